@@ -1,0 +1,1 @@
+"""Agent clients: their descriptions, install, wrap, hooks and the pi extension."""

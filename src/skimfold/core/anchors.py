@@ -1,0 +1,107 @@
+"""Anchors: the ways to name a part of a snapshot by position or by symbol."""
+
+import re
+
+from skimfold.core.errors import AnchorError, shorten
+from skimfold.core.outline import Outline, Symbol
+from skimfold.core.text import Place, Text
+
+_LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
+_COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
+_SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+")
+
+
+def line_range(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}-{last}"
+
+
+def format_place(place: Place, text: Text) -> str:
+    """The anchor that names exactly this place."""
+    first, last, start, stop = place
+    if place.whole_lines:
+        return f"L{line_range(first, last)}"
+    end = text.width(last) if stop is None else stop
+    return f"L{first}:{start + 1}-{end}" if first == last else f"L{first}:{start + 1}-{last}:{end}"
+
+
+def parse_place(anchor: str, text: Text, *, clamp: bool = True) -> Place | None:
+    """The place of a positional anchor, or None if it is a name. Without `clamp`, an end past the text is an error."""
+    if lines := _LINES.fullmatch(anchor):
+        first = int(lines[1])
+        last = int(lines[3]) if lines[3] else max(first, text.line_count) if lines[2] else first
+        return Place(first, _last_line(anchor, first, last, text, clamp))
+    columns = _COLUMNS.fullmatch(anchor)
+    if not columns:
+        return None
+    first, start = int(columns[1]), int(columns[2]) - 1
+    last = _last_line(anchor, first, int(columns[3] or first), text, clamp=False)
+    width = text.width(last)
+    stop = int(columns[4]) if columns[4] else width
+    if not 0 <= start < text.width(first) or (first == last and stop <= start) or (stop > width and not clamp):
+        raise AnchorError(f"{anchor} is out of range: line {first} has characters 1-{text.width(first)}.")
+    return Place(first, last, start, None if first < last and stop >= width else min(stop, width))
+
+
+def _last_line(anchor: str, first: int, last: int, text: Text, clamp: bool) -> int:
+    if last < first:
+        raise AnchorError(f"{anchor} ends before it starts. Try L{last}-{first}.")
+    if not 1 <= first <= text.line_count or (last > text.line_count and not clamp):
+        extent = f"has lines L{line_range(1, text.line_count)}" if text.line_count else "is empty"
+        raise AnchorError(f"{anchor} is out of range: the text {extent}.")
+    return min(last, text.line_count)
+
+
+def find_symbols(anchor: str, outline: Outline) -> list[Symbol]:
+    """Every definition that a name means, by the strictest reading that finds any."""
+    if found := _match(anchor, outline.symbols):
+        return found
+    # As a model may copy it from a row: "## Usage", "def total", "total()", or in another letter case.
+    bare = re.sub(r"^(?:#+|def|class|fn|func|function)\s+|\(\)$", "", anchor)
+    if found := _match(bare, outline.symbols):
+        return found
+    slug = _slug(bare)
+    return [symbol for symbol in outline.symbols if symbol.kind == "section" and slug and _slug(symbol.name) == slug]
+
+
+def _match(anchor: str, symbols: list[Symbol]) -> list[Symbol]:
+    wanted = _parts(anchor)
+    found = [symbol for symbol in symbols if symbol.name == anchor]
+    if not found and wanted:
+        paths = [(symbol, _parts(symbol.qualified)) for symbol in symbols if wanted[-1] in symbol.name]
+        paths = [(symbol, path) for symbol, path in paths if path[-1:] == wanted[-1:]]
+        found = (
+            [symbol for symbol, path in paths if path == wanted]
+            or [symbol for symbol, path in paths if path[-len(wanted) :] == wanted]
+            or [symbol for symbol, path in paths if _is_subsequence(wanted, path)]
+        )
+    # A field that shares a function's name is rarely what was meant; its qualified name still finds it.
+    return [symbol for symbol in found if symbol.kind != "field"] or found
+
+
+def _parts(name: str) -> list[str]:
+    return [part for part in _SEPARATOR.split(name) if part]
+
+
+def _is_subsequence(wanted: list[str], path: list[str]) -> bool:
+    remaining = iter(path)
+    return all(part in remaining for part in wanted)
+
+
+def _slug(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def unknown_name(anchor: str, outline: Outline | None, title: str) -> AnchorError:
+    """The error for a name that nothing has, with the nearest ones."""
+    import difflib
+
+    start = f"No {shorten(anchor)!r} in {title}"
+    if not outline or not outline.symbols:
+        return AnchorError(f"{start}: it has no named parts. Use lines (L120-180), or find them with skim_search.")
+    by_name = {symbol.name.casefold(): symbol for symbol in reversed(outline.symbols)}
+    wanted = (_parts(anchor[:200].casefold()) or [""])[-1]
+    near = difflib.get_close_matches(wanted, by_name, n=5, cutoff=0.5)
+    near += [name for name in by_name if wanted in name and name not in near]
+    if not near:
+        return AnchorError(f"{start}. skim_open with detail=names lists its names.")
+    return AnchorError(f"{start}. Nearest: {', '.join(shorten(by_name[name].qualified) for name in near[:5])}.")

@@ -1,0 +1,49 @@
+"""Every failure that skimfold expects. A message says what happened and what to try."""
+
+
+class SkimError(Exception):
+    """Base of all errors that a caller can act on."""
+
+
+class UsageError(SkimError):
+    """An argument is missing, unknown or of the wrong kind."""
+
+
+class SourceError(SkimError):
+    """A file or command cannot be read as text."""
+
+
+class AccessError(SkimError):
+    """The root folder, a deny rule or a switch forbids the request."""
+
+
+class HandleError(SkimError):
+    """A handle is unknown or expired, or its content is gone."""
+
+
+class AnchorError(SkimError):
+    """An anchor names nothing in its snapshot."""
+
+
+class PatchError(SkimError):
+    """A patch was refused or failed. The message says if the file was touched."""
+
+
+class StoreError(SkimError):
+    """The state folder cannot be read or written."""
+
+
+class SettingsError(SkimError):
+    """A settings file or variable is malformed."""
+
+
+class CancelledError(SkimError):
+    """The caller gave up on the call."""
+
+
+def shorten(text: str, max_chars: int = 80) -> str:
+    """Cuts the middle out of text that a message or note quotes, so that any input leaves it short."""
+    if len(text) <= max_chars:
+        return text
+    half = (max_chars - 1) // 2
+    return f"{text[:half]}…{text[-half:]}"

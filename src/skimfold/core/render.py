@@ -1,0 +1,166 @@
+"""The one place that writes a reply, and the owner of its budget."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from skimfold.core import tokens
+from skimfold.core.anchors import format_place
+from skimfold.core.decoding import printable
+from skimfold.core.errors import shorten
+from skimfold.core.regions import Folding, Note, Part, Row, Span, Style, View, plural
+from skimfold.core.snapshot import Snapshot
+from skimfold.core.terminal import on_screen, without_timestamp
+from skimfold.core.text import Place, Text
+
+MIN_BUDGET = 50
+MAX_BUDGET = 200_000
+VIEW_BUDGET = 2000
+EXPANSION_BUDGET = 4000
+
+_UNSAFE_IN_A_LINE = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
+_LOOKS_LIKE_A_SPAN = re.compile(r" L[\d:-]+$")
+_STRAY_NOTE = "~ each \ufffd stands for a byte that is not valid text\n"
+
+
+def one_line(text: str) -> str:
+    """Escapes whatever could end a line, so that quoted text cannot pose as a header or a row."""
+    return _UNSAFE_IN_A_LINE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def row_text(text: Text, row: Row, style: Style = "exact") -> str:
+    chars = text.read(Place(row.line, row.line, *row.columns)) if row.columns else text.line(row.line)
+    if style == "exact":
+        return chars
+    chars = on_screen(chars)
+    return without_timestamp(chars) if style == "unstamped" and not row.columns else chars
+
+
+class Renderer:
+    """Writes parts as text, and finds how much of them a budget holds."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._costs: dict[str, int] = {}
+        self._rows: dict[tuple[str, Row, Style], str] = {}
+
+    def write(self, parts: Sequence[Part]) -> str | None:
+        """The reply, or None if it is over the budget."""
+        chunks = self._chunks(parts)
+        return "".join(chunks) if self._cost(chunks) <= self.budget else None
+
+    def whole(self, snapshot: Snapshot, notes: Sequence[Note] = ()) -> str | None:
+        """All of a snapshot under one header, or None if it is over the budget."""
+        text = snapshot.text
+        if text.size > self.budget * tokens.MAX_TOKEN_BYTES:
+            return None
+        return self.write([Span(snapshot, text.everything) if text.line_count else View(snapshot, "empty", []), *notes])
+
+    def view(self, snapshot: Snapshot, folding: Folding, notes: Sequence[Note] = ()) -> str:
+        def parts(level: int) -> list[Part]:
+            return [View(snapshot, folding.summary, [*notes, *folding.items(level)], folding.style)]
+
+        return self.fit(folding.levels, parts)
+
+    def fit(self, levels: int, parts: Callable[[int], Sequence[Part]]) -> str:
+        """The reply at the highest level, from 0 to `levels`, that fits. It fits even if level 0 does not."""
+        return self.best(levels, parts) or self._last_resort(parts(0))
+
+    def best(self, levels: int, parts: Callable[[int], Sequence[Part]], lowest: int = 0) -> str | None:
+        """Like `fit`, but None when even the level `lowest` is too large."""
+        best: list[str] | None = None
+        low, low_cost, high, high_cost = lowest - 1, 0, levels + 1, 0
+        level, probes = min(levels, max(lowest, self.budget // 2)), 0
+        while low < level < high:
+            chunks = self._chunks(parts(level))
+            cost = self._cost(chunks)
+            if cost <= self.budget:
+                best, low, low_cost = chunks, level, cost
+            else:
+                high, high_cost = level, cost
+            probes += 1
+            if high > levels:
+                level = min(levels, level * 4)
+                continue
+            # Cost grows about evenly with the level, so interpolate; halving now and then bounds the worst case.
+            share = (self.budget - low_cost) / (high_cost - low_cost) if probes < 6 or probes % 2 else 0.5
+            level = max(low + 1, min(high - 1, low + round((high - low) * share)))
+        return None if best is None else "".join(best)
+
+    def cost(self, parts: Sequence[Part]) -> int:
+        """Tokens that the parts take: exact up to the budget, and rough above it."""
+        return sum(map(self._count, self._chunks(parts)))
+
+    def _cost(self, chunks: list[str]) -> int:
+        # A token is at least one byte, so a reply this short fits without loading the table.
+        if not tokens.is_warm() and (size := sum(len(chunk.encode()) for chunk in chunks)) <= self.budget:
+            return size
+        return sum(map(self._count, chunks))
+
+    def _count(self, chunk: str) -> int:
+        # No token joins a line end to the mark that starts the next chunk, so their counts add up exactly.
+        if (cost := self._costs.get(chunk)) is None:
+            cost = self._costs[chunk] = tokens.count_up_to(chunk, self.budget)
+        return cost
+
+    def _chunks(self, parts: Sequence[Part]) -> list[str]:
+        chunks: list[str] = []
+        for part in parts:
+            if chunks and not chunks[-1].endswith("\n"):
+                chunks[-1] += "\n"
+            if isinstance(part, Note):
+                chunks.append(f"~ {one_line(part.text)}\n")
+            elif isinstance(part, Span):
+                chunks.append(self._span(part))
+            else:
+                chunks.extend(self._view(part))
+        shown = [printable(chunk) for chunk in chunks]
+        if shown != chunks:
+            shown[-1] += "" if shown[-1].endswith("\n") else "\n"
+            shown.append(_STRAY_NOTE)
+        return shown
+
+    def _span(self, span: Span) -> str:
+        snapshot, place = span
+        anchor = format_place(place, snapshot.text)
+        if place.stop == snapshot.text.width(place.last):
+            place = place._replace(stop=None)  # the last piece of a line carries its ending
+        return f"[{snapshot.handle} {self._title(snapshot)} {anchor}]\n{snapshot.text.read(place)}"
+
+    def _view(self, view: View) -> Iterator[str]:
+        snapshot, summary = view.snapshot, one_line(view.summary)
+        closing = ".]" if _LOOKS_LIKE_A_SPAN.search(f" {summary}") else "]"
+        yield f"[{snapshot.handle} {self._title(snapshot)}: {summary}{closing}\n"
+        following = 0  # the line that can go without a number
+        for item in view.items:
+            if isinstance(item, Note):
+                following = 0
+                yield f"~ {one_line(item.text)}\n"
+                continue
+            key = (snapshot.handle, item, view.style)
+            if (chars := self._rows.get(key)) is None:
+                chars = self._rows[key] = row_text(snapshot.text, item, view.style)
+            if item.columns:
+                prefix = f"{item.line}:{item.columns[0] + 1}-{item.columns[1]}"
+            elif item.end is not None and item.end > item.line:
+                prefix = f"{item.line}-{item.end}"
+            else:
+                prefix = "" if item.line == following and item.end is None else str(item.line)
+            following = 0 if item.columns else item.line + 1
+            yield f"{prefix}|{chars}\n"
+
+    def _title(self, snapshot: Snapshot) -> str:
+        return one_line(shorten(snapshot.title, self.budget // 2))
+
+    def _last_resort(self, parts: Sequence[Part]) -> str:
+        """A bare header that says the budget is too small, with as much of the origin as fits."""
+        snapshot = next((part.snapshot for part in parts if not isinstance(part, Note)), None)
+        if snapshot is None:
+            lead, words, tail = "~ ", " ".join(part.text for part in parts if isinstance(part, Note)), "\n"
+        else:
+            lead, words = f"[{snapshot.handle} ", snapshot.title
+            tail = f": {plural(snapshot.text.line_count, 'line')}]\n~ nothing fits; raise budget\n"
+        for max_chars in (160, 80, 40, 20, 10):
+            reply = f"{lead}{one_line(shorten(words, max_chars))}{tail}"
+            if tokens.count(reply) <= self.budget:
+                return reply
+        return f"{lead}…{tail}"

@@ -1,0 +1,1 @@
+"""Other MCP servers behind two tools: catalog, search, sessions and policy."""

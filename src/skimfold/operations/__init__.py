@@ -1,0 +1,1 @@
+"""What skimfold does, each operation declared once for every front end."""

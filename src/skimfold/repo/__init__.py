@@ -1,0 +1,1 @@
+"""Walking a repository, its incremental index, and ranking its files."""

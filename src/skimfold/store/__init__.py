@@ -1,0 +1,1 @@
+"""What skimfold keeps on disk: settings, snapshots and the call ledger."""

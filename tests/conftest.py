@@ -1,0 +1,63 @@
+"""Every test gets a scratch home, state folder and working folder."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_REDIRECTING = ("SKIM_", "PI_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_")
+
+
+@pytest.fixture(autouse=True)
+def work(tmp_path, monkeypatch):
+    """The working folder."""
+    base = tmp_path.resolve()
+    for name in ("home", "work"):
+        (base / name).mkdir()
+    for name in [name for name in os.environ if name.startswith(_REDIRECTING)]:
+        monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(base / "home"))
+    monkeypatch.setenv("APPDATA", str(base / "home" / "AppData" / "Roaming"))
+    monkeypatch.setenv("LOCALAPPDATA", str(base / "home" / "AppData" / "Local"))
+    monkeypatch.setenv("SKIM_HOME", str(base / "state"))
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.chdir(base / "work")
+    return base / "work"
+
+
+@pytest.fixture
+def home(work):
+    return work.parent / "home"
+
+
+@pytest.fixture
+def state(work):
+    return work.parent / "state"
+
+
+@pytest.fixture
+def write(work):
+    """Writes a file below the working folder, byte for byte, and returns its path."""
+
+    def write(name, content):
+        path = work / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def session(work):
+    import skimfold
+
+    with skimfold.Session() as session:
+        yield session
