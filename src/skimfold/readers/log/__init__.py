@@ -1,0 +1,1 @@
+"""The reader for logs, command output, diffs and text of no known kind."""
