@@ -1,0 +1,1 @@
+"""Views of JSON, JSON Lines, delimited tables and notebooks."""
