@@ -1,0 +1,1 @@
+"""Outlines of source code, Markdown and settings files, and the views made from them."""

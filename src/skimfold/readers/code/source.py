@@ -1,0 +1,88 @@
+"""Source as a parser wants it, and the way back from byte offsets to lines and columns."""
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from skimfold.core.text import Place, Text
+
+Extent = tuple[int, int]  # slice bounds in `Source.data`
+
+_SPACE = b" \t\n\f\v"
+_BLANKS = re.compile(rb"[ \t\f\v]*")
+_SPACES = re.compile(rb"\s*")
+_NON_ASCII_TAIL = re.compile(rb"[\x80-\xbf]")
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def blanked(data: bytes) -> bytes:
+    """Spaces in place of everything but line ends, so that no offset moves."""
+    return data.translate(_TO_BLANKS)
+
+
+class Source:
+    """UTF-8 in which every line ends in LF, with each character in the line and column that it has in the text."""
+
+    def __init__(self, text: Text, line_comment: str) -> None:
+        data = text.whole().encode("utf-8", "replace")
+        data = data.replace(b"\r\n" if text.newline == "\n" else b"\r", b"\n").replace(b"\r", b" ").replace(b"\0", b" ")
+        self.data = data if data.endswith(b"\n") else data + b"\n"
+        self.starts = [0, *accumulate(len(line) + 1 for line in self.data.split(b"\n")[:-1])]
+        markers = "|".join(map(re.escape, line_comment.split())) or "(?!)"
+        self._tail = re.compile(rf"[ \t\f\v;,]*(?:/\*(?:(?!\*/).)*\*/[ \t;,]*)?(?:(?:{markers}).*)?\n".encode())
+
+    @cached_property
+    def _continuation_bytes(self) -> list[int]:
+        return [found.start() for found in _NON_ASCII_TAIL.finditer(self.data)]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset, hi=len(self.starts) - 1)
+
+    def line_start(self, offset: int) -> int:
+        return self.starts[self.line_at(offset) - 1]
+
+    def column_at(self, offset: int) -> int:
+        start, extra = self.line_start(offset), self._continuation_bytes
+        return offset - start - (bisect_left(extra, offset) - bisect_left(extra, start))
+
+    def indent_at(self, offset: int) -> int:
+        """Bytes of blank space that start the line around an offset."""
+        start = self.line_start(offset)
+        return _end_of(_BLANKS, self.data, start) - start
+
+    def starts_line(self, offset: int) -> bool:
+        return _end_of(_BLANKS, self.data, self.line_start(offset)) >= offset
+
+    def adjoin(self, stop: int, start: int) -> bool:
+        """Whether no blank line lies in the space between two offsets."""
+        return self.data.count(b"\n", stop, start) < 2
+
+    def skip_space(self, offset: int) -> int:
+        return _end_of(_SPACES, self.data, offset)
+
+    def skip_space_back(self, offset: int) -> int:
+        while offset and self.data[offset - 1] in _SPACE:
+            offset -= 1
+        return offset
+
+    def words(self, start: int, stop: int) -> str:
+        """The text of an extent on one line."""
+        return " ".join(self.data[start:stop].decode("utf-8", "replace").split())
+
+    def lines(self, start: int, stop: int) -> Place:
+        """The whole lines that an extent touches."""
+        return Place(self.line_at(start), self.line_at(max(start, stop - 1)))
+
+    def place(self, start: int, stop: int) -> Place:
+        """Whole lines if only a separator or a comment shares them, and otherwise exact columns."""
+        first, last, _, _ = lines = self.lines(start, stop)
+        column = 0 if self.starts_line(start) else self.column_at(start)
+        if not column and self._tail.match(self.data, stop):
+            return lines
+        return Place(first, last, column, self.column_at(stop))
+
+
+def _end_of(pattern: re.Pattern[bytes], data: bytes, offset: int) -> int:
+    found = pattern.match(data, offset)
+    return found.end() if found else offset
