@@ -1,0 +1,47 @@
+"""Where skimfold keeps its state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if chosen := os.environ.get("SKIM_HOME"):
+            return cls(Path(os.path.abspath(os.path.expanduser(chosen))))
+        import platformdirs
+
+        return cls(platformdirs.user_data_path("skimfold", appauthor=False))
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.json"
+
+    def profile(self, name: str) -> Path:
+        return self.path / "profiles" / f"{name}.json"
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.db"
+
+    @property
+    def store(self) -> Path:
+        """Snapshots and indexes: the only folder that expiry, the size cap and a purge touch."""
+        return self.path / "store"
+
+    @property
+    def blobs(self) -> Path:
+        return self.store / "blobs"
+
+    @property
+    def indexes(self) -> Path:
+        """Files here can be rebuilt. One expires by its modification time, so its user touches it."""
+        return self.store / "index"
+
+    @property
+    def locks(self) -> Path:
+        return self.path / "locks"

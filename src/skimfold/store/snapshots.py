@@ -1,0 +1,179 @@
+"""Saves snapshots and finds them again by handle, from any process."""
+
+import dataclasses
+import json
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from skimfold.core.decoding import Decoding
+from skimfold.core.errors import HandleError, shorten
+from skimfold.core.snapshot import Origin, Snapshot
+from skimfold.core.text import Text
+from skimfold.store import expiry
+from skimfold.store.blobs import Blobs, digest_of
+from skimfold.store.chunks import Manifest, survey
+from skimfold.store.database import Database
+from skimfold.store.files import store_failure
+from skimfold.store.home import Home
+from skimfold.store.lineage import Lineage
+from skimfold.store.schema import MIGRATIONS
+from skimfold.store.spool import Spool
+
+HANDLE = re.compile(r"h[0-9a-f]{6,64}")
+MAX_COPIED_BYTES = 32 << 20
+_HANDLE_DIGITS = 8
+_TOUCH_SHARE = 1e-4  # of the time to live: a use sooner than this after the last is not worth a write
+
+
+class _Entry(NamedTuple):
+    origin: Origin
+    digest: str
+    decoding: Decoding
+    blob_bytes: int
+    stamp: str = ""
+    manifest: Manifest | None = None
+
+    @property
+    def identity(self) -> str:
+        kind, source, label, notes = self.origin
+        outcome = label.partition(",")[0]  # a command's duration follows the comma, and differs in every run
+        return digest_of(repr((kind, source, outcome, notes, self.digest, self.decoding.codec)).encode())
+
+
+class Store:
+    """`title` gives a path as this process shows it. A `stamp` is whatever tells later that a file has changed."""
+
+    def __init__(self, home: Home, limits: expiry.Limits, title: Callable[[str], str]) -> None:
+        self._home, self._limits, self._title = home, limits, title
+        self._blobs = Blobs(home.blobs)
+        self._database = Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)
+        self.lineage = Lineage(self._database)
+
+    def save(self, origin: Origin, data: bytes, decoding: Decoding, stamp: str = "") -> Snapshot:
+        entry = _Entry(origin, digest_of(data), decoding, len(data), stamp)
+        handle = self._register(entry, lambda: self._blobs.write(entry.digest, data))
+        return self._snapshot(handle, entry, data)
+
+    def unsaved(self, origin: Origin, data: bytes, decoding: Decoding) -> Snapshot:
+        """A snapshot to show once, when the store cannot take it."""
+        entry = _Entry(origin, digest_of(data), decoding, len(data))
+        return self._snapshot(f"h{entry.identity[:_HANDLE_DIGITS]}", entry, data)
+
+    def save_in_place(
+        self, origin: Origin, size: int, decoding: Decoding, stamp: str, check: Callable[[], None]
+    ) -> Snapshot:
+        manifest = survey(Path(origin.source), size, decoding, check)
+        entry = _Entry(origin, manifest.digest, decoding, 0, stamp, manifest)
+        return self._snapshot(self._register(entry, lambda: None), entry)
+
+    def spool(self) -> Spool:
+        return Spool(self._blobs)
+
+    def save_spool(self, origin: Origin, spool: Spool, decoding: Decoding, stamp: str = "") -> Snapshot:
+        origin = origin._replace(notes=origin.notes + spool.notes)
+        if not (path := spool.path):
+            return self.save(origin, spool.tail(), decoding, stamp)
+        try:
+            spool.finish()
+            manifest = survey(path, path.stat().st_size, decoding, lambda: None)
+        except OSError as error:
+            raise store_failure(self._home.store, error) from error
+        entry = _Entry(origin, manifest.digest, decoding, manifest.size, stamp, manifest)
+        return self._snapshot(self._register(entry, lambda: self._blobs.adopt(entry.digest, path)), entry)
+
+    def load(self, handle: str) -> Snapshot:
+        """Raises `HandleError`, which says what the handle was if that is known."""
+        sql = (
+            "SELECT origin, digest, decoding, blob_bytes, stamp, manifest, used, expired FROM handles WHERE handle = ?"
+        )
+        rows = self._database.query(sql, handle)
+        if not rows:
+            raise HandleError(
+                f"Unknown handle {shorten(handle)}: it is mistyped, purged, or from another SKIM_HOME. "
+                "Open the file or run the command again for a new one."
+            )
+        origin, digest, decoding, blob_bytes, stamp, manifest, used, expired = rows[0]
+        kind, source, label, notes = json.loads(origin)
+        entry = _Entry(
+            Origin(kind, source, label, tuple(notes)), digest, Decoding(*json.loads(decoding)), blob_bytes, stamp
+        )
+        idle = time.time() - used
+        if expired or idle > self._limits.ttl_seconds:
+            raise HandleError(f"Handle {handle} has expired. {self._how_to_renew(entry.origin)}")
+        if idle > self._limits.ttl_seconds * _TOUCH_SHARE:
+            self._database.query("UPDATE handles SET used = ? WHERE handle = ?", time.time(), handle)
+        if manifest:
+            return self._snapshot(handle, entry._replace(manifest=Manifest.from_json(json.loads(manifest))))
+        if (data := self._blobs.read(digest)) is None:
+            raise HandleError(self._damaged(handle, entry.origin))
+        return self._snapshot(handle, entry, data)
+
+    def stamp(self, handle: str) -> str:
+        rows = self._database.query("SELECT stamp FROM handles WHERE handle = ?", handle)
+        return str(rows[0][0]) if rows else ""
+
+    def purge(self) -> int:
+        """Removes every snapshot and index, and gives the bytes freed."""
+        freed = self._database.write(lambda connection: expiry.purge(connection, self._blobs, self._home.indexes))
+        self._database.query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the deleted commands
+        return freed
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _register(self, entry: _Entry, put_blob: Callable[[], None]) -> str:
+        identity = entry.identity
+        fields = (
+            json.dumps(entry.origin),
+            entry.digest,
+            json.dumps(dataclasses.astuple(entry.decoding)),
+            entry.manifest and json.dumps(entry.manifest),
+            entry.stamp,
+            entry.blob_bytes,
+        )
+
+        def register(connection: sqlite3.Connection) -> str:
+            put_blob()
+            handle = _free_handle(connection, identity)
+            sql = "INSERT OR REPLACE INTO handles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+            connection.execute(sql, (handle, identity, *fields, time.time()))
+            expiry.sweep_if_due(connection, self._blobs, self._home.indexes, self._limits, entry.blob_bytes)
+            return handle
+
+        return self._database.write(register)
+
+    def _snapshot(self, handle: str, entry: _Entry, data: bytes = b"") -> Snapshot:
+        origin = entry.origin
+        title = self._title(origin.source) if origin.on_disk else origin.label
+        if not entry.manifest:
+            text = Text.of(data, entry.decoding)
+        elif entry.blob_bytes:
+            text = entry.manifest.text(self._blobs.path(entry.digest), entry.decoding, self._damaged(handle, origin))
+        else:
+            changed = (
+                f"{title} was rotated, truncated or rewritten after {handle} was made, and at over "
+                f"{MAX_COPIED_BYTES >> 20} MB it was too large to copy. Open it again."
+            )
+            text = entry.manifest.text(Path(origin.source), entry.decoding, changed)
+        return Snapshot(handle, origin, title, entry.digest, text)
+
+    def _damaged(self, handle: str, origin: Origin) -> str:
+        return f"The stored copy of {handle} is missing or damaged. {self._how_to_renew(origin)}"
+
+    def _how_to_renew(self, origin: Origin) -> str:
+        if origin.on_disk:
+            return f"It was {self._title(origin.source)}: open that again."
+        return f"It was the output of {shorten(origin.source, 200)!r}: run that again."
+
+
+def _free_handle(connection: sqlite3.Connection, identity: str) -> str:
+    """The shortest handle that no other snapshot has."""
+    digits = _HANDLE_DIGITS
+    sql = "SELECT 1 FROM handles WHERE handle = ? AND identity != ?"
+    while connection.execute(sql, (f"h{identity[:digits]}", identity)).fetchone():
+        digits += 2
+    return f"h{identity[:digits]}"
