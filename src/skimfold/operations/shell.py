@@ -1,0 +1,161 @@
+"""Runs one shell command to its end, its timeout or its cancellation."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skimfold.core.errors import SourceError
+
+_POLL_SECONDS = 0.05
+_TERMINATE_SECONDS = 1  # between asking a tree to stop and killing it
+# After the shell has gone, output may still be on its way: wait for a silence, but not for ever.
+_SILENCE_SECONDS, _MAX_LINGER_SECONDS = 0.25, 2
+_DISCARD_INPUT = "import os\nwhile os.read(0, 65536): pass"
+
+
+class Outcome(NamedTuple):
+    ending: Literal["exited", "timed out", "cancelled"]
+    code: int  # negative for a signal
+    seconds: float
+    left_running: bool  # a background child still has the output open
+
+
+def run_command(
+    command: str,
+    cwd: Path,
+    timeout_seconds: float,
+    write: Callable[[bytes], None],
+    cancelled: threading.Event,
+    tick: Callable[[float], None],
+) -> Outcome:
+    """Gives both streams, merged, to `write`. `tick` gets the seconds so far, many times a second."""
+    started = time.monotonic()
+    process = _start(command, cwd)
+    pump = _Pump(process, write)
+    ending: Literal["exited", "timed out", "cancelled"] = "exited"
+    try:
+        while ending == "exited" and not _has_ended(process, pump):
+            tick(elapsed := time.monotonic() - started)
+            ending = "cancelled" if cancelled.is_set() else "timed out" if elapsed > timeout_seconds else "exited"
+    finally:
+        if ending != "exited" or process.poll() is None:
+            _kill_tree(process)
+        seconds = time.monotonic() - started
+        left_running = pump.finish()
+    return Outcome(ending, process.wait(), seconds, left_running)
+
+
+def shell_command(command: str) -> list[str]:
+    if sys.platform != "win32":
+        return [shutil.which("bash") or "/bin/sh", "-c", command]
+    # The bash on PATH may be WSL's, which sees another file system, so look beside git.
+    git = shutil.which("git")
+    for folder in Path(git).resolve().parents[:3] if git else ():
+        if (bash := folder / "bin" / "bash.exe").is_file():
+            return [str(bash), "-c", command]
+    script = f"[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); {command}"
+    return [shutil.which("pwsh") or "powershell", "-NoProfile", "-NonInteractive", "-Command", script]
+
+
+def _start(command: str, cwd: Path) -> "subprocess.Popen[bytes]":
+    try:
+        # Its own session keeps the command off our terminal, and lets one signal reach all that it starts.
+        return subprocess.Popen(
+            shell_command(command),
+            bufsize=0,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise SourceError(f"The command could not be started: {getattr(error, 'strerror', error)}.") from None
+
+
+def _has_ended(process: "subprocess.Popen[bytes]", pump: "_Pump") -> bool:
+    """Waits a moment. The end of the output comes with the end of most commands, and can be awaited without polling."""
+    if pump.closed.wait(_POLL_SECONDS):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
+    return process.poll() is not None
+
+
+def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
+    import psutil
+
+    # Listed first, because a child that has left the group cannot be found once its parent is dead.
+    tree: list[psutil.Process] = []
+    with contextlib.suppress(psutil.Error):
+        tree = psutil.Process(process.pid).children(recursive=True)
+    for force in (False, True):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
+        for child in tree:
+            with contextlib.suppress(psutil.Error):
+                (child.kill if force else child.terminate)()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_TERMINATE_SECONDS)
+        if not force:
+            psutil.wait_procs(tree, _TERMINATE_SECONDS / 4)
+
+
+class _Pump:
+    """Reads the output in a thread, since Windows cannot wait on a pipe with a timeout."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", write: Callable[[bytes], None]) -> None:
+        assert process.stdout
+        self._pipe, self._write = process.stdout, write
+        self._lock = threading.Lock()
+        self._wanted = True
+        self._silent_since: float | None = None
+        self.closed = threading.Event()
+        threading.Thread(target=self._pump, name="command-output", daemon=True).start()
+
+    def _pump(self) -> None:
+        while True:
+            self._silent_since = time.monotonic()
+            data = self._pipe.read(1 << 16)
+            self._silent_since = None
+            with self._lock:
+                if not data or not self._wanted:
+                    self._pipe.close()
+                    self.closed.set()
+                    return
+                self._write(data)
+
+    def finish(self) -> bool:
+        """Takes what is still on its way, and says whether something keeps the output open."""
+        began = time.monotonic()
+        while not self.closed.wait(_POLL_SECONDS):
+            now, silent_since = time.monotonic(), self._silent_since
+            if now - began > _MAX_LINGER_SECONDS or (
+                silent_since and now - max(began, silent_since) > _SILENCE_SECONDS
+            ):
+                break
+        with self._lock:
+            self._wanted = False
+            if self.closed.is_set():
+                return False
+            # With no reader, a server left in the background would die at its next write. This one ends with it.
+            with contextlib.suppress(OSError):
+                reader = subprocess.Popen(
+                    [sys.executable, "-I", "-S", "-c", _DISCARD_INPUT],
+                    stdin=self._pipe,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+                threading.Thread(target=reader.wait, name="background-output", daemon=True).start()
+            return True

@@ -1,0 +1,160 @@
+"""Turns a path or a handle into a snapshot, and tells whether its file has changed since."""
+
+import os
+import stat
+import zlib
+from pathlib import Path
+
+from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.errors import AccessError, HandleError, SourceError, shorten
+from skimfold.core.regions import Note
+from skimfold.core.snapshot import Kind, Origin, Snapshot
+from skimfold.operations.call import Call
+from skimfold.store.blobs import digest_of
+from skimfold.store.chunks import CHUNK_BYTES
+from skimfold.store.snapshots import HANDLE, MAX_COPIED_BYTES
+
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_MAX_UNPACKED_BYTES = 4 << 30
+_NOT_FILES = {
+    stat.S_IFDIR: "a folder. Search it with skim_grep, or map it with skim_repo",
+    stat.S_IFIFO: "a named pipe, not a file. Read it with a command",
+    stat.S_IFSOCK: "a socket, not a file",
+}
+
+
+def snapshot_of(call: Call, handle_or_path: str) -> Snapshot:
+    """The snapshot that a handle names, or a fresh one of a path."""
+    workspace, handle = call.workspace, handle_or_path.strip()
+    if not HANDLE.fullmatch(handle):
+        return capture(call, workspace.access.locate(handle_or_path))
+    try:
+        snapshot = workspace.store.load(handle)
+    except HandleError:
+        if not (workspace.cwd / handle).is_file():
+            raise
+        return capture(call, workspace.access.locate(handle))
+    # The store is shared with processes that have other rules.
+    if snapshot.origin.on_disk and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
+        raise AccessError(f"The file of {handle} {reason}.")
+    call.origin = snapshot.title if snapshot.origin.on_disk else snapshot.origin.source
+    return snapshot
+
+
+def capture(call: Call, path: Path) -> Snapshot:
+    """Saves a file as it is now. The caller has checked that the path may be used."""
+    store = call.workspace.store
+    title = call.workspace.access.title(str(path))
+    call.origin = call.origin or title
+    data, status = read_file(path, title)
+    if data.startswith(_GZIP_MAGIC):
+        return _unpack(call, path, title, _stamp(status))
+    if status.st_size <= MAX_COPIED_BYTES:
+        decoding = _decoding(data, title, status.st_size)
+        return store.save(file_origin(path, decoding), data, decoding)
+    decoding = _decoding(_whole_lines(data), title, status.st_size)
+    return store.save_in_place(file_origin(path, decoding), status.st_size, decoding, _stamp(status), call.check)
+
+
+def file_origin(path: Path, decoding: Decoding, kind: Kind = "file") -> Origin:
+    notes = (f"not UTF-8; read as {decoding.codec}, which is a guess",) if decoding.guessed else ()
+    return Origin(kind, str(path), notes=notes)
+
+
+def read_file(path: Path, title: str) -> tuple[bytes, os.stat_result]:
+    """All of a file, or only its start if it is too large to copy. Raises `SourceError`."""
+    title = shorten(title, 200)
+    try:
+        _require_file(path.stat(), title)  # before opening, which for a device may have effects
+        with open(path, "rb", opener=_open_without_waiting) as file:
+            _require_file(status := os.fstat(file.fileno()), title)
+            if status.st_size > MAX_COPIED_BYTES:
+                return file.read(CHUNK_BYTES), status
+            # Files that the kernel makes up claim a size of 0, and a log may have grown just now.
+            data = file.read(status.st_size + 1) or b""
+            if len(data) > status.st_size:
+                data += file.read(MAX_COPIED_BYTES) or b""
+    except FileNotFoundError:
+        raise SourceError(f"{title} does not exist.{_suggestion(path)}") from None
+    except OSError as error:
+        raise SourceError(f"Cannot read {title}: {error.strerror}.") from None
+    if len(data) > MAX_COPIED_BYTES:
+        raise SourceError(f"{title} keeps growing as it is read. Try again, or read part of it with a command.")
+    return data, status
+
+
+def standing_notes(call: Call, snapshot: Snapshot, reference: str = "") -> list[Note]:
+    """What every reply about a snapshot must say. If `reference` is its handle, that includes whether it is stale."""
+    notes = [Note(note) for note in snapshot.origin.notes]
+    if reference.strip() == snapshot.handle and snapshot.origin.on_disk and (change := _change(call, snapshot)):
+        notes.append(Note(f"stale: {change}"))
+    return notes
+
+
+def _change(call: Call, snapshot: Snapshot) -> str | None:
+    path = Path(snapshot.origin.source)
+    try:
+        if stamp := call.workspace.store.stamp(snapshot.handle):
+            same = stamp == _stamp(path.stat())
+        else:
+            same = (
+                path.stat().st_size in (snapshot.text.size, 0) and digest_of(read_file(path, "")[0]) == snapshot.digest
+            )
+    except (OSError, SourceError):
+        return "the file is gone or cannot be read; this is its earlier text"
+    return None if same else "the file has changed since this handle was made; give its path for the present text"
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _require_file(status: os.stat_result, title: str) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise SourceError(f"{title} is {_NOT_FILES.get(stat.S_IFMT(status.st_mode), 'a device, not a file')}.")
+
+
+def _suggestion(path: Path) -> str:
+    if path.is_symlink():
+        return " It is a symlink whose target is gone."
+    return " Check the path, or find the file with skim_repo."
+
+
+def _whole_lines(head: bytes) -> bytes:
+    """Without a last character that may be cut in two, which would mislead the choice of encoding."""
+    return head[: head.rfind(b"\n") + 1] or head
+
+
+def _decoding(data: bytes, title: str, size: int) -> Decoding:
+    if decoding := detect_file(data):
+        return decoding
+    raise SourceError(f"{shorten(title, 200)} is a binary file ({size} bytes), so it has no text to show.")
+
+
+def _unpack(call: Call, path: Path, title: str, stamp: str) -> Snapshot:
+    import gzip
+
+    store = call.workspace.store
+    problem: tuple[str, ...] = ()
+    with store.spool() as spool:
+        try:
+            with gzip.open(path) as file:
+                while data := file.read1(CHUNK_BYTES):
+                    call.check()
+                    first = not spool.size
+                    spool.write(data)
+                    if first:  # refuse a packed binary before unpacking all of it
+                        _decoding(data, title, path.stat().st_size)
+                    if spool.size > _MAX_UNPACKED_BYTES:
+                        raise SourceError(f"{title} unpacks to over {_MAX_UNPACKED_BYTES >> 30} GB. Unpack it first.")
+        except (OSError, EOFError, zlib.error) as error:
+            if not spool.size:
+                raise SourceError(f"{title} is a damaged gzip file: {error}.") from None
+            problem = (f"the gzip file is cut short or damaged ({error}); this is what could be unpacked",)
+        decoding = _decoding(_whole_lines(spool.head) if spool.path else spool.tail(), title, spool.size)
+        origin = file_origin(path, decoding, "archive")
+        return store.save_spool(origin._replace(notes=origin.notes + problem), spool, decoding, stamp)

@@ -1,0 +1,173 @@
+"""The reader tools, declared once for the server, the command line and the Python API."""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skimfold.core.errors import AccessError
+from skimfold.core.render import EXPANSION_BUDGET, MAX_BUDGET, MIN_BUDGET, VIEW_BUDGET
+from skimfold.operations.call import Call, Reply
+from skimfold.operations.parameters import Param, checked
+from skimfold.operations.workspace import Workspace
+from skimfold.store.settings import switched_on
+
+INSTRUCTIONS = (
+    "Prefer these tools for large files, noisy commands and broad searches. "
+    "A reply starts [HANDLE origin]; `46-90|text` is line 46 verbatim, folded to line 90; `~` is a note. "
+    "Expand before relying on or editing folded text. Budgets are tokens."
+)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    function: str  # "module.function" in this package, imported on first use and called with the `Call` first
+    summary: str  # for the command line
+    description: str  # for models
+    params: tuple[Param, ...]
+    read_only: bool = True
+
+    @property
+    def mcp_name(self) -> str:
+        return f"skim_{self.name}"
+
+    def why_off(self, workspace: Workspace) -> str | None:
+        switch = f"SKIM_{self.name.upper()}_DISABLED"
+        if not self.read_only and switched_on(switch):
+            return f"{switch} is set"
+        if self.name == "run":
+            enabled = workspace.settings.values.get("run.enabled")
+            if enabled is False:
+                return "run.enabled is false in the settings"
+            if enabled is None and workspace.access.confined:
+                return "a shell would get round the root folder and paths.deny. Set run.enabled to allow it"
+        return None
+
+    def invoke(self, call: Call, arguments: Mapping[str, Any]) -> Reply:
+        """Checks the arguments, does the work and records it. Raises `SkimError`."""
+        return call.recorded(self.mcp_name, lambda: self.perform(call, arguments))
+
+    def perform(self, call: Call, arguments: Mapping[str, Any]) -> Reply:
+        """Like `invoke`, but leaves no line in the ledger."""
+        if reason := self.why_off(call.workspace):
+            raise AccessError(f"{self.mcp_name} is switched off: {reason}.")
+        values = checked(self.params, arguments, self.mcp_name)
+        module, _, function = self.function.rpartition(".")
+        reply: Reply = getattr(importlib.import_module(f"{__package__}.{module}"), function)(call, **values)
+        return reply
+
+
+BUDGET = Param(
+    "budget", "integer", f"most tokens in the reply (default {VIEW_BUDGET})", minimum=MIN_BUDGET, ceiling=MAX_BUDGET
+)
+QUERY = Param("query", "string", "what you are looking for; it steers the view")
+_HANDLE = Param("handle", "string", "a handle from an earlier reply, or a path", required=True, positional=True)
+_IGNORE_CASE = Param("ignore_case", "boolean", "ignore letter case")
+_EDIT = (
+    Param("anchor", "string", "the lines or symbol to replace"),
+    Param("new_text", "string", "what takes its place; empty text deletes"),
+    Param("old_text", "string", "replace only the one occurrence of this, in the anchor or else the file"),
+)
+
+_DECLARED = (
+    Tool(
+        "open",
+        "open.open_path",
+        "show a file whole, or a folded view of it",
+        "Read a file: whole if small, else an outline of code, a log's failures or data's shape. "
+        "query adds matching lines.",
+        (
+            Param("path", "string", "a file, or a folder for its map", required=True, positional=True),
+            QUERY,
+            Param(
+                "detail", "string", "how much to show (default auto)", choices=("auto", "names", "signatures", "docs")
+            ),
+            BUDGET,
+        ),
+    ),
+    Tool(
+        "expand",
+        "expand.expand",
+        "show the exact text of lines, symbols, headings or JSON Pointers",
+        "Exact text at anchors: L120-180, Class.method, a heading, /json/pointer. handle may be a path.",
+        (
+            _HANDLE,
+            Param("anchors", "strings", "L120-180, a symbol, a heading or a pointer", required=True, positional=True),
+            Param("numbered", "boolean", "put its number before each line"),
+            replace(BUDGET, help=f"most tokens in the reply (default {EXPANSION_BUDGET})"),
+        ),
+    ),
+    Tool(
+        "search",
+        "search.search",
+        "find text in one file or saved output",
+        "Find text in one handle or file.",
+        (
+            _HANDLE,
+            Param("query", "string", "the text to find", required=True, positional=True),
+            Param("regex", "boolean", "read the query as a regular expression"),
+            _IGNORE_CASE,
+            Param("context", "integer", "lines around each match (default 2)"),
+            Param("max_matches", "integer", "most matches to show (default 20)", minimum=1),
+            BUDGET,
+        ),
+    ),
+    Tool(
+        "patch",
+        "patch.patch",
+        "edit a file from what was read",
+        "Replace an anchor, or the one old_text in it, with new_text; or several edits at once. "
+        "Anchors mean the handle's text. Refused if others changed the file.",
+        (
+            replace(_HANDLE, help="a handle of the file, from an earlier reply"),
+            *(replace(param, positional=param.name != "old_text") for param in _EDIT),
+            Param("edits", "objects", "a JSON list of objects with anchor, new_text and old_text", fields=_EDIT),
+        ),
+        read_only=False,
+    ),
+    Tool(
+        "run",
+        "run.run",
+        "run a shell command and show what matters in its output",
+        "Run a shell command (tests, builds): exit code and failures, the rest expandable. timeout in seconds.",
+        (
+            Param("command", "string", "the command, as one argument", required=True, positional=True),
+            Param("cwd", "string", "the folder to run it in"),
+            Param("timeout", "number", "seconds before it is killed (default 120)", minimum=0.01),
+            QUERY,
+            BUDGET,
+        ),
+        read_only=False,
+    ),
+    Tool(
+        "grep",
+        "grep.grep",
+        "search files; a large result becomes an index",
+        "Regex search across files. A large result becomes an index by file.",
+        (
+            Param("pattern", "string", "a regular expression", required=True, positional=True),
+            Param("path", "string", "a folder or file (default: the working folder)", positional=True),
+            Param("glob", "string", "only files that match, such as '*.py'"),
+            _IGNORE_CASE,
+            Param("literal", "boolean", "read the pattern as plain text"),
+            Param("context", "integer", "lines around each match (default 0)"),
+            Param("mode", "string", "exact pages a large result instead of indexing it", choices=("auto", "exact")),
+            Param("max_per_file", "integer", "most matches that an index shows for one file", minimum=1),
+            BUDGET,
+        ),
+    ),
+    Tool(
+        "repo",
+        "repo.repo",
+        "rank a repository's files for a question, or map it",
+        "Start here in an unfamiliar repository: files and definitions ranked for query (a name or a whole issue), "
+        "or a map without one.",
+        (
+            Param("path", "string", "the folder (default: the working folder)", positional=True),
+            replace(QUERY, help="an identifier, a question or a whole issue", positional=True),
+            BUDGET,
+        ),
+    ),
+)
+TOOLS = {tool.name: tool for tool in _DECLARED}

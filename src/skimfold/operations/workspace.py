@@ -1,0 +1,30 @@
+"""What the calls of one session share."""
+
+import os
+import time
+from pathlib import Path
+
+from skimfold.operations.access import Access
+from skimfold.store.home import Home
+from skimfold.store.ledger import Ledger
+from skimfold.store.settings import Settings, load_settings
+from skimfold.store.snapshots import Store
+
+
+class Workspace:
+    """Safe to use from several threads. Nothing is written until the first call."""
+
+    def __init__(
+        self, cwd: Path | None = None, root: Path | None = None, settings: Settings | None = None, session: str = ""
+    ) -> None:
+        cwd = cwd or Path.cwd()
+        self.home = Home.find()
+        self.settings = settings or load_settings(self.home, cwd)
+        self.access = Access(cwd, root, self.settings.denied_paths, self.home.path)
+        self.cwd = self.access.cwd
+        self.store = Store(self.home, self.settings.limits, self.access.title)
+        self.ledger = Ledger(self.home, session or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
+
+    def close(self) -> None:
+        self.store.close()
+        self.ledger.close()
