@@ -1,0 +1,59 @@
+"""Builds the argument parser from the command modules, and turns errors into exit codes."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import TypeAlias
+
+from skimfold import __version__
+from skimfold.core.errors import SkimError, UsageError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+# Each has `register(commands)`, which adds parsers whose `handler` default takes the options and gives an exit code.
+# All are imported for every command, so they import what is slow inside their handlers.
+_MODULES = (
+    "readers",
+    "verify",
+    "serve",
+    "store",
+)
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="skimfold",
+        description="Small, verbatim views of large files, repositories, command output and tool catalogs.",
+    )
+    parser.add_argument("--version", action="version", version=f"skimfold {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in _MODULES:
+        importlib.import_module(f"skimfold.cli.{name}").register(commands)
+    return parser
+
+
+def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+
+def run(arguments: list[str]) -> int:
+    # UTF-8 and untranslated line endings on every system, since replies are exact.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="")
+    options = build_parser().parse_args(arguments or ["--help"])
+    try:
+        code: int = options.handler(options)
+        sys.stdout.flush()
+    except SkimError as error:
+        print(f"skimfold: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as in `skimfold open FILE | head`; the flush at exit would complain again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return code
