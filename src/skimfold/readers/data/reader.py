@@ -1,13 +1,77 @@
-"""The data reader's entry points."""
+"""Tells data from other text by its start, and hands it to the reader of its format."""
 
+from skimfold.core.errors import AnchorError, shorten
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
+from skimfold.readers.data.delimited import fold_delimited, resolve_row, split_lines
+from skimfold.readers.data.json_text import fold_json, json_start, with_or_without_comments
+from skimfold.readers.data.layout import Layout, sniff_layout
+from skimfold.readers.data.notebook import CELL_ANCHOR, fold_notebook, is_notebook
+from skimfold.readers.data.pointer import resolve_pointer
+from skimfold.readers.data.scanner import MalformedError
+from skimfold.readers.data.source import Source
+from skimfold.readers.errors import UnreadableError
+
+_JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
+_TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
+_HEAD_BYTES = 1 << 16
+_MIN_JSON_CHARS = 200  # text that stops being JSON sooner only happened to start like it
 
 
 def fold_data(text: Text, file_name: str, request: Request) -> Folding | None:
-    """Declines all text for now, which leaves it to the log reader."""
+    """None for text that is not data. Raises `UnreadableError` for data that is malformed."""
+    head = _head(text)
+    start = json_start(head, text.newline)
+    if start is not None and (folding := _fold_json(text, head, start, _is_named(file_name, _JSON_ENDINGS), request)):
+        return folding
+    if layout := _layout(text, head, file_name):
+        return fold_delimited(text, layout, _is_named(file_name, _TABLE_ENDINGS), request)
     return None
 
 
 def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
-    return None
+    """The place of a JSON Pointer, a table's row or a notebook's cell. None if the anchor or the text is no such thing."""
+    cell = CELL_ANCHOR.fullmatch(anchor)
+    if not cell and not anchor.startswith("/"):
+        return None
+    head = _head(text)
+    if cell and not is_notebook(head):
+        return None
+    pointer = f"/cells/{int(cell[1])}/source" if cell else anchor
+    start, layout = json_start(head, text.newline), _layout(text, head, file_name)
+    try:
+        if start is not None and not (layout and start):
+            return with_or_without_comments(text, lambda: None, lambda source: resolve_pointer(pointer, source, start))
+        return resolve_row(anchor, text, layout) if layout else None
+    except UnreadableError as error:
+        raise AnchorError(f"{shorten(anchor)!r} cannot be found, because {error}. Use lines (L120-180).") from None
+
+
+def _fold_json(text: Text, head: str, start: int, named: bool, request: Request) -> Folding | None:
+    def fold(source: Source) -> Folding | None:
+        return (is_notebook(head) and fold_notebook(source, request)) or fold_json(source, start, request)
+
+    try:
+        return with_or_without_comments(text, request.check, fold)
+    except MalformedError as error:
+        if named or error.offset - start >= _MIN_JSON_CHARS:
+            raise
+        return None
+    except RecursionError:
+        raise UnreadableError("line 1 starts JSON that is nested too deeply to examine") from None
+
+
+def _head(text: Text) -> str:
+    start = len(text.decoding.mark)
+    return text.decoding.decode(text.read_bytes(start, min(text.size, start + _HEAD_BYTES)))
+
+
+def _layout(text: Text, head: str, file_name: str) -> Layout | None:
+    *lines, rest = split_lines(head, text.newline)
+    if text.size <= _HEAD_BYTES:
+        lines.append(rest)
+    return sniff_layout(lines, _is_named(file_name, _TABLE_ENDINGS))
+
+
+def _is_named(file_name: str, endings: tuple[str, ...]) -> bool:
+    return file_name.lower().removesuffix(".gz").endswith(endings)

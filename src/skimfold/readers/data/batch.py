@@ -1,0 +1,74 @@
+"""Rows are examined a batch at a time and a column at a time, which keeps the loops inside the interpreter's C code."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, islice
+from typing import Any, NamedTuple
+
+from skimfold.readers.data.quoting import name_of, quote
+
+MAX_BATCH_ROWS = 4096
+MAX_BATCH_CHARS = 1 << 20
+
+_NAMING_KEY = re.compile(r"(?i:_?id|uuid|key|name|title|number|path|file|test)$|.*(?:_id|Id|ID|[_a-z][nN]ame)$")
+_MAX_KEYS_TRIED = 30
+_MAX_LABEL_CHARS = 40
+
+
+class Record(NamedTuple):
+    """Where a row is. `start` and `stop` are offsets in JSON, and the first and last line in a delimited table."""
+
+    key: str | int
+    start: int
+    stop: int
+    label: str  # the field that people would know the row by, with its value
+
+
+class Example(NamedTuple):
+    quoted: str
+    record: Record
+
+
+@dataclass
+class Batch:
+    rows: list[Any] = field(default_factory=list)
+    spots: list[tuple[str | int, int, int]] = field(default_factory=list)  # each row's key, start and stop
+    header: Sequence[str] = ()  # for rows that are lists of cells
+    _records: dict[int, Record] = field(default_factory=dict)
+
+    def row(self, position: int) -> Any:
+        row = self.rows[position]
+        return dict(zip(self.header, row, strict=False)) if self.header else row
+
+    def record(self, position: int) -> Record:
+        if position not in self._records:
+            self._records[position] = Record(*self.spots[position], label_of(self.row(position)))
+        return self._records[position]
+
+
+def label_of(row: Any) -> str:
+    if isinstance(row, dict):
+        for key, value in islice(row.items(), _MAX_KEYS_TRIED):
+            if type(value) in (str, int) and value != "" and _NAMING_KEY.match(key):
+                return f"{name_of(key)} {quote(value, _MAX_LABEL_CHARS).strip(chr(34))}"
+    return ""
+
+
+class Column(NamedTuple):
+    """One field's values in a batch."""
+
+    values: Sequence[Any]
+    owners: Sequence[int]  # each value's row in the batch
+    batch: Batch
+
+    def where(self, flags: Iterable[object]) -> "Column":
+        chosen = list(flags)
+        return Column(list(compress(self.values, chosen)), list(compress(self.owners, chosen)), self.batch)
+
+    def holding(self, values: Sequence[Any]) -> "Column":
+        """Other values of the same rows."""
+        return Column(values, self.owners, self.batch)
+
+    def example(self, position: int) -> Example:
+        return Example(quote(self.values[position]), self.batch.record(self.owners[position]))

@@ -1,0 +1,73 @@
+"""A view as entries in reading order, each with a rank that says how soon it gets room."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from skimfold.core.regions import Folding, Item, Note, Row, clipped_row, plural
+from skimfold.core.text import Place, Text
+
+MAX_ROW_CHARS = 400
+
+
+class Rank(IntEnum):
+    STRAY = 0  # text around the data, which may be an error message
+    HEADING = 1
+    URGENT = 2  # the first failures and matches
+    ODD = 3
+    SHAPE = 4
+    SAMPLE = 5
+    DETAIL = 6
+    EXTRA = 7
+
+
+class Entry(NamedTuple):
+    rank: Rank
+    noun: str  # what it is counted as when it is left out
+    items: Sequence[Item]
+    order: float = 0  # within its rank; ties go by reading order
+
+
+def note(rank: Rank, noun: str, words: str, order: float = 0) -> Entry:
+    return Entry(rank, noun, [Note(words)], order)
+
+
+def rows_of(text: Text, place: Place, max_lines: int, max_chars: int = MAX_ROW_CHARS) -> list[Row]:
+    """The start of a place. The first row's range tells how far the place runs."""
+    rows = []
+    for line in range(place.first, min(place.last, place.first + max_lines - 1) + 1):
+        length = text.length(line)
+        start = place.start if line == place.first else 0
+        stop = length if line < place.last or place.stop is None else min(place.stop, length)
+        if length <= max_chars and (place.first < place.last or stop - start > length / 2 or not length):
+            rows.append(Row(line, place.last if line == place.first < place.last else None))
+        elif start < stop:
+            rows.append(Row(line, columns=(start, min(stop, start + max_chars))))
+    return rows
+
+
+def stray_entries(text: Text, places: Sequence[Place]) -> list[Entry]:
+    """Lines that are no part of the data, those nearest to either end first."""
+    return [
+        Entry(Rank.STRAY, "other line", _stray_rows(text, place), min(position, len(places) - 1 - position))
+        for position, place in enumerate(places)
+    ]
+
+
+def _stray_rows(text: Text, place: Place) -> list[Row]:
+    return rows_of(text, place, 1) if place.start else [clipped_row(text, place.first, MAX_ROW_CHARS, end=place.last)]
+
+
+def assemble(summary: str, entries: Sequence[Entry], budget: int | None = None) -> Folding:
+    ranked = sorted(range(len(entries)), key=lambda position: (entries[position].rank, entries[position].order))
+
+    def items(level: int) -> list[Item]:
+        shown = [item for position in sorted(ranked[:level]) for item in entries[position].items]
+        left = Counter(entries[position].noun for position in ranked[level:] if entries[position].noun)
+        if left:
+            counts = ", ".join(plural(count, noun) for noun, count in left.items())
+            shown.append(Note(f"not shown: {counts}; raise budget or give a query"))
+        return shown
+
+    return Folding(summary, len(entries), items, budget=budget)

@@ -1,0 +1,163 @@
+"""The entries for one table: its fields, its odd values, its failures, and real rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from skimfold.core.regions import Item, Note, Request, plural
+from skimfold.core.render import VIEW_BUDGET
+from skimfold.core.text import Place, Text
+from skimfold.readers.data.batch import Record
+from skimfold.readers.data.describing import describe, says_nothing
+from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows_of
+from skimfold.readers.data.failures import Failure
+from skimfold.readers.data.fields import MAX_FIELD_DEPTH, MAX_FIELDS, Field
+from skimfold.readers.data.measures import MAX_UNIQUE_VALUES
+from skimfold.readers.data.oddities import Oddity, find_oddities
+from skimfold.readers.data.table import MAX_LISTED_ROWS, Table
+
+_FIRST_FEW = 8  # oddities, failures or matches that come before the fields
+_TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
+_TOKENS_PER_ODDITY = 100
+_TOKENS_PER_FAILURE = 50
+_NAMES_PER_NOTE = 25
+_MAX_RECORD_LINES = 24
+_MAX_PLAIN_FAILURES = 3  # outside a log or a listing, a failed row is one more value
+_MAX_NARROW_FIELDS = 20
+_NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
+
+
+@dataclass
+class TableView:
+    table: Table
+    text: Text
+    request: Request
+    place: Callable[[Record], Place]
+    anchor: Callable[[Record], str]
+    quote: Callable[[Record], str] | None = None  # a JSON row in brief; None for cells
+
+    def __post_init__(self) -> None:
+        self._all_fields = list(self.table.profile.root.walk())
+        self._fields = [field for field in self._all_fields if not says_nothing(field)]
+        self._is_listing = self.table.row_count <= MAX_LISTED_ROWS
+        self._is_report = self.table.profile.failures.is_log or self._is_listing or bool(self.request.failed)
+
+    @property
+    def ceiling(self) -> int | None:
+        """A lower budget for a table that needs only summing up, unless the caller asked for more."""
+        plain = not self._is_report and not self.request.query and len(self._fields) <= _MAX_NARROW_FIELDS
+        return _NARROW_BUDGET if plain and _NARROW_BUDGET < self.request.budget <= VIEW_BUDGET else None
+
+    def entries(self) -> list[Entry]:
+        if self.request.detail == "names":
+            return [*self._names(self._fields), *self._failures([]), *self._matches()]
+        oddities = find_oddities(self._all_fields)
+        return [
+            *self._described_fields(),
+            *self._limits(),
+            *self._oddities(oddities),
+            *self._failures(oddities),
+            *self._matches(),
+            *self._rows({oddity.example.record for oddity in oddities}),
+        ]
+
+    def _described_fields(self) -> Iterator[Entry]:
+        room = max(_MAX_NARROW_FIELDS, self.request.budget // _TOKENS_PER_FIELD)
+        asked = self.request.query.lower()
+        chosen = set(sorted(self._fields, key=lambda field: (field.name.lower() not in asked, field.depth))[:room])
+        for field in self._fields:
+            if field in chosen:
+                words = f"{field.name or 'each'}: {describe(field, typed=self.quote is not None)}"
+                yield note(Rank.SHAPE, "field", words)
+        yield from self._names([field for field in self._fields if field not in chosen], "more fields")
+
+    def _names(self, fields: Sequence[Field], title: str = "fields") -> Iterator[Entry]:
+        names = [field.name for field in fields if field.name]
+        for start in range(0, len(names), _NAMES_PER_NOTE):
+            words = f"{title}: {', '.join(names[start : start + _NAMES_PER_NOTE])}"
+            yield note(Rank.DETAIL if start else Rank.SHAPE, "field list", words, start)
+
+    def _limits(self) -> Iterator[Entry]:
+        if self.table.profile.incomplete:
+            words = f"fields past the first {MAX_FIELDS} or over {MAX_FIELD_DEPTH} deep were not examined"
+            yield note(Rank.HEADING, "warning", words)
+        if any(field.repeats and field.repeats.total >= MAX_UNIQUE_VALUES for field in self._fields):
+            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {MAX_UNIQUE_VALUES} rows only")
+
+    def _oddities(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_ODDITY)
+        for position, (field, example, reason, count, _) in enumerate(oddities[:room]):
+            value = " ".join(filter(None, (field, example.quoted)))
+            if self.quote is None and reason not in ("rare", "rarely set") and example.quoted[1:-1].isprintable():
+                value = value.replace('"', "") if example.quoted[-2].isdigit() else value
+            where = self._where(example.record, "" if example.record.label.startswith(f"{field} ") else None)
+            words = f"odd {where}: {value} ({reason}{f', first of {count}' if count > 1 else ''})"
+            yield note(Rank.ODD if position < _FIRST_FEW else Rank.DETAIL, "odd value", words, position)
+        if len(oddities) > room:
+            yield note(Rank.DETAIL, "", f"{plural(len(oddities) - room, 'more odd value')}; raise budget", room)
+
+    def _where(self, record: Record, label: str | None = None, inner: str = "") -> str:
+        label = record.label if label is None else label
+        anchor = self.anchor(record)
+        anchor += inner if anchor.startswith("/") else ""
+        return f"{anchor} ({label})" if label and not isinstance(record.key, str) else anchor
+
+    def _failures(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+        failures = self.table.profile.failures
+        ranked = failures.ranked()
+        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_FAILURE)
+        if not self._is_report:
+            named = {oddity.example.record for oddity in oddities[:_FIRST_FEW]}
+            ranked, room = [failure for failure in ranked if failure.record not in named], _MAX_PLAIN_FAILURES
+        for position, failure in enumerate(ranked[:room]):
+            rank = Rank.URGENT if position < _FIRST_FEW and self._is_report else Rank.SAMPLE
+            yield Entry(rank, "failure", self._failure(failure), position)
+        if len(ranked) > room:
+            words = f"{plural(failures.total, 'failure')} in all; give a query to see those of other kinds"
+            yield note(Rank.URGENT, "warning", words)
+
+    def _failure(self, failure: Failure) -> list[Item]:
+        record, place = failure.record, self.place(failure.record)
+        alike = f", first of {failure.count} alike" if failure.count > 1 else ""
+        if self._is_report and self._is_short(place):
+            return [Note(f"failure{alike}:"), *rows_of(self.text, place, 1)]
+        return [Note(f"failure {self._where(record, inner=failure.inner)}{alike}: {failure.words}")]
+
+    def _is_short(self, place: Place) -> bool:
+        stop = self.text.length(place.first) if place.stop is None else place.stop
+        return place.first == place.last and stop - place.start <= MAX_ROW_CHARS
+
+    def _matches(self) -> Iterator[Entry]:
+        matches = self.table.matches
+        if matches.total:
+            first = f", the first {len(matches.records)} kept" if matches.total > len(matches.records) else ""
+            yield note(Rank.HEADING, "", f"best match for the query: {plural(matches.total, 'row')}{first}")
+        elif self.request.query:
+            yield note(Rank.HEADING, "", "no row matches the query")
+        for position, record in enumerate(matches.records):
+            items = self._whole(record) if position < _MAX_PLAIN_FAILURES else self._brief(record)
+            yield Entry(Rank.URGENT if position < _FIRST_FEW else Rank.DETAIL, "matching row", items, position)
+
+    def _rows(self, odd: set[Record]) -> Iterator[Entry]:
+        records, last = self.table.first_records, self.table.last_record
+        if not records or not last or self.table.matches.total:
+            return
+        sample = next((record for record in records if record not in odd and record.key != ""), records[0])
+        heading = [] if self._is_listing and self.quote is None else [Note(f"row {self.anchor(sample)}:")]
+        for position, record in enumerate(records):
+            if record == sample:
+                yield Entry(Rank.SAMPLE, "row", [*heading, *rows_of(self.text, self.place(sample), _MAX_RECORD_LINES)])
+            elif self._is_listing or self.request.budget > VIEW_BUDGET:
+                yield Entry(Rank.EXTRA, "row", self._brief(record), position)
+        if not self._is_listing and (self.table.profile.failures.is_log or self.request.failed is not None):
+            yield Entry(Rank.SAMPLE, "row", [Note("last row:"), *self._brief(last)])
+
+    def _whole(self, record: Record) -> list[Item]:
+        anchor = self.anchor(record)
+        heading = [Note(f"{anchor}:")] if anchor.startswith("/") else []
+        return [*heading, *rows_of(self.text, self.place(record), _MAX_RECORD_LINES)]
+
+    def _brief(self, record: Record) -> list[Item]:
+        anchor = self.anchor(record)
+        if self.quote is None or (not anchor.startswith("/") and self._is_short(self.place(record))):
+            return [*rows_of(self.text, self.place(record), 1)]
+        return [Note(f"{anchor}: {self.quote(record)}")]
