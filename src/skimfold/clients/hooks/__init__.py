@@ -1,0 +1,1 @@
+"""What skimfold does around the tool calls of Claude Code."""

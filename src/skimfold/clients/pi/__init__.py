@@ -1,0 +1,1 @@
+"""The pi extension, and the side of it that runs in Python."""

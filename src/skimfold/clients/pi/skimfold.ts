@@ -1,0 +1,3 @@
+const PROGRAM = ["skimfold"];
+
+export default function () {}
