@@ -1,120 +1,143 @@
 """Turns the captures of a language's query into definitions. docs/languages.md lists the captures."""
 
+import re
+from collections.abc import Sequence
+
 from tree_sitter import Node
 
+from skimfold.core.outline import VALUE_KINDS
 from skimfold.readers.code import grammar
+from skimfold.readers.code.declarators import declared_by
 from skimfold.readers.code.findings import Definition, Findings
-from skimfold.readers.code.languages import Language
 from skimfold.readers.code.source import Extent, Source
+from skimfold.readers.code.surroundings import Surroundings
 
 Captures = dict[str, list[Node]]
-_DEFINITION = "definition."
+
+_MAX_NAME_BYTES = 400
+_MAX_EMBEDDING_DEPTH = 4
+# Quotes, and the sigils of Ruby's symbols, Elixir's keywords and PowerShell's variables.
+_DRESSED_NAME = re.compile(r"""(["'`])(.*)\1|:(\w.*)|(\w+):""")
+_NOT_OF_THE_OWNER = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
 
 
-def find_in_tree(root: Node, source: Source, language: Language) -> Findings:
-    context = _Context(source)
-    findings = Findings()
-    best: dict[int, tuple[tuple[int, int], Captures]] = {}  # for each name, the earliest and fullest match
-    for pattern, captures in grammar.matches(root, language):
-        if "name" in captures:
-            offset = captures["name"][0].start_byte
-            rank = pattern, -len(captures)
-            if offset not in best or rank < best[offset][0]:
-                best[offset] = rank, captures
-        elif "import" in captures:
-            findings.imports.append(context.extent(captures["import"][0]))
-        else:
-            context.record(captures)
-    definitions = (context.definition(captures) for _, captures in best.values())
-    findings.definitions = [definition for definition in definitions if definition and definition.name]
+def find_in_tree(root: Node, parser: grammar.Parser, modifiers: Sequence[Extent] = (), depth: int = 0) -> Findings:
+    """`modifiers` were hidden from the grammar, but belong to the definitions that they precede."""
+    tree = _Tree(parser.source, modifiers)
+    for pattern, captures in grammar.matches(root, parser.language):
+        tree.record(pattern, captures)
+    findings = Findings(tree.definitions(), tree.imports)
+    for node in tree.embedded if depth < _MAX_EMBEDDING_DEPTH else ():
+        findings.extend(find_in_tree(parser.parse([(node.start_byte + 1, node.end_byte - 1)]), parser, depth=depth + 1))
     return findings
 
 
-class _Context:
-    """What stands around definitions. It is kept by position, since every grammar hangs it somewhere else."""
+def _kind(captures: Captures, prefix: str) -> str:
+    return next((label[len(prefix) :] for label in captures if label.startswith(prefix)), "")
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._wrappers: dict[int, Node] = {}
-        self._starts: dict[int, int] = {}  # of comments and decorators, by where they stop
-        self._stops: dict[int, int] = {}  # the same, the other way round
-        self._decorators: set[int] = set()  # where they start
 
-    def record(self, captures: Captures) -> None:
-        for node in captures.get("wrapped", ()):
-            self._wrappers[node.id] = captures["wrapper"][0]
-        for node in (*captures.get("comment", ()), *captures.get("decorator", ())):
-            start, stop = self.extent(node)
-            if start < stop:
-                self._starts[stop], self._stops[start] = start, stop
-                if "decorator" in captures:
-                    self._decorators.add(start)
+class _Tree:
+    """Gathers matches, then reads each definition in the light of all of them."""
 
-    def extent(self, node: Node) -> Extent:
-        """Without the blank space that some grammars put inside a node."""
-        return self._source.skip_space(node.start_byte), self._source.skip_space_back(node.end_byte)
+    def __init__(self, source: Source, modifiers: Sequence[Extent]) -> None:
+        self._source, self._surroundings = source, Surroundings(source)
+        for extent in modifiers:
+            self._surroundings.add(*extent, is_decorator=True)
+        self._matches: list[tuple[int, Captures]] = []
+        self._wrappers: dict[int, Node] = {}  # these three are keyed by node id
+        self._passed: dict[int, Node] = {}
+        self._values: dict[int, Captures] = {}
+        self._assigned: set[int] = set()  # values that took the name they are assigned to
+        self.imports: list[Extent] = []
+        self.embedded: list[Node] = []
 
-    def definition(self, captures: Captures) -> Definition | None:
-        label = next((label for label in captures if label.startswith(_DEFINITION)), None)
-        if label is None:
+    def record(self, pattern: int, captures: Captures) -> None:
+        if "name" in captures or "declarator" in captures:
+            self._matches.append((pattern, captures))
+        elif nodes := captures.get("comment") or captures.get("decorator"):
+            self._surroundings.add(*self._extent(nodes[0]), is_decorator="decorator" in captures)
+        elif "wrapped" in captures:
+            self._wrappers[captures["wrapped"][0].id] = captures["wrapper"][0]
+        elif "passed" in captures:
+            self._passed[captures["passer"][0].id] = captures["passed"][0]
+        elif "import" in captures:
+            self.imports.append(self._extent(captures["import"][0]))
+        elif "embedded" in captures:
+            self.embedded += captures["embedded"]
+        elif kind := _kind(captures, "value."):
+            self._values[captures[f"value.{kind}"][0].id] = captures
+
+    def definitions(self) -> list[Definition]:
+        """Where several matches have one name, the earliest pattern wins, and then the fullest match."""
+        found: dict[int, Definition] = {}
+        for _, captures in sorted(self._matches, key=lambda match: (match[0], -len(match[1]))):
+            key = (captures.get("name") or captures["declarator"])[0].start_byte
+            if key not in found and (definition := self._definition(captures)):
+                found[key] = definition
+        return list(found.values())
+
+    def _definition(self, captures: Captures) -> Definition | None:
+        kind = _kind(captures, "definition.")
+        node = captures[f"definition.{kind}"][0]
+        if value := self._value(captures):
+            kind = _kind(value, "value.")
+            self._assigned.add(value[f"value.{kind}"][0].id)
+            captures = captures | value
+        elif kind == "assigned" or node.id in self._assigned:
             return None
-        node = self._outermost(captures[label][0])
-        start, stop = self.extent(node)
-        name_at, name_stop = self.extent(captures["name"][0])[0], self.extent(captures["name"][-1])[1]
-        stop = max(name_stop, self._without_later_comments(start, stop))
-        head = self._after_decorators(start, name_at)
-        definition = Definition(
-            self._source.words(name_at, name_stop),
-            label.removeprefix(_DEFINITION),
-            name_at,
-            start,
-            stop,
-            (head, max(name_stop, min(self._signature_stop(captures, stop), stop))),
-            self._source.words(*self.extent(captures["owner"][0])) if "owner" in captures else "",
-        )
-        self._add_preamble(definition)
-        if "doc" in captures:
-            definition.doc = self.extent(captures["doc"][0])
-        return definition
-
-    def _signature_stop(self, captures: Captures, stop: int) -> int:
-        if "opener" in captures:
-            return captures["opener"][0].end_byte
-        return self._before_comments(captures["body"][0].start_byte) if "body" in captures else stop
-
-    def _outermost(self, node: Node) -> Node:
         while (wrapper := self._wrappers.get(node.id)) is not None:
             node = wrapper
-        return node
+        definition = self._named(captures, kind, self._extent(node))
+        if not definition.name:
+            return None
+        self._find_signature(definition, captures)
+        if "doc" in captures:
+            definition.doc = self._extent(captures["doc"][0])
+        self._surroundings.attach(definition)
+        return definition
 
-    def _after_decorators(self, offset: int, limit: int) -> int:
-        while (stop := self._stops.get(offset)) is not None and stop <= limit:
-            offset = self._source.skip_space(stop)
-        return offset
+    def _value(self, captures: Captures) -> Captures | None:
+        """The captures of the function or class that is being assigned, if one is."""
+        if "value" not in captures:
+            return None
+        node = captures["value"][0]
+        while (passed := self._passed.get(node.id)) is not None:
+            node = passed
+        return self._values.get(node.id)
 
-    def _before_comments(self, offset: int) -> int:
-        offset = self._source.skip_space_back(offset)
-        while (start := self._starts.get(offset)) is not None:
-            offset = self._source.skip_space_back(start)
-        return offset
+    def _named(self, captures: Captures, kind: str, extent: Extent) -> Definition:
+        owner = captures["owner"][0].byte_range if "owner" in captures else None
+        if "declarator" in captures:
+            name, owner, is_function = declared_by(captures["declarator"][0])
+            parts = [name]
+            kind = "prototype" if is_function and kind in VALUE_KINDS else kind
+        elif "name.end" in captures:
+            parts = [(captures["name"][0].start_byte, captures["name.end"][0].end_byte)]
+        else:
+            parts = [self._extent(node) for node in captures["name"]]
+        start, stop = extent
+        stop = max(parts[-1][1], self._surroundings.without_later_comments(start, stop))
+        signature = (self._surroundings.skip(start, parts[0][0]), parts[-1][1])
+        definition = Definition(".".join(map(self._name, parts)), kind, parts[0][0], start, stop, signature)
+        if owner:
+            definition.owner = _NOT_OF_THE_OWNER.sub("", self._name(owner))
+        return definition
 
-    def _without_later_comments(self, start: int, stop: int) -> int:
-        """A body with no closing mark can swallow the comments of whatever follows it."""
-        source = self._source
-        while (comment := self._starts.get(stop, -1)) > start and source.starts_line(comment):
-            if source.indent_at(comment) > source.indent_at(start):
-                break
-            stop = source.skip_space_back(comment)
-        return stop
+    def _name(self, extent: Extent) -> str:
+        name = self._source.words(extent[0], min(extent[1], extent[0] + _MAX_NAME_BYTES))
+        dressed = _DRESSED_NAME.fullmatch(name)
+        return dressed[dressed.lastindex or 0] if dressed else name
 
-    def _add_preamble(self, definition: Definition) -> None:
-        """Takes in the decorators before the signature, and the comments that touch them from above."""
-        source, offset = self._source, definition.signature[0]
-        while (start := self._starts.get(stop := source.skip_space_back(offset))) is not None:
-            if start in self._decorators:
-                definition.decorators.insert(0, (start, stop))
-            elif start < definition.start and not (source.starts_line(start) and source.adjoin(stop, offset)):
-                break
-            else:
-                definition.doc = (start, definition.doc[1] if definition.doc else stop)
-            offset, definition.start = start, min(definition.start, start)
+    def _find_signature(self, definition: Definition, captures: Captures) -> None:
+        start, name_stop = definition.signature
+        if "body" in captures:
+            stop = self._surroundings.skip_back(captures["body"][0].start_byte)
+        elif "signature" in captures:
+            stop = captures["signature"][0].end_byte
+        else:
+            stop = definition.stop if definition.kind == "prototype" else name_stop
+        definition.signature = (start, max(name_stop, min(stop, definition.stop)))
+
+    def _extent(self, node: Node) -> Extent:
+        """Without the blank space that some grammars put inside a node."""
+        return self._source.skip_space(node.start_byte), self._source.skip_space_back(node.end_byte)

@@ -10,6 +10,8 @@ from skimfold.readers.code.source import Extent, Source
 # What is nested deeper becomes a sibling, so that work on a symbol's ancestors stays small.
 _MAX_DEPTH = 40
 _MAX_MODIFIER_BYTES = 200
+_SCOPES = ("namespace", "module", "package")
+_NEVER_LOCAL = VALUE_KINDS | {"prototype"}  # inside a function, these are only variables
 
 
 @dataclass(slots=True)
@@ -31,16 +33,20 @@ class Findings:
     imports: list[Extent] = field(default_factory=list)
     error_lines: list[int] = field(default_factory=list)
 
+    def extend(self, other: "Findings") -> None:
+        self.definitions += other.definitions
+        self.imports += other.imports
+        self.error_lines += other.error_lines
+
 
 def build_outline(findings: Findings, source: Source, language: Language) -> Outline:
     symbols: list[Symbol] = []
     around: list[tuple[Definition, Symbol]] = []
-    for definition in sorted(findings.definitions, key=lambda found: (found.start, -found.stop, found.name_at)):
+    for definition in _in_order(findings, source, language):
         while around and not _holds(around[-1][0], definition):
             around.pop()
         parent = around[-1][1] if around else None
-        is_value = definition.kind in VALUE_KINDS
-        if is_value and parent and parent.kind in FUNCTION_KINDS:
+        if definition.kind in _NEVER_LOCAL and parent and parent.kind in FUNCTION_KINDS:
             continue
         if parent and parent.is_value:
             parent.kind = "object"  # a value with members of its own deserves a row
@@ -49,6 +55,38 @@ def build_outline(findings: Findings, source: Source, language: Language) -> Out
             around.append((definition, symbols[-1]))
     imports = [source.place(*extent) for extent in sorted(set(findings.imports))]
     return Outline(language.name, symbols, imports, sorted(set(findings.error_lines)))
+
+
+def _in_order(findings: Findings, source: Source, language: Language) -> list[Definition]:
+    imports = set(findings.imports)
+    # `typedef struct Cart {...} Cart` is one definition, and a name bound by an import is none.
+    unique = {(found.start, -found.stop, found.name): found for found in reversed(findings.definitions)}
+    definitions = [found for found in unique.values() if (found.signature[0], found.stop) not in imports]
+    definitions.sort(key=lambda found: (found.start, -found.stop, found.name_at))
+    if language.name == "c":  # no overloads, so a prototype adds nothing to a definition of its name
+        defined = {found.name for found in definitions if found.kind == "function"}
+        return [found for found in definitions if found.kind != "prototype" or found.name not in defined]
+    return _join_clauses(definitions, source) if language.has_clauses else definitions
+
+
+def _join_clauses(definitions: list[Definition], source: Source) -> list[Definition]:
+    joined: list[Definition] = []
+    latest: dict[int, Definition] = {}  # at each indentation
+    for definition in definitions:
+        indent = source.indent_at(definition.name_at)
+        latest = {other: found for other, found in latest.items() if other <= indent}
+        if (previous := latest.get(indent)) and (previous.name, previous.kind) == (definition.name, "function"):
+            previous.stop = max(previous.stop, definition.stop)
+        else:
+            joined.append(definition)
+            latest[indent] = definition
+    return joined
+
+
+def _final_kind(definition: Definition, parent: Symbol | None) -> str:
+    if definition.kind == "prototype":
+        return "function"
+    return "field" if definition.kind == "constant" and parent and parent.kind not in _SCOPES else definition.kind
 
 
 def _holds(outer: Definition, inner: Definition) -> bool:
@@ -60,7 +98,7 @@ def _symbol(definition: Definition, parent: Symbol | None, source: Source, langu
     signature = source.lines(*definition.signature)
     return Symbol(
         definition.name,
-        definition.kind,
+        _final_kind(definition, parent),
         source.place(definition.start, definition.stop),
         signature.first,
         signature.last,

@@ -2,14 +2,18 @@
 
 import functools
 import importlib
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import tree_sitter
 
 from skimfold.readers.code.languages import Language
+from skimfold.readers.code.source import Extent, Source
 from skimfold.readers.errors import UnreadableError
 
 _QUERIES = Path(__file__).with_name("queries")
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 @functools.cache
@@ -25,9 +29,27 @@ def _load(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query]:
     return grammar, tree_sitter.Query(grammar, patterns)
 
 
-def parse(data: bytes, language: Language) -> tree_sitter.Node:
-    # Parsers and cursors hold state, so threads share neither.
-    return tree_sitter.Parser(_load(language)[0]).parse(data).root_node
+class Parser:
+    """Parses one source, whole or in parts. It holds state, so threads do not share one."""
+
+    def __init__(self, source: Source, language: Language) -> None:
+        self.source, self.language = source, language
+        self.data = source.data  # what the grammar sees: the source, with anything that would mislead it blanked
+
+    def parse(self, extents: Sequence[Extent] = ()) -> tree_sitter.Node:
+        """The tree of some extents as if nothing stood between them, or of everything. No offset moves."""
+        ranges = [tree_sitter.Range(self._point(start), self._point(stop), start, stop) for start, stop in extents]
+        return tree_sitter.Parser(_load(self.language)[0], included_ranges=ranges).parse(self.data).root_node
+
+    def blank(self, extents: Iterable[Extent]) -> None:
+        data = bytearray(self.data)
+        for start, stop in extents:
+            data[start:stop] = data[start:stop].translate(_TO_BLANKS)
+        self.data = bytes(data)
+
+    def _point(self, offset: int) -> tuple[int, int]:
+        row = bisect_right(self.source.starts, offset) - 1
+        return row, offset - self.source.starts[row]
 
 
 def matches(root: tree_sitter.Node, language: Language) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:

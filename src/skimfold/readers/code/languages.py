@@ -11,20 +11,46 @@ class Language(NamedTuple):
     interpreters: str = ""
     grammar: str = ""  # "module" or "module.function", where it is not `tree_sitter_<name>.language`
     queries: str = ""  # the files in queries/, where it is not just `<name>.scm`; earlier patterns win
-    scanner: str = ""  # a module in scanners/, for a language that is read without a grammar
-    line_comment: str = "//"
+    scanned: bool = False  # read by `scanners/<name>.py`, without a grammar
+    comment: str = "//"  # the marks that start a comment to the end of the line
     private_name: str = ""  # a pattern for the start of a private name
     private_head: str = r"\bprivate\b"  # a pattern for what stands before a private name
+    has_clauses: bool = False  # neighbours of one name are parts of one definition
 
-
-_UNDERSCORE = r"_(?!_\w+__$)"
 
 LANGUAGES = (
-    Language(
-        "python", "py pyi pyw bzl", "sconstruct sconscript", "python pypy uv", line_comment="#", private_name=_UNDERSCORE
-    ),
+    Language("python", "py pyi pyw bzl", "sconstruct sconscript", "python pypy uv", comment="#", private_name=r"_(?!_\w+__$)"),
+    Language("javascript", "js jsx mjs cjs", "jakefile", "node nodejs bun", queries="ecmascript javascript", private_name="[_#]"),
+    Language("typescript", "ts mts cts", "", "deno ts-node tsx", "typescript.language_typescript", "ecmascript typescript"),
+    Language("tsx", "tsx", grammar="typescript.language_tsx", queries="ecmascript typescript"),
+    Language("go", "go", private_name="[a-z_]"),
+    Language("rust", "rs", private_head=r"^(?:async |const |unsafe )*(?:fn|mod)\b"),
+    Language("java", "java"),
+    Language("c", "c h", private_head=r"\bstatic\b"),
+    Language("cpp", "cc cpp cxx c++ hh hpp hxx h++ ipp tpp tcc inl cu cuh ino", queries="cpp c"),
+    Language("csharp", "cs csx", grammar="c_sharp"),
+    Language("ruby", "rb rake gemspec ru", "rakefile gemfile podfile vagrantfile fastfile", "ruby jruby", comment="#"),
+    Language("php", "php phtml", "", "php", "php.language_php", comment="// #"),
+    Language("kotlin", "kt kts", "", "kotlin"),
+    Language("swift", "swift", "", "swift", private_head=r"\b(?:file)?private\b(?!\()"),
+    Language("scala", "scala sc sbt", "", "scala"),
+    Language("shell", "sh bash zsh ksh", ".bashrc .bash_profile .profile .zshrc pkgbuild", "sh bash dash ash ksh zsh", "bash", comment="#"),
+    Language("lua", "lua", "", "lua luajit", comment="--", private_head=r"^local\b"),
+    Language("make", "mk mak make", "makefile gnumakefile makefile.am makefile.in", "make", comment="#"),
+    Language("powershell", "ps1 psm1", "", "pwsh powershell", comment="#"),
+    Language("elixir", "ex exs", "", "elixir", comment="#", private_head=r"^def\w*p\b"),
+    Language("zig", "zig", private_head=r"^(?:inline )?(?:fn|test)\b"),
+    Language("haskell", "hs", "", "runhaskell runghc stack", comment="--", has_clauses=True),
+    Language("sql", "sql ddl pgsql psql", comment="--"),
+    Language("hcl", "hcl tf tfvars nomad", comment="# //"),
+    Language("css", "css", comment=""),
+    Language("r", "r", ".rprofile", "rscript", scanned=True, comment="#", private_name=r"\."),
+    Language("markdown", "md markdown mdx mdc rmd qmd", scanned=True, comment=""),
+    Language("yaml", "yaml yml", ".clang-format citation.cff", scanned=True, comment="#"),
+    Language("toml", "toml", "pipfile cargo.lock poetry.lock uv.lock", comment="#"),
 )
 
+BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _BY_FILE_NAME = {name: language for language in LANGUAGES for name in language.file_names.split()}
 _BY_INTERPRETER = {name: language for language in LANGUAGES for name in language.interpreters.split()}

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from skimfold.core.text import Place, Text
 
@@ -13,12 +14,6 @@ _SPACE = b" \t\n\f\v"
 _BLANKS = re.compile(rb"[ \t\f\v]*")
 _SPACES = re.compile(rb"\s*")
 _NON_ASCII_TAIL = re.compile(rb"[\x80-\xbf]")
-_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-
-
-def blanked(data: bytes) -> bytes:
-    """Spaces in place of everything but line ends, so that no offset moves."""
-    return data.translate(_TO_BLANKS)
 
 
 class Source:
@@ -35,6 +30,12 @@ class Source:
     @cached_property
     def _continuation_bytes(self) -> list[int]:
         return [found.start() for found in _NON_ASCII_TAIL.finditer(self.data)]
+
+    def each_line(self, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+        """The lines from an offset on, each with its start and without its ending."""
+        for start, following in pairwise(self.starts):
+            if start >= offset:
+                yield start, self.data[start : following - 1]
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset, hi=len(self.starts) - 1)

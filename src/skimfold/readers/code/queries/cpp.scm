@@ -1,0 +1,10 @@
+; Read before c.scm.
+(template_declaration parameters: (_) (_) @wrapped .) @wrapper
+(friend_declaration [(function_definition) (declaration)] @wrapped) @wrapper
+
+(function_definition declarator: (_) @declarator [(field_initializer_list) (try_statement)] @body) @definition.function
+(class_specifier name: (_) @declarator body: (_) @body) @definition.class
+(namespace_definition name: (_) @name) @definition.namespace
+(alias_declaration name: (_) @name) @definition.type
+(concept_definition name: (_) @name) @definition.concept
+(declaration (init_declarator declarator: (identifier) @name value: (lambda_expression body: (_) @body))) @definition.function

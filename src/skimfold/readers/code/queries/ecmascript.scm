@@ -1,0 +1,46 @@
+; What JavaScript and TypeScript share.
+(comment) @comment
+(decorator) @decorator
+(export_statement declaration: (_) @wrapped) @wrapper
+(export_statement value: (_) @wrapped) @wrapper
+(lexical_declaration . (variable_declarator) @wrapped .) @wrapper
+(variable_declaration . (variable_declarator) @wrapped .) @wrapper
+(expression_statement (assignment_expression) @wrapped) @wrapper
+(assignment_expression right: (assignment_expression) @wrapped) @wrapper
+
+(import_statement) @import
+(export_statement source: (_)) @import
+(call_expression function: (import)) @import
+(call_expression function: (identifier) @_callee (#eq? @_callee "require")) @import
+
+(function_declaration name: (_) @name body: (_) @body) @definition.function
+(generator_function_declaration name: (_) @name body: (_) @body) @definition.function
+(method_definition name: (_) @name body: (_) @body) @definition.function
+(class_declaration name: (_) @name body: (_) @body) @definition.class
+
+; A function or class that is an expression goes by the name that it is assigned to, or else by its own.
+(variable_declarator name: (identifier) @name value: (_) @value) @definition.constant
+(assignment_expression
+  left: [(identifier) @name (member_expression object: (_) @owner property: (_) @name)]
+  right: (_) @value) @definition.assigned
+(pair key: (_) @name value: (_) @value) @definition.assigned
+(export_statement "default" @name value: (_) @value) @definition.assigned
+(function_expression name: (_) @name body: (_) @body) @definition.function
+(generator_function name: (_) @name body: (_) @body) @definition.function
+(class name: (_) @name body: (_) @body) @definition.class
+
+(arrow_function body: (_) @body) @value.function
+(function_expression body: (_) @body) @value.function
+(generator_function body: (_) @body) @value.function
+(class body: (_) @body) @value.class
+(parenthesized_expression (_) @passed) @passer
+(call_expression
+  function: [(identifier) (member_expression)] @_callee
+  arguments: (arguments . [(arrow_function) (function_expression) (call_expression)] @passed)
+  (#match? @_callee "^(React\\.)?(memo|forwardRef|observer|use\\w*(Callback|Event)|debounce|throttle|memoize|once|with[A-Z]\\w*|\\w*[wW]rap\\w*|\\w*Handler)$")) @passer
+
+(expression_statement
+  (call_expression
+    function: [(identifier) @_callee (member_expression object: (identifier) @_callee)]
+    arguments: (arguments . [(string) (template_string)] @name [(arrow_function body: (_) @body) (function_expression body: (_) @body)]))
+  (#any-of? @_callee "describe" "context" "suite" "it" "test")) @definition.test

@@ -1,0 +1,22 @@
+[(line_comment) (block_comment)] @comment
+(annotation) @decorator
+(import) @import
+
+(class_declaration "interface" name: (_) @name (class_body)? @body) @definition.interface @signature
+(class_declaration name: (_) @name (enum_class_body) @body) @definition.enum
+(class_declaration name: (_) @name (class_body)? @body) @definition.class @signature
+(object_declaration name: (_) @name) @definition.object
+(companion_object name: (_) @name) @definition.object
+(companion_object "companion" @name !name) @definition.object
+(function_declaration (user_type)? @owner . "."? . name: (_) @name (function_body)? @body) @definition.function @signature
+(function_declaration name: (_) @name (function_body)? @body) @definition.function @signature
+(secondary_constructor "constructor" @name (block)? @body) @definition.function @signature
+(anonymous_initializer "init" @name (block) @body) @definition.function
+(type_alias type: (_) @name) @definition.type
+
+(property_declaration
+  (variable_declaration (identifier) @name)
+  [(lambda_literal) @body (anonymous_function (function_body) @body)]) @definition.function
+(property_declaration (variable_declaration (identifier) @name)) @definition.constant
+(class_parameter ["val" "var"] . (identifier) @name) @definition.field
+(enum_entry (identifier) @name) @definition.field

@@ -1,0 +1,2 @@
+(comment) @comment
+(statement (_ . (keyword_create) (object_reference name: (_) @name))) @definition.table

@@ -1,0 +1,134 @@
+"""R, by its tokens: assigned functions, classes and their methods, and top-level values."""
+
+import re
+from typing import NamedTuple
+
+from skimfold.readers.code.findings import Definition, Findings
+from skimfold.readers.code.source import Source
+from skimfold.readers.code.surroundings import Surroundings
+
+_TOKEN = re.compile(
+    rb"""(?P<comment>\#.*)
+    |(?P<name>[rR](?P<quote>["'])(?P<dashes>-*)[(\[{](?s:.*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z)
+        |"(?:[^"\\]|\\(?s:.))*+"?|'(?:[^'\\]|\\(?s:.))*+'?|`[^`\n]*`|[\w.\x80-\xff]+(?:[$@][\w.\x80-\xff]+)*)
+    |<<?-|%[^%\n]*%|[=!<>]=|\S""",
+    re.VERBOSE,
+)
+_CLOSERS = {b")": b"(", b"]": b"[", b"}": b"{"}
+_OPERATOR_ENDS = b"+-*/^=<>&|~%!$@:?"
+_HEADED = (b"function", b"\\", b"if", b"for", b"while")  # an expression must follow their parentheses
+_CLASS_MAKERS = (b"R6Class", b"setRefClass", b"setClass", b"ggproto", b"new_class")
+_REGISTERING = {b"setClass": "class", b"setRefClass": "class", b"setGeneric": "function", b"setMethod": "function"}
+_REGISTERING |= {b"setReplaceMethod": "function", b"test_that": "test", b"describe": "test"}
+_IMPORTING = (b"library", b"require", b"requireNamespace", b"source")
+
+
+class _Token(NamedTuple):
+    text: bytes
+    start: int
+    stop: int
+    is_name: bool = False
+    starts_line: bool = False
+
+
+_NO_TOKEN = _Token(b"", 0, 0)
+
+
+def scan(source: Source) -> Findings:
+    return _Scanner(source).findings()
+
+
+class _Scanner:
+    def __init__(self, source: Source) -> None:
+        self._source, self._surroundings = source, Surroundings(source)
+        self._found = Findings()
+        self._tokens: list[_Token] = []
+        for found in _TOKEN.finditer(source.data):
+            if found["comment"]:
+                self._surroundings.add(found.start(), source.skip_space_back(found.end()))
+            else:
+                is_first = not self._tokens or b"\n" in source.data[self._tokens[-1].stop : found.start()]
+                self._tokens.append(_Token(found[0], *found.span(), bool(found["name"]), is_first))
+        self._closing: dict[int, int] = {}  # for each opening bracket, the last token that it holds
+        self._around: list[bytes] = []  # for each token, the bracket that it stands in
+        if not self._pair_brackets(trust_margin=False):
+            self._pair_brackets(trust_margin=True)
+
+    def _at(self, index: int) -> _Token:
+        return self._tokens[index] if 0 <= index < len(self._tokens) else _NO_TOKEN
+
+    def _pair_brackets(self, trust_margin: bool) -> bool:
+        """Whether they all pair. In a broken file, an assignment at the margin closes what is still open."""
+        self._around, self._found.error_lines = [], []
+        unclosed: list[int] = []
+        for index, token in enumerate(self._tokens):
+            if trust_margin and self._at(index + 1).text == b"<-" and not self._source.column_at(token.start):
+                self._abandon(unclosed, index - 1)
+            self._around.append(self._tokens[unclosed[-1]].text if unclosed else b"")
+            if token.text in (b"(", b"[", b"{"):
+                unclosed.append(index)
+            elif _CLOSERS.get(token.text) == self._around[-1]:
+                self._closing[unclosed.pop()] = index
+            elif token.text in _CLOSERS and not unclosed:
+                self._found.error_lines.append(self._source.line_at(token.start))
+        self._abandon(unclosed, len(self._tokens) - 1)
+        return not self._found.error_lines
+
+    def _abandon(self, unclosed: list[int], last: int) -> None:
+        if unclosed:
+            self._found.error_lines.append(self._source.line_at(self._tokens[unclosed[-1]].start))
+        while unclosed:
+            self._closing[unclosed.pop()] = last
+
+    def findings(self) -> Findings:
+        for index, token in enumerate(self._tokens):
+            following = self._at(index + 1).text
+            if token.is_name and following in (b"<-", b"<<-", b"="):
+                self._assignment(index)
+            elif following == b"(" and token.text in _IMPORTING:
+                self._found.imports.append((token.start, self._at(self._closing[index + 1]).stop))
+            elif following == b"(" and token.text in _REGISTERING and token.starts_line:
+                name = index + (4 if self._at(index + 3).text == b"=" else 2)
+                self._add(name, _REGISTERING[token.text], index, self._closing[index + 1], name)
+        return self._found
+
+    def _assignment(self, index: int) -> None:
+        value = index + 2
+        while self._at(value + 1).text == b"<-":  # a <- b <- function...
+            value += 2
+        maker = value + 3 if self._at(value + 1).text == b":" else value  # R6::R6Class
+        if self._at(value).text in (b"function", b"\\") and value + 1 in self._closing:
+            kind, head = "function", self._closing[value + 1]
+        elif self._at(maker).text in _CLASS_MAKERS:
+            kind, head = "class", index
+        elif not self._around[index]:
+            kind, head = "constant", index
+        else:
+            return
+        first = index
+        while self._at(first - 1).text == b"<-":
+            first -= 2
+        self._add(index, kind, first, self._expression_end(value), head)
+
+    def _expression_end(self, index: int) -> int:
+        """The last token of the expression that starts at a token."""
+        in_call = index < len(self._around) and self._around[index] in (b"(", b"[")
+        while True:
+            token = self._at(index)
+            is_head = token.text == b"(" and self._at(index - 1).text in _HEADED
+            unfinished = is_head or token.text in (b"else", b"repeat") or token.text[-1:] in _OPERATOR_ENDS
+            index = self._closing.get(index, index)
+            following = self._at(index + 1)
+            if following.text in (b"", b",", b";", *_CLOSERS):
+                return min(index, len(self._tokens) - 1)
+            if following.starts_line and not (unfinished or in_call or following.text == b"else"):
+                return index
+            index += 1
+
+    def _add(self, name: int, kind: str, first: int, last: int, head: int) -> None:
+        token, start = self._at(name), self._at(first).start
+        if token.is_name and (words := self._source.words(token.start, token.stop).strip("\"'`")):
+            owner, _, words = words.rpartition("$") if token.text[:1] not in b"\"'`" else ("", "", words)
+            definition = Definition(words, kind, token.start, start, self._at(last).stop, (start, self._at(head).stop), owner)
+            self._surroundings.attach(definition)
+            self._found.definitions.append(definition)
