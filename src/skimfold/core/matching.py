@@ -1,12 +1,14 @@
 """Finds a literal or a regular expression in text of any size."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skimfold.core.decoding import printable
 from skimfold.core.errors import UsageError, shorten
+from skimfold.core.terminal import ESCAPE
 from skimfold.core.text import Place, Text
 
 # A line longer than a block is searched in pieces; a match may run this far into the next piece.
@@ -70,11 +72,27 @@ def _each_match(text: Text, pattern: Any, check: Callable[[], None]) -> Iterator
         chars = printable(chars + beyond).replace("\r\n" if text.newline == "\n" else "\r", "\n")
         limit = len(chars) - len(beyond.replace("\r\n", "\n"))
         line, line_start, counted = block.line, -block.column, 0
-        for found in pattern.finditer(chars):
-            start, stop = found.span()
+        for start, stop in _spans(pattern, chars):
             if start >= limit and (following or chars.endswith("\n")):
                 break
             if passed := chars.count("\n", counted, start):
                 line, line_start = line + passed, chars.rfind("\n", counted, start) + 1
             counted = start
             yield Match(line, start - line_start, stop - start)
+
+
+def _spans(pattern: Any, chars: str) -> Iterable[tuple[int, int]]:
+    """Views hide colour codes, so words copied from one must be found with codes between them."""
+    as_stored = (found.span() for found in pattern.finditer(chars))
+    if "\x1b" not in chars:
+        return as_stored
+    positions, hidden = [0], [0]  # where codes stood in the visible text, and their characters up to there
+    for code in ESCAPE.finditer(chars):
+        positions.append(code.start() - hidden[-1])
+        hidden.append(hidden[-1] + len(code[0]))
+
+    def stored(position: int) -> int:
+        return position + hidden[bisect_right(positions, position) - 1]
+
+    as_shown = [(stored(found.start()), stored(found.end())) for found in pattern.finditer(ESCAPE.sub("", chars))]
+    return as_shown or as_stored

@@ -2,7 +2,7 @@
 
 import re
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[@-Z\\^_78=>])")
+ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[@-Z\\^_78=>])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _ERASED = re.compile(r"[^\x08]\x08")
 TIMESTAMP = re.compile(
@@ -15,7 +15,7 @@ def on_screen(line: str) -> str:
     """A line without colour codes, and with only its last carriage-return frame."""
     if line.isprintable():
         return line
-    line = _ESCAPE.sub("", line)
+    line = ESCAPE.sub("", line)
     if "\r" in line:
         line = next((frame for frame in reversed(line.split("\r")) if frame.strip()), "")
     if "\x08" in line:

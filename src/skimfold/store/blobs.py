@@ -40,14 +40,11 @@ class Blobs:
         try:
             with file:
                 file.write(data)
-            self.adopt(digest, incoming)
+            rename_over(incoming, self.path(digest))
         finally:
             incoming.unlink(missing_ok=True)
 
     def incoming(self) -> tuple[BinaryIO, Path]:
-        """A private file to fill and then `adopt`."""
+        """A private file to fill, and then to rename to its `path`."""
         descriptor, name = tempfile.mkstemp(prefix=INCOMING_PREFIX, dir=private_folder(self.folder))
         return os.fdopen(descriptor, "wb"), Path(name)
-
-    def adopt(self, digest: str, incoming: Path) -> None:
-        rename_over(incoming, self.path(digest))

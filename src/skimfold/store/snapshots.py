@@ -83,7 +83,7 @@ class Store:
         except OSError as error:
             raise store_failure(self._home.store, error) from error
         entry = _Entry(origin, manifest.digest, decoding, manifest.size, stamp, manifest)
-        return self._snapshot(self._register(entry, lambda: self._blobs.adopt(entry.digest, path)), entry)
+        return self._snapshot(self._register(entry, lambda: spool.move_to(self._blobs.path(entry.digest))), entry)
 
     def load(self, handle: str) -> Snapshot:
         """Raises `HandleError`, which says what the handle was if that is known."""

@@ -9,6 +9,7 @@ from typing import BinaryIO, Self
 from skimfold.core.regions import plural
 from skimfold.store.blobs import Blobs
 from skimfold.store.chunks import CHUNK_BYTES
+from skimfold.store.files import rename_over
 
 MAX_SPOOL_BYTES = 256 << 20
 _TAIL_BYTES = 16 << 20
@@ -54,7 +55,7 @@ class Spool:
 
     def chunks(self) -> Iterator[bytes]:
         """All that was kept, in order."""
-        if self.path and self.path.exists():
+        if self.path:
             with open(self.path, "rb") as file:
                 for start in range(0, self._disk_bytes, CHUNK_BYTES):
                     yield file.read(min(CHUNK_BYTES, self._disk_bytes - start))
@@ -67,6 +68,12 @@ class Spool:
                 file.seek(self._disk_bytes)
                 file.writelines(self._tail)
                 file.truncate()
+
+    def move_to(self, destination: Path) -> None:
+        """Gives the finished file away. It can still be read through `chunks`."""
+        if self.path:
+            rename_over(self.path, destination)
+            self.path, self._file = destination, None
 
     def _spill(self, piece: bytearray) -> None:
         if not self._dropped_bytes and self._disk_bytes < MAX_SPOOL_BYTES - _TAIL_BYTES:
