@@ -1,0 +1,78 @@
+import signal
+import subprocess
+import sys
+
+from support.programs import SKIMFOLD, posix_only, skimfold
+from support.samples import CART, eventually, numbered_lines
+
+
+def test_a_command_prints_what_the_tool_replies_byte_for_byte(session, write):
+    write("café.py", CART.replace("\n", "\r\n").replace("buy", "買う"))
+    assert skimfold("open", "café.py", PYTHONIOENCODING="ascii").stdout == session.open("café.py").text
+
+
+def test_a_handle_from_one_process_expands_and_patches_in_others(session, write):
+    handle = session.open(path := write("cart.py", CART)).handle
+    assert skimfold("expand", handle, "L1", "empty").stdout == session.expand(handle, ["L1", "empty"]).text
+    skimfold("patch", handle, "L1", "import os")
+    skimfold("patch", handle, "L3", "--stdin", stdin=b"TAX_RATE = 0.5\n")
+    skimfold("patch", handle, "--edits", '[{"old_text": "Cart()", "new_text": "None"}]')
+    expected = CART.replace("import functools", "import os").replace("0.2", "0.5").replace("Cart()", "None")
+    assert path.read_text() == expected
+
+
+def test_an_error_is_one_line_on_stderr():
+    done = skimfold("open", "missing.py")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1) and "missing.py" in done.stderr
+
+
+def test_run_exits_with_the_commands_code():
+    assert skimfold("run", "exit 9").returncode == 9
+
+
+@posix_only
+def test_an_interrupted_run_still_shows_its_output(work):
+    with subprocess.Popen([*SKIMFOLD, "run", "echo so far; touch began; sleep 60"], stdout=subprocess.PIPE) as process:
+        eventually((work / "began").exists)
+        process.send_signal(signal.SIGINT)
+        output = process.communicate(timeout=30)[0].decode()
+    assert " cancelled, " in output and "so far" in output and process.returncode == 130
+
+
+def test_fold_shows_the_failure_and_how_to_expand():
+    lines = numbered_lines(4000)
+    folded = skimfold("fold", stdin=f"{lines}error: disk is full\n{lines}".encode()).stdout
+    assert "error: disk is full" in folded and "skimfold expand" in folded and len(folded) < len(lines) / 10
+
+
+def test_fold_passes_its_input_through_when_anything_goes_wrong(state):
+    state.mkdir()
+    (state / "config.json").write_text("{broken", encoding="utf-8")
+    done = skimfold("fold", stdin=numbered_lines(4000).encode())
+    assert (done.returncode, done.stdout) == (0, numbered_lines(4000)) and "config.json, line 1" in done.stderr
+
+
+def test_verify_walks_a_folder_and_fails_on_a_named_file_that_it_cannot_check(write):
+    write("shop/cart.py", CART)
+    write("shop/logo.bin", bytes(100))
+    done = skimfold("verify", "shop")
+    assert done.returncode == 0 and "ok   shop/cart.py: " in done.stdout and "1 skipped" in done.stdout
+    assert skimfold("verify", "shop/cart.py", "shop/logo.bin").returncode == 1
+
+
+def test_purge_removes_snapshots_and_nothing_else(session, write, state):
+    handle = session.open(write("cart.py", CART)).handle
+    (state / "config.json").write_text("{}", encoding="utf-8")
+    assert skimfold("store", "path").stdout.strip() == str(state / "store")
+    assert skimfold("store", "purge").returncode == 0
+    assert "Unknown handle" in skimfold("expand", handle, "L1").stderr
+    assert (state / "config.json").exists() and (state / "ledger.db").exists()
+    assert not list((state / "store" / "blobs").iterdir())
+
+
+def test_a_short_reply_loads_neither_the_token_table_nor_the_sdk(write):
+    write("cart.py", CART)
+    command = [sys.executable, "-X", "importtime", "-m", "skimfold", "open", "cart.py"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "skimfold.core.render" in imported
+    assert not [name for name in (" tiktoken", " mcp", " tree_sitter", " rich") if name in imported]

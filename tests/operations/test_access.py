@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from support.programs import posix_only
+
+from skimfold import Session, SkimError
+
+
+@pytest.fixture
+def configure(state):
+    def configure(settings):
+        state.mkdir(exist_ok=True)
+        (state / "config.json").write_text(json.dumps(settings), encoding="utf-8")
+        return Session()
+
+    return configure
+
+
+def test_the_root_confines_paths_and_handles_made_elsewhere(session, write, home, work):
+    (outside := home / "private.txt").write_text("private", encoding="utf-8")
+    handle, confined = session.open(outside).handle, Session(root=work)
+    assert "public" in confined.open(write("public.txt", "public")).text
+    for attempt in (
+        lambda: confined.open("../home/private.txt"),
+        lambda: confined.open("~/missing.txt"),
+        lambda: confined.expand(handle, "L1"),
+        lambda: confined.search(handle, "p"),
+        lambda: confined.patch(handle, "L1", ""),
+    ):
+        with pytest.raises(SkimError, match="outside the root"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("glob", "path"),
+    [
+        (".env", ".env"),
+        (".env", "service/.env"),
+        ("*.pem", "keys/host.pem"),
+        ("secrets/", "secrets/deep/a.txt"),
+        ("./secrets/**", "secrets/a.txt"),
+        ("**/secrets/*", "a/secrets/b.txt"),
+        ("~/.ssh/**", "../home/.ssh/id"),
+        ("*.pem", "../home/host.pem"),
+    ],
+)
+def test_a_deny_glob_refuses_its_files_and_no_others(configure, write, glob, path):
+    session = configure({"paths": {"deny": [glob]}})
+    with pytest.raises(SkimError, match=r"paths\.deny"):
+        session.open(write(path, "secret"))
+    assert "public" in session.open(write("public.txt", "public")).text
+
+
+@posix_only
+def test_symlinks_get_round_neither_rule(configure, write, work, home):
+    (home / "private.txt").write_text("private", encoding="utf-8")
+    (work / "out").symlink_to(home)
+    (work / "alias.txt").symlink_to(write(".env", "secret"))
+    with pytest.raises(SkimError, match="outside the root"):
+        Session(root=work).open("out/private.txt")
+    with pytest.raises(SkimError, match=r"paths\.deny"):
+        configure({"paths.deny": [".env"]}).open("alias.txt")
+
+
+def test_the_rules_themselves_are_out_of_reach(configure, state):
+    with pytest.raises(SkimError, match="state folder"):
+        configure({"paths.deny": [".env"]}).open(state / "config.json")
+
+
+def test_a_confined_session_has_no_shell_unless_the_settings_give_one(configure, work):
+    for session in (Session(root=work), configure({"paths.deny": [".env"]})):
+        with pytest.raises(SkimError, match=r"run\.enabled"):
+            session.run("echo hello")
+    assert "hello" in configure({"paths.deny": [".env"], "run": {"enabled": True}}).run("echo hello").text
+
+
+def test_a_misspelt_rule_is_an_error_that_names_its_line(state):
+    state.mkdir()
+    (state / "config.json").write_text('\ufeff{\n// rules\n"paths": {\n"denny": [".env"]}}', encoding="utf-8")
+    with pytest.raises(SkimError, match=r"line 4: paths\.denny"):
+        Session()

@@ -1,0 +1,192 @@
+import errno
+import gzip
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.programs import posix_only
+from support.samples import CART, notes, numbered_lines
+
+from skimfold import Session, SkimError
+from skimfold.operations import patch as patch_module
+
+
+@pytest.fixture
+def opened(session, write):
+    def opened(content=CART, name="cart.py"):
+        path = write(name, content)
+        return path, session.open(path).handle
+
+    return opened
+
+
+def test_the_reply_has_the_new_handle_and_only_the_changed_lines(session, opened):
+    path, handle = opened()
+    reply = session.patch(handle, "empty", "def empty():\n    cart = Cart()\n    return cart")
+    new = session.open(path).handle
+    assert reply.text == f"[{new} cart.py: patched, 21 lines (+1)]\n20|    cart = Cart()\n|    return cart\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "after"),
+    [
+        (b"a\r\nb\nc\r\n", {"anchor": "L1-3", "new_text": "new\na\nb\nc"}, b"new\r\na\r\nb\nc\r\n"),
+        (b"a\r\nb\nc\r\n", {"anchor": "L2", "new_text": "x\r\ny\r\n"}, b"a\r\nx\ny\nc\r\n"),
+        (b"a\rb\r", {"anchor": "L1", "new_text": "x\ny"}, b"x\ry\rb\r"),
+        (b"a\r\nb", {"anchor": "L2", "new_text": "x\ny\n"}, b"a\r\nx\r\ny"),
+        (b"a\r\nb", {"anchor": "L2", "new_text": ""}, b"a"),
+        (b"a\nb\nc\n", {"anchor": "L2", "new_text": ""}, b"a\nc\n"),
+        (b"a\nb\nc\n", {"anchor": "L2", "new_text": "\n"}, b"a\n\nc\n"),
+        (b"a\r\nb\r\n", {"old_text": "a\nb", "new_text": "x\ny\nz"}, b"x\r\ny\r\nz\r\n"),
+        (b"a\r\nb\r\n", {"old_text": "\nb", "new_text": ""}, b"a\r\n"),
+        (b"one two\r\nb\r\n", {"anchor": "L1:5-8", "new_text": "2\n"}, b"one 2\r\nb\r\n"),
+        (b"one two three\n", {"anchor": "L1:5-7", "new_text": "2"}, b"one 2 three\n"),
+        (b"", {"new_text": "first\n"}, b"first\n"),
+        (b"\xef\xbb\xbfa\nb\n", {"anchor": "L1", "new_text": "é"}, b"\xef\xbb\xbf\xc3\xa9\nb\n"),
+        (b"caf\xe9\nb\n", {"anchor": "L2", "new_text": "ü"}, b"caf\xe9\n\xfc\n"),
+        (
+            "é é é \udcff\nb\n".encode(errors="surrogateescape"),
+            {"anchor": "L2", "new_text": "c"},
+            "é é é ".encode() + b"\xff\nc\n",
+        ),
+    ],
+)
+def test_endings_marks_and_encodings_are_kept(session, opened, before, edit, after):
+    path, handle = opened(before, "notes.txt")
+    session.patch(handle, **edit)
+    assert path.read_bytes() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "message"),
+    [
+        (CART, {"anchor": "L19-30", "new_text": "x"}, "out of range"),
+        (CART, {"anchor": "L1"}, "new_text is missing"),
+        (CART, {"new_text": "x"}, "Give an anchor"),
+        (CART, {"anchor": "empty", "old_text": "net", "new_text": "x"}, "not in empty"),
+        (CART, {"old_text": "net", "new_text": "x"}, "L15, L16"),
+        ("aaa\n", {"old_text": "aa", "new_text": "x"}, "more than once"),
+        (CART + "def empty(): pass\n", {"anchor": "empty", "new_text": "x"}, "L19-20, empty L21"),
+        (CART, {"edits": [{"anchor": "L1", "new_text": "x"}, {"anchor": "nothing", "new_text": ""}]}, "Edit 2"),
+        (CART, {"edits": [{"anchor": "Cart", "new_text": "x"}, {"anchor": "total", "new_text": ""}]}, "overlap"),
+        (b"# coding: latin-1\nx = 1\n", {"anchor": "L2", "new_text": "x = '日'"}, "cannot hold '日'"),
+        ("é é é ".encode() + b"\xff\n", {"anchor": "L1", "new_text": "e \ufffd"}, "not valid text"),
+        (gzip.compress(CART.encode(), mtime=0), {"anchor": "L1", "new_text": "x"}, "gzip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_refused_patch_says_why_and_writes_nothing(session, opened, before, edit, message):
+    path, handle = opened(before)
+    content = path.read_bytes()
+    with pytest.raises(SkimError, match=message):
+        session.patch(handle, **edit)
+    assert path.read_bytes() == content
+
+
+def test_a_path_is_not_a_handle(session, opened):
+    opened()
+    with pytest.raises(SkimError, match="needs a handle"):
+        session.patch("cart.py", "L1", "x")
+
+
+def test_an_old_handle_follows_our_patches_but_not_into_their_lines(session, opened):
+    path, handle = opened()
+    second = session.patch(handle, "L1", "import functools\nimport os").handle
+    with Session() as other:
+        other.patch(second, "TAX_RATE", "")
+    session.patch(handle, "L20", "    return None")
+    assert path.read_text() == CART.replace("tools\n", "tools\nimport os\n").replace("TAX_RATE = 0.2\n", "").replace(
+        "return Cart()", "return None"
+    )
+    with pytest.raises(SkimError, match="overlaps empty"):
+        session.patch(handle, "empty", "")
+
+
+def test_a_change_by_someone_else_is_never_overwritten(session, opened, write):
+    path, handle = opened()
+    session.patch(handle, "L1", "import os")
+    write("cart.py", theirs := path.read_bytes() + b"# theirs\n")
+    with pytest.raises(SkimError, match="outside skimfold"):
+        session.patch(handle, "L3", "TAX_RATE = 0")
+    assert path.read_bytes() == theirs
+
+
+def test_a_change_during_the_write_is_never_overwritten(session, opened, write, monkeypatch, work):
+    path, handle = opened()
+    replace_file = patch_module.replace_file
+    monkeypatch.setattr(patch_module, "replace_file", lambda *args: (write("cart.py", "theirs\n"), replace_file(*args)))
+    with pytest.raises(SkimError, match="during the patch"):
+        session.patch(handle, "L1", "import os")
+    assert path.read_text() == "theirs\n" and os.listdir(work) == ["cart.py"]
+
+
+def test_a_full_disk_leaves_the_file_whole_and_no_litter(session, opened, monkeypatch, work):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    path, handle = opened()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(SkimError, match="No space left"):
+        session.patch(handle, "L1", "import os")
+    assert path.read_text() == CART and os.listdir(work) == ["cart.py"]
+
+
+def test_patches_at_the_same_moment_all_land(session, opened):
+    path, handle = opened(numbered_lines(16), "list.txt")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda line: session.patch(handle, f"L{line}", f"{line}\n{line}"), range(1, 17)))
+    assert path.read_text() == "".join(f"{line}\n{line}\n" for line in range(1, 17))
+
+
+def test_a_read_only_file_is_refused(session, opened):
+    path, handle = opened()
+    path.chmod(0o444)
+    with pytest.raises(SkimError, match="read-only"):
+        session.patch(handle, "L1", "import os")
+
+
+@posix_only
+def test_symlinks_and_modes_survive_and_hard_links_are_mentioned(session, write, work):
+    (target := write("real.py", CART)).chmod(0o751)
+    (work / "link.py").symlink_to("real.py")
+    os.link(target, "twin.py")
+    reply = session.patch(session.open("link.py").handle, "L1", "import os")
+    assert (work / "link.py").is_symlink() and target.stat().st_mode & 0o777 == 0o751
+    assert target.read_text().startswith("import os\n") and "hard links" in notes(reply)
+
+
+def test_a_dropped_decorator_and_doc_comment_are_named(session, opened):
+    reply = session.patch(opened()[1], "total", "    def total(self):\n        return 0")
+    assert "@functools.cache" in notes(reply) and "The price with tax" in notes(reply)
+
+
+def test_a_deletion_says_where(session, opened):
+    assert "2 lines deleted after line 18" in notes(session.patch(opened()[1], "empty", ""))
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "anchor", "new_text", "line"),
+    [
+        ("cart.py", CART, "L20", "    return (((", 20),
+        ("cart.py", CART, "L16", "          return net", 16),
+        ("app.js", "let a = 1;\nfunction f() {\n  return 1;\n}\n", "L3", "  return 1 +* ;", 3),
+        ("package.json", '{\n"a": 1,\n"b": 2\n}\n', "L3", '"b": 2,', 4),
+        ("config.toml", "a = 1\nb = 2\n", "L2", "b = = 2", 2),
+    ],
+    ids=["brackets", "indentation", "javascript", "json", "toml"],
+)
+def test_a_new_syntax_error_is_reported_with_its_line(session, opened, name, before, anchor, new_text, line):
+    reported = notes(session.patch(opened(before, name)[1], anchor, new_text))
+    # Python 3.13 points at a trailing comma in JSON, and earlier versions at what follows it.
+    assert f"syntax error at line {line}" in reported or f"line {line - 1}: Illegal trailing comma" in reported
+
+
+def test_an_old_syntax_error_is_not_blamed_on_the_patch(session, opened):
+    _, handle = opened(CART + "def broken(:\n    pass\n")
+    assert notes(session.patch(handle, "L1", "import functools\nimport os")) == ""
+
+
+def test_the_switch_turns_patching_off(session, opened, monkeypatch):
+    monkeypatch.setenv("SKIM_PATCH_DISABLED", "1")
+    with pytest.raises(SkimError, match="SKIM_PATCH_DISABLED"):
+        session.patch(opened()[1], "L1", "")

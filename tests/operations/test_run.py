@@ -1,0 +1,70 @@
+import psutil
+import pytest
+from support.programs import posix_only
+from support.samples import body, eventually, notes
+
+from skimfold import SkimError
+from skimfold.store import spool
+
+
+def is_gone(pid_file):
+    try:
+        return psutil.Process(int(pid_file.read_text(encoding="utf-8"))).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_both_streams_come_in_order_under_the_exit_code(session):
+    reply = session.run("echo out; echo err >&2; cat; echo last; exit 7")
+    assert reply.exit_code == 7 and " exit 7, " in reply.text and body(reply) == "out\nerr\nlast\n"
+
+
+def test_equal_runs_have_one_handle_whatever_they_took(session, write):
+    write("pause", "0")
+    first = session.run("sleep $(cat pause); echo same")
+    write("pause", "0.3")
+    assert session.run("sleep $(cat pause); echo same").handle == first.handle
+
+
+def test_cwd_must_be_a_folder(session, write):
+    write("sub/marker", "")
+    assert body(session.run("ls", cwd="sub")) == "marker\n"
+    with pytest.raises(SkimError, match="not a folder"):
+        session.run("ls", cwd="nowhere")
+
+
+@posix_only
+def test_a_signal_is_named(session):
+    reply = session.run("kill -KILL $$")
+    assert reply.exit_code == 137 and "SIGKILL" in reply.text
+
+
+@posix_only
+def test_a_timeout_keeps_the_output_and_kills_children_that_resist(session, work):
+    reply = session.run("echo began; set -m; (trap '' TERM; sleep 60) & echo $! > child; wait", timeout=1.5)
+    assert " timed out, " in reply.text and "began" in body(reply) and reply.exit_code == 124
+    eventually(lambda: is_gone(work / "child"))
+
+
+@posix_only
+def test_a_background_child_neither_holds_the_reply_nor_dies_of_it(session, work, write):
+    reply = session.run("(until [ -e go ]; do sleep 0.05; done; seq 99999 && touch done) & echo started")
+    assert body(reply) == "started\n" and "background" in notes(reply)
+    write("go", "")
+    eventually((work / "done").exists)
+
+
+def test_output_past_the_cap_keeps_its_start_and_end_and_says_what_went(session, monkeypatch):
+    monkeypatch.setattr(spool, "MAX_SPOOL_BYTES", 1 << 19)
+    monkeypatch.setattr(spool, "_TAIL_BYTES", 1 << 18)
+    reply = session.run("seq 300000")
+    assert "cannot be expanded" in notes(reply)
+    assert body(session.expand(reply.handle, "L2")) == "2\n"
+    found = session.search(reply.handle, "^(150000|300000)$", regex=True)
+    assert "1 match" in found.text and "|300000" in found.text and "cannot be expanded" in notes(found)
+
+
+def test_a_store_that_cannot_be_written_does_not_lose_the_result(session, state):
+    state.write_text("a file where the folder should be", encoding="utf-8")
+    reply = session.run("echo the only copy; exit 2")
+    assert body(reply) == "the only copy\n" and reply.exit_code == 2 and "not saved" in notes(reply)

@@ -1,0 +1,119 @@
+"""Drives the real server process with the SDK's client."""
+
+import json
+import os
+import signal
+import subprocess
+
+import anyio
+import psutil
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from support.programs import SKIMFOLD, posix_only
+from support.samples import CART, body, eventually
+
+from skimfold.core import tokens
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+def connect(*options, mode="auto", **env):
+    command, *arguments = SKIMFOLD
+    return Client(
+        StdioServerParameters(command=command, args=[*arguments, "serve", *options], env=os.environ | env), mode=mode
+    )
+
+
+async def text(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.structured_content is None and len(result.content) == 1 and not result.is_error, result
+    return result.content[0].text
+
+
+def sleeper(work):
+    path = work / "child"
+    return psutil.Process(int(eventually(lambda: path.exists() and path.read_text(encoding="utf-8"))))
+
+
+def has_ended(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(("mode", "era"), [("auto", "2026"), ("legacy", "2025")])
+async def test_open_expand_and_patch_in_each_protocol_era(write, session, mode, era):
+    path = write("cart.py", CART)
+    async with connect(mode=mode) as client:
+        assert client.protocol_version.startswith(era)
+        tools = (await client.list_tools()).tools
+        assert all(tool.meta["anthropic/alwaysLoad"] for tool in tools)
+        assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["skim_patch", "skim_run"]
+        listed = [
+            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
+        ]
+        assert len(tools) == 7 and tokens.count(json.dumps(listed, separators=(",", ":")) + client.instructions) <= 950
+
+        outline = await text(client, "skim_open", path="cart.py", detail="signatures")
+        handle = outline[1:].split()[0]
+        assert "def total(self):" in outline and "net = " not in outline
+        assert "net = " in await text(client, "skim_expand", handle=handle, anchors='["Cart.total"]', budget="500")
+        await text(client, "skim_patch", handle=handle, anchor="total", old_text="1 + ", new_text="2 + ")
+        assert path.read_text() == CART.replace("1 + ", "2 + ") and session.verify(path).ok
+
+        resource = await client.read_resource(f"skim://doc/{handle}/span/Cart.total")
+        assert "1 + TAX_RATE" in body(resource.contents[0].text)
+        with pytest.raises(MCPError, match="Unknown handle"):
+            await client.read_resource("skim://doc/h000000/span/L1")
+        failure = await client.call_tool("skim_open", {"file": "cart.py"})
+        assert failure.is_error and "It takes path" in failure.content[0].text
+
+
+@posix_only
+async def test_a_running_command_reports_progress_blocks_nothing_and_dies_when_cancelled(write, work):
+    write("cart.py", CART)
+    progressed = anyio.Event()
+
+    async def on_progress(*_):
+        progressed.set()
+
+    async with connect() as client:
+        async with anyio.create_task_group() as group:
+            arguments = {"command": "sleep 60 & echo $! > child; wait"}
+            group.start_soon(lambda: client.call_tool("skim_run", arguments, progress_callback=on_progress))
+            with anyio.fail_after(30):
+                await progressed.wait()
+                assert CART in await text(client, "skim_open", path="cart.py")
+            child = sleeper(work)
+            group.cancel_scope.cancel()
+        await anyio.to_thread.run_sync(eventually, lambda: has_ended(child))
+
+
+async def test_switches_and_a_root_remove_tools(work):
+    async with connect("--root", str(work), SKIM_PATCH_DISABLED="1") as client:
+        assert {tool.name for tool in (await client.list_tools()).tools}.isdisjoint({"skim_patch", "skim_run"})
+        assert (await client.call_tool("skim_run", {"command": "echo ran > ran"})).is_error
+    assert not (work / "ran").exists()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "end", [lambda server: server.stdin.close(), lambda server: server.send_signal(signal.SIGTERM)]
+)
+def test_no_command_outlives_the_server(work, end):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    call = {"name": "skim_run", "arguments": {"command": "sleep 60 & echo $! > child; wait"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": call},
+    ]
+    with subprocess.Popen([*SKIMFOLD, "serve"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0) as server:
+        server.stdin.write("".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages).encode())
+        child = sleeper(work)
+        end(server)
+        server.wait(30)
+    eventually(lambda: has_ended(child))
