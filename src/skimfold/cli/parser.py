@@ -19,6 +19,7 @@ _MODULES = (
     "verify",
     "serve",
     "store",
+    "meter",
 )
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 

@@ -1,0 +1,153 @@
+"""The figures as a terminal shows them."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from skimfold.core.regions import plural
+from skimfold.meter.figures import Figures
+from skimfold.store.ledger_schema import SCHEMAS_TOOL
+
+_MAX_ROWS = 8
+_SPARKS = "▁▂▃▄▅▆▇█"
+_EMPTY = "No calls yet. They appear here once an agent uses skimfold; `skimfold doctor` checks the set-up."
+
+
+def report(figures: Figures) -> RenderableType:
+    """Everything, for printing once."""
+    if not figures["recent"]:
+        return _stacked([Text(_EMPTY), _notes(figures)])
+    return _stacked([_totals(figures), _tools(figures), _sessions(figures), _calls(figures), _notes(figures)])
+
+
+def dashboard(figures: Figures) -> RenderableType:
+    """The totals beside one session's own. The calls come last, since a low terminal cuts off the end."""
+    heading = Text.assemble(("skimfold", "bold"), " this session: ", _summary(figures["session"]))
+    parts = [_tools(figures), _calls(figures)] if figures["session"] else []
+    return _stacked([heading, Group(_totals(figures), _notes(figures)), *parts])
+
+
+def status_line(figures: Figures) -> str:
+    return f"skimfold: this session: {_summary(figures['session'])}; all sessions: {_summary(figures)}"
+
+
+def _summary(sums: Figures | None) -> str:
+    if not sums or not sums["calls"]:
+        return "no calls yet"
+    tokens = f"{sums['tokens_in']:,} tokens in, {sums['tokens_out']:,} out, {sums['tokens_saved']:,} saved"
+    return f"{plural(sums['calls'], 'call')}, {tokens}"
+
+
+def _stacked(parts: Sequence[RenderableType]) -> Group:
+    return Group(*[piece for part in parts for piece in (Text(), part)][1:])
+
+
+def _totals(figures: Figures) -> Group:
+    lines = [
+        Text.assemble(f"{name:<11}", " " * (13 - len(value)), value, "  ", (meaning, "dim"))
+        for name, value, meaning in _total_rows(figures)
+    ]
+    return Group(*lines, *_sparkline(figures))
+
+
+def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
+    saved, tokens_in = figures["tokens_saved"], figures["tokens_in"]
+    share = f"{_percent(saved, tokens_in)} of tokens in" if tokens_in else ""
+    yield "Saved", _saving(figures), share if saved >= 0 else "a loss: skimfold added more than it kept out"
+    yield "Tokens in", f"{tokens_in:,}", "what the plain route would have put in context"
+    yield "Tokens out", f"{figures['tokens_out']:,}", "all that skimfold put there"
+    yield "Calls", f"{figures['calls']:,}", f"in {plural(figures['session_count'], 'session')}"
+    if views := figures["views"]:
+        expanded = figures["expanded"]
+        yield "Expanded", _percent(expanded, views), f"{expanded:,} of {plural(views, 'view')} needed an expansion"
+    if figures["schema_tokens"]:
+        yield "Schemas", f"{figures['schema_tokens']:,}", "kept out, but not in Saved: some clients hide them too"
+    if (value := figures["value_saved"]) is not None:
+        dollars = f"{'-' if value < 0 else ''}${abs(value):,.{2 if abs(value) >= 1 else 4}f}"
+        yield "Value", dollars, f"the saved tokens, once each, at ${figures['price_per_mtok']:g} a million"
+
+
+def _sparkline(figures: Figures) -> list[Text]:
+    steps = figures["history"]["steps"]
+    savings = [step["tokens_in"] - step["tokens_out"] for step in steps]
+    if not (peak := max(map(abs, savings))):
+        return []
+    line = Text(f"{'Over time':<11}", no_wrap=True)
+    for saved in savings:
+        if saved > 0:
+            line.append(_SPARKS[(len(_SPARKS) - 1) * saved // peak], "green")
+        else:
+            line.append(*(("-", "red") if saved else ("·", "dim")))
+    return [line]
+
+
+def _tools(figures: Figures) -> Table:
+    table = _table(["Tool"], ["Calls", "In", "Out", "Saved", "Expanded", "ms p50/p95"])
+    for tool in figures["tools"]:
+        expanded = _percent(tool["expanded"], tool["views"]) if tool["views"] else ""
+        latency = f"{tool['median_ms']:.0f}/{tool['p95_ms']:.0f}"
+        table.add_row(_literal(tool["tool"]), f"{tool['calls']:,}", *_tokens(tool), expanded, latency)
+    return table
+
+
+def _sessions(figures: Figures) -> Table:
+    table = _table(["Last active", "Session"], ["Calls", "In", "Out", "Saved"])
+    for session in figures["sessions"][:_MAX_ROWS]:
+        label = _literal(session["label"] or "(nothing touched)")
+        table.add_row(_clock(session["last_active"]), label, f"{session['calls']:,}", *_tokens(session))
+    if (more := figures["session_count"] - _MAX_ROWS) > 0:
+        table.add_row("", f"and {more:,} earlier", style="dim")
+    return table
+
+
+def _calls(figures: Figures) -> Table:
+    table = _table(["Time", "Call"], ["In", "Out", "Saved"])
+    for call in [call for call in figures["recent"] if call["tool"] != SCHEMAS_TOOL][:_MAX_ROWS]:
+        words = (call["tool"], "(error)" * (call["outcome"] == "error"), call["origin"], call["asked"])
+        table.add_row(_clock(call["time"]), _literal(" ".join(filter(None, words))), *_tokens(call))
+    return table
+
+
+def _notes(figures: Figures) -> Text:
+    notes = [*figures["warnings"], figures["caveat"]]
+    if figures["estimated"]:
+        notes.append(f"Estimated from characters: {plural(figures['estimated'], 'call')}.")
+    if archives := figures["archives"]:
+        archived = plural(sum(archive["calls"] for archive in archives), "earlier call")
+        notes.append(f"Cleared {_clock(archives[-1]['time'])}; the ledger keeps {archived}.")
+    return Text("\n".join(notes), "dim")
+
+
+def _table(words: Sequence[str], numbers: Sequence[str]) -> Table:
+    """Only the last column of words gives way in a narrow terminal, so that no number is cut."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for name in words:
+        table.add_column(name, no_wrap=name != words[-1])
+    for name in numbers:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
+
+
+def _literal(text: str) -> Text:
+    """Users' text, which must act neither as markup nor as terminal codes."""
+    return Text("".join(char if char.isprintable() else " " for char in text), no_wrap=True, overflow="ellipsis")
+
+
+def _tokens(sums: Figures) -> tuple[str, str, Text]:
+    return f"{sums['tokens_in']:,}", f"{sums['tokens_out']:,}", _saving(sums)
+
+
+def _saving(sums: Figures) -> Text:
+    return Text(f"{sums['tokens_saved']:,}", "red" if sums["tokens_saved"] < 0 else "green")
+
+
+def _percent(part: int, whole: int) -> str:
+    return f"{100 * part // whole}%"  # rounded down, so that 99.6 never reads as all
+
+
+def _clock(seconds: float) -> str:
+    moment = time.localtime(seconds)
+    return time.strftime("%H:%M:%S" if moment[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M", moment)

@@ -1,0 +1,91 @@
+"""The ledger's tables. `calls` is the record; triggers keep running sums of it, so that no reader has to scan it."""
+
+SCHEMAS_TOOL = "schemas"  # not a call: its `source_tokens` are the upstream schemas that the gateway kept out
+MINUTE_SECONDS = 60
+QUARTER_SECONDS = 900  # every time zone's midnight falls on a quarter of an hour
+
+# Sums of the calls since the last Clear.
+ROLLUPS = ("sessions", "tools", "latencies", "periods", "views")
+
+_COUNTER = "INTEGER NOT NULL DEFAULT 0"
+_SUMS = f"calls {_COUNTER}, tokens_in {_COUNTER}, tokens_out {_COUNTER}"
+_NEW_SUMS = f"NEW.tool != '{SCHEMAS_TOOL}', NEW.tokens_in, NEW.tokens_out"
+_ADD_SUMS = """calls = calls + excluded.calls,
+    tokens_in = tokens_in + excluded.tokens_in, tokens_out = tokens_out + excluded.tokens_out"""
+
+_TABLES = [
+    """CREATE TABLE calls (
+        id INTEGER PRIMARY KEY, time REAL NOT NULL, session TEXT NOT NULL, label TEXT NOT NULL, client TEXT NOT NULL,
+        tool TEXT NOT NULL, origin TEXT NOT NULL, handle TEXT NOT NULL, asked TEXT NOT NULL,
+        source_tokens INTEGER NOT NULL, tokens_in INTEGER NOT NULL, tokens_out INTEGER NOT NULL,
+        latency_ms REAL NOT NULL, outcome TEXT NOT NULL, estimated INTEGER NOT NULL
+    )""",
+    "CREATE INDEX calls_by_session ON calls (session)",
+    """CREATE TABLE credits (
+        session TEXT, source TEXT, first INTEGER, last INTEGER NOT NULL, tokens INTEGER NOT NULL,
+        PRIMARY KEY (session, source, first)
+    ) WITHOUT ROWID""",
+    f"CREATE TABLE archives (id INTEGER PRIMARY KEY, time REAL NOT NULL, last_call INTEGER NOT NULL, {_SUMS})",
+    "CREATE TABLE clients (client TEXT PRIMARY KEY, last_used REAL NOT NULL) WITHOUT ROWID",
+    f"""CREATE TABLE sessions (
+        session TEXT PRIMARY KEY, label TEXT NOT NULL, first_origin TEXT NOT NULL, client TEXT NOT NULL,
+        last_active REAL NOT NULL, {_SUMS}
+    ) WITHOUT ROWID""",
+    "CREATE INDEX sessions_by_activity ON sessions (last_active)",
+    f"""CREATE TABLE tools (
+        tool TEXT PRIMARY KEY, {_SUMS},
+        errors {_COUNTER}, estimated {_COUNTER}, views {_COUNTER}, expanded {_COUNTER}, schema_tokens {_COUNTER}
+    ) WITHOUT ROWID""",
+    f"CREATE TABLE latencies (tool TEXT, ms REAL, calls {_COUNTER}, PRIMARY KEY (tool, ms)) WITHOUT ROWID",
+    f"CREATE TABLE periods (seconds INTEGER, start INTEGER, {_SUMS}, PRIMARY KEY (seconds, start)) WITHOUT ROWID",
+    f"""CREATE TABLE views (
+        handle TEXT, session TEXT, tool TEXT, last_call INTEGER NOT NULL, unexpanded {_COUNTER},
+        PRIMARY KEY (handle, session, tool)
+    ) WITHOUT ROWID""",
+]
+
+# Latencies keep two significant digits, which bounds their number of rows.
+_SUM_UP = f"""CREATE TRIGGER sum_up AFTER INSERT ON calls BEGIN
+    INSERT INTO sessions VALUES (NEW.session, NEW.label, NEW.origin, NEW.client, NEW.time, {_NEW_SUMS})
+    ON CONFLICT (session) DO UPDATE SET {_ADD_SUMS}, last_active = NEW.time,
+        label = coalesce(nullif(NEW.label, ''), label), client = coalesce(nullif(NEW.client, ''), client),
+        first_origin = coalesce(nullif(first_origin, ''), NEW.origin);
+
+    INSERT INTO tools VALUES (
+        NEW.tool, {_NEW_SUMS}, NEW.outcome = 'error', NEW.estimated, NEW.outcome = 'view', 0,
+        (NEW.tool = '{SCHEMAS_TOOL}') * NEW.source_tokens
+    ) ON CONFLICT (tool) DO UPDATE SET {_ADD_SUMS}, errors = errors + excluded.errors, views = views + excluded.views,
+        estimated = estimated + excluded.estimated, schema_tokens = schema_tokens + excluded.schema_tokens;
+
+    INSERT INTO latencies VALUES (NEW.tool, CAST(printf('%.1e', NEW.latency_ms) AS REAL), 1)
+    ON CONFLICT (tool, ms) DO UPDATE SET calls = calls + 1;
+
+    INSERT INTO periods VALUES
+        ({MINUTE_SECONDS}, CAST(NEW.time / {MINUTE_SECONDS} AS INTEGER) * {MINUTE_SECONDS}, {_NEW_SUMS}),
+        ({QUARTER_SECONDS}, CAST(NEW.time / {QUARTER_SECONDS} AS INTEGER) * {QUARTER_SECONDS}, {_NEW_SUMS})
+    ON CONFLICT (seconds, start) DO UPDATE SET {_ADD_SUMS};
+
+    INSERT INTO clients SELECT NEW.client, NEW.time WHERE NEW.client != ''
+    ON CONFLICT (client) DO UPDATE SET last_used = NEW.time;
+
+    INSERT INTO views SELECT NEW.handle, NEW.session, NEW.tool, NEW.id, 1
+    WHERE NEW.outcome = 'view' AND NEW.handle != ''
+    ON CONFLICT (handle, session, tool) DO UPDATE SET unexpanded = unexpanded + 1, last_call = NEW.id;
+END"""
+
+# A hook or a pipe folds in one session and the server expands in another. So a call that was given the handle itself,
+# and therefore claims no source, falls back on the latest session that showed that view.
+_EXPANDED_VIEWS = """handle = NEW.handle AND session = coalesce(
+    (SELECT session FROM views WHERE handle = NEW.handle AND session = NEW.session),
+    (SELECT session FROM views WHERE handle = NEW.handle AND NEW.source_tokens = 0 ORDER BY last_call DESC LIMIT 1)
+)"""
+
+# It runs before `sum_up`, so that a search which is itself a view does not count as its own expansion.
+_COUNT_EXPANSION = f"""CREATE TRIGGER count_expansion BEFORE INSERT ON calls
+WHEN NEW.tool IN ('skim_expand', 'skim_search') AND NEW.handle != '' BEGIN
+    UPDATE tools SET expanded = expanded + (SELECT unexpanded FROM views WHERE {_EXPANDED_VIEWS} AND tool = tools.tool)
+    WHERE tool IN (SELECT tool FROM views WHERE {_EXPANDED_VIEWS});
+    UPDATE views SET unexpanded = 0 WHERE {_EXPANDED_VIEWS};
+END"""
+
+MIGRATIONS = [[*_TABLES, _SUM_UP, _COUNT_EXPANSION]]
