@@ -1,1 +1,1 @@
-"""Walking a repository, its incremental index, and ranking its files."""
+"""Walking and searching a tree of files, its incremental index, and ranking."""

@@ -1,0 +1,58 @@
+"""Sums counts by folder, and lists them in as much detail as there is room for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+
+from skimfold.core.errors import shorten
+from skimfold.core.regions import plural
+
+_MAX_NAME_CHARS = 200
+
+
+def folder_of(path: str) -> str:
+    """The folder that holds a file or folder. It ends in a slash, and the top one is empty."""
+    return path[: path.rfind("/", 0, -1) + 1]
+
+
+def sum_by_folder(counts: Mapping[str, int]) -> Counter[str]:
+    """For every folder, the sum over all files below it."""
+    direct: Counter[str] = Counter()
+    for path, count in counts.items():
+        direct[folder_of(path)] += count
+    sums: Counter[str] = Counter()
+    for folder, count in direct.items():
+        sums[folder] += count
+        while folder:
+            sums[folder := folder_of(folder)] += count
+    return sums
+
+
+class Tally:
+    """Files and folders get a mention in the order of their counts. The rest is summed under the nearest folder."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self._counts = counts
+        self._sums, self._files = sum_by_folder(counts), sum_by_folder(dict.fromkeys(counts, 1))
+        weights = {**counts, **self._sums}
+        self._order = sorted(filter(None, weights), key=lambda path: (-weights[path], path))  # folders lead their files
+        self.size, self.total = len(self._order), self._sums[""]
+
+    def lines(self, mentions: int, without: Collection[str] = ()) -> list[str]:
+        """One line for each folder. The files in `without` have been reported elsewhere."""
+        mentioned = self._order[:mentions]
+        rest = {
+            folder: [self._sums[folder], self._files[folder]] for folder in ["", *mentioned] if folder in self._sums
+        }
+        named = defaultdict(list)
+        for path in dict.fromkeys([*mentioned, *without]):
+            folder = folder_of(path)
+            while folder not in rest:
+                folder = folder_of(folder)
+            rest[folder][0] -= self._counts.get(path) or self._sums[path]
+            rest[folder][1] -= self._files.get(path, 1)
+            if path in self._counts and path not in without:
+                named[folder].append(f"{shorten(path[len(folder) :], _MAX_NAME_CHARS)} ({self._counts[path]})")
+        for folder, (count, files) in rest.items():
+            if files:
+                named[folder].append(f"{plural(files, 'more file' if named[folder] else 'file')} ({count})")
+        return [f"{shorten(folder, _MAX_NAME_CHARS) or './'} {', '.join(named[folder])}" for folder in sorted(named)]

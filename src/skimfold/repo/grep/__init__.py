@@ -1,0 +1,1 @@
+"""Searches files line by line, and keeps where each match stands in the printed result."""
