@@ -66,6 +66,9 @@ class Column(NamedTuple):
         chosen = list(flags)
         return Column(list(compress(self.values, chosen)), list(compress(self.owners, chosen)), self.batch)
 
+    def at(self, positions: Sequence[int]) -> "Column":
+        return Column([self.values[at] for at in positions], [self.owners[at] for at in positions], self.batch)
+
     def holding(self, values: Sequence[Any]) -> "Column":
         """Other values of the same rows."""
         return Column(values, self.owners, self.batch)

@@ -13,6 +13,7 @@ from skimfold.core.regions import Folding, Request, plural
 from skimfold.core.text import Place, Text
 from skimfold.readers.data.batch import MAX_BATCH_ROWS, Batch, Record
 from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_entries
+from skimfold.readers.data.extent import examined_bytes, partial_entry, partial_summary
 from skimfold.readers.data.layout import SEPARATORS, Layout, reader
 from skimfold.readers.data.query import Query
 from skimfold.readers.data.table import Table
@@ -23,6 +24,7 @@ _Result = TypeVar("_Result")
 
 _MAX_LINE_CHARS = 4_000_000
 _MAX_RAGGED_SHOWN = 20  # in text that is not named as a table, more than these make it a log
+_FEW_RAGGED = 3  # so many fit in a short summary
 _ROW_POINTER = re.compile(r"/(0|[1-9]\d{0,17})")
 
 
@@ -38,6 +40,7 @@ class _Rows:
 
     def __init__(self, text: Text, layout: Layout, check: Callable[[], None]) -> None:
         self.count = self.ragged_count = self.empty_count = 0
+        self.stopped_at: int | None = None  # the last line examined, if the text is too large for all
         self._first_ragged: list[Place] = []
         self._last_ragged: deque[Place] = deque(maxlen=_MAX_RAGGED_SHOWN // 2)
         self._text, self._layout, self._check = text, layout, check
@@ -76,6 +79,9 @@ class _Rows:
             batch.rows.append(cells)
             batch.spots.append((index, first, last))
             if len(batch.rows) >= MAX_BATCH_ROWS or self._blocks_read > blocks_read + 1:
+                if self._text.blocks[self._blocks_read - 1].start > examined_bytes(self._text):
+                    self.stopped_at = last
+                    break
                 yield batch
                 batch, blocks_read = Batch(header=names), self._blocks_read
         yield batch
@@ -134,7 +140,9 @@ def _fold(text: Text, layout: Layout, named: bool, request: Request) -> Folding:
     summary = f"{SEPARATORS[layout.separator]}-separated, {plural(rows.count, 'row')}"
     summary += f" of {plural(len(layout.names), 'column')}"
     summary += f", {plural(rows.empty_count, 'empty row')}" if rows.empty_count else ""
-    return assemble(summary, entries, view.ceiling if rows.ragged_count <= 3 else None)
+    if rows.stopped_at:
+        return assemble(partial_summary(summary), [*entries, partial_entry(text, rows.stopped_at)])
+    return assemble(summary, entries, view.ceiling if rows.ragged_count <= _FEW_RAGGED else None)
 
 
 def _top(text: Text, layout: Layout) -> list[Entry]:

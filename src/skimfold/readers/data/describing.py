@@ -3,9 +3,8 @@
 from skimfold.core.errors import shorten
 from skimfold.readers.data.fields import ABSENT_KINDS, Field
 from skimfold.readers.data.measures import Spread, Tally
-from skimfold.readers.data.scalars import Numbers, Strings
+from skimfold.readers.data.scalars import MAX_LISTED_VALUES, Numbers, Strings
 
-_MAX_LISTED_VALUES = 8
 _MAX_LISTED_CHARS = 130
 _MAX_VALUE_CHARS = 48
 _COMMON_OF_MANY = 3
@@ -45,11 +44,11 @@ def _main_kind(field: Field, kind: str, typed: bool) -> str:
 
 def _numbers(numbers: Numbers, unique: bool) -> str:
     values, spread = numbers.values, numbers.spread
-    if len(values.counts) <= _MAX_LISTED_VALUES and values.total >= 2 * len(values.counts):
+    if len(values.counts) <= MAX_LISTED_VALUES and values.total >= 2 * len(values.counts):
         return _common(values).replace('"', "")
     if unique or spread.total < 10:
         return _range(spread)
-    return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{spread.quantiles(0.5)[0]:.12g}"
+    return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{spread.quantiles(0.5)[0]:.10g}"
 
 
 def _range(spread: Spread) -> str:
@@ -69,13 +68,13 @@ def _strings(strings: Strings, typed: bool, unique: bool) -> str:
     if not lengths.total:
         return f"text{misfits}"
     if not values.full and (values.total >= 2 * len(values.counts) or values.total == 1):
-        few = len(values.counts) <= 2 * _MAX_LISTED_VALUES
-        return f"text {_common(values, _MAX_LISTED_VALUES if few else _COMMON_OF_MANY)}"
+        few = len(values.counts) <= 2 * MAX_LISTED_VALUES
+        return f"text {_common(values, MAX_LISTED_VALUES if few else _COMMON_OF_MANY)}"
     low, high = lengths.lowest[0][0], lengths.highest[0][0]
     return f"text of {low} chars" if low == high else f"text of {low} to {high} chars"
 
 
-def _common(tally: Tally, limit: int = _MAX_LISTED_VALUES) -> str:
+def _common(tally: Tally, limit: int = MAX_LISTED_VALUES) -> str:
     parts: list[str] = []
     for key, count in tally.counts.most_common(limit):
         if sum(map(len, parts)) < _MAX_LISTED_CHARS:

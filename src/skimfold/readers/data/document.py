@@ -3,11 +3,14 @@
 Members too large to hold are read at once, so the text is passed only once. The others are opened on demand.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from skimfold.readers.data.batch import label_of
+from skimfold.readers.data.extent import examined_bytes
 from skimfold.readers.data.query import Query
 from skimfold.readers.data.quoting import quote, size_of
 from skimfold.readers.data.scanner import LARGE, Scanner
@@ -20,6 +23,8 @@ _MAX_MEMBERS = 300  # an object with more is a table whatever they hold
 _MAX_LARGE_NODES = 40  # each may keep a table's worth of memory
 _MAX_INLINE_CHARS = 120
 _MAX_STRING_CHARS = 160
+_MAX_CURSOR_CHARS = 600  # it is of no use unless whole
+_CURSOR_KEY = re.compile("cursor|next|continuation|page_?token", re.IGNORECASE)
 _ALIKE_SHARE = 0.8
 _COMPARED_KEYS = 20
 
@@ -47,6 +52,8 @@ class Document:
     def __init__(self, source: Source, query: Query) -> None:
         self.source = source
         self.query = query
+        self.stopped = False  # the text is too large to read to its end
+        self._max_chars = examined_bytes(source.text)
         self._large_nodes = 0
 
     def open(self, member: Member) -> Node:
@@ -61,7 +68,7 @@ class Document:
         return scanner.value()
 
     def read(self, scanner: Scanner, keys: Iterator[str | int], *, is_object: bool) -> Node:
-        node = Node(is_object)
+        node, first = Node(is_object), scanner.offset
         for key in keys:
             node.count += 1
             start, value = scanner.offset, scanner.value()
@@ -75,6 +82,9 @@ class Document:
                 node.members.append(_member(key, start, scanner.offset, value))
             if node.count == (_MAX_MEMBERS if is_object else _MIN_ARRAY_ROWS):
                 self._tabulate(node)
+            if scanner.offset - first > self._max_chars or (self.stopped and value is LARGE):
+                self.stopped = True
+                break
         if not node.table and _are_alike(node.members):
             self._tabulate(node)
         if node.table:
@@ -102,13 +112,16 @@ class Document:
 
 def _member(key: str | int, start: int, stop: int, value: Any) -> Member:
     if not isinstance(value, dict | list):
-        length = f" ({len(value)} chars)" if isinstance(value, str) and len(value) > _MAX_STRING_CHARS else ""
-        return Member(key, start, stop, quote(value, _MAX_STRING_CHARS) + length)
+        max_chars = _MAX_CURSOR_CHARS if _CURSOR_KEY.search(str(key)) else _MAX_STRING_CHARS
+        length = f" ({len(value)} chars)" if isinstance(value, str) and len(value) > max_chars else ""
+        return Member(key, start, stop, quote(value, max_chars) + length)
     keys = tuple(value)[:_COMPARED_KEYS] if isinstance(value, dict) else ()
     quoted = quote(value, _MAX_INLINE_CHARS)
     if "…" not in quoted:
         return Member(key, start, stop, quoted, keys=keys)
-    return Member(key, start, stop, size_of(isinstance(value, dict), len(value)), True, keys)
+    label = label_of(value) if isinstance(key, int) else ""
+    quoted = size_of(isinstance(value, dict), len(value)) + (f" ({label})" if label else "")
+    return Member(key, start, stop, quoted, True, keys)
 
 
 def _are_alike(members: list[Member]) -> bool:

@@ -1,6 +1,7 @@
 """Records that say they failed: log records of an error level, failed tests, results that hold an error."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -15,19 +16,29 @@ _SUCCESS_KEYS = ("ok", "success", "passed")
 _ERROR_KEYS = ("error", "errors", "err", "exception", "exc_info", "traceback", "failure", "failuremessages")
 _MESSAGE_KEYS = ("message", "msg", "@m", "@mt", "event", "text", "reason", "detail", "stack", *_ERROR_KEYS)
 _GRAVE_WORDS = ("fatal", "critical", "crit", "panic", "emerg", "emergency", "alert")
-_FAILING_WORDS = ("error", "err", "errored", "severe", "fail", "failed", "failure", "crashed")
-_ERROR_LEVELS = (50, 60)  # as pino and bunyan number them
-_NO_ERROR = (MISSING, None, False, "", [], {}, "false", "False", "0", "null", "none", "None")
+_FAILING_WORDS = ("error", "err", "errored", "severe", "fail", "failed", "failure", "crashed", "fatal", "panic")
+_ERROR_LEVEL, _FATAL_LEVEL = 50, 60  # as pino and bunyan number them
+_NO_ERROR: tuple[Any, ...] = (MISSING, None, False, "", [], {}, "false", "False", "0", "null", "none", "None")
 
-# For JSON that is not decoded, in lower case.
-MENTION = re.compile(
-    rf'"(?:(?:{"|".join(map(re.escape, _LEVEL_KEYS + _STATUS_KEYS))})"\s*:\s*"(?:{"|".join(_GRAVE_WORDS + _FAILING_WORDS)})"'
-    rf'|(?:{"|".join(_SUCCESS_KEYS)})"\s*:\s*false|(?:{"|".join(_ERROR_KEYS)})"\s*:\s*(?:"[^"]|[\[{{]\s*[^\]}}\s]))'
-)
-
-_VARIABLE = re.compile(r"[\da-f-]*\d[\da-f-]*")
-_MAX_KINDS = 500
+_VARIABLE = re.compile(r"\b[a-f-]*\d[\da-f-]*|\d+")
+_FAMILY_WORDS = 7  # failures that start alike are of one family; about half of these are keys and the level
+_MAX_FAMILIES = 300
+_MAX_KINDS_OF_A_FAMILY = 10
+_MAX_QUOTED_KEYS = 4
 _MAX_MESSAGE_CHARS = 240
+
+
+def _one_of(words: Sequence[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, words))})"
+
+
+LEVEL_KEY = re.compile(rf'"{_one_of(_LEVEL_KEYS)}"\s*:', re.IGNORECASE)
+# The same signs in JSON that has not been decoded, in lower case.
+MENTION = re.compile(
+    rf'"(?:{_one_of(_LEVEL_KEYS + _STATUS_KEYS)}"\s*:\s*"{_one_of(_GRAVE_WORDS + _FAILING_WORDS)}"'
+    rf'|{_one_of(_SUCCESS_KEYS)}"\s*:\s*false'
+    rf'|{_one_of(_ERROR_KEYS)}"\s*:\s*(?:"[^"]|[\[{{]\s*[^\]}}\s]))'
+)
 
 
 @dataclass
@@ -45,12 +56,19 @@ class Failures:
     def __init__(self) -> None:
         self.total = 0
         self.is_log = False
-        self._kinds: dict[str, Failure] = {}
+        self._families: dict[str, dict[str, Failure]] = {}
+        self._family_sizes: Counter[str] = Counter()
         self._batch: object = None
         self._seen: set[int] = set()  # the objects of this batch, which may fail by several keys
 
     def ranked(self) -> list[Failure]:
-        return sorted(self._kinds.values(), key=lambda failure: (not failure.grave, failure.count))
+        """The gravest and the rarest first, and one of each family before a second of any."""
+        keyed = [
+            ((turn, not failure.grave, self._family_sizes[family]), failure)
+            for family, kinds in self._families.items()
+            for turn, failure in enumerate(sorted(kinds.values(), key=lambda failure: failure.count))
+        ]
+        return [failure for _, failure in sorted(keyed, key=lambda pair: pair[0])]
 
     def add(self, key: str, values: Sequence[Any], parents: Column) -> None:
         flags = _failing(key.lower(), values)
@@ -60,23 +78,30 @@ class Failures:
             self.is_log |= key.lower() in _LEVEL_KEYS
             if id(parents.values[position]) not in self._seen:
                 self._seen.add(id(parents.values[position]))
+                self.total += 1
                 self._add(key, values[position], parents, position)
 
     def _add(self, key: str, value: Any, parents: Column, position: int) -> None:
         batch, owner = parents.batch, parents.owners[position]
-        parent = batch.row(owner) if batch.header else parents.values[position]
-        said = [(key, value)]
-        said += [pair for pair in parent.items() if pair[0].lower() in _MESSAGE_KEYS and pair[0] != key and pair[1]]
-        words = ", ".join(f"{name} {quote(what, _MAX_MESSAGE_CHARS)}" for name, what in said[:3])
-        kind, grave = _VARIABLE.sub("", words), str(value).lower() in (*_GRAVE_WORDS, "60")
-        self.total += 1
-        if kind not in self._kinds:
-            if len(self._kinds) >= _MAX_KINDS * (2 if grave else 1):
-                return
-            inner = "" if batch.header else _path_to(parent, batch.rows[owner]) or ""
+        row = batch.row(owner)
+        parent = row if batch.header else parents.values[position]
+        said = {key: value} | {name: what for name, what in parent.items() if name.lower() in _MESSAGE_KEYS and what}
+        if len(said) == 1 and key.lower() in _LEVEL_KEYS:  # a log record with its message under some other name
+            said["record"] = row
+        quoted = [f"{name} {quote(what, _MAX_MESSAGE_CHARS)}" for name, what in list(said.items())[:_MAX_QUOTED_KEYS]]
+        grave = value.lower() in _GRAVE_WORDS if isinstance(value, str) else value == _FATAL_LEVEL
+        kind = f"{grave} {_VARIABLE.sub('', ' '.join(quoted))}"
+        family = kind if "record" in said else " ".join(kind.split()[:_FAMILY_WORDS])
+        if family not in self._families and len(self._families) >= _MAX_FAMILIES * (2 if grave else 1):
+            return
+        kinds = self._families.setdefault(family, {})
+        self._family_sizes[family] += 1
+        if kind not in kinds and len(kinds) < _MAX_KINDS_OF_A_FAMILY:
             record = batch.record(owner)
-            self._kinds[kind] = Failure(record._replace(label=label_of(parent) or record.label), inner, words, grave)
-        self._kinds[kind].count += 1
+            record = record._replace(label=label_of(parent) or record.label)
+            kinds[kind] = Failure(record, _path_to(parent, row) or "", ", ".join(quoted), grave)
+        if kind in kinds:
+            kinds[kind].count += 1
 
 
 def _failing(key: str, values: Sequence[Any]) -> list[bool]:
@@ -86,10 +111,10 @@ def _failing(key: str, values: Sequence[Any]) -> list[bool]:
         return [value is False for value in values]
     if key not in _LEVEL_KEYS and key not in _STATUS_KEYS:
         return []
-    words = _FAILING_WORDS + _GRAVE_WORDS if key in _LEVEL_KEYS else (*_FAILING_WORDS, "fatal", "panic")
+    words = _FAILING_WORDS + _GRAVE_WORDS if key in _LEVEL_KEYS else _FAILING_WORDS
     failing: list[Any] = [word for word in set(filter(str.__instancecheck__, values)) if word.strip().lower() in words]
     if key == "level" and all(type(value) is int and value % 10 == 0 for value in values):
-        failing += _ERROR_LEVELS
+        failing += [_ERROR_LEVEL, _FATAL_LEVEL]
     return [value in failing for value in values] if failing else []
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
-from skimfold.readers.data.batch import Column
+from skimfold.readers.data.batch import MAX_BATCH_ROWS, Column
 from skimfold.readers.data.failures import Failures
 from skimfold.readers.data.measures import Repeats, Tally
 from skimfold.readers.data.quoting import MISSING, name_of
@@ -27,7 +27,8 @@ _KINDS = {
     list: "array",
     dict: "object",
 }
-_IDENTIFYING = re.compile(r"(?i:.*(?:id|key|sku|token|email|serial|hash|ref|code|number|no|name))$")
+_IDENTIFYING = re.compile(r"(?:id|key|sku|token|email|serial|hash|ref|code|number|no|name)$", re.IGNORECASE)
+_MIN_LONG_NUMBER = 10**11  # numbers this long do not meet by chance
 _MAX_IDENTIFYING_FIELDS = 6  # each keeps a set of the values it has seen
 _MAX_TUPLE_LENGTH = 32
 _MIN_MAP_KEYS = 24  # objects with this many keys between them, each in few, are keyed by data
@@ -46,7 +47,7 @@ class Profile:
 
 
 class Field:
-    def __init__(self, name: str, profile: Profile, depth: int, *, identifying: bool = False) -> None:
+    def __init__(self, name: str, profile: Profile, depth: int, *, is_first: bool = False) -> None:
         self.name = name
         self.depth = depth
         self.kinds = Tally()
@@ -54,9 +55,10 @@ class Field:
         self.numbers = Numbers()
         self.strings: Strings | None = None
         self.sizes = Numbers()  # of arrays
-        self.repeats = Repeats() if identifying else None
+        self.repeats: Repeats | None = None
         self.children: dict[str | int | None, Field] = {}  # None stands for every member
         self._profile = profile
+        self._is_first = is_first
         self._keyed_by_data: bool | None = None
         self._tuple_length: int | None = None
 
@@ -68,7 +70,7 @@ class Field:
     def add(self, column: Column) -> None:
         kinds = _kinds_of(column.values)
         counts = Counter(kinds) if len(kinds) > 1 else Counter({kinds[0]: len(column.values)})
-        self.kinds.add(kinds * min(3, len(column.values)) if len(kinds) == 1 else kinds, column, counts)
+        self.kinds.add(kinds if len(kinds) > 1 else kinds * len(column.values), column, counts)
         for kind in counts:
             if kind not in (*ABSENT_KINDS, "non-finite"):
                 self._add_kind(kind, column if len(counts) == 1 else column.where(map(kind.__eq__, kinds)))
@@ -90,8 +92,33 @@ class Field:
         else:
             self.strings = self.strings or Strings(column.values)
             self.strings.add(column)
-        if self.repeats and kind in ("number", "string"):
+        if kind in ("number", "string"):
+            self._add_identifiers(column)
+
+    def _add_identifiers(self, column: Column) -> None:
+        is_first_batch, profile = self.kinds.total <= MAX_BATCH_ROWS, self._profile
+        has_room = is_first_batch and profile.identifying_count < _MAX_IDENTIFYING_FIELDS
+        if self.repeats is None and has_room and self._looks_identifying(column.values):
+            profile.identifying_count += 1
+            self.repeats = Repeats()
+        if self.repeats:
             self.repeats.add(column)
+
+    def _looks_identifying(self, values: Sequence[Any]) -> bool:
+        """Whether values that are nearly all different are meant to be, and not so by chance."""
+        if "[]" in self.name or len(values) < self.kinds.total / 2 or len(set(values)) < 0.95 * len(values):
+            return False
+        strings = self.strings if isinstance(values[0], str) else None
+        numbers = strings.numbers if strings else self.numbers
+        if numbers.fractions.counts[True] > len(values) / 2:
+            return False
+        if self._is_first or _IDENTIFYING.search(self.name):
+            return True
+        if strings and strings.reading != "number":
+            low, high = strings.lengths.spread.quantiles(0.1, 0.9)
+            return strings.reading == "text" and low == high
+        low, high = numbers.spread.quantiles(0.1, 0.9) if numbers.spread.total else (0, 0)
+        return high - low < 2 * len(values) or low > _MIN_LONG_NUMBER
 
     def _add_objects(self, column: Column) -> None:
         objects = column.values
@@ -114,7 +141,8 @@ class Field:
                 child.kinds.counts["missing"] = child.kinds.total = earlier
                 child.kinds.examples["missing"] = [self.kinds.examples["object"][0]._replace(quoted="")]
             child.add(parents.holding(values))
-            self._profile.failures.add(key, values, parents)
+            if not self.name.endswith("properties"):  # in a schema, a key named "error" is no error
+                self._profile.failures.add(key, values, parents)
 
     def _add_arrays(self, column: Column) -> None:
         arrays = column.values
@@ -153,27 +181,25 @@ class Field:
             return None
         if key is not None:
             suffix = f"[{key}]" if isinstance(key, int) else f"{'.' if self.name else ''}{name_of(key)}"
-        name = self.name + suffix
-        looks_identifying = (self.depth == 0 and not self.children) or bool(_IDENTIFYING.match(name))
-        identifying = looks_identifying and "[]" not in name and profile.identifying_count < _MAX_IDENTIFYING_FIELDS
         profile.field_count += 1
-        profile.identifying_count += identifying
-        self.children[key] = Field(name, profile, self.depth + 1, identifying=identifying)
+        is_first = self.depth == 0 and not self.children
+        self.children[key] = Field(self.name + suffix, profile, self.depth + 1, is_first=is_first)
         return self.children[key]
 
 
 def _kinds_of(values: Sequence[Any]) -> list[str]:
     """The kind of each value, or one kind if all share it."""
     types = set(map(type, values))
-    has_empty = str in types and "" in values
     has_non_finite = float in types and not all(map(math.isfinite, filter(float.__instancecheck__, values)))
     if has_non_finite:
-        return ["non-finite" if type(value) is float and not math.isfinite(value) else _kind(value) for value in values]
-    if has_empty:
-        return ["empty" if value == "" else _KINDS[type(value)] for value in values]
+        return list(map(_kind, values))
     kinds = {_KINDS[each] for each in types}
+    if str in types and "" in values:
+        return ["empty" if value == "" else _KINDS[type(value)] for value in values]
     return list(kinds) if len(kinds) == 1 else list(map(_KINDS.__getitem__, map(type, values)))
 
 
 def _kind(value: Any) -> str:
+    if type(value) is float and not math.isfinite(value):
+        return "non-finite"
     return "empty" if value == "" else _KINDS[type(value)]

@@ -9,6 +9,7 @@ from skimfold.core.regions import Folding, Request, plural
 from skimfold.core.text import Place, Text
 from skimfold.readers.data.document import Document, Member, Node
 from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_entries
+from skimfold.readers.data.extent import partial_entry, partial_summary
 from skimfold.readers.data.query import Query
 from skimfold.readers.data.scanner import OPENING, MalformedError, Scanner
 from skimfold.readers.data.source import Source
@@ -18,6 +19,7 @@ from skimfold.readers.errors import UnreadableError
 _Result = TypeVar("_Result")
 
 _MAX_STRAY_LINES = 20  # before the JSON, and again after it; with more, the text is a log
+_MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, is JSON quoted in a log
 _LEADING_COMMENTS = re.compile(r"(?:\s|//[^\r\n]*|/\*(?:[^*]|\*(?!/))*\*/)*")
 _LINE_START = re.compile(r"(?<=[\r\n])[\[{]")
 
@@ -51,9 +53,10 @@ def fold_json(source: Source, start: int, request: Request) -> Folding | None:
     text, scanner, document = source.text, Scanner(source, start), Document(source, Query(request.query))
     documents = document.read(scanner, scanner.documents(), is_object=False)
     stop = scanner.offset
-    if not documents.count or (scanner.peek() and stop - start < text.size - stop - start and stop < 2000):
+    if not documents.count or (scanner.peek() and stop - start < min(_MIN_JSON_CHARS, text.size / 2)):
         return None
-    before, after = _before(source, start), _after(source, scanner)
+    before = _before(source, start)
+    after = [partial_entry(text, source.position(stop)[0])] if document.stopped else _after(source, scanner)
     if documents.count == 1:
         root = documents.members[0]
         root = root._replace(node=document.open(root))
@@ -62,6 +65,7 @@ def fold_json(source: Source, start: int, request: Request) -> Folding | None:
     view = TreeView(document, request)
     entries = [*before, *view.entries(root, by_line=documents.count > 1), *after]
     summary = f"{plural(text.line_count, 'line')}, {_kind(documents, root.node or documents)}"
+    summary = partial_summary(summary) if document.stopped else summary
     return assemble(summary, entries, None if before or after else view.ceiling)
 
 

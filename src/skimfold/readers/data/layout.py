@@ -8,7 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 MAX_TITLE_LINES = 20
@@ -38,8 +41,8 @@ class _Record(NamedTuple):
     last: int
 
 
-def reader(lines: Iterable[str], separator: str, quoted: bool) -> "csv._reader.Reader":
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+def reader(lines: Iterable[str], separator: str, quoted: bool) -> "Reader":
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
 
 

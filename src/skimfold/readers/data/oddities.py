@@ -3,165 +3,171 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from skimfold.readers.data.batch import Example
 from skimfold.readers.data.fields import ABSENT_KINDS, Field
 from skimfold.readers.data.measures import Spread, Tally
-from skimfold.readers.data.scalars import Numbers, Strings
+from skimfold.readers.data.scalars import MAX_USUAL_FORMS, Numbers, Strings
 
 _MIN_VALUES = 16  # with fewer, nothing is usual enough for anything to be odd
+_MANY_VALUES = 500  # with this many, weaker signs count too
 _RARE_SHARE = 0.02  # of a field's values may be odd in one way
+_REPEAT_SHARE = 0.003  # more repeats than this are chance, in a field that was never unique
+
 # How many times more often the rarest usual thing occurs than the odd ones. A long tail has no such gap.
 _CATEGORY_GAP = 5
 _NUMBER_GAP = 20
 _FORM_GAP = 30
-_MAX_USUAL_FORMS = {"pattern": 6, "wording": 40, "punctuation": 4, "not hex": 1}
-_REPEAT_SHARE = 0.003  # more repeats than this are chance, in a field that was never unique
+_LENGTH_GAP = 300
+_MAX_SHORT_TAIL = 40  # categories, or wordings of a failure
+
+# An outlier lies beyond a gap this many times as wide as the tail, and as the whole range, of the other values.
+_TAIL_WIDTHS = 1.3
+_RANGE_WIDTHS = 0.6
+
+_CERTAIN, _LIKELY, _POSSIBLE = 1.2, 0.9, 0.6  # how surely a sign means that something is wrong
 
 
-class Oddity(NamedTuple):
-    field: str
+@dataclass(frozen=True)
+class Oddity:
     example: Example
     reason: str
-    count: int  # values that are odd in just this way
     weight: float
-
-
-class _Finding(NamedTuple):
-    example: Example
-    reason: str
-    count: int
-    weight: float
+    count: int = 1  # values that are odd in just this way
+    field: str = ""
 
 
 def find_oddities(fields: Sequence[Field]) -> list[Oddity]:
     found: list[Oddity] = []
     for field in fields:
-        best: dict[tuple[str, Any], _Finding] = {}
-        for finding in _findings(field):  # the plainest reason comes first
-            best.setdefault((finding.example.quoted, finding.example.record), finding)
-        ranked = sorted(best.values(), key=lambda finding: -finding.weight / finding.count)
-        for rank, (example, reason, count, weight) in enumerate(ranked):
+        distinct: dict[Example, Oddity] = {}
+        for oddity in _odd_in_any_way(field):  # the plainest reason comes first
+            distinct.setdefault(oddity.example, oddity)
+        ranked = sorted(distinct.values(), key=lambda oddity: -oddity.weight / oddity.count)
+        for rank, oddity in enumerate(ranked):
             # Each further oddity of one field says less, and so does each in a field that has many.
-            surprise = weight / (1 + math.log(count)) / (1 + rank / 4) / (1 + len(ranked) / 10)
-            found.append(Oddity(field.name, example, reason, count, surprise))
+            weight = oddity.weight / (1 + math.log(oddity.count)) / (1 + rank / 4) / (1 + len(ranked) / 10)
+            found.append(replace(oddity, field=field.name, weight=weight))
     return sorted(found, key=lambda oddity: -oddity.weight)
 
 
-def rare_keys(counts: Counter[Any], gap: float, max_usual: int | None = None) -> list[Any]:
-    """The keys below a gap in frequency, if they are few between them."""
-    ranked, total = counts.most_common(), counts.total()
-    remaining = total
-    for usual in range(1, min(len(ranked), (max_usual or len(ranked)) + 1) if total >= _MIN_VALUES else 0):
-        remaining -= ranked[usual - 1][1]
-        if remaining <= _few(total) and ranked[usual - 1][1] >= min(gap, total / 2) * ranked[usual][1]:
-            return [key for key, _ in ranked[usual:]]
-    return []
+def _few(total: int) -> int:
+    """The most values, of so many, that are still exceptions."""
+    return max(1, int(_RARE_SHARE * total), min(3, total // 20)) if total >= _MIN_VALUES else 0
 
 
-def _few(total: int) -> float:
-    return max(1, _RARE_SHARE * total, min(3, total // 20)) if total >= _MIN_VALUES else 0
-
-
-def _findings(field: Field) -> Iterator[_Finding]:
+def _odd_in_any_way(field: Field) -> Iterator[Oddity]:
     yield from _odd_kinds(field.kinds)
-    yield from _rare(field.booleans, "rare", 0.7, _NUMBER_GAP)
+    yield from _rare(field.booleans, "rare", _LIKELY, _NUMBER_GAP)
     yield from _odd_numbers(field.numbers)
-    for finding in (*_outliers(field.sizes.spread), *_rare(field.sizes.values, "", 0.8, _FORM_GAP, 2)):
-        yield finding._replace(reason="unusual length")
+    yield from _odd_lengths(field.sizes, _FORM_GAP, 2)
     if field.strings:
         yield from _odd_strings(field.strings)
-    repeats = field.repeats
-    if (
-        repeats
-        and repeats.nearly_unique
-        and len(repeats.examples) <= min(_few(repeats.total), 2 + _REPEAT_SHARE * repeats.total)
-    ):
-        yield from (_Finding(example, "duplicate", 1, 0.8) for example in repeats.examples)
+    if repeats := field.repeats:
+        allowed = min(_few(repeats.total), 2 + _REPEAT_SHARE * repeats.total)
+        if repeats.nearly_unique and len(repeats.examples) <= allowed:
+            yield from (Oddity(example, "duplicate", _LIKELY) for example in repeats.examples)
 
 
-def _odd_kinds(kinds: Tally) -> Iterator[_Finding]:
-    rare = rare_keys(kinds.counts, _CATEGORY_GAP)
-    usual = [kind for kind, _ in kinds.counts.most_common() if kind not in rare and kind not in ABSENT_KINDS]
+def _odd_kinds(kinds: Tally) -> Iterator[Oddity]:
+    rare = [kind for kind, count in kinds.counts.items() if count <= _few(kinds.total)]
+    usual = next((kind for kind, _ in kinds.counts.most_common() if kind not in (*rare, *ABSENT_KINDS)), "")
     for kind in rare:
         if kind in ABSENT_KINDS:
-            yield _Finding(kinds.examples[kind][0], kind if kind == "missing" else "rare", kinds.counts[kind], 0.9)
-            continue
-        reason = f"not {'an' if usual[0] in ('array', 'object') else 'a'} {usual[0]}" if usual else "rarely set"
-        examples = {example.quoted: example for example in reversed(kinds.examples[kind])}
-        for example in reversed(examples.values()):
-            is_all = len(examples) == kinds.counts[kind]
-            yield _Finding(example, reason, 1 if is_all else kinds.counts[kind], 1.2)
-
-
-def _rare(tally: Tally, reason: str, weight: float, gap: float, max_usual: int | None = None) -> Iterator[_Finding]:
-    for key in [] if tally.full else rare_keys(tally.counts, gap, max_usual):
-        count, examples = tally.counts[key], tally.examples[key]
-        if len({example.quoted for example in examples}) == count:
-            yield from (_Finding(example, reason, 1, weight) for example in examples)
+            yield Oddity(kinds.examples[kind][0], kind if kind == "missing" else "rare", _LIKELY, kinds.counts[kind])
         else:
-            yield _Finding(examples[0], reason, count, weight)
+            reason = f"not {'an' if usual in ('array', 'object') else 'a'} {usual}" if usual else "rarely set"
+            yield from _examples(kinds, kind, reason, _CERTAIN)
 
 
-def _odd_numbers(numbers: Numbers) -> Iterator[_Finding]:
+def _examples(tally: Tally, key: Any, reason: str, weight: float) -> Iterator[Oddity]:
+    """Each value under a key if all are known and differ, and otherwise the first that differ, with the count."""
+    count = tally.counts[key]
+    distinct = {example.quoted: example for example in reversed(tally.examples[key])}
+    for position, example in enumerate(reversed(distinct.values())):
+        if len(distinct) == count:
+            yield Oddity(example, reason, weight)
+        elif not position or weight == _CERTAIN:
+            yield Oddity(example, reason, weight, count)
+
+
+def _rare(tally: Tally, reason: str, weight: float, gap: int, max_usual: int | None = None) -> Iterator[Oddity]:
+    """What lies below a gap in frequency, if that is little."""
+    ranked, remaining = [] if tally.full else tally.counts.most_common(), tally.total
+    for usual, (_, count) in enumerate(ranked[:-1][:max_usual], 1):
+        remaining -= count
+        if remaining <= _few(tally.total) and count >= min(gap, tally.total / 2) * ranked[usual][1]:
+            for key, _ in ranked[usual:]:
+                yield from _examples(tally, key, reason, weight)
+            return
+
+
+def _odd_numbers(numbers: Numbers) -> Iterator[Oddity]:
     spread = numbers.spread
     if spread.total < _MIN_VALUES:
         return
-    rare = list(_rare(numbers.values, "rare", 0.8, _NUMBER_GAP))
-    yield from (finding for finding in rare if finding.count > 1)
-    counted = {finding.example.quoted for finding in rare if finding.count > 1}
-    yield from (
-        finding for finding in (*_negatives(spread), *_outliers(spread)) if finding.example.quoted not in counted
-    )
+    rare = list(_rare(numbers.values, "rare", _LIKELY, _NUMBER_GAP))
+    repeated = {oddity.example.quoted for oddity in rare if oddity.count > 1}  # only the tally knows how often
+    yield from (oddity for oddity in (*_negatives(spread), *_outliers(spread)) if oddity.example.quoted not in repeated)
     yield from rare
     if numbers.fractions.counts[False] > numbers.fractions.counts[True]:
-        yield from _rare(numbers.fractions, "not whole", 0.8, _FORM_GAP)
+        yield from _rare(numbers.fractions, "not whole", _LIKELY, _FORM_GAP)
+    # Near zero among positive values, where a difference is small but a ratio is not.
     (lowest, example), (second, _) = spread.lowest[:2]
-    if 0 <= lowest * 20 < second and spread.scale(second) * 100 > spread.quantiles(0.5)[0] and spread.total > 200:
-        yield _Finding(example, "far below the rest", 1, 0.6)
+    if spread.total >= _MANY_VALUES and 0 <= lowest * 20 < second and second * 100 > spread.quantiles(0.5)[0]:
+        yield Oddity(example, "far below the rest", _POSSIBLE)
 
 
-def _negatives(spread: Spread) -> Iterator[_Finding]:
+def _negatives(spread: Spread) -> Iterator[Oddity]:
     negatives = [pair for pair in spread.lowest if pair[0] < 0]
     if len(negatives) <= min(len(spread.lowest) // 2, _few(spread.total)):
-        yield from _grouped(negatives, "negative", 0.9)
+        yield from _grouped(negatives, "negative", _LIKELY)
 
 
-def _outliers(spread: Spread) -> Iterator[_Finding]:
-    """Extremes beyond a gap that is wide next to both the tail and the bulk, so that a heavy tail has none."""
+def _outliers(spread: Spread, min_gap: float = 0) -> Iterator[Oddity]:
     if spread.total < _MIN_VALUES:
         return
     low, high = spread.quantiles(0.1, 0.9)
     for extremes, near, far, side in ((spread.highest, high, low, "above"), (spread.lowest, low, high, "below")):
         points = [spread.scale(key) for key, _ in extremes]
-        for count in range(min(len(points) - 1, int(_few(spread.total))), 0, -1):
+        for count in range(min(len(points) - 1, _few(spread.total)), 0, -1):
             edge = points[count]
-            if abs(points[count - 1] - edge) > max(2 * abs(edge - near), 0.6 * abs(edge - far)):
-                yield from _grouped(extremes[:count], f"far {side} the rest", 1)
+            needed = max(_TAIL_WIDTHS * abs(edge - near), _RANGE_WIDTHS * abs(edge - far), min_gap)
+            if abs(points[count - 1] - edge) > needed:
+                yield from _grouped(extremes[:count], f"far {side} the rest", _LIKELY)
                 break
 
 
-def _grouped(extremes: Sequence[tuple[Any, Example]], reason: str, weight: float) -> Iterator[_Finding]:
+def _grouped(extremes: Sequence[tuple[Any, Example]], reason: str, weight: float) -> Iterator[Oddity]:
     counts = Counter(example.quoted for _, example in extremes)
     for _, example in extremes:
         if count := counts.pop(example.quoted, 0):
-            yield _Finding(example, reason, count, weight)
+            yield Oddity(example, reason, weight, count)
 
 
-def _odd_strings(strings: Strings) -> Iterator[_Finding]:
-    few = _few(strings.total)
+def _odd_lengths(lengths: Numbers, gap: int, max_usual: int) -> Iterator[Oddity]:
+    yield from _rare(lengths.values, "unusual length", _POSSIBLE, gap, max_usual)
+    if lengths.spread.total:
+        for oddity in _outliers(lengths.spread, min_gap=3 + lengths.spread.quantiles(0.5)[0] / 2):
+            yield replace(oddity, reason="unusual length", weight=_POSSIBLE)
+
+
+def _odd_strings(strings: Strings) -> Iterator[Oddity]:
+    few, values, alarms = _few(strings.total), strings.values, strings.alarms
     for key, count in strings.misfits.counts.items():
         if count <= few:
-            yield _Finding(strings.misfits.examples[key][0], f"not a valid {strings.reading}", count, 1.2)
+            yield Oddity(strings.misfits.examples[key][0], f"not a valid {strings.reading}", _CERTAIN, count)
     yield from _odd_numbers(strings.numbers)
     yield from _outliers(strings.dates)
-    yield from _rare(strings.values, "rare", 1, _CATEGORY_GAP)
-    if strings.alarms.total <= few:
-        for key, count in strings.alarms.counts.items():
-            yield _Finding(strings.alarms.examples[key][0], "speaks of a failure", count, 0.9)
+    yield from _rare(values, "rare", _LIKELY, _CATEGORY_GAP)
+    if few and not strings.is_small_category and (alarms.total <= few or len(alarms.counts) <= _MAX_SHORT_TAIL):
+        for key, count in alarms.counts.items():
+            yield Oddity(alarms.examples[key][0], "speaks of a failure", _CERTAIN, count)
     for name, tally in strings.forms.items():
-        yield from _rare(tally, "unusual form", 0.9, _FORM_GAP, _MAX_USUAL_FORMS[name])
-    yield from _rare(strings.lengths.values, "unusual length", 0.7, 10 * _FORM_GAP, 1)
-    for finding in _outliers(strings.lengths.spread):
-        yield finding._replace(reason="unusual length", weight=0.6)
+        yield from _rare(tally, "unusual form", _LIKELY, _FORM_GAP, MAX_USUAL_FORMS[name])
+    yield from _odd_lengths(strings.lengths, _LENGTH_GAP, 1)
+    singles = [key for key, count in values.counts.items() if count == 1]
+    if values.total >= _MANY_VALUES and len(values.counts) <= _MAX_SHORT_TAIL and len(singles) <= 2:
+        yield from (Oddity(values.examples[key][0], "rare", _POSSIBLE) for key in singles)

@@ -70,7 +70,8 @@ def _find_member(
         return found
     if not others:
         return f"{where} has {plural(count, 'item')}" + (f", {passed}/0 to {passed}/{count - 1}." if count else ".")
-    return f"{where} has {plural(count, 'key')}. Nearest: {', '.join(passed + step(key) for key in _nearest(keys[0], others))}."
+    nearest = ", ".join(passed + step(key) for key in _nearest(keys[0], others))
+    return f"{where} has {plural(count, 'key')}. Nearest: {nearest}."
 
 
 def _nearest(wanted: str, keys: list[str]) -> list[str]:

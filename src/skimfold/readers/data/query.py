@@ -32,7 +32,7 @@ class Matches:
         self.total = 0
         self.records: list[Record] = []
         self._query = query
-        self._best = 1
+        self.best_score = 0
 
     def add(self, batch: Batch) -> None:
         for position, row in enumerate(batch.rows if self._query else ()):
@@ -40,9 +40,9 @@ class Matches:
             score = self._query.score(f"{key} {row}" if isinstance(key, str) else str(row))
             if isinstance(key, str):  # a row's own key outweighs mentions in other rows
                 score += self._query.score(key)
-            if score > self._best:
-                self._best, self.total, self.records = score, 0, []
-            if score == self._best:
+            if score > self.best_score:
+                self.best_score, self.total, self.records = score, 0, []
+            if score and score == self.best_score:
                 self.total += 1
                 if len(self.records) < _MAX_KEPT_MATCHES:
                     self.records.append(batch.record(position))

@@ -4,6 +4,8 @@ from skimfold.core.errors import AnchorError, shorten
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
 from skimfold.readers.data.delimited import fold_delimited, resolve_row, split_lines
+from skimfold.readers.data.extent import MAX_WHOLE_BYTES, is_oversized
+from skimfold.readers.data.failures import LEVEL_KEY
 from skimfold.readers.data.json_text import fold_json, json_start, with_or_without_comments
 from skimfold.readers.data.layout import Layout, sniff_layout
 from skimfold.readers.data.notebook import CELL_ANCHOR, fold_notebook, is_notebook
@@ -16,6 +18,7 @@ _JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _HEAD_BYTES = 1 << 16
 _MIN_JSON_CHARS = 200  # text that stops being JSON sooner only happened to start like it
+_MIN_LATE_JSON_CHARS = 5000  # after other lines, less than this is JSON quoted in a log
 
 
 def fold_data(text: Text, file_name: str, request: Request) -> Folding | None:
@@ -30,7 +33,7 @@ def fold_data(text: Text, file_name: str, request: Request) -> Folding | None:
 
 
 def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
-    """The place of a JSON Pointer, a table's row or a notebook's cell. None if the anchor or the text is no such thing."""
+    """The place of a JSON Pointer, a table's row or a notebook's cell. None for any other anchor or text."""
     cell = CELL_ANCHOR.fullmatch(anchor)
     if not cell and not anchor.startswith("/"):
         return None
@@ -51,10 +54,12 @@ def _fold_json(text: Text, head: str, start: int, named: bool, request: Request)
     def fold(source: Source) -> Folding | None:
         return (is_notebook(head) and fold_notebook(source, request)) or fold_json(source, start, request)
 
+    if is_oversized(text) and text.line_count > 1 and LEVEL_KEY.search(head):  # its failure may be anywhere
+        raise UnreadableError(f"line 1 starts a JSON log of over {MAX_WHOLE_BYTES >> 20} MB")
     try:
         return with_or_without_comments(text, request.check, fold)
     except MalformedError as error:
-        if named or error.offset - start >= _MIN_JSON_CHARS:
+        if named or error.offset - start >= (_MIN_LATE_JSON_CHARS if start else _MIN_JSON_CHARS):
             raise
         return None
     except RecursionError:

@@ -4,17 +4,22 @@ import math
 import re
 import string
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from itertools import compress, repeat
+from operator import is_, is_not
 from typing import Any, Literal
 
-from skimfold.readers.data.batch import Column
+from skimfold.readers.data.batch import MAX_BATCH_ROWS, Column
 from skimfold.readers.data.measures import MAX_DISTINCT, Spread, Tally
 
 Reading = Literal["number", "date", "text"]
 
+MAX_LISTED_VALUES = 8
+
 _MAX_COMPARED_CHARS = 200  # longer strings are told apart by their start
 _SNIFFED_VALUES = 200
+_FORMAT_SHARE = 0.9  # below this, a way of blurring is given up
 _READING_SHARE = 0.7  # of the strings must spell numbers or dates for the field to be read so
 
 _NUMBER = re.compile(r"\s*[-+−(]?[$€£¥]?\s?-?(?:\d[\d,.'’ \xa0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?\s?[%$€£)]?\s*")
@@ -27,14 +32,14 @@ _COMMA_STYLE = str.maketrans(_DECORATIONS | {",": "."})
 _DIGITS, _LOWER, _UPPER = string.digits.encode(), string.ascii_lowercase.encode(), string.ascii_uppercase.encode()
 _BEYOND_ASCII = bytes(range(128, 256))
 _CLASSES = bytes.maketrans(_DIGITS + _LOWER + _UPPER + _BEYOND_ASCII, b"9" * 10 + b"a" * 26 + b"A" * 26 + b"a" * 128)
-_RUN = re.compile(rb"([9aA])\1+")
-_ALARM = re.compile(r"\b(?:error|fail(?:ed|ure|s)?|fatal|panic|traceback|denied|timed out|corrupt\w*)\b|exception\b")
-_ALARM_STEMS = (b"error", b"fail", b"fatal", b"panic", b"traceback", b"denied", b"timed out", b"corrupt", b"exception")
+_REST_OF_A_RUN = re.compile(rb"9(?<=99)9*|a(?<=aa)a*|A(?<=AA)A*")
+_ALARM_STEMS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"traceback", b"denied", b"timed out")
+_ALARM = re.compile(rb"(?:%b)(?:ed|ure)?(?![\w/-])" % b"|".join(_ALARM_STEMS))
 
 
 def _patterns(lines: bytes) -> list[bytes]:
     shapes = lines.translate(_CLASSES).split(b"\n")
-    patterns = {shape: _RUN.sub(rb"\1", shape) for shape in set(shapes)}
+    patterns = {shape: _REST_OF_A_RUN.sub(b"", shape) for shape in set(shapes)}
     return list(map(patterns.__getitem__, shapes))
 
 
@@ -49,6 +54,8 @@ _FORMS = {
     "punctuation": _without(_DIGITS + _LOWER + _UPPER + _BEYOND_ASCII),
     "not hex": _without(string.hexdigits.encode()),
 }
+# A field has a format if this many forms cover nearly all of its values.
+MAX_USUAL_FORMS = {"pattern": 6, "wording": 40, "punctuation": 4, "not hex": 1}
 
 
 class Numbers:
@@ -83,6 +90,10 @@ class Strings:
         self.lengths = Numbers()
         self.alarms = Tally()
 
+    @property
+    def is_small_category(self) -> bool:
+        return len(self.values.counts) <= MAX_LISTED_VALUES
+
     def add(self, column: Column) -> None:
         self.total += len(column.values)
         if self.reading == "number":
@@ -100,15 +111,19 @@ class Strings:
         self._add_forms(values, column)
 
     def _add_numbers(self, column: Column) -> None:
-        try:
-            plain = not self.decimal_comma and list(map(float, column.values))
-        except ValueError:
-            plain = False
-        if isinstance(plain, list) and math.isfinite(sum(plain)):
-            self.numbers.add(plain, column)
-            return
-        numbers = list(map(self._number, column.values))
-        self.numbers.add([number for number in numbers if number is not None], self._fitting(numbers, column))
+        numbers: list[Any] = []
+        values = iter(column.values)
+        while len(numbers) < len(column.values):
+            try:
+                # Plain numbers convert at C speed, and `extend` keeps those before one that is not.
+                numbers.extend(map(self._number if self.decimal_comma else float, values))
+            except ValueError:
+                numbers.append(self._number(column.values[len(numbers)]))
+        if not math.isfinite(sum(filter(None, numbers))):
+            numbers = list(map(self._number, column.values))
+        if None in numbers:
+            numbers, column = [number for number in numbers if number is not None], self._fitting(numbers, column)
+        self.numbers.add(numbers, column)
 
     def _add_dates(self, values: Sequence[str], column: Column) -> None:
         try:
@@ -118,36 +133,34 @@ class Strings:
         self.dates.add(column.values, column)
 
     def _fitting(self, parsed: Sequence[Any], column: Column) -> Column:
-        misfits = column.where(value is None for value in parsed)
+        misfits = column.where(map(is_, parsed, repeat(None)))
         self.misfits.add([value[:_MAX_COMPARED_CHARS] for value in misfits.values], misfits)
-        return column.where(value is not None for value in parsed)
+        return column.where(map(is_not, parsed, repeat(None)))
 
     def _add_forms(self, values: Sequence[str], column: Column) -> None:
-        counts = None
+        counts: Counter[str] | None = None
         if not self.values.full:
             self.values.add(values, column, counts := Counter(values))
         if counts and len(counts) <= MAX_DISTINCT:  # a category: look at each value once
-            firsts = [values.index(value) for value in counts]
-            values = list(counts)
-            column = Column([column.values[at] for at in firsts], [column.owners[at] for at in firsts], column.batch)
+            values, column = list(counts), column.at([values.index(value) for value in counts])
         else:
             counts = None
-        lines = "\n".join(values)
-        if lines.count("\n") >= len(values):
-            lines = "\n".join(value.replace("\n", " ") for value in values)
-        encoded = lines.encode("utf-8", "replace")
+        lines = _as_lines(values)
         for name, tally in self.forms.items():
             if not tally.full:
-                keys = _FORMS[name](encoded)
-                tally.add(keys, column, counts and _regrouped(keys, counts))
-        if counts is None and not self.alarms.full:
-            self._add_alarms(encoded.lower(), column)
+                keys = _FORMS[name](lines)
+                tally.add(keys, column, counts and _regrouped(keys, counts.values()))
+                usual = sum(count for _, count in tally.counts.most_common(MAX_USUAL_FORMS[name]))
+                tally.full |= tally.total >= MAX_BATCH_ROWS and usual < _FORMAT_SHARE * tally.total
+        if not self.alarms.full:
+            self._add_alarms(lines.lower(), column, counts)
 
-    def _add_alarms(self, lines: bytes, column: Column) -> None:
+    def _add_alarms(self, lines: bytes, column: Column, counts: Counter[str] | None) -> None:
         if any(stem in lines for stem in _ALARM_STEMS):
-            wordings = lines.translate(None, _DIGITS).decode().split("\n")
+            wordings = _FORMS["wording"](lines)
             flags = list(map(_ALARM.search, wordings))
-            self.alarms.add(column.holding(wordings).where(flags).values, column.where(flags))
+            keys = list(compress(wordings, flags))
+            self.alarms.add(keys, column.where(flags), counts and _regrouped(keys, compress(counts.values(), flags)))
 
     def _number(self, value: str) -> float | None:
         if len(value) > _MAX_COMPARED_CHARS or not _NUMBER.fullmatch(value):
@@ -161,9 +174,16 @@ class Strings:
         return number if math.isfinite(number) else None
 
 
-def _regrouped(keys: Sequence[bytes], counts: Counter[str]) -> Counter[bytes]:
+def _as_lines(values: Sequence[str]) -> bytes:
+    lines = "\n".join(values)
+    if lines.count("\n") >= len(values):
+        lines = "\n".join(value.replace("\n", " ") for value in values)
+    return lines.encode("utf-8", "replace")
+
+
+def _regrouped(keys: Sequence[bytes], counts: Iterable[int]) -> Counter[bytes]:
     regrouped: Counter[bytes] = Counter()
-    for key, count in zip(keys, counts.values(), strict=True):
+    for key, count in zip(keys, counts, strict=True):
         regrouped[key] += count
     return regrouped
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from skimfold.core.regions import Item, Note, Request, plural
+from skimfold.core.errors import shorten
+from skimfold.core.regions import Item, Note, Request, Row, plural
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place, Text
 from skimfold.readers.data.batch import Record
@@ -19,9 +21,12 @@ _FIRST_FEW = 8  # oddities, failures or matches that come before the fields
 _TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
 _TOKENS_PER_ODDITY = 100
 _TOKENS_PER_FAILURE = 50
+_TOKENS_PER_LINE = 30  # of one row
+_MAX_ODDITIES_OF_A_ROW = 4
 _NAMES_PER_NOTE = 25
 _MAX_RECORD_LINES = 24
 _MAX_PLAIN_FAILURES = 3  # outside a log or a listing, a failed row is one more value
+_MAX_WHOLE_MATCHES = 3
 _MAX_NARROW_FIELDS = 20
 _NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
 
@@ -62,6 +67,7 @@ class TableView:
 
     def _described_fields(self) -> Iterator[Entry]:
         room = max(_MAX_NARROW_FIELDS, self.request.budget // _TOKENS_PER_FIELD)
+        room //= 2 if self._is_listing else 1  # there the rows say more than the fields do
         asked = self.request.query.lower()
         chosen = set(sorted(self._fields, key=lambda field: (field.name.lower() not in asked, field.depth))[:room])
         for field in self._fields:
@@ -74,7 +80,8 @@ class TableView:
         names = [field.name for field in fields if field.name]
         for start in range(0, len(names), _NAMES_PER_NOTE):
             words = f"{title}: {', '.join(names[start : start + _NAMES_PER_NOTE])}"
-            yield note(Rank.DETAIL if start else Rank.SHAPE, "field list", words, start)
+            rank = Rank.SHAPE if not start else Rank.EXTRA if self._is_listing else Rank.DETAIL
+            yield note(rank, "field list", words, start and MAX_LISTED_ROWS + start)
 
     def _limits(self) -> Iterator[Entry]:
         if self.table.profile.incomplete:
@@ -84,22 +91,23 @@ class TableView:
             yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {MAX_UNIQUE_VALUES} rows only")
 
     def _oddities(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+        by_row: dict[Record, list[Oddity]] = {}
+        for oddity in oddities:
+            by_row.setdefault(oddity.example.record, []).append(oddity)
         room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_ODDITY)
-        for position, (field, example, reason, count, _) in enumerate(oddities[:room]):
-            value = " ".join(filter(None, (field, example.quoted)))
-            if self.quote is None and reason not in ("rare", "rarely set") and example.quoted[1:-1].isprintable():
-                value = value.replace('"', "") if example.quoted[-2].isdigit() else value
-            where = self._where(example.record, "" if example.record.label.startswith(f"{field} ") else None)
-            words = f"odd {where}: {value} ({reason}{f', first of {count}' if count > 1 else ''})"
-            yield note(Rank.ODD if position < _FIRST_FEW else Rank.DETAIL, "odd value", words, position)
-        if len(oddities) > room:
-            yield note(Rank.DETAIL, "", f"{plural(len(oddities) - room, 'more odd value')}; raise budget", room)
+        for position, (record, found) in enumerate(islice(by_row.items(), room)):
+            is_label = any(record.label.startswith(f"{oddity.field} ") for oddity in found)
+            where = self.anchor(record) if is_label else self._where(record)
+            more = "; …" if len(found) > _MAX_ODDITIES_OF_A_ROW else ""
+            words = f"odd {where}: {'; '.join(map(_odd_words, found[:_MAX_ODDITIES_OF_A_ROW]))}{more}"
+            yield note(Rank.ODD if position < _FIRST_FEW else Rank.DETAIL, "odd row", words, position)
+        if len(by_row) > room:
+            yield note(Rank.DETAIL, "", f"{plural(len(by_row) - room, 'more odd row')}; raise budget", room)
 
-    def _where(self, record: Record, label: str | None = None, inner: str = "") -> str:
-        label = record.label if label is None else label
+    def _where(self, record: Record, inner: str = "") -> str:
         anchor = self.anchor(record)
         anchor += inner if anchor.startswith("/") else ""
-        return f"{anchor} ({label})" if label and not isinstance(record.key, str) else anchor
+        return f"{anchor} ({record.label})" if record.label and not isinstance(record.key, str) else anchor
 
     def _failures(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
         failures = self.table.profile.failures
@@ -111,16 +119,17 @@ class TableView:
         for position, failure in enumerate(ranked[:room]):
             rank = Rank.URGENT if position < _FIRST_FEW and self._is_report else Rank.SAMPLE
             yield Entry(rank, "failure", self._failure(failure), position)
-        if len(ranked) > room:
-            words = f"{plural(failures.total, 'failure')} in all; give a query to see those of other kinds"
+        if len(ranked) > room or sum(failure.count for failure in failures.ranked()) < failures.total:
+            words = f"{plural(failures.total, 'failure')} in all; give a query to see others"
             yield note(Rank.URGENT, "warning", words)
 
     def _failure(self, failure: Failure) -> list[Item]:
-        record, place = failure.record, self.place(failure.record)
-        alike = f", first of {failure.count} alike" if failure.count > 1 else ""
+        place = self.place(failure.record)
+        heading = f"failure {self._where(failure.record, failure.inner)}"
+        heading += f", first of {failure.count} alike" if failure.count > 1 else ""
         if self._is_report and self._is_short(place):
-            return [Note(f"failure{alike}:"), *rows_of(self.text, place, 1)]
-        return [Note(f"failure {self._where(record, inner=failure.inner)}{alike}: {failure.words}")]
+            return [Note(f"{heading}:"), *rows_of(self.text, place, 1)]
+        return [Note(f"{heading}: {shorten(failure.words, self.request.budget // 2)}")]
 
     def _is_short(self, place: Place) -> bool:
         stop = self.text.length(place.first) if place.stop is None else place.stop
@@ -134,7 +143,7 @@ class TableView:
         elif self.request.query:
             yield note(Rank.HEADING, "", "no row matches the query")
         for position, record in enumerate(matches.records):
-            items = self._whole(record) if position < _MAX_PLAIN_FAILURES else self._brief(record)
+            items = self._whole(record) if position < _MAX_WHOLE_MATCHES else self._brief(record)
             yield Entry(Rank.URGENT if position < _FIRST_FEW else Rank.DETAIL, "matching row", items, position)
 
     def _rows(self, odd: set[Record]) -> Iterator[Entry]:
@@ -145,7 +154,7 @@ class TableView:
         heading = [] if self._is_listing and self.quote is None else [Note(f"row {self.anchor(sample)}:")]
         for position, record in enumerate(records):
             if record == sample:
-                yield Entry(Rank.SAMPLE, "row", [*heading, *rows_of(self.text, self.place(sample), _MAX_RECORD_LINES)])
+                yield Entry(Rank.SAMPLE, "row", [*heading, *self._lines(sample)])
             elif self._is_listing or self.request.budget > VIEW_BUDGET:
                 yield Entry(Rank.EXTRA, "row", self._brief(record), position)
         if not self._is_listing and (self.table.profile.failures.is_log or self.request.failed is not None):
@@ -154,10 +163,18 @@ class TableView:
     def _whole(self, record: Record) -> list[Item]:
         anchor = self.anchor(record)
         heading = [Note(f"{anchor}:")] if anchor.startswith("/") else []
-        return [*heading, *rows_of(self.text, self.place(record), _MAX_RECORD_LINES)]
+        return [*heading, *self._lines(record)]
+
+    def _lines(self, record: Record) -> list[Row]:
+        return rows_of(self.text, self.place(record), min(_MAX_RECORD_LINES, self.request.budget // _TOKENS_PER_LINE))
 
     def _brief(self, record: Record) -> list[Item]:
         anchor = self.anchor(record)
         if self.quote is None or (not anchor.startswith("/") and self._is_short(self.place(record))):
             return [*rows_of(self.text, self.place(record), 1)]
         return [Note(f"{anchor}: {self.quote(record)}")]
+
+
+def _odd_words(oddity: Oddity) -> str:
+    value = " ".join(filter(None, (oddity.field, oddity.example.quoted)))
+    return f"{value} ({oddity.reason}{f', one of {oddity.count}' if oddity.count > 1 else ''})"

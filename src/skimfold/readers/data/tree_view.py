@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from skimfold.core.anchors import format_place
@@ -12,7 +13,7 @@ from skimfold.readers.data.document import Document, Member, Node
 from skimfold.readers.data.entries import Entry, Rank, note
 from skimfold.readers.data.failures import MENTION
 from skimfold.readers.data.quoting import name_of, quote, step
-from skimfold.readers.data.table import Table
+from skimfold.readers.data.table import MAX_LISTED_ROWS, Table
 from skimfold.readers.data.table_view import TableView
 
 _TOKENS_PER_NODE = 10  # no container's note is shorter, so more than budget / this cannot be shown
@@ -20,7 +21,8 @@ _TOKENS_PER_TABLE = 100
 _MAX_NOTE_CHARS = 300
 _BRIEF_ROW_CHARS = 140
 _MAX_DEPTH = 30
-_SHOWN_KEYS = 8
+_MAX_URGENT_NODES = 16
+_MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times as much
 _MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
 
 
@@ -40,6 +42,7 @@ class TreeView:
         self._tables: list[TableView] = []
         self._node_count = 0
         self._total_chars = 0
+        self._known_signs: dict[int, tuple[bool, int]] = {}
 
     @property
     def ceiling(self) -> int | None:
@@ -55,7 +58,7 @@ class TreeView:
             branch = heapq.heappop(waiting)
             node = self._document.open(branch.member)
             self._node_count += 1
-            urgent = {member.start for member in node.members if self._is_urgent(member)}
+            urgent = self._urgent(node)
             entries = list(self._members(node, branch, urgent))
             if node.table:
                 entries[:0] = self._table(node, node.table, branch, by_line and not branch.depth)
@@ -66,48 +69,48 @@ class TreeView:
                     heapq.heappush(
                         waiting, _Branch(member.start not in urgent, branch.depth + 1, member.start, pointer, member)
                     )
-        return [entry for _, _, entries in sorted(opened, key=lambda each: each[:2]) for entry in entries]
+        entries = [entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each]
+        if self._document.query and not self._tables and not any(score for _, score in self._known_signs.values()):
+            entries.insert(0, note(Rank.HEADING, "", "no key or value matches the query"))
+        return entries
 
     def _has_room(self) -> bool:
         budget = self._request.budget
         return self._node_count <= budget // _TOKENS_PER_NODE and len(self._tables) <= budget // _TOKENS_PER_TABLE
 
-    def _is_urgent(self, member: Member) -> bool:
-        if member.node:
-            table = member.node.table
-            found = table is not None and bool(table.matches.total or table.profile.failures.total)
-            return found or any(map(self._is_urgent, member.node.members))
-        chars = f'"{member.key}":{member.quoted if member.large else self._source.read(member.start, member.stop)}'
-        query = self._document.query
-        return query.score(chars) > 0 if query else MENTION.search(chars.lower()) is not None
+    def _urgent(self, node: Node) -> set[int]:
+        """The offsets of the members that hold a failure, or match the query best."""
+        signs = {member.start: self._signs(member) for member in node.members}
+        best = max([1, *(score for _, score in signs.values())])
+        return {start for start, (failed, score) in signs.items() if failed or score == best}
+
+    def _signs(self, member: Member) -> tuple[bool, int]:
+        """Whether a member holds a failure, and how well it matches the query."""
+        if member.start not in self._known_signs:
+            chars = member.quoted if member.large else self._source.read(member.start, member.stop)
+            chars = f'"{member.key}":{chars}'.lower()
+            signs = [(MENTION.search(chars) is not None, self._document.query.score(chars))]
+            if member.node:
+                signs += map(self._signs, member.node.members)
+                if table := member.node.table:
+                    signs.append((table.profile.failures.total > 0, table.matches.best_score))
+            self._known_signs[member.start] = any(failed for failed, _ in signs), max(score for _, score in signs)
+        return self._known_signs[member.start]
 
     def _members(self, node: Node, branch: _Branch, urgent: set[int]) -> Iterator[Entry]:
-        """A container's members, a few to a note."""
-        names_only = self._request.detail == "names"
-        groups: list[list[Member]] = []
-        room = 0
-        for member in node.members:
-            if room <= 0:
-                groups.append([])
-                room = _MAX_NOTE_CHARS
-            groups[-1].append(member)
-            room -= len(str(member.key)) + len(member.quoted)
-        for position, group in enumerate(groups):
-            parts = [
-                name_of(each.key) + ("" if names_only and not each.folded else f" {each.quoted}") for each in group
-            ]
-            if any(member.start in urgent for member in group) and self._node_count < 12:
+        for position, group in enumerate(_in_groups(node.members)):
+            if self._node_count <= _MAX_URGENT_NODES and any(member.start in urgent for member in group):
                 rank = Rank.URGENT
+            elif branch.depth == 0 and position < 2:
+                rank = Rank.HEADING
             else:
-                rank = (
-                    Rank.HEADING
-                    if not branch.depth and position < 2
-                    else Rank.SHAPE
-                    if branch.depth < 2
-                    else Rank.DETAIL
-                )
-            order = self._node_count + 10 * position
-            yield note(rank, "group of keys", f"{branch.pointer or 'top level'}: {', '.join(parts)}", order)
+                rank = Rank.SHAPE if branch.depth < 2 else Rank.DETAIL
+            words = f"{branch.pointer or 'top level'}: {', '.join(map(self._member_words, group))}"
+            yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth before length
+
+    def _member_words(self, member: Member) -> str:
+        bare = self._request.detail == "names" and not member.folded
+        return name_of(member.key) if bare else f"{name_of(member.key)} {member.quoted}"
 
     def _table(self, node: Node, table: Table, branch: _Branch, by_line: bool) -> list[Entry]:
         def place(record: Record) -> Place:
@@ -136,6 +139,16 @@ class TreeView:
         ]
 
 
+def _in_groups(members: list[Member]) -> Iterator[list[Member]]:
+    """As many at a time as make a short note."""
+    start = length = 0
+    for position, member in enumerate(members, 1):
+        length += len(str(member.key)) + len(member.quoted)
+        if length >= _MAX_NOTE_CHARS or position == len(members):
+            yield members[start:position]
+            start, length = position, 0
+
+
 def _as_detail(entry: Entry, order: int) -> Entry:
     """Keeps the entries of a minor table together, so that none shows without its heading."""
     return entry if entry.rank == Rank.EXTRA else entry._replace(rank=Rank.DETAIL, order=order + entry.rank / 10)
@@ -144,8 +157,11 @@ def _as_detail(entry: Entry, order: int) -> Entry:
 def _heading(node: Node, table: Table, pointer: str) -> str:
     parts = []
     if node.is_object:
-        keys = ", ".join(name_of(record.key) for record in table.first_records[:_SHOWN_KEYS])
-        parts.append(f"{plural(node.count, 'row')} under the keys {keys}, …")
+        room = _MAX_KEYS_CHARS * (4 if node.count <= MAX_LISTED_ROWS else 1)
+        names = [name_of(record.key) for record in table.first_records]
+        names = [name for name, used in zip(names, accumulate(map(len, names)), strict=True) if used <= room]
+        keys = ", ".join(names if len(names) == node.count else [*names, "…"])
+        parts.append(f"{plural(node.count, 'row')} under the keys {keys}")
     elif pointer:
         parts.append(plural(node.count, "row"))
     if node.count > table.row_count:
