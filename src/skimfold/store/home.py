@@ -43,5 +43,10 @@ class Home:
         return self.store / "index"
 
     @property
+    def gateway(self) -> Path:
+        """The tool catalog with its approvals, the embedding model with its vectors, and logins."""
+        return self.path / "gateway"
+
+    @property
     def locks(self) -> Path:
         return self.path / "locks"

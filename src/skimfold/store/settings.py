@@ -19,19 +19,20 @@ FORMAT_VERSION = 1
 LOCAL_FILE = "skimfold.json"
 
 
-def _is_strings(value: Any) -> bool:
+def is_strings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 # key: (what it must be, the test)
 _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "paths.deny": ("a list of globs", _is_strings),
+    "paths.deny": ("a list of globs", is_strings),
     "run.enabled": ("true or false", lambda value: isinstance(value, bool)),
     "store.max_mb": ("a whole number above 0", lambda value: type(value) is int and value > 0),
-    "tools.allow": ("a list of globs", _is_strings),
-    "tools.deny": ("a list of globs", _is_strings),
-    "tools.pin": ("a list of tool names", _is_strings),
+    "tools.allow": ("a list of globs", is_strings),
+    "tools.deny": ("a list of globs", is_strings),
+    "tools.pin": ("a list of tool names", is_strings),
     "tools.mode": ("allow, ask or readonly", lambda value: value in ("allow", "ask", "readonly")),
+    "tools.model": ("the name of a FastEmbed model, or none", lambda value: isinstance(value, str) and bool(value)),
 }
 _SECTIONS = {key.partition(".")[0] for key in _KEYS}
 _ADDED_UP = ("paths.deny", "tools.deny", "tools.pin")  # so that a later file cannot lift an earlier one's rule
@@ -45,9 +46,10 @@ class SettingsFile:
 
     def error(self, keys: list[str], problem: str) -> SettingsError:
         """An error that names the key and its line."""
-        offset = 0
+        offset, strict = 0, jsonc.blank_extras(self.source)
         for key in keys:
-            found = re.compile(rf'[".]{re.escape(key)}(?:\.|"\s*:)').search(jsonc.blank_extras(self.source), offset)
+            spelt = re.escape(json.dumps(key, ensure_ascii=False)[1:-1])
+            found = re.compile(rf'[".]{spelt}(?:\.[\w.]*)?"\s*:').search(strict, offset)
             offset = found.start() + 1 if found else offset
         line = self.source.count("\n", 0, offset) + 1
         return SettingsError(f"{self.path}, line {line}: {shorten('.'.join(keys))} {problem}.")
@@ -91,7 +93,7 @@ def load_settings(
         paths.append(cwd / LOCAL_FILE)
     settings = Settings([read_settings_file(path) for path in paths])
     for file in settings.files:
-        for key, value in _values(file):
+        for key, value in _values(file, foreign=file.path == config):
             settings.values[key] = settings.values.get(key, []) + value if key in _ADDED_UP else value
     return settings
 
@@ -116,8 +118,11 @@ def read_settings_file(path: Path) -> SettingsFile:
     return file
 
 
-def _values(file: SettingsFile) -> Iterator[tuple[str, Any]]:
-    """Keys may be nested or dotted. Other top-level keys pass, since a client's own config is a valid file."""
+def _values(file: SettingsFile, *, foreign: bool) -> Iterator[tuple[str, Any]]:
+    """Keys may be nested or dotted. Other top-level keys pass, since a client's own config is a valid file.
+
+    A `foreign` file may have a `tools` section of its client's, so there only a near miss of our keys is an error.
+    """
     for name, content in file.content.items():
         if name.partition(".")[0] not in _SECTIONS:
             continue
@@ -125,12 +130,21 @@ def _values(file: SettingsFile) -> Iterator[tuple[str, Any]]:
             raise file.error([name], "must be an object")
         pairs = {f"{name}.{key}": value for key, value in content.items()} if name in _SECTIONS else {name: content}
         for key, value in pairs.items():
+            if key not in _KEYS and foreign and not _is_near_miss(key):
+                continue
             if key not in _KEYS:  # a misspelt deny rule must not pass in silence
                 raise file.error(key.split("."), f"is not a setting. The settings are {', '.join(_KEYS)}")
             expected, holds = _KEYS[key]
             if not holds(value):
                 raise file.error(key.split("."), f"must be {expected}")
             yield key, value
+
+
+def _is_near_miss(key: str) -> bool:
+    import difflib
+
+    names = [known.partition(".")[2] for known in _KEYS]
+    return bool(difflib.get_close_matches(key.partition(".")[2].lower(), names, cutoff=0.7))
 
 
 def _positive(variable: str, text: str) -> float:
