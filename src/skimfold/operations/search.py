@@ -1,10 +1,12 @@
 """skim_search."""
 
+from skimfold.core.anchors import format_place
 from skimfold.core.errors import UsageError, shorten
 from skimfold.core.matching import Match, Matches, compile_pattern, find_matches
 from skimfold.core.outline import Outline
 from skimfold.core.regions import Folding, Item, Note, Row, Style, clipped_row, plural
 from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.replies import parse_reply
 from skimfold.core.text import Place, Text
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import snapshot_of, standing_notes
@@ -41,8 +43,6 @@ def search(
     shown = min(max_matches, len(matches.kept))
     context = min(context, budget)
     summary = f"{plural(matches.total, 'match', 'matches')} on {matches.lines} of {plural(text.line_count, 'line')}"
-    if handle.strip() != snapshot.handle:  # grep would have printed the matching lines
-        call.claim(snapshot, [Place(line, line) for line in sorted({match.line for match in matches.kept[:shown]})])
 
     # Matches come before context: first each match alone, then one line of context after another around all.
     def items(level: int) -> list[Item]:
@@ -50,7 +50,22 @@ def search(
         cut = [Note(f"context cut to {lines_around} to fit the budget")] if lines_around < context and level else []
         return [*windows.items(min(level, shown), lines_around), *cut]
 
-    return Reply(renderer.view(snapshot, Folding(summary, shown + context, items, windows.style), notes))
+    reply = renderer.view(snapshot, Folding(summary, shown + context, items, windows.style), notes)
+    places = _places_shown(reply)
+    call.asked = " ".join(format_place(place, text) for place in places)  # the query may quote the file
+    if handle.strip() != snapshot.handle:  # grep would have printed as much
+        call.claim(snapshot, places)
+    return Reply(reply)
+
+
+def _places_shown(reply: str) -> list[Place]:
+    places: list[Place] = []
+    for row in parse_reply(reply)[0].rows:
+        if not row.columns and places and places[-1] == Place(places[-1].first, row.line - 1):
+            places[-1] = places[-1]._replace(last=row.line)
+        else:
+            places.append(Place(row.line, row.line, *(row.columns or ())))
+    return places
 
 
 class _Windows:
