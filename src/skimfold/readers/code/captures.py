@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from skimfold.core.outline import VALUE_KINDS
-from skimfold.readers.code import grammar
 from skimfold.readers.code.declarators import declared_by
 from skimfold.readers.code.findings import Definition, Findings
+from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.source import Extent, Source
 from skimfold.readers.code.surroundings import Surroundings
 
@@ -16,15 +16,16 @@ Captures = dict[str, list[Node]]
 
 _MAX_NAME_BYTES = 400
 _MAX_EMBEDDING_DEPTH = 4
-# Quotes, and the sigils of Ruby's symbols, Elixir's keywords and PowerShell's variables.
+_MAX_LINKS = 32  # wrappers around one definition, as in `a = b = c = ...`
+# Quotes, and the colon of a Ruby symbol or an Elixir keyword.
 _DRESSED_NAME = re.compile(r"""(["'`])(.*)\1|:(\w.*)|(\w+):""")
 _NOT_OF_THE_OWNER = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
 
 
-def find_in_tree(root: Node, parser: grammar.Parser, modifiers: Sequence[Extent] = (), depth: int = 0) -> Findings:
+def find_in_tree(root: Node, parser: Parser, modifiers: Sequence[Extent] = (), depth: int = 0) -> Findings:
     """`modifiers` were hidden from the grammar, but belong to the definitions that they precede."""
     tree = _Tree(parser.source, modifiers)
-    for pattern, captures in grammar.matches(root, parser.language):
+    for pattern, captures in parser.matches(root):
         tree.record(pattern, captures)
     findings = Findings(tree.definitions(), tree.imports)
     for node in tree.embedded if depth < _MAX_EMBEDDING_DEPTH else ():
@@ -34,6 +35,14 @@ def find_in_tree(root: Node, parser: grammar.Parser, modifiers: Sequence[Extent]
 
 def _kind(captures: Captures, prefix: str) -> str:
     return next((label[len(prefix) :] for label in captures if label.startswith(prefix)), "")
+
+
+def _follow(links: dict[int, Node], node: Node) -> Node:
+    for _ in range(_MAX_LINKS):
+        if node.id not in links:
+            break
+        node = links[node.id]
+    return node
 
 
 class _Tree:
@@ -85,9 +94,7 @@ class _Tree:
             captures = captures | value
         elif kind == "assigned" or node.id in self._assigned:
             return None
-        while (wrapper := self._wrappers.get(node.id)) is not None:
-            node = wrapper
-        definition = self._named(captures, kind, self._extent(node))
+        definition = self._named(captures, kind, self._extent(_follow(self._wrappers, node)))
         if not definition.name:
             return None
         self._find_signature(definition, captures)
@@ -100,10 +107,7 @@ class _Tree:
         """The captures of the function or class that is being assigned, if one is."""
         if "value" not in captures:
             return None
-        node = captures["value"][0]
-        while (passed := self._passed.get(node.id)) is not None:
-            node = passed
-        return self._values.get(node.id)
+        return self._values.get(_follow(self._passed, captures["value"][0]).id)
 
     def _named(self, captures: Captures, kind: str, extent: Extent) -> Definition:
         owner = captures["owner"][0].byte_range if "owner" in captures else None

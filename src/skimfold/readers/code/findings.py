@@ -58,15 +58,20 @@ def build_outline(findings: Findings, source: Source, language: Language) -> Out
 
 
 def _in_order(findings: Findings, source: Source, language: Language) -> list[Definition]:
-    imports = set(findings.imports)
+    imported = {source.line_at(start) for start, _ in findings.imports}
     # `typedef struct Cart {...} Cart` is one definition, and a name bound by an import is none.
     unique = {(found.start, -found.stop, found.name): found for found in reversed(findings.definitions)}
-    definitions = [found for found in unique.values() if (found.signature[0], found.stop) not in imports]
+    definitions = [found for found in unique.values() if not _is_import(found, imported, source)]
     definitions.sort(key=lambda found: (found.start, -found.stop, found.name_at))
     if language.name == "c":  # no overloads, so a prototype adds nothing to a definition of its name
         defined = {found.name for found in definitions if found.kind == "function"}
         return [found for found in definitions if found.kind != "prototype" or found.name not in defined]
     return _join_clauses(definitions, source) if language.has_clauses else definitions
+
+
+def _is_import(definition: Definition, imported_lines: set[int], source: Source) -> bool:
+    first, last, _, _ = source.lines(definition.name_at, definition.stop)
+    return definition.kind == "constant" and first == last and first in imported_lines
 
 
 def _join_clauses(definitions: list[Definition], source: Source) -> list[Definition]:

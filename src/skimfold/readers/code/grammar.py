@@ -9,6 +9,7 @@ from pathlib import Path
 import tree_sitter
 
 from skimfold.readers.code.languages import Language
+from skimfold.readers.code.limits import Deadline
 from skimfold.readers.code.source import Extent, Source
 from skimfold.readers.errors import UnreadableError
 
@@ -34,12 +35,24 @@ class Parser:
 
     def __init__(self, source: Source, language: Language) -> None:
         self.source, self.language = source, language
+        self._grammar, self._query = _load(language)
+        self.deadline = Deadline(len(source.data))
         self.data = source.data  # what the grammar sees: the source, with anything that would mislead it blanked
 
     def parse(self, extents: Sequence[Extent] = ()) -> tree_sitter.Node:
         """The tree of some extents as if nothing stood between them, or of everything. No offset moves."""
         ranges = [tree_sitter.Range(self._point(start), self._point(stop), start, stop) for start, stop in extents]
-        return tree_sitter.Parser(_load(self.language)[0], included_ranges=ranges).parse(self.data).root_node
+        parser, data = tree_sitter.Parser(self._grammar, included_ranges=ranges), memoryview(self.data)
+        # Only a parse through a callback can be stopped.
+        tree = parser.parse(lambda offset, _: data[offset:], progress_callback=self.deadline.has_passed)
+        self.deadline.check()
+        return tree.root_node
+
+    def matches(self, root: tree_sitter.Node) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:
+        """Each match of the language's query: the number of its pattern, and its captures."""
+        found = tree_sitter.QueryCursor(self._query).matches(root, progress_callback=self.deadline.has_passed)
+        self.deadline.check()
+        return found
 
     def blank(self, extents: Iterable[Extent]) -> None:
         data = bytearray(self.data)
@@ -50,8 +63,3 @@ class Parser:
     def _point(self, offset: int) -> tuple[int, int]:
         row = bisect_right(self.source.starts, offset) - 1
         return row, offset - self.source.starts[row]
-
-
-def matches(root: tree_sitter.Node, language: Language) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:
-    """Each match of the language's query: the number of its pattern, and its captures."""
-    return tree_sitter.QueryCursor(_load(language)[1]).matches(root)

@@ -21,16 +21,21 @@ _KEYWORD = rb"(?:const|noexcept|override|final|volatile)\b"
 _IN_CLASS_HEAD = re.compile(rb"\b(?:class|struct|union)\s+((?:%b\s+)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:final\s*)?[{:]" % _MACRO)
 _AFTER_NAMESPACE = re.compile(rb"\bnamespace\s+[\w:]+\s+(%b)\s*\{" % _MACRO)
 _AFTER_PARAMETERS = re.compile(rb"[\w=\]>]\s*%b\s*(?:%b\s*)*+((?:%b\s*)++)(?=[;{=]|:[^:]|%b)" % (_ARGUMENTS, _KEYWORD, _MACRO, _KEYWORD))
-_AFTER_VARIABLE = re.compile(rb"\b(?!return|else|const|struct|unsigned)\w++[ \t*&>]+[a-z]\w*+\s+((?:[A-Z]+_[A-Z_]+|__[a-z]\w*+)%b)\s*[;=]" % _ARGUMENTS)
-_ALONE = re.compile(rb"(?:\A|[;{}:>])\s*?^[ \t]*((?:%b[ \t]*\n\s*)++)(?![{,:=.<|&+*?)-]|[\w:~]+\s*\()" % _MACRO, re.MULTILINE)
+_AFTER_VARIABLE = re.compile(rb"\b(?!(?:return|else|const|struct|unsigned|extern|static)\b)\w++[ \t*&>]+(?:const )?[a-z_]\w*+(?:\[[^\]]*\])?\s+((?:[A-Z]+_[A-Z_]+|__attribute__ ?)%b)\s*[;=]" % _ARGUMENTS)
+_ALONE = re.compile(rb"(?:\A|[;{}:>][ \t]*\n)\s*+((?:%b[ \t]*\n\s*)++)(?![{,:=.<|&+*?)-]|[\w:~]+\s*\(|noexcept)" % _MACRO, re.MULTILINE)
 _BEFORE_TYPE = re.compile(
     rb"^[ \t]*(?:(?:static|extern|inline|virtual|friend|explicit|typedef)\s+)*+((?:%b[ \t]+)+)"
     rb"(?=[A-Za-z_][\w:]*+(?:<[^;(){}]*>)?[\s*&]++(?:\(\*|[A-Za-z_~]))" % _MACRO,
     re.MULTILINE,
 )
+_BEFORE_PARAMETER = re.compile(rb"[(,]\s*(%b\s+)(?!const\b)\w++[\s*&]++\w" % _CAPITALS)
 _CALLING_CONVENTION = re.compile(
     rb"\b(?!(?:return|else|const|static|extern|inline|new|virtual|case)\b)\w++[ \t*&]+((?:%b|__[a-z]+)\s+)(?=[A-Za-z_][\w:]*+[ \t]*\()" % _CAPITALS
 )
+_IN_POINTER = re.compile(rb"\(\s*(%b)\s*(?:\*\s*|\b)\w+\s*\)\s*\(" % _CAPITALS)
+# `_BEFORE_TYPE` comes twice because macros and keywords can alternate.
+_MACRO_PATTERNS = (_IN_CLASS_HEAD, _AFTER_NAMESPACE, _ALONE, _AFTER_PARAMETERS, _AFTER_VARIABLE, _BEFORE_TYPE, _BEFORE_TYPE, _BEFORE_PARAMETER, _CALLING_CONVENTION, _IN_POINTER)
+_MAX_FRAGMENT_WORDS = 40
 _STANDS_APART = re.compile(rb"\(|BEGIN|END|OBJECT|PUSH|POP|DECL")
 
 
@@ -40,7 +45,7 @@ class _Branches:
     second: int | None = None
 
 
-def code_only(data: bytes) -> bytes:
+def _code_only(data: bytes) -> bytes:
     """The same offsets, with blanks for comments, directives and the text of literals."""
 
     def hide(found: re.Match[bytes]) -> bytes:
@@ -55,15 +60,14 @@ def has_macro_in_class_head(data: bytes) -> bool:
     return bool(_IN_CLASS_HEAD.search(data))
 
 
-def find_obstacles(data: bytes) -> tuple[list[Extent], list[Extent]]:
+def find_obstacles(data: bytes, has_macros: bool) -> tuple[list[Extent], list[Extent]]:
     """What to hide from the grammar, and the part of it that modifies the definition after it."""
-    code = bytearray(code_only(data))
+    code = bytearray(_code_only(data))
     hidden = list(_conditionals(data, code))
     modifiers: list[Extent] = []
     for start, stop in hidden:
         code[start:stop] = b" " * (stop - start - 1) + b"\n"
-    patterns = (_IN_CLASS_HEAD, _AFTER_NAMESPACE, _ALONE, _AFTER_PARAMETERS, _AFTER_VARIABLE, _BEFORE_TYPE, _CALLING_CONVENTION)
-    for pattern in patterns:
+    for pattern in _MACRO_PATTERNS if has_macros else ():
         for found in list(pattern.finditer(bytes(code))):
             start, words = found.start(1), found[1].rstrip()
             if pattern is _ALONE and b"_" not in words:
@@ -93,4 +97,4 @@ def _conditionals(data: bytes, code: bytearray) -> Iterator[Extent]:
 
 def _is_whole(branch: bytearray) -> bool:
     is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
-    return is_balanced and branch.rstrip()[-1:] in b";},"
+    return is_balanced and (branch.rstrip()[-1:] in b";}," or len(branch.split()) > _MAX_FRAGMENT_WORDS)

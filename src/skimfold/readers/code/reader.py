@@ -5,21 +5,29 @@ import re
 
 from skimfold.core.outline import Outline
 from skimfold.core.text import Text
+from skimfold.readers.code import limits
 from skimfold.readers.code.findings import Findings, build_outline
 from skimfold.readers.code.languages import BY_NAME, Language, language_for
 from skimfold.readers.code.source import Extent, Source
 
-_CPP_ONLY = re.compile(rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w|using\s+\w.*;|public:)|\w::\w+[ <(&]", re.M)
+_FIRST_LINE_CHARS = 200
+_CPP_ONLY = re.compile(
+    rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
+    re.MULTILINE,
+)
+_FLOW = re.compile(rb"@flow\b|^import type ", re.MULTILINE)
+_FLOW_HEAD_BYTES = 4000
+_AFTER_INDENT = re.compile(rb"\S.*")
 
 
 def read_code(text: Text, file_name: str) -> Outline | None:
     """The outline, or None for text in no known language. Raises `UnreadableError` past a limit."""
-    language = language_for(file_name, text.line(1, 200) if text.line_count else "")
+    language = language_for(file_name, text.line(1, _FIRST_LINE_CHARS) if text.line_count else "")
     if language is None:
         return None
+    limits.check_size(text)
     source = Source(text, language.comment)
-    if language.name == "c" and not file_name.endswith(".c") and _CPP_ONLY.search(source.data):
-        language = BY_NAME["cpp"]
+    language = _by_content(language, file_name, source.data)
     if language.scanned:
         findings: Findings = importlib.import_module(f"{__package__}.scanners.{language.name}").scan(source)
     else:
@@ -27,18 +35,31 @@ def read_code(text: Text, file_name: str) -> Outline | None:
     return build_outline(findings, source, language)
 
 
+def _by_content(language: Language, file_name: str, data: bytes) -> Language:
+    """Two extensions are shared: `.h` by C and C++, and `.js` by JavaScript and Flow, which is nearly TypeScript."""
+    if language.name == "c" and not file_name.endswith(".c") and _CPP_ONLY.search(data):
+        return BY_NAME["cpp"]
+    if language.name == "javascript" and _FLOW.search(data, 0, _FLOW_HEAD_BYTES):
+        return BY_NAME["tsx"]._replace(name=language.name)
+    return language
+
+
 def _parse(source: Source, language: Language) -> Findings:
     from skimfold.readers.code.grammar import Parser
     from skimfold.readers.code.recovery import find_despite_errors
 
+    if language.name == "python":
+        limits.check_indentation(source.data)
     parser = Parser(source, language)
+    if language.name == "haskell":  # its grammar accepts a tab only as indentation
+        parser.data = _AFTER_INDENT.sub(lambda code: code[0].replace(b"\t", b" "), source.data)
     modifiers: list[Extent] = []
     root = parser.parse()
     if language.name in ("c", "cpp", "csharp"):
         from skimfold.readers.code import preprocessor
 
         if root.has_error or preprocessor.has_macro_in_class_head(source.data):
-            hidden, modifiers = preprocessor.find_obstacles(source.data)
+            hidden, modifiers = preprocessor.find_obstacles(source.data, has_macros=language.name != "csharp")
             parser.blank(hidden)
             root = parser.parse()
     return find_despite_errors(root, parser, modifiers)

@@ -51,7 +51,7 @@ def errors_in(root: Node) -> Iterator[Node]:
 def find_despite_errors(root: Node, parser: Parser, modifiers: Sequence[Extent]) -> Findings:
     recovery = _Recovery(root, parser)
     failures = recovery.failures()
-    salvaged = [recovery.salvage(failure) for failure in failures[:_MAX_SALVAGED_BLOCKS]]
+    salvaged = [recovery.salvage(failure, modifiers) for failure in failures[:_MAX_SALVAGED_BLOCKS]]
     if salvaged:
         parser.blank(recovery.extent(failure.block) for failure in failures[:_MAX_SALVAGED_BLOCKS])
         root = parser.parse()
@@ -118,10 +118,10 @@ class _Recovery:
                 return True
         return False
 
-    def salvage(self, failure: _Failure) -> Findings:
+    def salvage(self, failure: _Failure, modifiers: Sequence[Extent]) -> Findings:
         """What a broken block defines, each definition ending where its indentation does."""
         start, stop = self.extent(failure.block)
-        found = find_in_tree(failure.tree, self._parser)
+        found = find_in_tree(failure.tree, self._parser, [found for found in modifiers if start <= found[0] < stop])
         by_name = {definition.name_at: definition for definition in self._by_keyword(start, stop)}
         by_name |= {known.name_at: known for known in found.definitions if start <= known.name_at < stop}
         errors = [max(start, min(error.start_byte, stop - 1)) for error in errors_in(failure.tree)]

@@ -3,6 +3,7 @@
 import re
 
 from skimfold.core.outline import Symbol
+from skimfold.core.paging import split_place
 from skimfold.core.regions import Row, clipped_row
 from skimfold.core.text import Place, Text
 
@@ -30,8 +31,20 @@ def decorator_rows(text: Text, symbol: Symbol) -> list[Row]:
     return [clipped_row(text, place.first, MAX_ROW_CHARS, end=place.last) for place in above]
 
 
-def doc_rows(text: Text, doc: Place | None) -> list[Row]:
+def body_rows(text: Text, place: Place) -> list[Row]:
+    """All of a place, with whatever shares its first and last lines unless they are long."""
+    rows = []
+    for span in split_place(place, text):
+        if span.stop is not None and text.width(span.first) > MAX_ROW_CHARS:
+            rows.append(Row(span.first, columns=(span.start, min(span.stop, text.length(span.first)))))
+        else:
+            rows += map(Row, range(span.first, span.last + 1))
+    return rows
+
+
+def doc_rows(text: Text, symbol: Symbol) -> list[Row]:
     """The first line of a doc that has words."""
+    doc = symbol.doc
     for line in range(doc.first, min(doc.last, doc.first + _MAX_DOC_LEAD_LINES) + 1) if doc else ():
         if not _NO_WORDS.fullmatch(text.line(line, _PIECE_CHARS)):
             return [clipped_row(text, line, MAX_ROW_CHARS)]

@@ -17,6 +17,6 @@
 (class name: (_) @name) @definition.class
 (instance name: (_) @name patterns: (_)? @name.end) @definition.instance
 
-(data_constructor (_ name: (constructor) @name)) @definition.field
+(data_constructor [(prefix name: (constructor) @name) @definition.field (record name: (_) @name @definition.field)])
 (gadt_constructor name: (_) @name) @definition.field
 (field name: (field_name) @name) @definition.field

@@ -4,6 +4,7 @@
 
 (function_signature name: (_) @name) @definition.function @signature
 (method_signature name: (_) @name) @definition.function @signature
+(construct_signature "new" @name) @definition.function @signature
 (abstract_method_signature name: (_) @name) @definition.function @signature
 (abstract_class_declaration name: (_) @name body: (_) @body) @definition.class
 (interface_declaration name: (_) @name body: (_) @body) @definition.interface

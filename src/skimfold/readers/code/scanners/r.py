@@ -93,21 +93,17 @@ class _Scanner:
         return self._found
 
     def _assignment(self, index: int) -> None:
-        value = index + 2
-        while self._at(value + 1).text == b"<-":  # a <- b <- function...
-            value += 2
+        value = index + (4 if self._at(index + 3).text == b"<-" else 2)  # a <- b <- function...
         maker = value + 3 if self._at(value + 1).text == b":" else value  # R6::R6Class
         if self._at(value).text in (b"function", b"\\") and value + 1 in self._closing:
             kind, head = "function", self._closing[value + 1]
         elif self._at(maker).text in _CLASS_MAKERS:
             kind, head = "class", index
-        elif not self._around[index]:
+        elif not self._around[index] and self._at(index).starts_line:
             kind, head = "constant", index
         else:
             return
-        first = index
-        while self._at(first - 1).text == b"<-":
-            first -= 2
+        first = index - 2 if self._at(index - 1).text == b"<-" else index
         self._add(index, kind, first, self._expression_end(value), head)
 
     def _expression_end(self, index: int) -> int:

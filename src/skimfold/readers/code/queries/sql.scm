@@ -1,2 +1,0 @@
-(comment) @comment
-(statement (_ . (keyword_create) (object_reference name: (_) @name))) @definition.table
