@@ -1,17 +1,65 @@
-"""Folds any text that no other reader took."""
+"""Folds any text that no other reader took: a diff, a log, a command's output, or text of no known kind."""
 
-from skimfold.core.regions import Folding, Item, Request, clipped_row, plural
+from collections.abc import Sequence
+
+from skimfold.core.regions import Folding, Item, Note, Request, Style, plural
 from skimfold.core.text import Text
+from skimfold.readers.log.diff import read_diff
+from skimfold.readers.log.diff_view import fold_diff
+from skimfold.readers.log.excerpt import read_excerpt
+from skimfold.readers.log.kinds import Kind, drops_timestamps, kind_of
+from skimfold.readers.log.layout import Layout
+from skimfold.readers.log.lines import Excerpt
+from skimfold.readers.log.picking import Picker
+from skimfold.readers.log.query import answers, terms_of
+from skimfold.readers.log.ranking import rank
+from skimfold.readers.log.rows import Rows
 
-_MAX_ROW_CHARS = 300
-_HEAD_SHARE = 5  # one row in this many comes from the start
+_PASSING_BUDGET = 290
+_SUMMARIES = {
+    Kind.LOG: "log view",
+    Kind.PASSING_RUN: "looks like a passing run",
+    Kind.OTHER: "text of no known kind, fallback to its start and end",
+}
 
 
 def fold_log(text: Text, file_name: str, request: Request) -> Folding:
-    def items(level: int) -> list[Item]:
-        head = level // _HEAD_SHARE
-        lines = [*range(1, head + 1), *range(text.line_count - (level - head) + 1, text.line_count + 1)]
-        return [clipped_row(text, line, _MAX_ROW_CHARS) for line in lines]
+    if not text.line_count:
+        return Folding("empty", 0, lambda _: [])
+    if diff := read_diff(text, request.check):
+        return fold_diff(text, diff, file_name, request)
+    excerpt = read_excerpt(text, request)
+    request.check()
+    kind = kind_of(excerpt, file_name, request.failed)
+    style = _style(excerpt, kind, file_name)
+    terms = terms_of(request.query)
+    matching = answers([line.words if style == "unstamped" else line.stored for line in excerpt.lines], terms)
+    budget = min(request.budget, _PASSING_BUDGET) if kind is Kind.PASSING_RUN and not matching else request.budget
 
-    summary = f"{plural(text.line_count, 'line')}, fallback to its start and end"
-    return Folding(summary, min(text.line_count, request.budget), items, "exact" if file_name else "screen")
+    ranking = rank(excerpt)
+    picker = Picker(excerpt, ranking, Rows(style, budget, terms), budget)
+    picker.add_answers(matching)
+    if kind is Kind.OTHER:
+        picker.add_in_order()
+    else:
+        picker.add_outcome()
+        picker.add_by_value()
+    request.check()
+    layout = Layout(excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER)
+    notes = [Note("no line matches the query")] if terms and not matching else []
+    if style == "unstamped":
+        notes.append(Note("leading timestamps dropped"))
+
+    def items(level: int) -> Sequence[Item]:
+        return [*notes, *layout.items(level)]
+
+    summary = f"{plural(text.line_count, 'line')}, {_SUMMARIES[kind]}"
+    if excerpt.sampled:
+        summary += ", large: scanned for errors and rare lines"
+    return Folding(summary, layout.levels, items, style, budget if budget < request.budget else None)
+
+
+def _style(excerpt: Excerpt, kind: Kind, file_name: str) -> Style:
+    if kind is Kind.OTHER:
+        return "exact" if file_name else "screen"
+    return "unstamped" if drops_timestamps(excerpt) else "screen"

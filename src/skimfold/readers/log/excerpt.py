@@ -1,0 +1,116 @@
+"""Reads the lines that a view may draw on."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from skimfold.core.regions import Request
+from skimfold.core.text import Place, Text
+from skimfold.readers.log.cues import Cue
+from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
+from skimfold.readers.log.oddities import mark_odd_numbers
+from skimfold.readers.log.query import terms_of
+from skimfold.readers.log.survey import alarm_pattern, survey
+
+# Up to these sizes every line is read closely, which takes about a second at the limit.
+_MAX_CLOSE_LINES = 40_000
+_MAX_CLOSE_BYTES = 6 << 20
+_HEAD_LINES = 500
+_TAIL_LINES = 2000
+_MAX_RANGE_CHARS = 2 << 20  # of one run of lines, so that wide lines cannot fill the memory
+
+MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
+PIECE_CHARS = 240
+_PIECE_TOKENS = 40  # a low guess, so that there are pieces enough to fill a budget
+_MAX_HITS = 6  # of each kind, in one long line
+_STRIDE_CHARS = 1 << 20
+
+
+def read_excerpt(text: Text, request: Request) -> Excerpt:
+    reader = _Reader(text, request)
+    if text.line_count <= _MAX_CLOSE_LINES and text.size <= _MAX_CLOSE_BYTES:
+        lines = [line for number in range(1, text.line_count + 1) for line in reader.lines_at(number)]
+        excerpt = Excerpt(lines, Counter(line.template for line in lines))
+    else:
+        excerpt = _sample(text, request, reader)
+    mark_odd_numbers(excerpt)
+    return excerpt
+
+
+def _sample(text: Text, request: Request, reader: "_Reader") -> Excerpt:
+    found = survey(text, terms_of(request.query), request.check)
+    last = text.line_count
+    head = range(1, min(last, max(_HEAD_LINES, request.budget // 2)) + 1)
+    tail = range(last, max(0, last - _TAIL_LINES), -1)
+    read: dict[int, list[Line]] = {}
+    for numbers in (head, *found.windows, tail):
+        chars = 0
+        for number in numbers:
+            if chars < _MAX_RANGE_CHARS and 1 <= number <= last and number not in read:
+                read[number] = reader.lines_at(number)
+                chars += text.width(number)
+    for number, stored in found.lines.items():
+        if number not in read:
+            read[number] = reader.lines_at(number, stored)
+    lines = [line for number in sorted(read) for line in read[number]]
+    # The survey counts stored lines, colour codes and all, so its counts are carried over to the lines' own templates.
+    stored_as = {template_of(line.stored.encode("utf-8", "replace")): line.template for line in lines if line.words}
+    counted: Counter[bytes] = Counter()
+    for stored_template, template in stored_as.items():
+        counted[template] += found.templates[stored_template]
+    templates = counted | Counter(line.template for line in lines)
+    return Excerpt(lines, templates, sampled=len(read) < last, undercounted=found.undercounted)
+
+
+class _Reader:
+    def __init__(self, text: Text, request: Request) -> None:
+        self._text = text
+        self._request = request
+        self._maker = LineMaker()
+        self._terms = [re.compile(re.escape(term), re.IGNORECASE) for term in terms_of(request.query)]
+
+    def lines_at(self, number: int, stored: str | None = None) -> list[Line]:
+        """The line, or the telling pieces of a very long one."""
+        if number % 1000 == 0:
+            self._request.check()
+        stored = self._text.line(number, MAX_LINE_CHARS + 1) if stored is None else stored
+        if len(stored) <= MAX_LINE_CHARS:
+            return [self._maker.make(number, stored)]
+        pieces = [
+            self._maker.make(number, self._read(number, start, stop), start) for start, stop in self._pieces(number)
+        ]
+        return [piece for piece in pieces if Cue.BLANK not in piece.cues] or pieces[:1]
+
+    def _read(self, number: int, start: int, stop: int) -> str:
+        return self._text.read(Place(number, number, start, stop))
+
+    def _pieces(self, number: int) -> list[tuple[int, int]]:
+        """Column ranges: around query words and alarms, at the end, and from the start."""
+        length = self._text.length(number)
+        end = self._read(number, length - MAX_LINE_CHARS, length).rstrip()
+        if "\r" in end:  # a progress bar, of which a terminal would show only the last frame
+            return [(length - MAX_LINE_CHARS + end.rindex("\r") + 1, length - MAX_LINE_CHARS + len(end))]
+        ranges: list[tuple[int, int]] = []
+        for hit in (*self._hits(number, length), length):
+            start = max(0, min(hit - PIECE_CHARS // 3, length - PIECE_CHARS))
+            if all(abs(start - other) >= PIECE_CHARS for other, _ in ranges):
+                ranges.append((start, start + PIECE_CHARS))
+        head_chars = min(length, PIECE_CHARS * max(1, self._request.budget // _PIECE_TOKENS // self._text.line_count))
+        start = 0
+        for taken, following in [*sorted(ranges), (length, length)]:
+            stop = min(taken, head_chars)
+            ranges += [(column, min(stop, column + PIECE_CHARS)) for column in range(start, stop, PIECE_CHARS)]
+            start = following
+        return sorted(ranges)
+
+    def _hits(self, number: int, length: int) -> Iterator[int]:
+        hits: list[list[int]] = [[] for _ in range(len(self._terms) + 1)]
+        for start in range(0, length, _STRIDE_CHARS):
+            self._request.check()
+            chars = self._read(number, start, min(length, start + _STRIDE_CHARS + PIECE_CHARS))
+            # One byte for each character, so that offsets are columns.
+            searches = [term.finditer(chars) for term in self._terms]
+            searches.append(alarm_pattern().finditer(chars.encode("ascii", "replace")))
+            for kept, matches in zip(hits, searches, strict=True):
+                kept += [start + match.start() for _, match in zip(range(_MAX_HITS - len(kept)), matches, strict=False)]
+        return (hit for kept in hits for hit in kept)

@@ -1,0 +1,50 @@
+"""Lays picked lines out as rows, with notes on what was left between them."""
+
+from collections.abc import Sequence
+
+from skimfold.core.regions import Item, Note, Row
+from skimfold.readers.log.lines import Excerpt
+from skimfold.readers.log.picking import Pick
+from skimfold.readers.log.repeats import Repeats
+from skimfold.readers.log.retention import Retention
+
+_PICKS_PER_FACT = 25
+_MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than notes on the rest
+_MAX_SPARE_FACTS = 20  # named when every line that deserves a row has one
+
+
+class Layout:
+    def __init__(self, excerpt: Excerpt, values: Sequence[float], picks: Sequence[Pick], in_order: bool) -> None:
+        self._lines = excerpt.lines
+        self._picks = picks
+        self._repeats = Repeats(excerpt, in_order)
+        self._retention = Retention(excerpt, values)
+        self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, self._retention.fact_count)
+
+    def items(self, level: int) -> list[Item]:
+        rows = dict(self._picks[:level])
+        shown = sorted(rows)
+        has_notes = level > min(_MIN_PICKS_FOR_NOTES, len(self._picks))
+        notes = self._repeats.notes(shown) if has_notes else {}
+        items: list[Item] = []
+        for index in shown:
+            self._append(items, index, rows[index])
+            if index in notes:
+                items.append(Note(notes[index]))
+        if has_notes:
+            facts = 1 + len(rows) // _PICKS_PER_FACT + max(0, level - len(self._picks))
+            items += [*self._retention.errors_note(rows), *self._retention.facts_note(rows, facts)]
+        return items
+
+    def _append(self, items: list[Item], index: int, row: Row) -> None:
+        previous = items[-1] if items else None
+        if isinstance(previous, Row):
+            if previous.line == row.line and previous.columns and row.columns and previous.columns[1] == row.columns[0]:
+                items[-1] = Row(row.line, columns=(previous.columns[0], row.columns[1]))
+                return
+            # A blank line costs less than the number that would follow a gap.
+            between = self._lines[index - 1]
+            is_blank = between.number == previous.line + 1 == row.line - 1 and not between.words
+            if is_blank and not (previous.columns or row.columns) and between.column is None:
+                items.append(Row(between.number))
+        items.append(row)

@@ -1,0 +1,111 @@
+"""A line of a log, with what the reader has learnt about it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from skimfold.core.terminal import on_screen, without_timestamp
+from skimfold.readers.log.cues import Cue, cues_of, is_red
+
+# Lines that differ only in these bytes share a template. Hex letters go too, so that ids and hashes do not count.
+_VARYING_BYTES = b"0123456789abcdefABCDEF \t\r"
+_NONZERO = bytes.maketrans(b"23456789", b"11111111")
+# Colour codes that a pager or a CI client has spelt out. They are text, so rows keep them, but cues look past them.
+_SPELT_ESCAPE = re.compile(r"\^\[\[[\d;]*[A-Za-z]")
+# The job and step columns that `gh run view --log` puts before each timestamp.
+JOB_COLUMNS = re.compile(r"[^\t]{1,200}\t[^\t]{1,200}\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)")
+# What docker build, compose and parallel task runners put before the lines that they relay.
+_RELAY = re.compile(r"#\d+ \d+\.\d+ |[\w.-]{1,60}[_-]\d+ +\| |[@\w/.-]{1,60}[: ](?:test|build|lint)[\w:-]{0,20}: ")
+_NAME = re.compile(r"""'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|(?<!\S)\S*?(?:[\d/\\_]|\w[.:-]+\w)\S*""")
+_FORM_CHARS = 200
+# Rules and underlines are drawn to fit a width, so their length says nothing.
+_RULE_CHARS = re.compile(r"([-=_^~.*#])[-=_^~.*#]{2,}")
+_RULE = re.compile(_RULE_CHARS.pattern.encode())
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    number: int
+    stored: str
+    words: str  # as on screen, without the timestamp or another prefix
+    template: bytes
+    form: str  # coarser than the template: names, paths and quotations do not count either
+    cues: frozenset[Cue]
+    column: int | None = None  # where `stored` starts, when it is only a piece of a very long line
+
+    @property
+    def indent(self) -> int:
+        return len(self.words) - len(self.words.lstrip())
+
+
+@dataclass
+class Excerpt:
+    """The lines that a view may draw on, in order: all of a small text, or the telling parts of a large one."""
+
+    lines: list[Line]
+    templates: Counter[bytes]  # over the whole text
+    sampled: bool = False
+    undercounted: bool = False  # the text had too many templates to count them all
+
+    @cached_property
+    def forms(self) -> Counter[str]:
+        return Counter(line.form for line in self.lines)
+
+    @cached_property
+    def commonest_by_form(self) -> dict[str, int]:
+        """For each form, how many lines its commonest template has."""
+        most: dict[str, int] = {}
+        for line in self.lines:
+            most[line.form] = max(most.get(line.form, 0), self.templates[line.template])
+        return most
+
+    @cached_property
+    def cues(self) -> Counter[Cue]:
+        return Counter(cue for line in self.lines for cue in line.cues)
+
+    def share(self, *cues: Cue) -> float:
+        """How often the cues occur, per line that is not blank."""
+        return sum(self.cues[cue] for cue in cues) / max(1, len(self.lines) - self.cues[Cue.BLANK])
+
+    def last_lines(self, count: int) -> list[int]:
+        """Indexes of the last lines that are not blank, from the end backwards."""
+        return [index for index, line in enumerate(self.lines) if line.words][: -count - 1 : -1]
+
+
+def template_of(data: bytes) -> bytes:
+    """The template of a line, or of each line in a block."""
+    return data.translate(None, _VARYING_BYTES)
+
+
+def words_of(stored: str) -> str:
+    words = on_screen(stored)
+    if "^[" in words:
+        words = _SPELT_ESCAPE.sub("", words)
+    columns = JOB_COLUMNS.match(words) if "\t" in words else None
+    words = words[columns.end() :] if columns else without_timestamp(words)
+    relay = _RELAY.match(words)
+    return (words[relay.end() :] if relay else words).rstrip()
+
+
+def _form_of(words: str, cues: frozenset[Cue]) -> str:
+    if Cue.PASSED in cues and Cue.SUCCESS not in cues:  # a test's name may be any sentence
+        return "\n passed"
+    return " ".join(_NAME.sub("*", _RULE_CHARS.sub(r"\1", words[:_FORM_CHARS])).split())
+
+
+class LineMaker:
+    """Makes lines, and does the slow work once for all those that differ only in their digits."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, tuple[bytes, str, frozenset[Cue]]] = {}
+
+    def make(self, number: int, stored: str, column: int | None = None) -> Line:
+        words = words_of(stored)
+        data = words.encode("utf-8", "replace")
+        key = data.translate(_NONZERO)  # "0 failed" and "1 failed" must stay apart
+        if (known := self._known.get(key)) is None:
+            cues = cues_of(data)
+            known = self._known[key] = _RULE.sub(rb"\1", template_of(data)), _form_of(words, cues), cues
+        template, form, cues = known
+        return Line(number, stored, words, template, form, cues | {Cue.RED} if is_red(stored) else cues, column)

@@ -1,0 +1,130 @@
+"""Notes that say how often a shown line or block comes again."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from skimfold.core.regions import plural
+from skimfold.readers.log.cues import ALARMS, Cue
+from skimfold.readers.log.lines import Excerpt, Line
+
+_MIN_BLOCK_LINES = 4  # distinct ones
+_MIN_HIDDEN = 2
+_BULK_SHARE = 0.05  # of the text; a count for less than this is given for errors only
+_BLOCK_REACH = 30  # lines this close that come equally often belong to one block, and share one count
+_PICKS_PER_NOTE = 20
+_FREE_NOTES = 3
+_NAMING = frozenset({Cue.FAILURE, Cue.FRAME})  # such lines share a form, and yet each says something else
+
+
+class _Block(NamedTuple):
+    first: int  # indexes into the excerpt
+    last: int
+
+
+class Repeats:
+    def __init__(self, excerpt: Excerpt, in_order: bool) -> None:
+        """Text that is read `in_order`, such as a listing, has lines that look alike and still each count."""
+        self._excerpt = excerpt
+        self._bulk = max(_MIN_HIDDEN, _BULK_SHARE * excerpt.lines[-1].number)
+        self._in_order = in_order
+        self._copies = _repeated_blocks(excerpt.lines)
+
+    def notes(self, shown: Sequence[int]) -> dict[int, str]:
+        """The most useful notes for the shown lines, by the line that each one follows."""
+        if self._in_order:
+            return self._gap_notes(shown)
+        candidates = sorted(
+            [*self._block_notes(shown), *self._count_notes(shown)], key=lambda note: note[0], reverse=True
+        )
+        notes: dict[int, str] = {}
+        for _, index, note in candidates:
+            if len(notes) < _FREE_NOTES + len(shown) // _PICKS_PER_NOTE:
+                notes.setdefault(index, note)
+        return notes
+
+    def _gap_notes(self, shown: Sequence[int]) -> dict[int, str]:
+        """Says where the reading from the start stops, and where lines were passed over for being identical."""
+        lines = self._excerpt.lines
+        notes: dict[int, str] = {}
+        for index, following in pairwise(shown):
+            first, last = lines[index].number + 1, lines[following].number - 1
+            if first > last or not lines[index].words:
+                continue
+            gap = lines[index + 1 : following]
+            if len(gap) == last - first + 1 and all(line.stored == lines[index].stored for line in gap):
+                notes[index] = f"{plural(len(gap), 'more line')} the same"
+            elif last - first >= self._bulk:
+                notes[index] = f"L{first}-{last} folded"
+        return notes
+
+    def _count_notes(self, shown: Sequence[int]) -> Iterator[tuple[tuple[bool, int], int, str]]:
+        excerpt, lines = self._excerpt, self._excerpt.lines
+        examples = [index for index in shown if lines[index].words and lines[index].column is None]
+        templates = Counter(lines[index].template for index in examples)
+        forms = Counter(lines[index].form for index in examples)
+        counted_templates: set[bytes] = set()
+        counted_forms: set[str] = set()
+        noted: dict[int, int] = {}
+        for index in sorted(reversed(examples), key=lambda index: not lines[index].cues & ALARMS):
+            line, is_alarm = lines[index], bool(lines[index].cues & ALARMS)
+            if line.template in counted_templates or line.form in counted_forms:
+                continue
+            counted_templates.add(line.template)
+            hidden, likeness = excerpt.templates[line.template] - templates[line.template], "like this"
+            kin = excerpt.forms[line.form] - forms[line.form]
+            if (
+                not excerpt.sampled
+                and not line.cues & _NAMING
+                and kin > 2 * hidden
+                and excerpt.commonest_by_form[line.form] * 2 < kin
+            ):
+                hidden, likeness = kin, "of this form"
+                counted_forms.add(line.form)
+            in_noted_block = abs(index - noted.get(hidden, -_BLOCK_REACH - 1)) <= _BLOCK_REACH
+            if hidden >= (_MIN_HIDDEN if is_alarm else self._bulk) and not in_noted_block:
+                noted[hidden] = index
+                yield (is_alarm, hidden), index, f"{'at least ' * excerpt.undercounted}{hidden} more {likeness}"
+
+    def _block_notes(self, shown: Sequence[int]) -> Iterator[tuple[tuple[bool, int], int, str]]:
+        lines = self._excerpt.lines
+        for source, copies in self._copies.items():
+            inside = _inside(shown, source)
+            if len(inside) < 2 or not (hidden := [copy for copy in copies if len(_inside(shown, copy)) < 2]):
+                continue
+            is_alarm = any(lines[index].cues & ALARMS for index in inside)
+            size = len(hidden) * (source.last - source.first + 1)
+            if is_alarm or size >= self._bulk:
+                more = f", and {plural(len(hidden) - 1, 'more copy', 'more copies')}" if len(hidden) > 1 else ""
+                note = f"{self._anchor(hidden[0])} same as {self._anchor(source)}{more}"
+                yield (is_alarm, size), inside[-1], note
+
+    def _anchor(self, block: _Block) -> str:
+        return f"L{self._excerpt.lines[block.first].number}-{self._excerpt.lines[block.last].number}"
+
+
+def _inside(shown: Sequence[int], block: _Block) -> Sequence[int]:
+    return shown[bisect_left(shown, block.first) : bisect_left(shown, block.last + 1)]
+
+
+def _repeated_blocks(lines: Sequence[Line]) -> dict[_Block, list[_Block]]:
+    """Runs of lines that come again word for word, with their later copies."""
+    words = [line.words for line in lines]
+    first_at: dict[tuple[str, ...], int] = {}
+    copies: dict[_Block, list[_Block]] = defaultdict(list)
+    index = 0
+    while index + _MIN_BLOCK_LINES <= len(words):
+        source = first_at.setdefault(tuple(words[index : index + _MIN_BLOCK_LINES]), index) if words[index] else index
+        length = 0
+        while (
+            source + length < index and index + length < len(words) and words[source + length] == words[index + length]
+        ):
+            length += 1
+        if length >= _MIN_BLOCK_LINES and len(set(words[index : index + length])) >= _MIN_BLOCK_LINES:
+            blocks = [_Block(start, start + length - 1) for start in (source, index)]
+            if all(lines[last].number - lines[first].number == last - first for first, last in blocks):
+                copies[blocks[0]].append(blocks[1])
+        index += max(1, length)
+    return copies
