@@ -50,3 +50,12 @@ class Home:
     @property
     def locks(self) -> Path:
         return self.path / "locks"
+
+    @property
+    def journals(self) -> Path:
+        """What install and wrap changed in each file, so that it can be undone."""
+        return self.path / "journals"
+
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
