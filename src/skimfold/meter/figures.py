@@ -48,6 +48,7 @@ def _read(connection: sqlite3.Connection, window: str, session: str | None) -> F
     totals = _with_saving({name: sum(tool[name] for tool in tools) for name in _TOTALS})
     archives = _rows(connection, "SELECT time, last_call, calls, tokens_in, tokens_out FROM archives ORDER BY id")
     chosen = _rows(connection, f"{_SESSIONS} WHERE session = ?", session)
+    history = read_history(connection, window, time.time())
     return {
         **totals,
         "session_count": connection.execute("SELECT count(*) FROM sessions").fetchone()[0],
@@ -55,7 +56,7 @@ def _read(connection: sqlite3.Connection, window: str, session: str | None) -> F
         "sessions": _rows(connection, f"{_SESSIONS} ORDER BY last_active DESC LIMIT ?", _MAX_SESSIONS),
         "session": chosen[0] if chosen else None,
         "recent": _recent(connection, archives[-1]["last_call"] if archives else 0, session),
-        "history": read_history(connection, window, time.time()),
+        "history": history | {"steps": [_with_saving(step) for step in history["steps"]]},
         "archives": archives,
     }
 

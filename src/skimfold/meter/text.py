@@ -71,8 +71,7 @@ def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
 
 
 def _sparkline(figures: Figures) -> list[Text]:
-    steps = figures["history"]["steps"]
-    savings = [step["tokens_in"] - step["tokens_out"] for step in steps]
+    savings = [step["tokens_saved"] for step in figures["history"]["steps"]]
     if not (peak := max(map(abs, savings))):
         return []
     line = Text(f"{'Over time':<11}", no_wrap=True)

@@ -12,9 +12,10 @@ from skimfold.store.ledger import Claim
 MAX_READ_TOKENS = 25_000
 MAX_COMMAND_CHARS = 30_000
 
-_SAMPLES, _SAMPLE_BYTES = 16, 512
 _ROUGH_CHARS_PER_TOKEN = 4
-_MAX_RANGE_CHARS = 200_000  # more than `MAX_READ_TOKENS` of any ordinary text
+# Ordinary text reaches `MAX_READ_TOKENS` well within this, so beyond it a sample can only confirm the cap.
+_MAX_COUNTED_CHARS = 200_000
+_SAMPLES, _SAMPLE_BYTES = 16, 512
 
 
 def count(text: str) -> int:
@@ -23,22 +24,47 @@ def count(text: str) -> int:
 
 
 def claims(snapshot: Snapshot, places: Sequence[Place] | None) -> list[Claim]:
-    text, on_disk = snapshot.text, snapshot.origin.on_disk
-    source = snapshot.origin.source if on_disk else snapshot.handle
+    """For these places, or for the whole text."""
+    text = snapshot.text
+    source = snapshot.origin.source if snapshot.origin.on_disk else snapshot.handle
     try:
+        # No read tool unpacks a gzip file, so its plain route is a command too.
+        cap = MAX_READ_TOKENS if snapshot.origin.kind == "file" else _command_tokens(text)
         if places is not None:
-            sizes = [(place, count(text.read(place, _MAX_RANGE_CHARS))) for place in places]
-            return [Claim(source, place.first, place.last, size, MAX_READ_TOKENS) for place, size in sizes]
-        total = _sampled_tokens(text)
+            return _range_claims(source, text, places, cap)
+        total = _file_tokens(text) if snapshot.origin.kind == "file" else _output_tokens(text, cap)
     except HandleError:  # a very large file was rotated just now; claiming nothing errs on the safe side
         return []
-    cap = MAX_READ_TOKENS if on_disk else total * MAX_COMMAND_CHARS // max(text.size, MAX_COMMAND_CHARS)
     return [Claim(source, 1, text.line_count, total, cap)]
 
 
+def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) -> list[Claim]:
+    found, total = [], 0
+    for place in places:
+        size = _count_to_cap(text.read(place, _MAX_COUNTED_CHARS))
+        found.append(Claim(source, place.first, place.last, size, cap))
+        if (total := total + size) >= cap:
+            break
+    return found
+
+
+def _file_tokens(text: Text) -> int:
+    return _count_to_cap(text.whole()) if text.size <= _MAX_COUNTED_CHARS else _sampled_tokens(text)
+
+
+def _command_tokens(text: Text) -> int:
+    return count(text.read(text.everything, MAX_COMMAND_CHARS))
+
+
+def _output_tokens(text: Text, shown_tokens: int) -> int:
+    return shown_tokens if text.size <= MAX_COMMAND_CHARS else max(shown_tokens, _sampled_tokens(text))
+
+
+def _count_to_cap(text: str) -> int:
+    return tokens.count_up_to(text, MAX_READ_TOKENS) if tokens.is_warm() else count(text)
+
+
 def _sampled_tokens(text: Text) -> int:
-    if text.size <= _SAMPLES * _SAMPLE_BYTES:
-        return count(text.whole())
     step = text.size // _SAMPLES // 4 * 4  # whole UTF-16 and UTF-32 units
     samples = (text.read_bytes(number * step, number * step + _SAMPLE_BYTES) for number in range(_SAMPLES))
     return count(text.decoding.decode(b"".join(samples))) * text.size // (_SAMPLES * _SAMPLE_BYTES)

@@ -1,0 +1,158 @@
+"""The page in headless Chromium."""
+
+import shutil
+import time
+
+import pytest
+
+playwright = pytest.importorskip("playwright.sync_api", reason="the page's tests need the playwright package")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the page's tests need chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    no_other_hosts = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("browser")))
+        driver = playwright.sync_playwright().start()
+    yield driver.chromium.launch(executable_path=CHROMIUM, args=[no_other_hosts])
+    driver.stop()
+
+
+@pytest.fixture
+def page(browser, meter):
+    """Fails the test on any script error, breach of the content policy or request to another address."""
+    faults = []
+    with browser.new_page() as page:
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(meter.url) or faults.append(request.url))
+        yield page
+    assert faults == []
+
+
+def rows(page, table):
+    return page.locator(f"#{table} tbody tr")
+
+
+def test_an_empty_page_explains_itself_and_then_comes_alive(page, meter, record):
+    page.goto(meter.url)
+    expect(page.get_by_role("heading", name="No calls yet")).to_be_visible()
+    expect(page.get_by_role("button", name="Clear")).to_be_disabled()
+    expect(page.locator("footer")).to_contain_text("context, not the bill")
+    record(tokens_in=10_000, tokens_out=1000, outcome="view", handle="h00000a")
+    record("skim_expand", tokens_out=500, handle="h00000a")
+    record("schemas", tokens_in=40_000)
+    expect(page.locator("#facts")).to_contain_text("Schemas kept out40,000")
+    expect(page.locator("#facts")).to_contain_text("1 of 1 folded view")
+    expect(page.locator("#saved")).to_have_text("8,500")
+    expect(rows(page, "tools").first.get_by_role("cell").nth(1)).to_have_text("100%")
+    expect(page.locator("#empty")).to_be_hidden()
+
+
+def test_a_loss_is_negative_and_drawn_below_the_axis(page, meter, record):
+    record(tokens_in=100, tokens_out=1300)
+    page.goto(meter.url)
+    expect(page.locator("#saved")).to_have_text("−1,200")
+    expect(page.locator("#share")).to_contain_text("A loss")
+    top, axis = page.evaluate("""() => [
+        document.querySelector("#chart .loss").getAttribute("y"),
+        document.querySelector("#chart .zero").getAttribute("y1")]""")
+    assert top == axis
+
+
+def test_paths_commands_and_labels_stay_text(page, meter, record, monkeypatch):
+    markup = '"><img src=x onerror="document.title=1"><b>&amp;'
+    monkeypatch.setenv("SKIM_SESSION_LABEL", markup)
+    record(markup, origin=markup, asked=markup, session=markup, client=markup)
+    page.goto(meter.url)
+    page.get_by_role("button", name=markup).click()
+    expect(page.locator("#calls-of")).to_have_text(f"of {markup}")
+    expect(rows(page, "calls")).to_contain_text(f"{markup}{markup} {markup}")
+    expect(page.locator("main img, main b")).to_have_count(0)
+
+
+def test_clear_asks_first_and_archives(page, meter, record, figures):
+    record(tokens_in=100)
+    page.goto(meter.url)
+    page.locator("#sessions button").click()
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_role("button", name="Cancel").click()
+    assert figures()["calls"] == 1
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_role("button", name="Archive and clear").click()
+    expect(page.get_by_role("heading", name="No calls since the last Clear")).to_be_visible()
+    expect(page.locator("footer")).to_contain_text("keeps 1 earlier call")
+
+
+def test_a_form_on_another_page_cannot_clear(page, meter, record, figures):
+    record()
+    page.set_content(f'<form method="post" action="{meter.url}clear"><button>Go</button></form>')
+    with page.expect_response(f"{meter.url}clear") as answer:
+        page.get_by_role("button").click()
+    assert (answer.value.status, figures()["calls"]) == (403, 1)
+
+
+def test_the_keyboard_chooses_a_session_and_keeps_its_place(page, meter, record):
+    record(origin="one.py", session="one")
+    record(origin="two.py", session="two")
+    page.goto(meter.url)
+    page.get_by_role("button", name="one.py").press("Enter")
+    expect(rows(page, "calls")).to_have_count(1)
+    record(origin="more.py", session="one")
+    expect(rows(page, "calls").first).to_contain_text("more.py")
+    expect(page.get_by_role("button", name="one.py", pressed=True)).to_be_focused()
+    page.get_by_role("button", name="Show all sessions").click()
+    expect(rows(page, "calls")).to_have_count(3)
+
+
+def test_the_chart_changes_period_and_can_be_read_by_keyboard(page, meter, record):
+    record(tokens_in=700, at=time.time() - 40 * 86_400)
+    page.goto(meter.url)
+    expect(page.locator("#readout")).to_have_text("Each bar is 1 day")
+    for _ in range(45):
+        page.locator("#chart").press("ArrowLeft")
+    expect(page.locator("#readout")).to_contain_text("1 call, 700 in, 700 saved")
+    page.get_by_role("button", name="Hour").click()
+    expect(page.locator("#readout")).to_have_text("No calls in this period")
+
+
+def test_a_paused_page_holds_still(page, meter, record):
+    record(tokens_in=100)
+    page.clock.install()
+    page.goto(meter.url)
+    expect(page.get_by_role("status")).to_have_text("Live")
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_role("status")).to_have_text("Paused")
+    page.evaluate("() => { const real = fetch; window.asked = 0; fetch = (...all) => (asked++, real(...all)); }")
+    record(tokens_in=100)
+    page.clock.run_for(5000)
+    assert page.evaluate("asked") == 0
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#saved")).to_have_text("200")
+
+
+def test_the_page_says_when_the_meter_has_stopped(page, meter, record):
+    record(tokens_in=100)
+    page.goto(meter.url)
+    expect(page.get_by_role("status")).to_have_text("Live")
+    page.context.set_offline(True)
+    expect(page.get_by_role("alert")).to_contain_text("not answering")
+    page.context.set_offline(False)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("scheme", "ink"), [("light", "rgb(26, 33, 30)"), ("dark", "rgb(231, 236, 233)")])
+def test_it_follows_the_theme_and_fits_a_narrow_window(page, meter, record, scheme, ink):
+    record(tokens_in=1_234_567_890, tokens_out=1000, origin="x" * 300)
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.goto(meter.url)
+    expect(page.locator("#saved")).to_have_text("1,234,566,890")
+    expect(page.locator("body")).to_have_css("color", ink)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
