@@ -19,6 +19,8 @@ _MODULES = (
     "verify",
     "serve",
     "store",
+    "install",
+    "wrap",
     "meter",
 )
 _INTERRUPTED, _BROKEN_PIPE = 130, 141

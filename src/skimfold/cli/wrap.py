@@ -1,0 +1,81 @@
+"""`skimfold wrap` and `skimfold unwrap`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skimfold.cli.changes import Changes, add_change_options
+from skimfold.cli.parser import Commands, add_command
+from skimfold.core.errors import UsageError
+from skimfold.store.home import Home
+
+if TYPE_CHECKING:
+    from skimfold.clients.setup.targets import ServerFile
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "wrap", "move your clients' MCP servers behind skimfold's gateway")
+    _add_options(parser)
+    summary = "only this server, even if the client may hold a login for it; may be repeated"
+    parser.add_argument("--server", action="append", default=[], metavar="NAME", help=summary)
+    parser.add_argument("--no-index", action="store_true", help="do not start the servers to list their tools")
+    parser.set_defaults(handler=_wrap)
+
+    parser = add_command(commands, "unwrap", "move wrapped servers back to their clients")
+    _add_options(parser)
+    parser.set_defaults(handler=_unwrap)
+
+
+def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]") -> int:
+    from skimfold.clients.setup.wrap import plan_unwrap
+
+    changes = Changes["ServerFile"](home, options, lambda file: plan_unwrap(home, file, Path.cwd()))
+    changes.make(changes.choose(files, "Unwrap:"), "Unwrapped")
+    return changes.exit_code
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    summary = "only this config file, which may be a project's; may be repeated"
+    parser.add_argument("--path", action="append", default=[], type=Path, metavar="FILE", help=summary)
+    add_change_options(parser)
+
+
+def _named_files(home: Home, options: argparse.Namespace) -> "list[ServerFile]":
+    from skimfold.clients.descriptions.known import CLIENTS
+    from skimfold.clients.setup.targets import file_at
+
+    if len(options.client) > 1:
+        raise UsageError("With --path, give one --client at most: the one that reads the file.")
+    return [file_at(home, path, CLIENTS[options.client[0]] if options.client else None) for path in options.path]
+
+
+def _wrap(options: argparse.Namespace) -> int:
+    from skimfold.clients.descriptions.known import CLIENTS
+    from skimfold.clients.setup.targets import ServerFile, present_setups, setup_for
+    from skimfold.clients.setup.wrap import plan_wrap
+
+    home, cwd = Home.find(), Path.cwd()
+    if options.path:
+        files = _named_files(home, options)
+    else:
+        setups = [setup_for(home, CLIENTS[name]) for name in dict.fromkeys(options.client)] or present_setups(home)
+        files = [ServerFile(setup, setup.config) for setup in setups if setup.config.exists()]
+    changes = Changes["ServerFile"](home, options, lambda file: plan_wrap(home, file, options.server, cwd))
+    if not files:
+        print("No client's config file was found. Name one with --path.")
+    changes.make(changes.choose(files, "Wrap the servers of:"), "Wrapped")
+    return changes.exit_code
+
+
+def _unwrap(options: argparse.Namespace) -> int:
+    from skimfold.clients.setup.targets import recorded_setups
+
+    home = Home.find()
+    if options.path:
+        files = _named_files(home, options)
+    else:
+        setups = [each for each in recorded_setups(home) if not options.client or each.client.name in options.client]
+        files = [file for setup in setups for file in setup.wrapped_files(home)]
+    if not files:
+        print(f"Nothing to unwrap: {home.path} has no record of a wrap.")
+    return unwrap_files(home, options, files)

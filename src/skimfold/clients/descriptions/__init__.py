@@ -1,0 +1,1 @@
+"""What each agent client keeps where, and in which form."""

@@ -1,0 +1,90 @@
+"""The form of a client's description."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from skimfold.clients.descriptions import variables as variable_syntax
+from skimfold.clients.descriptions.places import Places, first_existing
+from skimfold.clients.editing.document import Format
+from skimfold.clients.editing.values import table_at
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a client writes one server."""
+
+    variables: variable_syntax.Syntax = variable_syntax.NONE
+    own_keys: Mapping[str, Any] = field(default_factory=dict)  # for skimfold's entry: a type, the opt-out from hiding
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the client's key: the gateway's
+    url_types: Mapping[str, str] = field(default_factory=dict)  # a key that implies a transport
+    ignored: tuple[str, ...] = ()  # keys that have no effect in this client
+    # The client's key: the gateway's, and how many of its units make a second.
+    time_limits: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    default_limits: Mapping[str, float] = field(default_factory=dict)  # where the client waits longer than the gateway
+    command_is_list: bool = False
+    # How a variable reaches a server where the client withholds it: by a list of names, or by naming it in `env`.
+    forwarding: Literal["inherited", "env_vars", "env"] = "inherited"
+
+    def key_for(self, gateway_key: str) -> str:
+        return next((own for own, usual in self.renamed.items() if usual == gateway_key), gateway_key)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Files of standing instructions, in the client's order of preference.
+
+    The first that exists gets the rule, since a new file would hide it. If none does, the last is made.
+    """
+
+    user: tuple[str, ...] = ()
+    project: tuple[str, ...] = ()
+    front_matter: Mapping[str, str] = field(default_factory=dict)  # by name, for files that are skimfold's alone
+
+
+@dataclass(frozen=True)
+class Guards:
+    """Where a client keeps its permission rules. Sections are dotted paths in any of these files or its config."""
+
+    user_files: tuple[str, ...] = ()
+    project_files: tuple[str, ...] = ()
+    reader: Literal["", "claude", "codex", "cursor", "gemini", "opencode", "vscode", "zed"] = ""
+    ignore_files: tuple[str, ...] = ()  # in a project, as .gitignore is written: what the agent may not read
+    tool_sections: tuple[str, ...] = ()  # rules that can name a server's tools
+    tool_pattern: str = ""  # how they name them; NAME stands for the server
+    disabled_lists: tuple[str, ...] = ()  # names of servers that are off
+    allowed_lists: tuple[str, ...] = ()  # names of the only servers that are on
+    switch_file: str = ""  # {name: {"enabled": false}}
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    title: str
+    user_files: tuple[str, ...]  # the first that exists is in force; otherwise the first whose folder does
+    project_files: tuple[str, ...]
+    markers: tuple[str, ...]  # beside its config file, signs that the client is on this machine
+    format: Format = "json"
+    servers_keys: tuple[tuple[str, ...], ...] = (("mcpServers",),)  # the first that holds servers, or else the last
+    projects_key: str = ""  # the user file has servers for single projects under this key, by folder
+    shape: Shape = field(default_factory=Shape)
+    rules: Rules = field(default_factory=Rules)
+    guards: Guards = field(default_factory=Guards)
+    hooks_file: str = ""
+    extension_file: str = ""
+    hidden_switches: bool = False  # it keeps servers' off switches where no file shows them
+
+    def user_file(self, places: Places) -> Path:
+        paths = places.paths(self.user_files)
+        return first_existing(paths) or next((path for path in paths if path.parent.is_dir()), paths[0])
+
+    def is_present(self, places: Places) -> bool:
+        return first_existing(places.paths(self.user_files + self.markers)) is not None
+
+    def keys_of_servers(self, config: dict[str, Any]) -> list[str]:
+        for keys in self.servers_keys[:-1]:
+            found = table_at(config, *keys[:-1]).get(keys[-1])
+            if isinstance(found, dict) and all(isinstance(entry, dict) for entry in found.values()):
+                return list(keys)
+        return list(self.servers_keys[-1])

@@ -1,0 +1,224 @@
+"""The clients that skimfold knows. docs/clients.md says how to add one."""
+
+from skimfold.clients.descriptions import variables
+from skimfold.clients.descriptions.client import Client, Guards, Rules, Shape
+
+_CLAUDE_CODE = Client(
+    "claude-code",
+    "Claude Code",
+    user_files=("CLAUDE_STATE/.claude.json",),
+    project_files=(".mcp.json",),
+    markers=("CLAUDE",),
+    projects_key="projects",
+    shape=Shape(
+        variables.CLAUDE,
+        own_keys={"type": "stdio", "alwaysLoad": True},
+        ignored=("cwd",),
+        time_limits={"timeout": ("callTimeout", 1000)},
+        default_limits={"connectTimeout": 30, "callTimeout": 0},
+    ),
+    rules=Rules(("CLAUDE/CLAUDE.md",), ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.md")),
+    guards=Guards(
+        user_files=(
+            "CLAUDE/settings.json",
+            "linux:/etc/claude-code/managed-settings.json",
+            "darwin:/Library/Application Support/ClaudeCode/managed-settings.json",
+            "win32:/Program Files/ClaudeCode/managed-settings.json",
+        ),
+        project_files=(".claude/settings.json", ".claude/settings.local.json"),
+        reader="claude",
+        tool_sections=("permissions", "hooks"),
+        tool_pattern=r"mcp__NAME(?:__|$|[|)*])",
+        disabled_lists=("disabledMcpjsonServers",),
+    ),
+    hooks_file="CLAUDE/settings.json",
+)
+
+_CLAUDE_DESKTOP = Client(
+    "claude-desktop",
+    "Claude Desktop",
+    user_files=(
+        "win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+        "APP/Claude/claude_desktop_config.json",
+    ),
+    project_files=(),
+    markers=("APP/Claude",),
+    hidden_switches=True,
+)
+
+_CURSOR = Client(
+    "cursor",
+    "Cursor",
+    user_files=("~/.cursor/mcp.json",),
+    project_files=(".cursor/mcp.json",),
+    markers=("~/.cursor",),
+    shape=Shape(variables.EDITOR),
+    rules=Rules(project=(".cursor/rules/skimfold.mdc",), front_matter={"skimfold.mdc": "alwaysApply: true"}),
+    guards=Guards(
+        user_files=("~/.cursor/cli-config.json", "~/.cursor/permissions.json"),
+        project_files=(".cursor/cli.json",),
+        reader="cursor",
+        ignore_files=(".cursorignore",),
+        tool_sections=("permissions", "mcpAllowlist"),
+        tool_pattern=r"^(?:Mcp\()?NAME:",
+    ),
+    hidden_switches=True,
+)
+
+_VS_CODE = Client(
+    "vscode",
+    "VS Code",
+    user_files=("APP/Code/User/mcp.json", "APP/Code - Insiders/User/mcp.json"),
+    project_files=(".vscode/mcp.json",),
+    markers=("APP/Code/User", "APP/Code - Insiders/User"),
+    servers_keys=(("servers",), ("mcpServers",), ("servers",)),
+    shape=Shape(variables.EDITOR, own_keys={"type": "stdio"}, ignored=("gallery", "version")),
+    rules=Rules(
+        user=("APP/Code/User/prompts/skimfold.instructions.md",),
+        project=(".github/copilot-instructions.md", "AGENTS.md", ".github/copilot-instructions.md"),
+        front_matter={"skimfold.instructions.md": 'applyTo: "**"'},
+    ),
+    guards=Guards(("APP/Code/User/settings.json",), (".vscode/settings.json",), reader="vscode"),
+    hidden_switches=True,
+)
+
+_ANTIGRAVITY = Client(
+    "antigravity",
+    "Antigravity",
+    user_files=("~/.gemini/config/mcp_config.json", "~/.gemini/antigravity/mcp_config.json"),
+    project_files=(".agents/mcp_config.json",),
+    markers=("~/.gemini/antigravity",),
+    shape=Shape(renamed={"serverUrl": "url"}, ignored=("$typeName",)),
+    rules=Rules(("~/.gemini/GEMINI.md",), ("GEMINI.md", "AGENTS.md")),
+)
+
+_CODEX = Client(
+    "codex",
+    "Codex",
+    user_files=("CODEX/config.toml",),
+    project_files=(".codex/config.toml",),
+    markers=("CODEX",),
+    format="toml",
+    servers_keys=(("mcp_servers",),),
+    shape=Shape(
+        # Codex's own limits would end a cold start after 10 s, and a call before skim_run's default timeout.
+        own_keys={"omit_tools_from": ["deferred"], "startup_timeout_sec": 60, "tool_timeout_sec": 600},
+        renamed={"http_headers": "headers"},
+        url_types={"url": "http"},
+        time_limits={
+            "startup_timeout_ms": ("connectTimeout", 1000),
+            "startup_timeout_sec": ("connectTimeout", 1),
+            "tool_timeout_sec": ("callTimeout", 1),
+        },
+        forwarding="env_vars",
+    ),
+    rules=Rules(("CODEX/AGENTS.override.md", "CODEX/AGENTS.md"), ("AGENTS.override.md", "AGENTS.md")),
+    guards=Guards(
+        user_files=("CODEX/hooks.json",), reader="codex", tool_sections=("hooks",), tool_pattern=r"mcp__NAME__"
+    ),
+)
+
+_GEMINI = Client(
+    "gemini",
+    "Gemini CLI",
+    user_files=("GEMINI/settings.json",),
+    project_files=(".gemini/settings.json",),
+    markers=("GEMINI/installation_id",),
+    shape=Shape(
+        variables.GEMINI,
+        renamed={"httpUrl": "url"},
+        url_types={"httpUrl": "http"},
+        time_limits={"timeout": ("callTimeout", 1000)},
+        default_limits={"callTimeout": 600},
+        forwarding="env",
+    ),
+    rules=Rules(("GEMINI/GEMINI.md",), ("GEMINI.md",)),
+    guards=Guards(
+        user_files=("GEMINI/policies/*.toml",),
+        reader="gemini",
+        ignore_files=(".geminiignore",),
+        tool_sections=("tools", "hooks", "rule"),
+        tool_pattern=r"^NAME(?:$|__)|mcp_NAME_",
+        disabled_lists=("mcp.excluded",),
+        allowed_lists=("mcp.allowed",),
+        switch_file="GEMINI/mcp-server-enablement.json",
+    ),
+)
+
+_WINDSURF = Client(
+    "windsurf",
+    "Windsurf",
+    user_files=(
+        "win32:APP/devin/mcp_config.json",
+        "~/.config/devin/mcp_config.json",
+        "~/.codeium/windsurf/mcp_config.json",
+    ),
+    project_files=(".devin/mcp_config.json",),
+    markers=("win32:APP/devin", "~/.config/devin", "~/.codeium/windsurf"),
+    shape=Shape(variables.EDITOR, renamed={"serverUrl": "url"}),
+    rules=Rules(("~/.codeium/windsurf/memories/global_rules.md",), ("AGENTS.md",)),
+)
+
+_ZED = Client(
+    "zed",
+    "Zed",
+    user_files=("win32:APP/Zed/settings.json", "linux:XDG/zed/settings.json", "~/.config/zed/settings.json"),
+    project_files=(".zed/settings.json",),
+    markers=("win32:APP/Zed", "linux:XDG/zed", "~/.config/zed"),
+    servers_keys=(("context_servers",),),
+    shape=Shape(ignored=("source",), time_limits={"timeout": ("callTimeout", 1)}),
+    rules=Rules(
+        project=(
+            *(".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
+            *("AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "AGENTS.md"),
+        )
+    ),
+    guards=Guards(
+        reader="zed", tool_sections=("agent.profiles", "agent.tool_permissions"), tool_pattern=r"^NAME$|^mcp:NAME:"
+    ),
+)
+
+_OPENCODE = Client(
+    "opencode",
+    "OpenCode",
+    user_files=("XDG/opencode/opencode.json", "XDG/opencode/opencode.jsonc"),
+    project_files=(".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"),
+    markers=("XDG/opencode",),
+    servers_keys=(("mcp", "servers"), ("mcp",)),
+    shape=Shape(
+        variables.OPENCODE,
+        own_keys={"type": "local"},
+        renamed={"environment": "env"},
+        time_limits={"timeout": ("callTimeout", 1000)},
+        command_is_list=True,
+    ),
+    rules=Rules(
+        ("XDG/opencode/AGENTS.md", "~/.claude/CLAUDE.md", "XDG/opencode/AGENTS.md"),
+        ("AGENTS.md", "CLAUDE.md", "AGENTS.md"),
+    ),
+    guards=Guards(reader="opencode", tool_sections=("tools", "permission", "agent"), tool_pattern=r"^NAME[_*]"),
+)
+
+_PI = Client(
+    "pi",
+    "pi",
+    user_files=("PI/mcp.json",),
+    project_files=(".pi/mcp.json",),
+    markers=("PI",),
+    shape=Shape(
+        variables.PI,
+        own_keys={"exposure": "direct"},
+        url_types={"url": "http"},
+        time_limits={"timeout": ("callTimeout", 1)},
+    ),
+    rules=Rules(("PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"), ("AGENTS.md", "CLAUDE.md", "AGENTS.md")),
+    extension_file="PI/extensions/skimfold.ts",
+)
+
+CLIENTS = {
+    client.name: client
+    for client in (
+        *(_CLAUDE_CODE, _CLAUDE_DESKTOP, _CURSOR, _VS_CODE, _ANTIGRAVITY, _CODEX),
+        *(_GEMINI, _WINDSURF, _ZED, _OPENCODE, _PI),
+    )
+}

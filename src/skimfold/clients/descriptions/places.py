@@ -1,0 +1,64 @@
+"""Turns the path templates of a description into paths on this system.
+
+A template starts with a folder's name. One for a single system is prefixed with it, as in `win32:APP/Zed`.
+"""
+
+import glob
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# name: (the variable that moves it, a path below that variable, where it is otherwise)
+_FOLDERS = {
+    "CLAUDE": ("CLAUDE_CONFIG_DIR", "", ".claude"),
+    "CLAUDE_STATE": ("CLAUDE_CONFIG_DIR", "", ""),
+    "CODEX": ("CODEX_HOME", "", ".codex"),
+    "GEMINI": ("GEMINI_CLI_HOME", ".gemini", ".gemini"),
+    "PI": ("PI_CODING_AGENT_DIR", "", ".pi/agent"),
+    "XDG": ("XDG_CONFIG_HOME", "", ".config"),
+    "LOCAL": ("LOCALAPPDATA", "", "AppData/Local"),
+    "~": ("", "", ""),
+}
+_APP_FOLDER = {"win32": ("APPDATA", "", "AppData/Roaming"), "darwin": ("", "", "Library/Application Support")}
+
+
+@dataclass(frozen=True)
+class Places:
+    home: Path = field(default_factory=Path.home)
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    system: str = sys.platform
+
+    def paths(self, templates: Iterable[str]) -> list[Path]:
+        """A template with `*` gives only paths that exist."""
+        found = []
+        for template in templates:
+            system, _, template = template.rpartition(":")
+            if system not in ("", self.system):
+                continue
+            name, _, rest = template.partition("/")
+            base = self._folder(name)
+            if "*" in rest:
+                found += [base / match for match in sorted(glob.glob(rest, root_dir=base))]
+            else:
+                found.append(base / rest)
+        return found
+
+    def _folder(self, name: str) -> Path:
+        if not name:
+            return Path("/")
+        variable, below, usual = _APP_FOLDER.get(self.system, _FOLDERS["XDG"]) if name == "APP" else _FOLDERS[name]
+        if moved := self.environment.get(variable):
+            return Path(os.path.abspath(os.path.expanduser(moved)), below)
+        return self.home / usual
+
+
+def first_existing(paths: Iterable[Path]) -> Path | None:
+    return next((path for path in paths if os.path.exists(path)), None)
+
+
+def shown(path: Path) -> str:
+    """A path as messages show it."""
+    home = Path.home()
+    return str("~" / path.relative_to(home)) if path.is_relative_to(home) and sys.platform != "win32" else str(path)

@@ -1,0 +1,1 @@
+"""Plans what install, uninstall, wrap and unwrap change for one client."""

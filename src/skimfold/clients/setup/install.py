@@ -1,0 +1,142 @@
+"""Plans `install` and `uninstall`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.hooks.registration import claude_hooks, fold_allow_rules
+from skimfold.clients.journal.draft import Draft
+from skimfold.clients.journal.plan import Plan
+from skimfold.clients.journal.records import Addition
+from skimfold.clients.permissions.files import RulesFile, known_projects, read_rules_files
+from skimfold.clients.permissions.limits import Limits, find_limits
+from skimfold.clients.permissions.servers import ServerRules
+from skimfold.clients.pi.extension import extension_source
+from skimfold.clients.setup.entry import NAME, settle_entries
+from skimfold.clients.setup.program import moved_home, program, program_notes
+from skimfold.clients.setup.rule import rule_for, rules_file
+from skimfold.clients.setup.targets import Setup
+from skimfold.store.home import Home
+
+
+@dataclass(frozen=True)
+class Choices:
+    """None keeps what an earlier run chose."""
+
+    rule: str | None = None  # "global" or "project"
+    fold_commands: bool | None = None
+    allow_run: bool | None = None
+
+
+def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
+    plan = Plan(home)
+    profile = setup.open_profile(plan)
+    earlier = profile.journal.facts.get("installed", {})
+    files, limits = _read_limits(plan, setup, cwd)
+    chosen = {"fold_commands": choices.fold_commands, "allow_run": choices.allow_run}
+    facts: dict[str, Any] = {
+        name: earlier.get(name, False) if value is None else value for name, value in chosen.items()
+    }
+    profile.journal.facts["installed"] = facts | {"projects": sorted(map(str, limits.projects))}
+
+    settle_entries(plan, setup)
+    wanted = {profile: _carried_limits(limits, facts["allow_run"])}
+    wanted |= _hooks(plan, setup, facts["fold_commands"]) | _extension(plan, setup)
+    for draft in dict.fromkeys([*wanted, *plan.open_owned(setup.owner("install"))]):
+        draft.settle(setup.owner("install"), wanted.get(draft, []))
+    _add_rule(plan, setup, choices.rule, cwd)
+
+    plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + program_notes()
+    if path := ServerRules(setup.client, files).switched_off_in(NAME, cwd):
+        plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
+    return plan
+
+
+def plan_uninstall(home: Home, setup: Setup) -> Plan:
+    plan = Plan(home)
+    profile = setup.open_profile(plan)
+    profile.journal.facts.pop("installed", None)
+    for owner in (setup.owner("install"), setup.owner("rule")):
+        for draft in plan.open_owned(owner):
+            draft.settle(owner, [])
+    settle_entries(plan, setup)
+    plan.write_last(profile)  # the deny rules outlive the tools that they confine
+    return plan
+
+
+def run_obstacles(home: Home, setup: Setup, cwd: Path) -> str:
+    """What the client has that skim_run would get round, or nothing."""
+    return _obstacles(_read_limits(Plan(home), setup, cwd)[1])
+
+
+def _read_limits(plan: Plan, setup: Setup, cwd: Path) -> tuple[list[RulesFile], Limits]:
+    """From the user's files, this project's, and those of the projects that the client or an earlier run has seen."""
+    config = setup.open_config(plan).document
+    earlier = setup.facts(plan.home).get("installed", {}).get("projects", [])
+    projects = sorted({cwd, *known_projects(setup.client, config.value), *map(Path, earlier)})
+    files = read_rules_files(setup.client, config, projects, plan.notes)
+    return files, find_limits(setup.client, files, projects)
+
+
+def _obstacles(limits: Limits) -> str:
+    return " and ".join(sorted(limits.on_commands) + ["deny rules for files"] * bool(limits.denied_paths))
+
+
+def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
+    additions = [Addition("item", ["paths", "deny"], glob, f"paths.deny: {glob}") for glob in limits.denied_paths]
+    if _obstacles(limits):
+        label = f"run.enabled: {str(allow_run).lower()}"
+        additions.append(Addition("member", ["run", "enabled"], allow_run, label, enforced=False))
+    return additions
+
+
+def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
+    title, notes = setup.client.title, []
+    if limits.denied_paths:
+        notes.append(f"{title}'s deny rules for files are copied to paths.deny. Run install again when they change.")
+    if obstacles := _obstacles(limits):
+        state, switch = ("on", "--no-allow-run turns it off") if allow_run else ("off", "--allow-run turns it on")
+        notes.append(f"skim_run is {state}: {title} has {obstacles}, which its commands would get round. {switch}.")
+    if limits.on_edits:
+        notes.append(f"{title}'s deny rules for edits do not bind skim_patch. SKIM_PATCH_DISABLED=1 removes that tool.")
+    return notes
+
+
+def _hooks(plan: Plan, setup: Setup, fold_commands: bool) -> dict[Draft, list[Addition]]:
+    if not setup.client.hooks_file:
+        return {}
+    skim_home = moved_home(plan.home)
+    additions = [
+        Addition("item", ["hooks", event], group, f"hooks.{event} for {group['matcher']}")
+        for event, groups in claude_hooks(program(), skim_home=skim_home, fold_commands=fold_commands).items()
+        for group in groups
+    ]
+    if fold_commands:
+        rules = fold_allow_rules(program(), skim_home)
+        additions += [Addition("item", ["permissions", "allow"], rule, f"permissions.allow: {rule}") for rule in rules]
+    return {plan.open(Places().paths([setup.client.hooks_file])[0], "json"): additions}
+
+
+def _extension(plan: Plan, setup: Setup) -> dict[Draft, list[Addition]]:
+    if not setup.client.extension_file:
+        return {}
+    source = extension_source(program(), moved_home(plan.home))
+    draft = plan.open(Places().paths([setup.client.extension_file])[0], "text")
+    return {draft: [Addition("file", [], source, "the extension that takes over read, grep and long bash output")]}
+
+
+def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:
+    """Rules add up, one for each project and a global one, until `uninstall`."""
+    client, owner = setup.client, setup.owner("rule")
+    held = [draft.document.path for draft in plan.open_owned(owner)]
+    paths = [path for path in held if path.exists()]
+    if scope or not paths:
+        if path := rules_file(client, cwd if scope == "project" else None, held):
+            paths.append(path)
+        elif client.rules.project:
+            plan.notes.append(f"{client.title} has no file for global rules. Use --rule project in each project.")
+        else:
+            plan.notes.append(f"{client.title} has no rules file, so only the tools' descriptions guide it.")
+    for path in paths:
+        plan.open(path, "text").settle(owner, [rule_for(client, path)])

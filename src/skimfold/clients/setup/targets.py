@@ -1,0 +1,139 @@
+"""Which client, config file and profile a command is about."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skimfold.clients.descriptions.client import Client
+from skimfold.clients.descriptions.known import CLIENTS
+from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.editing.document import Document
+from skimfold.clients.editing.values import table_at
+from skimfold.clients.errors import ConfigError
+from skimfold.clients.journal import records
+from skimfold.clients.journal.draft import Draft
+from skimfold.clients.journal.plan import Plan
+from skimfold.store.home import Home
+
+# For a file at an unknown place: the key that holds its servers, and the client whose habits it is taken to have.
+_BY_KEY = {
+    "mcpServers": "claude-code",
+    "mcp_servers": "codex",
+    "servers": "vscode",
+    "context_servers": "zed",
+    "mcp": "opencode",
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One client with its user file, and the profile that its entry loads."""
+
+    client: Client
+    config: Path
+    profile: str
+
+    @property
+    def title(self) -> str:
+        return self.client.title if self.profile == self.client.name else f"{self.client.title} ({shown(self.config)})"
+
+    def owner(self, role: str) -> str:
+        """A name under which journals record changes."""
+        return f"{role}:{self.profile}"
+
+    def open_config(self, plan: Plan) -> Draft:
+        return plan.open(self.config, self.client.format)
+
+    def open_profile(self, plan: Plan) -> Draft:
+        """Its journal's facts are the record of the setup. It is written first, and removed last."""
+        return plan.open(plan.home.profile(self.profile), "json")
+
+    def facts(self, home: Home) -> dict[str, Any]:
+        return records.load(home, home.profile(self.profile), "json").facts
+
+    def is_installed(self, home: Home) -> bool:
+        return "installed" in self.facts(home)
+
+    def wrapped_files(self, home: Home) -> list["ServerFile"]:
+        files = []
+        for journal in records.load_all(home):
+            for removal in [each for each in journal.removals if each.owner == self.owner("wrap")][:1]:
+                project = removal.details["file_project"]
+                files.append(ServerFile(self, Path(journal.path), project and Path(project)))
+        if not files and self.owner("wrap") in records.load(home, home.profile(self.profile), "json").owners:
+            return [ServerFile(self, self.config)]  # a killed run left servers in the profile alone
+        return files
+
+
+@dataclass(frozen=True)
+class ServerFile:
+    """A file that lists servers: a client's user file, or its file in one project."""
+
+    setup: Setup
+    path: Path
+    project: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.setup.client.title} ({shown(self.path)})"
+
+    def is_at(self, path: Path) -> bool:
+        return records.file_key(path) == records.file_key(self.path)
+
+
+def setup_for(home: Home, client: Client, config: Path | None = None) -> Setup:
+    """A client's setup where this environment puts it, or with another file as its config."""
+    places = Places()
+    config = config or client.user_file(places)
+    recorded = recorded_setups(home)
+    for setup in recorded:
+        if setup.client is client and records.file_key(setup.config) == records.file_key(config):
+            return setup
+    is_usual = config in Places(environment={}).paths(client.user_files)
+    is_free = all(setup.profile != client.name for setup in recorded)
+    profile = client.name if is_usual and is_free else f"{client.name}-{records.file_key(config)[:8]}"
+    return Setup(client, config, profile)
+
+
+def present_setups(home: Home) -> list[Setup]:
+    return [setup_for(home, client) for client in CLIENTS.values() if client.is_present(Places())]
+
+
+def recorded_setups(home: Home) -> list[Setup]:
+    """Those that install or wrap has changed, wherever the environment points now."""
+    facts = [journal.facts for journal in records.load_all(home) if journal.facts.get("client") in CLIENTS]
+    setups = [Setup(CLIENTS[each["client"]], Path(each["config"]), each["profile"]) for each in facts]
+    return sorted(setups, key=lambda setup: (list(CLIENTS).index(setup.client.name), setup.profile))
+
+
+def file_at(home: Home, written: Path, client: Client | None) -> ServerFile:
+    """Tells a file's client and scope from where it lies, or else from what it holds."""
+    path = Path(os.path.abspath(os.path.expanduser(written)))
+    for setup in recorded_setups(home):
+        for file in setup.wrapped_files(home):
+            if file.is_at(path):
+                return file
+    if not os.path.exists(path):
+        raise ConfigError(f"{path} does not exist.")
+    candidates = [client] if client else list(CLIENTS.values())
+    for each in candidates:
+        for user_file in Places().paths(each.user_files):
+            if records.file_key(user_file) == records.file_key(path):
+                return ServerFile(setup_for(home, each, user_file), user_file)
+    for each in candidates:
+        for parts in (Path(name).parts for name in each.project_files):
+            if path.parts[-len(parts) :] == parts:
+                return ServerFile(setup_for(home, each), path, Path(os.path.realpath(path.parents[len(parts) - 1])))
+    return ServerFile(setup_for(home, client or _guess_client(path), path), path)
+
+
+def _guess_client(path: Path) -> Client:
+    content = Document(path, "toml" if path.suffix.lower() == ".toml" else "json").value
+    named = [each for each in CLIENTS.values() if any(name.endswith(f"/{path.name}") for name in each.user_files)]
+    if len(named) == 1:
+        return named[0]
+    for key, name in _BY_KEY.items():
+        if table_at(content, key):
+            return CLIENTS[name]
+    raise ConfigError(f"{path} lists no MCP servers under any of {', '.join(_BY_KEY)}.")

@@ -1,0 +1,111 @@
+"""Plans `wrap` and `unwrap`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from skimfold.clients.descriptions.places import shown
+from skimfold.clients.editing.document import Document
+from skimfold.clients.editing.values import find, table_at
+from skimfold.clients.journal.draft import Draft
+from skimfold.clients.journal.plan import Plan
+from skimfold.clients.journal.records import Removal
+from skimfold.clients.setup.entry import settle_entries, wrapped_servers
+from skimfold.clients.setup.profile import new_ids, profile_additions, profile_keys
+from skimfold.clients.setup.program import program_notes
+from skimfold.clients.setup.survey import Server, Surroundings, survey
+from skimfold.clients.setup.targets import ServerFile, Setup
+from skimfold.clients.setup.translation import with_edits
+from skimfold.store.home import Home
+
+
+def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> Plan:
+    plan, setup = Plan(home), file.setup
+    setup.open_profile(plan)  # a server is in the profile before it leaves the client's file
+    draft = plan.open(file.path, setup.client.format)
+    around = _surroundings(plan, file, cwd)
+    servers = survey(plan, file, around, named)
+    moving = [server for server in servers if not server.objection]
+    ids = _ids(plan, setup, [server.name for server in moving])
+    for server in moving:
+        scope = {"project": server.project and str(server.project), "file_project": file.project and str(file.project)}
+        draft.take(setup.owner("wrap"), server.keys, {"id": ids[server.name], "entry": server.entry, **scope})
+    _settle(plan, setup, draft, around)
+
+    plan.notes += [f"{_label(each)} is left in place: {each.objection}." for each in servers if each.objection]
+    plan.notes += [f"{_label(each)} gets the id {ids[each.name]}." for each in moving if ids[each.name] != each.name]
+    if moving:
+        plan.notes += _cautions(file, moving)
+    return plan
+
+
+def plan_unwrap(home: Home, file: ServerFile, cwd: Path) -> Plan:
+    plan, setup = Plan(home), file.setup
+    draft = plan.open(file.path, setup.client.format)
+    around = _surroundings(plan, file, cwd)
+    for removal in [each for each in draft.journal.removals if each.owner == setup.owner("wrap")][::-1]:
+        if not draft.give_back(removal, _latest_form(plan, setup, removal)):
+            plan.notes.append(
+                f"{removal.keys[-1]} was added again after wrap, and that entry stays. "
+                f"The older one is in a backup under {shown(home.backups)}."
+            )
+    _settle(plan, setup, draft, around)
+    plan.write_last(setup.open_profile(plan))  # a server is back in the client's file before it leaves the profile
+    return plan
+
+
+def _surroundings(plan: Plan, file: ServerFile, cwd: Path) -> Surroundings:
+    projects = [other.project for other in [file, *file.setup.wrapped_files(plan.home)] if other.project]
+    profile = file.setup.open_profile(plan).document
+    return Surroundings(plan, file.setup, [cwd, *projects, *map(Path, table_at(profile.value, "projects"))])
+
+
+def _settle(plan: Plan, setup: Setup, changed: Draft, around: Surroundings) -> None:
+    additions = profile_additions(wrapped_servers(plan, setup), around)
+    setup.open_profile(plan).settle(setup.owner("wrap"), additions)
+    settle_entries(plan, setup, changed)
+
+
+def _ids(plan: Plan, setup: Setup, names: list[str]) -> dict[str, str]:
+    """One name keeps one id in every scope. It never takes that of a server which the user gave to skimfold."""
+    known = {each.keys[-1]: each.details["id"] for each in wrapped_servers(plan, setup)}
+    profile = setup.open_profile(plan)
+    by_hand = {id for id in table_at(profile.document.value, "mcpServers") if not profile.held(profile_keys(None, id))}
+    shared = table_at(Document(plan.home.config, "json").value, "mcpServers")
+    return known | new_ids([name for name in names if name not in known], {*known.values(), *by_hand, *shared})
+
+
+def _latest_form(plan: Plan, setup: Setup, removal: Removal) -> Any:
+    """A server's entry, with what the user has changed in the profile since, such as a new key."""
+    profile = setup.open_profile(plan)
+    keys, entry = profile_keys(removal.details["project"], removal.details["id"]), removal.details["entry"]
+    held, present = profile.held(keys), find(profile.document.value, keys)
+    if present in (None, entry) or not held or held.value != entry:
+        return removal.value
+    if edited := with_edits(removal.value, entry, present, setup.client.shape):
+        return edited
+    plan.notes.append(
+        f"{removal.keys[-1]} returns as it was before wrap: its edits in the profile do not fit {setup.client.title}. "
+        f"They are in a backup under {shown(plan.home.backups)}."
+    )
+    return removal.value
+
+
+def _label(server: Server) -> str:
+    return server.name + (f" (in {shown(server.project)})" if server.project else "")
+
+
+def _cautions(file: ServerFile, moving: list[Server]) -> list[str]:
+    notes, title = program_notes(), file.setup.client.title
+    if any("command" in server.entry for server in moving):
+        notes.append(
+            "A wrapped server gets the variables that its entry names, and basic ones such as PATH and HOME. "
+            f"It inherits no others from {title}."
+        )
+    if file.setup.client.hidden_switches:
+        notes.append(
+            f"Switches in {title}'s own interface are in no file. Use --server to leave out servers that are off."
+        )
+    if file.project:
+        notes.append("This file will work on this machine alone. Unwrap it before you commit it.")
+    return notes
