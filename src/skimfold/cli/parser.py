@@ -18,9 +18,12 @@ _MODULES = (
     "readers",
     "verify",
     "serve",
+    "tools",
+    "config",
     "store",
     "install",
     "wrap",
+    "hook",
     "meter",
 )
 _INTERRUPTED, _BROKEN_PIPE = 130, 141

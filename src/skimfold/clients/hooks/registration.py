@@ -4,7 +4,8 @@ import shlex
 import sys
 from typing import Any
 
-PIPEFAIL = "set -o pipefail"
+from skimfold.clients.hooks.rewrite import PIPEFAIL
+
 _TIMEOUT_SECONDS = 30  # after which the client goes on as if there were no hook
 
 

@@ -1,3 +1,124 @@
-const PROGRAM = ["skimfold"];
+// skimfold's extension for pi. `skimfold install` writes this file, and `skimfold uninstall` removes it.
+// It only carries requests to `skimfold hook pi`; whenever that gives no answer, pi's own tool does.
 
-export default function () {}
+import { execFile } from "node:child_process";
+import { StringEnum } from "@earendil-works/pi-ai";
+import {
+	createGrepToolDefinition,
+	createReadToolDefinition,
+	type ExtensionAPI,
+	type ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+
+const PROGRAM = ["skimfold"];
+const FOLD_BYTES = 8 * 1024;
+const TIMEOUT_MS = 30_000;
+const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
+
+type Answer = { text?: string; error?: string };
+type Content = { type: string; text?: string }[];
+
+const count = (description: string, minimum: number) => Type.Optional(Type.Integer({ description, minimum }));
+const MAX_BYTES = count("Most bytes in a folded reply (default 8000)", 500);
+const READ_PARAMETERS = {
+	action: Type.Optional(StringEnum(["exact", "outline", "symbol", "focus"])),
+	symbol: Type.Optional(Type.String({ description: "For symbol: a name, such as Cart.total" })),
+	pattern: Type.Optional(Type.String({ description: "For focus: a regular expression" })),
+	context: count("For focus: lines around each match (default 2)", 0),
+	maxMatches: count("For focus: most matches (default 20)", 1),
+	literal: Type.Optional(Type.Boolean({ description: "For focus: pattern is plain text" })),
+	ignoreCase: Type.Optional(Type.Boolean()),
+	maxBytes: MAX_BYTES,
+};
+const GREP_PARAMETERS = {
+	mode: Type.Optional(StringEnum(["smart", "exact"])),
+	maxBytes: MAX_BYTES,
+	maxPerFile: count("Most matches that an index shows for one file (default 3)", 1),
+};
+
+function ask(tool: string, input: { path?: string }, ctx: ExtensionContext, more = {}): Promise<Answer> {
+	const request = {
+		tool,
+		input: { ...input, path: input.path?.replace(/^@/, "") }, // pi ignores the @ of a mention
+		cwd: ctx.cwd,
+		session: ctx.sessionManager.getSessionId(),
+		...more,
+	};
+	const options = { signal: ctx.signal, timeout: TIMEOUT_MS, maxBuffer: MAX_ANSWER_BYTES, windowsHide: true };
+	return new Promise<string>((resolve, reject) => {
+		const child = execFile(PROGRAM[0], [...PROGRAM.slice(1), "hook", "pi"], options, (error, stdout) =>
+			error ? reject(error) : resolve(stdout),
+		);
+		child.stdin?.on("error", reject).end(JSON.stringify(request));
+	})
+		.then((stdout) => JSON.parse(stdout) ?? {})
+		.catch(() => ({}));
+}
+
+const say = (text: string) => ({ type: "text" as const, text });
+const textOf = (content: Content) => content.map((block) => block.text ?? "").join("");
+const isLong = (text: string) => Buffer.byteLength(text) > FOLD_BYTES;
+// A script's calls have ids like `parent/1`. Their results go to its code, which needs them whole.
+const isFromScript = (id: string) => /\/\d+$/.test(id);
+
+function readTool(builtIn: ReturnType<typeof createReadToolDefinition>) {
+	return {
+		...builtIn,
+		description: `${builtIn.description} For large files, action outline lists definitions with line ranges, symbol gives one definition, and focus gives the lines around a pattern.`,
+		parameters: Type.Object({ ...builtIn.parameters.properties, ...READ_PARAMETERS }),
+		async execute(id, input, signal, onUpdate, ctx) {
+			const exactly = () => builtIn.execute(id, input, signal, onUpdate, ctx);
+			if (input.action === "exact" || (!input.action && isFromScript(id))) return exactly();
+			const { text, error } = await ask("read", input, ctx);
+			if (error) throw new Error(error);
+			if (text) return { content: [say(text)], details: undefined, structuredContent: text };
+			const result = await exactly();
+			if (input.action) result.content.push(say(`[skimfold gave no ${input.action}, so this is a plain read.]`));
+			return result;
+		},
+	};
+}
+
+function grepTool(builtIn: ReturnType<typeof createGrepToolDefinition>) {
+	return {
+		...builtIn,
+		description: `${builtIn.description} A result over 8KB becomes an index by file that links the exact result, unless mode is exact.`,
+		parameters: Type.Object({ ...builtIn.parameters.properties, ...GREP_PARAMETERS }),
+		async execute(id, input, signal, onUpdate, ctx) {
+			const result = await builtIn.execute(id, input, signal, onUpdate, ctx);
+			const output = textOf(result.content);
+			if (input.mode === "exact" || isFromScript(id) || !isLong(output)) return result;
+			const { text } = await ask("grep", input, ctx, { output });
+			return text ? { ...result, content: [say(text)] } : result;
+		},
+	};
+}
+
+export default function (pi: ExtensionAPI) {
+	const isBuiltIn = (name: string) =>
+		pi.getAllTools().some((tool) => tool.name === name && tool.sourceInfo.source === "builtin");
+
+	// Not until now is it known which names other extensions have taken, and which tools the user has switched off.
+	pi.on("session_start", (_event, ctx) => {
+		const active = pi.getActiveTools();
+		const mayRead = active.includes("read") && isBuiltIn("read");
+		const autoResizeImages = pi.getSettings().images?.autoResize;
+		if ((mayRead || active.includes("grep")) && isBuiltIn("grep")) {
+			pi.registerTool(grepTool(createGrepToolDefinition(ctx.cwd)));
+			pi.setActiveTools([...new Set([...active, "grep"])]);
+		}
+		if (mayRead) pi.registerTool(readTool(createReadToolDefinition(ctx.cwd, { autoResizeImages })));
+	});
+
+	pi.on("tool_result", async (event, ctx) => {
+		if (event.toolName !== "bash" || isFromScript(event.toolCallId) || !isBuiltIn("bash")) return;
+		const output = textOf(event.content);
+		const kept = event.details?.truncation?.content;
+		// Where another extension has changed the text, say to hide a secret, pi's saved copy must not undo that.
+		if (kept ? !output.startsWith(kept) : !isLong(output)) return;
+		const seconds = event.structuredContent?.wall_time_seconds;
+		const { text } = await ask("bash", event.input, ctx, { output, failed: event.isError, seconds });
+		if (text) return { content: [say(text)], structuredContent: event.structuredContent };
+	});
+}
