@@ -14,7 +14,7 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.data.batch import MAX_BATCH_ROWS, Batch, Record
 from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_entries
 from skimfold.readers.data.extent import examined_bytes, partial_entry, partial_summary
-from skimfold.readers.data.layout import SEPARATORS, Layout, reader
+from skimfold.readers.data.layout import SEPARATORS, Layout, reader, split_lines
 from skimfold.readers.data.query import Query
 from skimfold.readers.data.table import Table
 from skimfold.readers.data.table_view import TableView
@@ -26,13 +26,6 @@ _MAX_LINE_CHARS = 4_000_000
 _MAX_RAGGED_SHOWN = 20  # in text that is not named as a table, more than these make it a log
 _FEW_RAGGED = 3  # so many fit in a short summary
 _ROW_POINTER = re.compile(r"/(0|[1-9]\d{0,17})")
-
-
-def split_lines(chars: str, newline: str) -> list[str]:
-    """Lines as the csv module wants them, then what follows the last ending. A lone CR is no ending."""
-    chars = chars.replace("\r\n", "\n").replace("\r", "\n" if newline == "\r" else " ")
-    *lines, rest = chars.split("\n")
-    return [*(line + "\n" for line in lines), rest]
 
 
 class _Rows:
@@ -135,7 +128,11 @@ def _fold(text: Text, layout: Layout, named: bool, request: Request) -> Folding:
     def place(record: Record) -> Place:
         return Place(record.start, record.stop)
 
-    view = TableView(table, text, request, place, lambda record: format_place(place(record), text))
+    def anchor(record: Record) -> str:
+        return format_place(place(record), text)
+
+    # In command output the last row may be an error message that happens to have the right number of separators.
+    view = TableView(table, text, request, place, anchor, shows_last=not named)
     entries = [*_top(text, layout), *view.entries(), *_ragged(text, rows, len(layout.names))]
     summary = f"{SEPARATORS[layout.separator]}-separated, {plural(rows.count, 'row')}"
     summary += f" of {plural(len(layout.names), 'column')}"

@@ -88,7 +88,7 @@ class Document:
         if not node.table and _are_alike(node.members):
             self._tabulate(node)
         if node.table:
-            node.table.flush()
+            node.table.finish()
         return node
 
     def _tabulate(self, node: Node) -> None:

@@ -9,6 +9,7 @@ from skimfold.core.regions import Folding, Item, Note, Row, clipped_row, plural
 from skimfold.core.text import Place, Text
 
 MAX_ROW_CHARS = 400
+_MAX_NAMED = 5
 
 
 class Rank(IntEnum):
@@ -27,6 +28,7 @@ class Entry(NamedTuple):
     noun: str  # what it is counted as when it is left out
     items: Sequence[Item]
     order: float = 0  # within its rank; ties go by reading order
+    name: str = ""  # to give when it is among the last few left out
 
 
 def note(rank: Rank, noun: str, words: str, order: float = 0) -> Entry:
@@ -64,10 +66,16 @@ def assemble(summary: str, entries: Sequence[Entry], budget: int | None = None) 
 
     def items(level: int) -> list[Item]:
         shown = [item for position in sorted(ranked[:level]) for item in entries[position].items]
-        left = Counter(entries[position].noun for position in ranked[level:] if entries[position].noun)
-        if left:
-            counts = ", ".join(plural(count, noun) for noun, count in left.items())
-            shown.append(Note(f"not shown: {counts}; raise budget or give a query"))
+        if left := [entries[position] for position in ranked[level:] if entries[position].noun]:
+            shown.append(Note(f"not shown: {_counted(left)}; raise budget or give a query"))
         return shown
 
     return Folding(summary, len(entries), items, budget=budget)
+
+
+def _counted(entries: Sequence[Entry]) -> str:
+    parts = []
+    for noun, count in Counter(entry.noun for entry in entries).items():
+        names = [entry.name for entry in entries if entry.noun == noun and entry.name] if count <= _MAX_NAMED else []
+        parts.append(plural(count, noun) + (f" ({', '.join(names)})" if names else ""))
+    return ", ".join(parts)

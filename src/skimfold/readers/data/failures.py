@@ -58,7 +58,6 @@ class Failures:
         self.is_log = False
         self._families: dict[str, dict[str, Failure]] = {}
         self._family_sizes: Counter[str] = Counter()
-        self._batch: object = None
         self._seen: set[int] = set()  # the objects of this batch, which may fail by several keys
 
     def ranked(self) -> list[Failure]:
@@ -71,15 +70,15 @@ class Failures:
         return [failure for _, failure in sorted(keyed, key=lambda pair: pair[0])]
 
     def add(self, key: str, values: Sequence[Any], parents: Column) -> None:
-        flags = _failing(key.lower(), values)
-        if flags and parents.batch is not self._batch:
-            self._batch, self._seen = parents.batch, set()
-        for position in compress(range(len(values)), flags):
+        for position in compress(range(len(values)), _failing(key.lower(), values)):
             self.is_log |= key.lower() in _LEVEL_KEYS
             if id(parents.values[position]) not in self._seen:
                 self._seen.add(id(parents.values[position]))
                 self.total += 1
                 self._add(key, values[position], parents, position)
+
+    def end_batch(self) -> None:
+        self._seen.clear()
 
     def _add(self, key: str, value: Any, parents: Column, position: int) -> None:
         batch, owner = parents.batch, parents.owners[position]

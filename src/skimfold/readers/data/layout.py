@@ -19,6 +19,8 @@ MAX_TITLE_LINES = 20
 _SNIFFED_RECORDS = 200
 _MIN_UNNAMED_ROWS = 5
 _MIN_REGULAR_SHARE = 0.9
+_MIN_NAMED_REGULAR_SHARE = 0.5
+_GOOD_FIT = 0.7  # between separators that fit this well, a header decides, and then the number of columns
 _COMMON_WIDTH_SHARE = 0.05
 _LABEL = re.compile(r"(?=.{0,60}$)[#@%]? ?[^\W\d][\w./()\[\]%#$€£°?'&+-]*(?: [\w./()\[\]%#$€£°?'&+-]+){0,4}|\d{4}|#|")
 _DIGIT = re.compile(r"\d")
@@ -39,6 +41,13 @@ class _Record(NamedTuple):
     cells: list[str]
     first: int
     last: int
+
+
+def split_lines(chars: str, newline: str) -> list[str]:
+    """Lines as the csv module wants them, then what follows the last ending. A lone CR is no ending."""
+    chars = chars.replace("\r\n", "\n").replace("\r", "\n" if newline == "\r" else " ")
+    *lines, rest = chars.split("\n")
+    return [*(line + "\n" for line in lines), rest]
 
 
 def reader(lines: Iterable[str], separator: str, quoted: bool) -> "Reader":
@@ -78,7 +87,8 @@ def _records(lines: Sequence[str], separator: str, *, quoted: bool) -> list[_Rec
 
 def _layout(
     records: list[_Record], separator: str, quoted: bool, named: bool, lines: Sequence[str]
-) -> tuple[tuple[bool, float, int], Layout] | None:
+) -> tuple[tuple[float, bool, int], Layout] | None:
+    """The layout under one separator, after a key that says how well that fits."""
     widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
     if not widths or (start := _header_position(records, widths.most_common(1)[0][0])) is None:
         return None
@@ -89,7 +99,7 @@ def _layout(
     regular = [cells for cells in body if len(cells) == width or len(cells) in short_widths]
     share = len(regular) / max(1, len(body))
     if named:
-        if share < 0.5:
+        if share < _MIN_NAMED_REGULAR_SHARE:
             return None
     elif share < _MIN_REGULAR_SHARE or not _is_clearly_header(head.cells, regular, lines[head.first - 1], separator):
         return None
@@ -97,7 +107,7 @@ def _layout(
     names = _names(head.cells if has_header else [], width)
     first_line = head.last + 1 if has_header else head.first
     layout = Layout(separator, quoted, names, head.first if has_header else None, first_line, short_widths)
-    return (has_header and not start, round(share, 1), width) if share < 0.9 else (has_header, 1, width), layout
+    return (min(len(regular) / len(records), _GOOD_FIT), has_header, width), layout
 
 
 def _header_position(records: Sequence[_Record], width: int) -> int | None:

@@ -89,6 +89,7 @@ class Repeats:
     def __init__(self) -> None:
         self.total = 0
         self.examples: list[Example] = []
+        self.cut = False  # there were more values than the limit
         self._seen: set[int] = set()
 
     @property
@@ -96,12 +97,16 @@ class Repeats:
         return len(self.examples) <= _MAX_EXTREMES
 
     def add(self, column: Column) -> None:
-        if self.total >= MAX_UNIQUE_VALUES or not self.nearly_unique:
-            self._seen.clear()
+        if self.cut or not self.nearly_unique:
+            self.forget()
             return
         values = column.values[: MAX_UNIQUE_VALUES - self.total]
+        self.cut = len(values) < len(column.values)
         self.total += len(values)
         for position, digest in enumerate(map(hash, map(str, values))):
             if digest in self._seen and self.nearly_unique:
                 self.examples.append(column.example(position))
             self._seen.add(digest)
+
+    def forget(self) -> None:
+        self._seen = set()

@@ -13,11 +13,9 @@ from skimfold.readers.data.query import Query
 from skimfold.readers.data.scanner import LARGE, Scanner
 from skimfold.readers.data.source import Source
 
-CELL_ANCHOR = re.compile(r"cell[ :#_-]?(\d{1,9})", re.IGNORECASE)
-
-_CELLS = re.compile(r'"cells"\s*:\s*\[\s*\{')
 _DEFINITION = re.compile(r"^(?:(?:async )?def|class|function) +(\w+)", re.MULTILINE)
 _MAX_CELLS = 5000
+_MAX_SOURCES = 100
 _MAX_SOURCE_LINES = 60
 _MAX_NAMED = 6  # definitions or outputs of one cell
 _MAX_KEPT_ITEMS = 100  # of a container too large to hold
@@ -30,20 +28,17 @@ class _Cell:
     offsets: tuple[int, int] | None = None  # of its source
     outputs: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    line_count: int = 0
     score: int = 0
-
-
-def is_notebook(head: str) -> bool:
-    return bool(_CELLS.search(head)) and ('"cell_type"' in head or '"attachments"' in head)
 
 
 def fold_notebook(source: Source, request: Request) -> Folding | None:
     """None if the text turns out to be other JSON, or more than a notebook."""
     scanner, query = Scanner(source), Query(request.query)
     cells: list[_Cell] = []
-    count, keys = 0, set()
+    count, is_versioned = 0, False
     for key in scanner.members() if scanner.peek() == "{" else ():
-        keys.add(key if key == "nbformat" else "")
+        is_versioned |= key == "nbformat"
         if key != "cells" or scanner.peek() != "[":
             scanner.skip()
             continue
@@ -51,13 +46,17 @@ def fold_notebook(source: Source, request: Request) -> Folding | None:
             if scanner.peek() != "{":
                 return None
             cell = _read_cell(scanner, query)
-            if count <= _MAX_CELLS or (cell.errors and len(cells) < 2 * _MAX_CELLS):
+            if count <= _MAX_CELLS:
                 cells.append(cell)
-    if "nbformat" not in keys or not cells or scanner.peek():
+    if not is_versioned or not cells or scanner.peek():
         return None
+    by_interest = sorted(range(len(cells)), key=lambda index: (-cells[index].score, not cells[index].errors))
+    with_source = set(by_interest[:_MAX_SOURCES] if request.detail == "auto" else ())
     entries = [note(Rank.HEADING, "", 'expand "cell N" for its source, /cells/N/outputs for its outputs')]
-    for index, cell in enumerate(cells[:_MAX_CELLS]):
-        entries += _entries(source, index, cell, request)
+    for index, cell in enumerate(cells):
+        entries += _listing(index, cell)
+        if index in with_source:
+            entries += _source(source, cell)
     listed = f", the first {_MAX_CELLS} examined" if count > _MAX_CELLS else ""
     return assemble(f"notebook, {plural(count, 'cell')}{listed}, outputs folded", entries)
 
@@ -69,8 +68,9 @@ def _read_cell(scanner: Scanner, query: Query) -> _Cell:
         if key == "cell_type":
             cell.kind = shorten(str(value), 20)
         elif key == "source":
-            cell.offsets, cell.words = (start, scanner.offset), _describe_source(_joined(value))
-            cell.score = query.score(_joined(value))
+            code = _joined(value)
+            cell.offsets, cell.words = (start, scanner.offset), _describe_source(code)
+            cell.line_count, cell.score = len(code.splitlines()), query.score(code)
         elif key == "outputs" and isinstance(value, list):
             outputs = [output for output in value if isinstance(output, dict)]
             cell.outputs = list(dict.fromkeys(map(_describe_output, outputs)))[:_MAX_NAMED]
@@ -123,12 +123,18 @@ def _describe_error(output: dict[str, Any]) -> str:
     return shorten(on_screen(f"{output.get('ename')}: {output.get('evalue')}"), 300)
 
 
-def _entries(source: Source, index: int, cell: _Cell, request: Request) -> Iterator[Entry]:
+def _listing(index: int, cell: _Cell) -> Iterator[Entry]:
     outputs = f" -> {', '.join(cell.outputs)}" if cell.outputs else ""
     rank = Rank.URGENT if cell.errors or cell.score else Rank.SHAPE
     yield note(rank, "cell", f"cell {index} {cell.kind}: {cell.words}{outputs}", -cell.score)
     for error in cell.errors:
         yield note(Rank.URGENT, "error", f"cell {index} raised {error}")
-    if cell.offsets and (cell.errors or cell.score) and request.detail != "names":
-        rows = rows_of(source.text, source.place(*cell.offsets), _MAX_SOURCE_LINES)
-        yield Entry(Rank.ODD if cell.score else Rank.DETAIL, "source", rows, -cell.score)
+
+
+def _source(source: Source, cell: _Cell) -> Iterator[Entry]:
+    if cell.offsets and (cell.line_count > 1 or cell.score):
+        rank = Rank.ODD if cell.score else Rank.DETAIL if cell.errors else Rank.EXTRA
+        place = source.place(*cell.offsets)
+        rows = rows_of(source.text, place, _MAX_SOURCE_LINES)
+        is_line_a_row = 2 < len(rows) == place.last - place.first + 1 == cell.line_count + 2
+        yield Entry(rank, "source", rows[1:-1] if is_line_a_row else rows, -cell.score)  # without the brackets

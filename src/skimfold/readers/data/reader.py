@@ -1,14 +1,15 @@
-"""Tells data from other text by its start, and hands it to the reader of its format."""
+"""Tells data from other text by its start, and hands it to the reader of its format.
+
+Every log passes through here, so those readers are imported only once a text needs them.
+"""
+
+import re
 
 from skimfold.core.errors import AnchorError, shorten
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
-from skimfold.readers.data.delimited import fold_delimited, resolve_row, split_lines
-from skimfold.readers.data.extent import MAX_WHOLE_BYTES, is_oversized
-from skimfold.readers.data.failures import LEVEL_KEY
-from skimfold.readers.data.json_text import fold_json, json_start, with_or_without_comments
-from skimfold.readers.data.layout import Layout, sniff_layout
-from skimfold.readers.data.notebook import CELL_ANCHOR, fold_notebook, is_notebook
+from skimfold.readers.data.finding import is_notebook, json_start, with_or_without_comments
+from skimfold.readers.data.layout import Layout, sniff_layout, split_lines
 from skimfold.readers.data.pointer import resolve_pointer
 from skimfold.readers.data.scanner import MalformedError
 from skimfold.readers.data.source import Source
@@ -16,6 +17,7 @@ from skimfold.readers.errors import UnreadableError
 
 _JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
+_CELL_ANCHOR = re.compile(r"cell[ :#_-]?(\d{1,9})", re.IGNORECASE)
 _HEAD_BYTES = 1 << 16
 _MIN_JSON_CHARS = 200  # text that stops being JSON sooner only happened to start like it
 _MIN_LATE_JSON_CHARS = 5000  # after other lines, less than this is JSON quoted in a log
@@ -28,13 +30,15 @@ def fold_data(text: Text, file_name: str, request: Request) -> Folding | None:
     if start is not None and (folding := _fold_json(text, head, start, _is_named(file_name, _JSON_ENDINGS), request)):
         return folding
     if layout := _layout(text, head, file_name):
+        from skimfold.readers.data.delimited import fold_delimited
+
         return fold_delimited(text, layout, _is_named(file_name, _TABLE_ENDINGS), request)
     return None
 
 
 def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
     """The place of a JSON Pointer, a table's row or a notebook's cell. None for any other anchor or text."""
-    cell = CELL_ANCHOR.fullmatch(anchor)
+    cell = _CELL_ANCHOR.fullmatch(anchor)
     if not cell and not anchor.startswith("/"):
         return None
     head = _head(text)
@@ -45,17 +49,22 @@ def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
     try:
         if start is not None and not (layout and start):
             return with_or_without_comments(text, lambda: None, lambda source: resolve_pointer(pointer, source, start))
-        return resolve_row(anchor, text, layout) if layout else None
+        if not layout:
+            return None
+        from skimfold.readers.data.delimited import resolve_row
+
+        return resolve_row(anchor, text, layout)
     except UnreadableError as error:
         raise AnchorError(f"{shorten(anchor)!r} cannot be found, because {error}. Use lines (L120-180).") from None
 
 
 def _fold_json(text: Text, head: str, start: int, named: bool, request: Request) -> Folding | None:
+    from skimfold.readers.data.json_text import fold_json
+    from skimfold.readers.data.notebook import fold_notebook
+
     def fold(source: Source) -> Folding | None:
         return (is_notebook(head) and fold_notebook(source, request)) or fold_json(source, start, request)
 
-    if is_oversized(text) and text.line_count > 1 and LEVEL_KEY.search(head):  # its failure may be anywhere
-        raise UnreadableError(f"line 1 starts a JSON log of over {MAX_WHOLE_BYTES >> 20} MB")
     try:
         return with_or_without_comments(text, request.check, fold)
     except MalformedError as error:
@@ -79,4 +88,4 @@ def _layout(text: Text, head: str, file_name: str) -> Layout | None:
 
 
 def _is_named(file_name: str, endings: tuple[str, ...]) -> bool:
-    return file_name.lower().removesuffix(".gz").endswith(endings)
+    return file_name.lower().endswith(endings)

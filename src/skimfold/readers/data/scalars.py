@@ -1,17 +1,16 @@
 """What is gathered about a field's numbers and about its strings, which may spell numbers or dates."""
 
-import math
 import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from itertools import compress, repeat
 from operator import is_, is_not
 from typing import Any, Literal
 
 from skimfold.readers.data.batch import MAX_BATCH_ROWS, Column
 from skimfold.readers.data.measures import MAX_DISTINCT, Spread, Tally
+from skimfold.readers.data.spelling import DateStyle, NumberStyle, seconds_of
 
 Reading = Literal["number", "date", "text"]
 
@@ -21,13 +20,6 @@ _MAX_COMPARED_CHARS = 200  # longer strings are told apart by their start
 _SNIFFED_VALUES = 200
 _FORMAT_SHARE = 0.9  # below this, a way of blurring is given up
 _READING_SHARE = 0.7  # of the strings must spell numbers or dates for the field to be read so
-
-_NUMBER = re.compile(r"\s*[-+−(]?[$€£¥]?\s?-?(?:\d[\d,.'’ \xa0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?\s?[%$€£)]?\s*")
-_DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})(?!\d)|\.\d{3},|(?:\d{4}|(?<!\d)0),")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_DECORATIONS = dict.fromkeys("$€£¥%)'’ \xa0\u202f", "") | {"−": "-", "(": "-"}
-_POINT_STYLE = str.maketrans(_DECORATIONS | {",": ""})
-_COMMA_STYLE = str.maketrans(_DECORATIONS | {",": "."})
 
 _DIGITS, _LOWER, _UPPER = string.digits.encode(), string.ascii_lowercase.encode(), string.ascii_uppercase.encode()
 _BEYOND_ASCII = bytes(range(128, 256))
@@ -74,16 +66,16 @@ class Numbers:
 
 class Strings:
     def __init__(self, first: Sequence[str]) -> None:
-        sniffed = [value[:_MAX_COMPARED_CHARS] for value in first[:: 1 + len(first) // _SNIFFED_VALUES]]
-        self.decimal_comma = any(_DECIMAL_COMMA.search(value) for value in sniffed if _NUMBER.fullmatch(value))
+        sample = first[:: 1 + len(first) // _SNIFFED_VALUES]
+        self._number_style, self._date_style = NumberStyle(sample), DateStyle(sample)
         self.reading: Reading = "text"
-        if sum(self._number(value) is not None for value in sniffed) >= _READING_SHARE * len(sniffed):
+        if _nearly_all(list(map(self._number_style.parse, sample))):
             self.reading = "number"
-        elif sum(_date(value) is not None for value in sniffed) >= _READING_SHARE * len(sniffed):
+        elif _nearly_all(self._date_style.parse_all(sample)):
             self.reading = "date"
         self.total = 0
         self.numbers = Numbers()
-        self.dates = Spread(_seconds)
+        self.dates = Spread(seconds_of)
         self.misfits = Tally()  # strings that are not of the field's reading
         self.values = Tally()
         self.forms = {name: Tally() for name in _FORMS}
@@ -97,7 +89,7 @@ class Strings:
     def add(self, column: Column) -> None:
         self.total += len(column.values)
         if self.reading == "number":
-            self._add_numbers(column)
+            self.numbers.add(*self._fitting(self._number_style.parse_all(column.values), column))
             return
         lengths = list(map(len, column.values))
         self.lengths.spread.add(lengths, column)
@@ -107,35 +99,17 @@ class Strings:
         if max(lengths) > _MAX_COMPARED_CHARS:
             values = [value[:_MAX_COMPARED_CHARS] for value in values]
         if self.reading == "date":
-            self._add_dates(values, column)
+            self.dates.add(*self._fitting(self._date_style.parse_all(values), column))
         self._add_forms(values, column)
 
-    def _add_numbers(self, column: Column) -> None:
-        numbers: list[Any] = []
-        values = iter(column.values)
-        while len(numbers) < len(column.values):
-            try:
-                # Plain numbers convert at C speed, and `extend` keeps those before one that is not.
-                numbers.extend(map(self._number if self.decimal_comma else float, values))
-            except ValueError:
-                numbers.append(self._number(column.values[len(numbers)]))
-        if not math.isfinite(sum(filter(None, numbers))):
-            numbers = list(map(self._number, column.values))
-        if None in numbers:
-            numbers, column = [number for number in numbers if number is not None], self._fitting(numbers, column)
-        self.numbers.add(numbers, column)
-
-    def _add_dates(self, values: Sequence[str], column: Column) -> None:
-        try:
-            list(map(datetime.fromisoformat, values))
-        except ValueError:
-            column = self._fitting(list(map(_date, values)), column)
-        self.dates.add(column.values, column)
-
-    def _fitting(self, parsed: Sequence[Any], column: Column) -> Column:
+    def _fitting(self, parsed: list[Any], column: Column) -> tuple[list[Any], Column]:
+        """The values that parsed, and their column. The others are tallied as misfits."""
+        if None not in parsed:
+            return parsed, column
         misfits = column.where(map(is_, parsed, repeat(None)))
         self.misfits.add([value[:_MAX_COMPARED_CHARS] for value in misfits.values], misfits)
-        return column.where(map(is_not, parsed, repeat(None)))
+        flags = list(map(is_not, parsed, repeat(None)))
+        return list(compress(parsed, flags)), column.where(flags)
 
     def _add_forms(self, values: Sequence[str], column: Column) -> None:
         counts: Counter[str] | None = None
@@ -162,16 +136,9 @@ class Strings:
             keys = list(compress(wordings, flags))
             self.alarms.add(keys, column.where(flags), counts and _regrouped(keys, compress(counts.values(), flags)))
 
-    def _number(self, value: str) -> float | None:
-        if len(value) > _MAX_COMPARED_CHARS or not _NUMBER.fullmatch(value):
-            return None
-        if self.decimal_comma and "," in value:
-            value = value.replace(".", "")
-        try:
-            number = float(value.translate(_COMMA_STYLE if self.decimal_comma else _POINT_STYLE))
-        except ValueError:
-            return None
-        return number if math.isfinite(number) else None
+
+def _nearly_all(parsed: list[Any]) -> bool:
+    return len(parsed) - parsed.count(None) >= _READING_SHARE * len(parsed)
 
 
 def _as_lines(values: Sequence[str]) -> bytes:
@@ -186,14 +153,3 @@ def _regrouped(keys: Sequence[bytes], counts: Iterable[int]) -> Counter[bytes]:
     for key, count in zip(keys, counts, strict=True):
         regrouped[key] += count
     return regrouped
-
-
-def _date(value: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(value) if _DATE.match(value) else None
-    except ValueError:
-        return None
-
-
-def _seconds(value: str) -> float:
-    return (datetime.fromisoformat(value[:_MAX_COMPARED_CHARS]).replace(tzinfo=None) - datetime.min).total_seconds()

@@ -90,7 +90,7 @@ class Scanner:
     def documents(self) -> Iterator[int]:
         """Like `members`, for values that follow one another at the top. Stops at the end or at other text."""
         for index in count():
-            if not self._starts_document(index):
+            if self.peek() == "" or (index and not self._starts_document(index)):
                 return
             yield index
 
@@ -110,7 +110,6 @@ class Scanner:
             raise self._expected("a value")
 
     def _starts_document(self, index: int) -> bool:
-        self.peek()
         if OPENING.match(self._window, self._at):
             return True
         # A bare number after one document is more likely a status code than a second document.

@@ -14,7 +14,7 @@ class Source:
     def __init__(self, text: Text, check: Callable[[], None] = lambda: None, *, commented: bool = False) -> None:
         self.text = text
         self._check = check
-        self._commented = commented
+        self.commented = commented
         self._offsets = [0]  # of each block reached so far
         self._block = functools.lru_cache(maxsize=3)(self._decode)
 
@@ -51,4 +51,4 @@ class Source:
         chars = self.text.decoding.decode(self.text.read_bytes(block.start, block.stop))
         if number + 1 == len(self._offsets):
             self._offsets.append(self._offsets[number] + len(chars))
-        return blank_extras(chars) if self._commented else chars
+        return blank_extras(chars) if self.commented else chars

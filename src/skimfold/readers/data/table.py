@@ -19,14 +19,21 @@ class Table:
         self._pending = Batch()
 
     def add_row(self, row: Any, key: str | int, start: int, stop: int) -> None:
-        """Adds a JSON value. `flush` follows the last."""
+        """Adds a JSON value. `finish` follows the last."""
         batch = self._pending
         batch.rows.append(row)
         batch.spots.append((key, start, stop))
         if len(batch.rows) >= MAX_BATCH_ROWS or stop - batch.spots[0][1] > MAX_BATCH_CHARS:
-            self.flush()
+            self._flush()
 
-    def flush(self) -> None:
+    def finish(self) -> None:
+        """Takes in the last rows and frees what only more rows would need, as a document may hold many tables."""
+        self._flush()
+        for field in self.profile.root.walk():
+            if field.repeats:
+                field.repeats.forget()
+
+    def _flush(self) -> None:
         batch, self._pending = self._pending, Batch()
         self.add_batch(batch)
 
@@ -39,6 +46,7 @@ class Table:
             self.profile.root.add_cells(column)
         else:
             self.profile.root.add(column)
+        self.profile.failures.end_batch()
         self.matches.add(batch)
         self.first_records += map(batch.record, range(min(size, MAX_LISTED_ROWS - len(self.first_records))))
         self.last_record = batch.record(size - 1)

@@ -13,7 +13,6 @@ from skimfold.readers.data.describing import describe, says_nothing
 from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows_of
 from skimfold.readers.data.failures import Failure
 from skimfold.readers.data.fields import MAX_FIELD_DEPTH, MAX_FIELDS, Field
-from skimfold.readers.data.measures import MAX_UNIQUE_VALUES
 from skimfold.readers.data.oddities import Oddity, find_oddities
 from skimfold.readers.data.table import MAX_LISTED_ROWS, Table
 
@@ -24,6 +23,7 @@ _TOKENS_PER_FAILURE = 50
 _TOKENS_PER_LINE = 30  # of one row
 _MAX_ODDITIES_OF_A_ROW = 4
 _NAMES_PER_NOTE = 25
+_MIN_RECORD_LINES = 4
 _MAX_RECORD_LINES = 24
 _MAX_PLAIN_FAILURES = 3  # outside a log or a listing, a failed row is one more value
 _MAX_WHOLE_MATCHES = 3
@@ -39,6 +39,7 @@ class TableView:
     place: Callable[[Record], Place]
     anchor: Callable[[Record], str]
     quote: Callable[[Record], str] | None = None  # a JSON row in brief; None for cells
+    shows_last: bool = False
 
     def __post_init__(self) -> None:
         self._all_fields = list(self.table.profile.root.walk())
@@ -73,7 +74,7 @@ class TableView:
         for field in self._fields:
             if field in chosen:
                 words = f"{field.name or 'each'}: {describe(field, typed=self.quote is not None)}"
-                yield note(Rank.SHAPE, "field", words)
+                yield Entry(Rank.SHAPE, "field", [Note(words)], name=field.name)
         yield from self._names([field for field in self._fields if field not in chosen], "more fields")
 
     def _names(self, fields: Sequence[Field], title: str = "fields") -> Iterator[Entry]:
@@ -87,8 +88,8 @@ class TableView:
         if self.table.profile.incomplete:
             words = f"fields past the first {MAX_FIELDS} or over {MAX_FIELD_DEPTH} deep were not examined"
             yield note(Rank.HEADING, "warning", words)
-        if any(field.repeats and field.repeats.total >= MAX_UNIQUE_VALUES for field in self._fields):
-            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {MAX_UNIQUE_VALUES} rows only")
+        if repeats := next((field.repeats for field in self._fields if field.repeats and field.repeats.cut), None):
+            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {repeats.total} rows only")
 
     def _oddities(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
         by_row: dict[Record, list[Oddity]] = {}
@@ -151,14 +152,20 @@ class TableView:
         if not records or not last or self.table.matches.total:
             return
         sample = next((record for record in records if record not in odd and record.key != ""), records[0])
-        heading = [] if self._is_listing and self.quote is None else [Note(f"row {self.anchor(sample)}:")]
+        shows_last = last != sample and (self.shows_last or self.table.profile.failures.is_log)
         for position, record in enumerate(records):
             if record == sample:
-                yield Entry(Rank.SAMPLE, "row", [*heading, *self._lines(sample)])
-            elif self._is_listing or self.request.budget > VIEW_BUDGET:
+                yield from self._sample(sample)
+            elif (self._is_listing or self.request.budget > VIEW_BUDGET) and not (shows_last and record == last):
                 yield Entry(Rank.EXTRA, "row", self._brief(record), position)
-        if not self._is_listing and (self.table.profile.failures.is_log or self.request.failed is not None):
+        if shows_last:
             yield Entry(Rank.SAMPLE, "row", [Note("last row:"), *self._brief(last)])
+
+    def _sample(self, record: Record) -> Iterator[Entry]:
+        """One real row, which a tight budget cuts short before it drops it."""
+        rows = self._lines(record)
+        yield Entry(Rank.SAMPLE, "row", [Note(f"row {self.anchor(record)}:"), *rows[:_MIN_RECORD_LINES]])
+        yield from (Entry(Rank.SAMPLE, "", [row], 1) for row in rows[_MIN_RECORD_LINES:])
 
     def _whole(self, record: Record) -> list[Item]:
         anchor = self.anchor(record)

@@ -1,0 +1,152 @@
+"""Delimited tables as spreadsheets save them, and text that only looks like one."""
+
+import contextlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.data_views import as_table, expanded, odd_notes, parcels, view
+
+from skimfold.core import text
+from skimfold.core.errors import AnchorError
+from skimfold.readers.data import extent
+from skimfold.readers.errors import UnreadableError
+
+CLEAN = as_table(parcels(200))
+SAVED = {
+    "tabs": as_table(parcels(200), "\t"),
+    "semicolons": as_table(parcels(200), ";"),
+    "bars": as_table(parcels(200), "|"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "title": f'"Parcels" by depot, 2025\n\n{CLEAN}',
+    "padded title": f"Parcels,,,,,,,\n,,,,,,,\n{CLEAN}",
+    "separator hint": f"sep=;\n{as_table(parcels(200), ';')}",
+    "empty rows": CLEAN.replace("\nPKG-00100", "\n\n,,,,,,,\nPKG-00100"),
+    "no final newline": CLEAN.rstrip(),
+}
+NOT_TABLES = {
+    "log": [f"2025-01-02 03:04:05,{n:03} INFO job {n} done" for n in range(60)],
+    "tabbed log": [f"INFO\tworker\tjob {n}" for n in range(60)],
+    "test run": [f"ok  \texample/pkg{n}\t0.{n}s" for n in range(60)],
+    "compiler": [f"src/a.ts({n},3): error TS1: no such name" for n in range(60)],
+    "history": [f"a{n:06x},Ann,Mend the {n}th thing" for n in range(60)],
+    "prose": ["Well, it rained", *(f"Then, on day {n} it stopped" for n in range(60))],
+    "numbered": [f"[{n}] started, waiting" for n in range(60)],
+    "python values": [str({"n": n, "m": 1}) for n in range(60)],
+}
+
+
+def fields(reply):
+    return [line for line in reply.splitlines() if line.startswith("~ ") and "row" not in line]
+
+
+@pytest.mark.parametrize("name", ["", "parcels.CSV"])
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_is_saved(form, name):
+    reply = view(SAVED[form], name)
+    assert "200 rows of 8 columns" in reply and fields(reply) == fields(view(CLEAN))
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_table_reads_the_same_in_any_encoding(session, write, codec):
+    write("a.csv", CLEAN.replace("north", "Köln").encode(codec))
+    reply = session.open("a.csv").text
+    assert "~ id: text of 9 chars, unique" in reply and '"Köln"' in reply
+
+
+@pytest.mark.parametrize("kind", NOT_TABLES)
+def test_logs_and_prose_are_not_tables(kind):
+    assert view("\n".join(NOT_TABLES[kind]), "build.log") is None
+
+
+@pytest.mark.parametrize(
+    ("low", "usual", "high"),
+    [
+        ("9,5", "1.200,25", "2.100,5"),
+        ("9.5", "1,200.25", "2,100.5"),
+        ("($9.50)", "$9.25", "$100.00"),
+        ("9 kg", "10.5 kg", "100 kg"),
+        ("31/01/2025", "15/02/2025", "01/03/2025"),
+        ("12/31/2024", "1/15/2025", "2/1/2025"),
+    ],
+)
+def test_ranges_follow_the_value_and_keep_the_spelling(low, usual, high):
+    rows = [{"n": 0, "value": high}, {"n": 1, "value": low}, {"n": 2, "value": usual}]
+    assert f" {low} to {high}\n" in view(as_table(rows, ";"), "a.csv").replace(", unique", "")
+
+
+def test_dates_that_do_not_tell_day_from_month_stay_text():
+    assert "~ day: text" in view(as_table([{"n": n, "day": f"0{n}/02/2025"} for n in range(1, 9)]), "a.csv")
+
+
+def test_a_row_with_a_quoted_newline_is_anchored_by_all_its_lines():
+    rows = parcels(200)
+    rows[10] |= {"remark": "two\nlines", "depot": "airport"}
+    rows[20]["depot"] = "station"
+    assert sorted(note.split()[2] for note in odd_notes(view(as_table(rows)))) == ["L12-13", "L23"]
+    assert expanded(as_table(rows), "/10").endswith('"two\nlines"\n')
+
+
+def test_a_row_past_the_end_gives_the_count():
+    with pytest.raises(AnchorError, match="200 rows"):
+        expanded(CLEAN, "/200")
+
+
+def test_ragged_rows_and_messages_are_shown_first():
+    source = "NOTICE: stale replica\n" + CLEAN.replace("PKG-00050,", "PKG-00050,extra,") + "ERROR: connection lost\n"
+    reply = view(source, budget=200)
+    assert all(wanted in reply for wanted in ("1|NOTICE", "53|PKG-00050,extra", "203|ERROR: connection lost"))
+
+
+def test_the_last_row_of_output_is_shown_in_case_it_is_a_message():
+    source = "name,count\n" + "".join(f"n{n},{n}\n" for n in range(300)) + "Stopped at row,300\n"
+    assert "302|Stopped at row,300" in view(source)
+
+
+def test_a_log_that_starts_with_a_table_is_left_to_the_log_reader():
+    with pytest.raises(UnreadableError, match="line 202"):
+        view(CLEAN + "  at some frame\n" * 50)
+
+
+def test_an_unclosed_quote_names_its_line():
+    with pytest.raises(UnreadableError, match="line 152 "):
+        view(CLEAN.replace("PKG-00150", '"PKG-00150'), "a.csv")
+
+
+def test_stray_quotes_between_tabs_are_plain_characters():
+    assert "200 rows" in view(SAVED["tabs"].replace("PKG-00150", '"PKG" 150'), "a.tsv")
+
+
+def test_a_named_table_may_lack_its_header():
+    reply = view(CLEAN.partition("\n")[2], "a.csv")
+    assert "200 rows" in reply and "no header found" in reply
+
+
+def test_a_query_shows_the_matching_rows():
+    assert "\n79|PKG-00077," in view(CLEAN, query="parcel pkg-00077")
+    assert "no row matches" in view(CLEAN, query="absent")
+
+
+def test_past_the_size_limit_the_view_says_where_it_stopped(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(extent, "MAX_WHOLE_BYTES", 10_000)
+    monkeypatch.setattr(extent, "EXAMINED_BYTES", 5000)
+    reply = view(CLEAN)
+    assert "stop at line" in reply and "200 rows" not in reply and "|PKG-00199" in reply
+
+
+@given(st.lists(st.text('ab ,;"\n\té', max_size=8), min_size=1, max_size=30), st.sampled_from(",;\t"))
+def test_any_cell_that_a_writer_can_save_keeps_its_row(cells, separator):
+    rows = [{"id": number, "size": number * 2, "cell": cell} for number, cell in enumerate(["a"] * 8 + cells)]
+    source = as_table(rows, separator)
+    assert f"{len(rows)} rows of 3 columns" in view(source, "a.csv")
+    assert expanded(source, f"/{len(rows) - 1}", "a.csv") == as_table(rows[-1:], separator).partition("\n")[2]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([*',;\t"\n\r\x00 a1.-', "2025-01-01", "1e999", "nan", "\udcff", "1,a\n" * 9])))
+def test_any_text_is_read_declined_or_refused(pieces):
+    with contextlib.suppress(UnreadableError):
+        reply = view("id,name\n" + "".join(pieces), "a.csv")
+        assert reply is None or "-separated" in reply

@@ -1,0 +1,63 @@
+"""Tables for the data reader's tests, and its views without a store in between."""
+
+import csv
+import io
+import json
+import random
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+
+from skimfold.core.regions import Request
+from skimfold.core.render import Renderer
+from skimfold.core.text import Text
+from skimfold.readers.data.reader import fold_data, resolve_data
+
+
+def view(source, name="", budget=2000, **options):
+    """The view of a text, or None if the data reader declines it."""
+    text = Text.of(source)
+    folding = fold_data(text, name, Request(budget, **options))
+    snapshot = SimpleNamespace(text=text, handle="h000000", title=name or "output")
+    return folding and Renderer(min(budget, folding.budget or budget)).view(snapshot, folding)
+
+
+def odd_notes(reply):
+    return [line for line in reply.splitlines() if line.startswith("~ odd ")]
+
+
+def expanded(source, anchor, name=""):
+    text = Text.of(source)
+    return text.read(resolve_data(anchor, text, name))
+
+
+def parcels(count=600, seed=1):
+    """Rows with ordinary variation of many sorts, and nothing odd."""
+    rng = random.Random(seed)
+    return [
+        {
+            "id": f"PKG-{number:05}",
+            "seal": f"{rng.getrandbits(48):012x}",
+            "sent": (datetime(2025, 1, 1) + timedelta(minutes=91 * number)).isoformat(),
+            "depot": rng.choices(["north", "south", "harbour"], [5, 3, 2])[0],
+            "grams": round(rng.gauss(900, 60), 1),
+            "hours": round(rng.lognormvariate(3, 0.5), 2),
+            "boxes": rng.choices([1, 2, 3, 4], [8, 4, 2, 1])[0],
+            "remark": " ".join(
+                rng.choices(["left", "by", "the", "gate", "signed", "for", "porch"], k=rng.randint(3, 8))
+            ),
+        }
+        for number in range(count)
+    ]
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def as_table(rows, separator=","):
+    out = io.StringIO()
+    names = list(dict.fromkeys(key for row in rows for key in row))
+    writer = csv.DictWriter(out, names, delimiter=separator, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue()
