@@ -1,5 +1,6 @@
 """Reads the ledger's sums into the one JSON document that every display shows."""
 
+import functools
 import math
 import sqlite3
 import time
@@ -9,6 +10,7 @@ from typing import Any
 
 from skimfold.meter.history import read_history
 from skimfold.store.database import Database
+from skimfold.store.ledger_schema import MINUTE_SECONDS
 
 Figures = dict[str, Any]
 
@@ -20,6 +22,7 @@ CAVEAT = (
 
 _MAX_SESSIONS = 50
 _MAX_CALLS = 100
+_MAX_KEPT_READINGS = 4  # each open tab may ask for its own
 _TOTALS = ("calls", "tokens_in", "tokens_out", "errors", "estimated", "views", "expanded", "schema_tokens")
 _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS label, client, last_active,
     calls, tokens_in, tokens_out FROM sessions"""
@@ -41,6 +44,23 @@ def read_figures(
         "caveat": CAVEAT,
         "warnings": sorted(warnings),
     }
+
+
+class Watcher:
+    """For displays that ask every second: reads afresh only after a call or a Clear, or when the chart moves on."""
+
+    def __init__(self, ledger: Database, price_per_mtok: float | None = None) -> None:
+        self._ledger = ledger
+
+        @functools.lru_cache(maxsize=_MAX_KEPT_READINGS)
+        def read(_revision: object, window: str, session: str | None) -> Figures:
+            return read_figures(ledger, price_per_mtok=price_per_mtok, window=window, session=session)
+
+        self._read = read
+
+    def figures(self, window: str = "all", session: str | None = None) -> Figures:
+        sql = "SELECT id, time, (SELECT max(id) FROM archives) FROM calls ORDER BY id DESC LIMIT 1"
+        return self._read((*self._ledger.query(sql), time.time() // MINUTE_SECONDS), window, session)
 
 
 def _read(connection: sqlite3.Connection, window: str, session: str | None) -> Figures:
@@ -65,10 +85,8 @@ def _tool(connection: sqlite3.Connection, sums: Figures) -> Figures:
     rows = connection.execute("SELECT ms, calls FROM latencies WHERE tool = ? ORDER BY ms", (sums["tool"],)).fetchall()
     running = list(accumulate(calls for _, calls in rows))
     median, p95 = (rows[bisect_left(running, math.ceil(running[-1] * share))][0] for share in (0.5, 0.95))
-    return {name: value for name, value in sums.items() if name != "schema_tokens"} | {
-        "median_ms": median,
-        "p95_ms": p95,
-    }
+    shown = {name: value for name, value in sums.items() if name != "schema_tokens"}
+    return shown | {"median_ms": median, "p95_ms": p95}
 
 
 def _recent(connection: sqlite3.Connection, after: int, session: str | None) -> list[Figures]:

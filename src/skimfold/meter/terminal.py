@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from skimfold.core.errors import StoreError
-from skimfold.meter.figures import Figures, read_figures
+from skimfold.meter.figures import Figures, Watcher
 from skimfold.meter.text import dashboard, status_line
 from skimfold.store.home import Home
 from skimfold.store.ledger import open_ledger
@@ -40,10 +40,11 @@ def _watch(home: Home, session_id: str, stopping: threading.Event) -> None:
     display = _redrawn(console) if sys.stderr.isatty() and not console.is_dumb_terminal else _line_by_line()
     # A closed standard error ends the display, and nothing else.
     with contextlib.suppress(OSError), contextlib.closing(open_ledger(home)) as ledger, display as draw:
+        watcher = Watcher(ledger)
         while True:
             last = stopping.is_set()
             try:
-                draw(read_figures(ledger, session=session_id))
+                draw(watcher.figures(session=session_id))
             except StoreError as error:
                 draw(error)
             if last:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from skimfold.core.regions import plural
@@ -38,7 +38,7 @@ def _summary(sums: Figures | None) -> str:
     if not sums or not sums["calls"]:
         return "no calls yet"
     tokens = f"{sums['tokens_in']:,} tokens in, {sums['tokens_out']:,} out, {sums['tokens_saved']:,} saved"
-    return f"{plural(sums['calls'], 'call')}, {tokens}"
+    return f"{_counted(sums['calls'], 'call')}, {tokens}"
 
 
 def _stacked(parts: Sequence[RenderableType]) -> Group:
@@ -46,11 +46,10 @@ def _stacked(parts: Sequence[RenderableType]) -> Group:
 
 
 def _totals(figures: Figures) -> Group:
-    lines = [
-        Text.assemble(f"{name:<11}", " " * (13 - len(value)), value, "  ", (meaning, "dim"))
-        for name, value, meaning in _total_rows(figures)
-    ]
-    return Group(*lines, *_sparkline(figures))
+    grid = Table.grid(Column(no_wrap=True), Column(justify="right", no_wrap=True), Column(style="dim"), padding=(0, 2))
+    for row in _total_rows(figures):
+        grid.add_row(*row)
+    return Group(grid, *_sparkline(figures))
 
 
 def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
@@ -59,10 +58,10 @@ def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
     yield "Saved", _saving(figures), share if saved >= 0 else "a loss: skimfold added more than it kept out"
     yield "Tokens in", f"{tokens_in:,}", "what the plain route would have put in context"
     yield "Tokens out", f"{figures['tokens_out']:,}", "all that skimfold put there"
-    yield "Calls", f"{figures['calls']:,}", f"in {plural(figures['session_count'], 'session')}"
+    yield "Calls", f"{figures['calls']:,}", f"in {_counted(figures['session_count'], 'session')}"
     if views := figures["views"]:
         expanded = figures["expanded"]
-        yield "Expanded", _percent(expanded, views), f"{expanded:,} of {plural(views, 'view')} needed an expansion"
+        yield "Expanded", _percent(expanded, views), f"{expanded:,} of {_counted(views, 'view')} needed an expansion"
     if figures["schema_tokens"]:
         yield "Schemas", f"{figures['schema_tokens']:,}", "kept out, but not in Saved: some clients hide them too"
     if (value := figures["value_saved"]) is not None:
@@ -74,7 +73,7 @@ def _sparkline(figures: Figures) -> list[Text]:
     savings = [step["tokens_saved"] for step in figures["history"]["steps"]]
     if not (peak := max(map(abs, savings))):
         return []
-    line = Text(f"{'Over time':<11}", no_wrap=True)
+    line = Text("Over time   ")
     for saved in savings:
         if saved > 0:
             line.append(_SPARKS[(len(_SPARKS) - 1) * saved // peak], "green")
@@ -113,9 +112,9 @@ def _calls(figures: Figures) -> Table:
 def _notes(figures: Figures) -> Text:
     notes = [*figures["warnings"], figures["caveat"]]
     if figures["estimated"]:
-        notes.append(f"Estimated from characters: {plural(figures['estimated'], 'call')}.")
+        notes.append(f"Estimated from characters: {_counted(figures['estimated'], 'call')}.")
     if archives := figures["archives"]:
-        archived = plural(sum(archive["calls"] for archive in archives), "earlier call")
+        archived = _counted(sum(archive["calls"] for archive in archives), "earlier call")
         notes.append(f"Cleared {_clock(archives[-1]['time'])}; the ledger keeps {archived}.")
     return Text("\n".join(notes), "dim")
 
@@ -141,6 +140,10 @@ def _tokens(sums: Figures) -> tuple[str, str, Text]:
 
 def _saving(sums: Figures) -> Text:
     return Text(f"{sums['tokens_saved']:,}", "red" if sums["tokens_saved"] < 0 else "green")
+
+
+def _counted(count: int, noun: str) -> str:
+    return plural(count, noun).replace(str(count), f"{count:,}", 1)
 
 
 def _percent(part: int, whole: int) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from skimfold.core.errors import SkimError, StoreError
-from skimfold.meter.figures import read_figures
+from skimfold.meter.figures import Watcher
 from skimfold.meter.history import WINDOW_SECONDS
 from skimfold.store.database import Database
 from skimfold.store.ledger import archive
@@ -44,7 +44,7 @@ class MeterServer(socketserver.ThreadingTCPServer):
     request_queue_size = 64  # a browser asks for all of the page's files at once
 
     def __init__(self, ledger: Database, port: int, price_per_mtok: float | None = None) -> None:
-        self.ledger, self.price_per_mtok = ledger, price_per_mtok
+        self.ledger, self.watcher = ledger, Watcher(ledger, price_per_mtok)
         try:
             super().__init__((_ADDRESS, port), _Handler)
         except OSError as error:
@@ -103,8 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         if (window := query.get("window", "all")) not in WINDOW_SECONDS:
             self._send(HTTPStatus.BAD_REQUEST, f"window must be one of: {', '.join(WINDOW_SECONDS)}.")
             return
-        price, session = self.server.price_per_mtok, query.get("session")
-        figures = read_figures(self.server.ledger, price_per_mtok=price, window=window, session=session)
+        figures = self.server.watcher.figures(window, query.get("session"))
         self._send(HTTPStatus.OK, json.dumps(figures), "application/json")
 
     def _send(self, status: HTTPStatus, text: str, kind: str = "text/plain") -> None:

@@ -6,7 +6,7 @@ const DAY_SECONDS = 86400;
 const MARGIN = { top: 8, bottom: 20, left: 42 };
 const LABEL_PIXELS = 90;
 const MAX_BAR_PIXELS = 26;
-const GRID_LINES = 4;
+const GRID_LINES = 5;
 
 const chart = byId("chart");
 const shape = (tag, ...content) => filled(document.createElementNS(chart.namespaceURI, tag), ...content);

@@ -59,7 +59,7 @@ function show({ history, ...figures }) {
 function showTotals({ tokens_in: tokensIn, tokens_out: tokensOut, tokens_saved: saved }) {
   setText("saved", whole(saved));
   byId("saved").className = tone(saved);
-  const share = tokensIn ? `${percent(saved, tokensIn)} less context than the plain route` : "";
+  const share = tokensIn ? `${percent(saved, tokensIn)} less than the plain route` : "";
   setText("share", saved < 0 ? "A loss: skimfold added more than it kept out" : share);
   for (const [side, tokens] of [["in", tokensIn], ["out", tokensOut]]) {
     setText(`tokens-${side}`, whole(tokens));
@@ -71,11 +71,11 @@ function showFacts(figures) {
   const { calls, errors, views, expanded, schema_tokens: schemas, value_saved: value } = figures;
   const failed = errors ? `; ${whole(errors)} failed` : "";
   const expansion = views
-    ? [percent(expanded, views), `${whole(expanded)} of ${plural(views, "folded view")}`]
+    ? [percent(expanded, views), `${whole(expanded)} of ${plural(views, "folded view")} needed more`]
     : ["–", "nothing was folded yet"];
   const facts = [
     ["Calls", whole(calls), `in ${plural(figures.session_count, "session")}${failed}`],
-    ["Needed an expansion", ...expansion],
+    ["Views expanded", ...expansion],
   ];
   if (schemas) facts.push(["Schemas kept out", whole(schemas), "not in the total: some clients hide them too"]);
   if (value !== null) {

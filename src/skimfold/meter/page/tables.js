@@ -1,5 +1,5 @@
 // The tables of tools, sessions and calls. A column is [heading, classes, the cell's content for a row].
-// The classes "wide" and "medium" name the narrowest window that still has room for a column.
+// The classes "wide" and "medium" name the narrowest window that has room for a column.
 
 import { byId, duration, element, moment, percent, tone, whole } from "./format.js";
 
@@ -11,6 +11,7 @@ const count = (row, tokens) => `${row.estimated === true ? "≈" : ""}${whole(to
 
 export const sessionName = (session) => session.label || "Nothing touched";
 
+const CLIENT = ["Client", "wide", (session) => quiet(session.client)];
 const CALLS = ["Calls", "number medium", (row) => whole(row.calls)];
 const TOKENS = [
   ["In", "number wide", (row) => count(row, row.tokens_in)],
@@ -39,7 +40,8 @@ const CALL_COLUMNS = [
 
 function source(call) {
   if (call.tool === "schemas") return quiet(`${whole(call.source_tokens)} tokens of schemas, counted apart`);
-  return element("span", {}, literal(call.origin), " ", quiet(literal(call.asked)));
+  const asked = element("span", { class: "quiet asked" }, literal(call.asked));
+  return element("span", {}, literal(call.origin), " ", asked);
 }
 
 function outcome(call) {
@@ -62,7 +64,7 @@ export function showTables(figures) {
   const chosen = figures.session?.session;
   const sessionColumns = [
     ["Session", "fill", (session) => sessionButton(session, chosen)],
-    ["Client", "wide", (session) => quiet(session.client)],
+    ...(figures.sessions.some((session) => session.client) ? [CLIENT] : []),
     ["Last active", "number", (session) => quiet(moment(session.last_active))],
     CALLS,
     ...TOKENS,
