@@ -19,6 +19,7 @@ _MAX_EMBEDDING_DEPTH = 4
 _MAX_LINKS = 32  # wrappers around one definition, as in `a = b = c = ...`
 # Quotes, and the colon of a Ruby symbol or an Elixir keyword.
 _DRESSED_NAME = re.compile(r"""(["'`])(.*)\1|:(\w.*)|(\w+):""")
+_SPECIFIERS = re.compile(rb"[\w \t\[\]*]+")
 _NOT_OF_THE_OWNER = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
 
 
@@ -94,6 +95,8 @@ class _Tree:
             captures = captures | value
         elif kind == "assigned" or node.id in self._assigned:
             return None
+        if "declarator" in captures and kind in VALUE_KINDS and node.children[-1].is_missing:
+            return None  # unknown macros, which the grammar took for a declaration without its semicolon
         definition = self._named(captures, kind, self._extent(_follow(self._wrappers, node)))
         if not definition.name:
             return None
@@ -120,12 +123,21 @@ class _Tree:
         else:
             parts = [self._extent(node) for node in captures["name"]]
         start, stop = extent
+        if "declarator" in captures:
+            start = self._with_unknown_specifiers(start)
         stop = max(parts[-1][1], self._surroundings.without_later_comments(start, stop))
         signature = (self._surroundings.skip(start, parts[0][0]), parts[-1][1])
         definition = Definition(".".join(map(self._name, parts)), kind, parts[0][0], start, stop, signature)
         if owner:
             definition.owner = _NOT_OF_THE_OWNER.sub("", self._name(owner))
         return definition
+
+    def _with_unknown_specifiers(self, start: int) -> int:
+        """In C, words before a declaration on its line are macros of its own that the grammar left out."""
+        line_start = self._source.line_start(start)
+        if start - line_start < _MAX_NAME_BYTES and _SPECIFIERS.fullmatch(self._source.data, line_start, start):
+            return self._source.skip_space(line_start)
+        return start
 
     def _name(self, extent: Extent) -> str:
         name = self._source.words(extent[0], min(extent[1], extent[0] + _MAX_NAME_BYTES))

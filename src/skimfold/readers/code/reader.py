@@ -7,8 +7,10 @@ from skimfold.core.outline import Outline
 from skimfold.core.text import Text
 from skimfold.readers.code import limits
 from skimfold.readers.code.findings import Findings, build_outline
+from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import BY_NAME, Language, language_for
-from skimfold.readers.code.source import Extent, Source
+from skimfold.readers.code.recovery import find_despite_errors
+from skimfold.readers.code.source import Source
 
 _FIRST_LINE_CHARS = 200
 _CPP_ONLY = re.compile(
@@ -45,21 +47,17 @@ def _by_content(language: Language, file_name: str, data: bytes) -> Language:
 
 
 def _parse(source: Source, language: Language) -> Findings:
-    from skimfold.readers.code.grammar import Parser
-    from skimfold.readers.code.recovery import find_despite_errors
-
     if language.name == "python":
         limits.check_indentation(source.data)
     parser = Parser(source, language)
     if language.name == "haskell":  # its grammar accepts a tab only as indentation
         parser.data = _AFTER_INDENT.sub(lambda code: code[0].replace(b"\t", b" "), source.data)
-    modifiers: list[Extent] = []
     root = parser.parse()
     if language.name in ("c", "cpp", "csharp"):
-        from skimfold.readers.code import preprocessor
+        from skimfold.readers.code.preprocessor import Obstacles, has_macro_in_class_head
 
-        if root.has_error or preprocessor.has_macro_in_class_head(source.data):
-            hidden, modifiers = preprocessor.find_obstacles(source.data, has_macros=language.name != "csharp")
-            parser.blank(hidden)
-            root = parser.parse()
-    return find_despite_errors(root, parser, modifiers)
+        if root.has_error or has_macro_in_class_head(source.data):
+            obstacles = Obstacles(source.data, has_macros=language.name != "csharp")
+            parser.blank(obstacles.hidden)
+            return find_despite_errors(parser.parse(), parser, obstacles.modifiers, obstacles.depths())
+    return find_despite_errors(root, parser)

@@ -23,5 +23,6 @@
 (field_declaration name: (_) @name) @definition.field
 (enum_variant name: (_) @name) @definition.field
 
-; The grammar leaves a macro's arguments as tokens, though they often hold items.
-(macro_invocation (token_tree) @embedded (#match? @embedded "\\b(fn|struct|enum|trait|impl|mod)\\s"))
+; The grammar leaves the arguments and rules of a macro as tokens, though they often hold items.
+([(macro_invocation (token_tree) @embedded) (macro_rule right: (_) @embedded)]
+  (#match? @embedded "\\b(fn|struct|enum|trait|impl|mod)\\s"))

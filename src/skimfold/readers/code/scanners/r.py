@@ -7,13 +7,10 @@ from skimfold.readers.code.findings import Definition, Findings
 from skimfold.readers.code.source import Source
 from skimfold.readers.code.surroundings import Surroundings
 
-_TOKEN = re.compile(
-    rb"""(?P<comment>\#.*)
+_TOKEN = rb"""(?P<comment>\#.*)
     |(?P<name>[rR](?P<quote>["'])(?P<dashes>-*)[(\[{](?s:.*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z)
-        |"(?:[^"\\]|\\(?s:.))*+"?|'(?:[^'\\]|\\(?s:.))*+'?|`[^`\n]*`|[\w.\x80-\xff]+(?:[$@][\w.\x80-\xff]+)*)
-    |<<?-|%[^%\n]*%|[=!<>]=|\S""",
-    re.VERBOSE,
-)
+        |"(?:[^"\\STOP]|\\(?s:.))*+"?|'(?:[^'\\STOP]|\\(?s:.))*+'?|`[^`\n]*`|[\w.\x80-\xff]+(?:[$@][\w.\x80-\xff]+)*)
+    |<<?-|%[^%\n]*%|[=!<>]=|\S"""
 _CLOSERS = {b")": b"(", b"]": b"[", b"}": b"{"}
 _OPERATOR_ENDS = b"+-*/^=<>&|~%!$@:?"
 _HEADED = (b"function", b"\\", b"if", b"for", b"while")  # an expression must follow their parentheses
@@ -35,15 +32,18 @@ _NO_TOKEN = _Token(b"", 0, 0)
 
 
 def scan(source: Source) -> Findings:
-    return _Scanner(source).findings()
+    findings = _Scanner(source, is_broken=False).findings()
+    return _Scanner(source, is_broken=True).findings() if findings.error_lines else findings
 
 
 class _Scanner:
-    def __init__(self, source: Source) -> None:
+    """In a broken file, a string ends with its line, and an assignment at the margin closes what is still open."""
+
+    def __init__(self, source: Source, is_broken: bool) -> None:
         self._source, self._surroundings = source, Surroundings(source)
         self._found = Findings()
         self._tokens: list[_Token] = []
-        for found in _TOKEN.finditer(source.data):
+        for found in re.finditer(_TOKEN.replace(b"STOP", rb"\n" if is_broken else b""), source.data, re.VERBOSE):
             if found["comment"]:
                 self._surroundings.add(found.start(), source.skip_space_back(found.end()))
             else:
@@ -51,15 +51,12 @@ class _Scanner:
                 self._tokens.append(_Token(found[0], *found.span(), bool(found["name"]), is_first))
         self._closing: dict[int, int] = {}  # for each opening bracket, the last token that it holds
         self._around: list[bytes] = []  # for each token, the bracket that it stands in
-        if not self._pair_brackets(trust_margin=False):
-            self._pair_brackets(trust_margin=True)
+        self._pair_brackets(is_broken)
 
     def _at(self, index: int) -> _Token:
         return self._tokens[index] if 0 <= index < len(self._tokens) else _NO_TOKEN
 
-    def _pair_brackets(self, trust_margin: bool) -> bool:
-        """Whether they all pair. In a broken file, an assignment at the margin closes what is still open."""
-        self._around, self._found.error_lines = [], []
+    def _pair_brackets(self, trust_margin: bool) -> None:
         unclosed: list[int] = []
         for index, token in enumerate(self._tokens):
             if trust_margin and self._at(index + 1).text == b"<-" and not self._source.column_at(token.start):
@@ -69,10 +66,9 @@ class _Scanner:
                 unclosed.append(index)
             elif _CLOSERS.get(token.text) == self._around[-1]:
                 self._closing[unclosed.pop()] = index
-            elif token.text in _CLOSERS and not unclosed:
+            elif token.text in _CLOSERS:
                 self._found.error_lines.append(self._source.line_at(token.start))
         self._abandon(unclosed, len(self._tokens) - 1)
-        return not self._found.error_lines
 
     def _abandon(self, unclosed: list[int], last: int) -> None:
         if unclosed:
