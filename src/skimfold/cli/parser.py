@@ -23,6 +23,7 @@ _MODULES = (
     "store",
     "install",
     "wrap",
+    "doctor",
     "hook",
     "meter",
 )

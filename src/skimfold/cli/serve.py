@@ -2,18 +2,27 @@
 
 import argparse
 import contextlib
+import os
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.operations.workspace import Workspace
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings, load_settings
 
+if TYPE_CHECKING:
+    from skimfold.gateway.directory import Directory
+
+_SIGNAL_BASE = 128
+
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "serve", "run the MCP server on standard input and output")
     parser.add_argument("--only", choices=("readers", "gateway"), help="list only these tools")
     parser.add_argument("--root", type=Path, metavar="DIR", help="refuse files outside this folder")
+    parser.add_argument("--tui", action="store_true", help="draw this session's meter on standard error")
     add_settings_options(parser)
     parser.set_defaults(handler=_serve)
 
@@ -31,8 +40,37 @@ def settings_from(options: argparse.Namespace) -> Settings:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    with contextlib.closing(Workspace(root=options.root, settings=settings_from(options))) as workspace:
+    with contextlib.ExitStack() as stack:
+        workspace = Workspace(root=options.root, settings=settings_from(options))
+        stack.callback(workspace.close)
+        if directory := _directory(workspace, options.only):
+            stack.callback(directory.close)
+        display = stack.enter_context(contextlib.ExitStack())
+        if options.tui:
+            from skimfold.meter.terminal import live
+
+            display.enter_context(live(workspace.home, workspace.ledger.session))
+
+        def abort(signal_number: int) -> None:
+            display.close()  # gives the terminal its cursor back
+            os._exit(_SIGNAL_BASE + signal_number)
+
         from skimfold.server.stdio import serve
 
-        serve(workspace, options.only)
+        serve(workspace, directory, options.only != "gateway", abort)
     return 0
+
+
+def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
+    if only == "readers":
+        return None
+    from skimfold.gateway.entries import configured_servers
+
+    servers = configured_servers(workspace.home, workspace.settings, workspace.cwd)
+    for problem in servers.problems.values():
+        print(f"skimfold: {problem}", file=sys.stderr)
+    if not servers.entries and only != "gateway":
+        return None
+    from skimfold.gateway.directory import Directory
+
+    return Directory(workspace.home, workspace.settings, workspace.cwd)

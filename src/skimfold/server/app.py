@@ -1,80 +1,110 @@
 """Routes MCP requests to the tools that this server offers."""
 
-import asyncio
-import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from anyio.abc import TaskGroup
 from mcp import MCPError, types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
 
 from skimfold import __version__
 from skimfold.core import tokens
 from skimfold.core.errors import UsageError, shorten
-from skimfold.operations.call import Call, Reply
 from skimfold.operations.tools import INSTRUCTIONS
 from skimfold.operations.workspace import Workspace
+from skimfold.server.bookkeeping import Bookkeeper
 from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers, error_result
 from skimfold.server.workers import Workers
 
-Context = ServerRequestContext[Any]
+if TYPE_CHECKING:
+    from skimfold.gateway.directory import Directory
 
-_AFTER_REPLY_SECONDS = 0.05
+Context = ServerRequestContext[Any]
 
 
 class App:
-    def __init__(self, workspace: Workspace, only: str | None) -> None:
+    """With a directory it is a gateway too, whose servers stop when `group` is cancelled."""
+
+    def __init__(self, workspace: Workspace, group: TaskGroup, directory: "Directory | None", *, readers: bool) -> None:
         self._workspace = workspace
-        self.workers = Workers(workspace)
-        self._readers = Readers(workspace, self.workers) if only != "gateway" else None
-        self._instructions = INSTRUCTIONS if self._readers else None
+        self._workers, self._books = Workers(workspace), Bookkeeper(workspace)
+        self._readers = Readers(workspace, self._workers) if readers else None
         self._listed_once = False
         self.server: Server[Any] = Server(
             "skimfold",
             version=__version__,
-            instructions=self._instructions,
+            instructions=INSTRUCTIONS if readers else None,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_templates,
             on_read_resource=self._read_resource,
         )
+        self.server.middleware.append(self._attend)
+        self._gateway = None
+        if directory:
+            from skimfold.server.gateway import Gateway
+
+            self._gateway = Gateway(directory, group, self._workers, self._books, folds=readers)
+            self._gateway.register(self.server)
+
+    def initialization_options(self) -> InitializationOptions:
+        changing = self._gateway is not None
+        return self.server.create_initialization_options(NotificationOptions(changing, changing, changing))
+
+    def close(self) -> None:
+        self._workers.stop()
+        if self._gateway:
+            self._gateway.count_schemas()
+        self._books.close()
+
+    async def _attend(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        if client := ctx.session.client_params:
+            self._workspace.ledger.client = client.client_info.name
+        # Not during the handshake: a gateway that has started us by mistake hangs up after it.
+        if self._gateway and ctx.request_id is not None and ctx.method not in ("initialize", "server/discover"):
+            self._gateway.attend(ctx)
+        return await call_next(ctx)
 
     async def _list_tools(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        tools = self._readers.listed if self._readers else []
+        tools = [
+            *(self._readers.listed if self._readers else ()),
+            *(self._gateway.list_tools() if self._gateway else ()),
+        ]
         if not self._listed_once:
             self._listed_once = True
-            # Counting loads the token table, which the first call needs but this reply must not wait for.
-            loop = asyncio.get_running_loop()
-            loop.call_later(_AFTER_REPLY_SECONDS, loop.run_in_executor, None, self._record_listing, tools)
+            self._books.listing(tools, self.server.instructions or "")
         return types.ListToolsResult(tools=tools)
 
-    def _record_listing(self, tools: list[types.Tool]) -> None:
+    async def _call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         tokens.warm()
-        shown = [
-            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
-        ]
-        listing = Reply(json.dumps(shown, separators=(",", ":")) + (self._instructions or ""))
-        Call(self._workspace).recorded("tools/list", lambda: listing)
-
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        tokens.warm()
+        if self._gateway and self._gateway.has_tool(params.name):
+            return await self._gateway.call(context, params)
         try:
             if self._readers and params.name in self._readers.by_name:
                 return await self._readers.call(params.name, params.arguments or {}, context.session.report_progress)
-            raise UsageError(f"This server has no tool {shorten(params.name)!r}.")
+            hint = " Upstream tools are called through skim_call." if self._gateway else ""
+            raise UsageError(f"This server has no tool {shorten(params.name)!r}.{hint}")
         except Exception as error:
             return error_result(error)
 
     async def _list_resources(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=[])
+        return types.ListResourcesResult(resources=self._gateway.offerings.list_resources() if self._gateway else [])
 
     async def _list_templates(
         self, _: Context, __: types.PaginatedRequestParams | None
     ) -> types.ListResourceTemplatesResult:
-        return types.ListResourceTemplatesResult(resource_templates=[SPAN_TEMPLATE] if self._readers else [])
+        upstream = self._gateway.offerings.list_templates() if self._gateway else []
+        return types.ListResourceTemplatesResult(resource_templates=[SPAN_TEMPLATE] * bool(self._readers) + upstream)
 
-    async def _read_resource(self, _: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    async def _read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult | types.InputRequiredResult:
         if self._readers and (span := SPAN_URI.fullmatch(params.uri)):
             return await self._readers.read_span(span)
+        if self._gateway:
+            return await self._gateway.offerings.read_resource(context, params)
         raise MCPError(types.INVALID_PARAMS, f"Unknown resource {shorten(params.uri)!r}.")

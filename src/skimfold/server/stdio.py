@@ -1,8 +1,9 @@
 """The life of a server process: from standard input opening to its end, or to a signal."""
 
-import os
 import signal
 import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import anyio
 from mcp.server.stdio import stdio_server
@@ -10,30 +11,41 @@ from mcp.server.stdio import stdio_server
 from skimfold.operations.workspace import Workspace
 from skimfold.server.app import App
 
-_SIGNAL_BASE = 128
+if TYPE_CHECKING:
+    from skimfold.gateway.directory import Directory
 
 
-def serve(workspace: Workspace, only: str | None) -> None:
-    anyio.run(_serve, workspace, only)
+def serve(workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]) -> None:
+    """After a signal it cleans up and calls `abort`, which must end the process at once.
+
+    Returning would not do: the transport would wait for ever for the thread that reads standard input.
+    """
+    anyio.run(_serve, workspace, directory, readers, abort)
 
 
-async def _serve(workspace: Workspace, only: str | None) -> None:
-    app = App(workspace, only)
+async def _serve(
+    workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
+) -> None:
     received: list[int] = []
-    async with stdio_server() as (read, write):
+    async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
+        group = anyio.create_task_group()
+        app = App(workspace, group, directory, readers=readers)
+        if sys.platform != "win32":
+            watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
         try:
-            async with anyio.create_task_group() as group:
-                if sys.platform != "win32":
-                    group.start_soon(_stop_on_signal, group.cancel_scope, received)
-                await app.server.run(read, write, app.server.create_initialization_options())
+            async with group:
+                await app.server.run(read, write, app.initialization_options())
                 group.cancel_scope.cancel()
         finally:
-            app.workers.stop()
-        if received:  # the transport would wait for ever for the thread that reads standard input
-            os._exit(_SIGNAL_BASE + received[0])
+            app.close()
+        if received:
+            abort(received[0])
+        watchers.cancel_scope.cancel()
 
 
 async def _stop_on_signal(scope: anyio.CancelScope, received: list[int]) -> None:
+    """It outlasts the clean-up, because clients send one signal after another."""
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-        received.append(await anext(signals))
-        scope.cancel()
+        async for number in signals:
+            received.append(number)
+            scope.cancel()

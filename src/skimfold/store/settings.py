@@ -98,14 +98,20 @@ def load_settings(
     return settings
 
 
-def read_settings_file(path: Path) -> SettingsFile:
+def read_text(path: Path) -> str:
+    """A small file that a person wrote, in whatever encoding they saved it."""
     try:
         data = path.read_bytes()
-        decoding = detect_file(data) or Decoding()
-        source = decoding.decode(data[len(decoding.mark) :])
-        content = jsonc.loads(source) if source.strip() else {}
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    decoding = detect_file(data) or Decoding()
+    return decoding.decode(data[len(decoding.mark) :])
+
+
+def read_settings_file(path: Path) -> SettingsFile:
+    source = read_text(path)
+    try:
+        content = jsonc.loads(source) if jsonc.blank_extras(source).strip() else {}
     except json.JSONDecodeError as error:
         raise SettingsError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     except RecursionError:

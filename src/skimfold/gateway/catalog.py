@@ -1,0 +1,147 @@
+"""What each server offers, stored so that nothing has to be started to search or list it."""
+
+import contextlib
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from skimfold.core import tokens
+from skimfold.core.errors import StoreError
+from skimfold.gateway.entries import ServerEntry
+from skimfold.gateway.schemas import compact
+from skimfold.gateway.tool import UpstreamTool
+from skimfold.store.database import Database
+from skimfold.store.home import Home
+
+# Lists under the protocol's own keys: tools, prompts, resources and resourceTemplates.
+Offer = dict[str, list[dict[str, Any]]]
+
+_COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
+_MIGRATIONS = [
+    [
+        """CREATE TABLE servers (
+            slot TEXT PRIMARY KEY, revision TEXT NOT NULL, fingerprint TEXT NOT NULL, schema_tokens INTEGER NOT NULL,
+            error TEXT NOT NULL, approved_json TEXT NOT NULL, offer_json TEXT NOT NULL
+        )"""
+    ]
+]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One server's row. Its JSON is parsed on demand, because starting up needs none of it."""
+
+    server: str
+    fingerprint: str = ""  # of the entry that was indexed
+    offer_json: str = "{}"
+    approved_json: str = "{}"  # each tool's digest when first seen or last approved; it outlasts edits to the entry
+    schema_tokens: int = 0
+    error: str = ""  # of the last attempt; the offer is then that of the last success
+    revision: str = ""
+
+    @cached_property
+    def offer(self) -> Offer:
+        return dict(json.loads(self.offer_json))
+
+    @cached_property
+    def tools(self) -> list[UpstreamTool]:
+        return [UpstreamTool(self.server, definition) for definition in self.offer.get("tools", [])]
+
+    @cached_property
+    def approved(self) -> dict[str, str]:
+        return dict(json.loads(self.approved_json))
+
+    @property
+    def indexed(self) -> bool:
+        return self.offer_json != "{}"
+
+    def has_changed(self, tool: UpstreamTool) -> bool:
+        return self.approved.get(tool.own_name, tool.digest) != tool.digest
+
+
+def count_schema_tokens(definitions: list[dict[str, Any]]) -> int:
+    """What a client would put in front of the model for these tools."""
+    shown = [{key: tool.get(key) for key in ("name", "description", "inputSchema")} for tool in definitions]
+    return tokens.count(compact(shown)) if shown else 0
+
+
+class Catalog:
+    """Safe to use from several threads, and it follows what other processes write.
+
+    A write that fails raises `StoreError`, but still holds for this process.
+    """
+
+    def __init__(self, home: Home, entries: Mapping[str, ServerEntry]) -> None:
+        self.entries = entries
+        self._database = Database(home.gateway / "catalog.db", _MIGRATIONS, disposable=False)
+        self._lock = threading.RLock()
+        self._listings = {id: Listing(id) for id in entries}
+        self.unreadable = ""  # why the stored catalog cannot be used, if it cannot
+
+    def listings(self) -> dict[str, Listing]:
+        """One for each entry. A listing stays the same object for as long as it is unchanged."""
+        with self._lock:
+            try:
+                self._database.read(self._load)
+                self.unreadable = ""
+            except StoreError as error:
+                self.unreadable = str(error)
+            return dict(self._listings)
+
+    def save(self, id: str, offer: Offer) -> None:
+        """Replaces the lists that `offer` has."""
+        known = self.listings()[id]
+        if not known.error and known.offer | offer == known.offer:
+            return
+        counted = count_schema_tokens(offer["tools"]) if "tools" in offer else known.schema_tokens
+        digests = {tool["name"]: UpstreamTool(id, tool).digest for tool in offer.get("tools", [])}
+
+        def change(old: Listing) -> Listing:
+            offered, approved = compact(old.offer | offer), compact(digests | old.approved)
+            return replace(old, offer_json=offered, approved_json=approved, schema_tokens=counted, error="")
+
+        self._update(id, change)
+
+    def save_failure(self, id: str, error: str) -> None:
+        with contextlib.suppress(StoreError):  # the server's own failure is the one to report
+            self._update(id, lambda old: replace(old, error=error))
+
+    def approve(self, id: str, tools: Collection[UpstreamTool]) -> None:
+        digests = {tool.own_name: tool.digest for tool in tools}
+        self._update(id, lambda old: replace(old, approved_json=compact(old.approved | digests)))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _load(self, connection: sqlite3.Connection) -> None:
+        revisions = dict(connection.execute("SELECT slot, revision FROM servers"))
+        for id, entry in self.entries.items():
+            if revisions.get(entry.slot) in (None, self._listings[id].revision):
+                continue
+            row = connection.execute(f"SELECT {_COLUMNS} FROM servers WHERE slot = ?", (entry.slot,)).fetchone()
+            stored = Listing(id, *row)
+            if stored.fingerprint != entry.fingerprint:  # of another version of the entry: only approvals carry over
+                stored = replace(self._listings[id], approved_json=stored.approved_json, revision=stored.revision)
+            self._listings[id] = stored
+
+    def _update(self, id: str, change: Callable[[Listing], Listing]) -> None:
+        entry = self.entries[id]
+
+        def write(connection: sqlite3.Connection) -> Listing:
+            self._load(connection)
+            new = replace(change(self._listings[id]), fingerprint=entry.fingerprint, revision=os.urandom(8).hex())
+            sql = f"INSERT OR REPLACE INTO servers (slot, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            connection.execute(sql, (entry.slot, *astuple(new)[1:]))
+            return new
+
+        with self._lock:
+            try:
+                self._listings[id] = self._database.write(write)
+            except StoreError:
+                self._listings[id] = change(self._listings[id])
+                raise

@@ -1,0 +1,163 @@
+"""All that the gateway knows without starting a server: its entries, their tools, and the answer to a search."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from skimfold.core.errors import UsageError, shorten
+from skimfold.core.regions import plural
+from skimfold.gateway import hits
+from skimfold.gateway.catalog import Catalog, Listing
+from skimfold.gateway.entries import configured_servers
+from skimfold.gateway.ids import split_name
+from skimfold.gateway.model import Model
+from skimfold.gateway.policy import Policy
+from skimfold.gateway.search import Search
+from skimfold.gateway.tool import UpstreamTool
+from skimfold.operations.parameters import Param, object_schema
+from skimfold.store.home import Home
+from skimfold.store.settings import Settings
+
+SEARCH_TOOL, CALL_TOOL = "skim_tools", "skim_call"
+DEFAULT_LIMIT = 5
+SEARCH_PARAMS = (
+    Param("query", "string", "the task in plain words, or a tool's exact name", required=True),
+    Param("limit", "integer", f"most tools to show (default {DEFAULT_LIMIT})", minimum=1, ceiling=50),
+)
+
+_CALL_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "namespaced_name": {"type": "string"},
+        "arguments": {"type": "object", "additionalProperties": True},
+    },
+    "required": ["namespaced_name"],
+}
+_MAX_SERVER_LIST_CHARS = 1500  # Claude Code cuts a description at 2 KB
+_MAX_NOTE_LIST_CHARS = 300
+_LISTABLE_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")  # a client may reject the whole list over any other name
+_SUGGESTIONS = 5
+
+
+class Directory:
+    def __init__(self, home: Home, settings: Settings, cwd: Path) -> None:
+        self.home, self.cwd = home, cwd
+        servers = configured_servers(home, settings, cwd)
+        self.entries, self.problems = servers.entries, servers.problems
+        self.policy, self.model = Policy(settings), Model(home, settings)
+        self.catalog = Catalog(home, self.entries)
+        self.search = Search(self.policy, self.model)
+
+    def close(self) -> None:
+        self.search.close()
+        self.catalog.close()
+
+    def definitions(self) -> list[dict[str, Any]]:
+        """What the client is shown: the gateway's two tools, and the pinned ones."""
+        servers = hits.named(self.entries, _MAX_SERVER_LIST_CHARS) or "none yet"
+        read_only = self.policy.mode == "readonly"
+        searching = {
+            "name": SEARCH_TOOL,
+            "description": f"Find tools of the connected MCP servers: {servers}. Use it whenever one of them might "
+            "help, and before saying that you lack a tool. query: the task in plain words, or a tool's exact name "
+            "for its whole schema.",
+            "inputSchema": object_schema(SEARCH_PARAMS),
+            "annotations": {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False},
+        }
+        calling = {
+            "name": CALL_TOOL,
+            "description": f"Call a tool that {SEARCH_TOOL} found, by its server__tool name.",
+            "inputSchema": _CALL_SCHEMA,
+            "annotations": {"readOnlyHint": read_only, "destructiveHint": not read_only, "openWorldHint": True},
+        }
+        pinned = [tool.definition | {"name": tool.name} for tool in self.pinned()]
+        return [
+            tool | {"_meta": {**tool.get("_meta", {}), "anthropic/alwaysLoad": True}}
+            for tool in list[dict[str, Any]]([searching, calling, *pinned])
+        ]
+
+    def pinned(self) -> list[UpstreamTool]:
+        """A listed tool has no place for a flag, so one that is held stays out until it is approved."""
+        if not self.policy.pins:
+            return []
+        return [
+            tool
+            for listing in self.catalog.listings().values()
+            for tool in listing.tools
+            if self.policy.is_pinned(tool.name)
+            and self.policy.shows(tool)
+            and _LISTABLE_NAME.fullmatch(tool.name)
+            and not (self.policy.mode == "ask" and listing.has_changed(tool))
+        ]
+
+    def answer(self, query: str, limit: int = DEFAULT_LIMIT, indexing: Collection[str] = ()) -> str:
+        """The reply of skim_tools."""
+        if not (query := query.strip()):
+            raise UsageError(f"query is empty. Say what you want to do. The servers are {self._server_list()}.")
+        listings = self.catalog.listings()
+        server, own_name = split_name(query.strip("[]`\"'"))
+        for tool in listings[server].tools if server in listings else ():
+            if tool.own_name == own_name and self.policy.shows(tool):
+                return hits.whole_tool(tool, listings[server].has_changed(tool))
+        ranking = self.search.rank(listings, query, limit)
+        notes = self._gaps(listings, indexing)
+        if ranking.why_keywords_only:
+            notes.append(f"searched by keyword only: {shorten(ranking.why_keywords_only, _MAX_NOTE_LIST_CHARS)}")
+        if not ranking.tools:
+            notes.insert(0, f"no tool fits {shorten(query)!r}. Try other words. The servers: {self._server_list()}")
+            return "".join(map(hits.note, notes))
+        if ranking.doubtful:
+            notes.insert(0, f"no tool fits well; these are the nearest. The servers: {self._server_list()}")
+        return hits.ranked_tools(
+            ranking.tools, lambda tool: listings[tool.server].has_changed(tool), "".join(map(hits.note, notes))
+        )
+
+    def unknown_tool(self, name: str) -> UsageError:
+        """The error for a name that no tool has, with the nearest ones."""
+        server, own_name = split_name(name[:200])
+        if server in self.problems:
+            return UsageError(f"The server {server} cannot be used. {self.problems[server]}")
+        tools = self.search.visible(self.catalog.listings())
+        wanted = (own_name or server).lower()
+        near = [tool.name for tool in tools if tool.own_name.lower() == wanted]
+        by_name = {tool.own_name.lower(): tool.name for tool in tools if tool.server == server}
+        near += [by_name[match] for match in difflib.get_close_matches(wanted, by_name, _SUGGESTIONS, 0.5)]
+        near = near or difflib.get_close_matches(name[:200], [tool.name for tool in tools], _SUGGESTIONS, 0.5)
+        hint = f"Nearest: {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}."
+        if not near:
+            hint = f"The servers are {self._server_list()}."
+        return UsageError(f"There is no tool {shorten(name)!r}. {hint} {SEARCH_TOOL} finds tools by what they do.")
+
+    def troubles(self) -> dict[str, str]:
+        """By server id: why its tools are missing from the catalog, or may be out of date."""
+        return {
+            id: f"the last indexing failed: {listing.error}"
+            if listing.error
+            else self.catalog.unreadable or "not indexed yet; run `skimfold tools index`"
+            for id, listing in self.catalog.listings().items()
+            if listing.error or not listing.indexed
+        } | self.problems
+
+    def _server_list(self) -> str:
+        return hits.named(self.entries, _MAX_SERVER_LIST_CHARS) or "none (none is configured)"
+
+    def _gaps(self, listings: Mapping[str, Listing], indexing: Collection[str]) -> list[str]:
+        """Notes on what the search could not see."""
+        unseen = [id for id, listing in listings.items() if not listing.indexed]
+        failed = [id for id in unseen if listings[id].error]
+        groups = {
+            "still being indexed, so search again shortly": [
+                id for id in unseen if id in indexing and id not in failed
+            ],
+            "not indexed yet (`skimfold tools index`)": [id for id in unseen if id not in [*indexing, *failed]],
+            "unavailable, so not searched (`skimfold tools list` says why)": [*failed, *self.problems],
+        }
+        notes = [f"{label}: {hits.named(ids, _MAX_NOTE_LIST_CHARS)}" for label, ids in groups.items() if ids]
+        if self.catalog.unreadable:
+            notes.append(shorten(self.catalog.unreadable, _MAX_NOTE_LIST_CHARS))
+        if self.policy.mode == "readonly":
+            writing = sum(not tool.read_only for listing in listings.values() for tool in listing.tools)
+            notes += [f"tools.mode is readonly, which hides {plural(writing, 'tool')}"] if writing else []
+        return notes

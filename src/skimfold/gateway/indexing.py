@@ -1,0 +1,96 @@
+"""Fills the catalog, the model's folder and the cache of vectors. Importing this module is cheap."""
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from skimfold.core.errors import StoreError
+from skimfold.gateway.catalog import count_schema_tokens
+from skimfold.gateway.directory import Directory
+from skimfold.gateway.errors import ModelError
+from skimfold.operations.call import Progress
+from skimfold.store.home import Home
+from skimfold.store.settings import Settings
+
+
+@dataclass(frozen=True)
+class ServerReport:
+    id: str
+    tools: int = 0
+    error: str = ""
+    skipped: int = 0  # tools too malformed to use
+    changed: int = 0  # tools that differ from what was first indexed
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    servers: list[ServerReport]
+    schema_tokens: int  # of all the upstream tools
+    gateway_tokens: int  # of what is listed in their place
+    why_keywords_only: str  # empty when search has its model
+
+
+def index_servers(home: Home, settings: Settings, cwd: Path, progress: Progress | None = None) -> IndexReport:
+    """Indexes every server, and downloads the model if it is wanted. Only `StoreError` and `SettingsError` escape."""
+    with contextlib.closing(Directory(home, settings, cwd)) as directory:
+        return index_directory(directory, list(directory.entries), progress or (lambda done, total, message: None))
+
+
+def index_directory(
+    directory: Directory, ids: Collection[str], progress: Progress, *, interactive: bool = False
+) -> IndexReport:
+    import anyio
+
+    skipped = anyio.run(_survey, directory, ids, progress, interactive) if ids else {}
+    listings = directory.catalog.listings()
+    servers = [
+        ServerReport(id, error=listing.error)
+        if (listing := listings[id]).error
+        else ServerReport(id, len(listing.tools), "", skipped[id], sum(map(listing.has_changed, listing.tools)))
+        for id in ids
+    ]
+    if len(ids) == len(listings):
+        servers += [ServerReport(id, error=problem) for id, problem in directory.problems.items()]
+    schema_tokens = sum(listing.schema_tokens for listing in listings.values())
+    why_not = _prepare_vectors(directory, progress, download=not interactive)
+    return IndexReport(servers, schema_tokens, count_schema_tokens(directory.definitions()), why_not)
+
+
+async def _survey(directory: Directory, ids: Collection[str], progress: Progress, interactive: bool) -> dict[str, int]:
+    import anyio
+
+    from skimfold.gateway.pool import Pool
+
+    skipped: dict[str, int] = {}
+    failures: list[StoreError] = []
+
+    async def index(pool: Pool, id: str) -> None:
+        try:
+            skipped[id] = await pool.index(id, interactive=interactive)
+        except StoreError as error:
+            failures.append(error)
+        waiting = next((other for other in ids if other not in skipped), "")
+        progress(len(skipped), len(ids), f"Indexing {waiting}")
+
+    progress(0, len(ids), "Indexing")
+    async with anyio.create_task_group() as group:
+        pool = Pool(directory, group)
+        for id in ids:
+            group.start_soon(index, pool, id)
+    if failures:
+        raise failures[0]
+    return skipped
+
+
+def _prepare_vectors(directory: Directory, progress: Progress, *, download: bool) -> str:
+    model, listings = directory.model, directory.catalog.listings()
+    if not directory.search.visible(listings):
+        return model.why_unavailable()
+    try:
+        if download and model.wanted and not model.downloaded:
+            model.download(progress)
+        directory.search.embed_missing(listings, lambda done, total: progress(done, total, "Embedding tools"))
+    except ModelError as error:
+        return str(error)
+    return ""

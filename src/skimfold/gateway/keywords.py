@@ -1,0 +1,46 @@
+"""BM25 over the tools that one process can see, so that denied tools and other profiles sway no score."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from skimfold.gateway.schemas import parameters
+from skimfold.gateway.tool import UpstreamTool
+from skimfold.gateway.words import query_words, words
+
+# Name, server, description, parameters: a word in the name says most about what a tool does.
+_WEIGHTS = (4.0, 2.0, 1.0, 0.5)
+_MAX_FIELD_CHARS = 4000
+_MAX_QUERY_WORDS = 64
+
+
+class KeywordIndex:
+    def __init__(self, tools: Sequence[UpstreamTool]) -> None:
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.execute(
+            "CREATE VIRTUAL TABLE tools USING fts5(name, server, description, parameters, "
+            "content='', tokenize='porter unicode61 remove_diacritics 2')"
+        )
+        self._database.executemany(
+            "INSERT INTO tools (rowid, name, server, description, parameters) VALUES (?, ?, ?, ?, ?)",
+            ((position, *_fields(tool)) for position, tool in enumerate(tools)),
+        )
+        self._database.commit()
+
+    def scores(self, query: str) -> dict[int, float]:
+        """By position, for the tools that have any of the query's words."""
+        # A word holds only letters and digits, and in quotes it cannot be an operator.
+        expression = " OR ".join(f'"{word}"' for word in query_words(query)[:_MAX_QUERY_WORDS])
+        if not expression:
+            return {}
+        sql = "SELECT rowid, -bm25(tools, ?, ?, ?, ?) FROM tools WHERE tools MATCH ?"
+        return dict(self._database.execute(sql, (*_WEIGHTS, expression)))
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _fields(tool: UpstreamTool) -> list[str]:
+    params = " ".join(
+        f"{param.name} {param.description} {' '.join(map(str, param.choices))}" for param in parameters(tool.schema)
+    )
+    return [" ".join(words(text[:_MAX_FIELD_CHARS])) for text in (tool.own_name, tool.server, tool.description, params)]

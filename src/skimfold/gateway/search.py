@@ -1,0 +1,114 @@
+"""Ranks the catalog's tools for a query: by keyword, fused with vectors when the model is here."""
+
+import heapq
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from skimfold.core.errors import SkimError
+from skimfold.gateway.catalog import Listing
+from skimfold.gateway.errors import ModelError
+from skimfold.gateway.keywords import KeywordIndex
+from skimfold.gateway.model import Model
+from skimfold.gateway.policy import Policy
+from skimfold.gateway.tool import UpstreamTool
+
+if TYPE_CHECKING:
+    from skimfold.gateway.vectors import Array, Vectors
+
+_MAX_QUERY_CHARS = 2000
+_MAX_TEXTS_TO_WAIT_FOR = 400  # a few seconds of embedding
+# Cosines of the default model. Below the first, a query that shares no word with any tool has no answer;
+# below the second, the hits are doubtful.
+_UNRELATED, _DOUBTFUL = 0.25, 0.33
+
+
+class Ranking(NamedTuple):
+    tools: list[UpstreamTool]
+    doubtful: bool = False
+    why_keywords_only: str = ""
+
+
+class Search:
+    """Safe to use from several threads. Indexes are built at the first search after a change."""
+
+    def __init__(self, policy: Policy, model: Model) -> None:
+        self._policy, self._model = policy, model
+        self._lock = threading.RLock()
+        self._offers: list[str] = []
+        self._tools: list[UpstreamTool] = []
+        self._keywords: KeywordIndex | None = None
+        self._vectors: Vectors | None = None
+        self._matrix: Array | None = None
+        self._filling = threading.Lock()
+
+    def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
+        with self._lock:
+            if (offers := [listing.offer_json for listing in listings.values()]) != self._offers:
+                self._drop_indexes()
+                self._offers = offers
+                self._tools = [
+                    tool for listing in listings.values() for tool in listing.tools if self._policy.shows(tool)
+                ]
+            return self._tools
+
+    def rank(self, listings: Mapping[str, Listing], query: str, limit: int) -> Ranking:
+        query = query[:_MAX_QUERY_CHARS]
+        with self._lock:
+            if not (tools := self.visible(listings)):
+                return Ranking([])
+            self._keywords = self._keywords or KeywordIndex(tools)
+            scores = self._keywords.scores(query)
+            try:
+                positions, similarity = self._fused(query, scores, limit)
+            except SkimError as error:
+                best = heapq.nlargest(limit, scores, key=scores.__getitem__)
+                return Ranking([tools[position] for position in best], why_keywords_only=str(error))
+        if not scores and similarity < _UNRELATED:
+            return Ranking([])
+        return Ranking([tools[position] for position in positions], doubtful=similarity < _DOUBTFUL)
+
+    def embed_missing(self, listings: Mapping[str, Listing], tick: Callable[[int, int], None]) -> None:
+        """Fills the cache of vectors, while searches go on. Raises `ModelError`."""
+        with self._filling:
+            vectors = self._loaded()
+            texts = vectors.missing(self.visible(listings))
+            vectors.add(texts, lambda done: tick(done, len(texts)))
+
+    def close(self) -> None:
+        with self._lock:
+            self._drop_indexes()
+            if self._vectors:
+                self._vectors.close()
+
+    def _drop_indexes(self) -> None:
+        if self._keywords:
+            self._keywords.close()
+        self._keywords = self._matrix = None
+
+    def _loaded(self) -> "Vectors":
+        with self._lock:
+            if not self._vectors:
+                if reason := self._model.why_unavailable():
+                    raise ModelError(reason)
+                from skimfold.gateway.vectors import Vectors
+
+                self._vectors = Vectors(self._model)
+            return self._vectors
+
+    def _fused(self, query: str, scores: dict[int, float], limit: int) -> tuple[list[int], float]:
+        vectors = self._loaded()
+        from skimfold.gateway.vectors import fuse
+
+        if self._matrix is None:
+            if len(texts := vectors.missing(self._tools)) > _MAX_TEXTS_TO_WAIT_FOR:
+                if not self._filling.locked():
+                    threading.Thread(target=self._fill, args=(vectors, texts), name="vectors", daemon=True).start()
+                raise ModelError("the tools' vectors are still being computed; `skimfold tools index` waits for them")
+            vectors.add(texts)
+            self._matrix = vectors.matrix(self._tools)
+        return fuse(self._matrix, vectors.embed(query), scores, limit)
+
+    def _fill(self, vectors: "Vectors", texts: list[str]) -> None:
+        with self._filling:
+            vectors.add(texts)

@@ -1,0 +1,63 @@
+"""Writes to the ledger after the reply has gone, and before the process does."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from mcp import types
+
+from skimfold.core import tokens
+from skimfold.operations import accounting
+from skimfold.operations.call import Call, Reply
+from skimfold.operations.workspace import Workspace
+from skimfold.store.ledger import SCHEMAS_TOOL, Claim, Entry
+
+# Counting loads the token table, which holds the interpreter's lock; the reply must get out first.
+_AFTER_REPLY_SECONDS = 0.05
+
+
+class Bookkeeper:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._thread = ThreadPoolExecutor(1, "ledger")
+
+    def listing(self, tools: list[types.Tool], instructions: str) -> None:
+        def record() -> None:
+            tokens.warm()
+            shown = [
+                {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
+            ]
+            reply = Reply(json.dumps(shown, separators=(",", ":")) + instructions)
+            Call(self._workspace).recorded("tools/list", lambda: reply)
+
+        self._later(record)
+
+    def schemas(self, source_tokens: int) -> None:
+        entry = Entry(SCHEMAS_TOOL, "", "", "", source_tokens, 0, 0, "other", estimated=False)
+        self._later(lambda: self._workspace.ledger.record(entry))
+
+    def reply(self, tool: str, origin: str, text: str, started: float, outcome: str) -> None:
+        """A reply that is `whole` would have cost just as much without us. Any other is our own cost."""
+        latency_ms = (time.perf_counter() - started) * 1000
+
+        def record() -> None:
+            count = accounting.count(text)
+            claims = [Claim(f"{origin} {os.urandom(8).hex()}", 1, 1, count, count)] if outcome == "whole" else []
+            entry = Entry(tool, origin, "", "", count * len(claims), count, latency_ms, outcome, not tokens.is_warm())
+            self._workspace.ledger.record(entry, claims)
+
+        self._later(record)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _later(self, record: Callable[[], None]) -> None:
+        due = time.monotonic() + _AFTER_REPLY_SECONDS
+
+        def when_due() -> None:
+            time.sleep(max(0, due - time.monotonic()))
+            record()
+
+        self._thread.submit(when_due)
