@@ -94,6 +94,12 @@ def test_comments_and_trailing_commas_are_allowed():
     assert 'a "http://x", b [1,2]' in reply and "comments folded" in reply
 
 
+def test_a_long_string_shows_its_ends_and_its_failure():
+    lines = ["first words", *["all is well"] * 2000, "error: no space", *["all is well"] * 2000, "last words"]
+    reply = view(json.dumps({"code": 1, "output": "\n".join(lines)}, indent=1), budget=600)
+    assert all(words in reply for words in ("first words", "error: no space", "last words"))
+
+
 def test_a_huge_string_is_measured_and_what_follows_it_is_read():
     reply = view(json.dumps({"blob": 'ab\\"' * 400_000, "after": 7}))
     assert "(2400002 chars, not examined), after 7" in reply

@@ -26,7 +26,7 @@ _BEYOND_ASCII = bytes(range(128, 256))
 _CLASSES = bytes.maketrans(_DIGITS + _LOWER + _UPPER + _BEYOND_ASCII, b"9" * 10 + b"a" * 26 + b"A" * 26 + b"a" * 128)
 _REST_OF_A_RUN = re.compile(rb"9(?<=99)9*|a(?<=aa)a*|A(?<=AA)A*")
 _ALARM_STEMS = (b"error", b"exception", b"fail", b"fatal", b"panic", b"traceback", b"denied", b"timed out")
-_ALARM = re.compile(rb"(?:%b)(?:ed|ure)?(?![\w/-])" % b"|".join(_ALARM_STEMS))
+ALARM = re.compile(rb"(?:%b)(?:ed|ure)?(?![\w/-])" % b"|".join(_ALARM_STEMS))
 
 
 def _patterns(lines: bytes) -> list[bytes]:
@@ -132,7 +132,7 @@ class Strings:
     def _add_alarms(self, lines: bytes, column: Column, counts: Counter[str] | None) -> None:
         if any(stem in lines for stem in _ALARM_STEMS):
             wordings = _FORMS["wording"](lines)
-            flags = list(map(_ALARM.search, wordings))
+            flags = list(map(ALARM.search, wordings))
             keys = list(compress(wordings, flags))
             self.alarms.add(keys, column.where(flags), counts and _regrouped(keys, compress(counts.values(), flags)))
 

@@ -12,6 +12,7 @@ from skimfold.readers.data.batch import Record
 from skimfold.readers.data.document import Document, Member, Node
 from skimfold.readers.data.entries import Entry, Rank, note
 from skimfold.readers.data.failures import MENTION
+from skimfold.readers.data.long_strings import is_long_string, piece_entries
 from skimfold.readers.data.quoting import name_of, quote, step
 from skimfold.readers.data.table import MAX_LISTED_ROWS, Table
 from skimfold.readers.data.table_view import TableView
@@ -22,6 +23,7 @@ _MAX_NOTE_CHARS = 300
 _BRIEF_ROW_CHARS = 140
 _MAX_DEPTH = 30
 _MAX_URGENT_NODES = 16
+_MAX_LONG_STRINGS = 5
 _MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times as much
 _MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
 
@@ -41,6 +43,7 @@ class TreeView:
         self._request = request
         self._tables: list[TableView] = []
         self._node_count = 0
+        self._long_string_count = 0
         self._total_chars = 0
         self._known_signs: dict[int, tuple[bool, int]] = {}
 
@@ -59,7 +62,7 @@ class TreeView:
             node = self._document.open(branch.member)
             self._node_count += 1
             urgent = self._urgent(node)
-            entries = list(self._members(node, branch, urgent))
+            entries = [*self._members(node, branch, urgent), *self._long_strings(node, branch.pointer)]
             if node.table:
                 entries[:0] = self._table(node, node.table, branch, by_line and not branch.depth)
             opened.append((branch.start, branch.depth, entries))
@@ -107,6 +110,12 @@ class TreeView:
                 rank = Rank.SHAPE if branch.depth < 2 else Rank.DETAIL
             words = f"{branch.pointer or 'top level'}: {', '.join(map(self._member_words, group))}"
             yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth before length
+
+    def _long_strings(self, node: Node, pointer: str) -> Iterator[Entry]:
+        for member in filter(is_long_string, node.members):
+            if self._request.detail == "auto" and self._long_string_count < _MAX_LONG_STRINGS:
+                self._long_string_count += 1
+                yield from piece_entries(self._document, member, pointer + step(member.key), self._request.budget)
 
     def _member_words(self, member: Member) -> str:
         bare = self._request.detail == "names" and not member.folded
