@@ -1,0 +1,254 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import skimfold
+from skimfold.core import tokens
+from skimfold.core.errors import AccessError, SourceError, UsageError
+from skimfold.core.replies import parse_reply
+from skimfold.repo import ripgrep
+from skimfold.repo.grep import results
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names, modes or symlinks")
+
+
+@pytest.fixture(params=["ripgrep", "fallback"])
+def engine(request, monkeypatch):
+    if request.param == "fallback":
+        monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
+    elif not ripgrep.find_ripgrep():
+        pytest.skip("ripgrep is not installed")
+
+
+def exact(session, reply):
+    if not reply.handle:
+        return ""
+    return "".join(row.text for row in parse_reply(session.expand(reply.handle, "L1-", budget=200_000).text)[0].rows)
+
+
+def files_of(session, *arguments, **options):
+    return sorted({line.split(":")[0] for line in exact(session, session.grep(*arguments, **options)).splitlines()})
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("grep"), reason="compares with GNU grep")
+@pytest.mark.parametrize("context", [0, 1, 3])
+def test_a_small_result_is_what_grep_prints(engine, session, write, context):
+    write("a.txt", "one\nhit\ntwo\nthree\nfour\nfive\nhit\nhit\nsix\n")
+    write("b/crlf.txt", "x\r\nhit\r\ny\r\n")
+    write("b/open.txt", "no final newline: hit")
+    command = ["grep", "-n", *([f"-C{context}"] if context else []), "hit", "a.txt", "b/crlf.txt", "b/open.txt"]
+    (part,) = parse_reply(session.grep("hit", context=context).text)
+    assert part.is_span
+    assert "".join(row.text for row in part.rows).encode() == subprocess.run(command, capture_output=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("pattern", "options"),
+    [
+        ("cart", {}),
+        ("CART", {"ignore_case": True, "context": 2}),
+        (r"^cart$", {}),
+        (r"caf\w", {}),
+        (r"[\w.]+\(", {"glob": "*.{py,js}"}),
+        ("total(", {"literal": True}),
+        ("^$", {}),
+        (r"\<cart\>", {"glob": "!docs/"}),
+        ("cart", {"path": "build"}),
+        ("cart", {"path": "src"}),
+    ],
+)
+def test_the_fallback_gives_ripgreps_results(session, write, monkeypatch, pattern, options):
+    write(".gitignore", "build/\n*.log\n!keep.log\n/top.txt\nsrc/*/skip.py\n")
+    write("src/.ignore", "private*\n")
+    for name in ("build/x.py", "a.log", "keep.log", "top.txt", "src/top.txt", "src/a/skip.py", "src/private.py"):
+        write(name, "cart\n")
+    write("src/cart.py", "class Cart:\n\n    def total(self):\n        return cart.total()\n")
+    write("docs/crlf.md", "cart\r\n\r\ncafé\r\n")
+    write("bom.js", "\ufeffcart\nx.y(\n")
+    write("wide.txt", "cart\ncafé\n".encode("utf-16"))
+    write("latin.txt", "cart é\n".encode("cp1252"))
+    write("binary.bin", b"cart\n\0\0cart\n")
+    write("late.bin", b"cart\n" + b"x\n" * 100_000 + b"\0")
+    write("empty.txt", "")
+    expected = exact(session, session.grep(pattern, **options))
+    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
+    reply = session.grep(pattern, **options)
+    assert expected
+    assert exact(session, reply) == expected
+    assert "without ripgrep" in reply.text
+
+
+@pytest.mark.parametrize("with_git", [False, True])
+def test_hidden_files_are_searched_and_ignored_ones_are_not(engine, session, write, with_git):
+    write(".gitignore", "out/\nsecret.py\n")
+    for name in (".env", ".github/ci.py", "out/made.py", "secret.py", *[".git/config"] * with_git):
+        write(name, "needle\n")
+    assert files_of(session, "needle") == [".env", ".github/ci.py"]
+    assert files_of(session, "needle", glob="*.py") == [".github/ci.py"]
+    assert files_of(session, "needle", "secret.py") == ["secret.py"]
+
+
+@pytest.mark.parametrize(("file", "rule"), [(".gitignore", "out/"), (".gitignore", "out/**"), ("out/.gitignore", "*")])
+def test_an_ignored_folder_is_searched_when_named(engine, session, write, file, rule):
+    write(file, rule)
+    write("kept.txt", "hay\n")
+    write("out/deep/made.py", "needle\n")
+    assert "ignored files were not searched" in session.grep("needle").text
+    assert files_of(session, "needle", "out") == ["out/deep/made.py"]
+
+
+def test_git_rules_come_from_the_checkout_and_the_user_but_not_from_above(engine, session, write, work, home):
+    (work.parent / ".gitignore").write_text("above.txt\n", encoding="utf-8")
+    (home / ".config/git").mkdir(parents=True)
+    (home / ".config/git/ignore").write_text("global.txt\n", encoding="utf-8")
+    write(".git/info/exclude", "excluded.txt\n")
+    write(".gitignore", "outer.txt\n")
+    write("inner/.git/HEAD", "")
+    for name in ("above.txt", "global.txt", "excluded.txt", "outer.txt", "inner/outer.txt"):
+        write(name, "needle\n")
+    assert files_of(session, "needle") == ["above.txt", "inner/outer.txt"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("*.py", ["a.py", "src/b.py", "src/deep/c.py"]),
+        ("src/*.py", ["src/b.py"]),
+        ("src/**/*.{py,js}", ["src/b.py", "src/d.js", "src/deep/c.py"]),
+        ("*.py,!deep/", ["a.py", "src/b.py"]),
+        ("!*.py", ["src/d.js"]),
+        ("deep", ["src/deep/c.py"]),
+    ],
+)
+def test_glob_chooses_files(engine, session, write, glob, expected):
+    for name in ("a.py", "src/b.py", "src/deep/c.py", "src/d.js"):
+        write(name, "needle\n")
+    assert files_of(session, "needle", glob=glob) == expected
+
+
+def test_a_pattern_or_path_that_starts_with_a_dash_is_not_an_option(engine, session, write):
+    write("-v", "--version\n")
+    assert exact(session, session.grep("--version", "-v")) == "-v:1:--version\n"
+
+
+def test_failures_are_told_apart(engine, session, write):
+    write("a.txt", "text\n")
+    write("a.bin", b"\x7fELF\0\0text")
+    assert session.grep("absent").text.startswith("~ no match")
+    for pattern in ("(unclosed", "(?<=a)b", "", "a\nb", "x" * 9000):
+        with pytest.raises(UsageError):
+            session.grep(pattern)
+    with pytest.raises(UsageError, match="Bad glob"):
+        session.grep("text", glob="*.{py")
+    with pytest.raises(SourceError, match="does not exist"):
+        session.grep("text", "missing")
+    with pytest.raises(SourceError, match="binary"):
+        session.grep("text", "a.bin")
+
+
+@posix_only
+def test_a_path_that_cannot_be_read_is_announced(engine, session, write, work):
+    write("a.txt", "needle\n")
+    for _ in range(20):  # past the longest path that the system opens, which stops even its administrator
+        os.mkdir("d" * 250)
+        os.chdir("d" * 250)
+    os.chdir(work)
+    assert "could not be read" in session.grep("needle").text
+    assert "could not be read" in session.grep("absent").text
+
+
+@posix_only
+def test_odd_names_and_symlink_loops_do_no_harm(engine, session, write, work):
+    write("new\n[h123456 line.txt", "needle\n")
+    (work / "loop").symlink_to(work)
+    assert exact(session, session.grep("needle")) == "new\\n[h123456 line.txt:1:needle\n"
+
+
+@posix_only
+def test_a_broken_ripgrep_gives_way_to_the_fallback(session, write, home, monkeypatch):
+    (home / "rg").write_text("#!/bin/sh\necho 'unknown flag' >&2\nexit 2\n", encoding="utf-8")
+    (home / "rg").chmod(0o755)
+    monkeypatch.setenv("PATH", str(home))
+    write("a.txt", "needle\n")
+    assert session.grep("needle").text.endswith("a.txt:1:needle\n~ searched without ripgrep (unknown flag), which is slower\n")
+
+
+@pytest.fixture
+def shop(write):
+    for number in range(30):
+        calls = "".join(f"def use_{index}(cart):\n    return checkout(cart, {index})\n" for index in range(8))
+        write(f"app/user{number}.py", f"from shop import checkout\n{calls}")
+    write("zoo/shop.py", "def other(checkout):\n    pass\nclass Cart:\n    def checkout(self):\n        pass\n")
+
+
+def test_a_large_result_is_an_index_with_the_definition_first(session, shop):
+    reply = session.grep("checkout")
+    (part,) = parse_reply(reply.text)
+    lines = exact(session, reply).splitlines()
+    assert tokens.count(reply.text) <= 2000
+    assert "272 matching lines in 31 files" in part.header and len(lines) == 272
+    assert part.notes[0] == "zoo/shop.py (2) L271-272, defines Cart.checkout 4-5"
+    assert part.rows[0].text == "zoo/shop.py:4:    def checkout(self):"
+    assert all(f"user{number}.py (9)" in reply.text for number in range(30))
+    assert "in use_0 2-3" in reply.text
+    assert all(row.text == lines[row.line - 1] for row in part.rows)
+
+
+def test_max_per_file_limits_the_samples(session, shop):
+    rows = parse_reply(session.grep("checkout", max_per_file=1, budget=3000).text)[0].rows
+    assert len(rows) == len({row.text.split(":")[0] for row in rows}) == 31
+
+
+@pytest.mark.parametrize("budget", [50, 120, 400, 1500])
+def test_files_are_grouped_by_folder_and_the_counts_add_up(session, write, budget):
+    for number in range(400):
+        write(f"part{number % 8}/sub{number % 3}/file_{number}.txt", "needle\n" * (1 + number % 2))
+    reply = session.grep("needle", budget=budget)
+    assert tokens.count(reply.text) <= budget
+    assert "600 matching lines in 400 files" in reply.text
+    if budget > 50:
+        assert "grouped by folder" in reply.text
+        assert sum(map(int, re.findall(r"\((\d+)\)", reply.text))) == 600
+
+
+def test_a_long_line_shows_the_piece_around_the_match(engine, session, write):
+    write("bundle.js", "é = 1; " * 9000 + "needle()" + "; x" * 9000 + "\n")
+    (row,) = parse_reply(session.grep("needle").text)[0].rows
+    assert row.columns and "needle()" in row.text
+
+
+def test_exact_mode_pages_the_result(session, shop):
+    reply = session.grep("checkout", mode="exact", budget=300)
+    (part,) = parse_reply(reply.text)
+    assert part.is_span and part.notes == [f"continue with L{len(part.rows) + 1}-272"]
+
+
+def test_a_result_past_the_cap_is_refused(engine, session, write, monkeypatch):
+    monkeypatch.setattr(results, "MAX_RESULT_BYTES", 1000)
+    write("a.txt", "needle\n" * 1000)
+    with pytest.raises(SourceError, match="Narrow"):
+        session.grep("needle")
+
+
+def test_denied_files_and_the_root_hold(engine, write, work, state):
+    state.mkdir()
+    (state / "config.json").write_text(json.dumps({"paths": {"deny": ["*.pem", "vault/"]}}), encoding="utf-8")
+    for name in ("a.txt", "key.pem", "vault/b.txt"):
+        write(name, "needle\n")
+    with skimfold.Session(root=work) as session:
+        assert exact(session, session.grep("needle")) == "a.txt:1:needle\n"
+        for path in ("key.pem", "vault", ".."):
+            with pytest.raises(AccessError):
+                session.grep("needle", path)
+
+
+def test_a_state_folder_inside_the_tree_is_not_searched(write, work, monkeypatch):
+    monkeypatch.setenv("SKIM_HOME", str(work / "state"))
+    write("a.txt", "needle\n")
+    with skimfold.Session() as session:
+        assert session.grep("needle").text == session.grep("needle").text
