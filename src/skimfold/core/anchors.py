@@ -8,7 +8,9 @@ from skimfold.core.text import Place, Text
 
 _LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
 _COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
-_SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+")
+_SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+|(?=\[\d+\])")
+_DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
+_KEYWORDS = ("def", "class", "fn", "func", "function")
 
 
 def line_range(first: int, last: int) -> str:
@@ -55,11 +57,14 @@ def find_symbols(anchor: str, outline: Outline) -> list[Symbol]:
     """Every definition that a name means, by the strictest reading that finds any."""
     if found := _match(anchor, outline.symbols):
         return found
-    # As a model may copy it from a row: "## Usage", "def total", "total()", or in another letter case.
-    bare = re.sub(r"^(?:#+|def|class|fn|func|function)\s+|\(\)$", "", anchor)
-    if found := _match(bare, outline.symbols):
-        return found
-    slug = _slug(bare)
+    # As a model may copy it from a view: "## Usage", "def total", "total()", "struct Cart", or in quotes.
+    if dressed := _DRESSED.fullmatch(anchor):
+        found, kind = _match(dressed["name"], outline.symbols), dressed["kind"]
+        if kind and kind not in _KEYWORDS:
+            found = _match(dressed["name"], [symbol for symbol in outline.symbols if symbol.kind == kind])
+        if found:
+            return found
+    slug = _slug(anchor)
     return [symbol for symbol in outline.symbols if symbol.kind == "section" and slug and _slug(symbol.name) == slug]
 
 
@@ -75,7 +80,10 @@ def _match(anchor: str, symbols: list[Symbol]) -> list[Symbol]:
             or [symbol for symbol, path in paths if _is_subsequence(wanted, path)]
         )
     # A field that shares a function's name is rarely what was meant; its qualified name still finds it.
-    return [symbol for symbol in found if symbol.kind != "field"] or found
+    found = [symbol for symbol in found if symbol.kind != "field"] or found
+    # A class takes in the constructors that bear its name, and `Cart.Cart` finds those.
+    outer = set(found)
+    return [symbol for symbol in found if symbol.parent not in outer]
 
 
 def _parts(name: str) -> list[str]:

@@ -100,7 +100,9 @@ class Blocks:
         return last
 
     def _is_edge(self, first: int, last: int) -> bool:
-        return all(_NAMESPACE_EDGE.fullmatch(self.code(line)) or self._is_label(line) for line in range(first, last + 1))
+        return all(
+            _NAMESPACE_EDGE.fullmatch(self.code(line)) or self._is_label(line) for line in range(first, last + 1)
+        )
 
     def _is_label(self, line: int) -> bool:
         return bool(_LABEL.match(self.code(line).strip()))

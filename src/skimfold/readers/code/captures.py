@@ -1,7 +1,9 @@
 """Turns the captures of a language's query into definitions. docs/languages.md lists the captures."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 
 from tree_sitter import Node
 
@@ -17,8 +19,8 @@ Captures = dict[str, list[Node]]
 _MAX_NAME_BYTES = 400
 _MAX_EMBEDDING_DEPTH = 4
 _MAX_LINKS = 32  # wrappers around one definition, as in `a = b = c = ...`
-# Quotes, and the colon of a Ruby symbol or an Elixir keyword.
-_DRESSED_NAME = re.compile(r"""(["'`])(.*)\1|:(\w.*)|(\w+):""")
+_QUOTED = re.compile(r"""(["'`])(.*)\1""")
+_COLON_MARKED = ("simple_symbol", "atom", "keyword")  # node types of Ruby and Elixir
 _SPECIFIERS = re.compile(rb"[\w \t\[\]*]+")
 _NOT_OF_THE_OWNER = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
 
@@ -46,6 +48,20 @@ def _follow(links: dict[int, Node], node: Node) -> Node:
     return node
 
 
+def _without_variables(definitions: list[Definition], scopes: list[Extent]) -> list[Definition]:
+    """A value in a callback or a loop is no constant. It keeps its name only if it holds definitions."""
+    scopes.sort()
+    reach = list(accumulate((stop for _, stop in scopes), max))
+    held = sorted(found.name_at for found in definitions if found.kind not in VALUE_KINDS)
+
+    def is_variable(found: Definition) -> bool:
+        before = bisect_left(scopes, (found.start, 0))
+        is_local = before > 0 and reach[before - 1] >= found.stop
+        return is_local and bisect_left(held, found.start) == bisect_left(held, found.stop)
+
+    return [found for found in definitions if found.kind != "constant" or not is_variable(found)]
+
+
 class _Tree:
     """Gathers matches, then reads each definition in the light of all of them."""
 
@@ -58,6 +74,8 @@ class _Tree:
         self._passed: dict[int, Node] = {}
         self._values: dict[int, Captures] = {}
         self._assigned: set[int] = set()  # values that took the name they are assigned to
+        self._groups: set[int] = set()  # would be wrappers, but hold several definitions
+        self._scopes: list[Extent] = []
         self.imports: list[Extent] = []
         self.embedded: list[Node] = []
 
@@ -72,6 +90,10 @@ class _Tree:
             self._passed[captures["passer"][0].id] = captures["passed"][0]
         elif "import" in captures:
             self.imports.append(self._extent(captures["import"][0]))
+        elif "group" in captures:
+            self._groups.add(captures["group"][0].id)
+        elif "scope" in captures:
+            self._scopes.append(captures["scope"][0].byte_range)
         elif "embedded" in captures:
             self.embedded += captures["embedded"]
         elif kind := _kind(captures, "value."):
@@ -79,12 +101,13 @@ class _Tree:
 
     def definitions(self) -> list[Definition]:
         """Where several matches have one name, the earliest pattern wins, and then the fullest match."""
+        self._wrappers = {inner: node for inner, node in self._wrappers.items() if node.id not in self._groups}
         found: dict[int, Definition] = {}
         for _, captures in sorted(self._matches, key=lambda match: (match[0], -len(match[1]))):
             key = (captures.get("name") or captures["declarator"])[0].start_byte
             if key not in found and (definition := self._definition(captures)):
                 found[key] = definition
-        return list(found.values())
+        return _without_variables(list(found.values()), self._scopes)
 
     def _definition(self, captures: Captures) -> Definition | None:
         kind = _kind(captures, "definition.")
@@ -128,6 +151,8 @@ class _Tree:
         stop = max(parts[-1][1], self._surroundings.without_later_comments(start, stop))
         signature = (self._surroundings.skip(start, parts[0][0]), parts[-1][1])
         definition = Definition(".".join(map(self._name, parts)), kind, parts[0][0], start, stop, signature)
+        if "name" in captures and captures["name"][0].type in _COLON_MARKED:
+            definition.name = definition.name.strip(":")
         if owner:
             definition.owner = _NOT_OF_THE_OWNER.sub("", self._name(owner))
         return definition
@@ -141,8 +166,7 @@ class _Tree:
 
     def _name(self, extent: Extent) -> str:
         name = self._source.words(extent[0], min(extent[1], extent[0] + _MAX_NAME_BYTES))
-        dressed = _DRESSED_NAME.fullmatch(name)
-        return dressed[dressed.lastindex or 0] if dressed else name
+        return quoted[2] if (quoted := _QUOTED.fullmatch(name)) else name
 
     def _find_signature(self, definition: Definition, captures: Captures) -> None:
         start, name_stop = definition.signature

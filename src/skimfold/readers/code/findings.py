@@ -46,7 +46,7 @@ def build_outline(findings: Findings, source: Source, language: Language) -> Out
         while around and not _holds(around[-1][0], definition):
             around.pop()
         parent = around[-1][1] if around else None
-        if definition.kind in _NEVER_LOCAL and parent and parent.kind in FUNCTION_KINDS:
+        if definition.kind in _NEVER_LOCAL and parent and (parent.kind in FUNCTION_KINDS or parent.kind == "test"):
             continue
         if parent and parent.is_value:
             parent.kind = "object"  # a value with members of its own deserves a row

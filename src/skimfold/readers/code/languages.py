@@ -19,9 +19,20 @@ class Language(NamedTuple):
 
 
 LANGUAGES = (
-    Language("python", "py pyi pyw bzl", "sconstruct sconscript", "python pypy uv", comment="#", private_name=r"_(?!_\w+__$)"),
-    Language("javascript", "js jsx mjs cjs", "jakefile", "node nodejs bun", queries="ecmascript javascript", private_name="[_#]"),
-    Language("typescript", "ts mts cts", "", "deno ts-node tsx", "typescript.language_typescript", "ecmascript typescript"),
+    Language(
+        "python", "py pyi pyw bzl", "sconstruct sconscript", "python pypy uv", comment="#", private_name=r"_(?!_\w+__$)"
+    ),
+    Language(
+        "javascript",
+        "js jsx mjs cjs",
+        "jakefile",
+        "node nodejs bun",
+        queries="ecmascript javascript",
+        private_name="[_#]",
+    ),
+    Language(
+        "typescript", "ts mts cts", "", "deno ts-node tsx", "typescript.language_typescript", "ecmascript typescript"
+    ),
     Language("tsx", "tsx", grammar="typescript.language_tsx", queries="ecmascript typescript"),
     Language("go", "go", private_name="[a-z_]"),
     Language("rust", "rs", private_head=r"^(?:async |const |unsafe )*(?:fn|mod)\b"),
@@ -34,7 +45,14 @@ LANGUAGES = (
     Language("kotlin", "kt kts", "", "kotlin"),
     Language("swift", "swift", "", "swift", private_head=r"\b(?:file)?private\b(?!\()"),
     Language("scala", "scala sc sbt", "", "scala"),
-    Language("shell", "sh bash zsh ksh", ".bashrc .bash_profile .profile .zshrc pkgbuild", "sh bash dash ash ksh zsh", "bash", comment="#"),
+    Language(
+        "shell",
+        "sh bash zsh ksh",
+        ".bashrc .bash_profile .profile .zshrc pkgbuild",
+        "sh bash dash ash ksh zsh",
+        "bash",
+        comment="#",
+    ),
     Language("lua", "lua", "", "lua luajit", comment="--", private_head=r"^local\b"),
     Language("make", "mk mak make", "makefile gnumakefile makefile.am makefile.in", "make", scanned=True, comment="#"),
     Language("powershell", "ps1 psm1", "", "pwsh powershell", comment="#"),

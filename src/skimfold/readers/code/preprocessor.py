@@ -37,7 +37,9 @@ def _pattern(template: bytes) -> re.Pattern[bytes]:
 _ATTRIBUTE = _pattern(rb"\b((?:__attribute__|__declspec)\s*ARGUMENTS)")
 _IN_CLASS_HEAD = _pattern(rb"\b(?:class|struct|union)\s+((?:MACRO\s+)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:final\s*)?[{:]")
 _AFTER_NAMESPACE = _pattern(rb"\bnamespace\s+[\w:]+\s+(MACRO)\s*\{")
-_ALONE = _pattern(rb"(?:\A|[;{}:>][ \t]*\n)\s*+((?:(?=\w*_)MACRO[ \t]*\n\s*+)++)(?![{,:=.<|&+*?)-]|[\w:~]+\s*\(|noexcept)")
+_ALONE = _pattern(
+    rb"(?:\A|[;{}:>][ \t]*\n)\s*+((?:(?=\w*_)MACRO[ \t]*\n\s*+)++)(?![{,:=.<|&+*?)-]|[\w:~]+\s*\(|noexcept)"
+)
 _AFTER_PARAMETERS = _pattern(
     rb"(?:\b(?!STATEMENT)\w++|[=\]>])\s*+ARGUMENTS\s++(?:QUALIFIER\s*)*+((?:MACRO\s*+)++)(?=[;{=]|:[^:]|QUALIFIER)"
 )
@@ -54,7 +56,9 @@ _CALLING_CONVENTION = _pattern(
     rb"\b(?!STATEMENT|SPECIFIER|const\b)\w++[ \t*&]++((?:CAPITALS|__[a-z]+)\s++)(?=[A-Za-z_][\w:]*+[ \t]*\()"
 )
 _IN_POINTER = _pattern(rb"\(\s*+(CAPITALS)\s*+(?:\*\s*)?\w+\s*\)\s*\(")
-_BY_ITS_NAME = _pattern(rb"\b((?=[A-Z_]*?_(?:[A-Z]*API|ABI|EXPORT|INLINE|CONSTEXPR|RESTRICT|UNUSED))CAPITALS)[ \t]+[A-Za-z_~]")
+_BY_ITS_NAME = _pattern(
+    rb"\b((?=[A-Z_]*?_(?:[A-Z]*API|ABI|EXPORT|INLINE|CONSTEXPR|RESTRICT|UNUSED))CAPITALS)[ \t]+[A-Za-z_~]"
+)
 _MACRO_PATTERNS = (
     _ATTRIBUTE,
     _BY_ITS_NAME,
@@ -139,7 +143,9 @@ class Obstacles:
             for words in _WORDS_OF_A_LINE.finditer(found.string, *found.span(1)):  # directives may lie between
                 self._hide(*words.span())
             extent = found.start(1), found.start(1) + len(found[1].rstrip())
-            if pattern in (_ATTRIBUTE, _BY_ITS_NAME, _BEFORE_TYPE) or (pattern is _ALONE and not _STANDS_APART.search(found[1])):
+            if pattern in (_ATTRIBUTE, _BY_ITS_NAME, _BEFORE_TYPE) or (
+                pattern is _ALONE and not _STANDS_APART.search(found[1])
+            ):
                 self.modifiers.append(extent)
 
 

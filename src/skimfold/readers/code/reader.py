@@ -14,7 +14,8 @@ from skimfold.readers.code.source import Source
 
 _FIRST_LINE_CHARS = 200
 _CPP_ONLY = re.compile(
-    rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
+    rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$"
+    rb"|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
     re.MULTILINE,
 )
 _FLOW = re.compile(rb"@flow\b|^import type ", re.MULTILINE)
@@ -27,6 +28,8 @@ def read_code(text: Text, file_name: str) -> Outline | None:
     language = language_for(file_name, text.line(1, _FIRST_LINE_CHARS) if text.line_count else "")
     if language is None:
         return None
+    if not text.line_count:
+        return Outline(language.name, [])
     limits.check_size(text)
     source = Source(text, language.comment)
     language = _by_content(language, file_name, source.data)

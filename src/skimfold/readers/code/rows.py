@@ -9,6 +9,7 @@ from skimfold.core.text import Place, Text
 
 MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
 _PIECE_CHARS = 80
+_MAX_DOC_CHARS = 160
 _MAX_SIGNATURE_LINES = 24
 _MAX_DOC_LEAD_LINES = 6
 # A line that only opens a doc: quotes, a comment mark, a rule or a lone tag.
@@ -47,5 +48,5 @@ def doc_rows(text: Text, symbol: Symbol) -> list[Row]:
     doc = symbol.doc
     for line in range(doc.first, min(doc.last, doc.first + _MAX_DOC_LEAD_LINES) + 1) if doc else ():
         if not _NO_WORDS.fullmatch(text.line(line, _PIECE_CHARS)):
-            return [clipped_row(text, line, MAX_ROW_CHARS)]
+            return [clipped_row(text, line, _MAX_DOC_CHARS)]
     return []

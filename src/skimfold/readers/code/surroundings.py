@@ -1,4 +1,4 @@
-"""The comments and decorators around definitions. They are kept by position, since every grammar hangs them elsewhere."""
+"""The comments and decorators around definitions, kept by position since every grammar hangs them elsewhere."""
 
 from skimfold.readers.code.findings import Definition
 from skimfold.readers.code.source import Source
@@ -12,7 +12,7 @@ class Surroundings:
         self._decorators: set[int] = set()  # where they start
 
     def add(self, start: int, stop: int, is_decorator: bool = False) -> None:
-        if start < stop:
+        if start < stop and not self._source.data.startswith(b"#!", start):  # a shebang is no doc
             self._starts[stop], self._stops[start] = start, stop
             if is_decorator:
                 self._decorators.add(start)

@@ -25,7 +25,7 @@ _NAME_TOKENS = 4  # about what a name in a note takes
 
 def fold_outline(text: Text, outline: Outline, request: Request) -> Folding:
     view = _View(text, outline, request)
-    what = "names" if request.detail == "names" else "outline"
+    what = "names" if request.detail == "names" else "outline, bodies folded"
     return Folding(f"{plural(text.line_count, 'line')}, {outline.language} {what}", len(view.steps), view.items)
 
 
@@ -126,7 +126,9 @@ class _View:
         left = [step for step in self.steps[level:] if isinstance(step, Step) and step.shows == "name"]
         if definitions := [step.symbol for step in left if not step.symbol.is_value]:
             return [_unnamed(definitions)]
-        return [f"{plural(len(left), 'more constant or field', 'more constants or fields')}; raise budget"] if left else []
+        return (
+            [f"{plural(len(left), 'more constant or field', 'more constants or fields')}; raise budget"] if left else []
+        )
 
 
 def _unnamed(definitions: list[Symbol]) -> str:

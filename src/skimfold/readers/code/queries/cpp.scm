@@ -1,6 +1,7 @@
 ; Read before c.scm.
 (template_declaration parameters: (_) (_) @wrapped .) @wrapper
 (friend_declaration [(function_definition) (declaration)] @wrapped) @wrapper
+(lambda_expression) @scope
 
 (function_definition declarator: (_) @declarator [(field_initializer_list) (try_statement)] @body) @definition.function
 (class_specifier name: (_) @declarator body: (_) @body) @definition.class

@@ -1,4 +1,4 @@
-(comment) @comment
+[(comment) (documentation_comment)] @comment
 (attribute_list) @decorator
 (using_directive) @import
 

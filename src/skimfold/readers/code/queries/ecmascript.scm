@@ -9,6 +9,7 @@
 (assignment_expression right: (assignment_expression) @wrapped) @wrapper
 
 (import_statement) @import
+[(arrow_function) (function_expression) (class_static_block) (for_statement)] @scope
 (export_statement source: (_)) @import
 (call_expression function: (import)) @import
 (call_expression function: (identifier) @_callee (#eq? @_callee "require")) @import

@@ -1,8 +1,8 @@
 (comment) @comment
 (import_declaration) @import
-(type_declaration . "type" . [(type_spec) (type_alias)] @wrapped) @wrapper
-(const_declaration . "const" . (const_spec) @wrapped) @wrapper
-(var_declaration . "var" . (var_spec) @wrapped) @wrapper
+(func_literal) @scope
+[(type_declaration (_) @wrapped) (const_declaration (_) @wrapped) (var_declaration (var_spec) @wrapped)] @wrapper
+[(type_declaration "(") (const_declaration "(")] @group
 
 (function_declaration name: (_) @name body: (_)? @body) @definition.function @signature
 (method_declaration

@@ -1,5 +1,6 @@
 [(comment) (haddock)] @comment
 (import) @import
+(local_binds) @scope
 
 (foreign_import (signature) @wrapped) @wrapper
 (signature [name: [(variable) @name (prefix_id (_) @name)] names: (binding_list [(variable) @name (prefix_id (_) @name)])]) @definition.function @signature

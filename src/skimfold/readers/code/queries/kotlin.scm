@@ -1,6 +1,7 @@
 [(line_comment) (block_comment)] @comment
 (annotation) @decorator
 (import) @import
+[(lambda_literal) (block)] @scope
 
 (class_declaration "interface" name: (_) @name (class_body)? @body) @definition.interface @signature
 (class_declaration name: (_) @name (enum_class_body) @body) @definition.enum

@@ -1,4 +1,5 @@
 (comment) @comment
+[(statement_block) (script_block_expression)] @scope
 (class_method_definition (attribute) @decorator)
 (command command_name: (command_name) @_command (#match? @_command "(?i)^(import-module|using)$")) @import
 (command (command_invokation_operator) @_operator (#eq? @_operator ".")) @import

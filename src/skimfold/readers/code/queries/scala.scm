@@ -1,6 +1,7 @@
 [(comment) (block_comment)] @comment
 (annotation) @decorator
 (import_declaration) @import
+[(block) (indented_block) (case_block)] @scope
 
 (class_definition name: (_) @name body: (_)? @body) @definition.class @signature
 (object_definition name: (_) @name body: (_)? @body) @definition.object @signature

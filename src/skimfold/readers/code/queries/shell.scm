@@ -1,4 +1,4 @@
-((comment) @comment (#not-match? @comment "^#!"))
+(comment) @comment
 (command name: (_) @_command (#any-of? @_command "source" ".")) @import
 (declaration_command (variable_assignment) @wrapped) @wrapper
 

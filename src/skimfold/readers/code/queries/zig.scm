@@ -1,4 +1,5 @@
 ((comment) @comment (#not-match? @comment "^//!"))
+(block) @scope
 (variable_declaration
   [(builtin_function (builtin_identifier) @_builtin) (field_expression (builtin_function (builtin_identifier) @_builtin))]
   (#eq? @_builtin "@import")) @import

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from skimfold.readers.code.findings import Definition, Findings
 from skimfold.readers.code.source import Source
 
-_FRONT_MATTER = re.compile(rb"\A(?:---[ \t]*\n(?=[\w#\"'-])(?:.*\n)*?(?:---|\.\.\.)|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+)[ \t]*\n")
+_FRONT_MATTER = re.compile(
+    rb"\A(?:---[ \t]*\n(?=[\w#\"'-])(?:.*\n)*?(?:---|\.\.\.)|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+)[ \t]*\n"
+)
 _HASHES = re.compile(rb" {0,3}(#{1,6})[ \t]+(?=\S)")
 _UNDERLINE = re.compile(rb" {0,3}(?:(=+)|-+)[ \t]*$")
 _FENCE = re.compile(rb"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")

@@ -121,6 +121,8 @@ class _Scanner:
         token, start = self._at(name), self._at(first).start
         if token.is_name and (words := self._source.words(token.start, token.stop).strip("\"'`")):
             owner, _, words = words.rpartition("$") if token.text[:1] not in b"\"'`" else ("", "", words)
-            definition = Definition(words, kind, token.start, start, self._at(last).stop, (start, self._at(head).stop), owner)
+            definition = Definition(
+                words, kind, token.start, start, self._at(last).stop, (start, self._at(head).stop), owner
+            )
             self._surroundings.attach(definition)
             self._found.definitions.append(definition)

@@ -34,7 +34,9 @@ _STRUCTURE = re.compile(
 _BODY = re.compile(rb"\b(?:AS|IS|BEGIN|RETURN|LANGUAGE)\b", _FLAGS)
 _DECLARES = re.compile(rb"(?:AS|IS)\s+[\w@]", _FLAGS)
 _BATCH_END = re.compile(rb"^[ \t]*(?:GO|/)[ \t]*$", _FLAGS)
-_COLUMN = re.compile(rb"(?!(?:CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|CHECK|KEY|INDEX|EXCLUDE|LIKE|FULLTEXT)\b)%b" % _PART, _FLAGS)
+_COLUMN = re.compile(
+    rb"(?!(?:CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|CHECK|KEY|INDEX|EXCLUDE|LIKE|FULLTEXT)\b)%b" % _PART, _FLAGS
+)
 _ROUTINES = ("function", "procedure", "proc", "trigger", "package", "event")
 
 
@@ -107,7 +109,9 @@ class _Scanner:
         for start, stop in columns:
             start = self._surroundings.skip(self._source.skip_space(start), stop)
             if name := _COLUMN.match(self._code, start, stop):
-                yield Definition(self._name(name.span()), "field", start, start, self._surroundings.skip_back(stop), name.span())
+                yield Definition(
+                    self._name(name.span()), "field", start, start, self._surroundings.skip_back(stop), name.span()
+                )
 
     def _name(self, extent: Extent) -> str:
         return self._source.words(*extent).strip('"`[]')

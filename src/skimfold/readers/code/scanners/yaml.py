@@ -8,7 +8,8 @@ from skimfold.readers.code.source import Source
 
 _DASH = re.compile(rb"-(?:[ \t]+|$)")
 _KEY = re.compile(
-    rb"""(?:[&!]\S*[ \t]+)*+(?:"((?:[^"\\]|\\.){0,400}+)"|'((?:[^']|''){0,400}+)'|([^\s"'\[{#|>](?:(?! \#).){0,400}?))"""
+    rb"""(?:[&!]\S*[ \t]+)*+(?:"((?:[^"\\]|\\.){0,400}+)"|'((?:[^']|''){0,400}+)'"""
+    rb"""|([^\s"'\[{#|>](?:(?! \#).){0,400}?))"""
     rb"[ \t]*:(?:[ \t]+|$)"
 )
 _NO_VALUE = re.compile(rb"(?:[&!]\S*[ \t]*)*+(?:#|$)")
@@ -103,4 +104,6 @@ class _Scanner:
 
     def _definition(self, name: str, offset: int) -> Definition:
         doc, self._comment = self._comment, None
-        return Definition(name or '""', "key", offset, doc[0] if doc else offset, offset + 1, (offset, offset + 1), doc=doc)
+        return Definition(
+            name or '""', "key", offset, doc[0] if doc else offset, offset + 1, (offset, offset + 1), doc=doc
+        )

@@ -1,0 +1,123 @@
+"""A patch replaces exactly a symbol's place, so a place must hold the symbol and nothing else."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.outlines import described, read
+
+from skimfold.core.anchors import find_symbols
+from skimfold.core.text import Text
+from skimfold.readers.code.languages import LANGUAGES
+from skimfold.readers.code.reader import read_code
+
+
+def spans(file_name, source, anchor):
+    return [Text.of(source).read(symbol.place) for symbol in find_symbols(anchor, read(file_name, source))]
+
+
+def test_columns_count_characters_where_code_shares_a_line():
+    source = 'var é="😀";function a(){return "ü"}function b(){}\n'
+    assert spans("x.js", source, "a") == ['function a(){return "ü"}']
+    assert spans("x.js", source, "b") == ["function b(){}"]
+
+
+def test_a_trailing_comment_is_taken_in_but_code_after_it_is_not():
+    assert spans("x.js", "function a() {}; // why\n", "a") == ["function a() {}; // why\n"]
+    assert spans("x.js", "function a() {} /* why */ run();\n", "a") == ["function a() {}"]
+
+
+def test_form_feeds_and_line_separators_do_not_count_as_lines():
+    assert described("x.py", 'A = "\u2028\x85"\n\x0c\ndef f():\n    pass\n') == "L1 constant A\nL3-4 function f\n"
+
+
+def test_undecodable_bytes_move_nothing():
+    outline = read_code(Text.of(b'var s="\xff\xfe";function a(){}\n'), "x.js")
+    assert outline.definitions[0].place == (1, 1, 11, 25)
+
+
+def test_only_a_comment_that_touches_a_definition_is_its_doc():
+    source = "#!/bin/sh\na() { :; }\n# Apart.\n\nb() { :; }\nrun # Its own.\nc() { :; }\n"
+    assert described("x.sh", source) == "L2 function a\nL5 function b\nL7 function c\n"
+
+
+def test_a_comment_between_attributes_stays_inside():
+    assert described("x.rs", "#[test] // why\n#[ignore]\nfn a() {}\n") == "L1-3 function a\n"
+
+
+def test_macros_do_not_hide_or_cut_definitions():
+    source = """\
+BEGIN_DECLS
+class SHOP_EXPORT Cart : public Base {
+  Q_OBJECT
+ public:
+  int total() const SHOP_NOEXCEPT;
+  int count_ GUARDED_BY(lock_);
+};
+SHOP_API int WINAPI open(int a) {
+#ifdef FAST
+  if (a) {
+#else
+  if (!a) {
+#endif
+  }
+}
+#define TWICE(x) /* both */ \\
+  (x + x)
+"""
+    expected = (
+        "L2-7 class Cart\nL5 function Cart.total\nL6 field Cart.count_\nL8-15 function open\nL16-17 macro TWICE\n"
+    )
+    assert described("x.cc", source) == expected
+    assert read("x.cc", source).error_lines == []
+
+
+def test_a_stored_procedure_runs_to_the_end_of_its_batch():
+    source = "CREATE PROC [dbo].[clear] AS\nDELETE FROM a;\nDELETE FROM b;\nGO\nCREATE VIEW v AS SELECT 1\nGO\n"
+    assert described("x.sql", source) == "L1-3 proc dbo.clear\nL5 view v\n"
+
+
+@pytest.mark.parametrize(
+    ("file_name", "source", "anchor", "expected"),
+    [
+        ("A.java", "class A {\n  A() {}\n}\n", "A", ["class A {\n  A() {}\n}\n"]),
+        ("A.java", "class A {\n  A() {}\n}\n", "A.A", ["  A() {}\n"]),
+        ("a.rs", "struct A;\nimpl A {}\n", "A", ["struct A;\n", "impl A {}\n"]),
+        ("a.rs", "struct A;\nimpl A {}\n", "struct A", ["struct A;\n"]),
+        ("a.go", "func (a *A) Run() {}\nfunc (b B) Run() {}\n", "A.Run", ["func (a *A) Run() {}\n"]),
+        ("a.py", "def total(): ...\n", "def total()", ["def total(): ...\n"]),
+        ("a.md", "# Get started\ntext\n", '"Get started"', ["# Get started\ntext\n"]),
+        ("a.md", "# get started\n# started\n", "## Get Started", ["# get started\n"]),
+        ("a.yml", "steps:\n  - run: a\n  - run: b\n", "steps[1]", ["  - run: b\n"]),
+        ("a.toml", "[tool.cart]\nrate = 2\n", "tool.cart.rate", ["rate = 2\n"]),
+    ],
+)
+def test_a_name_can_be_given_as_a_view_shows_it(file_name, source, anchor, expected):
+    assert spans(file_name, source, anchor) == expected
+
+
+FRAGMENTS = [*"(){}[]\"'`:;=,#\\é\r\t", "\n", "\n", "\n  ", " ", "a", "- ", "# ", "/*", "*/", " <- ", "AB_C ", "<?php "]
+FRAGMENTS += [
+    "def f",
+    "class C",
+    "fn f",
+    "function f",
+    "function",
+    "end",
+    "#if A\n",
+    "#else\n",
+    "CREATE TABLE t",
+    "define ",
+]
+
+
+@pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.name)
+@given(source=st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join))
+def test_any_text_gives_places_within_bounds(language, source):
+    text = Text.of(source)
+    outline = read_code(text, f"x.{language.extensions.split()[0]}")
+    for symbol in outline.symbols:
+        first, last, start, stop = symbol.place
+        assert 1 <= first <= symbol.line <= symbol.signature_end <= last <= text.line_count
+        assert start < text.width(first) and (stop is None or stop <= text.width(last))
+        assert text.read(symbol.place)
+    assert all(1 <= line <= text.line_count for line in outline.error_lines)
