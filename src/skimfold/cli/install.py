@@ -35,12 +35,11 @@ def register(commands: Commands) -> None:
 def _install(options: argparse.Namespace) -> int:
     from dataclasses import replace
 
-    from skimfold.clients.descriptions.known import CLIENTS
     from skimfold.clients.setup.install import Choices, plan_install, run_obstacles
-    from skimfold.clients.setup.targets import Setup, present_setups, setup_for
+    from skimfold.clients.setup.targets import Setup, chosen_setups
 
     home, cwd = Home.find(), Path.cwd()
-    setups = [setup_for(home, CLIENTS[name]) for name in dict.fromkeys(options.client)] or present_setups(home)
+    setups = chosen_setups(home, options.client)
     if not setups:
         raise UsageError(f"No agent client was found. Name one with --client: {', '.join(CLIENT_NAMES.split())}.")
     choices = {setup.profile: Choices(options.rule, options.fold_commands, options.allow_run) for setup in setups}
@@ -70,7 +69,7 @@ def _uninstall(options: argparse.Namespace) -> int:
     from skimfold.clients.setup.targets import Setup, recorded_setups
 
     home, exit_code = Home.find(), 0
-    setups = [setup for setup in recorded_setups(home) if not options.client or setup.client.name in options.client]
+    setups = recorded_setups(home, options.client)
     wrapped = [file for setup in setups for file in setup.wrapped_files(home)]
     if wrapped and is_asking(options) and prompts.confirm("Some servers are wrapped. Unwrap them first?", default=True):
         exit_code = unwrap_files(home, options, wrapped)

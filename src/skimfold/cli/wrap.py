@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skimfold.cli.changes import Changes, add_change_options
+from skimfold.cli.changes import Changes, add_change_options, plain
 from skimfold.cli.parser import Commands, add_command
 from skimfold.core.errors import UsageError
 from skimfold.store.home import Home
@@ -50,21 +50,53 @@ def _named_files(home: Home, options: argparse.Namespace) -> "list[ServerFile]":
 
 
 def _wrap(options: argparse.Namespace) -> int:
-    from skimfold.clients.descriptions.known import CLIENTS
-    from skimfold.clients.setup.targets import ServerFile, present_setups, setup_for
+    from skimfold.clients.setup.targets import ServerFile, chosen_setups
     from skimfold.clients.setup.wrap import plan_wrap
 
     home, cwd = Home.find(), Path.cwd()
     if options.path:
         files = _named_files(home, options)
     else:
-        setups = [setup_for(home, CLIENTS[name]) for name in dict.fromkeys(options.client)] or present_setups(home)
+        setups = chosen_setups(home, options.client)
         files = [ServerFile(setup, setup.config) for setup in setups if setup.config.exists()]
     changes = Changes["ServerFile"](home, options, lambda file: plan_wrap(home, file, options.server, cwd))
     if not files:
         print("No client's config file was found. Name one with --path.")
     changes.make(changes.choose(files, "Wrap the servers of:"), "Wrapped")
+    for file in changes.done:
+        if options.no_index:
+            print(f"`skimfold tools index --profile {file.setup.profile}` lists the tools and counts the saving.")
+        elif file.setup.wrapped_files(home):
+            _index(home, file, file.project or cwd)
     return changes.exit_code
+
+
+def _index(home: Home, file: "ServerFile", cwd: Path) -> None:
+    from skimfold.cli.progress import progress_bar
+    from skimfold.core.regions import plural
+    from skimfold.gateway.indexing import index_servers
+    from skimfold.gateway.model import Model
+    from skimfold.store.settings import load_settings
+
+    settings = load_settings(home, cwd, profile=file.setup.profile)
+    if (model := Model(home, settings)).wanted and not model.downloaded:
+        print(f"Tool search uses the embedding model {model.name}, which is downloaded once.", flush=True)
+    with progress_bar() as progress:
+        report = index_servers(home, settings, cwd, progress)
+    print(f"\n{plain(file.title)}")
+    for server in report.servers:
+        outcome = f"did not start: {server.error}" if server.error else plural(server.tools, "tool")
+        print(f"  {server.id}:", "\n    ".join(map(plain, outcome.splitlines())))
+    if any(server.error for server in report.servers):
+        print(f"  Mend its entry in {home.profile(file.setup.profile)}, or run `skimfold unwrap`.")
+    if not report.servers:
+        print("  Its servers belong to other projects, and are indexed when first used there.")
+    elif report.schema_tokens:
+        saved = report.schema_tokens - report.gateway_tokens
+        verdict = f"{saved:,} tokens saved" if saved > 0 else "nothing is saved with so few tools"
+        print(f"  Tool schemas: {report.schema_tokens:,} tokens before, {report.gateway_tokens:,} now; {verdict}.")
+        if report.why_keywords_only:
+            print(f"  Tool search uses keywords alone: {report.why_keywords_only}.")
 
 
 def _unwrap(options: argparse.Namespace) -> int:
@@ -74,7 +106,7 @@ def _unwrap(options: argparse.Namespace) -> int:
     if options.path:
         files = _named_files(home, options)
     else:
-        setups = [each for each in recorded_setups(home) if not options.client or each.client.name in options.client]
+        setups = recorded_setups(home, options.client)
         files = [file for setup in setups for file in setup.wrapped_files(home)]
     if not files:
         print(f"Nothing to unwrap: {home.path} has no record of a wrap.")

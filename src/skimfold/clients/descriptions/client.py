@@ -73,6 +73,7 @@ class Client:
     guards: Guards = field(default_factory=Guards)
     hooks_file: str = ""
     extension_file: str = ""
+    announced_as: str = ""  # a pattern for the start of the name that it gives to servers, if that is not `name`
     hidden_switches: bool = False  # it keeps servers' off switches where no file shows them
 
     def user_file(self, places: Places) -> Path:

@@ -43,6 +43,7 @@ _CLAUDE_DESKTOP = Client(
     ),
     project_files=(),
     markers=("APP/Claude",),
+    announced_as="claude-ai",
     hidden_switches=True,
 )
 
@@ -71,6 +72,7 @@ _VS_CODE = Client(
     user_files=("APP/Code/User/mcp.json", "APP/Code - Insiders/User/mcp.json"),
     project_files=(".vscode/mcp.json",),
     markers=("APP/Code/User", "APP/Code - Insiders/User"),
+    announced_as="Visual Studio Code",
     servers_keys=(("servers",), ("mcpServers",), ("servers",)),
     shape=Shape(variables.EDITOR, own_keys={"type": "stdio"}, ignored=("gallery", "version")),
     rules=Rules(
@@ -156,6 +158,7 @@ _WINDSURF = Client(
     project_files=(".devin/mcp_config.json",),
     markers=("win32:APP/devin", "~/.config/devin", "~/.codeium/windsurf"),
     shape=Shape(variables.EDITOR, renamed={"serverUrl": "url"}),
+    announced_as="windsurf|devin",
     rules=Rules(("~/.codeium/windsurf/memories/global_rules.md",), ("AGENTS.md",)),
 )
 
@@ -211,7 +214,10 @@ _PI = Client(
         url_types={"url": "http"},
         time_limits={"timeout": ("callTimeout", 1)},
     ),
-    rules=Rules(("PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"), ("AGENTS.md", "CLAUDE.md", "AGENTS.md")),
+    rules=Rules(
+        ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
+        ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
+    ),
     extension_file="PI/extensions/skimfold.ts",
 )
 

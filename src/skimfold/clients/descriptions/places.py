@@ -1,6 +1,6 @@
 """Turns the path templates of a description into paths on this system.
 
-A template starts with a folder's name. One for a single system is prefixed with it, as in `win32:APP/Zed`.
+A template starts with a folder's name, or with `/`. One for a single system is prefixed with it, as in `win32:APP/Zed`.
 """
 
 import glob
@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+
+SYSTEM_ROOT = Path("/")
 
 # name: (the variable that moves it, a path below that variable, where it is otherwise)
 _FOLDERS = {
@@ -47,7 +49,7 @@ class Places:
 
     def _folder(self, name: str) -> Path:
         if not name:
-            return Path("/")
+            return SYSTEM_ROOT
         variable, below, usual = _APP_FOLDER.get(self.system, _FOLDERS["XDG"]) if name == "APP" else _FOLDERS[name]
         if moved := self.environment.get(variable):
             return Path(os.path.abspath(os.path.expanduser(moved)), below)

@@ -81,6 +81,10 @@ def _shell(found: re.Match[str], _: Path | None) -> str | None:
     return f"${{env:{name}}}" if default is None else f"${{{name}:-{default}}}"
 
 
+def _pi(found: re.Match[str], project: Path | None) -> str | None:
+    return _shell(found, project) if any(found.groups()) else literal(found[0][1:])  # `$` escapes `$` and `!`
+
+
 def _opencode(found: re.Match[str], _: Path | None) -> str | None:
     if not re.fullmatch(f"env:{_NAME}", found[1]):
         raise _only_the_client_knows(found)
@@ -95,8 +99,8 @@ EDITOR = Syntax(r"\$\{([^}]+)\}", _editor)
 GEMINI = Syntax((f"%({_NAME})%|" if sys.platform == "win32" else "") + _SHELL_PATTERN, _shell)
 OPENCODE = Syntax(r"\{((?:env|file):[^}]+)\}", _opencode)
 PI = Syntax(
-    _SHELL_PATTERN,
-    _shell,
+    rf"\$({_NAME})|\$\{{({_NAME})\}}|\$\$\{{?|\$!",
+    _pi,
     only_in=("env", "headers"),
     tilde_in=("command", "args", "cwd"),
     commands_in=("env", "headers"),

@@ -13,6 +13,7 @@ from skimfold.core import jsonc
 _GAP = re.compile(r"(?:\s|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _REST_OF_LINE = re.compile(r"(?:[ \t]|//[^\r\n]*|/\*[^\r\n]*?\*/)*+(?=\r?\n)")
 _BLANK_REST = re.compile(r"[ \t]*\r?\n")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # no encoding can hold one
 _DECODER = json.JSONDecoder()
 
 
@@ -148,6 +149,7 @@ def _is_spread(text: str, container: _Container) -> bool:
 
 def _render(text: str, value: Any, indent: str | None) -> str:
     rendered = json.dumps(value, ensure_ascii=False, indent=None if indent is None else indent_step(text))
+    rendered = _SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", rendered)
     return rendered.replace("\n", newline_of(text) + (indent or ""))
 
 

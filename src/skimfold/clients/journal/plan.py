@@ -15,6 +15,7 @@ from skimfold.store.home import Home
 
 _ATTEMPTS = 4
 _RETRY_SECONDS = 0.2
+_SHARED_MODE = 0o644  # of a new rules file; a new config file may come to hold secrets, and stays private
 
 
 class Plan:
@@ -88,7 +89,10 @@ def _check_writable(document: Document) -> None:
 def _write(home: Home, draft: Draft, content: bytes | None) -> None:
     document, target = draft.document, draft.document.real_path
     if document.original is None:
-        draft.journal.created = [str(path) for path in (target, *target.parents) if not path.exists()]
+        ours = {path for journal in records.load_all(home) for path in journal.created}  # the last file out removes it
+        draft.journal.created = [
+            str(path) for path in (target, *target.parents) if not path.exists() or str(path) in ours
+        ]
     else:
         _back_up(home, target, document.original)
     records.save(home, draft.journal.with_records_of(draft.saved))
@@ -115,6 +119,8 @@ def _replace(home: Home, document: Document, content: bytes | None) -> None:
             private_folder(target.parent)
         target.parent.mkdir(parents=True, exist_ok=True)
         replace_file(target, content, check_unchanged)
+        if document.original is None and document.format == "text":
+            target.chmod(_SHARED_MODE)
     except OSError as error:
         raise ConfigError(f"Cannot write {document.path}: {error.strerror}. It was left as it is.") from None
 

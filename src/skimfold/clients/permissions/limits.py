@@ -54,7 +54,7 @@ def _within(folder: Path, glob: str) -> str:
         return glob
     glob = glob.removeprefix("./")
     at_any_depth = "/" not in glob.rstrip("/") and glob != _EVERYTHING
-    base = re.sub(r"([*?[])", r"[\1]", folder.as_posix().rstrip("/"))
+    base = re.sub(r"[][*\\]", "?", folder.as_posix().rstrip("/"))  # a backslash cannot escape them on Windows
     return f"{base}/{'**/' * at_any_depth}{glob.lstrip('/')}"
 
 

@@ -42,7 +42,7 @@ class Surroundings:
 
     def in_project_files(self, project: Path) -> list[str]:
         paths = [project / name for name in self._client.project_files]
-        contents = [self._content(file) for file in self.files if file.path in paths]
+        contents = [self._content(file) for file in self.files if file.project and file.path in paths]
         return [name for content in contents for name in table_at(content, *self._client.keys_of_servers(content))]
 
     def switched_off(self, project: Path, key: str = "disabledMcpServers") -> list[str]:

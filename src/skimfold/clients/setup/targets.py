@@ -1,6 +1,7 @@
 """Which client, config file and profile a command is about."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -96,13 +97,15 @@ def setup_for(home: Home, client: Client, config: Path | None = None) -> Setup:
     return Setup(client, config, profile)
 
 
-def present_setups(home: Home) -> list[Setup]:
-    return [setup_for(home, client) for client in CLIENTS.values() if client.is_present(Places())]
+def chosen_setups(home: Home, names: Sequence[str]) -> list[Setup]:
+    """Those of the named clients, or else of all that are on this machine."""
+    found = [name for name, client in CLIENTS.items() if client.is_present(Places())]
+    return [setup_for(home, CLIENTS[name]) for name in dict.fromkeys(names or found)]
 
 
-def recorded_setups(home: Home) -> list[Setup]:
+def recorded_setups(home: Home, names: Sequence[str] = ()) -> list[Setup]:
     """Those that install or wrap has changed, wherever the environment points now."""
-    facts = [journal.facts for journal in records.load_all(home) if journal.facts.get("client") in CLIENTS]
+    facts = [journal.facts for journal in records.load_all(home) if journal.facts.get("client") in (names or CLIENTS)]
     setups = [Setup(CLIENTS[each["client"]], Path(each["config"]), each["profile"]) for each in facts]
     return sorted(setups, key=lambda setup: (list(CLIENTS).index(setup.client.name), setup.profile))
 

@@ -10,7 +10,7 @@ from skimfold.clients.editing.values import find, table_at
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Removal
-from skimfold.clients.setup.entry import settle_entries, wrapped_servers
+from skimfold.clients.setup.entry import NAME, settle_entries, wrapped_servers
 from skimfold.clients.setup.profile import new_ids, profile_additions, profile_keys
 from skimfold.clients.setup.program import program_notes
 from skimfold.clients.setup.survey import Server, Surroundings, survey
@@ -34,8 +34,11 @@ def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> 
 
     plan.notes += [f"{_label(each)} is left in place: {each.objection}." for each in servers if each.objection]
     plan.notes += [f"{_label(each)} gets the id {ids[each.name]}." for each in moving if ids[each.name] != each.name]
-    if moving:
-        plan.notes += _cautions(file, moving)
+    plan.notes += _cautions(file, moving) if moving else []
+    known = [server.name for server in servers] + [each.keys[-1] for each in draft.journal.removals]
+    plan.notes += [f"It has no server named {name}." for name in named if name not in known]
+    if not file.project and not named and around.in_project_files(cwd) not in ([], [NAME]):
+        plan.notes.append("This project's own file may be shared, so it is wrapped only when named with --path.")
     return plan
 
 

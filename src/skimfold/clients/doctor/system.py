@@ -1,0 +1,106 @@
+"""Checks what every client shares: settings, grammars, ripgrep, the model and the store."""
+
+import contextlib
+import os
+import stat
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from skimfold.clients.doctor.finding import Finding, command
+from skimfold.core.errors import SkimError
+from skimfold.core.text import Text
+from skimfold.gateway.model import NO_MODEL, Model, extra_installed
+from skimfold.readers.code.grammar import Parser
+from skimfold.readers.code.languages import LANGUAGES
+from skimfold.readers.code.source import Source
+from skimfold.repo.ripgrep import find_ripgrep
+from skimfold.store.database import Database
+from skimfold.store.home import Home
+from skimfold.store.schema import MIGRATIONS
+from skimfold.store.settings import Settings, load_settings
+
+_RIPGREP_SECONDS = 10
+
+
+def check_system(home: Home, cwd: Path) -> Iterator[Finding]:
+    try:
+        settings = load_settings(home, cwd)
+    except SkimError as error:
+        settings = Settings()
+        yield Finding("fault", f"settings: {error}", "mend that line, then: skimfold config validate")
+    yield _grammars()
+    yield _ripgrep()
+    yield _model(home, settings)
+    yield _store(home)
+
+
+def _reinstall(requirement: str) -> str:
+    if Path(sys.prefix, "uv-receipt.toml").exists():
+        return command("uv", "tool", "install", "--reinstall", requirement)
+    if Path(sys.prefix, "pipx_metadata.json").exists():
+        return command("pipx", "install", "--force", requirement)
+    return command(sys.executable, "-m", "pip", "install", "--force-reinstall", requirement)
+
+
+def _grammars() -> Finding:
+    languages, broken = [language for language in LANGUAGES if not language.scanned], []
+    for language in languages:
+        try:
+            Parser(Source(Text.of("\n"), language.comment), language).parse()
+        except Exception:  # a missing wheel, a library that does not load, or one that a query no longer fits
+            broken.append(language.name)
+    if broken:
+        return Finding("fault", f"grammars: {', '.join(broken)} did not load", _reinstall("skimfold"))
+    return Finding("ok", f"grammars: all {len(languages)} load")
+
+
+def _ripgrep() -> Finding:
+    remedy = "install ripgrep with your system's package manager"
+    if not (program := find_ripgrep()):
+        return Finding("note", "ripgrep: not found, so searches use a slower fallback", remedy)
+    try:
+        done = subprocess.run([program, "--version"], capture_output=True, timeout=_RIPGREP_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return Finding("fault", f"ripgrep: {program} does not run, so searches use a slower fallback", remedy)
+    version = done.stdout.decode(errors="replace").partition("\n")[0].removeprefix("ripgrep").strip()
+    return Finding("ok", f"ripgrep: {version}, at {program}")
+
+
+def _model(home: Home, settings: Settings) -> Finding:
+    model = Model(home, settings)
+    if model.name == NO_MODEL:
+        return Finding("ok", "model: none, by the settings; tool search uses keywords")
+    if not extra_installed():
+        return Finding(
+            "note", "model: no `semantic` extra, so tool search uses keywords", _reinstall("skimfold[semantic]")
+        )
+    try:
+        if not model.downloaded:
+            return Finding("note", "model: not downloaded, so tool search uses keywords", "skimfold tools index")
+        model.load()
+    except SkimError as error:
+        return Finding("fault", f"model: {error}", "skimfold tools index")
+    return Finding("ok", f"model: {model.name} loads")
+
+
+def _store(home: Home) -> Finding:
+    folder = next(folder for folder in (home.store, *home.store.parents) if folder.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return Finding("fault", f"store: cannot write in {folder}: {error.strerror}", "set SKIM_HOME to another folder")
+    if not home.store.exists():
+        return Finding("ok", f"store: empty, at {home.store}")
+    try:
+        with contextlib.closing(Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)) as database:
+            verdict = database.query("PRAGMA quick_check")[0][0]
+    except SkimError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        return Finding("fault", f"store: {verdict}", "skimfold store purge")
+    if os.name != "nt" and stat.S_IMODE(home.store.stat().st_mode) & 0o077:
+        return Finding("fault", f"store: other users can read {home.store}", command("chmod", "700", home.store))
+    return Finding("ok", f"store: writable, at {home.store}")
