@@ -134,6 +134,7 @@ def test_past_the_size_limit_the_view_says_where_it_stopped(monkeypatch):
     monkeypatch.setattr(extent, "EXAMINED_BYTES", 10_000)
     reply = view(as_lines(parcels()) + "Killed\n")
     assert "stop at line 5" in reply and "of 601" in reply and "|Killed" in reply
+    assert "stop at character 10" in view(json.dumps(parcels()))
     with pytest.raises(UnreadableError, match="JSON log"):
         view(as_lines(log(2000)))
 

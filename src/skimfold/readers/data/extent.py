@@ -21,12 +21,11 @@ def partial_summary(summary: str) -> str:
     return f"{summary} in about the first {EXAMINED_BYTES >> 20} MB"
 
 
-def partial_entry(text: Text, last_line: int) -> Entry:
+def partial_entry(text: Text, last_line: int, column: int = 0) -> Entry:
     """The warning, and the end of the text, where an error message would be."""
-    words = (
-        f"over {MAX_WHOLE_BYTES >> 20} MB: counts, ranges and odd values stop at line {last_line} of {text.line_count}."
-        " skim_search reads it all. It ends:"
-    )
+    where = f"line {last_line} of {text.line_count}" if text.line_count > 1 else f"character {column}"
+    words = f"over {MAX_WHOLE_BYTES >> 20} MB: counts, ranges and odd values stop at {where}."
+    words += " skim_search reads it all. It ends:"
     lines = range(max(1, text.line_count - _LAST_LINES + 1), text.line_count + 1)
     rows = [clipped_row(text, line, MAX_ROW_CHARS // 2, around=text.length(line)) for line in lines]
     return Entry(Rank.STRAY, "warning", [Note(words), *rows], -1)

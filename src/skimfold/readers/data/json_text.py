@@ -28,7 +28,7 @@ def fold_json(source: Source, start: int, request: Request) -> Folding | None:
     if scanner.peek() and stop - start < min(_MIN_JSON_CHARS, text.size / 2):
         return None
     before = _before(source, start)
-    after = [partial_entry(text, source.position(stop)[0])] if document.stopped else _after(source, scanner)
+    after = [partial_entry(text, *source.position(stop))] if document.stopped else _after(source, scanner)
     if documents.count == 1:
         root = documents.members[0]
         root = root._replace(node=document.open(root))
