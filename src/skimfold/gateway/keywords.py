@@ -7,8 +7,8 @@ from skimfold.gateway.schemas import parameters
 from skimfold.gateway.tool import UpstreamTool
 from skimfold.gateway.words import query_words, words
 
-# Name, server, description, parameters: a word in the name says most about what a tool does.
-_WEIGHTS = (4.0, 2.0, 1.0, 0.5)
+# Name, server, description, parameters: the name leads only a little, since it has a vector of its own too.
+_WEIGHTS = (1.5, 1.0, 1.0, 1.0)
 _MAX_FIELD_CHARS = 4000
 _MAX_QUERY_WORDS = 64
 

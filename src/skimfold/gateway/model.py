@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from pathlib import Path
@@ -122,6 +123,7 @@ def _library() -> "type[TextEmbedding]":
     except (ImportError, OSError) as error:
         raise ModelError(f"the `semantic` extra cannot be imported ({shorten(str(error), 200)})") from error
     logger.disable("fastembed")
+    warnings.filterwarnings("ignore", "Cannot enable progress bars")  # fastembed tries to, and we draw our own
     return TextEmbedding
 
 

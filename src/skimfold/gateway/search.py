@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from skimfold.core.decoding import printable
 from skimfold.core.errors import SkimError
 from skimfold.gateway.catalog import Listing
 from skimfold.gateway.errors import ModelError
@@ -14,13 +15,12 @@ from skimfold.gateway.policy import Policy
 from skimfold.gateway.tool import UpstreamTool
 
 if TYPE_CHECKING:
-    from skimfold.gateway.vectors import Array, Vectors
+    from skimfold.gateway.fusion import Space
+    from skimfold.gateway.vectors import Vectors
 
 _MAX_QUERY_CHARS = 2000
 _MAX_TEXTS_TO_WAIT_FOR = 400  # a few seconds of embedding
-# Cosines of the default model. Below the first, a query that shares no word with any tool has no answer;
-# below the second, the hits are doubtful.
-_UNRELATED, _DOUBTFUL = 0.25, 0.33
+_RELATED_COSINE = 0.33  # with the default model, nonsense stays below this and nearly every real request is above
 
 
 class Ranking(NamedTuple):
@@ -39,7 +39,7 @@ class Search:
         self._tools: list[UpstreamTool] = []
         self._keywords: KeywordIndex | None = None
         self._vectors: Vectors | None = None
-        self._matrix: Array | None = None
+        self._space: Space | None = None
         self._filling = threading.Lock()
 
     def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
@@ -53,7 +53,7 @@ class Search:
             return self._tools
 
     def rank(self, listings: Mapping[str, Listing], query: str, limit: int) -> Ranking:
-        query = query[:_MAX_QUERY_CHARS]
+        query = printable(query[:_MAX_QUERY_CHARS])
         with self._lock:
             if not (tools := self.visible(listings)):
                 return Ranking([])
@@ -64,9 +64,9 @@ class Search:
             except SkimError as error:
                 best = heapq.nlargest(limit, scores, key=scores.__getitem__)
                 return Ranking([tools[position] for position in best], why_keywords_only=str(error))
-        if not scores and similarity < _UNRELATED:
+        if not scores and similarity < _RELATED_COSINE:
             return Ranking([])
-        return Ranking([tools[position] for position in positions], doubtful=similarity < _DOUBTFUL)
+        return Ranking([tools[position] for position in positions], doubtful=not scores or similarity < _RELATED_COSINE)
 
     def embed_missing(self, listings: Mapping[str, Listing], tick: Callable[[int, int], None]) -> None:
         """Fills the cache of vectors, while searches go on. Raises `ModelError`."""
@@ -84,7 +84,7 @@ class Search:
     def _drop_indexes(self) -> None:
         if self._keywords:
             self._keywords.close()
-        self._keywords = self._matrix = None
+        self._keywords = self._space = None
 
     def _loaded(self) -> "Vectors":
         with self._lock:
@@ -98,16 +98,18 @@ class Search:
 
     def _fused(self, query: str, scores: dict[int, float], limit: int) -> tuple[list[int], float]:
         vectors = self._loaded()
-        from skimfold.gateway.vectors import fuse
+        from skimfold.gateway.fusion import Space
 
-        if self._matrix is None:
+        if not (readable := vectors.readable(query)):
+            raise ModelError("the embedding model reads English; tools.model can name a multilingual one")
+        if self._space is None:
             if len(texts := vectors.missing(self._tools)) > _MAX_TEXTS_TO_WAIT_FOR:
                 if not self._filling.locked():
                     threading.Thread(target=self._fill, args=(vectors, texts), name="vectors", daemon=True).start()
                 raise ModelError("the tools' vectors are still being computed; `skimfold tools index` waits for them")
             vectors.add(texts)
-            self._matrix = vectors.matrix(self._tools)
-        return fuse(self._matrix, vectors.embed(query), scores, limit)
+            self._space = Space(vectors.matrix(self._tools), [tool.server for tool in self._tools])
+        return self._space.best(vectors.embed(readable), scores, limit)
 
     def _fill(self, vectors: "Vectors", texts: list[str]) -> None:
         with self._filling:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skimfold.core.errors import StoreError
-from skimfold.gateway.model import Model
+from skimfold.gateway.model import DEFAULT_MODEL, Model
 from skimfold.gateway.schemas import parameters
 from skimfold.gateway.tool import UpstreamTool
-from skimfold.gateway.words import spaced
+from skimfold.gateway.words import spaced, without_unspaced
 from skimfold.store.database import Database
 
 Array = NDArray[np.float32]
@@ -24,25 +24,21 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。]")
 _BATCH = 64
 
 
-def aspects(tool: UpstreamTool) -> tuple[str, ...]:
-    """The whole text, the name, the first sentence and the parameters: one vector would blur them together."""
-    name, description = f"{spaced(tool.server)} {spaced(tool.own_name)}", tool.description.strip()[:_MAX_TEXT_CHARS]
-    params = ", ".join(f"{spaced(param.name)} {param.description}" for param in parameters(tool.schema))
-    first_sentence = _SENTENCE_END.split(description, 1)[0] or name
-    texts = (f"{name}: {description}", name, first_sentence, f"{spaced(tool.own_name)}: {params}")
-    return tuple(" ".join(text[:_MAX_TEXT_CHARS].split()) for text in texts)
-
-
 class Vectors:
     """Raises `ModelError` when made, if the model cannot be loaded."""
 
     def __init__(self, model: Model) -> None:
         self.embed = model.load()
+        self._reads_only_english = model.name == DEFAULT_MODEL
         self._database = Database(model.folder / "vectors.db", _MIGRATIONS, disposable=True)
         self._unsaved: dict[bytes, bytes] = {}
 
+    def readable(self, text: str) -> str:
+        """To an English model Chinese, Japanese and Korean are noise that drowns the words it does know."""
+        return " ".join((without_unspaced(text) if self._reads_only_english else text).split())
+
     def missing(self, tools: Iterable[UpstreamTool]) -> list[str]:
-        by_digest = {_digest(text): text for tool in tools for text in aspects(tool)}
+        by_digest = {_digest(text): text for tool in tools for text in self._aspects(tool)}
         known = self._fetch(list(by_digest), "x''")
         return [text for digest, text in by_digest.items() if digest not in known]
 
@@ -54,7 +50,7 @@ class Vectors:
 
     def matrix(self, tools: Sequence[UpstreamTool]) -> Array:
         """Indexed by tool, aspect and dimension."""
-        texts = [text for tool in tools for text in aspects(tool)]
+        texts = [text for tool in tools for text in self._aspects(tool)]
         known = self._fetch([_digest(text) for text in texts], "vector")
         packed = b"".join(known.get(_digest(text)) or _packed(self.embed(text)) for text in texts)
         halves = np.frombuffer(packed, "<f2").reshape(len(tools), len(texts) // len(tools), -1)
@@ -62,6 +58,16 @@ class Vectors:
 
     def close(self) -> None:
         self._database.close()
+
+    def _aspects(self, tool: UpstreamTool) -> list[str]:
+        """The whole text, the name, the first sentence and the parameters: one vector would blur them together."""
+        name, description = f"{spaced(tool.server)} {spaced(tool.own_name)}", tool.description.strip()[:_MAX_TEXT_CHARS]
+        params = ", ".join(f"{spaced(param.name)} {param.description}" for param in parameters(tool.schema))
+        sentence = " ".join(_SENTENCE_END.split(description, 1)[0].split())
+        if not sentence or self.readable(sentence) != sentence:
+            sentence = f"{name} {sentence}"
+        texts = (f"{name}: {description}", name, sentence, f"{spaced(tool.own_name)}: {params}")
+        return [self.readable(text[:_MAX_TEXT_CHARS]) for text in texts]
 
     def _save(self, rows: dict[bytes, bytes]) -> None:
         sql = "INSERT OR IGNORE INTO vectors VALUES (?, ?)"
@@ -82,21 +88,6 @@ class Vectors:
         with contextlib.suppress(StoreError):  # it is only a cache
             self._database.read(read)
         return found
-
-
-def fuse(matrix: Array, query: Array, keywords: dict[int, float], limit: int) -> tuple[list[int], float]:
-    """The positions of the best tools, and the highest similarity of any tool to the query.
-
-    BM25 and cosines have unlike scales, so each signal counts by how far a tool stands out from the rest in it.
-    """
-    query = query.astype(np.float32)
-    # einsum, because BLAS would wake a thread on every core for so small a product.
-    cosines = np.einsum("tad,d->ta", matrix, query)
-    bm25 = np.zeros(len(cosines), np.float32)
-    bm25[list(keywords)] = list(keywords.values())
-    signals = np.column_stack([bm25, cosines])
-    scores = ((signals - signals.mean(axis=0)) / (signals.std(axis=0) + 1e-9)).sum(axis=1)
-    return np.argsort(-scores, kind="stable")[:limit].tolist(), float(cosines.max())
 
 
 def _digest(text: str) -> bytes:

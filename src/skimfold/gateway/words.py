@@ -6,6 +6,7 @@ import re
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
+_UNSPACED_PROSE = re.compile(rf"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]+")  # with its punctuation
 _CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FILLERS = frozenset(
     re.findall(
@@ -20,6 +21,10 @@ _FILLERS = frozenset(
 def spaced(name: str) -> str:
     """`getUser_id` as `get user id`."""
     return " ".join(_WORD.findall(_CAMEL_HUMP.sub(" ", name))).lower()
+
+
+def without_unspaced(text: str) -> str:
+    return _UNSPACED_PROSE.sub(" ", text)
 
 
 def words(text: str) -> list[str]:
