@@ -37,7 +37,10 @@ def find_in_tree(root: Node, parser: Parser, modifiers: Sequence[Extent] = (), d
 
 
 def _kind(captures: Captures, prefix: str) -> str:
-    return next((label[len(prefix) :] for label in captures if label.startswith(prefix)), "")
+    for label in captures:
+        if label.startswith(prefix):
+            return label[len(prefix) :]
+    return ""
 
 
 def _follow(links: dict[int, Node], node: Node) -> Node:
@@ -48,18 +51,27 @@ def _follow(links: dict[int, Node], node: Node) -> Node:
     return node
 
 
-def _without_variables(definitions: list[Definition], scopes: list[Extent]) -> list[Definition]:
-    """A value in a callback or a loop is no constant. It keeps its name only if it holds definitions."""
-    scopes.sort()
-    reach = list(accumulate((stop for _, stop in scopes), max))
-    held = sorted(found.name_at for found in definitions if found.kind not in VALUE_KINDS)
+class _Scopes:
+    """The extents in which a value is only a variable, such as callbacks and loops."""
 
-    def is_variable(found: Definition) -> bool:
-        before = bisect_left(scopes, (found.start, 0))
-        is_local = before > 0 and reach[before - 1] >= found.stop
-        return is_local and bisect_left(held, found.start) == bisect_left(held, found.stop)
+    def __init__(self, extents: list[Extent]) -> None:
+        self._extents = sorted(extents)
+        self._reach = list(accumulate((stop for _, stop in self._extents), max))
 
-    return [found for found in definitions if found.kind != "constant" or not is_variable(found)]
+    def hold(self, offset: int) -> bool:
+        before = bisect_left(self._extents, (offset, 0))
+        return before > 0 and self._reach[before - 1] > offset
+
+    def without_variables(self, definitions: list[Definition]) -> list[Definition]:
+        """A variable keeps its name only if it holds definitions, as an object with methods does."""
+        held = sorted(found.name_at for found in definitions if found.kind not in VALUE_KINDS)
+        return [
+            found
+            for found in definitions
+            if found.kind != "constant"
+            or not self.hold(found.name_at)
+            or bisect_left(held, found.start) < bisect_left(held, found.stop)
+        ]
 
 
 class _Tree:
@@ -103,11 +115,14 @@ class _Tree:
         """Where several matches have one name, the earliest pattern wins, and then the fullest match."""
         self._wrappers = {inner: node for inner, node in self._wrappers.items() if node.id not in self._groups}
         found: dict[int, Definition] = {}
+        scopes = _Scopes(self._scopes)
         for _, captures in sorted(self._matches, key=lambda match: (match[0], -len(match[1]))):
             key = (captures.get("name") or captures["declarator"])[0].start_byte
+            if "definition.constant" in captures and "value" not in captures and scopes.hold(key):
+                continue  # most matches are such variables, so they go before any work is spent on them
             if key not in found and (definition := self._definition(captures)):
                 found[key] = definition
-        return _without_variables(list(found.values()), self._scopes)
+        return scopes.without_variables(list(found.values()))
 
     def _definition(self, captures: Captures) -> Definition | None:
         kind = _kind(captures, "definition.")

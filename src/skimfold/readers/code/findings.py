@@ -70,8 +70,10 @@ def _in_order(findings: Findings, source: Source, language: Language) -> list[De
 
 
 def _is_import(definition: Definition, imported_lines: set[int], source: Source) -> bool:
+    if definition.kind != "constant":
+        return False
     first, last, _, _ = source.lines(definition.name_at, definition.stop)
-    return definition.kind == "constant" and first == last and first in imported_lines
+    return first == last and first in imported_lines
 
 
 def _join_clauses(definitions: list[Definition], source: Source) -> list[Definition]:
@@ -119,5 +121,5 @@ def _is_private(definition: Definition, source: Source, language: Language) -> b
     if language.private_name and re.match(language.private_name, definition.name):
         return True
     start = definition.signature[0]
-    modifiers = source.words(start, min(definition.name_at, start + _MAX_MODIFIER_BYTES))
-    return bool(re.search(language.private_head, modifiers))
+    modifiers = source.data[start : min(definition.name_at, start + _MAX_MODIFIER_BYTES)]
+    return bool(re.search(language.private_head.encode(), modifiers))

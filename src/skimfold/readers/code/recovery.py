@@ -85,7 +85,7 @@ class _Recovery:
         for node in [root] if root.is_error else [node for node in root.children if node.has_error]:
             place = self._source.lines(*node.byte_range)
             suspects.update(range(place.first, place.last + 1))
-        blocks = self._blocks.split(1, len(self._source.starts) - 1)
+        blocks = self._blocks.split(1, self._source.line_count)
         return self._search([block for block in blocks if suspects & {*range(block.first, block.last + 1)}], ())
 
     def find_around(self, failures: list[_Failure]) -> Findings:

@@ -23,7 +23,8 @@ class Source:
         data = text.whole().encode("utf-8", "replace")
         data = data.replace(b"\r\n" if text.newline == "\n" else b"\r", b"\n").replace(b"\r", b" ").replace(b"\0", b" ")
         self.data = data if data.endswith(b"\n") else data + b"\n"
-        self.starts = [0, *accumulate(len(line) + 1 for line in self.data.split(b"\n")[:-1])]
+        self.starts = [0, *accumulate(map(len, self.data.splitlines(keepends=True)))]
+        self.line_count = len(self.starts) - 1
         markers = "|".join(map(re.escape, line_comment.split())) or "(?!)"
         self._tail = re.compile(rf"[ \t\f\v;,]*(?:/\*(?:(?!\*/).)*\*/[ \t;,]*)?(?:(?:{markers}).*)?\n".encode())
 
@@ -38,7 +39,7 @@ class Source:
                 yield start, self.data[start : following - 1]
 
     def line_at(self, offset: int) -> int:
-        return bisect_right(self.starts, offset, hi=len(self.starts) - 1)
+        return bisect_right(self.starts, offset, hi=self.line_count)
 
     def line_start(self, offset: int) -> int:
         return self.starts[self.line_at(offset) - 1]

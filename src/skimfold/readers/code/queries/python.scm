@@ -2,6 +2,7 @@
 (decorator) @decorator
 (decorated_definition definition: (_) @wrapped) @wrapper
 [(import_statement) (import_from_statement) (future_import_statement)] @import
+(function_definition) @scope
 
 (function_definition name: (_) @name ":" @signature body: (block . (expression_statement . (string) @doc .)?)) @definition.function
 (class_definition name: (_) @name ":" @signature body: (block . (expression_statement . (string) @doc .)?)) @definition.class

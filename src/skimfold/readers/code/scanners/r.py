@@ -48,7 +48,8 @@ class _Scanner:
                 self._surroundings.add(found.start(), source.skip_space_back(found.end()))
             else:
                 is_first = not self._tokens or b"\n" in source.data[self._tokens[-1].stop : found.start()]
-                self._tokens.append(_Token(found[0], *found.span(), bool(found["name"]), is_first))
+                stop = source.skip_space_back(found.end())  # an unclosed string runs into blank space
+                self._tokens.append(_Token(found[0], found.start(), stop, bool(found["name"]), is_first))
         self._closing: dict[int, int] = {}  # for each opening bracket, the last token that it holds
         self._around: list[bytes] = []  # for each token, the bracket that it stands in
         self._pair_brackets(is_broken)
