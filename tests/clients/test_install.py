@@ -1,6 +1,7 @@
 """install and uninstall."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -228,3 +229,20 @@ def test_the_second_version_of_opencode_keeps_its_layout():
     path = configure("opencode", {"mcp": {"servers": {}}})
     do("install")
     assert list(parsed(path)["mcp"]) == ["servers"] and parsed(path)["mcp"]["servers"]["skimfold"]["type"] == "local"
+
+
+def test_an_entry_of_another_state_folder_is_left_to_it(work, monkeypatch):
+    path = configure("cursor", {"mcpServers": {"notes": NOTES}})
+    do("wrap")
+    wrapped = path.read_bytes()
+    monkeypatch.setenv("SKIM_HOME", str(work / "other"))
+    assert "same SKIM_HOME" in cli("install", "--yes").err and path.read_bytes() == wrapped
+
+
+def test_an_entry_that_outlived_the_state_folder_is_taken_over(state):
+    do("install", "--client=cursor")
+    shutil.rmtree(state)
+    do("install")
+    assert settings_of("cursor").files
+    do("uninstall")
+    assert servers_in("cursor") == {}

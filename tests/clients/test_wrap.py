@@ -255,3 +255,17 @@ def test_an_edit_in_the_profile_that_the_client_could_not_read_is_named(state):
     profile = state / "profiles" / "claude-desktop.json"
     place(profile, profile.read_bytes().replace(b"dummy-key", b"${KEY}"))
     assert "do not fit" in do("unwrap") and servers_in("claude-desktop") == {"it": NOTES}
+
+
+def test_a_projects_entry_is_as_confined_as_the_users_which_it_hides(work):
+    configure("cursor", {"mcpServers": {"skimfold": {"command": "skimfold", "args": ["serve", "--root=/src"]}}})
+    do("wrap", "--path", shared := place(work / ".cursor/mcp.json", {"mcpServers": {"notes": NOTES}}))
+    assert servers_in("cursor", shared)["skimfold"]["args"] == ["serve", "--profile", "cursor", "--root=/src"]
+
+
+def test_vs_code_starts_the_gateway_in_the_workspace_while_a_server_needs_it():
+    only("vscode", {"command": "x", "args": ["${workspaceFolder}"]})
+    do("install")
+    assert servers_in("vscode")["skimfold"]["cwd"] == "${workspaceFolder}"
+    do("unwrap")
+    assert "cwd" not in servers_in("vscode")["skimfold"]

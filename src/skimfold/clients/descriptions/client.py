@@ -24,6 +24,7 @@ class Shape:
     time_limits: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     default_limits: Mapping[str, float] = field(default_factory=dict)  # where the client waits longer than the gateway
     command_is_list: bool = False
+    starts_in_workspace_by_cwd: bool = False  # a server of the user's starts there only if its `cwd` says so
     # How a variable reaches a server where the client withholds it: by a list of names, or by naming it in `env`.
     forwarding: Literal["inherited", "env_vars", "env"] = "inherited"
 

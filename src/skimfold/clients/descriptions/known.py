@@ -69,12 +69,14 @@ _CURSOR = Client(
 _VS_CODE = Client(
     "vscode",
     "VS Code",
-    user_files=("APP/Code/User/mcp.json", "APP/Code - Insiders/User/mcp.json"),
+    user_files=("APP/Code/User/mcp.json",),
     project_files=(".vscode/mcp.json",),
-    markers=("APP/Code/User", "APP/Code - Insiders/User"),
+    markers=("APP/Code/User",),
     announced_as="Visual Studio Code",
     servers_keys=(("servers",), ("mcpServers",), ("servers",)),
-    shape=Shape(variables.EDITOR, own_keys={"type": "stdio"}, ignored=("gallery", "version")),
+    shape=Shape(
+        variables.EDITOR, own_keys={"type": "stdio"}, ignored=("gallery", "version"), starts_in_workspace_by_cwd=True
+    ),
     rules=Rules(
         user=("APP/Code/User/prompts/skimfold.instructions.md",),
         project=(".github/copilot-instructions.md", "AGENTS.md", ".github/copilot-instructions.md"),
@@ -89,7 +91,7 @@ _ANTIGRAVITY = Client(
     "Antigravity",
     user_files=("~/.gemini/config/mcp_config.json", "~/.gemini/antigravity/mcp_config.json"),
     project_files=(".agents/mcp_config.json",),
-    markers=("~/.gemini/antigravity",),
+    markers=("~/.gemini/antigravity", "~/.gemini/antigravity-cli"),
     shape=Shape(renamed={"serverUrl": "url"}, ignored=("$typeName",)),
     rules=Rules(("~/.gemini/GEMINI.md",), ("GEMINI.md", "AGENTS.md")),
 )
@@ -171,10 +173,11 @@ _ZED = Client(
     servers_keys=(("context_servers",),),
     shape=Shape(ignored=("source",), time_limits={"timeout": ("callTimeout", 1)}),
     rules=Rules(
+        user=("win32:APP/Zed/AGENTS.md", "linux:XDG/zed/AGENTS.md", "darwin:~/.config/zed/AGENTS.md"),
         project=(
             *(".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
             *("AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "AGENTS.md"),
-        )
+        ),
     ),
     guards=Guards(
         reader="zed", tool_sections=("agent.profiles", "agent.tool_permissions"), tool_pattern=r"^NAME$|^mcp:NAME:"

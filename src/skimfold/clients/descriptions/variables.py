@@ -10,6 +10,8 @@ from pathlib import Path
 from skimfold.clients.errors import UnmovableError
 from skimfold.core.errors import shorten
 
+WORKSPACE = "${workspaceFolder}"
+
 _NAME = r"[A-Za-z_]\w*"
 _GATEWAY_VARIABLE = re.compile(rf"\$\$\{{|\$\{{(?:env:)?({_NAME})(?::-[^}}]*)?\}}")
 _GATEWAY_FOLDERS = ("workspaceFolder", "userHome")

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import shown
-from skimfold.clients.doctor.finding import Finding, command
+from skimfold.clients.doctor.finding import Finding
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.setup.entry import NAME, command_line
 from skimfold.clients.setup.install import Choices, plan_install
+from skimfold.clients.setup.program import shell_line
 from skimfold.clients.setup.targets import ServerFile, Setup
 from skimfold.core.errors import SkimError
 from skimfold.core.regions import plural
@@ -37,9 +38,9 @@ def check_client(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
 
 
 def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
-    install = command(NAME, "install", "--client", setup.client.name)
+    install = shell_line(NAME, "install", "--client", setup.client.name)
     installed, wrapped = setup.is_installed(home), setup.wrapped_files(home)
-    remedies = {file.path: command(NAME, "wrap", "--path", file.path) for file in wrapped}
+    remedies = {file.path: shell_line(NAME, "wrap", "--path", file.path) for file in wrapped}
     if installed or (not wrapped and _entry(setup, setup.config)):
         remedies[setup.config] = install
     if not remedies:
@@ -95,7 +96,7 @@ def _freshness(home: Home, setup: Setup, cwd: Path, remedy: str) -> Iterator[Fin
 def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Finding]:
     profile, folder = file.setup.profile, file.project or cwd
     if not home.profile(profile).exists():
-        yield Finding("fault", f"the profile {profile} is gone", command(NAME, "wrap", "--path", file.path))
+        yield Finding("fault", f"the profile {profile} is gone", shell_line(NAME, "wrap", "--path", file.path))
         return
     with contextlib.closing(Directory(home, load_settings(home, folder, profile=profile), folder)) as directory:
         listings = directory.catalog.listings()
@@ -106,7 +107,7 @@ def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Findin
         f"{plural(len(listings), 'server')} behind the gateway in {shown(folder)}, {plural(tools, 'tool')} indexed",
     )
     for id, error in failures.items():
-        yield Finding("fault", f"{id} last failed: {error}", command(NAME, "tools", "index", "--profile", profile))
+        yield Finding("fault", f"{id} last failed: {error}", shell_line(NAME, "tools", "index", "--profile", profile))
 
 
 def _use(home: Home, setup: Setup) -> Finding:

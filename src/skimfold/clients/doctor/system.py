@@ -9,7 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from skimfold.clients.doctor.finding import Finding, command
+from skimfold.clients.doctor.finding import Finding
+from skimfold.clients.setup.program import shell_line
 from skimfold.core.errors import SkimError
 from skimfold.core.text import Text
 from skimfold.gateway.model import NO_MODEL, Model, extra_installed
@@ -39,10 +40,10 @@ def check_system(home: Home, cwd: Path) -> Iterator[Finding]:
 
 def _reinstall(requirement: str) -> str:
     if Path(sys.prefix, "uv-receipt.toml").exists():
-        return command("uv", "tool", "install", "--reinstall", requirement)
+        return shell_line("uv", "tool", "install", "--reinstall", requirement)
     if Path(sys.prefix, "pipx_metadata.json").exists():
-        return command("pipx", "install", "--force", requirement)
-    return command(sys.executable, "-m", "pip", "install", "--force-reinstall", requirement)
+        return shell_line("pipx", "install", "--force", requirement)
+    return shell_line(sys.executable, "-m", "pip", "install", "--force-reinstall", requirement)
 
 
 def _grammars() -> Finding:
@@ -102,5 +103,5 @@ def _store(home: Home) -> Finding:
     if verdict != "ok":
         return Finding("fault", f"store: {verdict}", "skimfold store purge")
     if os.name != "nt" and stat.S_IMODE(home.store.stat().st_mode) & 0o077:
-        return Finding("fault", f"store: other users can read {home.store}", command("chmod", "700", home.store))
+        return Finding("fault", f"store: other users can read {home.store}", shell_line("chmod", "700", home.store))
     return Finding("ok", f"store: writable, at {home.store}")

@@ -1,5 +1,6 @@
 """A client's file in memory: its encoding, its text and what the text means."""
 
+import json
 import os
 import stat
 from pathlib import Path
@@ -106,13 +107,14 @@ class Document:
         if self.format == "text":
             return text.split() == self.text.split()
         try:
-            return self._parse(text) == self._parse(self.text)
+            return _canonical(self._parse(text)) == _canonical(self._parse(self.text))
         except ParseError:
             return False
 
     def check(self) -> None:
         try:
-            holds = _essence(self._parse(self.text)) == _essence(self.value)
+            spliced, meant = map(_without_empty_tables, (self._parse(self.text), self.value))
+            holds = _canonical(spliced) == _canonical(meant)
         except ParseError:
             holds = False
         if not holds:
@@ -138,8 +140,13 @@ class Document:
             raise ConfigError(f"{self.path}, line {line}: {'.'.join(keys)} must be {named}. It was left as it is.")
 
 
-def _essence(value: Any) -> Any:
-    """A value without its empty tables, which TOML need not write, and with a NaN that equals itself."""
-    if isinstance(value, dict):
-        return {key: kept for key, item in value.items() if (kept := _essence(item)) != {}}
-    return repr(value) if isinstance(value, float) else value
+def _canonical(value: dict[str, Any]) -> str:
+    """Unlike `==`, this tells 1 from true, and finds a NaN equal to itself."""
+    return json.dumps(value, sort_keys=True, default=str)
+
+
+def _without_empty_tables(value: Any) -> Any:
+    """TOML need not write them."""
+    if not isinstance(value, dict):
+        return value
+    return {key: kept for key, item in value.items() if (kept := _without_empty_tables(item)) != {}}

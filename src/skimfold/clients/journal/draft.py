@@ -71,7 +71,7 @@ class Draft:
     def _hold(self, owner: str, addition: Addition) -> None:
         held = next(filter(addition.is_same, self.journal.additions), None)
         present = additions.present(self.document, addition)
-        if held is None and present == addition.value:
+        if held is None and present == addition.value and not addition.adopts:
             return  # the user's own, and not ours to remove
         edited = held and not addition.enforced and present is not None and held.value == addition.value
         if present != addition.value and not edited:
@@ -82,7 +82,9 @@ class Draft:
             record = replace(addition, owners=sorted({*held.owners, owner}), previous=held.previous)
             self.journal.additions[self.journal.additions.index(held)] = record
         else:
-            self.journal.additions.append(replace(addition, owners=[owner], previous=present))
+            self.journal.additions.append(
+                replace(addition, owners=[owner], previous=None if addition.adopts else present)
+            )
 
     def _release(self, owner: str, held: Addition) -> None:
         held.owners.remove(owner)

@@ -26,6 +26,7 @@ class Addition:
     value: Any
     shown: str  # how a preview names it; never a secret
     enforced: bool = True  # False leaves the user's edits to it alone, until it should hold something else
+    adopts: bool = False  # what already stands in its place is ours, and goes with it
     owners: list[str] = field(default_factory=list)  # it goes when the last of them lets go
     previous: Any = None  # what stood in its place
 

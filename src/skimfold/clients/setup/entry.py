@@ -1,18 +1,15 @@
 """The one `skimfold` entry that install and wrap share, and the profile that it loads."""
 
 import os
-import shlex
-from collections.abc import Iterable
 from typing import Any
 
-from skimfold.clients.descriptions.client import Shape
-from skimfold.clients.descriptions.variables import names_in
 from skimfold.clients.editing.values import all_strings, find, strings_at, table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
-from skimfold.clients.journal.records import Addition, Removal
-from skimfold.clients.setup.program import moved_home, program
+from skimfold.clients.journal.records import Addition, Removal, file_key
+from skimfold.clients.setup.environment import with_environment, without_environment
+from skimfold.clients.setup.program import moved_home, program, shell_line
 from skimfold.clients.setup.targets import Setup
 from skimfold.gateway.entries import is_skimfold
 from skimfold.store.settings import FORMAT_VERSION
@@ -20,17 +17,11 @@ from skimfold.store.settings import FORMAT_VERSION
 NAME = "skimfold"
 
 _OUR_OPTIONS = ("--only", "--profile")
-# What the user may set in a shell, and expect the server to see.
-_OUR_VARIABLES = ("SKIM_RUN_DISABLED", "SKIM_PATCH_DISABLED", "SKIM_TTL_DAYS", "SKIM_SESSION_LABEL", "SKIM_LOG_FILE")
 
 
 def command_line(entry: Any) -> list[str]:
     command = find(entry, ["command"])
     return ([command] if isinstance(command, str) else strings_at(entry, "command")) + strings_at(entry, "args")
-
-
-def serves_readers(entry: Any) -> bool:
-    return _is_plain(entry) and "gateway" not in _options(entry)["--only"]
 
 
 def wrapped_servers(plan: Plan, setup: Setup) -> list[Removal]:
@@ -46,59 +37,69 @@ def settle_entries(plan: Plan, setup: Setup, changed: Draft | None = None) -> No
     """
     profile, config, owner = setup.open_profile(plan), setup.open_config(plan), setup.owner("entry")
     installed = "installed" in profile.journal.facts
-    wrapped = wrapped_servers(plan, setup)
-    readers = installed or serves_readers(_users_own(config, setup))
-    variables = sorted(
-        {name for each in wrapped for text in all_strings(each.details["entry"]) for name in names_in(text)}
-    )
-
     for draft in dict.fromkeys([config, *filter(None, [changed]), *plan.open_owned(owner)]):
-        keys = _keys(draft, setup)
         has_servers = any(each.owner == setup.owner("wrap") for each in draft.journal.removals)
         if not has_servers and not (installed and draft is config):
             draft.settle(owner, [])
-        elif draft in (config, changed) or find(draft.document.value, keys):
-            draft.settle(owner, [_entry(plan, setup, draft, readers, variables)])
+        elif draft in (config, changed) or _present(draft, setup):
+            draft.settle(owner, [_entry(plan, setup, draft, installed)])
 
-    in_use = installed or bool(wrapped)
+    in_use = installed or bool(wrapped_servers(plan, setup))
     profile.settle(setup.owner("profile"), [Addition("member", ["version"], FORMAT_VERSION, "version")] * in_use)
-    profile.journal.facts |= {"client": setup.client.name, "config": str(setup.config), "profile": setup.profile}
-    if not profile.journal.owners:
-        profile.journal.facts = {}
+    record = {"client": setup.client.name, "config": str(setup.config), "profile": setup.profile}
+    profile.journal.facts = profile.journal.facts | record if profile.journal.owners else {}
 
 
 def _keys(draft: Draft, setup: Setup) -> list[str]:
     return [*setup.client.keys_of_servers(draft.document.value), NAME]
 
 
-def _users_own(draft: Draft, setup: Setup) -> Any:
-    """The entry that the user wrote by hand, if any, whether or not ours has taken its place."""
-    keys = _keys(draft, setup)
-    held = draft.held(keys)
-    return held.previous if held else find(draft.document.value, keys)
+def _present(draft: Draft, setup: Setup) -> dict[str, Any]:
+    return draft.document.table(_keys(draft, setup))
 
 
-def _entry(plan: Plan, setup: Setup, draft: Draft, readers: bool, variables: list[str]) -> Addition:
-    """Options, variables and keys that the user gave the entry are kept."""
-    shape, keys = setup.client.shape, _keys(draft, setup)
-    present = draft.document.table(keys)
-    own = _users_own(draft, setup)
-    if own and not (_is_plain(own) and _options(own)["--profile"] in ([], [setup.profile])):
-        raise ConfigError(
-            f"{draft.document.path} already has an entry named {NAME}, which is not a plain `{NAME} serve`. "
-            "Rename or remove it and try again."
-        )
-    readers = readers or serves_readers(own)
+def _entry(plan: Plan, setup: Setup, draft: Draft, installed: bool) -> Addition:
+    """Options, variables and keys that the user gave the entry are kept, and reach the projects' entries too."""
+    shape, config, keys = setup.client.shape, setup.open_config(plan), _keys(draft, setup)
+    own = _users_own(plan, setup, draft)
+    readers = installed or _serves_readers(own) or _serves_readers(_users_own(plan, setup, config))
+    present = _present(draft, setup) if own else _present(draft, setup) | _present(config, setup)
     words = [*program(), "serve", *([] if readers else ["--only", "gateway"]), "--profile", setup.profile]
     words += _options(present)[""]
-
     launch = {"command": words} if shape.command_is_list else {"command": words[0], "args": words[1:]}
-    entry = launch | dict(shape.own_keys) | present | launch
-    held = draft.held(keys)
-    dropped = set(_forwarded(shape, held.value)) - set(_forwarded(shape, own)) if held else set()
-    _set_environment(entry, shape, moved_home(plan.home), variables, dropped)
-    shown = " ".join(words) if os.name == "nt" else shlex.join(words)
-    return Addition("member", keys, entry, f"{'.'.join(keys)}: {shown}")
+
+    earlier = [removal for each in plan.drafts for removal in each.saved.removals]
+    entry = without_environment(launch | dict(shape.own_keys) | present | launch, shape, _strings(earlier), own)
+    entry = with_environment(entry, shape, moved_home(plan.home), _strings(wrapped_servers(plan, setup)))
+    return Addition("member", keys, entry, f"{'.'.join(keys)}: {shell_line(*words)}", adopts=not own)
+
+
+def _strings(servers: list[Removal]) -> list[str]:
+    return list(all_strings([server.details["entry"] for server in servers]))
+
+
+def _users_own(plan: Plan, setup: Setup, draft: Draft) -> dict[str, Any] | None:
+    """The entry that the user wrote by hand, if any, whether or not ours has taken its place."""
+    if held := draft.held(_keys(draft, setup)):
+        return table_at(held.previous) or None
+    if not (entry := _present(draft, setup)):
+        return None
+    path, profiles = draft.document.path, _options(entry)["--profile"]
+    if not _is_plain(entry) or profiles not in ([], [setup.profile]):
+        raise ConfigError(f"{path} already has an entry named {NAME}, of another kind. Rename or remove it.")
+    their_home = table_at(entry, setup.client.shape.key_for("env")).get("SKIM_HOME")
+    is_elsewhere = their_home and file_key(os.path.expanduser(str(their_home))) != file_key(plan.home.path)
+    if is_elsewhere or (profiles and not their_home and os.environ.get("SKIM_HOME")):
+        raise ConfigError(
+            f"The {NAME} entry in {path} keeps its state in {their_home or 'the usual folder'}, "
+            f"not in {plan.home.path}. Run this command with the same SKIM_HOME, or remove the entry."
+        )
+    is_orphan = profiles and not plan.home.profile(setup.profile).exists()  # ours, from before the state was lost
+    return None if is_orphan else entry
+
+
+def _serves_readers(entry: dict[str, Any] | None) -> bool:
+    return bool(entry) and "gateway" not in _options(entry)["--only"]
 
 
 def _is_plain(entry: Any) -> bool:
@@ -118,29 +119,3 @@ def _options(entry: Any) -> dict[str, list[str]]:
         else:
             found[""].append(word)
     return found
-
-
-def _forwarded(shape: Shape, entry: Any) -> list[str]:
-    if shape.forwarding == "env_vars":
-        return strings_at(entry, "env_vars")
-    return [name for name, value in table_at(entry, "env").items() if value == _passed_on(name)]
-
-
-def _passed_on(name: str) -> str:
-    return f"${{{name}:-}}"
-
-
-def _set_environment(
-    entry: dict[str, Any], shape: Shape, skim_home: str | None, variables: Iterable[str], dropped: set[str]
-) -> None:
-    key = shape.key_for("env")
-    environment = table_at(entry, key) | ({"SKIM_HOME": skim_home} if skim_home else {})
-    if shape.forwarding == "env_vars":
-        entry["env_vars"] = sorted({*strings_at(entry, "env_vars")} - dropped | {*_OUR_VARIABLES, *variables})
-    elif shape.forwarding == "env":
-        kept = {name: value for name, value in environment.items() if name not in dropped}
-        environment = {name: _passed_on(name) for name in variables} | kept
-    if environment:
-        entry[key] = environment
-    else:
-        entry.pop(key, None)

@@ -1,7 +1,9 @@
 """How a client starts this skimfold, whatever its own PATH and variables are."""
 
 import os
+import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -17,6 +19,11 @@ def program() -> list[str]:
     if script := shutil.which(os.path.join(sysconfig.get_path("scripts"), "skimfold")):
         return [script]
     return [sys.executable, "-P", "-m", "skimfold"]  # -P: never a package of that name in the project
+
+
+def shell_line(*words: object) -> str:
+    """A command as this system's shell takes it."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(map(str, words))
 
 
 def moved_home(home: Home) -> str | None:

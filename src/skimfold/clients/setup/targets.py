@@ -1,6 +1,7 @@
 """Which client, config file and profile a command is about."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.descriptions.places import Places, shown
 from skimfold.clients.editing.document import Document
-from skimfold.clients.editing.values import table_at
+from skimfold.clients.editing.values import all_strings, table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal import records
 from skimfold.clients.journal.draft import Draft
@@ -19,7 +20,7 @@ from skimfold.store.home import Home
 
 # For a file at an unknown place: the key that holds its servers, and the client whose habits it is taken to have.
 _BY_KEY = {
-    "mcpServers": "claude-code",
+    "mcpServers": "cursor",
     "mcp_servers": "codex",
     "servers": "vscode",
     "context_servers": "zed",
@@ -136,6 +137,8 @@ def _guess_client(path: Path) -> Client:
     named = [each for each in CLIENTS.values() if any(name.endswith(f"/{path.name}") for name in each.user_files)]
     if len(named) == 1:
         return named[0]
+    if any(re.search(r"\$\{[A-Z_]", text) for text in all_strings(table_at(content, "mcpServers"))):
+        return CLIENTS["claude-code"]  # of those with this key, the one that fills in ${NAME} everywhere
     for key, name in _BY_KEY.items():
         if table_at(content, key):
             return CLIENTS[name]

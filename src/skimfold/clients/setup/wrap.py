@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import shown
+from skimfold.clients.descriptions.variables import WORKSPACE
 from skimfold.clients.editing.document import Document
-from skimfold.clients.editing.values import find, table_at
+from skimfold.clients.editing.values import all_strings, find, table_at
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Removal
@@ -105,6 +106,9 @@ def _cautions(file: ServerFile, moving: list[Server]) -> list[str]:
             "A wrapped server gets the variables that its entry names, and basic ones such as PATH and HOME. "
             f"It inherits no others from {title}."
         )
+    in_workspace = [each.name for each in moving if any(WORKSPACE in text for text in all_strings(each.entry))]
+    if in_workspace and not file.setup.client.shape.starts_in_workspace_by_cwd:
+        notes.append(f"For {', '.join(in_workspace)}, {WORKSPACE} becomes the folder in which {title} starts skimfold.")
     if file.setup.client.hidden_switches:
         notes.append(
             f"Switches in {title}'s own interface are in no file. Use --server to leave out servers that are off."
