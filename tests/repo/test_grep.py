@@ -175,7 +175,9 @@ def test_a_broken_ripgrep_gives_way_to_the_fallback(session, write, home, monkey
     (home / "rg").chmod(0o755)
     monkeypatch.setenv("PATH", str(home))
     write("a.txt", "needle\n")
-    assert session.grep("needle").text.endswith("a.txt:1:needle\n~ searched without ripgrep (unknown flag), which is slower\n")
+    assert session.grep("needle").text.endswith(
+        "a.txt:1:needle\n~ searched without ripgrep (unknown flag), which is slower\n"
+    )
 
 
 @pytest.fixture

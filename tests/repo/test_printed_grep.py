@@ -17,13 +17,17 @@ def view(work, write):
 
     def view(printed):
         with contextlib.closing(Workspace()) as workspace:
-            return view_printed_grep(Call(workspace), "grep needle", printed.encode(), work, Request(500), [Note("hint")])
+            return view_printed_grep(
+                Call(workspace), "grep needle", printed.encode(), work, Request(500), [Note("hint")]
+            )
 
     return view
 
 
 def test_numbered_output_with_context_becomes_an_index_and_is_saved_unchanged(view, session):
-    groups = (f"./run-2-all.py-{line}-    before\r\n./run-2-all.py:{line + 1}:    needle()\r\n" for line in range(1, 400, 4))
+    groups = (
+        f"./run-2-all.py-{line}-    before\r\n./run-2-all.py:{line + 1}:    needle()\r\n" for line in range(1, 400, 4)
+    )
     printed = "--\n".join(groups) + "Binary file x.bin matches\n"
     (part,) = parse_reply(view(printed))
     assert "100 matching lines in 1 file" in part.header
@@ -37,7 +41,9 @@ def test_output_without_numbers_or_in_colour_is_indexed(view, line):
     assert "400 matching lines in 1 file" in view(line * 400)
 
 
-@pytest.mark.parametrize("printed", ["", "12:30:01 started\n" * 400, "run-2-all.py\n" * 400, "run:1:x\n" + "other\n" * 99])
+@pytest.mark.parametrize(
+    "printed", ["", "12:30:01 started\n" * 400, "run-2-all.py\n" * 400, "run:1:x\n" + "other\n" * 99]
+)
 def test_other_output_is_declined(view, printed):
     assert view(printed) is None
 

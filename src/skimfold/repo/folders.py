@@ -1,5 +1,6 @@
 """Sums counts by folder, and lists them in as much detail as there is room for."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
@@ -7,6 +8,9 @@ from skimfold.core.errors import shorten
 from skimfold.core.regions import plural
 
 _MAX_NAME_CHARS = 200
+_MAX_KINDS = 5
+_SOURCE_WEIGHT = 10
+_DEPTH_COST = 3  # a folder must be this much larger to come before one a level above it
 
 
 def folder_of(path: str) -> str:
@@ -56,3 +60,25 @@ class Tally:
             if files:
                 named[folder].append(f"{plural(files, 'more file' if named[folder] else 'file')} ({count})")
         return [f"{shorten(folder, _MAX_NAME_CHARS) or './'} {', '.join(named[folder])}" for folder in sorted(named)]
+
+
+def describe_layout(roles: Mapping[str, str], max_folders: int) -> list[str]:
+    """A tree's kinds of file and its largest folders, a line for each top folder. `roles` has every file's role."""
+    endings = Counter(posixpath.splitext(path)[1] or "no extension" for path in sorted(roles))
+    kinds = ", ".join(f"{count} {shorten(ending)}" for ending, count in endings.most_common(_MAX_KINDS))
+    sizes = sum_by_folder(dict.fromkeys(roles, 1))
+    # A folder of translations may hold most of the files, and say the least.
+    weights = sum_by_folder({path: _SOURCE_WEIGHT if role == "source" else 1 for path, role in roles.items()})
+    ordered = sorted(
+        filter(None, sizes), key=lambda folder: (-weights[folder] / _DEPTH_COST ** folder.count("/"), folder)
+    )
+    tops: dict[str, list[str]] = {}
+    for folder in sorted(ordered[:max_folders]):
+        top = folder[: folder.index("/") + 1]
+        tops.setdefault(top, []).append(f"{shorten(folder.removeprefix(top) or top)} {sizes[folder]}")
+    lines = [f"{own}: {', '.join(inner)}" for own, *inner in tops.values() if inner]
+    rest = [own for own, *inner in tops.values() if not inner]
+    if unlisted := sum(folder.count("/") == 1 for folder in ordered[max_folders:]):
+        rest.append(plural(unlisted, "more top folder"))
+    lead = f"{plural(len(roles), 'text file')} ({kinds})" + ("; files by folder:" if ordered else "")
+    return [lead, *lines, *([", ".join(rest)] if rest else [])]

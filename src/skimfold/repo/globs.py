@@ -15,7 +15,7 @@ class Rules:
     """The lines of one ignore file. A line that is no glob is left out, as git does."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        rules = [rule for line in lines for glob in _alternatives(line) if (rule := _compile(glob))]
+        rules = [rule for line in lines for glob in expand_braces(line) if (rule := _compile(glob))]
         self._rules = rules[::-1]
 
     def __bool__(self) -> bool:
@@ -43,7 +43,7 @@ def _compile(glob: str) -> tuple[re.Pattern[str], bool, bool] | None:
         return None
 
 
-def _alternatives(glob: str) -> list[str]:
+def expand_braces(glob: str) -> list[str]:
     """`*.{c,h}` as `*.c` and `*.h`."""
     done, waiting = list[str](), [glob]
     while waiting and len(done) < _MAX_ALTERNATIVES:

@@ -1,38 +1,47 @@
 """Tells a project's own source from its tests, docs, examples, and vendored or generated code."""
 
+import functools
 import re
 from typing import Literal
 
 Role = Literal["source", "test", "docs", "example", "vendored", "generated", "data"]
 
-_FOLDERS: dict[Role, str] = {
-    "vendored": r"_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|bower_components|site-packages|extern|\.?venv",
-    "generated": r"dist|generated|__generated__|__snapshots__|__pycache__",
-    "test": r"tests|__tests__|__mocks__|specs?|testdata|test[-_]?(?:suite|data|cases)|fixtures|e2e|\w+[-_.]tests?",
-    "docs": r"docs?|documentation|changelogs?(?:\.d)?|changes|\.changeset|news|release[-_]?notes|\.github",
-    "example": r"examples?|samples?|demos?|tutorials?|galler(?:y|ies)|bench(?:es|marks?)?|\w+_bench(?:marks)?",
-}
+# Inside these, folders are the packages of the product, which may be called anything: `com/example`, `src/docs`.
+_OUTSIDE_SOURCE = r"^(?:(?!(?:src|lib|java|kotlin)/)[^/]*/)*?"
+_ANYWHERE = r"(?:^|/)"
+_FOLDERS: list[tuple[Role, str, str]] = [
+    ("vendored", _ANYWHERE, r"_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|site-packages|extern|\.?venv"),
+    ("generated", _ANYWHERE, r"generated|__generated__|__snapshots__|\w[\w.]*\.egg-info"),
+    ("generated", "^", r"dist|build/lib[^/]*"),
+    ("test", _ANYWHERE, r"tests|__tests__|__mocks__|__fixtures__|test[-_]?(?:suite|data|cases)|e2e|[\w.-]+[-_.]tests?"),
+    ("test", _ANYWHERE, r"src/(?-i:test|[a-z]+Test)"),
+    ("test", "^", r"test|testing|t|specs?|fixtures"),  # deeper down, these may be a library's own tools for testing
+    ("docs", _OUTSIDE_SOURCE, r"docs?|documentation|\.github"),
+    ("example", _OUTSIDE_SOURCE, r"examples?|samples?|demos?|tutorials?|galleries|(?:\w+_)?bench(?:es|marks?)?"),
+]
 _NAMES: dict[Role, str] = {
     "generated": r".*(?:[.-]min\.(?:js|css)|\.map|\.lock|-lock\.\w+|\.snap|_pb2(?:_grpc)?\.pyi?|\.pb\.\w+"
     r"|[._]generated\.\w+|\.g\.\w+|\.designer\.cs)|go\.sum",
-    "test": r"test_.*|tests?\.\w+|conftest\.py|.*[._-](?:tests?|spec|unittest)\.\w+|(?-i:\w+[a-z]Tests?\.\w+)",
+    "test": r"test_.*|tests\.\w+|conftest\.py|.*[._-](?:tests?|spec|unittest)\.\w+|(?-i:[A-Z]\w*[a-z]Tests?\.\w+)",
     "docs": r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|tex|\d)|(?!cmakelists|requirements).*\.txt"
     r"|(?:readme|changelog|changes|history|news|licen[sc]e|copying|authors|notice)(?:[-_]\w+)?",
     "data": r".*\.(?:json[lc5]?|csv|tsv|xml|svg|pot?|ipynb|log|dat|ya?ml|toml|ini|cfg|properties)"
     r"|pkg-info|metadata|record",
 }
-_IN_FOLDER = {role: re.compile(rf"(?:^|/)(?:{names})/", re.IGNORECASE) for role, names in _FOLDERS.items()}
+_IN_FOLDER = [(role, re.compile(f"{where}(?:{names})/", re.IGNORECASE)) for role, where, names in _FOLDERS]
 _NAMED = {role: re.compile(names, re.IGNORECASE) for role, names in _NAMES.items()}
-# Deeper down, a folder of this name is as often a library's own tools for testing.
-_TEST_FOLDER = re.compile(r"^(?:test|testing|t)/|(?:^|/)src/\w*[tT]est/|/test/.*(?<!\.py)$")
 
 
 def role_of(path: str) -> Role:
     """By its path alone, relative to the folder that was asked about."""
     folder, slash, name = path.rpartition("/")
-    for role, pattern in _IN_FOLDER.items():
-        if pattern.search(folder + slash):
-            return role
-    if _TEST_FOLDER.search(path):
+    if role := _role_of_folder(folder + slash):
+        return role
+    if "/test/" in path and not name.endswith(".py"):  # a package of a monorepo; in Python, as often a public module
         return "test"
     return next((role for role, pattern in _NAMED.items() if pattern.fullmatch(name)), "source")
+
+
+@functools.lru_cache(256)
+def _role_of_folder(folder: str) -> Role | None:
+    return next((role for role, pattern in _IN_FOLDER if pattern.search(folder)), None)

@@ -1,0 +1,121 @@
+"""What skim_repo shows of each file, and what gives way first under the budget."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from skimfold.core.errors import shorten
+from skimfold.core.outline import Outline, Symbol
+from skimfold.core.regions import Item, Note, Part, Row, View, clipped_row, plural
+from skimfold.core.render import Renderer
+from skimfold.core.snapshot import Snapshot
+from skimfold.core.text import Text
+from skimfold.readers.code.rows import MAX_ROW_CHARS, body_rows, signature_rows
+from skimfold.repo.index.tables import File
+from skimfold.repo.ranking.passages import Passage, best_line
+
+_FIRST_FILES = 10  # these get a header before any file gets more
+_MAX_ENTRIES = 8
+_MIN_SHARE = 0.5  # of the file's best passage; weaker ones match by a common word
+_MAX_SIGNATURE_ROWS = 3
+_MAX_BODY_SHARE = 0.45  # of the budget
+_MAX_LISTED_NAMES = 12
+
+
+class Card(NamedTuple):
+    snapshot: Snapshot
+    summary: str
+    entries: list[list[Item]]  # best first
+    body: Sequence[Row] = ()
+
+
+def card_for_question(snapshot: Snapshot, file: File, passages: list[Passage], weights: Mapping[str, float]) -> Card:
+    """`passages` are best first."""
+    text = snapshot.text
+    entries: list[list[Item]] = []
+    for passage in passages[:_MAX_ENTRIES]:
+        if passage.score >= _MIN_SHARE * passages[0].score:
+            line, column = best_line(text, passage, weights)
+            entries.append([clipped_row(text, line, MAX_ROW_CHARS, column), *_signatures(text, passage.symbol)])
+    best = passages[0].symbol if passages else None
+    return Card(snapshot, _summary(snapshot, file), entries, body_rows(text, best.place) if best else ())
+
+
+def card_for_map(snapshot: Snapshot, file: File, outline: Outline, importers: int) -> Card:
+    """The largest public definitions get a row, and the next ones a mention."""
+    outermost = [
+        symbol for symbol in outline.symbols if not symbol.parent or symbol.parent.kind in ("namespace", "package")
+    ]
+    ranked = sorted(
+        (symbol for symbol in outermost if symbol.kind not in ("namespace", "package")),
+        key=lambda symbol: (symbol.is_value, symbol.private, symbol.place.first - symbol.place.last),
+    )
+    signed = [symbol for symbol in ranked[:2] if not symbol.is_value]
+    entries: list[list[Item]] = [[signature_rows(snapshot.text, symbol)[0]] for symbol in signed]
+    shown = {symbol.name for symbol in signed}
+    if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
+        more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
+        entries.append(
+            [Note(f"{'also' if signed else 'has'}: {', '.join(map(shorten, names[:_MAX_LISTED_NAMES]))}{more}")]
+        )
+    return Card(snapshot, _summary(snapshot, file) + (f", imported by {importers}" if importers else ""), entries)
+
+
+def _summary(snapshot: Snapshot, file: File) -> str:
+    return plural(snapshot.text.line_count, "line") + ("" if file.role == "source" else f", {file.role}")
+
+
+def _signatures(text: Text, symbol: Symbol | None) -> list[Row]:
+    """A symbol's signature, and the first line of each one around it."""
+    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS] if symbol else []
+    while symbol and (symbol := symbol.parent):
+        rows += signature_rows(text, symbol)[:1]
+    return rows
+
+
+class _Step(NamedTuple):
+    card: int
+    items: Sequence[Item]
+
+
+def lay_out(cards: list[Card], opening: list[Note], ending: Callable[[int], list[Note]], budget: int) -> str:
+    """`ending` gives the closing notes for the number of files that are shown."""
+    renderer = Renderer(budget)
+    steps = _plan(cards, renderer)
+
+    def parts(level: int, before: Sequence[Note]) -> list[Part]:
+        chosen: dict[int, list[Item]] = {}
+        for step in steps[:level]:
+            chosen.setdefault(step.card, []).extend(step.items)
+        views = [
+            View(cards[number].snapshot, cards[number].summary, _in_order(cards[number].snapshot, items))
+            for number, items in sorted(chosen.items())
+        ]
+        return [*before, *views, *ending(len(views))]
+
+    return (
+        renderer.best(len(steps), lambda level: parts(level, opening), lowest=min(1, len(steps)))
+        or renderer.best(len(steps), lambda level: parts(level, []))
+        or renderer.fit(0, lambda _: [Note("nothing fits; raise budget")])
+    )
+
+
+def _plan(cards: list[Card], renderer: Renderer) -> list[_Step]:
+    """Headers, the best entry of each file, the best body, then more: a file earns entries by its rank."""
+    ranked: list[tuple[float, _Step]] = []
+    for number, card in enumerate(cards):
+        ranked.append((0 if number < _FIRST_FILES else number + 1, _Step(number, ())))
+        for turn, entry in enumerate(card.entries):
+            ranked.append((number + 1 + turn * (number + _FIRST_FILES) / 2, _Step(number, entry)))
+    body = cards[0].body[: renderer.budget] if cards else ()
+    if body and renderer.cost([View(cards[0].snapshot, "", body)]) <= _MAX_BODY_SHARE * renderer.budget:
+        ranked.append((_FIRST_FILES / 2, _Step(0, body)))
+    return [step for _, step in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def _in_order(snapshot: Snapshot, items: list[Item]) -> list[Item]:
+    """One row for each line or piece, preferring the one that says where its definition ends."""
+    rows = sorted(
+        (item for item in items if isinstance(item, Row)), key=lambda row: (row.line, row.columns or (), row.end or 0)
+    )
+    unique = {(row.line, row.columns and row.columns[0]): row for row in rows}
+    return [*unique.values(), *(item for item in items if isinstance(item, Note)), *map(Note, snapshot.origin.notes)]

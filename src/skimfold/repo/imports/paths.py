@@ -1,0 +1,77 @@
+"""Finds a tree's files by the end of their path."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from skimfold.repo.folders import folder_of
+
+_MAX_MANIFEST_BYTES = 1 << 20
+_MAX_NAMESAKES = 200  # with more, an import is too vague to count
+
+
+class Paths:
+    """Paths are relative to `folder`, but an ending may reach into the names of `folder` itself."""
+
+    def __init__(self, folder: Path, paths: Collection[str]) -> None:
+        self._folder, self._base = folder, f"{folder.as_posix()}/"
+        self._paths = paths
+        self._endings: dict[str, list[str]] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """By the file's name, and by that with its folder's name, since `index.js` alone is everywhere."""
+        found = defaultdict(list)
+        for path in self._paths:
+            _, folder, name = (self._base + path).rsplit("/", 2)
+            found[name].append(path)
+            found[f"{folder}/{name}"].append(path)
+        return found
+
+    @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._paths:
+            found[folder_of(path)].append(path)
+        return dict(found)
+
+    def first(self, candidates: Iterable[str]) -> list[str]:
+        """The first candidate that exists, if any does."""
+        return next(([path] for path in map(posixpath.normpath, candidates) if path in self._paths), [])
+
+    def ending_in(self, ending: str) -> list[str]:
+        if (found := self._endings.get(ending)) is None:
+            namesakes = self._by_name.get("/".join(ending.split("/")[-2:]), ())
+            found = self._endings[ending] = [path for path in namesakes if (self._base + path).endswith(f"/{ending}")]
+        return found
+
+    def read(self, path: str) -> str:
+        """A manifest's text; empty if it is not among the paths."""
+        if path not in self._paths:
+            return ""
+        try:
+            with open(self._folder / path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_MAX_MANIFEST_BYTES)
+        except OSError:
+            return ""
+
+
+def nearest(candidates: list[str], importer: str) -> list[str]:
+    """The candidate that shares most of its path with the importer, if there is any."""
+    if len(candidates) < 2 or len(candidates) > _MAX_NAMESAKES:
+        return candidates[: len(candidates) == 1]
+    folders = folders_above(importer)
+    return [min(candidates, key=lambda path: (-sum(map(path.startswith, folders)), len(path), path))]
+
+
+def folders_above(path: str) -> list[str]:
+    """From the nearest to the top one."""
+    folders = [folder_of(path)]
+    while folders[-1]:
+        folders.append(folder_of(folders[-1]))
+    return folders

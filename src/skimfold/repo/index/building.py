@@ -1,0 +1,96 @@
+"""Reads changed files, has the new contents among them extracted, and saves each batch as it is done."""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skimfold.repo.index import tables
+from skimfold.repo.index.contents import content_key, read_limited
+from skimfold.repo.index.extract import Facts, extract
+from skimfold.repo.index.pool import Pool
+from skimfold.store.database import Database
+
+Progress = Callable[[float, float | None, str], None]
+
+_BATCH_BYTES, _BATCH_FILES = 512 << 10, 500
+_BATCHES_PER_WORKER = 3  # waiting or in progress; enough that a slow one leaves no core idle
+_POLL_SECONDS = _REPORT_SECONDS = 0.1
+
+
+@dataclass
+class _Batch:
+    sightings: list[tables.Sighting] = field(default_factory=list)
+    facts: dict[bytes, Facts] = field(default_factory=dict)
+    unread: dict[bytes, tuple[str, bytes]] = field(default_factory=dict)
+    size: int = 0
+
+
+class Builder:
+    def __init__(self, database: Database, folder: Path, progress: Progress, check: Callable[[], None]) -> None:
+        self._database, self._folder, self._progress, self._check = database, folder, progress, check
+        self.unreadable: dict[str, str] = {}
+        self._done = self._total = 0
+        self._reported, self._next_report = 0, 0.0
+
+    def index(self, paths: Sequence[str]) -> None:
+        self._total += len(paths)
+        waiting: deque[tuple[_Batch, Future[list[Facts]]]] = deque()
+        with contextlib.closing(Pool()) as pool:
+            for number, (batch, is_last) in enumerate(self._batches(paths)):
+                files = list(batch.unread.values())
+                if is_last and not number:  # too little to be worth starting a process
+                    return self._save(batch, [extract(*file) for file in files])
+                waiting.append((batch, pool.submit(files)))
+                self._report()
+                while waiting and (is_last or len(waiting) > pool.size * _BATCHES_PER_WORKER or waiting[0][1].done()):
+                    oldest, future = waiting.popleft()
+                    self._save(oldest, self._await(future))
+                    self._report()
+        return None
+
+    def _batches(self, paths: Sequence[str]) -> Iterator[tuple[_Batch, bool]]:
+        batch = _Batch()
+        for number, path in enumerate(paths, 1):
+            try:
+                self._read(path, batch)
+            except OSError as error:
+                self.unreadable[path] = error.strerror or "unreadable"
+            if number == len(paths) or batch.size >= _BATCH_BYTES or len(batch.sightings) >= _BATCH_FILES:
+                self._check()
+                self._drop_known(batch)
+                yield batch, number == len(paths)
+                batch = _Batch()
+
+    def _read(self, path: str, batch: _Batch) -> None:
+        data, stamp, skipped = read_limited(self._folder, path)
+        if skipped:
+            batch.facts[key := skipped.name.encode()] = Facts(skipped)
+        else:
+            batch.unread[key := content_key(path, data)] = (path, data)
+            batch.size += len(data)
+        batch.sightings.append(tables.Sighting(path, stamp, key))
+
+    def _drop_known(self, batch: _Batch) -> None:
+        for key in self._database.read(lambda connection: tables.known_keys(connection, list(batch.unread))):
+            del batch.unread[key]
+
+    def _await(self, future: Future[list[Facts]]) -> list[Facts]:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                return future.result(_POLL_SECONDS)
+            self._check()
+
+    def _save(self, batch: _Batch, extracted: list[Facts]) -> None:
+        new = batch.facts | dict(zip(batch.unread, extracted, strict=True))
+        self._database.write(lambda connection: tables.save(connection, self._folder, batch.sightings, new))
+        self._done += len(batch.sightings)
+
+    def _report(self) -> None:
+        """Only ever a higher figure, as MCP demands."""
+        if self._done > self._reported and (self._done == self._total or time.monotonic() > self._next_report):
+            self._reported, self._next_report = self._done, time.monotonic() + _REPORT_SECONDS
+            self._progress(self._done, self._total, "indexing files")

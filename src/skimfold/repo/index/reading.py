@@ -1,0 +1,70 @@
+"""One unchanging state of the index, narrowed to the files that a caller may see."""
+
+import sqlite3
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from skimfold.core.decoding import detect_file
+from skimfold.core.outline import Outline
+from skimfold.core.text import Text
+from skimfold.repo.index import postings, tables
+from skimfold.repo.index.contents import MAX_CODE_BYTES, content_key, read_limited
+from skimfold.repo.index.extract import Kind, extract, unpack_outline
+from skimfold.repo.index.tables import File
+
+
+class Index:
+    """Every answer comes from `files` alone, so nothing else in the database can show or sway a score."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, folder: Path, files: dict[str, File], unreadable: dict[str, str]
+    ) -> None:
+        self._connection = connection
+        self.folder, self.unreadable = folder, unreadable
+        skipped = Kind.TOO_LARGE
+        self.files = {path: file for path, file in files.items() if file.kind < skipped}  # those that are text
+        self.too_large = [path for path, file in files.items() if file.kind == skipped]
+
+    @cached_property
+    def _by_content(self) -> dict[int, list[str]]:
+        paths = defaultdict(list)
+        for path, file in self.files.items():
+            paths[file.content].append(path)
+        return dict(paths)
+
+    @cached_property
+    def _by_id(self) -> dict[int, str]:
+        return {file.id: path for path, file in self.files.items()}
+
+    def counts(self, field: str, term: str) -> dict[str, int]:
+        """How often each file has a term in one of the fields of `postings`."""
+        if field == postings.PATH:
+            found = postings.look_up(self._connection, tables.PATH_TERMS, field, term)
+            return {path: count for count, ids in found for path in map(self._by_id.get, ids) if path}
+        found = postings.look_up(self._connection, tables.CONTENT_TERMS, field, term)
+        return {path: count for count, ids in found for paths in map(self._by_content.get, ids) for path in paths or ()}
+
+    def read(self, path: str) -> Text:
+        """Empty if the file can no longer be read."""
+        try:
+            data = read_limited(self.folder, path).data
+        except OSError:
+            data = b""
+        return Text.of(data, detect_file(data))
+
+    def outline(self, path: str, text: Text) -> Outline:
+        """The text is parsed only if the file has changed since it was indexed, a moment ago."""
+        data = text.read_bytes(0, min(text.size, MAX_CODE_BYTES))
+        sql = "SELECT outline FROM contents JOIN details USING (id) WHERE key = ?"
+        known = self._connection.execute(sql, (content_key(path, data),)).fetchone()
+        return unpack_outline(known[0] if known else extract(path, data).outline)
+
+    def imports(self) -> dict[str, list[str]]:
+        """What each file's import statements name."""
+        rows = self._connection.execute("SELECT id, imports FROM details WHERE imports != ''")
+        return {path: names.split("\n") for content, names in rows for path in self._by_content.get(content, ())}
+
+    def imports_of(self, path: str) -> list[str]:
+        sql = "SELECT imports FROM details WHERE id = ?"
+        return str(self._connection.execute(sql, (self.files[path].content,)).fetchone()[0]).splitlines()

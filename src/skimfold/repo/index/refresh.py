@@ -1,0 +1,100 @@
+"""Brings the index of a folder up to date, and lends it for one question."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from skimfold.core.errors import SourceError, StoreError
+from skimfold.repo.index import tables
+from skimfold.repo.index.building import Builder, Progress
+from skimfold.repo.index.contents import stamp_of
+from skimfold.repo.index.reading import Index
+from skimfold.repo.walk import TooManyFilesError, Tree
+from skimfold.store.database import Database
+
+T = TypeVar("T")
+
+MAX_FILES = 300_000
+_MAX_HOME_FILES = 20_000  # in a container, the home folder may be the project's checkout
+_MAX_PASSES = 4  # a purge may delete the index while it is being built
+
+
+def with_index(
+    indexes: Path,
+    folder: Path,
+    allows: Callable[[str], bool],
+    use: Callable[[Index], T],
+    progress: Progress,
+    check: Callable[[], None],
+) -> T:
+    """Calls `use` with the index of the folder's files as they are now. Files that `allows` refuses are never read."""
+    tree, paths, unreadable = _list_files(folder, check)
+    stamps = _stamps(tree.folder, list(filter(allows, paths)), unreadable)
+    with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
+        builder = Builder(database, tree.folder, progress, check)
+        stale: list[str] = []
+        gone: set[str] = set()
+        read: set[str] = set()
+
+        def attempt(connection: sqlite3.Connection) -> list[T]:
+            known = tables.load_files(connection, tree.folder)
+            gone.update(known.keys() - paths)
+            files = {path: known[path] for path in stamps if path in known}
+            # What was read during this call is as new as it can be, whatever its stamp says.
+            stale[:] = [
+                path
+                for path, stamp in stamps.items()
+                if not (file := files.get(path)) or (file.stamp != stamp and path not in read)
+            ]
+            return [] if stale else [use(Index(connection, tree.folder, files, unreadable))]
+
+        for _ in range(_MAX_PASSES):
+            if answer := database.read(attempt):
+                _keep_up(database, tree.folder, gone)
+                return answer[0]
+            builder.index(sorted(stale))
+            read.update(stale)
+            unreadable |= builder.unreadable
+            stamps = {path: stamp for path, stamp in stamps.items() if path not in builder.unreadable}
+    raise StoreError("The index keeps being deleted while it is built. Raise the store's size cap, or try again.")
+
+
+def _list_files(folder: Path, check: Callable[[], None]) -> tuple[Tree, list[str], dict[str, str]]:
+    folder, home = Path(os.path.realpath(folder)), Path(os.path.realpath(os.path.expanduser("~")))
+    advice = "Give a project's folder as path."
+    if folder == folder.parent:
+        raise SourceError(f"{folder} is the top of a file system, not a repository. {advice}")
+    is_home = home.is_relative_to(folder)
+    not_a_project = f"{folder} {'is' if folder == home else 'holds'} the home folder, not a repository. {advice}"
+    if is_home and not os.path.exists(folder / ".git") and (folder == home or folder.parent == folder.parent.parent):
+        raise SourceError(not_a_project)
+    tree = Tree.named(folder)
+    try:
+        return tree, *tree.files(_MAX_HOME_FILES if is_home else MAX_FILES, check)
+    except TooManyFilesError:
+        too_many = f"{folder} has over {MAX_FILES} files, the most that are indexed. Give a subfolder as path."
+        raise SourceError(not_a_project if is_home else too_many) from None
+
+
+def _stamps(folder: Path, paths: list[str], unreadable: dict[str, str]) -> dict[str, int]:
+    stamps, prefix = {}, os.path.join(folder, "")
+    for path in paths:
+        try:
+            stamps[path] = stamp_of(os.stat(prefix + path))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            unreadable[path] = error.strerror or "unreadable"
+    return stamps
+
+
+def _keep_up(database: Database, folder: Path, gone: set[str]) -> None:
+    if gone:
+        database.write(lambda connection: tables.forget(connection, folder, gone))
+    if database.read(lambda connection: tables.is_tidying_due(connection, folder)):
+        database.write(lambda connection: tables.tidy(connection, folder))
+    with contextlib.suppress(OSError):  # expiry goes by this time
+        os.utime(database.path)

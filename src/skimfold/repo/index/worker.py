@@ -1,0 +1,30 @@
+"""A process that extracts files for `pool`: pickled batches come on standard input, and their facts go back."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+
+from skimfold.repo.index.extract import extract
+
+Batch = list[tuple[str, bytes]]  # each file's name and content
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not garble an answer
+    batches: queue.SimpleQueue[Batch] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(batches,), daemon=True).start()
+    while True:
+        pickle.dump([extract(name, data) for name, data in batches.get()], answers)
+        answers.flush()
+
+
+def _listen(batches: "queue.SimpleQueue[Batch]") -> None:
+    """The pipe closes however the parent ends, and this process then ends too, even in the middle of a file."""
+    try:
+        while True:
+            batches.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)

@@ -1,0 +1,1 @@
+"""Ranks a tree's files, and the definitions in them, for a question."""

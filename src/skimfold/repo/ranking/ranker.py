@@ -1,0 +1,114 @@
+"""Combines the signals. All files are scored from the index, and the best of them are then read closely."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from skimfold.core.text import Text
+from skimfold.repo.imports.paths import Paths
+from skimfold.repo.imports.resolver import Resolver
+from skimfold.repo.index import postings
+from skimfold.repo.index.reading import Index
+from skimfold.repo.ranking.keywords import Keywords, Scores
+from skimfold.repo.ranking.mentions import mentioned_files
+from skimfold.repo.ranking.passages import CloseReading, Passage, read_closely
+from skimfold.repo.ranking.question import Question
+from skimfold.repo.ranking.standing import standings
+
+# Each signal gives its best file this many points, and the others their share.
+_WORDS = 2  # anywhere in the file
+_NAMES = 1  # in the names of its definitions
+_PATH = 1
+_DEFINES = 1  # a name that the question spells exactly
+_MENTIONED = 5  # whoever writes out a path has usually found the place
+_PASSAGES = 4  # words that meet in one definition say more than words spread over a file
+_PAIRS = 2  # words in the same order: a quoted message, pasted code, or a name written as prose
+_IMPORTED = 1  # a question speaks of the public layer, and the work is done in what that imports
+_ONLY_NAME = 20  # more than all the rest: a bare name asks for its definition, and a bare path for its file
+
+_CLOSELY_READ_FILES, _CLOSELY_READ_BYTES = 40, 6 << 20
+_LEADERS = 10  # the files whose imports count
+_COUNTED_PASSAGES = 3
+
+
+class Ranking:
+    """`paths` are the files that match at all, best first."""
+
+    def __init__(self, index: Index, question: Question, check: Callable[[], None]) -> None:
+        self._index, self._question, self._check = index, question, check
+        by_kind = standings(question)
+        self._standing = {path: by_kind[file.role, file.kind] for path, file in index.files.items()}
+        self._known_paths = Paths(index.folder, index.files)
+        self._scores: Scores = defaultdict(float)
+        self._readings: dict[str, tuple[Text, CloseReading]] = {}
+        self.term_weights = self._score_from_index()
+        definers = index.counts(postings.DEFINES, postings.exactly(question.only_name))
+        for path, strength in definers.items():
+            self._scores[path] += _ONLY_NAME * (1 + strength * min(1, self._standing[path]))
+        self.undefined_name = question.only_name if not definers and question.is_one_identifier else ""
+        self._score_closely(self._best(_CLOSELY_READ_FILES))
+        self.paths = self._best(len(self._scores))
+
+    def passages(self, path: str, text: Text) -> list[Passage]:
+        """The matching parts of a file's text as it is shown, best first."""
+        known = self._readings.get(path)
+        return (known[1] if known and known[0].whole() == text.whole() else self._read(path, text)).passages
+
+    def _score_from_index(self) -> dict[str, float]:
+        """Gives each term's weight, from its place in the question and its rarity in the tree."""
+        question, keywords = self._question, Keywords(self._index, self._standing, self._check)
+        self._add(_WORDS, keywords.in_bodies(question.terms))
+        self._add(_NAMES, keywords.in_names(question.terms))
+        self._add(_PATH, keywords.in_paths(question.terms))
+        self._add(_DEFINES, keywords.defining(question.names))
+        is_all_of_it = len(question.text.split()) == 1
+        for path, weight in mentioned_files(question.text, self._known_paths).items():
+            self._scores[path] += _ONLY_NAME if is_all_of_it else _MENTIONED * weight * self._standing[path]
+        return {term: weight * keywords.rarity[term] for term, weight in question.terms.items()}
+
+    def _score_closely(self, paths: list[str]) -> None:
+        imported, allowance = self._imported_by(paths[:_LEADERS]), _CLOSELY_READ_BYTES
+        for path in paths:
+            self._check()
+            text = self._index.read(path)
+            self._readings[path] = text, self._read(path, text)
+            if (allowance := allowance - text.size) < 0:
+                break
+        readings = {path: reading for path, (_, reading) in self._readings.items()}
+        self._add(_PASSAGES, {path: _passage_score(reading.passages) for path, reading in readings.items()})
+        self._add(_PAIRS, self._pair_scores(readings))
+        self._add(_IMPORTED, {path: imported[path] for path in paths if path in imported})
+
+    def _read(self, path: str, text: Text) -> CloseReading:
+        return read_closely(text, self._index.outline(path, text), self._question, self.term_weights)
+
+    def _pair_scores(self, readings: Mapping[str, CloseReading]) -> Scores:
+        holders = Counter(pair for reading in readings.values() for pair in reading.pairs)
+        worth = {
+            pair: self._question.pairs[pair] * math.log((len(readings) + 1) / count) for pair, count in holders.items()
+        }
+        return {path: math.fsum(map(worth.__getitem__, reading.pairs)) for path, reading in readings.items()}
+
+    def _imported_by(self, leaders: Iterable[str]) -> Scores:
+        """Cubing leaves the say to the very best, and a file with many imports says less about each."""
+        resolver, scores = Resolver(self._known_paths), defaultdict[str, float](float)
+        for leader in leaders:
+            weights = resolver.weights(leader, self._index.imports_of(leader))
+            spread = math.sqrt(math.fsum(weights.values()))
+            for path, weight in weights.items():
+                scores[path] += self._scores[leader] ** 3 * weight / spread
+        return scores
+
+    def _add(self, points: float, signal: Mapping[str, float]) -> None:
+        standing = self._standing
+        if best := max((score * standing[path] for path, score in signal.items()), default=0):
+            for path, score in signal.items():
+                self._scores[path] += points * score * standing[path] / best
+
+    def _best(self, count: int) -> list[str]:
+        return [path for _, path in heapq.nsmallest(count, [(-score, path) for path, score in self._scores.items()])]
+
+
+def _passage_score(passages: list[Passage]) -> float:
+    return sum(passage.score / place for place, passage in enumerate(passages[:_COUNTED_PASSAGES], 1))
