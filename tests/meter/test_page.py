@@ -156,3 +156,4 @@ def test_it_follows_the_theme_and_fits_a_narrow_window(page, meter, record, sche
     expect(page.locator("#saved")).to_have_text("1,234,566,890")
     expect(page.locator("body")).to_have_css("color", ink)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.locator(".scroll").evaluate_all("(boxes) => boxes.every((box) => box.scrollWidth <= box.clientWidth)")

@@ -22,8 +22,8 @@ const TOKENS = [
 const TOOL_COLUMNS = [
   ["Tool", "fill", (tool) => literal(tool.tool)],
   ["Expanded", "number", (tool) => (tool.views ? percent(tool.expanded, tool.views) : quiet("–"))],
-  ["Median", "number", (tool) => duration(tool.median_ms)],
-  ["95% within", "number medium", (tool) => duration(tool.p95_ms)],
+  ["Median", "number medium", (tool) => duration(tool.median_ms)],
+  ["95% within", "number wide", (tool) => duration(tool.p95_ms)],
   ["Errors", "number wide", (tool) => (tool.errors ? whole(tool.errors) : quiet("–"))],
   CALLS,
   ...TOKENS,
