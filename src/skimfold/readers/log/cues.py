@@ -13,9 +13,11 @@ class Cue(StrEnum):
     STEP_FAILED = auto()
     FAILURE = auto()  # names a test or a task that failed
     ERROR = auto()  # a diagnostic, an exception or a crash
+    GRAVE = auto()  # an error that ends the program
     TALLY = auto()  # counts failures
     COMPARISON = auto()  # what was expected, or what came instead
     TROUBLE = auto()  # words that often, but not always, mean a fault
+    DIAGNOSTIC = auto()  # has the shape of a compiler's or a linter's finding
     LOCATION = auto()  # file:line
     FRAME = auto()  # part of a stack trace
     LIBRARY = auto()  # points into code that is not the project's
@@ -23,8 +25,8 @@ class Cue(StrEnum):
     WARNING = auto()
     PASSED = auto()
     SUCCESS = auto()  # sums up a run that went well
-    PROGRESS = auto()  # fetching, compiling, and a runner's own bookkeeping
-    EPILOGUE = auto()  # what a build tool says after any failure
+    PROGRESS = auto()  # fetching, installing, compiling
+    BOILERPLATE = auto()  # a runner's bookkeeping, and what a build tool says after any failure
     LEVEL = auto()  # starts as a service's log record does, with a time or a level
     RED = auto()
     ODD = auto()  # holds a number that stands out among the lines of its template
@@ -51,8 +53,8 @@ _PATTERNS = {
     ),
     Cue.FAILURE: (
         r"\bFAIL(?:ED|URES?|S)?\b|[✗✘✖✕×❌⨯]|\[[Ff]ail(?:ed|ure)?\]|\bFailure(?:/Error)?:|\*Failed",
-        r"^\s*(?:● |not ok\b|\d+\) \S|Fail(?:ure|ed)s?[:!]|Failed \S+ \[|failures:)",
-        r"^(?:_+ .+ _+|---- .+ ----)$",
+        r"^\s*(?:● |not ok\b|\d+\) \S|Fail(?:ure|ed)s?[:!]|Failed \S+ \[|failures:|\[-\] |#\s+Failed test)",
+        r"^(?:_+ _*[^_ ].* _+|---- .+ ----)$",
         r"\b(?:[Ff]ailed (?:tests|examples)|Tests in error|[Tt]est [Ff]ailed)|\.\.\. ?(?:ERROR|[Ff]ailed)",
     ),
     Cue.ERROR: (
@@ -62,9 +64,10 @@ _PATTERNS = {
         r"[A-Z]\w*(?:Error|Exception|Failure|Fault)(?:: \S| \[| in )|(?:^|: )\s*[\w.]+(?:Error|Exception):?$",
         r"^(?:E  |E: |e: |! )|^\s*(?:[Ee]rror\b|Caused by|\*\* \()|\bError (?:at|in) |\d:\d+\s+error\s",
         r"Traceback \(most|panicked at|\bUn(?:caught|handled)\b|What went wrong|\b[Aa]ssertion\b.* failed",
-        r"Segmentation fault|core dumped|\bSIG(?:SEGV|ABRT|BUS|ILL)\b|\bKilled\b|[Oo]ut of memory|Sanitizer: |DATA RACE",
-        r"undefined reference|: (?:command )?not found|No such file or dir|: Permission denied",
+        r"Segmentation fault|core dumped|\bSIG(?:SEGV|ABRT|BUS|ILL)\b|\bKilled\b|[Oo]ut of memory",
+        r"undefined reference|: (?:command )?not found|No such file or dir|: Permission denied|Sanitizer: |DATA RACE",
     ),
+    Cue.GRAVE: (_BEFORE + r"(?:FATAL|CRITICAL|PANIC|EMERG)\b|^panic: |Segmentation fault",),
     Cue.TALLY: (
         r"(?i)(?:^|[^\w.:/-])[1-9]\d* (?:[a-z]+ )?(?:fail(?:ed|ing|ures?)|errors?|problems?|offenses?)(?:$|[^\w:=])",
         r"(?i)\b(?:fail(?:ed|ures?)?|errors?)(?::\s*|=)[1-9]\d*(?:[,.)]|$| +\w+:)|^\W*fail +[1-9]",
@@ -80,6 +83,7 @@ _PATTERNS = {
             r"denied|refused|forbidden|unauthorized|broken|wrong|bad|mismatch(?:ed)?|incompatible|conflicts?|violations?",
         )
     ),
+    Cue.DIAGNOSTIC: (r"^\s*\S+\.\w+(?::\d+:\d+:? |:\d+:? +\[?[A-Z]+\d*[\]: ]|\[\d+, ?\d+\]: |\(\d+,\d+\): )",),
     Cue.LOCATION: (r"\w\.[A-Za-z]\w*(?::\d|\(\d+[,)]|:\[\d|\"?,? (?:on )?line:? \d)|^\s*\d+:\d+\s",),
     Cue.FRAME: (
         r"^\s+(?:at|from) \S.*[\d)\]]$|^\s*File \".*\", line \d|^\s*#\d+ +(?:0x|/)|:\d+:in [`']|^\s+\d+: \S+::",
@@ -95,7 +99,8 @@ _PATTERNS = {
     Cue.PASSED: (
         r"[✓✔√]|\b(?:PASSED|SKIPPED|XFAIL|SUCCESS)\b|\.\.\. ?(?:ok|OK|skipped|ignored|done)\b|Failures: 0, Errors: 0",
         r"^\s*(?:ok|OK|PASS|Passed|\[ +(?:OK|RUN) +\]|=== (?:RUN|CONT|PAUSE)|--- (?:PASS|SKIP)|# Subtest)(?:[\s:]|$)",
-        r"\sPassed\s+\d|^(?:\S+ )?[.sx]+ +\[ *\d+%\]$|^Test [Cc]ase .* (?:passed|started)",
+        r"(?:\s\s|: )(?:OK|[Pp]assed)(?: \([\d.]+ ?\w+\))?$|\sPassed\s+\d",
+        r"^(?:\S+ )?[.sx]+ +\[ *\d+%\]$|^Test [Cc]ase .* (?:passed|started)",
     ),
     Cue.SUCCESS: (
         r"^\W*(?:Tests?:? +|Test \w+:? +|test result: ok\. )?\d+ (?:tests? )?(?:passed|passing)\b|^\W*pass \d+$",
@@ -109,15 +114,15 @@ _PATTERNS = {
         r"^\W?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} +\d+ |[IWEF]\d{4} )?\d\d:\d\d:\d\d|\[\d\d/\w{3}/\d{4}:",
     ),
     Cue.PROGRESS: (
-        r"^\W*(?:INFO\W+|\d+[%/\d]*\] )?(?:(?:Download|Install|Fetch)(?:ing|ed)|Compiling|Building|Built|Linking|Unpacking"
-        r"|Selecting|Preparing|Setting up|Processing|Collecting|Using|Resolving|Receiving|Extracting|Cloning|Removing"
-        r"|[Cc]opying|creating|[Cc]hecking|Updating|Generating|Scanning|Adding|Pulling|Uploading|Reading|Retrieving"
-        r"|Requirement already|go: downloading|CXX|CC) ",
+        r"^\W*(?:INFO\W+|\d+[%/\d]*\] )?(?:(?:Download|Install|Fetch)(?:ing|ed)|Compiling|Building|Built|Linking"
+        r"|Unpacking|Selecting|Preparing|Setting up|Processing|Collecting|Using|Resolving|Receiving|Extracting|Cloning"
+        r"|Removing|[Cc]opying|creating|[Cc]hecking|Updating|Generating|Scanning|Adding|Pulling|Uploading|Reading"
+        r"|Retrieving|Requirement already|go: downloading|CXX|CC) ",
         r"^(?:Get|Hit|Ign):?\d* |^remote: \w+ objects|(?:Entering|Leaving) directory",
-        r"^(?:travis_|section_(?:start|end):|##\[(?:endgroup|debug)|\[command\]|\[Pipeline\])",
         r"^\S*(?:cc|[gc]\+\+|clang|clang\+\+|libtool:) (?:.* )?-[cIoW]",
     ),
-    Cue.EPILOGUE: (
+    Cue.BOILERPLATE: (
+        r"^(?:travis_(?:time|fold)|section_(?:start|end):|##\[(?:endgroup|debug)|\[command\]\S*git|\[Pipeline\] [{}/])",
         r"^npm (?:ERR!|error)(?:$| (?:A complete|This is|Failed at|Make sure|If you|not with|Tell the|You can|Or if"
         r"|There is|Please|node |npm |argv|errno|code ELIFE|Linux|Darwin|    ))",
         r"^\[ERROR\] *(?:$|Re-run|To see|For more|After corr|\[Help|-> \[Help)",
@@ -131,10 +136,10 @@ _CUES = tuple(_PATTERNS)
 _RED = re.compile(r"(?:\x1b|\^\[)\[(?:\d+;)*(?:31|91|41|38;5;(?:1|9|160|196))(?:;\d)?m\s*[^\s\x1b^]")
 
 ALARMS = frozenset({Cue.STEP_FAILED, Cue.FAILURE, Cue.ERROR, Cue.TALLY})
-QUIET = frozenset({Cue.BLANK, Cue.PASSED, Cue.PROGRESS, Cue.EPILOGUE})
-_EXCLUSIVE = frozenset({Cue.STEP_START, Cue.STEP_PASSED, Cue.EPILOGUE})
+QUIET = frozenset({Cue.BLANK, Cue.PASSED, Cue.PROGRESS, Cue.BOILERPLATE})
+_EXCLUSIVE = frozenset({Cue.STEP_START, Cue.STEP_PASSED, Cue.BOILERPLATE})
 # The name of a test that passed may hold any words.
-_VOID_WHEN_PASSED = frozenset({Cue.ERROR, Cue.COMPARISON, Cue.TROUBLE, Cue.WARNING, Cue.TALLY})
+_VOID_WHEN_PASSED = frozenset({Cue.ERROR, Cue.GRAVE, Cue.COMPARISON, Cue.TROUBLE, Cue.WARNING, Cue.TALLY})
 _VOID_WHEN_ALARMING = frozenset({Cue.PASSED, Cue.SUCCESS, Cue.PROGRESS, Cue.TROUBLE, Cue.CHANGE})
 
 

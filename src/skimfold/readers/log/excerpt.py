@@ -19,8 +19,8 @@ _HEAD_LINES = 500
 _TAIL_LINES = 2000
 _MAX_RANGE_CHARS = 2 << 20  # of one run of lines, so that wide lines cannot fill the memory
 
-MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
-PIECE_CHARS = 240
+_MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
+_PIECE_CHARS = 240
 _PIECE_TOKENS = 40  # a low guess, so that there are pieces enough to fill a budget
 _MAX_HITS = 6  # of each kind, in one long line
 _STRIDE_CHARS = 1 << 20
@@ -73,8 +73,8 @@ class _Reader:
         """The line, or the telling pieces of a very long one."""
         if number % 1000 == 0:
             self._request.check()
-        stored = self._text.line(number, MAX_LINE_CHARS + 1) if stored is None else stored
-        if len(stored) <= MAX_LINE_CHARS:
+        stored = self._text.line(number, _MAX_LINE_CHARS + 1) if stored is None else stored
+        if len(stored) <= _MAX_LINE_CHARS:
             return [self._maker.make(number, stored)]
         pieces = [
             self._maker.make(number, self._read(number, start, stop), start) for start, stop in self._pieces(number)
@@ -87,19 +87,19 @@ class _Reader:
     def _pieces(self, number: int) -> list[tuple[int, int]]:
         """Column ranges: around query words and alarms, at the end, and from the start."""
         length = self._text.length(number)
-        end = self._read(number, length - MAX_LINE_CHARS, length).rstrip()
+        end = self._read(number, length - _MAX_LINE_CHARS, length).rstrip()
         if "\r" in end:  # a progress bar, of which a terminal would show only the last frame
-            return [(length - MAX_LINE_CHARS + end.rindex("\r") + 1, length - MAX_LINE_CHARS + len(end))]
+            return [(length - _MAX_LINE_CHARS + end.rindex("\r") + 1, length - _MAX_LINE_CHARS + len(end))]
         ranges: list[tuple[int, int]] = []
         for hit in (*self._hits(number, length), length):
-            start = max(0, min(hit - PIECE_CHARS // 3, length - PIECE_CHARS))
-            if all(abs(start - other) >= PIECE_CHARS for other, _ in ranges):
-                ranges.append((start, start + PIECE_CHARS))
-        head_chars = min(length, PIECE_CHARS * max(1, self._request.budget // _PIECE_TOKENS // self._text.line_count))
+            start = max(0, min(hit - _PIECE_CHARS // 3, length - _PIECE_CHARS))
+            if all(abs(start - other) >= _PIECE_CHARS for other, _ in ranges):
+                ranges.append((start, start + _PIECE_CHARS))
+        head_chars = min(length, _PIECE_CHARS * max(1, self._request.budget // _PIECE_TOKENS // self._text.line_count))
         start = 0
         for taken, following in [*sorted(ranges), (length, length)]:
             stop = min(taken, head_chars)
-            ranges += [(column, min(stop, column + PIECE_CHARS)) for column in range(start, stop, PIECE_CHARS)]
+            ranges += [(column, min(stop, column + _PIECE_CHARS)) for column in range(start, stop, _PIECE_CHARS)]
             start = following
         return sorted(ranges)
 
@@ -107,7 +107,7 @@ class _Reader:
         hits: list[list[int]] = [[] for _ in range(len(self._terms) + 1)]
         for start in range(0, length, _STRIDE_CHARS):
             self._request.check()
-            chars = self._read(number, start, min(length, start + _STRIDE_CHARS + PIECE_CHARS))
+            chars = self._read(number, start, min(length, start + _STRIDE_CHARS + _PIECE_CHARS))
             # One byte for each character, so that offsets are columns.
             searches = [term.finditer(chars) for term in self._terms]
             searches.append(alarm_pattern().finditer(chars.encode("ascii", "replace")))

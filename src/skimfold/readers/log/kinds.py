@@ -14,10 +14,13 @@ class Kind(Enum):
     OTHER = auto()  # the text is itself the answer
 
 
-_LOG_NAME = re.compile(r"(?:\.|\b)(?:logs?|out|err|output)\b[^/\\]*$|(?:syslog|messages)[^/\\]*$", re.IGNORECASE)
-_NO_TELLING_NAME = re.compile(r"(?:\.txt|(?:^|[/\\])[^./\\]*)(?:\.gz)?$", re.IGNORECASE)
-_HISTORY = re.compile(r"(?:\* )?(?:commit )?[0-9a-f]{7,64}(?: |$)")
+_LOG_NAME = re.compile(
+    r"\.(?:log|out|err)(?:[.-]?\d[\d-]*)?$|(?:^|[/\\._-])(?:logs?|output|syslog)(?:\.txt)?$", re.IGNORECASE
+)
+_NO_TELLING_NAME = re.compile(r"(?:\.txt|(?:^|[/\\])[^./\\]*)$", re.IGNORECASE)
+_HISTORY = re.compile(r"(?:\* )?(?:commit )?(?=\d*[a-f])[0-9a-f]{7,64}(?: |$)")
 _SUMMARY_LINES = 12
+_LAST_WORDS_LINES = 2
 _MAX_HIDDEN_ERRORS = 3  # with more kinds of error and no exit code, a green summary is not believed
 _RECORD_SHARE = 0.3  # of lines with a time or a level, in a service's log
 _WORK_SHARE, _WORK_AND_WARNING_SHARE = 0.15, 0.35  # of lines, in a build or test run that prints no summary
@@ -25,32 +28,35 @@ _STAMP_SAMPLE = 200
 
 
 def kind_of(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind:
-    if failed:
+    named_log = bool(_LOG_NAME.search(file_name))
+    may_be_output = named_log or not file_name or bool(_NO_TELLING_NAME.search(file_name))
+    has_records = excerpt.share(Cue.LEVEL) >= _RECORD_SHARE or _stamped_share(excerpt) >= _RECORD_SHARE
+    if failed or (may_be_output and excerpt.cues[Cue.STEP_FAILED]):
         return Kind.LOG
-    if all(_HISTORY.match(line.words) for line in excerpt.lines[:1]) and not excerpt.share(Cue.LEVEL) > _RECORD_SHARE:
+    if _HISTORY.match(excerpt.lines[0].words) and not has_records:
         return Kind.OTHER  # commit messages speak of errors all the time
+    if may_be_output and (kind := _kind_of_run(excerpt, file_name, failed)):
+        return kind
+    return Kind.LOG if named_log or has_records else Kind.OTHER
+
+
+def _kind_of_run(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind | None:
+    """An exit code of 0 proves little: a pipe or a later command may have hidden the failure."""
     ending = [excerpt.lines[index].cues for index in excerpt.last_lines(_SUMMARY_LINES)]
-    ends_badly = any(cues & {Cue.TALLY, Cue.FAILURE} for cues in ending)
-    may_be_output = not file_name or bool(_LOG_NAME.search(file_name) or _NO_TELLING_NAME.search(file_name))
-    if may_be_output and (ends_badly or excerpt.cues[Cue.STEP_FAILED]):
+    counts_failures = excerpt.cues[Cue.TALLY] and excerpt.cues[Cue.FAILURE]
+    if counts_failures or any(cues & {Cue.TALLY, Cue.FAILURE} for cues in ending):
         return Kind.LOG
     errors = len({line.template for line in excerpt.lines if line.cues & ALARMS})
+    ends_in_error = any(cues & ALARMS for cues in ending[:_LAST_WORDS_LINES])
     believable = failed is False or errors <= (0 if file_name else _MAX_HIDDEN_ERRORS)
-    if may_be_output and believable and any(Cue.SUCCESS in cues for cues in ending):
+    if believable and not ends_in_error and any(Cue.SUCCESS in cues for cues in ending):
         return Kind.PASSING_RUN
-    is_run = excerpt.share(Cue.PASSED, Cue.PROGRESS) >= _WORK_SHARE and (
-        excerpt.share(Cue.PASSED, Cue.PROGRESS, Cue.WARNING) >= _WORK_AND_WARNING_SHARE
-    )
-    if is_run and failed is False:
-        return Kind.PASSING_RUN
-    if (
-        is_run
-        or _LOG_NAME.search(file_name)
-        or excerpt.share(Cue.LEVEL) >= _RECORD_SHARE
-        or _stamped_share(excerpt) > 0.5
-    ):
-        return Kind.LOG
-    return Kind.LOG if may_be_output and failed is None and errors else Kind.OTHER
+    work = excerpt.share(Cue.PASSED, Cue.PROGRESS)
+    if work >= _WORK_SHARE and work + excerpt.share(Cue.WARNING) >= _WORK_AND_WARNING_SHARE:
+        return Kind.PASSING_RUN if failed is False and not errors else Kind.LOG
+    has_findings = excerpt.cues[Cue.FRAME] or any({Cue.ERROR, Cue.DIAGNOSTIC} <= line.cues for line in excerpt.lines)
+    is_repetitive = failed is None and len(excerpt.forms) * 2 < len(excerpt.lines)
+    return Kind.LOG if errors and (ends_in_error or has_findings or is_repetitive) else None
 
 
 def drops_timestamps(excerpt: Excerpt) -> bool:

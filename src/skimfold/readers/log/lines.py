@@ -16,9 +16,13 @@ _SPELT_ESCAPE = re.compile(r"\^\[\[[\d;]*[A-Za-z]")
 # The job and step columns that `gh run view --log` puts before each timestamp.
 JOB_COLUMNS = re.compile(r"[^\t]{1,200}\t[^\t]{1,200}\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)")
 # What docker build, compose and parallel task runners put before the lines that they relay.
-_RELAY = re.compile(r"#\d+ \d+\.\d+ |[\w.-]{1,60}[_-]\d+ +\| |[@\w/.-]{1,60}[: ](?:test|build|lint)[\w:-]{0,20}: ")
+_RELAY = re.compile(
+    r"#\d+ \d+\.\d+ |[\w.-]{1,60}[_-]\d+ +\| "
+    r"|(?:[@a-z][\w/.-]{0,60}:|[\w.-]{1,30}/[\w/.-]{1,60} )(?:test|build|lint)[\w:-]{0,20}: "
+)
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|(?<!\S)\S*?(?:[\d/\\_]|\w[.:-]+\w)\S*""")
 _FORM_CHARS = 200
+_MAX_RARE = 2  # lines of a template
 # Rules and underlines are drawn to fit a width, so their length says nothing.
 _RULE_CHARS = re.compile(r"([-=_^~.*#])[-=_^~.*#]{2,}")
 _RULE = re.compile(_RULE_CHARS.pattern.encode())
@@ -53,16 +57,19 @@ class Excerpt:
         return Counter(line.form for line in self.lines)
 
     @cached_property
-    def commonest_by_form(self) -> dict[str, int]:
-        """For each form, how many lines its commonest template has."""
-        most: dict[str, int] = {}
-        for line in self.lines:
-            most[line.form] = max(most.get(line.form, 0), self.templates[line.template])
-        return most
+    def rare_by_form(self) -> Counter[str]:
+        return Counter(line.form for line in self.lines if self.is_rare(line))
 
     @cached_property
     def cues(self) -> Counter[Cue]:
         return Counter(cue for line in self.lines for cue in line.cues)
+
+    def is_rare(self, line: Line) -> bool:
+        return self.templates[line.template] <= _MAX_RARE
+
+    def stands_out(self, line: Line) -> bool:
+        """Whether a line is rare, and not merely one of many that each hold another name."""
+        return self.is_rare(line) and self.rare_by_form[line.form] <= _MAX_RARE
 
     def share(self, *cues: Cue) -> float:
         """How often the cues occur, per line that is not blank."""

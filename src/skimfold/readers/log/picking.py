@@ -2,35 +2,39 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skimfold.core.regions import Row
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
-from skimfold.readers.log.lines import Excerpt, Line
+from skimfold.readers.log.lines import Excerpt
 from skimfold.readers.log.ranking import Ranking
 from skimfold.readers.log.rows import Rows
+from skimfold.readers.log.surroundings import companions, last_before, nearby
 
-_ROW_TOKENS = 5  # for the prefix and the line end, and so that tiny lines do not win by size alone
-_COST_POWER = 0.8  # below 1, because a long line tends to say more
-_UPGRADE = 0.5  # the worth of the rest of a long line, next to its first piece
-_TWIN = 0.1  # the worth of a line that is already shown from another place
+_ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
+_REST_WORTH = 0.5  # of the rest of a long line, next to its first piece
+_TWIN_WORTH = 0.02  # of a line whose words are already shown from another place
+_NEGLIGIBLE = 3e-4  # of the best value; in a CI log, such lines are not worth even spare tokens
+_NOTES_SHARE = 0.1  # of the budget, about
+
 _MANY = 12  # lines of one template or form, from which on examples stand for them
-_EXAMPLES = 3
-_NEGLIGIBLE = 1e-4  # of the best value
+_EXAMPLES = 3  # within a failure; elsewhere, one
+_DETAILS = frozenset({Cue.CHANGE, Cue.FRAME, Cue.LOCATION})  # in these, the numbers are what matters
 _BULK_SHARE = 0.05  # quiet lines get an example when they make up this much of the text
+_REPETITIVE_SHARE = 0.02  # where no more lines than this are of a kind, those lines stand out
 
-_HEADING_REACH = 300
-_LOCATION_REACH = 8
 _SUMMARY_REACH = 40
 _MAX_SUMMARIES = 3
-_MAX_FAILED_STEPS = 2
-
-_QUERY_SHARE = 0.6  # of the budget
-_QUERY_CONTEXT = (1, -1, 2, 3)
-_STANDOUT_SHARE = 0.2
+_MAX_EXITS = 2
 _EDGE_LINES = 3
-_REPETITIVE_SHARE = 0.02  # where no more lines than this have a rare form, those lines stand out
+_QUERY_SHARE = 0.6  # of the budget
+_MINOR_SHARE = 0.2
+_BEFORE_ANSWER, _AFTER_ANSWER = 1, 3
+_PROSE_WORD_CHARS = 10
+
+# What is known of a line that waits to be picked.
+_UNCOUNTED, _COUNTED, _TWIN, _CLIPPED = range(4)
 
 
 class Pick(NamedTuple):
@@ -46,6 +50,7 @@ class Picker:
         self._excerpt = excerpt
         self._lines = excerpt.lines
         self._values, self._involved = ranking
+        self._has_exit = bool(excerpt.cues[Cue.STEP_FAILED])
         self._rows = rows
         self._budget = budget
         self._spent = 0
@@ -54,14 +59,6 @@ class Picker:
         self._templates: Counter[bytes] = Counter()
         self._forms: Counter[str] = Counter()
 
-    def add(self, indexes: Iterable[int], share: float = 1) -> None:
-        """Adds lines in the given order, until they have used a share of the budget."""
-        limit = self._spent + share * self._budget
-        for index in indexes:
-            if self._spent >= limit:
-                return
-            self._take(index)
-
     def add_answers(self, answers: Sequence[int]) -> None:
         """Adds the lines that match a query, one of each template first, and then the lines around them."""
         turns: Counter[bytes] = Counter()
@@ -69,133 +66,104 @@ class Picker:
         for rank, index in enumerate(answers):
             turns[self._lines[index].template] += 1
             order.append((turns[self._lines[index].template], rank, index))
-        best = [index for *_, index in sorted(order)]
-        around = (index + step for index in best for step in _QUERY_CONTEXT if self._is_near(index, index + step))
-        self.add([*best, *around], _QUERY_SHARE)
+        best = [index for *_, index in heapq.nsmallest(self._budget, order)]
+        reaches = (_AFTER_ANSWER, -_BEFORE_ANSWER)
+        around = [other for index in best for reach in reaches for other in nearby(self._lines, index, reach)]
+        self._add([*best, *around], _QUERY_SHARE)
 
     def add_outcome(self) -> None:
         """Adds the lines that say how the run ended, and which job and command it was."""
         exits = [index for index, line in enumerate(self._lines) if Cue.STEP_FAILED in line.cues]
-        ends = exits[-_MAX_FAILED_STEPS:] or self._excerpt.last_lines(1)
-        for end in ends:
-            reach = range(end, max(-1, end - _SUMMARY_REACH), -1)
-            summaries = [index for index in reach if self._lines[index].cues & {Cue.TALLY, Cue.SUCCESS}]
-            self.add([end, *summaries[:_MAX_SUMMARIES]], _STANDOUT_SHARE)
-        for end in exits[:1]:
-            self.add(self._before(end, Cue.STEP_START, end))
-            self.add(self._before(end, Cue.JOB, end))
+        for end in exits[-_MAX_EXITS:] or self._excerpt.last_lines(1):
+            above = nearby(self._lines, end, -_SUMMARY_REACH)
+            summaries = [index for index in above if self._lines[index].cues & {Cue.TALLY, Cue.SUCCESS}]
+            self._add([end, *summaries[:_MAX_SUMMARIES]], _MINOR_SHARE / 2)
+        for cue in (Cue.STEP_START, Cue.JOB) if exits else ():
+            self._add(last_before(self._lines, exits[0], cue))
+
+    def add_standouts(self) -> None:
+        """Adds the errors and the rare lines of a text that has few of them."""
+        excerpt = self._excerpt
+        rare = [index for index, line in enumerate(self._lines) if excerpt.stands_out(line) and line.words]
+        alarms = [index for index, line in enumerate(self._lines) if line.cues & ALARMS and excerpt.is_rare(line)]
+        few = max(_EDGE_LINES, _REPETITIVE_SHARE * self._lines[-1].number)
+        groups = [
+            sorted(group, key=lambda index: -self._values[index]) for group in (alarms, rare) if len(group) <= few
+        ]
+        self._add((index for group in groups for index in group), _MINOR_SHARE)
 
     def add_by_value(self) -> None:
         """Adds what gives the most value for its tokens, each error with the lines that say where it is."""
-        floor = _NEGLIGIBLE * max(self._values) if self._excerpt.cues[Cue.STEP_FAILED] else 0
+        floor = _NEGLIGIBLE * max(self._values) if self._has_exit else 0
         # Counting tokens is slow, so a line waits under its best possible worth until it comes up.
-        heap = [
-            (-value / _ROW_TOKENS**_COST_POWER, index, 0)
-            for index, value in enumerate(self._values)
-            if (value >= floor or self._involved[index]) and self._lines[index].words
+        waiting = [
+            (-self._worth(index, 0), index, _UNCOUNTED)
+            for index, line in enumerate(self._lines)
+            if line.words and (self._values[index] >= floor or self._involved[index])
         ]
-        heapq.heapify(heap)
-        while heap and self._spent < self._budget:
-            worth, index, stage = heapq.heappop(heap)
+        heapq.heapify(waiting)
+        accompanied: set[bytes] = set()
+        while waiting and self._spent < self._budget:
+            priority, index, state = heapq.heappop(waiting)
             line = self._lines[index]
-            if stage == 3:
-                self._upgrade(index)
-            elif index in self._taken or self._is_surplus(index):
+            if state == _CLIPPED:
+                self._complete(index)
+            elif index not in self._taken and self._is_surplus(index):
                 continue
-            elif stage == 0:
-                heapq.heappush(heap, (-self._worth(index, self._cost(line)), index, 1))
-            elif stage == 1 and line.words in self._words:
-                heapq.heappush(heap, (worth * _TWIN, index, 2))
+            elif state == _UNCOUNTED:
+                heapq.heappush(waiting, (-self._worth(index, self._rows.first_cost(line)), index, _COUNTED))
+            elif state == _COUNTED and index not in self._taken and line.words in self._words:
+                heapq.heappush(waiting, (priority * _TWIN_WORTH, index, _TWIN))
             else:
                 self._take(index)
-                self.add(self._companions(index))
-                if self._rows.first(line) != self._rows.whole(line):
-                    heapq.heappush(heap, (-_UPGRADE * self._worth(index, self._rows.cost(line)), index, 3))
+                if Cue.ERROR in line.cues and line.template not in accompanied:
+                    accompanied.add(line.template)
+                    self._add(companions(self._lines, index))
+                if self._rows.is_clipped(line):
+                    worth = _REST_WORTH * self._worth(index, self._rows.whole_cost(line))
+                    heapq.heappush(waiting, (-worth, index, _CLIPPED))
 
     def add_in_order(self) -> None:
         """Adds both ends, the few lines that stand out, and then as much as fits from the start."""
-        self.add(range(min(_EDGE_LINES, len(self._lines))), _STANDOUT_SHARE)
-        self.add(self._excerpt.last_lines(_EDGE_LINES), _STANDOUT_SHARE)
-        self.add(self._standouts(), _STANDOUT_SHARE)
-        for index, line in enumerate(self._lines):
-            previous = self._lines[index - 1] if index else None
-            if self._spent >= self._budget or (previous and line.number > previous.number + 1):
+        self._add(range(min(_EDGE_LINES, len(self._lines))), _MINOR_SHARE)
+        self._add(self._excerpt.last_lines(_EDGE_LINES), _MINOR_SHARE / 2)
+        self.add_standouts()
+        for index in (0, *nearby(self._lines, 0, len(self._lines))):
+            line = self._lines[index]
+            if self._spent >= self._budget:
                 return
-            if not previous or line.stored != previous.stored:
+            if not index or line.stored != self._lines[index - 1].stored:
                 self._take(index)
-                if self._rows.first(line) != self._rows.whole(line) and line.words.count(" ") * 10 > len(line.words):
-                    self._upgrade(index)  # a paragraph of prose, unlike a long run of data, is worth its length
-
-    def _standouts(self) -> list[int]:
-        forms = self._excerpt.forms
-        rare = [index for index, line in enumerate(self._lines) if forms[line.form] <= 2 or Cue.ODD in line.cues]
-        alarms = [index for index, line in enumerate(self._lines) if line.cues & ALARMS]
-        few = max(_EDGE_LINES, _REPETITIVE_SHARE * len(self._lines))
-        return [
-            index
-            for group in (alarms, rare)
-            if len(group) <= few
-            for index in sorted(group, key=lambda index: -self._values[index])
-        ]
+                # A paragraph of prose, unlike a long run of data, is worth its length.
+                if self._rows.is_clipped(line) and line.words.count(" ") * _PROSE_WORD_CHARS > len(line.words):
+                    self._complete(index)
 
     def _is_surplus(self, index: int) -> bool:
         """Whether the lines that are shown already stand for this one."""
-        line = self._lines[index]
-        alike, kin = self._excerpt.templates[line.template], self._excerpt.forms[line.form]
-        matters = bool(line.cues & ALARMS) or (self._involved[index] and not line.cues & (QUIET | {Cue.WARNING}))
-        if alike >= _MANY and self._templates[line.template] >= (_EXAMPLES if matters else 1):
+        excerpt, line = self._excerpt, self._lines[index]
+        is_alarm = bool(line.cues & ALARMS)
+        matters = is_alarm or (self._involved[index] and not line.cues & (QUIET | {Cue.WARNING}))
+        examples = 1 if not matters else _MANY if line.cues & _DETAILS and not is_alarm else _EXAMPLES
+        if excerpt.templates[line.template] >= _MANY and self._templates[line.template] >= examples:
             return True
-        if matters or Cue.ODD in line.cues:
+        # In a CI log, a plain list of files or links may be all that a tool has to say.
+        if matters or (self._has_exit and not line.cues & (QUIET | {Cue.WARNING, Cue.LEVEL})):
             return False
-        if line.cues & QUIET and not self._involved[index] and kin < _BULK_SHARE * len(self._lines):
-            return True
-        # A rare template within a common form differs by a name or a path that the others share.
-        stands_out = (
-            alike * _MANY <= self._excerpt.commonest_by_form[line.form]
-            and kin <= alike + self._excerpt.commonest_by_form[line.form] * 2
-        )
-        return kin >= _MANY and self._forms[line.form] > 0 and not stands_out
-
-    def _companions(self, index: int) -> Iterator[int]:
-        """For an error: the test or file that it is listed under, and the first place in the project after it."""
-        line = self._lines[index]
-        if Cue.ERROR not in line.cues:
-            return
-        yield from self._before(index, Cue.FAILURE, _HEADING_REACH)
-        if line.indent:
-            above = range(index - 1, max(-1, index - _HEADING_REACH), -1)
-            parent = next((at for at in above if self._lines[at].words and self._lines[at].indent < line.indent), None)
-            if parent is not None and self._is_near(index, parent) and not self._lines[parent].cues & QUIET:
-                yield parent
-        if Cue.LOCATION not in line.cues:
-            for below in range(index + 1, min(len(self._lines), index + 1 + _LOCATION_REACH)):
-                cues = self._lines[below].cues
-                if Cue.LOCATION in cues and not cues & {Cue.LIBRARY, Cue.WARNING} and self._is_near(index, below):
-                    yield below
-                    return
-
-    def _before(self, index: int, cue: Cue, reach: int) -> Iterator[int]:
-        """The nearest line above with a cue, if there is one. A test's name is not sought beyond another test."""
-        for above in range(index, max(-1, index - reach - 1), -1):
-            cues = self._lines[above].cues
-            if cue in cues:
-                yield above
-                return
-            if cue is Cue.FAILURE and (cues & {Cue.PASSED, Cue.STEP_START} or not self._is_near(index, above)):
-                return
-
-    def _is_near(self, index: int, other: int) -> bool:
-        """Whether every line between the two was read."""
-        if not 0 <= other < len(self._lines):
-            return False
-        return abs(self._lines[other].number - self._lines[index].number) <= abs(other - index)
-
-    def _cost(self, line: Line) -> int:
-        whole, columns = self._rows.cost(line), self._rows.first(line).columns
-        return whole * (columns[1] - columns[0]) // len(line.stored) if columns else whole
+        kin = excerpt.forms[line.form]
+        is_idle = line.cues & QUIET and not self._involved[index] and kin < _BULK_SHARE * len(self._lines)
+        has_example = kin >= _MANY and self._forms[line.form] and not excerpt.stands_out(line)
+        return bool(Cue.BOILERPLATE in line.cues or is_idle or has_example)
 
     def _worth(self, index: int, cost: int) -> float:
-        return float(self._values[index] / (cost + _ROW_TOKENS) ** _COST_POWER)
+        return self._values[index] / (cost + _ROW_TOKENS)
+
+    def _add(self, indexes: Iterable[int], share: float = 1) -> None:
+        """Adds lines in the given order, until they have used a share of the budget."""
+        limit = self._spent + share * self._budget
+        for index in indexes:
+            if self._spent >= limit:
+                return
+            self._take(index)
 
     def _take(self, index: int) -> None:
         if index in self._taken:
@@ -205,11 +173,13 @@ class Picker:
         self._words.add(line.words)
         self._templates[line.template] += 1
         self._forms[line.form] += 1
-        self._spent += self._cost(line) + 1
+        self._spent += self._rows.first_cost(line) + 1
         self.picks.append(Pick(index, self._rows.first(line)))
 
-    def _upgrade(self, index: int) -> None:
+    def _complete(self, index: int) -> None:
+        """Replaces a clipped line by all of it, if that leaves room for the notes."""
         line = self._lines[index]
-        if (extra := self._rows.cost(line) - self._cost(line)) <= (self._budget - self._spent) / 2:
+        extra = self._rows.whole_cost(line) - self._rows.first_cost(line)
+        if self._spent + extra <= self._budget * (1 - _NOTES_SHARE):
             self._spent += extra
             self.picks.append(Pick(index, self._rows.whole(line)))

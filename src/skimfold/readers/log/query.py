@@ -19,7 +19,7 @@ def terms_of(query: str) -> list[str]:
 
 def answers(texts: Sequence[str], terms: Sequence[str]) -> list[int]:
     """Indexes of the texts that match best, best first."""
-    lowered = [text.lower() for text in texts] if terms else []
+    lowered = [text.lower() for text in texts]
     scores: dict[int, float] = {}
     for term in terms:
         holders = [index for index, text in enumerate(lowered) if term in text]

@@ -1,9 +1,9 @@
 """Folds any text that no other reader took: a diff, a log, a command's output, or text of no known kind."""
 
-from collections.abc import Sequence
-
-from skimfold.core.regions import Folding, Item, Note, Request, Style, plural
+from skimfold.core.regions import Folding, Note, Request, Style, plural
+from skimfold.core.terminal import on_screen
 from skimfold.core.text import Text
+from skimfold.readers.log.cues import ALARMS, Cue
 from skimfold.readers.log.diff import read_diff
 from skimfold.readers.log.diff_view import fold_diff
 from skimfold.readers.log.excerpt import read_excerpt
@@ -16,11 +16,6 @@ from skimfold.readers.log.ranking import rank
 from skimfold.readers.log.rows import Rows
 
 _PASSING_BUDGET = 290
-_SUMMARIES = {
-    Kind.LOG: "log view",
-    Kind.PASSING_RUN: "looks like a passing run",
-    Kind.OTHER: "text of no known kind, fallback to its start and end",
-}
 
 
 def fold_log(text: Text, file_name: str, request: Request) -> Folding:
@@ -29,13 +24,13 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     if diff := read_diff(text, request.check):
         return fold_diff(text, diff, file_name, request)
     excerpt = read_excerpt(text, request)
-    request.check()
     kind = kind_of(excerpt, file_name, request.failed)
     style = _style(excerpt, kind, file_name)
     terms = terms_of(request.query)
-    matching = answers([line.words if style == "unstamped" else line.stored for line in excerpt.lines], terms)
+    matching = answers([on_screen(line.stored) for line in excerpt.lines], terms) if terms else []
     budget = min(request.budget, _PASSING_BUDGET) if kind is Kind.PASSING_RUN and not matching else request.budget
 
+    request.check()
     ranking = rank(excerpt)
     picker = Picker(excerpt, ranking, Rows(style, budget, terms), budget)
     picker.add_answers(matching)
@@ -43,23 +38,37 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
         picker.add_in_order()
     else:
         picker.add_outcome()
+        if not excerpt.cues[Cue.STEP_FAILED]:
+            picker.add_standouts()
         picker.add_by_value()
+
     request.check()
     layout = Layout(excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER)
     notes = [Note("no line matches the query")] if terms and not matching else []
     if style == "unstamped":
         notes.append(Note("leading timestamps dropped"))
-
-    def items(level: int) -> Sequence[Item]:
-        return [*notes, *layout.items(level)]
-
-    summary = f"{plural(text.line_count, 'line')}, {_SUMMARIES[kind]}"
-    if excerpt.sampled:
-        summary += ", large: scanned for errors and rare lines"
-    return Folding(summary, layout.levels, items, style, budget if budget < request.budget else None)
+    return Folding(
+        f"{plural(text.line_count, 'line')}, {_summary(excerpt, kind)}",
+        layout.levels,
+        lambda level: [*notes, *layout.items(level)],
+        style,
+        budget if budget < request.budget else None,
+    )
 
 
 def _style(excerpt: Excerpt, kind: Kind, file_name: str) -> Style:
     if kind is Kind.OTHER:
         return "exact" if file_name else "screen"
     return "unstamped" if drops_timestamps(excerpt) else "screen"
+
+
+def _summary(excerpt: Excerpt, kind: Kind) -> str:
+    if kind is Kind.PASSING_RUN:
+        summary = "ends like a passing run" + (", but holds errors" if excerpt.share(*ALARMS) else "")
+    else:
+        summary = "log, folded" if kind is Kind.LOG else "text of no known kind, fallback to its start and end"
+    if excerpt.sampled:
+        summary += "; the middle was scanned for " + (
+            "error words only" if excerpt.undercounted else "errors and rare lines"
+        )
+    return summary

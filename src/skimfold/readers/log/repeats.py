@@ -68,7 +68,7 @@ class Repeats:
         counted_templates: set[bytes] = set()
         counted_forms: set[str] = set()
         noted: dict[int, int] = {}
-        for index in sorted(reversed(examples), key=lambda index: not lines[index].cues & ALARMS):
+        for index in sorted(examples, key=lambda index: (not lines[index].cues & ALARMS, -index)):
             line, is_alarm = lines[index], bool(lines[index].cues & ALARMS)
             if line.template in counted_templates or line.form in counted_forms:
                 continue
@@ -79,7 +79,7 @@ class Repeats:
                 not excerpt.sampled
                 and not line.cues & _NAMING
                 and kin > 2 * hidden
-                and excerpt.commonest_by_form[line.form] * 2 < kin
+                and excerpt.rare_by_form[line.form] * 2 > kin
             ):
                 hidden, likeness = kin, "of this form"
                 counted_forms.add(line.form)

@@ -9,20 +9,22 @@ from skimfold.core.regions import Note, plural
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
 from skimfold.readers.log.lines import Excerpt
 
-_MAX_RARE = 2  # lines of a template
 _MAX_LINES = 1500  # searched for facts, the most valuable first
 _MAX_LINE_CHARS = 400
 _MAX_FACT_CHARS = 60
 _MAX_ERROR_LINES = 4
 # Each kind of fact, with how much more it is worth than a bare number.
 _KINDS = (
-    (30, r"\b(?:[A-Z]{1,8}-?\d{3,6}|[A-Z]{2,8}-\d+|E(?:CONN|ADDR|NO|ACCES|PERM|PIPE|TIMEDOUT)[A-Z]*|SIG[A-Z]{3,4})\b"),
+    (
+        30,
+        r"\b(?:[A-Z]{1,8}-?\d{3,6}|[A-Z]{2,8}-\d{2,}|E(?:CONN|ADDR|NO|ACCES|PERM|PIPE|TIMEDOUT)[A-Z]*|SIG[A-Z]{3,4})\b",
+    ),
     (30, r"(?i:\b(?:status|code|errno|HTTP)[ :=]{1,2}[1-9]\d*\b)"),
     (10, r"(?i:(?:\b\w+ )?(?:\b(?:not|never|cannot|no longer|without)|\b\w+n't)(?: [\w/-]+){1,3})"),
     (3, r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40})\b"),
     (3, r"\b\d{4}-\d\d-\d\d\b"),
-    (2, r"(?<![\w/\\.:@-])(?:[A-Z]:|https?:/)?[\w.@~-]*(?:[/\\][\w.@-]+){2,}(?::\d+)?"),
-    (1, r"\b[A-Za-z_]{2,}[:=]? ?(?<=[ :=])[$€£]?\d{2,}(?:[.,]\d+)*(?:%| ?[kKMG]i?B|ms|s)?(?![\w:/-])"),
+    (2, r"(?<![\w/\\.:@-])(?!\d)(?:[A-Z]:|https?:/)?[\w.@~-]*(?:[/\\][\w.@-]+){2,}(?::\d+)?"),
+    (1, r"\b[A-Za-z_]{2,}[:=]? ?(?<=[ :=])[$€£]?\d{2,}(?:[.,]\d+)*(?:%| ?[kKMG]i?B|ms|s)?(?![\w:/-]|\.\d)"),
 )
 _FACT = re.compile("|".join(f"({pattern})" for _, pattern in _KINDS))
 
@@ -36,12 +38,13 @@ class _Fact(NamedTuple):
 class Retention:
     def __init__(self, excerpt: Excerpt, values: Sequence[float]) -> None:
         self._lines = lines = excerpt.lines
+        self._sampled = excerpt.sampled
         alarms = [index for index, line in enumerate(lines) if line.cues & ALARMS]
         self._alarms = sorted(alarms, key=lambda index: -values[index])
         rare = [
             index
             for index, line in enumerate(lines)
-            if excerpt.templates[line.template] <= _MAX_RARE and not line.cues & (QUIET | {Cue.LIBRARY})
+            if excerpt.is_rare(line) and not line.cues & (QUIET | {Cue.LIBRARY})
         ]
         searched = heapq.nlargest(_MAX_LINES, rare, key=values.__getitem__)
         self._more_unsearched = len(searched) < len(rare) or excerpt.sampled
@@ -64,8 +67,10 @@ class Retention:
                 numbers.setdefault(self._lines[index].template, self._lines[index].number)
         if numbers:
             places = " ".join(f"L{number}" for number in sorted(list(numbers.values())[:_MAX_ERROR_LINES]))
-            lead = "as at" if len(numbers) > _MAX_ERROR_LINES else "at"
-            yield Note(f"{plural(len(numbers), 'other error line')} folded, {lead} {places}")
+            lead = "such as" if len(numbers) > _MAX_ERROR_LINES else "at"
+            yield Note(
+                f"{'at least ' * self._sampled}{plural(len(numbers), 'other error line')} folded, {lead} {places}"
+            )
 
     def facts_note(self, shown: Collection[int], count: int) -> Iterator[Note]:
         visible = "\n".join(self._lines[index].words for index in shown)

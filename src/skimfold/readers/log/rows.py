@@ -4,28 +4,40 @@ import re
 from collections.abc import Sequence
 
 from skimfold.core import tokens
+from skimfold.core.decoding import printable
 from skimfold.core.regions import Row, Style
 from skimfold.core.terminal import TIMESTAMP, on_screen, without_timestamp
-from skimfold.readers.log.cues import ALARM_WORDS
-from skimfold.readers.log.excerpt import PIECE_CHARS
+from skimfold.readers.log.cues import ALARM_WORDS, Cue
 from skimfold.readers.log.lines import JOB_COLUMNS, Line
 
 _WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
-_MIN_WHOLE_TOKENS = 60
+_MIN_WHOLE_TOKENS = 40
+_CLIP_TOKENS = 60
 _ALARM = re.compile(ALARM_WORDS)
 
 
 class Rows:
     def __init__(self, style: Style, budget: int, terms: Sequence[str]) -> None:
         self._style = style
-        self._max_tokens = max(_MIN_WHOLE_TOKENS, budget // _WHOLE_SHARE)
-        self._terms = terms
+        self._max_tokens = max(min(_MIN_WHOLE_TOKENS, budget // 4), budget // _WHOLE_SHARE)
+        self._clip_tokens = min(_CLIP_TOKENS, self._max_tokens)
+        self._terms = [re.compile(re.escape(term), re.IGNORECASE) for term in terms]
+        self._costs: dict[Line, int] = {}
 
-    def cost(self, line: Line) -> int:
-        """Tokens in the whole line, as it is shown."""
-        chars = line.stored[self._start(line) :]
-        chars = chars if self._style == "exact" else on_screen(chars)
-        return tokens.count(without_timestamp(chars) if self._style == "unstamped" else chars)
+    def whole_cost(self, line: Line) -> int:
+        if line not in self._costs:
+            chars = line.stored[self._start(line) :]
+            chars = chars if self._style == "exact" else on_screen(chars)
+            self._costs[line] = tokens.count(
+                printable(without_timestamp(chars) if self._style == "unstamped" else chars)
+            )
+        return self._costs[line]
+
+    def first_cost(self, line: Line) -> int:
+        return self._clip_tokens if self.is_clipped(line) else self.whole_cost(line)
+
+    def is_clipped(self, line: Line) -> bool:
+        return self.whole_cost(line) > self._max_tokens
 
     def whole(self, line: Line) -> Row:
         start = self._start(line)
@@ -33,27 +45,25 @@ class Rows:
 
     def first(self, line: Line) -> Row:
         """The whole line, or the most telling piece of a long one."""
-        if len(line.stored) <= PIECE_CHARS or self.cost(line) <= self._max_tokens:
+        if not self.is_clipped(line):
             return self.whole(line)
-        start = self._start(line)
+        stored, start = line.stored, self._start(line)
         if self._style != "exact":
-            start = max(start, line.stored.rstrip().rfind("\r") + 1)
-        if self._style == "unstamped" and (stamp := TIMESTAMP.match(line.stored, start)):
+            start = max(start, stored.rstrip().rfind("\r") + 1)
+        if self._style == "unstamped" and (stamp := TIMESTAMP.match(stored, start)):
             start = stamp.end()
-        focus = self._focus(line.stored, start)
-        if focus > start + PIECE_CHARS // 2:
-            start = min(focus - PIECE_CHARS // 3, max(start, len(line.stored) - PIECE_CHARS))
-        return _piece(line, start, min(len(line.stored), start + PIECE_CHARS))
+        width = max(1, (len(stored) - start) * self._clip_tokens // self.whole_cost(line))
+        hits = (found.start() for pattern in (*self._terms, _ALARM) if (found := pattern.search(stored, start)))
+        if (focus := next(hits, start)) > start + width // 2:
+            start = min(focus - width // 3, len(stored) - width)
+        return _piece(line, start, start + width)
 
     def _start(self, line: Line) -> int:
-        columns = JOB_COLUMNS.match(line.stored) if self._style != "exact" and line.words else None
-        return columns.end() if columns else 0
-
-    def _focus(self, stored: str, start: int) -> int:
-        lowered = stored.lower()
-        asked = next((column for term in self._terms if (column := lowered.find(term, start)) >= 0), None)
-        alarm = _ALARM.search(stored, start)
-        return asked if asked is not None else alarm.start() if alarm else start
+        """Passes over the job's columns, except on the failing exit, where they say which job and step it was."""
+        if self._style == "exact" or not line.words or Cue.STEP_FAILED in line.cues:
+            return 0
+        columns = JOB_COLUMNS.match(line.stored)
+        return columns.end() if columns and columns.end() < len(line.stored) else 0
 
 
 def _piece(line: Line, start: int, stop: int) -> Row:

@@ -137,7 +137,8 @@ class _Surveyor:
         return counts
 
     def _find_words(self, block: Block, data: bytes) -> None:
-        for words in (ALARM_WORDS, GRAVE_WORDS):
+        """Looks for the gravest words on their own when a block has too many errors to consider them all."""
+        for words in (ALARM_WORDS, GRAVE_WORDS) if self._grades[_ALARM] < _MAX_FINDS else (GRAVE_WORDS,):
             hits = _lines_found(data, functools.partial(_find_pattern, _pattern(words), data))
             taken = list(islice(hits, _MAX_NEW_PER_BLOCK))
             for offset, line in taken:
