@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skimfold.core import tokens
-from skimfold.core.errors import CancelledError, SkimError
+from skimfold.core.errors import CancelledError
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.operations import accounting
@@ -58,10 +58,12 @@ class Call:
         started = time.perf_counter()
         try:
             reply = work()
-        except SkimError as error:
+        except Exception as error:
             self._claimed.clear()
             self._record(tool, Reply(str(error)), "error", started)
             raise
+        if self.cancelled.is_set():  # the reply may never arrive, so it saves nothing
+            self._claimed.clear()
         self._record(tool, reply, "view" if self.folded else "whole" if self._claimed else "other", started)
         return reply
 
