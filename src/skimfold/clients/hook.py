@@ -22,12 +22,16 @@ def main(client: str, fold_with: str = "") -> int:
     """`fold_with` is the shell command that test and build commands are piped through, if they are."""
     try:
         event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
-        if answer := _for_pi(event) if client == "pi" else _for_claude_code(event, fold_with):
-            sys.stdout.write(json.dumps(answer))
+        if answer := answer_event(client, event, fold_with):
+            print(json.dumps(answer), flush=True)
     except Exception:  # the client then does what it would have done without us
         if os.environ.get("SKIM_HOOK_DEBUG"):
             sys.excepthook(*sys.exc_info())
     return 0
+
+
+def answer_event(client: str, event: "Json", fold_with: str = "") -> "Json | None":
+    return _for_pi(event) if client == "pi" else _for_claude_code(event, fold_with)
 
 
 def _for_claude_code(event: "Json", fold_with: str) -> "Json | None":

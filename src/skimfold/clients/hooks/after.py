@@ -5,8 +5,7 @@ from typing import Any
 
 from skimfold.clients.hooks.commands import purpose_of
 from skimfold.clients.hooks.events import CLIENT, project_of
-from skimfold.clients.hooks.folding import Printed, fold_printed
-from skimfold.clients.hooks.permissions import ReadRules
+from skimfold.clients.hooks.folding import Printed, fold_printed, label_of
 from skimfold.clients.hooks.session import open_workspace, recorded
 from skimfold.core.snapshot import Origin
 from skimfold.operations.fold import EXPAND_HINT
@@ -25,19 +24,17 @@ def _fold_bash(event: dict[str, Any]) -> dict[str, Any] | None:
         return None
     if (purpose := purpose_of(command)) == "read":
         return None
-    text, errors, saved = (
-        response.get("stdout") or "",
-        response.get("stderr") or "",
-        response.get("persistedOutputPath"),
-    )
+    text, errors = response.get("stdout") or "", response.get("stderr") or ""
+    saved = Path(response["persistedOutputPath"]) if response.get("persistedOutputPath") else None
     if len(errors) > _MAX_KEPT_STDERR_CHARS and not saved:
         text, errors = "\n".join(filter(None, [text.removesuffix("\n"), errors])), ""
     # The client counts exit 1 from grep or test as success, and then explains it instead of giving the code.
-    is_zero = not response.get("returnCodeInterpretation")
-    seconds = f", {event['duration_ms'] / 1000:.1f} s" if event.get("duration_ms") is not None else ""
-    origin = Origin("output", command, ("exit 0" if is_zero else "output") + seconds)
-    base = Path(event["cwd"]) if purpose == "search" else None
-    if not (view := _view(event, Printed(origin, text, saved and Path(saved), False if is_zero else None, base))):
+    failed = None if response.get("returnCodeInterpretation") else False
+    label = label_of("output" if failed is None else "exit 0", event.get("duration_ms"))
+    lost_bytes = (response.get("persistedOutputSize") or 0) - saved.stat().st_size if saved else 0
+    notes = (f"the client did not save the last {lost_bytes} bytes",) if lost_bytes > 0 else ()
+    base = Path(event["cwd"]) if purpose == "search" and not notes else None
+    if not (view := _view(event, Printed(Origin("output", command, label, notes), text, saved, failed, base))):
         return None
     # With the keys of its saved copy, the client would show only a preview of the view.
     kept = {key: value for key, value in response.items() if not key.startswith("persisted")}
@@ -51,16 +48,16 @@ def _fold_grep(event: dict[str, Any]) -> dict[str, Any] | None:
     if not (view := _view(event, Printed(origin, text, search_base=Path(event["cwd"])))):
         return None
     # A list of names has no place for other text. The client still adds its own notice of a page limit.
-    return response | {
-        "mode": "count" if response.get("mode") == "count" else "content",
-        "content": view,
-        "filenames": [],
-    }
+    mode = "count" if response.get("mode") == "count" else "content"
+    return response | {"mode": mode, "content": view, "filenames": []}
 
 
 def _view(event: dict[str, Any], printed: Printed) -> str | None:
-    project = project_of(event)
-    rules = ReadRules(project, Path(event["cwd"])) if printed.search_base else None
+    project, rules = project_of(event), None
+    if printed.search_base:
+        from skimfold.clients.hooks.permissions import ReadRules
+
+        rules = ReadRules(project, printed.search_base)
     with open_workspace(CLIENT, event["session_id"], project) as workspace:
         tool = f"hook {event['tool_name']}"
         return recorded(workspace, tool, lambda call: fold_printed(call, printed, [EXPAND_HINT], rules))

@@ -28,9 +28,11 @@ def purpose_of(command: str) -> Purpose:
 
 def _purpose(words: list[str]) -> Purpose:
     programs = {_program(word) for word in (words if _program(words[0]) in _WRAPPERS else words[:1])}
+    if "git" in programs and "grep" in words:
+        programs = programs - {"git"} | {"grep"}
     if programs & _READERS or any(verbs & set(words) for name, verbs in _READING_VERBS.items() if name in programs):
         return "read"
-    return "search" if programs & _SEARCHERS or ("git" in programs and "grep" in words) else "other"
+    return "search" if programs & _SEARCHERS else "other"
 
 
 def _program(word: str) -> str:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from skimfold.clients.hooks.permissions import ReadRules
 from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
@@ -13,6 +12,9 @@ from skimfold.operations.call import Call
 from skimfold.operations.output import view_output
 from skimfold.store.chunks import CHUNK_BYTES
 from skimfold.store.spool import Spool
+
+if TYPE_CHECKING:
+    from skimfold.clients.hooks.permissions import ReadRules
 
 _OWN_HEADER = re.compile(r"^\[h[0-9a-f]{6,} .*\]\r?$", re.MULTILINE)
 
@@ -25,7 +27,12 @@ class Printed(NamedTuple):
     search_base: Path | None = None  # for a search, the folder that its paths count from
 
 
-def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: ReadRules | None = None) -> str | None:
+def label_of(ending: str, milliseconds: float | None) -> str:
+    """A command's origin as skim_run words it, with its duration if the client told that."""
+    return ending if milliseconds is None else f"{ending}, {milliseconds / 1000:.1f} s"
+
+
+def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: "ReadRules | None" = None) -> str | None:
     """The view, or None if the client's own result is as good."""
     if _OWN_HEADER.search(printed.text):  # a reply of ours has had its budget already
         return None

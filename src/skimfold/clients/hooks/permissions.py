@@ -76,8 +76,10 @@ def _absolute_globs(pattern: str, working_folders: list[Path], settings_folder: 
         anchors, rest = [Path.home()], pattern[1:]
     elif pattern.startswith("/"):
         anchors, rest = [*working_folders, settings_folder], pattern
+    elif ".." in pattern.split("/"):
+        return ["/**/" + (pattern.rpartition("..")[2].lstrip("/") or "*")]
     else:
-        anchors, rest = working_folders, "/**/" + (re.sub(r"^(?:\.\.?(?:/|$))+", "", pattern) or "*")
+        anchors, rest = working_folders, "/**/" + (re.sub(r"^\.(?:/|$)", "", pattern) or "*")
     return [re.sub(r"[][*?]", r"\\\g<0>", form).rstrip("/") + rest for anchor in anchors for form in _forms(anchor)]
 
 

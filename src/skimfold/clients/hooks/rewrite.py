@@ -19,7 +19,7 @@ _TESTS_AND_BUILDS = (
     r"|rspec|(?:rake|rails) test|phpunit|mix (?:test|compile)"
 )
 # `fold` shows nothing until its input ends, so what serves, watches or prompts must keep the terminal.
-_NEVER_ENDS = r"watch|(?<![a-z])(?:serve|server|dev|start|pdb|continuous|looponfail|ui)(?![a-z\w/.])| -w(?: |$)"
+_NEVER_ENDS = r"watch|(?<![\w/.])(?:serve|server|dev|start|pdb|continuous|looponfail|ui)(?![\w/.])| -w(?: |$)"
 _RUNS_THE_PRODUCT = r"(?:^|[ :]|boot)run(?: |$)"  # as in `make run`
 
 

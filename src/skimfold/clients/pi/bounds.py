@@ -25,7 +25,9 @@ def written(parts: Sequence[Part]) -> str:
 
 def most_that_fits(levels: int, parts: Callable[[int], Sequence[Part]], max_bytes: int) -> str | None:
     """The reply at the highest level, from 0 to `levels`, that fits."""
-    fitting = bisect_right(range(levels + 1), max_bytes, key=lambda level: size_of(written(parts(level))))
+    if size_of(fullest := written(parts(levels))) <= max_bytes:  # it may be the shorter for leaving nothing out
+        return fullest
+    fitting = bisect_right(range(levels), max_bytes, key=lambda level: size_of(written(parts(level))))
     return written(parts(fitting - 1)) if fitting else None
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.hooks.commands import purpose_of
-from skimfold.clients.hooks.folding import Printed, fold_printed
+from skimfold.clients.hooks.folding import Printed, fold_printed, label_of
 from skimfold.clients.pi.artifacts import save_artifact
 from skimfold.clients.pi.bounds import shrunk
 from skimfold.core import tokens
@@ -50,8 +50,7 @@ def fold_bash(call: Call, request: dict[str, Any]) -> str | None:
     if (cut := _CUT.search(text)) and cut[2]:
         return None
     saved = Path(cut[1]) if cut else None
-    seconds = f", {request['seconds']:.1f} s" if request.get("seconds") is not None else ""
+    origin = Origin("output", command, label_of(label, request.get("milliseconds")), tuple(notes))
     base = Path(request["cwd"]) if purpose == "search" and not request["failed"] else None
-    printed = Printed(Origin("output", command, label + seconds, tuple(notes)), text, saved, request["failed"], base)
     link = Note(f"for folded lines read {saved or save_artifact(call.workspace, text)} with offset and limit")
-    return fold_printed(call, printed, [link])
+    return fold_printed(call, Printed(origin, text, saved, request["failed"], base), [link])

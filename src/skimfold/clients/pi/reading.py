@@ -12,7 +12,9 @@ from skimfold.core.outline import Outline, Symbol
 from skimfold.core.paging import Pager, split_place
 from skimfold.core.regions import Note, Part, Request, Span, View, plural
 from skimfold.core.render import MAX_BUDGET, Renderer
+from skimfold.core.replies import parse_reply
 from skimfold.core.snapshot import Snapshot
+from skimfold.core.text import Place
 from skimfold.operations.call import Call
 from skimfold.operations.search import search
 from skimfold.operations.sources import capture
@@ -108,15 +110,15 @@ def _focus(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes:
     def windows(matches: int, budget: int = UNBOUNDED) -> str:
         return search(call, snapshot.handle, pattern, regex, ignore_case, context, matches, budget).text
 
-    asked = windows(max_matches)
-    if size_of(asked) <= max_bytes and windows(max_matches + 1) == asked:
-        return asked
-    link = Note(
-        f"cut at maxBytes or maxMatches; for all read {save_artifact(call.workspace, windows(_MAX_SAVED_MATCHES))}"
-    )
-    if size_of(linked := asked + written([link])) <= max_bytes:
-        return linked
-    return shrunk(lambda budget: windows(max_matches, budget), link, max_bytes)
+    reply = windows(max_matches)
+    if size_of(reply) > max_bytes or windows(max_matches + 1) != reply:
+        saved = save_artifact(call.workspace, windows(_MAX_SAVED_MATCHES))
+        link = Note(f"cut at maxBytes or maxMatches; for all read {saved}")
+        if size_of(reply := reply + written([link])) > max_bytes:
+            reply = shrunk(lambda budget: windows(max_matches, budget), link, max_bytes)
+    rows = parse_reply(reply)[0].rows  # grep would have printed as much
+    call.claim(snapshot, [Place(row.line, row.line, *(row.columns or ())) for row in rows])
+    return reply
 
 
 def _required(arguments: dict[str, Any], name: str) -> str:

@@ -117,8 +117,8 @@ export default function (pi: ExtensionAPI) {
 		const kept = event.details?.truncation?.content;
 		// Where another extension has changed the text, say to hide a secret, pi's saved copy must not undo that.
 		if (kept ? !output.startsWith(kept) : !isLong(output)) return;
-		const seconds = event.structuredContent?.wall_time_seconds;
-		const { text } = await ask("bash", event.input, ctx, { output, failed: event.isError, seconds });
+		const milliseconds = event.structuredContent && event.structuredContent.wall_time_seconds * 1000;
+		const { text } = await ask("bash", event.input, ctx, { output, failed: event.isError, milliseconds });
 		if (text) return { content: [say(text)], structuredContent: event.structuredContent };
 	});
 }

@@ -1,0 +1,65 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.hook_events import LARGE_SOURCE, PASSING_RUN, claude_event
+from support.programs import SKIMFOLD, skimfold
+
+from skimfold.clients.hooks.registration import claude_hooks
+
+PLUGIN = Path(__file__).parents[3] / "plugin"
+
+
+def long_output():
+    event = claude_event("PostToolUse", "Bash", {"command": "pytest"}, tool_response={"stdout": f"\u00e9{PASSING_RUN}"})
+    return json.dumps(event, ensure_ascii=False).encode()
+
+
+def imported(*arguments, stdin=""):
+    command = [sys.executable, "-X", "importtime", *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_the_registered_hook_answers_and_uses_the_chosen_home(work, state):
+    (hook,) = claude_hooks(SKIMFOLD, skim_home=str(work / "a home"), fold_commands=False)["PostToolUse"][0]["hooks"]
+    done = subprocess.run([hook["command"], *hook["args"]], input=long_output(), capture_output=True, check=True)
+    assert "700 passed" in json.loads(done.stdout)["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
+    assert (work / "a home" / "ledger.db").exists() and not state.exists()
+
+
+@pytest.mark.parametrize("client", ["claude-code", "pi"])
+@pytest.mark.parametrize("stdin", [b"", b"not json", b"[]", b'{"tool_input": 1}', b"\xff\xfe"])
+def test_a_hook_that_cannot_read_its_event_is_silent(client, stdin):
+    done = skimfold("hook", client, stdin=stdin)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_fault_is_silent_unless_it_is_asked_for(write):
+    home = str(write("not a folder", ""))
+    done = skimfold("hook", "claude-code", stdin=long_output(), SKIM_HOME=home)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    done = skimfold("hook", "claude-code", stdin=long_output(), SKIM_HOME=home, SKIM_HOOK_DEBUG="1")
+    assert (done.returncode, done.stdout) == (0, "") and "StoreError" in done.stderr
+
+
+def test_a_hook_with_nothing_to_do_imports_only_json(write, state):
+    events = [
+        claude_event("PreToolUse", "Read", {"file_path": str(write("small.py", "x = 1\n"))}),
+        claude_event("PreToolUse", "Read", {"file_path": str(write("large.py", LARGE_SOURCE)), "limit": 9}),
+        claude_event("PreToolUse", "Bash", {"command": "git status"}),
+        claude_event("PostToolUse", "Bash", {"command": "ls"}, tool_response={"stdout": "a\n"}),
+    ]
+    needed = imported("-c", "import gc, json, runpy, encodings.utf_8_sig")
+    for event in events:
+        loaded = imported("-m", "skimfold", "hook", "claude-code", "--fold-with", "fold", stdin=json.dumps(event))
+        assert "skimfold.clients.hook" in loaded
+        assert {name.partition(".")[0] for name in loaded - needed} == {"skimfold"}
+    assert not state.exists()
+
+
+def test_the_plugin_registers_the_same_hooks_as_install():
+    hooks = json.loads((PLUGIN / "hooks" / "hooks.json").read_text(encoding="utf-8"))
+    assert hooks == {"hooks": claude_hooks(["skimfold"], skim_home=None, fold_commands=False)}

@@ -1,0 +1,33 @@
+"""Sends events to `skimfold hook` as Claude Code and pi's extension do."""
+
+import json
+import os
+
+from skimfold.clients.hook import answer_event
+
+BODY_LINE = "    x += 1\n"
+LARGE_SOURCE = "".join(f"def step_{n}(x):\n{BODY_LINE * 40}" for n in range(80))
+PASSING_RUN = "".join(f"tests/test_a.py::test_{n} PASSED\n" for n in range(700)) + "700 passed\n"
+
+
+def claude_event(moment, tool, arguments, **more):
+    fields = {"hook_event_name": moment, "tool_name": tool, "tool_input": arguments}
+    return {"session_id": "one", "cwd": os.getcwd(), **fields, **more}
+
+
+def claude(moment, tool, arguments, fold_with="", **more):
+    """The hook's answer, in this process, so that a fault is raised instead of silenced."""
+    answer = answer_event("claude-code", claude_event(moment, tool, arguments, **more), fold_with)
+    if not answer:
+        return None
+    specific = json.loads(json.dumps(answer))["hookSpecificOutput"]
+    assert specific["hookEventName"] == moment and specific.get("permissionDecision") in (None, "deny")
+    return specific
+
+
+def pi(tool, arguments, **more):
+    return answer_event("pi", {"tool": tool, "input": arguments, "cwd": os.getcwd(), "session": "one", **more})
+
+
+def ledger_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
