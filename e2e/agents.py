@@ -1,0 +1,188 @@
+"""The real clients, each run headless in a scratch home against the scripted model."""
+
+import contextlib
+import itertools
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import tomlkit
+from model import Messages, Model, Responses, ResponsesWithCode, ToolCall
+
+SKIMFOLD = Path(sys.executable).with_name("skimfold")
+_WAIT_SECONDS = 120
+_PRINTED_CHARS = 1200
+
+
+class Client:
+    name: str  # as `skimfold install --client` takes it
+    api = Messages
+    approving_skimfold = ()  # options that stand in for a user who agrees to each call
+
+    def __init__(self, clients: Path, base: Path):
+        self.modules, self.node = clients / "node_modules", clients / "node" / "bin" / "node"
+        # The space checks the quoting of every command that names the state folder.
+        self.base, self.home, self.work, self.state = base, base / "home", base / "work", base / "skim state"
+        for folder in (self.home, self.work, base / "tmp", base / "bin"):
+            folder.mkdir()
+        (base / "bin" / "rg").symlink_to(SKIMFOLD.with_name("rg"))  # pi would download one
+        # Neither skimfold nor SKIM_HOME is in the client's environment: `install` must have recorded both.
+        search_path = os.pathsep.join([str(base / "bin"), str(self.node.parent), os.defpath])
+        self.environment = {"HOME": str(self.home), "TMPDIR": str(base / "tmp"), "PATH": search_path, "LANG": "C.UTF-8"}
+        subprocess.run(["git", "init", "--quiet"], cwd=self.work, env=self.environment, check=True)
+        self.model = Model(self.api)
+        self.configure()
+
+    def configure(self):
+        """Points the client at the scripted model."""
+        raise NotImplementedError
+
+    def command(self):
+        raise NotImplementedError
+
+    def add_server(self, name, entry):
+        write(self.servers_file, json.dumps({"mcpServers": {name: entry}}))
+
+    def skimfold(self, *arguments):
+        environment = self.environment | {"SKIM_HOME": str(self.state), "HF_HUB_OFFLINE": "1"}  # no model download
+        done = subprocess.run(
+            [SKIMFOLD, *arguments], cwd=self.work, env=environment, input="", capture_output=True, encoding="utf-8"
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def install(self, *options):
+        return self.skimfold("install", "--client", self.name, "--yes", *options)
+
+    @contextlib.contextmanager
+    def conversation(self, *options):
+        log = self.base / "client.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [*self.command(), *options],
+                cwd=self.work,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        try:
+            yield Conversation(self.model, process, log)
+            self.model.calls.put(None)
+            assert process.wait(_WAIT_SECONDS) == 0, log.read_text(encoding="utf-8")
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+class Conversation:
+    """The model's side of one run. `request` is the last thing that the client sent to it."""
+
+    def __init__(self, model, process, log):
+        self._model, self._process, self._log = model, process, log
+        self._numbers = itertools.count(1)
+        self.request = self._next_request()
+
+    def call(self, tool, /, **arguments):
+        call = ToolCall(f"call_{next(self._numbers)}", tool, arguments)
+        self._model.calls.put(call)
+        self.request = self._next_request()
+        result = self._model.api.result(self.request, call)
+        print(f"--- {tool} {arguments}\n{result.text[:_PRINTED_CHARS]}")  # pytest shows this on a failure, or with -s
+        return result
+
+    def skim(self, tool, /, **arguments):
+        return self.call(f"mcp__skimfold__skim_{tool}", **arguments)
+
+    def _next_request(self):
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(queue.Empty):
+                return self._model.requests.get(timeout=0.2)
+        raise AssertionError(f"The client sent nothing more. It printed:\n{self._log.read_text(encoding='utf-8')}")
+
+
+class ClaudeCode(Client):
+    name = "claude-code"
+    approving_skimfold = ("--allowedTools", "mcp__skimfold")
+
+    def configure(self):
+        self.servers_file, self.settings_file = self.home / ".claude.json", self.home / ".claude" / "settings.json"
+        self.environment |= {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "MCP_CONNECTION_NONBLOCKING": "0",
+            "MCP_CONNECT_TIMEOUT_MS": "60000",
+            "MCP_TIMEOUT": "90000",
+        }
+
+    @property
+    def program(self):
+        return next(self.modules.glob("@anthropic-ai/claude-code-*/claude"))
+
+    def command(self):
+        return [self.program, "--print", "go", "--permission-mode", "acceptEdits"]
+
+
+class Pi(Client):
+    name = "pi"
+
+    def configure(self):
+        self.folder = self.home / ".pi" / "agent"
+        self.servers_file = self.folder / "mcp.json"
+        self.environment |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+        provider = {"baseUrl": self.model.url, "api": "anthropic-messages", "apiKey": "dummy", "models": [{"id": "m"}]}
+        write(self.folder / "models.json", json.dumps({"providers": {"mock": provider}}))
+
+    def command(self):
+        program = self.modules / "@earendil-works" / "pi-coding-agent" / "dist" / "bundle" / "cli.js"
+        return [self.node, program, "--print", "--no-session", "--provider", "mock", "--model", "m", "go"]
+
+
+class Codex(Client):
+    name = "codex"
+    api = Responses
+    model_setting = 'model = "m"\n'  # a name that Codex does not know gets plain function calls
+    approving_skimfold = ("--config", 'mcp_servers.skimfold.default_tools_approval_mode="approve"')
+
+    def configure(self):
+        self.servers_file = self.home / ".codex" / "config.toml"
+        self.environment["MOCK_KEY"] = "dummy"
+        write(
+            self.servers_file,
+            f'{self.model_setting}model_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            "mcp_optional_startup_grace_ms = 0\n"  # wait for servers, or the first request goes without their tools
+            "[analytics]\nenabled = false\n[features]\nplugins = false\n"
+            f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"\n'
+            'wire_api = "responses"\nenv_key = "MOCK_KEY"\n',
+        )
+
+    def add_server(self, name, entry):
+        config = tomlkit.parse(self.servers_file.read_text(encoding="utf-8"))
+        config["mcp_servers"] = {name: entry}
+        write(self.servers_file, tomlkit.dumps(config))
+
+    def command(self):
+        program = next(self.modules.glob("@openai/codex-*/vendor/*/bin/codex"))
+        return [program, "exec", "--sandbox", "workspace-write", "go"]
+
+
+class CodexInCodeMode(Codex):
+    api = ResponsesWithCode
+    model_setting = ""
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="")
+    return path

@@ -1,0 +1,130 @@
+"""A model on loopback that makes the tool calls which a test tells it to."""
+
+import json
+import queue
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: dict
+
+
+class Result(NamedTuple):
+    text: str
+    is_error: bool
+
+
+class Messages:
+    """Anthropic's API, which Claude Code and pi speak."""
+
+    @staticmethod
+    def events(call):
+        if call:
+            block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{call.id if call else 'end'}", "type": "message", "role": "assistant", "model": "m"}
+        return [
+            {"type": "message_start", "message": message | {"content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+    @staticmethod
+    def result(request, call):
+        blocks = [
+            block for turn in request["messages"] if isinstance(turn["content"], list) for block in turn["content"]
+        ]
+        (block,) = [block for block in blocks if block.get("tool_use_id") == call.id]
+        return Result(_text(block["content"]), block.get("is_error", False))
+
+
+class Responses:
+    """OpenAI's API, which Codex speaks."""
+
+    @staticmethod
+    def item(call):
+        namespace, _, name = call.name.rpartition("__")
+        item = {"type": "function_call", "call_id": call.id, "namespace": namespace, "name": name}
+        return item | {"arguments": json.dumps(call.arguments)}
+
+    @classmethod
+    def events(cls, call):
+        ending = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+        item = cls.item(call) if call else ending
+        return [
+            {"type": "response.created", "response": {"id": "r"}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": {"id": "r"}},
+        ]
+
+    @staticmethod
+    def result(request, call):
+        (item,) = [item for item in request["input"] if item.get("call_id") == call.id and "output" in item]
+        return Result(_text(item["output"]), False)
+
+
+class ResponsesWithCode(Responses):
+    """Codex's code mode, in which its own models call tools from JavaScript."""
+
+    @staticmethod
+    def item(call):
+        code = f"text((await tools.{call.name}({json.dumps(call.arguments)})).content[0].text)"
+        return {"type": "custom_tool_call", "call_id": call.id, "name": "exec", "input": code}
+
+
+def offered_tools(request):
+    added = [item for item in request.get("input", ()) if item.get("type") == "additional_tools"]
+    return [tool for holder in (request, *added) for tool in holder.get("tools") or ()]
+
+
+def _text(content):
+    return content if isinstance(content, str) else "\n".join(block.get("text", "") for block in content)
+
+
+class Model(ThreadingHTTPServer):
+    """Each request that offers tools appears in `requests`, and waits for an item of `calls`; None ends the turn."""
+
+    daemon_threads = True
+
+    def __init__(self, api):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.api, self.url = api, f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.calls = queue.Queue(), queue.Queue()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "count_tokens" in self.path:
+            return self._send("application/json", json.dumps({"input_tokens": 1}))
+        call = None
+        if offered_tools(request):
+            self.server.requests.put(request)
+            call = self.server.calls.get()
+        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in self.server.api.events(call))
+        return self._send("text/event-stream", "".join(events))
+
+    def _send(self, kind, text):
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,34 @@
+"""The project that the clients work in."""
+
+import re
+
+from agents import write
+
+FUNCTIONS = 80
+BODY_LINE = "    total += 1\n"
+FAILURE = "FAILED tests/test_cart.py::test_total - AssertionError: assert 41 == 42"
+RUN_LINES = 20_000
+# Stands in for a test runner, under a name that the hook knows as one.
+_RUNNER = f"""#!/bin/sh
+touch ran
+seq 1 {RUN_LINES - 2} | sed 's/.*/tests\\/test_all.py::test_& PASSED/'
+[ "$1" = passing ] && echo '{RUN_LINES - 2} passed in 1.00s' && exit 0
+echo '{FAILURE}'
+echo '1 failed, {RUN_LINES - 2} passed in 1.00s' >&2
+exit 3
+"""
+
+
+def create_project(work):
+    functions = (f"def step_{n}(total):\n{BODY_LINE * 30}    return total + {n}\n\n\n" for n in range(FUNCTIONS))
+    write(work / "steps.py", "".join(functions))
+    for number in range(30):
+        uses = "".join(
+            f"    needle({n}, 'a long enough argument, so that the result passes the limit')\n" for n in range(9)
+        )
+        write(work / "lib" / f"part_{number}.py", f"def use_{number}():\n{uses}")
+    write(work.parent / "bin" / "pytest", _RUNNER).chmod(0o755)
+
+
+def handle_in(text):
+    return re.search(r"\[(h[0-9a-f]{6,}) ", text)[1]
