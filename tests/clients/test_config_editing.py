@@ -84,6 +84,8 @@ def test_new_text_follows_the_indentation_and_commas_around_it():
         ("cursor", '{\n"mcpServers": {\n"notes": {"command" "x"}}}', 3),
         ("cursor", '{\n"mcpServers": []}', 2),
         ("cursor", "\n[]", 2),
+        ("cursor", "{} // one\n{}", 2),
+        ("cursor", "{}\n/* open", 2),
         ("cursor", "[" * 200_000, 1),
         ("cursor", bytes(range(32)) * 9, 1),
         ("codex", 'model = "m"\n[mcp_servers.notes\n', 2),

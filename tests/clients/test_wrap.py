@@ -161,6 +161,7 @@ def test_what_would_lose_something_stays_and_is_named(client, entry, reason):
         ("claude-code", ".claude/settings.json", {"permissions": {"deny": ["mcp__my_db__drop"]}}),
         ("claude-code", ".claude/settings.json", {"permissions": {"ask": ["mcp__my_db"]}}),
         ("claude-code", "../work/.claude/settings.json", {"hooks": {"PreToolUse": [{"matcher": "mcp__my_db__.*"}]}}),
+        ("claude-code", ".claude/settings.json", {"permissions": {"deny": ["mcp__my_*"]}}),
         ("gemini", ".gemini/mcp-server-enablement.json", {"my.db": {"enabled": False}}),
         ("gemini", "../work/.gemini/settings.json", {"mcp": {"excluded": ["my.db"]}}),
         ("cursor", ".cursor/cli-config.json", {"permissions": {"deny": ["Mcp(my.db:drop)"]}}),
@@ -171,6 +172,13 @@ def test_a_server_that_the_clients_rules_name_stays(client, file, content, home)
     place(home / file, content)
     assert "my.db is left in place" in do("wrap", "--client", client)
     assert list(servers_in(client)) == ["my.db", "skimfold"]
+
+
+@pytest.mark.parametrize(("rule", "stays"), [("mcp__*__delete*", True), ("mcp__*", False), ("mcp__item", False)])
+def test_a_rule_for_some_tools_of_every_server_keeps_them_all_in_place(rule, stays, home):
+    place(home / ".claude/settings.json", {"permissions": {"ask": [rule]}})
+    only("claude-code", NOTES)
+    assert ("it" in servers_in("claude-code")) == stays
 
 
 def test_naming_a_server_wraps_it_alone_even_if_it_is_remote():

@@ -80,7 +80,7 @@ def _index(home: Home, file: "ServerFile", cwd: Path) -> None:
 
     settings = load_settings(home, cwd, profile=file.setup.profile)
     if (model := Model(home, settings)).wanted and not model.downloaded:
-        print(f"Tool search uses the embedding model {model.name}, which is downloaded once.", flush=True)
+        print(f"Downloading the embedding model {model.name} for tool search, this once.", flush=True)
     with progress_bar() as progress:
         report = index_servers(home, settings, cwd, progress)
     print(f"\n{plain(file.title)}")

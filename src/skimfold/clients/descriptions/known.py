@@ -28,7 +28,7 @@ _CLAUDE_CODE = Client(
         project_files=(".claude/settings.json", ".claude/settings.local.json"),
         reader="claude",
         tool_sections=("permissions", "hooks"),
-        tool_pattern=r"mcp__NAME(?:__|$|[|)*])",
+        tool_pattern=r"mcp__NAME(?:__|$|[|)*])|mcp__\.?\*__(?!\.?\*$)",  # the second: some tools of every server
         disabled_lists=("disabledMcpjsonServers",),
     ),
     hooks_file="CLAUDE/settings.json",
@@ -202,7 +202,9 @@ _OPENCODE = Client(
         ("XDG/opencode/AGENTS.md", "~/.claude/CLAUDE.md", "XDG/opencode/AGENTS.md"),
         ("AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
-    guards=Guards(reader="opencode", tool_sections=("tools", "permission", "agent"), tool_pattern=r"^NAME[_*]"),
+    guards=Guards(
+        reader="opencode", tool_sections=("tools", "permission", "agent"), tool_pattern=r"^NAME(?:[_*]|(?<=\*)$)"
+    ),
 )
 
 _PI = Client(

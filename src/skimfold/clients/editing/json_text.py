@@ -15,6 +15,7 @@ _REST_OF_LINE = re.compile(r"(?:[ \t]|//[^\r\n]*|/\*[^\r\n]*?\*/)*+(?=\r?\n)")
 _BLANK_REST = re.compile(r"[ \t]*\r?\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # no encoding can hold one
 _DECODER = json.JSONDecoder()
+_blanked = functools.lru_cache(maxsize=1)(jsonc.blank_extras)
 
 
 class _Child(NamedTuple):
@@ -39,7 +40,9 @@ def parse(text: str) -> dict[str, Any]:
     if _skip(text, 0) == len(text):
         return {}
     try:
-        value = json.loads(_plain(text))
+        value, end = _decode(text, _skip(text, 0))
+        if _skip(text, end) < len(text):
+            raise json.JSONDecodeError("Extra data", text, _skip(text, end))
     except json.JSONDecodeError as error:
         raise ParseError(error.lineno, f"not valid JSON ({error.msg})") from None
     except (RecursionError, ValueError):
@@ -79,11 +82,11 @@ def put(text: str, keys: Keys, value: Any, source: str = "", after: str | None =
 
 
 def remove(text: str, keys: Keys) -> str:
-    while True:  # an earlier key of the same name would otherwise come into force
-        container, _ = _descend(text, keys[:-1])
-        if (position := container.position(keys[-1])) is None:
-            return text
-        text = _cut(text, container, position)
+    """Removes each key of that name, since an earlier one would otherwise come into force."""
+    for _ in [child for child in _descend(text, keys[:-1])[0].children if child.key == keys[-1]]:
+        container = _descend(text, keys[:-1])[0]
+        text = _cut(text, container, container.position(keys[-1]) or 0)
+    return text
 
 
 def append_item(text: str, keys: Keys, item: Any) -> str:
@@ -95,13 +98,12 @@ def remove_item(text: str, keys: Keys, position: int) -> str:
     return _cut(text, _descend(text, keys)[0], position)
 
 
-@functools.lru_cache(maxsize=2)
-def _plain(text: str) -> str:
+def _decode(text: str, offset: int) -> tuple[Any, int]:
+    """The value at an offset, and its end."""
     try:
-        json.loads(text)  # far quicker than blanking, and Claude Code's file can be megabytes
+        return _DECODER.raw_decode(text, offset)  # far quicker than blanking, and Claude Code's file can be megabytes
     except json.JSONDecodeError:
-        return jsonc.blank_extras(text)
-    return text
+        return _DECODER.raw_decode(_blanked(text), offset)
 
 
 def _skip(text: str, offset: int) -> int:
@@ -109,15 +111,16 @@ def _skip(text: str, offset: int) -> int:
     return gap.end() if gap else offset
 
 
+@functools.lru_cache(maxsize=8)
 def _read(text: str, opening: int) -> _Container:
-    plain, children = _plain(text), []
+    children = []
     offset = _skip(text, opening + 1)
     while text[offset] not in "}]":
         key, value_start = None, offset
         if text[opening] == "{":
-            key, key_end = _DECODER.raw_decode(plain, offset)
+            key, key_end = _decode(text, offset)
             value_start = _skip(text, _skip(text, key_end) + 1)
-        end = _DECODER.raw_decode(plain, value_start)[1]
+        end = _decode(text, value_start)[1]
         following = _skip(text, end)
         comma = following if text[following] == "," else None
         children.append(_Child(key, offset, value_start, end, comma))

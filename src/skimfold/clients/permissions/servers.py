@@ -8,6 +8,8 @@ from skimfold.clients.descriptions.places import Places, shown
 from skimfold.clients.editing.values import all_strings, find, strings_at
 from skimfold.clients.permissions.files import RulesFile, read_rules_file
 
+_MAX_NAME_CHARS = 128  # the longest that a tool's whole name may be
+
 
 class ServerRules:
     def __init__(self, client: Client, files: list[RulesFile]) -> None:
@@ -35,13 +37,18 @@ class ServerRules:
         """Why a server must stay where the client sees it by name."""
         if path := self.switched_off_in(name, project):
             return f"it is switched off in {shown(path)}"
-        # Clients put `_` for any character that a tool's name cannot hold.
-        spelling = "".join(char if char.isascii() and char.isalnum() else f"[_{re.escape(char)}]" for char in name)
-        pattern = re.compile(self._guards.tool_pattern.replace("NAME", spelling))
+        pattern = re.compile(self._guards.tool_pattern.replace("NAME", _spellings(name)))
         for file, rules in self._tool_rules:
             if _applies(file, project) and any(map(pattern.search, rules)):
                 return f"{shown(file.path)} has permission rules or hooks for its tools"
         return None
+
+
+def _spellings(name: str) -> str:
+    """A pattern for a name, or its start and a wildcard. Clients put `_` for what a tool's name cannot hold."""
+    chars = [char if char.isascii() and char.isalnum() else f"[_{re.escape(char)}]" for char in name[:_MAX_NAME_CHARS]]
+    starts = [rf"{''.join(chars[:length])}\.?\*" for length in range(1, len(chars))]
+    return f"(?:{'|'.join([''.join(chars), *starts])})"
 
 
 def _applies(file: RulesFile, project: Path | None) -> bool:

@@ -59,5 +59,9 @@ def _seen_in(folder: Path, wrapped: list[Removal], around: Surroundings) -> _Ent
 
 def _server(project: str | None, id: str, entry: Any) -> Addition:
     return Addition(
-        "member", profile_keys(project, id), entry, id + (f", in {project}" if project else ""), enforced=False
+        "member",
+        profile_keys(project, id),
+        entry,
+        f"the server {id}" + (f", in {project}" if project else ""),
+        enforced=False,
     )
