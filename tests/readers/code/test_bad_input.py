@@ -36,6 +36,11 @@ def test_text_in_a_string_is_not_taken_for_a_definition_after_an_error():
     assert [symbol.name for symbol in read("x.py", source).symbols] == ["a", "b"]
 
 
+def test_a_string_that_runs_over_the_margin_does_not_end_a_broken_function():
+    source = 'a() {\n  text="\nb\n"\n  return (((\n}\n\nc() { :; }\n'
+    assert described("x.sh", source) == "L1-6 function a\nL8 function c\n"
+
+
 def test_python_nested_deep_enough_to_crash_its_grammar_is_refused():
     source = "".join(f"{' ' * depth}if x:\n" for depth in range(600)) + " " * 600 + "'a'\n"
     with pytest.raises(UnreadableError, match="levels of indentation"):

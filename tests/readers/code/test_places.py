@@ -21,6 +21,12 @@ def test_columns_count_characters_where_code_shares_a_line():
     assert spans("x.js", source, "b") == ["function b(){}"]
 
 
+def test_long_names_outside_ascii_survive_being_parsed_in_chunks():
+    names = [f"{'名' * 50}{number}" for number in range(60)]
+    outline = read("x.py", "".join(f"def {name}(): ...\n" for name in names))
+    assert ([symbol.name for symbol in outline.symbols], outline.error_lines) == (names, [])
+
+
 def test_a_trailing_comment_is_taken_in_but_code_after_it_is_not():
     assert spans("x.js", "function a() {}; // why\n", "a") == ["function a() {}; // why\n"]
     assert spans("x.js", "function a() {} /* why */ run();\n", "a") == ["function a() {}"]

@@ -22,12 +22,16 @@ _MORE_CODE = re.compile(rb"[ \t]*\S")
 _LITERAL = b"\x01"
 _BLOCK_COMMENTS = {"lua": rb"--\[=*\[(?s:.*?)\]=*\]", "haskell": rb"\{-(?s:.*?)-\}", "powershell": rb"<#(?s:.*?)#>"}
 _C_COMMENT = rb"/\*(?s:.*?)\*/|^[ \t]*#[ \t]*[a-z](?:\\\n|.)*"  # and directives
-# Only marks that are made for it start a literal of several lines, so an unclosed quote spoils just its own line.
-_STRINGS = (
-    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|\br(#+)"(?s:.*?)"\2|@"(?:[^"]|"")*+"|`(?:[^`\\]|\\(?s:.))*+`'
+_LONG_STRINGS = (
+    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|\br(#+)"(?s:.*?)"\2|@"(?:[^"]|"")*+"'
     rb"|(?<![\w\])])\[=*\[\n(?s:.*?)\]=*\]|<<[-~<]?[\"']?([A-Z_]{2,})\b(?s:.*?)\n[ \t]*\3\b"
-    rb'|"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w)'
 )
+_LINE_STRINGS = rb'"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w)'
+# The quote that can also span lines. It is taken so only if all of them pair: an unclosed one would spoil the rest.
+_SPANNING_QUOTES = {
+    **dict.fromkeys(("javascript", "typescript", "tsx", "go"), b"`"),
+    **dict.fromkeys(("shell", "powershell", "php", "ruby", "rust", "elixir"), b'"'),
+}
 
 
 class Block(NamedTuple):
@@ -52,7 +56,12 @@ def _code_only(data: bytes, language: Language) -> list[bytes]:
             return b"@" + b"\n".join(_LITERAL * len(line) for line in lines)[1:]
         return b"\n".join(b" " * len(line) for line in lines)
 
-    return re.sub(rb"(?m)(%b)|%b" % (b"|".join(comments), _STRINGS), hide, data).split(b"\n")
+    pattern = rb"(?m)(%b)|%b|%b" % (b"|".join(comments), _LONG_STRINGS, _LINE_STRINGS)
+    if quote := _SPANNING_QUOTES.get(language.name):
+        code = re.sub(rb"%b|Q(?:[^Q\\]|\\(?s:.))*+Q".replace(b"Q", quote) % pattern, hide, data)
+        if quote not in code:
+            return code.split(b"\n")
+    return re.sub(pattern, hide, data).split(b"\n")
 
 
 class Blocks:

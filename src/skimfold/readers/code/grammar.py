@@ -14,6 +14,7 @@ from skimfold.readers.code.source import Extent, Source
 from skimfold.readers.errors import UnreadableError
 
 _QUERIES = Path(__file__).with_name("queries")
+_CHUNK_BYTES = 1024  # small, because a query copies a whole chunk for each node whose text it tests
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -36,22 +37,24 @@ class Parser:
     def __init__(self, source: Source, language: Language) -> None:
         self.source, self.language = source, language
         self._grammar, self._query = _load(language)
-        self._deadline = Deadline(len(source.data))
+        self.deadline = Deadline(len(source.data))
         self.data = source.data  # what the grammar sees: the source, with anything that would mislead it blanked
 
     def parse(self, extents: Sequence[Extent] = ()) -> tree_sitter.Node:
         """The tree of some extents as if nothing stood between them, or of everything. No offset moves."""
         ranges = [tree_sitter.Range(self._point(start), self._point(stop), start, stop) for start, stop in extents]
-        parser, data = tree_sitter.Parser(self._grammar, included_ranges=ranges), memoryview(self.data)
+        parser, data = tree_sitter.Parser(self._grammar, included_ranges=ranges), self.data
         try:  # only a parse through a callback can be stopped, and then it raises ValueError
-            return parser.parse(lambda offset, _: data[offset:], progress_callback=self._deadline.has_passed).root_node
+            return parser.parse(
+                lambda offset, _: data[offset : offset + _CHUNK_BYTES], progress_callback=self.deadline.has_passed
+            ).root_node
         finally:
-            self._deadline.check()
+            self.deadline.check()
 
     def matches(self, root: tree_sitter.Node) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:
         """Each match of the language's query: the number of its pattern, and its captures."""
-        found = tree_sitter.QueryCursor(self._query).matches(root, progress_callback=self._deadline.has_passed)
-        self._deadline.check()
+        found = tree_sitter.QueryCursor(self._query).matches(root, progress_callback=self.deadline.has_passed)
+        self.deadline.check()
         return found
 
     def blank(self, extents: Iterable[Extent]) -> None:

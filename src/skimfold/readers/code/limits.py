@@ -12,7 +12,7 @@ _MINIFIED_LINE_BYTES = 500  # on average
 # Python's grammar keeps its open indents in a fixed buffer, and kills the process when that overflows.
 MAX_INDENT_LEVELS = 250
 _DEEP_INDENT = re.compile(rb"\n(?:[ \t\f]|\\\n){6,}+")
-# Real code takes a tenth of this. Some nonsense takes a parser quadratic time.
+# Several times what real code takes. Some nonsense takes a parser quadratic time.
 _BASE_SECONDS, _SECONDS_PER_MEGABYTE = 3, 8
 
 

@@ -136,6 +136,7 @@ class _Recovery:
         by_name = {definition.name_at: definition for definition in self._by_keyword(failure.block)}
         by_name |= {known.name_at: known for known in found.definitions if start <= known.name_at < stop}
         for definition in by_name.values():
+            self._parser.deadline.check()
             self._bound(definition, failure)
         imports = [extent for extent in found.imports if start <= extent[0] and extent[1] <= stop]
         error = max(start, min(next(_errors(failure.tree)).start_byte, stop - 1))
