@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from skimfold.core import tokens
 from skimfold.core.errors import SourceError, shorten
+from skimfold.core.outline import Outline
 from skimfold.core.regions import Note, plural
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.repo_cards import Card, card_for_map, card_for_question, lay_out
+from skimfold.operations.repo_cards import card_for_map, card_for_question, lay_out
 from skimfold.operations.repo_scope import Scope
 from skimfold.operations.sources import capture
+from skimfold.readers import dispatch
 from skimfold.repo.centrality import rank_by_imports
 from skimfold.repo.folders import describe_layout
 from skimfold.repo.index.contents import MAX_CODE_BYTES, MAX_TEXT_BYTES
@@ -53,9 +55,14 @@ def _answer(call: Call, scope: Scope, index: Index, query: str, budget: int) -> 
         nothing = f"none of {plural(len(index.files), 'file')} matches {shorten(query.strip())!r}"
         return _only_note([f"{nothing}; try other words, skim_grep for part of a word, or no query", *gaps], budget)
     if ranking.undefined_name:
-        gaps.insert(0, f"no definition is named exactly {shorten(ranking.undefined_name)}; these match its words")
+        gaps.insert(0, f"found no definition of {shorten(ranking.undefined_name)}; these files match its words")
     cards = [
-        card_for_question(snapshot, index.files[path], ranking.passages(path, snapshot.text), ranking.term_weights)
+        card_for_question(
+            snapshot,
+            index.files[path],
+            ranking.passages(path, snapshot.text, _outline(index, path, snapshot)),
+            ranking.term_weights,
+        )
         for path, snapshot in _captured(call, scope, ranking.paths, _file_count(budget, _TOKENS_PER_ANSWER))
     ]
 
@@ -68,8 +75,8 @@ def _answer(call: Call, scope: Scope, index: Index, query: str, budget: int) -> 
 
 def _map(call: Call, scope: Scope, index: Index, budget: int) -> Reply:
     importers, gaps = rank_by_imports(index, call.check), _gaps(index, scope)
-    cards: list[Card] = [
-        card_for_map(snapshot, index.files[path], index.outline(path, snapshot.text), importers[path])
+    cards = [
+        card_for_map(snapshot, index.files[path], _outline(index, path, snapshot), importers[path])
         for path, snapshot in _captured(call, scope, importers, _file_count(budget, _TOKENS_PER_MAPPED_FILE))
     ]
     layout = describe_layout({path: file.role for path, file in index.files.items()}, budget // _TOKENS_PER_FOLDER)
@@ -95,6 +102,10 @@ def _captured(call: Call, scope: Scope, paths: Iterable[str], count: int) -> Ite
             continue
         if not (count := count - 1):
             return
+
+
+def _outline(index: Index, path: str, snapshot: Snapshot) -> Outline:
+    return index.outline(path, snapshot.text) or dispatch.outline_of(snapshot) or Outline("", [])
 
 
 def _gaps(index: Index, scope: Scope) -> list[str]:

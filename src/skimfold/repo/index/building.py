@@ -10,8 +10,9 @@ from pathlib import Path
 
 from skimfold.repo.index import tables
 from skimfold.repo.index.contents import content_key, read_limited
-from skimfold.repo.index.extract import Facts, extract
+from skimfold.repo.index.extract import Facts, extract, is_parsed_early
 from skimfold.repo.index.pool import Pool
+from skimfold.repo.roles import role_of
 from skimfold.store.database import Database
 
 Progress = Callable[[float, float | None, str], None]
@@ -25,7 +26,7 @@ _POLL_SECONDS = _REPORT_SECONDS = 0.1
 class _Batch:
     sightings: list[tables.Sighting] = field(default_factory=list)
     facts: dict[bytes, Facts] = field(default_factory=dict)
-    unread: dict[bytes, tuple[str, bytes]] = field(default_factory=dict)
+    unread: dict[bytes, tuple[str, bytes, bool]] = field(default_factory=dict)
     size: int = 0
 
 
@@ -43,14 +44,14 @@ class Builder:
             for number, (batch, is_last) in enumerate(self._batches(paths)):
                 files = list(batch.unread.values())
                 if is_last and not number:  # too little to be worth starting a process
-                    return self._save(batch, [extract(*file) for file in files])
+                    self._save(batch, [extract(*file) for file in files])
+                    break
                 waiting.append((batch, pool.submit(files)))
                 self._report()
                 while waiting and (is_last or len(waiting) > pool.size * _BATCHES_PER_WORKER or waiting[0][1].done()):
                     oldest, future = waiting.popleft()
                     self._save(oldest, self._await(future))
                     self._report()
-        return None
 
     def _batches(self, paths: Sequence[str]) -> Iterator[tuple[_Batch, bool]]:
         batch = _Batch()
@@ -67,12 +68,14 @@ class Builder:
 
     def _read(self, path: str, batch: _Batch) -> None:
         data, stamp, skipped = read_limited(self._folder, path)
+        role = role_of(path)
         if skipped:
             batch.facts[key := skipped.name.encode()] = Facts(skipped)
         else:
-            batch.unread[key := content_key(path, data)] = (path, data)
+            file = (path, data, is_parsed_early(role))
+            batch.unread[key := content_key(*file)] = file
             batch.size += len(data)
-        batch.sightings.append(tables.Sighting(path, stamp, key))
+        batch.sightings.append(tables.Sighting(path, role, stamp, key))
 
     def _drop_known(self, batch: _Batch) -> None:
         for key in self._database.read(lambda connection: tables.known_keys(connection, list(batch.unread))):

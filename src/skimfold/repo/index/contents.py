@@ -46,10 +46,10 @@ def stamp_of(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)) or 1
 
 
-def content_key(path: str, data: bytes) -> bytes:
+def content_key(path: str, data: bytes, parsed: bool) -> bytes:
     """The same bytes give other facts in another language, and a C header may turn out to be C++."""
     language = language_for(path)
-    digest = hashlib.sha256(f"{language and language.name} {path.endswith('.c')}\n".encode())
+    digest = hashlib.sha256(f"{language and language.name} {path.endswith('.c')} {parsed}\n".encode())
     digest.update(data)
     return digest.digest()[:16]
 

@@ -13,6 +13,7 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.dispatch import read_outline
 from skimfold.repo.imports.statements import imported_by
 from skimfold.repo.index import postings
+from skimfold.repo.roles import Role
 from skimfold.repo.words import terms_in
 
 _HEAD_BYTES = 1000
@@ -26,11 +27,16 @@ _UNNAMED_KINDS = ("section", "key", "rule")  # headings, settings and selectors 
 
 class Kind(enum.IntEnum):
     CODE = 0
-    TEXT = 1  # with no definitions
+    TEXT = 1  # with no definitions, or not parsed
     GENERATED = 2
     UNPARSED = 3  # code that its reader declined; its words still count
     TOO_LARGE = 4  # this kind and the next are not read
     BINARY = 5
+
+
+def is_parsed_early(role: Role) -> bool:
+    """Parsing is most of a first build, and half of many trees is code that is seldom shown. That waits until it is."""
+    return role in ("source", "docs", "data")
 
 
 class Facts(NamedTuple):
@@ -42,20 +48,21 @@ class Facts(NamedTuple):
     postings: bytes = b""  # for `postings.unpack`
 
 
-def extract(file_name: str, data: bytes, *, parse: bool = True) -> Facts:
+def extract(file_name: str, data: bytes, parse: bool) -> Facts:
     decoding = detect_file(data)
     if decoding is None:
         return Facts(Kind.BINARY)
     text = Text.of(data, decoding)
     utf8 = data if decoding.codec == "utf-8" else text.whole().encode("utf-8", "replace")
     minified = len(utf8) > _MINIFIED_LINE_BYTES * (text.line_count + 5)
-    outline, declined = _read(text, file_name) if parse and not minified else (None, not parse)
+    generated = minified or bool(_GENERATED.search(utf8, 0, _HEAD_BYTES))
+    outline, declined = try_outline(text, file_name) if parse and not minified else (None, False)
     symbols = outline.symbols if outline else []
     defined = [symbol for symbol in symbols if symbol.kind not in _UNNAMED_KINDS]
     terms, name_terms = Counter(terms_in(utf8)), Counter(terms_in(" ".join(symbol.name for symbol in symbols)))
     kind = Kind.UNPARSED if declined else Kind.CODE if defined else Kind.TEXT
     return Facts(
-        Kind.GENERATED if minified or _GENERATED.search(utf8, 0, _HEAD_BYTES) else kind,
+        Kind.GENERATED if generated else kind,
         terms.total(),
         name_terms.total(),
         "\n".join(imported_by(text, outline)) if outline else "",
@@ -64,7 +71,8 @@ def extract(file_name: str, data: bytes, *, parse: bool = True) -> Facts:
     )
 
 
-def _read(text: Text, file_name: str) -> tuple[Outline | None, bool]:
+def try_outline(text: Text, file_name: str) -> tuple[Outline | None, bool]:
+    """The outline if there is one, and whether the reader gave up."""
     try:
         return read_outline(text, file_name), False
     except Exception:  # whether the reader declines or fails, one file must not stop the whole index

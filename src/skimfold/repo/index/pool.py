@@ -13,7 +13,7 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from skimfold.core.errors import CancelledError
-from skimfold.repo.index.extract import Facts, extract
+from skimfold.repo.index.extract import Facts, Kind, extract
 from skimfold.repo.index.worker import Batch
 
 _MAX_WORKERS = 32  # one process writes the index, and cannot keep up with more
@@ -78,7 +78,7 @@ class Pool:
         if not batch:
             return []
         if not (worker := self._worker()):
-            return [extract(name, data) for name, data in batch]
+            return [extract(*file) for file in batch]
         try:
             return worker.ask(batch)
         except _WorkerLostError:
@@ -86,7 +86,7 @@ class Pool:
             del self._own.worker
         # A parser crashed. Find the file that it crashes on, and keep only the words of that one.
         if len(batch) == 1:
-            return [extract(*batch[0], parse=False)]
+            return [extract(*batch[0][:2], parse=False)._replace(kind=Kind.UNPARSED)]
         return [facts for file in batch for facts in self._extract([file])]
 
     def _worker(self) -> _Worker | None:

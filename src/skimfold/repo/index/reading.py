@@ -10,7 +10,7 @@ from skimfold.core.outline import Outline
 from skimfold.core.text import Text
 from skimfold.repo.index import postings, tables
 from skimfold.repo.index.contents import MAX_CODE_BYTES, content_key, read_limited
-from skimfold.repo.index.extract import Kind, extract, unpack_outline
+from skimfold.repo.index.extract import Kind, is_parsed_early, unpack_outline
 from skimfold.repo.index.tables import File
 
 
@@ -53,12 +53,13 @@ class Index:
             data = b""
         return Text.of(data, detect_file(data))
 
-    def outline(self, path: str, text: Text) -> Outline:
-        """The text is parsed only if the file has changed since it was indexed, a moment ago."""
-        data = text.read_bytes(0, min(text.size, MAX_CODE_BYTES))
+    def outline(self, path: str, text: Text) -> Outline | None:
+        """None for a file that is not parsed early, or that has changed in the moment since it was indexed."""
+        if not is_parsed_early(self.files[path].role) or text.size > MAX_CODE_BYTES:
+            return None
         sql = "SELECT outline FROM contents JOIN details USING (id) WHERE key = ?"
-        known = self._connection.execute(sql, (content_key(path, data),)).fetchone()
-        return unpack_outline(known[0] if known else extract(path, data).outline)
+        known = self._connection.execute(sql, (content_key(path, text.read_bytes(0, text.size), True),)).fetchone()
+        return unpack_outline(known[0]) if known else None
 
     def imports(self) -> dict[str, list[str]]:
         """What each file's import statements name."""

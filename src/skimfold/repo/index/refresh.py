@@ -34,6 +34,8 @@ def with_index(
     tree, paths, unreadable = _list_files(folder, check)
     stamps = _stamps(tree.folder, list(filter(allows, paths)), unreadable)
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
+        with contextlib.suppress(OSError):  # expiry goes by this time
+            os.utime(database.path)
         builder = Builder(database, tree.folder, progress, check)
         stale: list[str] = []
         gone: set[str] = set()
@@ -96,5 +98,3 @@ def _keep_up(database: Database, folder: Path, gone: set[str]) -> None:
         database.write(lambda connection: tables.forget(connection, folder, gone))
     if database.read(lambda connection: tables.is_tidying_due(connection, folder)):
         database.write(lambda connection: tables.tidy(connection, folder))
-    with contextlib.suppress(OSError):  # expiry goes by this time
-        os.utime(database.path)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import skimfold
 from skimfold.repo.index import postings
 from skimfold.repo.index.extract import Facts, Kind
-from skimfold.repo.roles import Role, role_of
+from skimfold.repo.roles import Role
 from skimfold.repo.words import terms_in
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
@@ -46,6 +46,7 @@ class Sighting(NamedTuple):
     """A file as it was just read."""
 
     path: str
+    role: Role
     stamp: int
     key: bytes
 
@@ -111,7 +112,7 @@ def _save_file(connection: sqlite3.Connection, folder_id: int, seen: Sighting) -
         connection.execute("UPDATE contents SET used = ? WHERE id = ?", (time.time(), old[1]))
         connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (seen.stamp, content[0], old[0]))
         return None
-    values = (folder_id, path, role_of(seen.path), seen.stamp, content[0])
+    values = (folder_id, path, seen.role, seen.stamp, content[0])
     return connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid or 0, _path_tokens(
         seen.path
     )

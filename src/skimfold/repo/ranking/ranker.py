@@ -1,14 +1,18 @@
 """Combines the signals. All files are scored from the index, and the best of them are then read closely."""
 
 import heapq
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
+from skimfold.core.anchors import find_symbols
+from skimfold.core.outline import Outline
 from skimfold.core.text import Text
 from skimfold.repo.imports.paths import Paths
 from skimfold.repo.imports.resolver import Resolver
 from skimfold.repo.index import postings
+from skimfold.repo.index.extract import is_parsed_early, try_outline
 from skimfold.repo.index.reading import Index
 from skimfold.repo.ranking.keywords import Keywords, Scores
 from skimfold.repo.ranking.mentions import mentioned_files
@@ -28,6 +32,7 @@ _IMPORTED = 1  # a question speaks of the public layer, and the work is done in 
 _ONLY_NAME = 20  # more than all the rest: a bare name asks for its definition, and a bare path for its file
 
 _CLOSELY_READ_FILES, _CLOSELY_READ_BYTES = 40, 6 << 20
+_LATE_PARSED_BYTES = 1 << 20
 _LEADERS = 10  # the files whose imports count
 _COUNTED_PASSAGES = 3
 
@@ -43,17 +48,19 @@ class Ranking:
         self._scores: Scores = defaultdict(float)
         self._readings: dict[str, tuple[Text, CloseReading]] = {}
         self.term_weights = self._score_from_index()
-        definers = index.counts(postings.DEFINES, postings.exactly(question.only_name))
-        for path, strength in definers.items():
-            self._scores[path] += _ONLY_NAME * (1 + strength * min(1, self._standing[path]))
-        self.undefined_name = question.only_name if not definers and question.is_one_identifier else ""
+        is_defined = self._score_only_name()
+        self.undefined_name = question.only_name if question.is_one_identifier and not is_defined else ""
         self._score_closely(self._best(_CLOSELY_READ_FILES))
         self.paths = self._best(len(self._scores))
 
-    def passages(self, path: str, text: Text) -> list[Passage]:
+    def passages(self, path: str, text: Text, outline: Outline) -> list[Passage]:
         """The matching parts of a file's text as it is shown, best first."""
-        known = self._readings.get(path)
-        return (known[1] if known and known[0].whole() == text.whole() else self._read(path, text)).passages
+        earlier, reading = self._readings.get(path, (None, None))
+        if not (
+            earlier and reading and is_parsed_early(self._index.files[path].role) and earlier.whole() == text.whole()
+        ):
+            reading = read_closely(text, outline, self._question, self.term_weights)
+        return reading.passages
 
     def _score_from_index(self) -> dict[str, float]:
         """Gives each term's weight, from its place in the question and its rarity in the tree."""
@@ -67,21 +74,42 @@ class Ranking:
             self._scores[path] += _ONLY_NAME if is_all_of_it else _MENTIONED * weight * self._standing[path]
         return {term: weight * keywords.rarity[term] for term, weight in question.terms.items()}
 
+    def _score_only_name(self) -> bool:
+        """Whether the question is a name, and something defines it."""
+        name = self._question.only_name
+        if not name:
+            return False
+        definers = self._index.counts(postings.DEFINES, postings.exactly(name)) or self._late_definers(name)
+        for path, strength in definers.items():
+            self._scores[path] += _ONLY_NAME * (1 + strength * min(1, self._standing[path]))
+        return bool(definers)
+
+    def _late_definers(self, name: str) -> dict[str, int]:
+        """The index does not know what tests and vendored code define, so the likeliest of those are parsed now."""
+        late = (path for path in self._best(len(self._scores)) if not is_parsed_early(self._index.files[path].role))
+        definers, allowance = {}, _LATE_PARSED_BYTES
+        for path in itertools.islice(late, _CLOSELY_READ_FILES):
+            self._check()
+            text = self._index.read(path)
+            if allowance > 0 and name.rpartition(".")[2] in text.whole():
+                allowance -= text.size
+                if (outline := try_outline(text, path)[0]) and find_symbols(name, outline):
+                    definers[path] = 1
+        return definers
+
     def _score_closely(self, paths: list[str]) -> None:
         imported, allowance = self._imported_by(paths[:_LEADERS]), _CLOSELY_READ_BYTES
         for path in paths:
             self._check()
             text = self._index.read(path)
-            self._readings[path] = text, self._read(path, text)
+            outline = self._index.outline(path, text) or Outline("", [])
+            self._readings[path] = text, read_closely(text, outline, self._question, self.term_weights)
             if (allowance := allowance - text.size) < 0:
                 break
         readings = {path: reading for path, (_, reading) in self._readings.items()}
         self._add(_PASSAGES, {path: _passage_score(reading.passages) for path, reading in readings.items()})
         self._add(_PAIRS, self._pair_scores(readings))
         self._add(_IMPORTED, {path: imported[path] for path in paths if path in imported})
-
-    def _read(self, path: str, text: Text) -> CloseReading:
-        return read_closely(text, self._index.outline(path, text), self._question, self.term_weights)
 
     def _pair_scores(self, readings: Mapping[str, CloseReading]) -> Scores:
         holders = Counter(pair for reading in readings.values() for pair in reading.pairs)
