@@ -77,6 +77,11 @@ SHOP_API int WINAPI open(int a) {
     assert read("x.cc", source).error_lines == []
 
 
+def test_a_scala_body_may_open_on_its_own_line():
+    source = "trait A[T]\n    extends B[T]\n    with scala.C\n{ self : T =>\n\n  def a: Int\n}\n"
+    assert described("x.scala", source) == "L1-7 trait A\nL6 function A.a\n"
+
+
 def test_a_stored_procedure_runs_to_the_end_of_its_batch():
     source = "CREATE PROC [dbo].[clear] AS\nDELETE FROM a;\nDELETE FROM b;\nGO\nCREATE VIEW v AS SELECT 1\nGO\n"
     assert described("x.sql", source) == "L1-3 proc dbo.clear\nL5 view v\n"

@@ -30,7 +30,7 @@ _LINE_STRINGS = rb'"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w
 # The quote that can also span lines. It is taken so only if all of them pair: an unclosed one would spoil the rest.
 _SPANNING_QUOTES = {
     **dict.fromkeys(("javascript", "typescript", "tsx", "go"), b"`"),
-    **dict.fromkeys(("shell", "powershell", "php", "ruby", "rust", "elixir"), b'"'),
+    **dict.fromkeys(("shell", "powershell"), b'"'),
 }
 
 

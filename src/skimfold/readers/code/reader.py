@@ -20,6 +20,7 @@ _CPP_ONLY = re.compile(
 )
 _FLOW = re.compile(rb"@flow\b|^import type ", re.MULTILINE)
 _FLOW_HEAD_BYTES = 4000
+_BRACE_BELOW_PARENTS = re.compile(rb"(\b(?:extends|with) [^\n/\"{}]{1,300})(\n[ \t]*)\{")
 _AFTER_INDENT = re.compile(rb"\S.*")
 
 
@@ -49,12 +50,20 @@ def _by_content(language: Language, file_name: str, data: bytes) -> Language:
     return language
 
 
+def _respaced(data: bytes, language: Language) -> bytes:
+    """Valid spacing that a grammar misreads, changed so that no name moves."""
+    if language.name == "haskell":  # it accepts a tab only as indentation
+        return _AFTER_INDENT.sub(lambda code: code[0].replace(b"\t", b" "), data)
+    if language.name == "scala":  # it can take a body that starts on its own line for a separate block
+        return _BRACE_BELOW_PARENTS.sub(rb"\1{\2", data)
+    return data
+
+
 def _parse(source: Source, language: Language) -> Findings:
     if language.name == "python":
         limits.check_indentation(source.data)
     parser = Parser(source, language)
-    if language.name == "haskell":  # its grammar accepts a tab only as indentation
-        parser.data = _AFTER_INDENT.sub(lambda code: code[0].replace(b"\t", b" "), source.data)
+    parser.data = _respaced(source.data, language)
     root = parser.parse()
     if language.name in ("c", "cpp", "csharp"):
         from skimfold.readers.code.preprocessor import Obstacles, has_macro_in_class_head

@@ -24,7 +24,7 @@ _PHP_TAG = b"<?php"  # without it, a block is only text
 _DEFINITION_LINE = re.compile(
     rb"[ \t]*(?P<head>(?:@\w+ +|[a-z]+(?:\(\w+\))? +){0,4}?"
     rb"(?P<keyword>class|struct|interface|trait|enum|object|module|def|defp|fn|fun|func|function)[ *]+"
-    rb"(?:\([^()]*\) *|<.*?> +)?(?:(?P<owner>\w+)[.:])?(?!class\b|func\b)(?P<name>[A-Za-z_][\w-]*[?!]?))"
+    rb"(?:\([^()]*\) *|<.*?> +)?(?:(?P<owner>\w+)[.:])?(?!class\b|func\b)(?P<name>[A-Za-z_$][\w$-]*[?!]?))"
     rb"(?=[ \t]*(?:[(<\[{:=]|$|do\b|extends\b|implements\b))(?!.*;[ \t]*$)"
 )
 _EQUATION = re.compile(  # Haskell's functions have no keyword
@@ -160,7 +160,8 @@ class _Recovery:
         source, (start, stop) = self._source, self._extent(failure.block)
         head, head_stop = definition.signature
         node = failure.tree.descendant_for_byte_range(head, definition.stop)
-        if not node or node.has_error or definition.stop == head_stop or definition.stop > stop:
+        is_cut = definition.stop == head_stop or self._parser.language.has_clauses  # no mark shows where it ends
+        if not node or node.has_error or is_cut or definition.stop > stop:
             line = source.line_at(definition.name_at)
             definition.stop = source.skip_space_back(source.starts[self._blocks.end_of(line, failure.block.last)])
             head_stop = min(head_stop, source.starts[line] - 1)
