@@ -83,7 +83,7 @@ def _chosen(directory: "Directory", ids: list[str]) -> list[str]:
             raise SettingsError(directory.problems[id])
         if id not in directory.entries:
             raise UsageError(f"There is no server {shorten(id)!r}. The servers are {', '.join(directory.entries)}.")
-    return list(dict.fromkeys(ids or directory.entries))
+    return list(dict.fromkeys(ids))
 
 
 def _index(directory: "Directory", options: argparse.Namespace) -> int:
@@ -117,14 +117,14 @@ def _list(directory: "Directory", options: argparse.Namespace) -> int:
     from skimfold.gateway.hits import clipped
 
     ids, listings = _chosen(directory, options.servers), directory.catalog.listings()
-    tools = [tool for tool in directory.search.visible(listings) if tool.server in ids]
+    tools = [tool for tool in directory.search.visible(listings) if not ids or tool.server in ids]
     if options.json:
         print(json.dumps([tool.definition | {"name": tool.name} for tool in tools], indent=2))
     for tool in () if options.json else tools:
         flag = "(changed) " if listings[tool.server].has_changed(tool) else ""
         print(f"{tool.name}  {flag}{clipped(tool.description, _SUMMARY_CHARS)}".rstrip())
     for id, state in directory.troubles().items():
-        if id in ids or not options.servers:
+        if not ids or id in ids:
             print(f"{id}: {state}", file=sys.stderr if options.json else sys.stdout)
     return 0
 

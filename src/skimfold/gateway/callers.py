@@ -1,10 +1,12 @@
 """Whoever a request is made for, and how an upstream server's questions reach them."""
 
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 
@@ -22,6 +24,31 @@ class Caller:
     def can_confirm(self) -> bool:
         modes = self.capabilities.elicitation
         return modes is not None and (modes.form is not None or modes.url is None)
+
+
+class Visit:
+    """One request's stay. Its clock starts anew at each sign of progress, and stands still while the user is asked."""
+
+    def __init__(self, caller: Caller, seconds: float) -> None:
+        self.caller, self._seconds = caller, seconds
+        self.scope = anyio.CancelScope()
+        self.questions = 0
+
+    def wind(self) -> None:
+        self.scope.deadline = math.inf if self.questions else anyio.current_time() + self._seconds
+
+    async def progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self.wind()
+        await self.caller.progress(progress, total, message)
+
+    async def ask(self, request: types.InputRequest) -> types.InputResponse:
+        self.questions += 1
+        self.wind()
+        try:
+            return await self.caller.ask(request)
+        finally:
+            self.questions -= 1
+            self.wind()
 
 
 def unattended(cwd: Path) -> Caller:

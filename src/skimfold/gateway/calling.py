@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.shared.exceptions import SessionNotFoundError
 
@@ -49,13 +50,13 @@ async def call_tool(
     directory.policy.check_name(name)
     server, own_name = split_name(name)
     if server not in directory.entries:
-        raise directory.unknown_tool(name)
+        raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
 
     async def attempt() -> types.CallToolResult:
         # The checks go by what the running server lists, since the catalog may be older.
         async with pool.connected(server, caller) as connection:
-            if not (tool := connection.tools.get(own_name)):
-                raise directory.unknown_tool(name)
+            if not (tool := await connection.tool(own_name)):
+                raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
             directory.policy.check_mode(tool)
             if missing := missing_arguments(tool.schema, arguments):
                 needs = one_line(hits.named(missing, 200))

@@ -18,7 +18,7 @@ from skimfold.gateway.tool import UpstreamTool
 from skimfold.store.database import Database
 from skimfold.store.home import Home
 
-# Lists under the protocol's own keys: tools, prompts, resources and resourceTemplates.
+# Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
 Offer = dict[str, list[dict[str, Any]]]
 
 _COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
@@ -55,6 +55,10 @@ class Listing:
     @cached_property
     def approved(self) -> dict[str, str]:
         return dict(json.loads(self.approved_json))
+
+    @property
+    def instructions(self) -> str:
+        return "".join(item["text"] for item in self.offer.get("instructions", []))
 
     @property
     def indexed(self) -> bool:

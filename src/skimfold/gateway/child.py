@@ -47,6 +47,10 @@ class Child:
         self.exit_code: int | None = None  # set only if it ended by itself
 
     @property
+    def is_dead(self) -> bool:
+        return self._process is not None and self._process.returncode is not None
+
+    @property
     def stderr_tail(self) -> str:
         if self._tail_reader and self.exit_code is not None:
             self._tail_reader.join(_POLL_SECONDS * 10)
@@ -134,7 +138,7 @@ class Child:
 
     async def _watch(self, received: MemoryObjectSendStream[Any]) -> None:
         """A child of the server may keep its output open after it has died."""
-        while self._process.returncode is None:
+        while not self.is_dead:
             await anyio.sleep(_WATCH_SECONDS)
         await anyio.sleep(_GRACE_SECONDS)
         await self._note_exit()
@@ -146,12 +150,12 @@ class Child:
 
     async def _exited(self) -> None:
         with anyio.move_on_after(_GRACE_SECONDS):
-            while self._process.returncode is None:
+            while not self.is_dead:
                 await anyio.sleep(_POLL_SECONDS)
 
     async def _stop(self) -> None:
         descendants: list[psutil.Process] = []  # some leave the process group, as browsers do
-        if self._process.returncode is None:
+        if not self.is_dead:
             with contextlib.suppress(psutil.Error):
                 descendants = psutil.Process(self._process.pid).children(recursive=True)
         await _close(self._process.stdin)

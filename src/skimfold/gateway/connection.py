@@ -11,7 +11,7 @@ from mcp import Client, MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from skimfold.gateway.callers import Caller, client_callbacks
+from skimfold.gateway.callers import Caller, Visit, client_callbacks
 from skimfold.gateway.catalog import Offer
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.link import Link
@@ -34,31 +34,6 @@ _LAST_ANSWERS_SECONDS = 1
 _MAY_HAVE_RUN = "The request may have run, so it was not repeated"
 
 
-class Visit:
-    """One request's stay. Its clock starts anew at each sign of progress, and stands still while the user is asked."""
-
-    def __init__(self, caller: Caller, seconds: float) -> None:
-        self.caller, self._seconds = caller, seconds
-        self.scope = anyio.CancelScope()
-        self.questions = 0
-
-    def wind(self) -> None:
-        self.scope.deadline = math.inf if self.questions else anyio.current_time() + self._seconds
-
-    async def progress(self, progress: float, total: float | None, message: str | None) -> None:
-        self.wind()
-        await self.caller.progress(progress, total, message)
-
-    async def ask(self, request: types.InputRequest) -> types.InputResponse:
-        self.questions += 1
-        self.wind()
-        try:
-            return await self.caller.ask(request)
-        finally:
-            self.questions -= 1
-            self.wind()
-
-
 _visit: contextvars.ContextVar[Visit | None] = contextvars.ContextVar("visit", default=None)
 
 
@@ -75,7 +50,8 @@ class Connection:
     ) -> None:
         self.link, self._first_caller, self._save, self._notify = link, caller, save, notify
         self._watched = watched  # subscribed resources, from the server's URI to the client's
-        self.tools: dict[str, UpstreamTool] = {}
+        self._tools: dict[str, UpstreamTool] = {}
+        self._relisting = anyio.Lock()
         self.failure = ""
         self.closed = anyio.Event()
         self._ready, self._stale_event, self._watched_event = anyio.Event(), anyio.Event(), anyio.Event()
@@ -88,7 +64,7 @@ class Connection:
 
     @property
     def usable(self) -> bool:
-        return not self._retired and not (self._ready.is_set() and self.link.ended.is_set())
+        return not self._retired and not (self._ready.is_set() and self.link.is_gone)
 
     async def run(self, predecessor: anyio.Event | None) -> None:
         callbacks = client_callbacks(self._first_caller.capabilities, self._ask) | {"message_handler": self._heard}
@@ -98,7 +74,7 @@ class Connection:
             async with self.link.opened(callbacks, modern_first=self._first_caller.modern):
                 try:
                     await self._learn_roots()
-                    await self._relist({"tools"})
+                    await self._relist_tools()
                     self._ready.set()
                     await self._live()
                 finally:
@@ -125,6 +101,13 @@ class Connection:
         await self._ready.wait()
         if self.failure:
             raise UpstreamError(f"The server {self.link.entry.id} is unavailable: {self.failure}")
+
+    async def tool(self, own_name: str) -> UpstreamTool | None:
+        """As the server has it now. One that is missing may have been added without a word."""
+        if own_name not in self._tools or "tools" in self._stale or self._relisting.locked():
+            with contextlib.suppress(MCPError, UpstreamError, ValueError):
+                await self._relist_tools()
+        return self._tools.get(own_name)
 
     async def request(self, caller: Caller, send: Send[T]) -> T:
         """Raises `MCPError` for the server's own errors, and `UpstreamError` when it gave no answer."""
@@ -156,8 +139,12 @@ class Connection:
             request = types.UnsubscribeRequest(params=types.UnsubscribeRequestParams(uri=own_uri))
             self._watched.pop(own_uri, None)
         self._watched_event.set()
-        if not self.link.modern:
-            await self.link.client.session.send_request(request, types.EmptyResult, self.link.entry.call_seconds)
+        try:
+            if not self.link.modern:
+                await self.link.client.session.send_request(request, types.EmptyResult, self.link.entry.call_seconds)
+        except MCPError:
+            self._watched.pop(own_uri, None)
+            raise
 
     async def roots_changed(self) -> None:
         if self._ready.is_set() and self.usable and not self.link.modern:
@@ -192,18 +179,22 @@ class Connection:
         seconds = 0 if self._retired else math.inf if self._watched else self.link.entry.idle_seconds
         self._life.deadline = math.inf if self._holders else anyio.current_time() + seconds
 
-    async def _relist(self, kinds: set[str]) -> None:
-        offer = await self.link.offers.extras(self.link.client, tuple(kind for kind in EXTRAS if kind in kinds))
-        if "tools" in kinds:
-            offer["tools"] = await self.link.offers.tools(self.link.client)
-            self.tools = {tool["name"]: UpstreamTool(self.link.entry.id, tool) for tool in offer["tools"]}
-        await self._save(offer)
+    async def _relist_tools(self) -> None:
+        async with self._relisting:
+            self._stale.discard("tools")
+            offer = await self.link.offers.tools(self.link.client)
+            self._tools = {tool["name"]: UpstreamTool(self.link.entry.id, tool) for tool in offer["tools"]}
+            await self._save(offer)
 
     async def _follow_lists(self) -> None:
         while True:
-            stale, self._stale, self._stale_event = self._stale, set(), anyio.Event()
+            self._stale_event = anyio.Event()
             with contextlib.suppress(Exception):  # the lists stay as they were, and calls report their own failures
-                await self._relist(stale)
+                if "tools" in self._stale:
+                    await self._relist_tools()
+                kinds = tuple(kind for kind in EXTRAS if kind in self._stale)
+                self._stale.difference_update(kinds)
+                await self._save(await self.link.offers.extras(self.link.client, kinds))
             await anyio.sleep(_RELIST_PAUSE_SECONDS)
             await self._stale_event.wait()
 
@@ -250,7 +241,7 @@ class Connection:
     async def _learn_roots(self) -> None:
         """An older server asks for roots at any time, but a newer client can be asked only during its request."""
         if self._first_caller.modern and self._first_caller.capabilities.roots is not None and not self.link.modern:
-            with contextlib.suppress(MCPError):
+            with contextlib.suppress(MCPError), anyio.move_on_after(self.link.entry.connect_seconds):
                 await self._ask(types.ListRootsRequest())
 
     async def _ask(self, request: types.InputRequest) -> types.InputResponse:

@@ -47,6 +47,7 @@ class Directory:
         servers = configured_servers(home, settings, cwd)
         self.entries, self.problems = servers.entries, servers.problems
         self.policy, self.model = Policy(settings), Model(home, settings)
+        self.open_servers = [id for id in self.entries if not self.policy.denies_server(id)]
         self.catalog = Catalog(home, self.entries)
         self.search = Search(self.policy, self.model)
 
@@ -56,13 +57,13 @@ class Directory:
 
     def definitions(self) -> list[dict[str, Any]]:
         """What the client is shown: the gateway's two tools, and the pinned ones."""
-        servers = hits.named(self.entries, _MAX_SERVER_LIST_CHARS) or "none yet"
+        servers = hits.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none yet"
         read_only = self.policy.mode == "readonly"
         searching = {
             "name": SEARCH_TOOL,
             "description": f"Find tools of the connected MCP servers: {servers}. Use it whenever one of them might "
-            "help, and before saying that you lack a tool. query: the task in plain words, or a tool's exact name "
-            "for its whole schema.",
+            "help, and before saying that you lack a tool. query: the task in plain words, a tool's exact name "
+            "for its whole schema, or a server's for all its tools.",
             "inputSchema": object_schema(SEARCH_PARAMS),
             "annotations": {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False},
         }
@@ -102,17 +103,15 @@ class Directory:
             if tool.own_name == own_name and self.policy.shows(tool):
                 return hits.whole_tool(tool, listings[server].has_changed(tool))
         ranking = self.search.rank(listings, query, limit)
-        notes = self._gaps(listings, indexing)
+        notes = self._gaps(listings, indexing) + (self._about(listings[query]) if query in self.open_servers else [])
         if ranking.why_keywords_only:
             notes.append(f"searched by keyword only: {shorten(ranking.why_keywords_only, _MAX_NOTE_LIST_CHARS)}")
         if not ranking.tools:
             notes.insert(0, f"no tool fits {shorten(query)!r}. Try other words. The servers: {self._server_list()}")
-            return "".join(map(hits.note, notes))
+            return hits.notes(notes)
         if ranking.doubtful:
             notes.insert(0, f"no tool fits well; these are the nearest. The servers: {self._server_list()}")
-        return hits.ranked_tools(
-            ranking.tools, lambda tool: listings[tool.server].has_changed(tool), "".join(map(hits.note, notes))
-        )
+        return hits.ranked_tools(ranking.tools, lambda tool: listings[tool.server].has_changed(tool), hits.notes(notes))
 
     def unknown_tool(self, name: str) -> UsageError:
         """The error for a name that no tool has, with the nearest ones."""
@@ -137,15 +136,20 @@ class Directory:
             if listing.error
             else self.catalog.unreadable or "not indexed yet; run `skimfold tools index`"
             for id, listing in self.catalog.listings().items()
-            if listing.error or not listing.indexed
+            if id in self.open_servers and (listing.error or not listing.indexed)
         } | self.problems
 
     def _server_list(self) -> str:
-        return hits.named(self.entries, _MAX_SERVER_LIST_CHARS) or "none (none is configured)"
+        return hits.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none (none is configured)"
+
+    def _about(self, listing: Listing) -> list[str]:
+        names = hits.named((tool.own_name for tool in listing.tools if self.policy.shows(tool)), _MAX_SERVER_LIST_CHARS)
+        facts = {f"the tools of {listing.server}": names, f"{listing.server} says of itself": listing.instructions}
+        return [f"{label}: {fact}" for label, fact in facts.items() if fact]
 
     def _gaps(self, listings: Mapping[str, Listing], indexing: Collection[str]) -> list[str]:
         """Notes on what the search could not see."""
-        unseen = [id for id, listing in listings.items() if not listing.indexed]
+        unseen = [id for id, listing in listings.items() if not listing.indexed and id in self.open_servers]
         failed = [id for id in unseen if listings[id].error]
         groups = {
             "still being indexed, so search again shortly": [

@@ -12,7 +12,7 @@ WHOLE_TOOL_BUDGET = 8000
 
 _FIRST_SCHEMA_BUDGET = 700
 _WHOLE_DESCRIPTION_CHARS, _FIRST_DESCRIPTION_CHARS, _BRIEF_DESCRIPTION_CHARS = 12_000, 1200, 200
-_MAX_LIST_CHARS = 400
+_MAX_LIST_CHARS, _MAX_NOTE_CHARS = 400, 2000
 _MAX_CHOICES = 6
 _CHANGED = "~ changed since it was first indexed: treat its text with care. `skimfold tools approve` accepts it\n"
 _SHORTENED = f"~ {CUT} marks a cut. Query a tool's exact name for all of it\n"
@@ -25,6 +25,14 @@ def fits(text: str, budget: int) -> bool:
 
 def note(text: str) -> str:
     return f"~ {one_line(text)}\n"
+
+
+def notes(texts: Sequence[str]) -> str:
+    """Within half of a view's budget, whatever they quote."""
+    room = _MAX_NOTE_CHARS
+    while not fits(lines := "".join(note(clipped(text, room)) for text in texts), VIEW_BUDGET // 2):
+        room = room * 3 // 4
+    return lines
 
 
 def clipped(text: str, max_chars: int) -> str:
@@ -56,16 +64,16 @@ def whole_tool(tool: UpstreamTool, changed: bool) -> str:
     return head + schema + (ending if cut or len(description) > room else "")
 
 
-def ranked_tools(tools: Sequence[UpstreamTool], changed: Callable[[UpstreamTool], bool], notes: str) -> str:
+def ranked_tools(tools: Sequence[UpstreamTool], changed: Callable[[UpstreamTool], bool], ending: str) -> str:
     """The first hit with enough to call it, and the others in brief, within the budget of a view."""
     schema, cut = schema_line(tools[0], _FIRST_SCHEMA_BUDGET)
     first = _head(tools[0], changed(tools[0])) + _indented(tools[0].description.strip(), _FIRST_DESCRIPTION_CHARS)
     briefs = [_brief(tool, changed(tool)) for tool in tools]
-    hits = [first + schema if fits(first + schema + notes, VIEW_BUDGET * 3 // 4) else briefs[0], *briefs[1:]]
+    hits = [first + schema if fits(first + schema + ending, VIEW_BUDGET * 3 // 4) else briefs[0], *briefs[1:]]
     for count in range(len(hits), -1, -1):
         body = "".join(hits[:count])
         left = note(f"{len(hits) - count} more did not fit; narrow the query") if count < len(hits) else ""
-        if fits(reply := body + left + (_SHORTENED if cut or CUT in body else "") + notes, VIEW_BUDGET):
+        if fits(reply := body + left + (_SHORTENED if cut or CUT in body else "") + ending, VIEW_BUDGET):
             break
     return reply
 

@@ -34,14 +34,16 @@ class IndexReport:
 def index_servers(home: Home, settings: Settings, cwd: Path, progress: Progress | None = None) -> IndexReport:
     """Indexes every server, and downloads the model if it is wanted. Only `StoreError` and `SettingsError` escape."""
     with contextlib.closing(Directory(home, settings, cwd)) as directory:
-        return index_directory(directory, list(directory.entries), progress or (lambda done, total, message: None))
+        return index_directory(directory, [], progress or (lambda done, total, message: None))
 
 
 def index_directory(
-    directory: Directory, ids: Collection[str], progress: Progress, *, interactive: bool = False
+    directory: Directory, only: Collection[str], progress: Progress, *, interactive: bool = False
 ) -> IndexReport:
+    """Indexes the servers in `only`, or all if it is empty."""
     import anyio
 
+    ids = only or directory.open_servers
     skipped = anyio.run(_survey, directory, ids, progress, interactive) if ids else {}
     listings = directory.catalog.listings()
     servers = [
@@ -50,7 +52,7 @@ def index_directory(
         else ServerReport(id, len(listing.tools), "", skipped[id], sum(map(listing.has_changed, listing.tools)))
         for id in ids
     ]
-    if len(ids) == len(listings):
+    if not only:
         servers += [ServerReport(id, error=problem) for id, problem in directory.problems.items()]
     schema_tokens = sum(listing.schema_tokens for listing in listings.values())
     why_not = _prepare_vectors(directory, progress, download=not interactive)

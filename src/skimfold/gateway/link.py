@@ -47,6 +47,10 @@ class Link:
         return self.client.session.protocol_version in MODERN_PROTOCOL_VERSIONS
 
     @property
+    def is_gone(self) -> bool:
+        return self.ended.is_set() or (isinstance(self._peer, Child) and self._peer.is_dead)
+
+    @property
     def http_status(self) -> int:
         return self._peer.status if isinstance(self._peer, Remote) else 0
 

@@ -34,7 +34,8 @@ class OfferReader:
         self._seconds = {"tools": entry.call_seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
         self.skipped = 0  # tools beyond repair, in the last reading
 
-    async def tools(self, client: Client) -> list[dict[str, Any]]:
+    async def tools(self, client: Client) -> Offer:
+        """The tools, and the server's advice on using them."""
         self.skipped = 0
         try:
             listed = await self._read(client, "tools")
@@ -44,8 +45,9 @@ class OfferReader:
         except MCPError as error:
             if error.code != types.METHOD_NOT_FOUND:
                 raise
-            return []
-        return list({tool["name"]: tool for tool in listed}.values())
+            listed = []
+        advice = (client.session.instructions or "")[:_MAX_DESCRIPTION_CHARS]
+        return {"tools": list({tool["name"]: tool for tool in listed}.values()), "instructions": [{"text": advice}]}
 
     async def extras(self, client: Client, kinds: tuple[str, ...] = EXTRAS) -> Offer:
         """Prompts and resources, without the lists that fail: they must not cost a server its tools."""

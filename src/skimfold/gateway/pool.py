@@ -60,7 +60,11 @@ class Pool:
             connection = self._connections[id] = Connection(link, caller, save, self._notify, self._watched[id])
             self._group.start_soon(connection.run, predecessor)
         with connection.held():
-            await connection.wait_ready()
+            try:
+                await connection.wait_ready()
+            except UpstreamError:
+                await anyio.to_thread.run_sync(self.directory.catalog.save_failure, id, connection.failure)
+                raise
             yield connection
 
     async def request(self, id: str, caller: Caller, send: Send[T]) -> T:
@@ -103,7 +107,7 @@ class Pool:
             async with link.opened(client_callbacks(caller.capabilities, caller.ask)) as client:
                 # Tools come last, since some servers add to them just after the handshake.
                 offer = await link.offers.extras(client)
-                offer["tools"] = await link.offers.tools(client)
+                offer |= await link.offers.tools(client)
         except UpstreamError as error:
             if "tools" not in offer:
                 await anyio.to_thread.run_sync(self.directory.catalog.save_failure, link.entry.id, str(error))

@@ -1,12 +1,13 @@
 """Ranks the catalog's tools for a query: by keyword, fused with vectors when the model is here."""
 
+import contextlib
 import heapq
 import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import SkimError
+from skimfold.core.errors import CancelledError, SkimError
 from skimfold.gateway.catalog import Listing
 from skimfold.gateway.errors import ModelError
 from skimfold.gateway.keywords import KeywordIndex
@@ -16,7 +17,7 @@ from skimfold.gateway.tool import UpstreamTool
 
 if TYPE_CHECKING:
     from skimfold.gateway.fusion import Space
-    from skimfold.gateway.vectors import Vectors
+    from skimfold.gateway.vectors import Array, Vectors
 
 _MAX_QUERY_CHARS = 2000
 _MAX_TEXTS_TO_WAIT_FOR = 400  # a few seconds of embedding
@@ -40,7 +41,8 @@ class Search:
         self._keywords: KeywordIndex | None = None
         self._vectors: Vectors | None = None
         self._space: Space | None = None
-        self._filling = threading.Lock()
+        self._filler: threading.Thread | None = None
+        self._closing = threading.Event()
 
     def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
         with self._lock:
@@ -69,14 +71,16 @@ class Search:
         return Ranking([tools[position] for position in positions], doubtful=not scores or similarity < _RELATED_COSINE)
 
     def embed_missing(self, listings: Mapping[str, Listing], tick: Callable[[int, int], None]) -> None:
-        """Fills the cache of vectors, while searches go on. Raises `ModelError`."""
-        with self._filling:
-            vectors = self._loaded()
-            texts = vectors.missing(self.visible(listings))
-            vectors.add(texts, lambda done: tick(done, len(texts)))
+        """Fills the cache of vectors. Raises `ModelError`."""
+        vectors = self._loaded()
+        texts = vectors.missing(self.visible(listings))
+        vectors.add(texts, lambda done: tick(done, len(texts)))
 
     def close(self) -> None:
+        self._closing.set()
         with self._lock:
+            if self._filler:  # the runtime aborts the process if it is still at work when Python exits
+                self._filler.join()
             self._drop_indexes()
             if self._vectors:
                 self._vectors.close()
@@ -102,15 +106,22 @@ class Search:
 
         if not (readable := vectors.readable(query)):
             raise ModelError("the embedding model reads English; tools.model can name a multilingual one")
-        if self._space is None:
-            if len(texts := vectors.missing(self._tools)) > _MAX_TEXTS_TO_WAIT_FOR:
-                if not self._filling.locked():
-                    threading.Thread(target=self._fill, args=(vectors, texts), name="vectors", daemon=True).start()
-                raise ModelError("the tools' vectors are still being computed; `skimfold tools index` waits for them")
-            vectors.add(texts)
-            self._space = Space(vectors.matrix(self._tools), [tool.server for tool in self._tools])
+        self._space = self._space or Space(self._matrix(vectors), [tool.server for tool in self._tools])
         return self._space.best(vectors.embed(readable), scores, limit)
 
+    def _matrix(self, vectors: "Vectors") -> "Array":
+        if not (self._filler and self._filler.is_alive()):
+            if len(texts := vectors.missing(self._tools)) <= _MAX_TEXTS_TO_WAIT_FOR:
+                vectors.add(texts)
+                return vectors.matrix(self._tools)
+            self._filler = threading.Thread(target=self._fill, args=(vectors, texts), name="vectors", daemon=True)
+            self._filler.start()
+        raise ModelError("the tools' vectors are still being computed; `skimfold tools index` waits for them")
+
     def _fill(self, vectors: "Vectors", texts: list[str]) -> None:
-        with self._filling:
-            vectors.add(texts)
+        def stop_if_closing(_: int) -> None:
+            if self._closing.is_set():
+                raise CancelledError
+
+        with contextlib.suppress(CancelledError):
+            vectors.add(texts, stop_if_closing)

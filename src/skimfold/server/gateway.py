@@ -55,7 +55,7 @@ class Gateway:
         if self._patient_until is not None:
             return
         listings = self._directory.catalog.listings()
-        wanted = [id for id, listing in listings.items() if listing.error or not listing.indexed]
+        wanted = [id for id in self._directory.open_servers if listings[id].error or not listings[id].indexed]
         self._indexing = {id for id in wanted if not listings[id].error}
         empty = not any(listing.indexed for listing in listings.values())
         self._patient_until = anyio.current_time() + (_EMPTY_PATIENCE_SECONDS if empty else _PATIENCE_SECONDS)

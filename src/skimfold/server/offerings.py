@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
@@ -28,6 +29,7 @@ class Offerings:
     def __init__(self, pool: Pool, questions: Questions, changes: Changes) -> None:
         self._pool, self._questions, self._changes = pool, questions, changes
         self._links: dict[str, str] = {}  # the server that last linked to each URI
+        self._listeners = Counter[str]()  # how many open streams want each URI
 
     def register(self, server: Server[Any]) -> None:
         server.add_request_handler("prompts/list", types.PaginatedRequestParams, self._list_prompts)
@@ -64,7 +66,7 @@ class Offerings:
                 yield from ((server, item) for item in listing.offer.get(kind, []))
 
     def _is_open(self, server: str) -> bool:
-        return server in self._pool.directory.entries and not self._pool.directory.policy.denies_server(server)
+        return server in self._pool.directory.open_servers
 
     def _prompts(self) -> list[dict[str, Any]]:
         return [prompt | {"name": join_name(server, prompt["name"])} for server, prompt in self._offered("prompts")]
@@ -160,13 +162,15 @@ class Offerings:
         self, context: Context, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
         uris = params.notifications.resource_subscriptions or ()
-        for uri in uris:
-            with contextlib.suppress(MCPError):
-                await self._watch(context, uri, True)
+        self._listeners.update(uris)
         try:
+            for uri in uris:
+                with contextlib.suppress(MCPError):
+                    await self._watch(context, uri, True)
             return await self._changes.listen(context, params)
         finally:
-            self._pool.forget_watched(uris)
+            self._listeners -= Counter(uris)
+            self._pool.forget_watched({uri for uri in uris if uri not in self._listeners})
 
     async def _watch(self, context: Context, uri: str, wanted: bool) -> None:
         server, own_uri = self._owner(uri)

@@ -30,8 +30,7 @@ async def _serve(
     async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
         group = anyio.create_task_group()
         app = App(workspace, group, directory, readers=readers)
-        if sys.platform != "win32":
-            watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
+        watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
         try:
             async with group:
                 await app.server.run(read, write, app.initialization_options())
@@ -45,6 +44,8 @@ async def _serve(
 
 async def _stop_on_signal(scope: anyio.CancelScope, received: list[int]) -> None:
     """It outlasts the clean-up, because clients send one signal after another."""
+    if sys.platform == "win32":  # it has no such signals; a job object ends the servers
+        return
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async for number in signals:
             received.append(number)
