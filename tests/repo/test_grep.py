@@ -102,6 +102,12 @@ def test_an_ignored_folder_is_searched_when_named(engine, session, write, file, 
     assert files_of(session, "needle", "out") == ["out/deep/made.py"]
 
 
+def test_a_folder_that_happens_to_hold_only_ignored_files_keeps_its_rules(engine, session, write):
+    write(".gitignore", "out/\n")
+    write("out/made.py", "needle\n")
+    assert session.grep("needle").text.startswith("~ no match")
+
+
 def test_git_rules_come_from_the_checkout_and_the_user_but_not_from_above(engine, session, write, work, home):
     (work.parent / ".gitignore").write_text("above.txt\n", encoding="utf-8")
     (home / ".config/git").mkdir(parents=True)

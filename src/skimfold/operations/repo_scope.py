@@ -2,12 +2,16 @@
 
 import os
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from skimfold.core.errors import shorten
 from skimfold.core.regions import plural
+from skimfold.operations.access import Access
 from skimfold.operations.workspace import Workspace
 
 _MAX_NAMED = 3
+# Judging a path costs ten times as much as listing it, so a session remembers the verdicts in each folder.
+_verdicts: WeakKeyDictionary[Access, dict[tuple[Path, Path], dict[str, bool]]] = WeakKeyDictionary()
 
 
 class Scope:
@@ -24,7 +28,7 @@ class Scope:
         state = Path(os.path.realpath(workspace.home.path))
         inside = state.is_relative_to(self.real_folder)
         self._state = f"{state.relative_to(self.real_folder).as_posix()}/" if inside else "/"
-        self._verdicts: dict[str, bool] = {}
+        self._verdicts = _verdicts.setdefault(self._access, {}).setdefault((folder, self.real_folder), {})
 
     def title(self, path: str) -> str:
         return self._access.title(str(self.folder / path)) if self._holds_cwd else self._prefix + path

@@ -22,10 +22,14 @@ class Tree(NamedTuple):
         folder = Path(os.path.realpath(folder))
         ignored = Ignores.above(folder, inherit=True)[1]
         trees = [cls(folder, "own")] if ignored else [cls(folder, "all"), cls(folder, "own")]
-        return next((tree for tree in trees if tree._shows_anything()), cls(folder, "none"))
+        return next((tree for tree in trees if not tree._hides_everything()), cls(folder, "none"))
 
-    def _shows_anything(self) -> bool:
-        return any(not path.endswith((".gitignore", ".gitkeep")) for path in self.walk({}))
+    def _hides_everything(self) -> bool:
+        """True under `out/*`, or a `*` inside the folder, unless other rules bring files back."""
+        ignores = Ignores.above(self.folder, inherit=self.honours == "all")[0].inside(self.folder)
+        return ignores.hides((self.folder / "any name").as_posix(), False) and all(
+            path.endswith((".gitignore", ".gitkeep")) for path in self.walk({})
+        )
 
     def ripgrep_options(self) -> list[str]:
         options = ["--hidden", "--glob=!.git", "--no-ignore-messages"]

@@ -27,11 +27,17 @@ class Index:
         self.too_large = [path for path, file in files.items() if file.kind == skipped]
 
     @cached_property
-    def _by_content(self) -> dict[int, list[str]]:
-        paths = defaultdict(list)
-        for path, file in self.files.items():
-            paths[file.content].append(path)
-        return dict(paths)
+    def _by_content(self) -> dict[int, str]:
+        return {file.content: path for path, file in self.files.items()}
+
+    @cached_property
+    def _copies(self) -> dict[int, list[str]]:
+        """The further paths of a content. They are few, and a list for every file would be slow to make."""
+        copies = defaultdict(list)
+        for path, file in self.files.items() if len(self._by_content) < len(self.files) else ():
+            if self._by_content[file.content] != path:
+                copies[file.content].append(path)
+        return copies
 
     @cached_property
     def _by_id(self) -> dict[int, str]:
@@ -43,7 +49,11 @@ class Index:
             found = postings.look_up(self._connection, tables.PATH_TERMS, field, term)
             return {path: count for count, ids in found for path in map(self._by_id.get, ids) if path}
         found = postings.look_up(self._connection, tables.CONTENT_TERMS, field, term)
-        return {path: count for count, ids in found for paths in map(self._by_content.get, ids) for path in paths or ()}
+        return {path: count for count, ids in found for path in self._paths_of(ids)}
+
+    def _paths_of(self, contents: list[int]) -> list[str]:
+        copies = [path for content in filter(self._copies.__contains__, contents) for path in self._copies[content]]
+        return [*filter(None, map(self._by_content.get, contents)), *copies]
 
     def read(self, path: str) -> Text:
         """Empty if the file can no longer be read."""
@@ -64,7 +74,7 @@ class Index:
     def imports(self) -> dict[str, list[str]]:
         """What each file's import statements name."""
         rows = self._connection.execute("SELECT id, imports FROM details WHERE imports != ''")
-        return {path: names.split("\n") for content, names in rows for path in self._by_content.get(content, ())}
+        return {path: names.split("\n") for content, names in rows for path in self._paths_of([content])}
 
     def imports_of(self, path: str) -> list[str]:
         sql = "SELECT imports FROM details WHERE id = ?"

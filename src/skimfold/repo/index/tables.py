@@ -22,7 +22,7 @@ CONTENT_TERMS, PATH_TERMS = "content_terms", "path_terms"
 _KEPT_SECONDS = 7 * DAY_SECONDS  # how long another branch's contents, or a folder that nobody asks about, stay
 _MIGRATIONS = [
     [
-        "CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB UNIQUE, used REAL)",
+        "CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB UNIQUE, used REAL, edition)",
         "CREATE TABLE contents (id INTEGER PRIMARY KEY, key BLOB UNIQUE, kind, terms, name_terms, used)",
         "CREATE TABLE details (id INTEGER PRIMARY KEY, imports, outline, postings)",  # apart, so that scans stay quick
         "CREATE TABLE files (id INTEGER PRIMARY KEY, folder, path BLOB, role, stamp, content, UNIQUE (folder, path))",
@@ -51,6 +51,9 @@ class Sighting(NamedTuple):
     key: bytes
 
 
+_loaded: tuple[int | None, Mapping[str, File]] = (None, {})
+
+
 def open_database(indexes: Path, folder: Path) -> Database:
     """All folders of one checkout share a file, and so its contents."""
     checkout = next((above for above in [folder, *folder.parents] if os.path.exists(above / ".git")), folder)
@@ -67,13 +70,21 @@ def _extraction_version() -> bytes:
     return hashlib.sha256(skimfold.__version__.encode() + b"".join(map(Path.read_bytes, sorted(sources)))).digest()
 
 
-def load_files(connection: sqlite3.Connection, folder: Path) -> dict[str, File]:
-    sql = """
-        SELECT path, files.id, role, stamp, content, kind, terms, name_terms
-        FROM files JOIN contents ON contents.id = content WHERE folder = (SELECT id FROM folders WHERE path = ?)
-    """
-    rows = connection.execute(sql, (os.fsencode(folder),))
-    return {_decoded(row[0]): tuple.__new__(File, row[1:]) for row in rows}  # twice as quick as `File(*...)`
+def load_files(connection: sqlite3.Connection, folder: Path) -> Mapping[str, File]:
+    """The last answer is kept, since loading is a large part of a call and most calls find nothing changed."""
+    global _loaded
+    found = connection.execute("SELECT id, edition FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()
+    if not found:
+        return {}
+    edition, files = _loaded
+    if edition != found[1]:
+        sql = """
+            SELECT path, files.id, role, stamp, content, kind, terms, name_terms
+            FROM files JOIN contents ON contents.id = content WHERE folder = ?
+        """
+        files = {_decoded(path): File._make(row) for path, *row in connection.execute(sql, found[:1])}
+        _loaded = found[1], files
+    return files
 
 
 def known_keys(connection: sqlite3.Connection, keys: Sequence[bytes]) -> set[bytes]:
@@ -94,7 +105,7 @@ def save(
             connection.execute(sql, (added.lastrowid, facts.imports, facts.outline, facts.postings))
             tokens.append((added.lastrowid, postings.unpack(facts.postings)))
     postings.add(connection, CONTENT_TERMS, tokens)
-    folder_id = _folder_id(connection, folder)
+    folder_id = _begin_edition(connection, folder)
     postings.add(
         connection, PATH_TERMS, [row for seen in sightings if (row := _save_file(connection, folder_id, seen))]
     )
@@ -119,7 +130,7 @@ def _save_file(connection: sqlite3.Connection, folder_id: int, seen: Sighting) -
 
 
 def forget(connection: sqlite3.Connection, folder: Path, paths: Iterable[str]) -> None:
-    folder_id = _folder_id(connection, folder)
+    folder_id = _begin_edition(connection, folder)
     sql = "SELECT id, path, content FROM files WHERE folder = ? AND path = ?"
     _remove_files(connection, [row for path in paths for row in connection.execute(sql, (folder_id, _encoded(path)))])
 
@@ -151,8 +162,10 @@ def _remove_files(connection: sqlite3.Connection, rows: list[tuple[int, bytes, i
     connection.executemany("DELETE FROM files WHERE id = ?", [row[:1] for row in rows])
 
 
-def _folder_id(connection: sqlite3.Connection, folder: Path) -> int:
-    connection.execute("INSERT OR IGNORE INTO folders VALUES (NULL, ?, ?)", (os.fsencode(folder), time.time()))
+def _begin_edition(connection: sqlite3.Connection, folder: Path) -> int:
+    """Marks the folder's files as changed, for every process, and gives its id."""
+    sql = "INSERT INTO folders VALUES (NULL, ?, ?, random()) ON CONFLICT (path) DO UPDATE SET edition = random()"
+    connection.execute(sql, (os.fsencode(folder), time.time()))
     return int(connection.execute("SELECT id FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()[0])
 
 

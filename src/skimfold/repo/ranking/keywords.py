@@ -1,6 +1,7 @@
 """Scores every file from the index alone: BM25 over each field, and the names that it defines."""
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
@@ -18,8 +19,8 @@ class Keywords:
 
     def __init__(self, index: Index, standing: Mapping[str, float], check: Callable[[], None]) -> None:
         self._index, self._check = index, check
-        self._say = {path: weight**3 for path, weight in standing.items()}
-        self._total_say = sum(self._say.values())
+        self._say = {path: weight**3 if weight < 1 else 1 for path, weight in standing.items()}
+        self._total_say = math.fsum(self._say.values())
         self.rarity: dict[str, float] = {}  # of each term that `in_bodies` has met
 
     def in_bodies(self, terms: Mapping[str, float]) -> Scores:
@@ -41,7 +42,8 @@ class Keywords:
         return scores
 
     def _bm25(self, field: str, terms: Mapping[str, float], lengths: Mapping[str, int]) -> Scores:
-        usual = sum(length * self._say[path] for path, length in lengths.items()) / self._total_say or 1
+        """`lengths` is empty where length does not count, and otherwise has every file, in the index's order."""
+        usual = math.fsum(map(operator.mul, lengths.values(), self._say.values())) / self._total_say or 1
         fixed, per_term = SATURATION * (1 - _LENGTH_EFFECT), SATURATION * _LENGTH_EFFECT / usual
         scores: Scores = defaultdict(float)
         for term, weight in terms.items():

@@ -24,14 +24,16 @@ _QUALIFIED_NAME = re.compile(r"\b(?=(\w+)(?:\.|::|#|->)(\w+))")
 _SPELLED_AS_CODE = re.compile(r"[_.\d]|.[A-Z]")
 _USED_AS_CODE = re.compile(r"[`.](\w+)|\b(\w+)[(`]")
 _ONE_NAME = re.compile(r"(?:(?:def|class|fn|func|function) )?`?(?:\w+(?:\.|::|#))*?((?:\w+(?:\.|::|#))?\w+)(?:\(\))?`?")
-_ASKS_FOR: dict[Role, str] = {
-    "test": r"tests?|tested|test_\w+|specs?|fixtures?",
-    "docs": r"docs?|documentation|documented|readme|changelog|guide|manual|release notes",
-    "example": r"examples?|samples?|demos?|tutorials?|benchmarks?",
+_ROLE_WORDS: dict[Role, str] = {
+    "test": r"tests?|tested|test_\w+|test cases?|specs",
+    "docs": r"docs?|documentation|documented|readme|changelog|guide|release notes",
+    "example": r"examples?|demos?|tutorials?|benchmarks?",
     "vendored": r"vendor(?:ed)?|third.party",
     "generated": r"generated|minified|lock ?file",
-    "data": r"config(?:uration)?|settings|ya?ml|toml|translations?|dependenc(?:y|ies)",
+    "data": r"(?:config|configuration|data|json|ya?ml|toml|translation) files?",
 }
+# "tests for the cart" and "where is it documented" ask for such files; "teardown is skipped if a test fails" does not.
+_ASKING = r"(?:^|\b(?:the|which|what|in) )(?:{0})\b|\b(?:{0})(?:\W*$| (?:for|of|about|on|that|cover\w*)\b)"
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,8 @@ class Question:
     pairs: dict[tuple[str, str], float]  # of terms that follow each other
     names: dict[str, float]  # as spelled: `total` and `Cart.total`
     only_name: str  # if the question is nothing but a name
+    speaks_of: frozenset[Role]
     asks_for: frozenset[Role]
-
-    @property
-    def is_one_line(self) -> bool:
-        return "\n" not in self.text
 
     @property
     def is_one_identifier(self) -> bool:
@@ -68,8 +67,13 @@ def read_question(text: str) -> Question:
         | dict.fromkeys(itertools.pairwise(title_terms), 1 + _TITLE_WEIGHT),
         _weigh_names(text, title, prose),
         re.sub("::|#", ".", only_name[1]) if only_name else "",
-        frozenset(role for role, words in _ASKS_FOR.items() if re.search(rf"(?i)\b(?:{words})\b", title)),
+        _roles(r"\b(?:{0})\b", title),
+        _roles(_ASKING, "" if rest else title),
     )
+
+
+def _roles(template: str, line: str) -> frozenset[Role]:
+    return frozenset(role for role, words in _ROLE_WORDS.items() if re.search(template.format(words), line.lower()))
 
 
 def _is_prose(line: str) -> bool:
