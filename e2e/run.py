@@ -25,7 +25,9 @@ def provide_node(folder: Path) -> None:
         return
     if micromamba := shutil.which("micromamba"):
         options = ["--yes", "--root-prefix", folder / "mamba", "--prefix", programs.parent, "--channel", "conda-forge"]
-        subprocess.run([micromamba, "create", *options, NODE_PACKAGE], check=True)
+        # It lists every environment in the home folder, so it gets another one, and the user's settings by name.
+        environment = {"CONDARC": str(Path.home() / ".condarc")} | os.environ | {"HOME": str(folder)}
+        subprocess.run([micromamba, "create", *options, NODE_PACKAGE], check=True, env=environment)
         return
     node, npm = shutil.which("node"), shutil.which("npm")
     if not node or not npm or node_version(node) < MIN_NODE:
