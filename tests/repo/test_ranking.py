@@ -153,6 +153,7 @@ def test_only_a_folder_can_be_mapped(session, write):
         ("example", "examples/a.py crates/a/benches/b.rs"),
         ("vendored", "pip/_vendor/six.py third_party/a/tests/b.c"),
         ("generated", "a.min.js api_pb2.py package-lock.json dist/a.js"),
+        ("stub", "shop/cart.pyi types/cart.d.ts"),
         ("data", "locale/de.po package.json"),
     ],
 )

@@ -37,9 +37,9 @@ def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET
         problem = "is a file: read it with skim_open" if os.path.exists(folder) else "does not exist"
         raise SourceError(f"{shorten(title, 200)} {problem}. Give a folder as path.")
     scope = Scope(call.workspace, folder)
+    tokens.warm()  # it loads while the files are listed and parsed
 
     def reply(index: Index) -> Reply:
-        tokens.warm()  # it loads while the files are ranked
         if not index.files:
             return _only_note(["no text files here, apart from any that are ignored", *_gaps(index, scope)], budget)
         return _answer(call, scope, index, query, budget) if query.strip() else _map(call, scope, index, budget)
@@ -84,7 +84,7 @@ def _map(call: Call, scope: Scope, index: Index, budget: int) -> Reply:
     def ending(shown: int) -> list[Note]:
         left = len(index.files) - shown
         more = f"; {left} left out: give a query, a folder as path, or a larger budget" if left else ""
-        return [Note(f"{plural(shown, 'file')} shown, most imported first{more}"), *map(Note, gaps)]
+        return [Note(f"{plural(shown, 'file')} shown, ranked by imports{more}"), *map(Note, gaps)]
 
     return Reply(lay_out(cards, [Note(line) for line in layout], ending, budget))
 

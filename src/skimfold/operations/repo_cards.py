@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skimfold.core.errors import shorten
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import Item, Note, Part, Row, View, clipped_row, plural
-from skimfold.core.render import Renderer
+from skimfold.core.render import Renderer, row_text
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
 from skimfold.readers.code.rows import MAX_ROW_CHARS, body_rows, signature_rows
@@ -37,7 +37,7 @@ def card_for_question(snapshot: Snapshot, file: File, passages: list[Passage], w
             line, column = best_line(text, passage, weights)
             entries.append([clipped_row(text, line, MAX_ROW_CHARS, column), *_signatures(text, passage.symbol)])
     best = passages[0].symbol if passages else None
-    return Card(snapshot, _summary(snapshot, file), entries, body_rows(text, best.place) if best else ())
+    return Card(snapshot, _summary(snapshot, file), entries, _body(text, best) if best else ())
 
 
 def card_for_map(snapshot: Snapshot, file: File, outline: Outline, importers: int) -> Card:
@@ -50,7 +50,7 @@ def card_for_map(snapshot: Snapshot, file: File, outline: Outline, importers: in
         key=lambda symbol: (symbol.is_value, symbol.private, symbol.place.first - symbol.place.last),
     )
     signed = [symbol for symbol in ranked[:2] if not symbol.is_value]
-    entries: list[list[Item]] = [[signature_rows(snapshot.text, symbol)[0]] for symbol in signed]
+    entries: list[list[Item]] = [[*_naming_rows(snapshot.text, symbol)] for symbol in signed]
     shown = {symbol.name for symbol in signed}
     if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
         more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
@@ -60,16 +60,28 @@ def card_for_map(snapshot: Snapshot, file: File, outline: Outline, importers: in
     return Card(snapshot, _summary(snapshot, file) + (f", imported by {importers}" if importers else ""), entries)
 
 
+def _body(text: Text, symbol: Symbol) -> list[Row]:
+    """Without the comment above it, which is often longer."""
+    place = symbol.place
+    return body_rows(text, place if place.first == symbol.line else place._replace(first=symbol.line, start=0))
+
+
 def _summary(snapshot: Snapshot, file: File) -> str:
     return plural(snapshot.text.line_count, "line") + ("" if file.role == "source" else f", {file.role}")
 
 
 def _signatures(text: Text, symbol: Symbol | None) -> list[Row]:
-    """A symbol's signature, and the first line of each one around it."""
+    """A symbol's signature, and the start of each one around it."""
     rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS] if symbol else []
     while symbol and (symbol := symbol.parent):
-        rows += signature_rows(text, symbol)[:1]
+        rows += _naming_rows(text, symbol)
     return rows
+
+
+def _naming_rows(text: Text, symbol: Symbol) -> list[Row]:
+    """A signature as far as its name, which in C may come a line or two after its start."""
+    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS]
+    return rows[: next((count for count, row in enumerate(rows, 1) if symbol.name in row_text(text, row)), 1)]
 
 
 class _Step(NamedTuple):

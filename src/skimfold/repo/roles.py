@@ -4,13 +4,17 @@ import functools
 import re
 from typing import Literal
 
-Role = Literal["source", "test", "docs", "example", "vendored", "generated", "data"]
+Role = Literal["source", "test", "docs", "example", "vendored", "generated", "stub", "data"]
 
 # Inside these, folders are the packages of the product, which may be called anything: `com/example`, `src/docs`.
 _OUTSIDE_SOURCE = r"^(?:(?!(?:src|lib|java|kotlin)/)[^/]*/)*?"
 _ANYWHERE = r"(?:^|/)"
 _FOLDERS: list[tuple[Role, str, str]] = [
-    ("vendored", _ANYWHERE, r"_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|site-packages|extern|\.?venv"),
+    (
+        "vendored",
+        _ANYWHERE,
+        r"_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|site-packages|extern(?:als)?|\.?venv",
+    ),
     ("generated", _ANYWHERE, r"generated|__generated__|__snapshots__|\w[\w.]*\.egg-info"),
     ("generated", "^", r"dist|build/lib[^/]*"),
     ("test", _ANYWHERE, r"tests|__tests__|__mocks__|__fixtures__|test[-_]?(?:suite|data|cases)|e2e|[\w.-]+[-_.]tests?"),
@@ -23,6 +27,7 @@ _NAMES: dict[Role, str] = {
     "generated": r".*(?:[.-]min\.(?:js|css)|\.map|\.lock|-lock\.\w+|\.snap|_pb2(?:_grpc)?\.pyi?|\.pb\.\w+"
     r"|[._]generated\.\w+|\.g\.\w+|\.designer\.cs)|go\.sum",
     "test": r"test_.*|tests\.\w+|conftest\.py|.*[._-](?:tests?|spec|unittest)\.\w+|(?-i:[A-Z]\w*[a-z]Tests?\.\w+)",
+    "stub": r".*\.(?:pyi|d\.[cm]?ts)",  # they repeat every name of the file that has the code
     "docs": r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|tex|\d)|(?!cmakelists|requirements).*\.txt"
     r"|(?:readme|changelog|changes|history|news|licen[sc]e|copying|authors|notice)(?:[-_]\w+)?",
     "data": r".*\.(?:json[lc5]?|csv|tsv|xml|svg|pot?|ipynb|log|dat|ya?ml|toml|ini|cfg|properties)"

@@ -19,6 +19,7 @@ Progress = Callable[[float, float | None, str], None]
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 10, 500
 _BATCHES_PER_WORKER = 3  # waiting or in progress; enough that a slow one leaves no core idle
+_MIN_REPORTED_FILES = 20  # a few edited files are not worth a progress bar
 _POLL_SECONDS = _REPORT_SECONDS = 0.1
 
 
@@ -33,33 +34,33 @@ class _Batch:
 class Builder:
     def __init__(self, database: Database, folder: Path, progress: Progress, check: Callable[[], None]) -> None:
         self._database, self._folder, self._progress, self._check = database, folder, progress, check
-        self.unreadable: dict[str, str] = {}
         self._done = self._total = 0
         self._reported, self._next_report = 0, 0.0
 
-    def index(self, paths: Sequence[str]) -> None:
+    def index(self, paths: Sequence[str]) -> dict[str, OSError]:
+        """Gives the paths that could not be read."""
+        failures: dict[str, OSError] = {}
         self._total += len(paths)
         waiting: deque[tuple[_Batch, Future[list[Facts]]]] = deque()
         with contextlib.closing(Pool()) as pool:
-            for number, (batch, is_last) in enumerate(self._batches(paths)):
+            for number, (batch, is_last) in enumerate(self._batches(paths, failures)):
                 files = list(batch.unread.values())
                 if is_last and not number:  # too little to be worth starting a process
                     self._save(batch, [extract(*file) for file in files])
                     break
                 waiting.append((batch, pool.submit(files)))
-                self._report()
                 while waiting and (is_last or len(waiting) > pool.size * _BATCHES_PER_WORKER or waiting[0][1].done()):
                     oldest, future = waiting.popleft()
                     self._save(oldest, self._await(future))
-                    self._report()
+        return failures
 
-    def _batches(self, paths: Sequence[str]) -> Iterator[tuple[_Batch, bool]]:
+    def _batches(self, paths: Sequence[str], failures: dict[str, OSError]) -> Iterator[tuple[_Batch, bool]]:
         batch = _Batch()
         for number, path in enumerate(paths, 1):
             try:
                 self._read(path, batch)
             except OSError as error:
-                self.unreadable[path] = error.strerror or "unreadable"
+                failures[path] = error
             if number == len(paths) or batch.size >= _BATCH_BYTES or len(batch.sightings) >= _BATCH_FILES:
                 self._check()
                 self._drop_known(batch)
@@ -91,6 +92,8 @@ class Builder:
         new = batch.facts | dict(zip(batch.unread, extracted, strict=True))
         self._database.write(lambda connection: tables.save(connection, self._folder, batch.sightings, new))
         self._done += len(batch.sightings)
+        if self._total >= _MIN_REPORTED_FILES:
+            self._report()
 
     def _report(self) -> None:
         """Only ever a higher figure, as MCP demands."""

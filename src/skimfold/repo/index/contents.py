@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -42,8 +43,9 @@ def read_limited(folder: Path, path: str) -> Content:
 
 
 def stamp_of(status: os.stat_result) -> int:
-    """The change time catches a tool that restores the modification time."""
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)) or 1
+    """The change time catches a tool that restores the modification time. Windows has none to rely on."""
+    changed = 0 if sys.platform == "win32" else status.st_ctime_ns
+    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino)) or 1
 
 
 def content_key(path: str, data: bytes, parsed: bool) -> bytes:

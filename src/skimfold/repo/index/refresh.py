@@ -1,11 +1,12 @@
 """Brings the index of a folder up to date, and lends it for one question."""
 
 import contextlib
+import functools
 import os
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from skimfold.core.errors import SourceError, StoreError
 from skimfold.repo.index import tables
@@ -22,6 +23,12 @@ _MAX_HOME_FILES = 20_000  # in a container, the home folder may be the project's
 _MAX_PASSES = 4  # a purge may delete the index while it is being built
 
 
+class _Attempt(NamedTuple, Generic[T]):
+    stale: list[str]
+    gone: set[str]
+    answer: list[T]  # empty while any file is stale
+
+
 def with_index(
     indexes: Path,
     folder: Path,
@@ -33,34 +40,28 @@ def with_index(
     """Calls `use` with the index of the folder's files as they are now. Files that `allows` refuses are never read."""
     tree, paths, unreadable = _list_files(folder, check)
     stamps = _stamps(tree.folder, list(filter(allows, paths)), unreadable)
+
+    def attempt(connection: sqlite3.Connection, trust: bool) -> _Attempt[T]:
+        known = tables.load_files(connection, tree.folder)
+        stale = [path for path in stamps if path not in known or not (trust or known[path].stamp == stamps[path])]
+        if stale:
+            return _Attempt(stale, set(), [])
+        index = Index(connection, tree.folder, {path: known[path] for path in stamps}, unreadable)
+        return _Attempt([], known.keys() - paths, [use(index)])
+
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
         with contextlib.suppress(OSError):  # expiry goes by this time
             os.utime(database.path)
         builder = Builder(database, tree.folder, progress, check)
-        stale: list[str] = []
-        gone: set[str] = set()
-        read: set[str] = set()
-
-        def attempt(connection: sqlite3.Connection) -> list[T]:
-            known = tables.load_files(connection, tree.folder)
-            gone.update(known.keys() - paths)
-            files = {path: known[path] for path in stamps if path in known}
-            # What was read during this call is as new as it can be, whatever its stamp says.
-            stale[:] = [
-                path
-                for path, stamp in stamps.items()
-                if not (file := files.get(path)) or (file.stamp != stamp and path not in read)
-            ]
-            return [] if stale else [use(Index(connection, tree.folder, files, unreadable))]
-
-        for _ in range(_MAX_PASSES):
-            if answer := database.read(attempt):
-                _keep_up(database, tree.folder, gone)
-                return answer[0]
-            builder.index(sorted(stale))
-            read.update(stale)
-            unreadable |= builder.unreadable
-            stamps = {path: stamp for path, stamp in stamps.items() if path not in builder.unreadable}
+        for number in range(_MAX_PASSES):
+            # After the first pass, what the index holds was read during this call, whatever its stamp says.
+            found = database.read(functools.partial(attempt, trust=number > 0))
+            if found.answer:
+                _keep_up(database, tree.folder, found.gone)
+                return found.answer[0]
+            for path, error in builder.index(sorted(found.stale)).items():
+                del stamps[path]
+                _note_failure(path, error, unreadable)
     raise StoreError("The index keeps being deleted while it is built. Raise the store's size cap, or try again.")
 
 
@@ -86,11 +87,14 @@ def _stamps(folder: Path, paths: list[str], unreadable: dict[str, str]) -> dict[
     for path in paths:
         try:
             stamps[path] = stamp_of(os.stat(prefix + path))
-        except FileNotFoundError:
-            continue
         except OSError as error:
-            unreadable[path] = error.strerror or "unreadable"
+            _note_failure(path, error, unreadable)
     return stamps
+
+
+def _note_failure(path: str, error: OSError, unreadable: dict[str, str]) -> None:
+    if not isinstance(error, FileNotFoundError):  # deleted since it was listed, so nothing is missed
+        unreadable[path] = error.strerror or "unreadable"
 
 
 def _keep_up(database: Database, folder: Path, gone: set[str]) -> None:
