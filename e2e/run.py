@@ -26,7 +26,8 @@ def provide_node(folder: Path) -> None:
     if micromamba := shutil.which("micromamba"):
         options = ["--yes", "--root-prefix", folder / "mamba", "--prefix", programs.parent, "--channel", "conda-forge"]
         # It lists every environment in the home folder, so it gets another one, and the user's settings by name.
-        environment = {"CONDARC": str(Path.home() / ".condarc")} | os.environ | {"HOME": str(folder)}
+        settings = Path.home() / ".condarc"
+        environment = ({"CONDARC": str(settings)} if settings.exists() else {}) | os.environ | {"HOME": str(folder)}
         subprocess.run([micromamba, "create", *options, NODE_PACKAGE], check=True, env=environment)
         return
     node, npm = shutil.which("node"), shutil.which("npm")

@@ -10,8 +10,8 @@ from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 
 
-class _NoAnswerError(Exception):
-    """Leaves `Call.recorded` without a line in the ledger."""
+class _NoAnswer(BaseException):
+    """Not an `Exception`, which `Call.recorded` would write to the ledger as a failure."""
 
 
 @contextlib.contextmanager
@@ -32,10 +32,10 @@ def recorded(workspace: Workspace, tool: str, work: Callable[[Call], str | None]
 
     def reply() -> Reply:
         if (text := work(call)) is None:
-            raise _NoAnswerError
+            raise _NoAnswer
         return Reply(text)
 
     try:
         return call.recorded(tool, reply).text
-    except _NoAnswerError:
+    except _NoAnswer:
         return None
