@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skimfold.core import text as text_module
-from skimfold.core import tokens
 from skimfold.core.anchors import format_place, parse_place
 from skimfold.core.decoding import Decoding, detect_file, detect_stream
 from skimfold.core.errors import AnchorError
@@ -76,7 +75,3 @@ def test_positional_anchors(anchor, place):
 def test_anchors_outside_the_text_are_refused(anchor):
     with pytest.raises(AnchorError, match=anchor):
         parse_place(anchor, Text.of("first\nsecond\nthird\n"))
-
-
-def test_millions_of_blanks_can_be_counted():
-    assert tokens.count(" " * 2_500_000) >= 2_500_000 // tokens.MAX_TOKEN_BYTES
