@@ -36,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Small, verbatim views of large files, repositories, command output and tool catalogs.",
     )
     parser.add_argument("--version", action="version", version=f"skimfold {__version__}")
+    parser.add_argument("--home", metavar="DIR", help="keep state in this folder, as SKIM_HOME does")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _MODULES:
         importlib.import_module(f"skimfold.cli.{name}").register(commands)
@@ -52,6 +53,8 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="")
     options = build_parser().parse_args(arguments or ["--help"])
+    if options.home:
+        os.environ["SKIM_HOME"] = options.home
     try:
         code: int = options.handler(options)
         sys.stdout.flush()

@@ -23,6 +23,7 @@ def open_workspace(client: str, session: str, folder: Path) -> Iterator[Workspac
         own = load_settings(home, folder, profile=profile.stem).denied_paths
         settings.values["paths.deny"] = list(dict.fromkeys(settings.denied_paths + own))
     with contextlib.closing(Workspace(folder, settings=settings, session=session)) as workspace:
+        workspace.ledger.client = client
         yield workspace
 
 
