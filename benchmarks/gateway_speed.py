@@ -21,6 +21,7 @@ from skimfold.gateway.directory import Directory
 from skimfold.gateway.model import DEFAULT_MODEL
 
 _TOOLS_PER_SERVER, _QUERIES, _CALLS = 50, 60, 300
+_RARE_WORDS = 1000  # numbers stand in for them
 _VERBS = ["get", "list", "create", "update", "delete", "search", "move", "export", "validate", "archive"]
 _NOUNS = ["issue", "file", "page", "user", "message", "invoice", "branch", "table", "event", "image", "order", "report"]
 _ECHO_SERVER = """
@@ -70,11 +71,12 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 def _phrase(chance: random.Random) -> str:
-    return f"{chance.choice(_VERBS)} the {chance.choice(_NOUNS)} of a {chance.choice(_NOUNS)}"
+    part, whole = chance.sample(_NOUNS, 2)
+    return f"{chance.choice(_VERBS)} the {part} of {whole} {chance.randrange(_RARE_WORDS)}"
 
 
 def _catalog(size: int) -> Catalog:
-    """So small a vocabulary that most tools match every query, which is the slowest case."""
+    """A few common words, so that most tools match every query, and many rare ones."""
     chance, catalog = random.Random(size), Catalog()
     for number in range(size):
         fields = {noun: {"type": "string", "description": _phrase(chance)} for noun in chance.sample(_NOUNS, 3)}

@@ -210,6 +210,14 @@ def test_the_listing_and_the_schemas_reach_the_ledger_though_the_server_exits_at
     assert rows == [("schemas", "tester", 1, 0), ("tools/list", "tester", 0, 1)]
 
 
+def test_long_messages_pass_through_real_pipes_both_ways():
+    configure({"demo": scripted()})
+    result = {"content": [{"type": "text", "text": "é語\n" * 300_000}]}
+    call = {"name": "skim_call", "arguments": {"namespaced_name": "demo__reply", "arguments": {"result": result}}}
+    with serve("--only", "gateway") as process:
+        assert request(process, "tools/call", call)["content"] == result["content"]
+
+
 def test_only_readers_lists_no_gateway_tool_and_loads_no_gateway():
     configure({"demo": scripted()})
     script = "import sys; from skimfold.cli import main; main(); print(*sys.modules, file=sys.stderr)"

@@ -64,7 +64,7 @@ class Search:
             try:
                 positions, similarity = self._fused(query, scores, limit)
             except SkimError as error:
-                best = heapq.nlargest(limit, scores, key=scores.__getitem__)
+                best = heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)
                 return Ranking([tools[position] for position in best], why_keywords_only=str(error))
         if not scores and similarity < _RELATED_COSINE:
             return Ranking([])

@@ -10,6 +10,7 @@ from mcp.server.stdio import stdio_server
 
 from skimfold.operations.workspace import Workspace
 from skimfold.server.app import App
+from skimfold.server.pipes import protocol_streams
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def serve(workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]) -> None:
     """After a signal it cleans up and calls `abort`, which must end the process at once.
 
-    Returning would not do: the transport would wait for ever for the thread that reads standard input.
+    Returning would not do: the transport would wait for standard input to end.
     """
     anyio.run(_serve, workspace, directory, readers, abort)
 
@@ -27,7 +28,7 @@ async def _serve(
     workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
 ) -> None:
     received: list[int] = []
-    async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
+    async with stdio_server(*protocol_streams()) as (read, write), anyio.create_task_group() as watchers:
         group = anyio.create_task_group()
         app = App(workspace, group, directory, readers=readers)
         watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
