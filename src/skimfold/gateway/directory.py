@@ -107,10 +107,11 @@ class Directory:
         if ranking.why_keywords_only:
             notes.append(f"searched by keyword only: {shorten(ranking.why_keywords_only, _MAX_NOTE_LIST_CHARS)}")
         if not ranking.tools:
-            notes.insert(0, f"no tool fits {shorten(query)!r}. Try other words. The servers: {self._server_list()}")
+            advice = f"Try other words, or a server's id for all its tools: {self._server_list()}"
+            notes.insert(0, f"no tool fits {shorten(query)!r}. {advice}")
             return hits.notes(notes)
         if ranking.doubtful:
-            notes.insert(0, f"no tool fits well; these are the nearest. The servers: {self._server_list()}")
+            notes.insert(0, f"perhaps no tool fits; these are the nearest. The servers: {self._server_list()}")
         return hits.ranked_tools(ranking.tools, lambda tool: listings[tool.server].has_changed(tool), hits.notes(notes))
 
     def unknown_tool(self, name: str) -> UsageError:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _MAX_QUERY_CHARS = 2000
 _MAX_TEXTS_TO_WAIT_FOR = 400  # a few seconds of embedding
-_RELATED_COSINE = 0.33  # with the default model, nonsense stays below this and nearly every real request is above
+# With the default model most nonsense is below the first, and most requests that have an answer are above the second.
+# A one-word synonym often falls between them, so those hits are shown with a warning.
+_UNRELATED_COSINE, _RELATED_COSINE = 0.24, 0.33
 
 
 class Ranking(NamedTuple):
@@ -66,7 +68,7 @@ class Search:
             except SkimError as error:
                 best = heapq.nlargest(limit, sorted(scores), key=scores.__getitem__)
                 return Ranking([tools[position] for position in best], why_keywords_only=str(error))
-        if not scores and similarity < _RELATED_COSINE:
+        if not scores and similarity < _UNRELATED_COSINE:
             return Ranking([])
         return Ranking([tools[position] for position in positions], doubtful=not scores or similarity < _RELATED_COSINE)
 
