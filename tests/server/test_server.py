@@ -92,6 +92,13 @@ async def test_a_running_command_reports_progress_blocks_nothing_and_dies_when_c
         await anyio.to_thread.run_sync(eventually, lambda: has_ended(child))
 
 
+async def test_a_server_started_at_home_works_in_the_project_that_cursor_names(write, work, home, monkeypatch):
+    write("cart.py", CART)
+    monkeypatch.chdir(home)
+    async with connect(WORKSPACE_FOLDER_PATHS=f"{work},{home}") as client:
+        assert CART in await text(client, "skim_open", path="cart.py")
+
+
 async def test_switches_and_a_root_remove_tools(work):
     async with connect("--root", str(work), SKIM_PATCH_DISABLED="1") as client:
         assert {tool.name for tool in (await client.list_tools()).tools}.isdisjoint({"skim_patch", "skim_run"})

@@ -40,6 +40,8 @@ def settings_from(options: argparse.Namespace) -> Settings:
 
 
 def _serve(options: argparse.Namespace) -> int:
+    if not (options.root or options.config):  # those may be relative to where we were started
+        _enter_open_project()
     with contextlib.ExitStack() as stack:
         workspace = Workspace(root=options.root, settings=settings_from(options))
         stack.callback(workspace.close)
@@ -59,6 +61,14 @@ def _serve(options: argparse.Namespace) -> int:
 
         serve(workspace, directory, options.only != "gateway", abort)
     return 0
+
+
+def _enter_open_project() -> None:
+    """Cursor may start its servers in the home folder, and names the open project only in this variable."""
+    cwd = Path.cwd()
+    project = os.environ.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0]
+    if os.path.isdir(project) and cwd in (Path.home().resolve(), cwd.parent):
+        os.chdir(project)
 
 
 def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
