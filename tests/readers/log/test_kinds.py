@@ -63,10 +63,13 @@ def test_a_history_that_speaks_of_errors_is_not_a_failure():
     assert all(f"a{number:06x}" in reply for number in range(60))
 
 
-def test_an_error_in_a_listing_is_shown():
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_listing_with_an_error_shows_both(failed):
     lines = [f"./src/{name(number)}.py" for number in range(3000)]
     lines[1700] = "find: './secret': Permission denied"
-    assert "Permission denied" in view(lines, failed=False)
+    reply = view(lines, failed=failed)
+    assert "Permission denied" in reply
+    assert reply.count("./src/") > 80
 
 
 def test_identical_lines_are_counted():

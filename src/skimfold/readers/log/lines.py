@@ -21,8 +21,11 @@ _RELAY = re.compile(
     r"|(?:[@a-z][\w/.-]{0,60}:|[\w.-]{1,30}/[\w/.-]{1,60} )(?:test|build|lint)[\w:-]{0,20}: "
 )
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|(?<!\S)\S*?(?:[\d/\\_]|\w[.:-]+\w)\S*""")
+BARE_NAME = "*"  # stands for a name in a form, and so is the form of a line that holds nothing else
 _FORM_CHARS = 200
+_PASSED_FORM = "\n"  # no line has it by chance
 _MAX_RARE = 2  # lines of a template
+_RARE_SHARE = 2e-5  # in a large text, a few more lines than that are still rare
 # Rules and underlines are drawn to fit a width, so their length says nothing.
 _RULE_CHARS = re.compile(r"([-=_^~.*#])[-=_^~.*#]{2,}")
 _RULE = re.compile(_RULE_CHARS.pattern.encode())
@@ -37,6 +40,11 @@ class Line:
     form: str  # coarser than the template: names, paths and quotations do not count either
     cues: frozenset[Cue]
     column: int | None = None  # where `stored` starts, when it is only a piece of a very long line
+
+    @property
+    def has_text(self) -> bool:
+        """False for a blank line, a rule or an underline."""
+        return any(map(str.isalnum, self.words))
 
     @property
     def indent(self) -> int:
@@ -65,7 +73,7 @@ class Excerpt:
         return Counter(cue for line in self.lines for cue in line.cues)
 
     def is_rare(self, line: Line) -> bool:
-        return self.templates[line.template] <= _MAX_RARE
+        return self.templates[line.template] <= max(_MAX_RARE, _RARE_SHARE * self.lines[-1].number)
 
     def stands_out(self, line: Line) -> bool:
         """Whether a line is rare, and not merely one of many that each hold another name."""
@@ -97,8 +105,8 @@ def words_of(stored: str) -> str:
 
 def _form_of(words: str, cues: frozenset[Cue]) -> str:
     if Cue.PASSED in cues and Cue.SUCCESS not in cues:  # a test's name may be any sentence
-        return "\n passed"
-    return " ".join(_NAME.sub("*", _RULE_CHARS.sub(r"\1", words[:_FORM_CHARS])).split())
+        return _PASSED_FORM
+    return " ".join(_NAME.sub(BARE_NAME, _RULE_CHARS.sub(r"\1", words[:_FORM_CHARS])).split())
 
 
 class LineMaker:

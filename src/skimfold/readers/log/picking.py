@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skimfold.core.regions import Row
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
-from skimfold.readers.log.lines import Excerpt
+from skimfold.readers.log.lines import BARE_NAME, Excerpt
 from skimfold.readers.log.ranking import Ranking
 from skimfold.readers.log.rows import Rows
 from skimfold.readers.log.surroundings import companions, last_before, nearby
@@ -18,7 +18,9 @@ _TWIN_WORTH = 0.02  # of a line whose words are already shown from another place
 _NEGLIGIBLE = 3e-4  # of the best value; in a CI log, such lines are not worth even spare tokens
 _NOTES_SHARE = 0.1  # of the budget, about
 
+_COPY_REACH = 3
 _MANY = 12  # lines of one template or form, from which on examples stand for them
+_MANY_FINDINGS = 30  # each is another place to mend, so a few more are listed in full
 _EXAMPLES = 3  # within a failure; elsewhere, one
 _DETAILS = frozenset({Cue.CHANGE, Cue.FRAME, Cue.LOCATION})  # in these, the numbers are what matters
 _BULK_SHARE = 0.05  # quiet lines get an example when they make up this much of the text
@@ -78,6 +80,8 @@ class Picker:
             above = nearby(self._lines, end, -_SUMMARY_REACH)
             summaries = [index for index in above if self._lines[index].cues & {Cue.TALLY, Cue.SUCCESS}]
             self._add([end, *summaries[:_MAX_SUMMARIES]], _MINOR_SHARE / 2)
+        if Cue.LEVEL in self._lines[0].cues:  # with the last line, it gives a service's span of time
+            self._add([0])
         for cue in (Cue.STEP_START, Cue.JOB) if exits else ():
             self._add(last_before(self._lines, exits[0], cue))
 
@@ -114,6 +118,8 @@ class Picker:
                 heapq.heappush(waiting, (-self._worth(index, self._rows.first_cost(line)), index, _COUNTED))
             elif state == _COUNTED and index not in self._taken and line.words in self._words:
                 heapq.heappush(waiting, (priority * _TWIN_WORTH, index, _TWIN))
+            elif state == _TWIN and not self._fills_block(index):
+                continue
             else:
                 self._take(index)
                 if Cue.ERROR in line.cues and line.template not in accompanied:
@@ -144,15 +150,25 @@ class Picker:
         is_alarm = bool(line.cues & ALARMS)
         matters = is_alarm or (self._involved[index] and not line.cues & (QUIET | {Cue.WARNING}))
         examples = 1 if not matters else _MANY if line.cues & _DETAILS and not is_alarm else _EXAMPLES
-        if excerpt.templates[line.template] >= _MANY and self._templates[line.template] >= examples:
+        many = _MANY_FINDINGS if is_alarm and Cue.DIAGNOSTIC in line.cues else _MANY
+        if excerpt.templates[line.template] >= many and self._templates[line.template] >= examples:
             return True
         # In a CI log, a plain list of files or links may be all that a tool has to say.
+        if not self._involved[index] and not line.has_text:
+            return True
         if matters or (self._has_exit and not line.cues & (QUIET | {Cue.WARNING, Cue.LEVEL})):
             return False
         kin = excerpt.forms[line.form]
         is_idle = line.cues & QUIET and not self._involved[index] and kin < _BULK_SHARE * len(self._lines)
-        has_example = kin >= _MANY and self._forms[line.form] and not excerpt.stands_out(line)
+        is_listing = line.form == BARE_NAME and kin * 2 > len(self._lines)  # `find` fails, and has still answered
+        has_example = kin >= _MANY and self._forms[line.form] and not excerpt.stands_out(line) and not is_listing
         return bool(Cue.BOILERPLATE in line.cues or is_idle or has_example)
+
+    def _fills_block(self, index: int) -> bool:
+        """Whether a repeated line carries on from a shown one, and is not part of a copy that a note can stand for."""
+        others = [other for reach in (-_COPY_REACH, _COPY_REACH) for other in nearby(self._lines, index, reach)]
+        twins = sum(other not in self._taken and self._lines[other].words in self._words for other in others)
+        return twins < _COPY_REACH and any(other in self._taken for other in others if other < index)
 
     def _worth(self, index: int, cost: int) -> float:
         return self._values[index] / (cost + _ROW_TOKENS)

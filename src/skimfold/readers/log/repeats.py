@@ -62,7 +62,7 @@ class Repeats:
 
     def _count_notes(self, shown: Sequence[int]) -> Iterator[tuple[tuple[bool, int], int, str]]:
         excerpt, lines = self._excerpt, self._excerpt.lines
-        examples = [index for index in shown if lines[index].words and lines[index].column is None]
+        examples = [index for index in shown if lines[index].has_text and lines[index].column is None]
         templates = Counter(lines[index].template for index in examples)
         forms = Counter(lines[index].form for index in examples)
         counted_templates: set[bytes] = set()
@@ -90,16 +90,19 @@ class Repeats:
 
     def _block_notes(self, shown: Sequence[int]) -> Iterator[tuple[tuple[bool, int], int, str]]:
         lines = self._excerpt.lines
-        for source, copies in self._copies.items():
-            inside = _inside(shown, source)
-            if len(inside) < 2 or not (hidden := [copy for copy in copies if len(_inside(shown, copy)) < 2]):
+        noted: set[int] = set()
+        for blocks in self._copies:
+            example = max(blocks, key=lambda block: len(_inside(shown, block)))
+            inside = _inside(shown, example)
+            hidden = [block for block in blocks if len(_inside(shown, block)) * 2 < len(inside)]
+            if len(inside) < 2 or not hidden or noted.intersection(inside):
                 continue
             is_alarm = any(lines[index].cues & ALARMS for index in inside)
-            size = len(hidden) * (source.last - source.first + 1)
+            size = len(hidden) * (example.last - example.first + 1)
             if is_alarm or size >= self._bulk:
+                noted.update(inside)
                 more = f", and {plural(len(hidden) - 1, 'more copy', 'more copies')}" if len(hidden) > 1 else ""
-                note = f"{self._anchor(hidden[0])} same as {self._anchor(source)}{more}"
-                yield (is_alarm, size), inside[-1], note
+                yield (is_alarm, size), inside[-1], f"{self._anchor(hidden[0])} same as {self._anchor(example)}{more}"
 
     def _anchor(self, block: _Block) -> str:
         return f"L{self._excerpt.lines[block.first].number}-{self._excerpt.lines[block.last].number}"
@@ -109,8 +112,8 @@ def _inside(shown: Sequence[int], block: _Block) -> Sequence[int]:
     return shown[bisect_left(shown, block.first) : bisect_left(shown, block.last + 1)]
 
 
-def _repeated_blocks(lines: Sequence[Line]) -> dict[_Block, list[_Block]]:
-    """Runs of lines that come again word for word, with their later copies."""
+def _repeated_blocks(lines: Sequence[Line]) -> list[list[_Block]]:
+    """Groups of runs of lines that are the same word for word, the group with the most lines first."""
     words = [line.words for line in lines]
     first_at: dict[tuple[str, ...], int] = {}
     copies: dict[_Block, list[_Block]] = defaultdict(list)
@@ -127,4 +130,5 @@ def _repeated_blocks(lines: Sequence[Line]) -> dict[_Block, list[_Block]]:
             if all(lines[last].number - lines[first].number == last - first for first, last in blocks):
                 copies[blocks[0]].append(blocks[1])
         index += max(1, length)
-    return copies
+    groups = [[source, *later] for source, later in copies.items()]
+    return sorted(groups, key=lambda group: len(group) * (group[0].first - group[0].last))

@@ -23,7 +23,7 @@ _KINDS = (
     (10, r"(?i:(?:\b\w+ )?(?:\b(?:not|never|cannot|no longer|without)|\b\w+n't)(?: [\w/-]+){1,3})"),
     (3, r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40})\b"),
     (3, r"\b\d{4}-\d\d-\d\d\b"),
-    (2, r"(?<![\w/\\.:@-])(?!\d)(?:[A-Z]:|https?:/)?[\w.@~-]*(?:[/\\][\w.@-]+){2,}(?::\d+)?"),
+    (2, r"(?<![\w/\\.:@+-])(?!\d)(?:[A-Z]:|https?:/)?[\w.@~-]*(?:[/\\][\w.@+-]+){2,}(?::\d+)?"),
     (1, r"\b[A-Za-z_]{2,}[:=]? ?(?<=[ :=])[$€£]?\d{2,}(?:[.,]\d+)*(?:%| ?[kKMG]i?B|ms|s)?(?![\w:/-]|\.\d)"),
 )
 _FACT = re.compile("|".join(f"({pattern})" for _, pattern in _KINDS))
@@ -68,9 +68,8 @@ class Retention:
         if numbers:
             places = " ".join(f"L{number}" for number in sorted(list(numbers.values())[:_MAX_ERROR_LINES]))
             lead = "such as" if len(numbers) > _MAX_ERROR_LINES else "at"
-            yield Note(
-                f"{'at least ' * self._sampled}{plural(len(numbers), 'other error line')} folded, {lead} {places}"
-            )
+            kinds = plural(len(numbers), "other kind")
+            yield Note(f"{'at least ' * self._sampled}{kinds} of error folded, {lead} {places}")
 
     def facts_note(self, shown: Collection[int], count: int) -> Iterator[Note]:
         visible = "\n".join(self._lines[index].words for index in shown)
