@@ -1,0 +1,63 @@
+"""What an agent waits for on ordinary calls, each beside a yardstick taken in the same run."""
+
+import ast
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+from benchmarks import corpus
+from benchmarks.scratch import SKIMFOLD, Scratch, Table, scratch
+
+_REPEATS = 15
+_HOOK = (*SKIMFOLD, "hook", "claude-code")
+
+
+def measure() -> Table:
+    with scratch() as box:
+        return [_first_open(box), *_processes(box)]
+
+
+def _row(what: str, seconds: float, yardstick: str, yardstick_seconds: float) -> dict[str, str]:
+    times = f"{seconds / yardstick_seconds:.1f}"
+    return {"Call": what, "Time": f"{seconds * 1000:.0f} ms", "Yardstick": yardstick, "Times that": times}
+
+
+def _seconds(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def _first_open(box: Scratch) -> dict[str, str]:
+    sources = corpus.modules(largest=True)
+    for name, source in {**sources, "small.py": "def start():\n    pass\n"}.items():
+        (box.work / name).write_bytes(source.encode())
+    with box.server(*SKIMFOLD, "serve") as call:
+        call("skim_open", {"path": "small.py", "detail": "names"})
+        pairs = [(_seconds(call, "skim_open", {"path": name}), _seconds(ast.parse, sources[name])) for name in sources]
+    opening, parsing = map(statistics.mean, zip(*pairs, strict=True))
+    return _row("First open of a large module over MCP", opening, "`ast.parse`", parsing)
+
+
+def _processes(box: Scratch) -> Table:
+    def median(*command: str, stdin: Callable[[int], bytes] = lambda _: b"") -> float:
+        return statistics.median(box.run(*command, stdin=stdin(number)).seconds for number in range(_REPEATS))
+
+    def event(name: str, tool: str, tool_input: dict[str, str], **more: object) -> Callable[[int], bytes]:
+        fields = {"cwd": str(box.work), "hook_event_name": name, "tool_name": tool, "tool_input": tool_input, **more}
+        return lambda number: json.dumps({"session_id": f"run-{number}", **fields}).encode()
+
+    output = "".join(f"tests/test_orders.py::test_case_{number} PASSED\n" for number in range(600)) + "600 passed\n"
+    small, large = ({"file_path": str(box.work / name)} for name in ("small.py", "argparse.py"))
+    folding = event("PostToolUse", "Bash", {"command": "pytest -v"}, tool_response={"stdout": output, "stderr": ""})
+    calls = {
+        "A hook with nothing to do": median(*_HOOK, stdin=event("PreToolUse", "Read", small)),
+        "A hook that folds a test run": median(*_HOOK, stdin=folding),
+        "A hook that gives an outline": median(*_HOOK, stdin=event("PreToolUse", "Read", large)),
+        "`skimfold open` of a small file": median(*SKIMFOLD, "open", "small.py"),
+        "`skimfold open` of a large module": median(*SKIMFOLD, "open", "argparse.py"),
+    }
+    bare = median(sys.executable, "-c", "pass")
+    return [_row(what, seconds, "starting Python", bare) for what, seconds in calls.items()]
