@@ -18,27 +18,27 @@ def _exact_counts():
 
 
 def test_a_file_counts_once_and_every_reply_counts(session, write, figures):
-    write("steps.py", functions(80))
+    write("steps.py", functions(20))
     replies = [session.open("steps.py"), session.open("./steps.py")]
     replies += [session.expand(replies[0].handle, "step_7"), session.search(replies[0].handle, "* 12")]
     replies.append(session.expand("steps.py", "L1-40"))
-    assert figures()["tokens_in"] == tokens.count(functions(80))
+    assert figures()["tokens_in"] == tokens.count(functions(20))
     assert figures()["tokens_out"] == sum(tokens.count(reply.text) for reply in replies)
 
 
 def test_an_edit_does_not_make_a_file_count_again(session, write, figures):
-    write("steps.py", functions(80))
+    write("steps.py", functions(20))
     session.patch(session.open("steps.py").handle, "L2", "    total = 0\n")
     session.open("steps.py")
-    assert figures()["tokens_in"] == tokens.count(functions(80))
+    assert figures()["tokens_in"] == tokens.count(functions(20))
 
 
 def test_a_file_counts_again_in_another_session(session, write, figures):
-    write("steps.py", functions(80))
+    write("steps.py", functions(20))
     session.open("steps.py")
     with skimfold.Session() as other:
         other.open("steps.py")
-    assert figures()["tokens_in"] == 2 * tokens.count(functions(80))
+    assert figures()["tokens_in"] == 2 * tokens.count(functions(20))
 
 
 @pytest.mark.parametrize("count", [1, 150])
@@ -56,7 +56,7 @@ def test_a_range_of_a_path_counts_alone(session, write, figures):
 
 
 def test_a_long_line_that_was_counted_is_not_counted_again_with_its_file(session, write, figures):
-    text = "word " * 3000 + "\n" + "short\n" * 500
+    text = "word " * 1400 + "\n" + "short\n" * 500
     write("notes.txt", text)
     session.expand("notes.txt", "L1")
     session.open("notes.txt")
@@ -83,10 +83,11 @@ def test_a_gzip_file_counts_as_the_command_that_would_unpack_it(session, write, 
     assert figures()["tokens_in"] == tokens.count(functions(300)[:30_000])
 
 
-def test_the_encoding_of_a_file_does_not_change_its_count(session, write, figures):
-    write("steps.py", functions(80).encode("utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_large_folded_file_is_sampled_closely_in_any_encoding(session, write, figures, encoding):
+    write("steps.py", functions(80).encode(encoding))
     session.open("steps.py")
-    assert figures()["tokens_in"] == tokens.count(functions(80))
+    assert figures()["tokens_in"] == pytest.approx(tokens.count(functions(80)), rel=0.03)
 
 
 def test_empty_input_and_errors_only_cost(session, write, figures):

@@ -13,9 +13,9 @@ MAX_READ_TOKENS = 25_000
 MAX_COMMAND_CHARS = 30_000
 
 _ROUGH_CHARS_PER_TOKEN = 4
-# Ordinary text reaches `MAX_READ_TOKENS` well within this, so beyond it a sample can only confirm the cap.
-_MAX_COUNTED_CHARS = 200_000
-_SAMPLES, _SAMPLE_BYTES = 16, 512
+_MAX_COUNTED_CHARS = 200_000  # ordinary text reaches `MAX_READ_TOKENS` well within this
+# Counting all of a folded file would add a third to the time of opening it.
+_SAMPLES, _SAMPLE_BYTES = 16, 640
 
 
 def count(text: str) -> int:
@@ -24,7 +24,7 @@ def count(text: str) -> int:
 
 
 def claims(snapshot: Snapshot, places: Sequence[Place] | None) -> list[Claim]:
-    """For these places, or for the whole text."""
+    """For these places, counted exactly, or for the whole text, which is sampled if it is large."""
     text = snapshot.text
     source = snapshot.origin.source if snapshot.origin.on_disk else snapshot.handle
     try:
@@ -49,7 +49,7 @@ def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) ->
 
 
 def _file_tokens(text: Text) -> int:
-    return _count_to_cap(text.whole()) if text.size <= _MAX_COUNTED_CHARS else _sampled_tokens(text)
+    return count(text.whole()) if text.size <= _SAMPLES * _SAMPLE_BYTES else _sampled_tokens(text)
 
 
 def _command_tokens(text: Text) -> int:

@@ -72,7 +72,8 @@ class Call:
         estimated = not tokens.is_warm()
         claims: list[Claim] = []
         for snapshot, places in self._claimed:
-            claims += accounting.claims(snapshot, places)
+            came_whole = places is None and not self.folded  # a sample could turn that small loss into a saving
+            claims += accounting.claims(snapshot, [snapshot.text.everything] if came_whole else places)
         source_tokens, tokens_out = sum(claim.tokens for claim in claims), accounting.count(reply.text)
         entry = Entry(
             tool, self.origin, reply.handle or "", self.asked, source_tokens, tokens_out, latency_ms, outcome, estimated
