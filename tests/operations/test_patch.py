@@ -32,6 +32,7 @@ def test_the_reply_has_the_new_handle_and_only_the_changed_lines(session, opened
     [
         (b"a\r\nb\nc\r\n", {"anchor": "L1-3", "new_text": "new\na\nb\nc"}, b"new\r\na\r\nb\nc\r\n"),
         (b"a\r\nb\nc\r\n", {"anchor": "L2", "new_text": "x\r\ny\r\n"}, b"a\r\nx\ny\nc\r\n"),
+        (b"a\r\nb\r\n", {"anchor": "L1", "new_text": "x\r\ny\r"}, b"x\r\ny\r\nb\r\n"),
         (b"a\rb\r", {"anchor": "L1", "new_text": "x\ny"}, b"x\ry\rb\r"),
         (b"a\r\nb", {"anchor": "L2", "new_text": "x\ny\n"}, b"a\r\nx\r\ny"),
         (b"a\r\nb", {"anchor": "L2", "new_text": ""}, b"a"),
@@ -190,3 +191,45 @@ def test_the_switch_turns_patching_off(session, opened, monkeypatch):
     monkeypatch.setenv("SKIM_PATCH_DISABLED", "1")
     with pytest.raises(SkimError, match="SKIM_PATCH_DISABLED"):
         session.patch(opened()[1], "L1", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "anchor", "message"),
+    [
+        ("a.py", "import a\nimport b\ndef l2(x):\n    pass\n", "l2", "may mean L2-2, or l2 L3-4"),
+        ("a.py", "import a\nclass L1:\n    pass\n", "L1", "may mean L1-1, or L1 L2-3"),
+        ("a.py", "class A:\n    def f(self):\n        def g(): pass\n", "A.g", "Nearest: A.f.g"),
+        ("a.py", "LOW, HIGH = 1, 2\n", "HIGH", "also defines LOW"),
+        ("a.md", "# C\ntext\n", "C#", "No 'C#'"),
+        ("a.md", "# C#\ntext\n", "C++", "No 'C"),
+        ("a.md", "# 1.2.0\ntext\n", "2.0", "No '2.0'"),
+        ("a.md", "# v1.1.0\ntext\n", "v11.0", "No 'v11.0'"),
+        ("a.md", "# Usage\ntext\n## Usage\nmore\n", "Usage", "2 definitions"),
+        ("a.css", "#menu { top: 0 }\n", ".menu", "No '.menu'"),
+        ("a.yaml", "jobs:\n  web:\n    image: a\n", "jobs.image", "Nearest: jobs.web.image"),
+    ],
+)
+def test_an_anchor_that_may_mean_something_else_is_refused(session, opened, name, content, anchor, message):
+    path, handle = opened(content, name)
+    with pytest.raises(SkimError, match=message):
+        session.patch(handle, anchor, "new")
+    assert path.read_bytes() == content.encode()
+
+
+@pytest.mark.parametrize("anchor", ["## First steps", "first-steps", "2024 > First steps", "2024.First steps"])
+def test_a_heading_is_patched_by_any_spelling_that_leaves_no_doubt(session, opened, anchor):
+    path, handle = opened("# 2024\n## First steps\nold\n", "a.md")
+    assert not notes(session.patch(handle, anchor, "## Next\nnew"))
+    assert path.read_bytes() == b"# 2024\n## Next\nnew\n"
+
+
+def test_a_number_past_the_last_line_can_name_a_heading(session, opened):
+    path, handle = opened("# 2024\nold\n# 2023\n", "a.md")
+    session.patch(handle, "2024", "")
+    assert path.read_bytes() == b"# 2023\n"
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.ndjson"])
+def test_a_broken_row_of_json_lines_is_reported(session, opened, name):
+    _, handle = opened('{"a": 1}\n\n{"a": 2}\n', name)
+    assert "syntax error at line 3" in notes(session.patch(handle, "/1/a", "{"))

@@ -53,37 +53,44 @@ def _last_line(anchor: str, first: int, last: int, text: Text, clamp: bool) -> i
     return min(last, text.line_count)
 
 
-def find_symbols(anchor: str, outline: Outline) -> list[Symbol]:
-    """Every definition that a name means, by the strictest reading that finds any."""
-    if found := _match(anchor, outline.symbols):
+def find_symbols(anchor: str, outline: Outline, *, strict: bool = False) -> list[Symbol]:
+    """Every definition that a name means, by the closest reading that finds any.
+
+    A near miss costs a reader little, but would put an edit in the wrong place. `strict` leaves those out.
+    """
+    if found := _match(anchor, outline.symbols, strict):
         return found
     # As a model may copy it from a view: "## Usage", "def total", "total()", "struct Cart", or in quotes.
     if dressed := _DRESSED.fullmatch(anchor):
-        found, kind = _match(dressed["name"], outline.symbols), dressed["kind"]
-        if kind and kind not in _KEYWORDS:
-            found = _match(dressed["name"], [symbol for symbol in outline.symbols if symbol.kind == kind])
-        if found:
+        kind = None if dressed["kind"] in _KEYWORDS else dressed["kind"]
+        if found := _match(dressed["name"], [one for one in outline.symbols if kind in (None, one.kind)], strict):
             return found
-    slug = _slug(anchor)
-    return [symbol for symbol in outline.symbols if symbol.kind == "section" and slug and _slug(symbol.name) == slug]
+    slug, sections = _slug(anchor, strict), [symbol for symbol in outline.symbols if symbol.kind == "section"]
+    return [symbol for symbol in sections if slug and _slug(symbol.name, strict) == slug]
 
 
-def _match(anchor: str, symbols: list[Symbol]) -> list[Symbol]:
-    wanted = _parts(anchor)
-    found = [symbol for symbol in symbols if symbol.name == anchor]
-    if not found and wanted:
-        paths = [(symbol, _parts(symbol.qualified)) for symbol in symbols if wanted[-1] in symbol.name]
-        paths = [(symbol, path) for symbol, path in paths if path[-1:] == wanted[-1:]]
-        found = (
-            [symbol for symbol, path in paths if path == wanted]
-            or [symbol for symbol, path in paths if path[-len(wanted) :] == wanted]
-            or [symbol for symbol, path in paths if _is_subsequence(wanted, path)]
-        )
+def _match(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
+    found = [symbol for symbol in symbols if symbol.name == anchor] or _match_path(anchor, symbols, strict)
     # A field that shares a function's name is rarely what was meant; its qualified name still finds it.
     found = [symbol for symbol in found if symbol.kind != "field"] or found
     # A class takes in the constructors that bear its name, and `Cart.Cart` finds those.
     outer = set(found)
-    return [symbol for symbol in found if symbol.parent not in outer]
+    return [symbol for symbol in found if symbol.parent not in outer or (strict and symbol.kind in ("section", "key"))]
+
+
+def _match_path(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
+    wanted = _parts(anchor)
+    if not wanted or (strict and not (anchor.startswith(wanted[0]) and anchor.endswith(wanted[-1]))):
+        return []  # "C#" is not "C"
+    paths = [(symbol, _parts(symbol.qualified)) for symbol in symbols if wanted[-1] in symbol.name]
+    paths = [(symbol, path) for symbol, path in paths if path[-1:] == wanted[-1:]]
+    if strict:  # a dot in a heading separates nothing
+        paths = [(symbol, path) for symbol, path in paths if symbol.kind != "section" or anchor.endswith(symbol.name)]
+    return (
+        [symbol for symbol, path in paths if path == wanted]
+        or [symbol for symbol, path in paths if path[-len(wanted) :] == wanted]
+        or [symbol for symbol, path in paths if not strict and _is_subsequence(wanted, path)]
+    )
 
 
 def _parts(name: str) -> list[str]:
@@ -95,7 +102,9 @@ def _is_subsequence(wanted: list[str], path: list[str]) -> bool:
     return all(part in remaining for part in wanted)
 
 
-def _slug(heading: str) -> str:
+def _slug(heading: str, strict: bool) -> str:
+    if strict:  # only letter case, emphasis and the marks between words may differ
+        return " ".join(re.findall(r"[^\s`*_-]+", heading.casefold().lstrip("#")))
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 

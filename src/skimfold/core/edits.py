@@ -38,7 +38,9 @@ class Editor:
         lines = self._ending.split(new_text)
         ends_line = takes_ending or stop == len(self.chars) or self._ending.match(self.chars, stop)
         if ends_line and self.chars:
-            lines = [*(lines if lines[-1] else lines[:-1]), *([""] if takes_ending else [])]
+            # A shell's $(...) takes the LF off a last CRLF, and leaves the CR.
+            last = [lines[-1].removesuffix("\r")] if lines[-1] else []
+            lines = [*lines[:-1], *last, *([""] if takes_ending else [])]
         return self._change(start, stop, lines)
 
     def replace_occurrence(self, place: Place, old_text: str, new_text: str, scope: str) -> Change:

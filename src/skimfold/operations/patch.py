@@ -1,6 +1,7 @@
 """skim_patch: places edits on the text that was read, and writes them without losing anyone's work."""
 
 import os
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from skimfold.core.anchors import format_place
 from skimfold.core.decoding import Decoding, detect_file
 from skimfold.core.edits import Change, Editor
 from skimfold.core.errors import PatchError, SkimError, UsageError, shorten
+from skimfold.core.outline import Symbol
 from skimfold.core.snapshot import Snapshot
-from skimfold.core.text import Text
+from skimfold.core.text import Place, Text
 from skimfold.operations import patch_reply
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import file_origin, read_file, snapshot_of
@@ -84,12 +86,9 @@ def _plan(read: Snapshot, editor: Editor, edit: dict[str, str], label: str) -> t
             raise UsageError("Give an anchor, old_text or both, to say what to replace.")
         place = read.text.everything
         if anchor and (editor.chars or anchor not in ("L1", "L1-")):
-            found = dispatch.resolve(anchor, read, clamp=False)
-            if len(found) > 1:
-                names = [f"{symbol.qualified} {format_place(place, read.text)}" for place, symbol in found if symbol]
-                listed = ", ".join(shorten(name) for name in names[:_MAX_CANDIDATES])
-                raise PatchError(f"{shorten(anchor)!r} has {len(found)} definitions: {listed}. Give one range.")
-            place = found[0][0]
+            place, symbol = _target(anchor, read)
+            if symbol and not old_text:
+                _spare_neighbours(read, symbol, new_text)
         if old_text:
             change = editor.replace_occurrence(place, old_text, new_text, shorten(anchor) or read.title)
         else:
@@ -97,6 +96,30 @@ def _plan(read: Snapshot, editor: Editor, edit: dict[str, str], label: str) -> t
     except SkimError as error:
         raise type(error)(f"{label}{error} {_UNTOUCHED}") from None
     return shorten(anchor) or f"the text at L{editor.line_at(change.start)}", change
+
+
+def _target(anchor: str, read: Snapshot) -> tuple[Place, Symbol | None]:
+    found = dispatch.resolve(anchor, read, strict=True)
+    if len(found) == 1:
+        return found[0]
+    names = [f"{symbol.qualified} {format_place(place, read.text)}" for place, symbol in found if symbol]
+    listed = ", ".join(shorten(name) for name in names[:_MAX_CANDIDATES])
+    lines, symbol = found[0]
+    if not symbol:
+        raise PatchError(f"{anchor!r} may mean L{lines.first}-{lines.last}, or {listed}. Give one range.")
+    raise PatchError(f"{shorten(anchor)!r} has {len(found)} definitions: {listed}. Give one range.")
+
+
+def _spare_neighbours(read: Snapshot, symbol: Symbol, new_text: str) -> None:
+    """One statement may define several names, as `int low, high;` does. Replacing one must not drop the others."""
+    outline = dispatch.outline_of(read)
+    for other in outline.symbols if outline else ():
+        shares = other.place == symbol.place and other.parent is symbol.parent and other.name != symbol.name
+        if shares and not re.search(rf"(?<!\w){re.escape(other.name)}(?!\w)", new_text):
+            raise PatchError(
+                f"The text of {shorten(symbol.name)} also defines {shorten(other.name)}, which new_text drops. "
+                f"Use old_text, or {format_place(symbol.place, read.text)} if that is meant."
+            )
 
 
 def _in_bytes(read: Snapshot, editor: Editor, changes: list[tuple[str, Change]]) -> list[_Edit]:

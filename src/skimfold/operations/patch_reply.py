@@ -35,7 +35,8 @@ def removed_parts(read: Snapshot, editor: Editor, changes: list[Change]) -> list
         old, new = (" ".join(text.split()) for text in (editor.chars[change.start : change.stop], change.new))
         for symbol in outline.symbols if outline else ():
             parts = [("decorator", place) for place in symbol.decorators]
-            for what, place in [*parts, ("doc comment", symbol.doc)]:
+            doc = None if symbol.kind == "section" else symbol.doc  # a section's is just its first paragraph
+            for what, place in [*parts, ("doc comment", doc)]:
                 if place and first <= place.first and place.last <= last:
                     words = " ".join(read.text.read(place).split())
                     if words in old and words not in new:

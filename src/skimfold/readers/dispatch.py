@@ -69,15 +69,22 @@ def fold(snapshot: Snapshot, request: Request) -> tuple[Folding, list[Note]]:
     return fold_log(snapshot.text, snapshot.file_name, request), notes
 
 
-def resolve(anchor: str, snapshot: Snapshot, *, clamp: bool = True) -> list[tuple[Place, Symbol | None]]:
-    """Every place that an anchor names, with its symbol if it has one. Raises `AnchorError` for none."""
+def resolve(anchor: str, snapshot: Snapshot, *, strict: bool = False) -> list[tuple[Place, Symbol | None]]:
+    """Every place that an anchor names, with its symbol if it has one. Raises `AnchorError` for none.
+
+    `strict` is for edits: a range must lie within the text, and a name that is only near does not count.
+    """
     anchor = anchor.strip()
     if not anchor:
         raise AnchorError("An anchor is empty. Give lines (L120-180), a symbol, a heading or a JSON Pointer.")
-    if place := parse_place(anchor, snapshot.text, clamp=clamp):
-        return [(place, None)]
+    try:
+        if place := parse_place(anchor, snapshot.text, clamp=not strict):
+            return [(place, None), *((symbol.place, symbol) for symbol in _namesakes(anchor, snapshot, strict))]
+    except AnchorError:
+        if not _namesakes(anchor, snapshot, strict):
+            raise
     outline = outline_of(snapshot)
-    if outline and (symbols := find_symbols(anchor, outline)):
+    if outline and (symbols := find_symbols(anchor, outline, strict=strict)):
         return [(symbol.place, symbol) for symbol in symbols]
     if not outline:
         from skimfold.readers.data.reader import resolve_data
@@ -85,3 +92,11 @@ def resolve(anchor: str, snapshot: Snapshot, *, clamp: bool = True) -> list[tupl
         if place := resolve_data(anchor, snapshot.text, snapshot.file_name):
             return [(place, None)]
     raise unknown_name(anchor, outline, snapshot.title)
+
+
+def _namesakes(anchor: str, snapshot: Snapshot, strict: bool) -> list[Symbol]:
+    """Definitions whose name reads as lines, such as the function `l2` or the heading "2024"."""
+    if anchor.startswith("L") and not strict:  # as our own notes spell lines, and reading them needs no parse
+        return []
+    outline = outline_of(snapshot)
+    return [symbol for symbol in outline.symbols if symbol.name == anchor] if outline else []

@@ -55,6 +55,15 @@ def _json(source: str) -> Fault | None:
     return None
 
 
+def _json_with_comments(source: str) -> Fault | None:
+    return _json(jsonc.blank_extras(source))
+
+
+def _json_lines(source: str) -> Fault | None:
+    faults = ((number, _json(line)) for number, line in enumerate(source.split("\n"), 1) if line.strip())
+    return next(((number, fault[1]) for number, fault in faults if fault), None)
+
+
 def _toml(source: str) -> Fault | None:
     try:
         tomllib.loads(source)
@@ -69,5 +78,8 @@ _PARSERS: dict[str, list[Callable[[str], Fault | None]]] = {
     "python": [_python],
     "toml": [_toml],
     "ipynb": [_json],
-    "json": [_json, lambda source: _json(jsonc.blank_extras(source))],  # settings files may have comments
+    "jsonl": [_json_lines],
+    "ndjson": [_json_lines],
+    "jsonc": [_json_with_comments],
+    "json": [_json, _json_with_comments],  # settings files may have comments
 }
