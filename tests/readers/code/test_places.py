@@ -132,3 +132,9 @@ def test_any_text_gives_places_within_bounds(language, source):
         assert start < text.width(first) and (stop is None or stop <= text.width(last))
         assert text.read(symbol.place)
     assert all(1 <= line <= text.line_count for line in outline.error_lines)
+
+
+def test_a_comment_among_decorators_is_part_of_the_definition_but_not_its_signature():
+    source = "# Above.\n@overload\n# type: ignore\ndef pick(key): ...\n"
+    assert spans("x.py", source, "pick") == [source.removeprefix("# Above.\n")]
+    assert read("x.py", source).symbols[0].line == 4

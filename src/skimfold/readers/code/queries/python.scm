@@ -1,4 +1,5 @@
-; Comments are not captured: the doc of a definition is its docstring, not a comment above it.
+; The doc of a definition is its docstring, so a comment belongs to it only among its decorators.
+(decorated_definition (comment) @comment)
 (decorator) @decorator
 (decorated_definition definition: (_) @wrapped) @wrapper
 [(import_statement) (import_from_statement) (future_import_statement)] @import
