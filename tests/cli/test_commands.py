@@ -76,3 +76,25 @@ def test_a_short_reply_loads_neither_the_token_table_nor_the_sdk(write):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "skimfold.core.render" in imported
     assert not [name for name in (" tiktoken", " mcp", " tree_sitter", " rich") if name in imported]
+
+
+def test_a_patch_from_an_empty_pipe_deletes_nothing(session, write):
+    handle = session.open(path := write("cart.py", CART)).handle
+    assert "is empty" in skimfold("patch", handle, "Cart", "--stdin").stderr
+    assert "twice" in skimfold("patch", handle, "Cart", "one", "--stdin", stdin=b"other").stderr
+    assert path.read_bytes() == CART.encode()
+
+
+@posix_only
+def test_an_interrupted_fold_says_that_its_input_had_not_ended():
+    with subprocess.Popen([*SKIMFOLD, "fold"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(numbered_lines(20_000).encode())  # more than a pipe holds, so fold is reading by now
+        process.stdin.flush()
+        process.terminate()
+        assert b"~ interrupted before the input ended" in process.stdout.read()
+
+
+@posix_only
+def test_a_deleted_working_folder_is_a_plain_error(work):
+    work.rmdir()
+    assert skimfold("run", "true").stderr.startswith("skimfold: The working folder cannot be used")

@@ -129,3 +129,27 @@ def test_a_fault_in_a_reader_costs_the_view_but_not_the_text(session, write, mon
     monkeypatch.setattr(dispatch, "fold", lambda *_: 1 / 0)
     reply = session.open(write("list.txt", numbered_lines(5000)))
     assert "record 5000" in reply.text and "reader failed" in notes(reply)
+
+
+def test_a_long_path_in_another_script_leaves_room_for_the_text(session, write):
+    reply = session.expand(write(f"{'𠀀' * 40}/cart.py", CART), "empty", budget=100)
+    assert body(reply) == "def empty():\n    return Cart()\n"
+
+
+def test_one_anchor_that_reads_as_json_is_still_a_name(session, write):
+    assert body(session.expand(write("news.md", "# 1.5\nnew\n# 1.4\nold\n"), "1.5")) == "# 1.5\nnew\n"
+
+
+def test_a_name_that_reads_as_a_line_expands_to_both(session, write):
+    path = write("norms.py", "import a\nimport b\ndef l2(): pass\n")
+    assert body(session.expand(path, "l2")) == "import b\ndef l2(): pass\n"
+
+
+def test_a_dotted_path_into_json_is_answered_with_its_pointer(session, write):
+    with pytest.raises(SkimError, match=r"Try /rows/0/id\."):
+        session.expand(write("a.json", '{"rows": [{"id": 1}]}'), "rows[0].id")
+
+
+def test_a_path_that_no_file_can_have_is_refused(session):
+    with pytest.raises(SkimError, match="is not a path"):
+        session.open("a\ud800")

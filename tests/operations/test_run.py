@@ -68,3 +68,12 @@ def test_a_store_that_cannot_be_written_does_not_lose_the_result(session, state)
     state.write_text("a file where the folder should be", encoding="utf-8")
     reply = session.run("echo the only copy; exit 2")
     assert body(reply) == "the only copy\n" and reply.exit_code == 2 and "not saved" in notes(reply)
+
+
+def test_a_cwd_that_cannot_be_looked_at_is_refused(session):
+    with pytest.raises(SkimError, match="was not run"):
+        session.run("echo", cwd="x" * 5000)
+
+
+def test_output_taken_for_utf16_says_so(session):
+    assert "utf-16-le, which is a guess" in notes(session.fold(b"a\0b\0c\0d\0e\0"))

@@ -49,3 +49,7 @@ def test_words_copied_from_a_view_are_found_across_colour_codes(session):
 def test_a_match_that_a_progress_bar_overwrote_is_still_shown(session):
     handle = session.fold("start\n10% retrying\r100% done\n").handle
     assert "|10% retrying\n" in session.search(handle, "retrying", context=0).text
+
+
+def test_a_pattern_across_lines_is_told_why_it_finds_nothing(session, write):
+    assert "within one line" in session.search(write("cart.py", CART), r"cache\n +def", regex=True).text

@@ -1,10 +1,12 @@
 """`verify` must catch each way in which a renderer could break a promise."""
 
+import gzip
 import itertools
 
 import pytest
 from support.samples import CART
 
+from skimfold import SkimError
 from skimfold.core import paging, render, tokens
 
 COUNTER = itertools.count()
@@ -61,3 +63,11 @@ def test_a_sound_renderer_passes_with_the_tokens_before_and_after(session, modul
 def test_a_broken_renderer_is_caught(session, module, monkeypatch, damage, problem):
     damage(monkeypatch)
     assert problem in " ".join(session.verify(module).problems)
+
+
+@pytest.mark.parametrize(
+    "content", [gzip.compress(CART.encode())[:-12], CART.encode("utf-16")[:-1]], ids=["gzip", "wide"]
+)
+def test_a_file_that_is_cut_short_is_named_as_the_cause(session, write, content):
+    with pytest.raises(SkimError, match="cut short"):
+        session.verify(write("cut.txt", content))

@@ -127,3 +127,13 @@ def test_a_rotated_large_file_is_reported_and_never_misread(session, large_log, 
     rotate(large_log)
     with pytest.raises(SkimError, match="rotated"):
         session.expand(handle, "L90000")
+
+
+def test_a_damaged_record_is_an_error_until_the_file_is_opened_again(session, write, state):
+    handle = session.open(write("cart.py", CART)).handle
+    connection = sqlite3.connect(state / "store" / "snapshots.db", isolation_level=None)
+    connection.execute("UPDATE handles SET origin = substr(origin, 2)")
+    connection.close()
+    with pytest.raises(SkimError, match="damaged"):
+        session.expand(handle, "L1-")
+    assert body(session.expand(session.open("cart.py").handle, "L1-")) == CART

@@ -18,7 +18,7 @@ from skimfold.operations import fold
 from skimfold.operations.call import Call
 from skimfold.operations.parameters import Param
 from skimfold.operations.tools import TOOLS, Tool
-from skimfold.operations.workspace import Workspace
+from skimfold.operations.workspace import Workspace, working_folder
 from skimfold.store.blobs import Blobs
 from skimfold.store.home import Home
 from skimfold.store.spool import Spool
@@ -68,14 +68,18 @@ def _arguments(params: Sequence[Param], options: argparse.Namespace) -> dict[str
 
 def _workspace(root: Path | None = None) -> Workspace:
     """Commands of one day in one folder are one session, so that a file read twice is not counted as saved twice."""
-    name = os.environ.get("SKIM_SESSION_LABEL") or os.getcwd()
+    name = os.environ.get("SKIM_SESSION_LABEL") or working_folder()
     return Workspace(root=root, session=f"command line {time.strftime('%Y-%m-%d')} {name}")
 
 
 def _call_tool(tool: Tool, options: argparse.Namespace) -> int:
     arguments = _arguments(tool.params, options)
     if getattr(options, "stdin", False):
+        if arguments["new_text"] is not None:
+            raise UsageError("new_text is given twice.")
         arguments["new_text"] = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+        if not arguments["new_text"]:  # more likely a failed command before the pipe than a wish to delete
+            raise UsageError('Standard input is empty. Nothing was written. To delete, give "" as NEW_TEXT.')
     with contextlib.closing(_workspace(options.root)) as workspace, progress_bar() as progress:
         call = Call(workspace, progress)
         if tool.name == "run":  # the command is in a session of its own, so only we can stop it
@@ -90,14 +94,17 @@ def _fold(options: argparse.Namespace) -> int:
     # A client that times a pipeline out signals all of it, and the output so far is what explains the hang.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Spool(Blobs(Home.find().blobs)) as spool:
-        with contextlib.suppress(KeyboardInterrupt):
+        notes: tuple[str, ...] = ()
+        try:
             while data := os.read(sys.stdin.fileno(), 1 << 20):
                 spool.write(data)
+        except KeyboardInterrupt:
+            notes = ("interrupted before the input ended",)
         try:
             with contextlib.closing(_workspace()) as workspace:
-                view = fold.fold(Call(workspace), spool, _arguments(fold.PARAMS, options)).text
+                view = fold.fold(Call(workspace), spool, _arguments(fold.PARAMS, options), notes).text
         except Exception as error:  # whatever went wrong, this is the only copy of the input
-            for note in (f"not folded: {error}", *spool.notes):
+            for note in (f"not folded: {error}", *notes, *spool.notes):
                 print(f"skimfold: {note}", file=sys.stderr)
             sys.stdout.buffer.writelines(spool.chunks())
         else:

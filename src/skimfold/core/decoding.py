@@ -42,6 +42,10 @@ class Decoding:
     def errors(self) -> str:
         return "surrogatepass" if self.wide else "surrogateescape"
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (f"not UTF-8; read as {self.codec}, which is a guess",) if self.guessed else ()
+
     def decode(self, data: bytes) -> str:
         """Bytes that are not text become lone surrogates, which `encode` turns back."""
         try:

@@ -149,7 +149,9 @@ class Renderer:
             yield f"{prefix}|{chars}\n"
 
     def _title(self, snapshot: Snapshot) -> str:
-        return one_line(shorten(snapshot.title, self.budget // 2))
+        title = one_line(snapshot.title)
+        bytes_per_char = max(1, len(title.encode()) / max(1, len(title)))  # other scripts take more tokens
+        return shorten(title, int(self.budget // 2 / bytes_per_char))
 
     def _last_resort(self, parts: Sequence[Part]) -> str:
         """A bare header that says the budget is too small, with as much of the origin as fits."""

@@ -1,11 +1,15 @@
 """Which paths the tools may touch."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from skimfold.core.errors import AccessError, SettingsError, UsageError, shorten
+
+# NUL, and the lone surrogates that do not stand for a byte of a file's name.
+_NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Access:
@@ -22,7 +26,7 @@ class Access:
 
     def locate(self, written: str) -> Path:
         """The absolute form of a path that may be used. A final symlink is kept, since its name tells the language."""
-        if not written or "\0" in written:
+        if not written or _NEVER_IN_A_PATH.search(written):
             raise UsageError(f"{shorten(written)!r} is not a path.")
         joined = self.cwd / os.path.expanduser(written)
         if joined.name in ("", ".."):

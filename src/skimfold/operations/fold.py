@@ -17,10 +17,10 @@ PARAMS = (QUERY, BUDGET, Param("exit_code", "integer", "how the command ended, i
 EXPAND_HINT = Note("for folded lines use skim_expand, or: skimfold expand HANDLE L120-180")
 
 
-def fold(call: Call, spool: Spool, arguments: Mapping[str, Any]) -> Reply:
+def fold(call: Call, spool: Spool, arguments: Mapping[str, Any], notes: tuple[str, ...] = ()) -> Reply:
     values = checked(PARAMS, arguments, "fold")
     code = values.get("exit_code")
-    origin = Origin("output", "standard input", "input" if code is None else f"exit {code}")
+    origin = Origin("output", "standard input", "input" if code is None else f"exit {code}", notes)
     failed = None if code is None else code != 0
     request = Request(values.get("budget", VIEW_BUDGET), query=values.get("query", ""), failed=failed)
     return call.recorded("fold", lambda: Reply(view_output(call, origin, spool, request, [EXPAND_HINT]), code))

@@ -14,7 +14,8 @@ from skimfold.store.spool import Spool
 def view_output(call: Call, origin: Origin, spool: Spool, request: Request, hints: Sequence[Note] = ()) -> str:
     """Saves the spooled text and gives its first view. Raises `StoreError` if it cannot be saved."""
     call.origin = origin.source
-    snapshot = call.workspace.store.save_spool(origin, spool, detect_stream(spool.head))
+    decoding = detect_stream(spool.head)
+    snapshot = call.workspace.store.save_spool(origin._replace(notes=origin.notes + decoding.notes), spool, decoding)
     return first_view(call, snapshot, request, hints)
 
 

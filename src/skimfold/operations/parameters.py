@@ -62,6 +62,8 @@ def checked(params: Sequence[Param], arguments: Mapping[str, Any], owner: str) -
 
 def _checked_value(param: Param, value: Any) -> Any:
     converted = _convert(param, _unquoted(value) if param.kind != "string" else value)
+    if converted is None and param.kind == "strings":  # one name that happens to be JSON, such as the heading 1.5
+        converted = _convert(param, value)
     if converted is None:
         raise UsageError(f"{param.name} must be {_EXPECTED[param.kind]}, not {shorten(repr(value))}.")
     if param.choices and converted not in param.choices:

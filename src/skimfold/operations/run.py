@@ -1,5 +1,6 @@
 """skim_run."""
 
+import os
 import signal
 
 from skimfold.core.errors import SourceError, StoreError, UsageError, shorten
@@ -23,7 +24,7 @@ def run(
     if not command.strip():
         raise UsageError("command is empty.")
     folder = call.workspace.access.locate(cwd) if cwd else call.workspace.cwd
-    if not folder.is_dir():
+    if not os.path.isdir(folder):
         raise SourceError(f"cwd {shorten(cwd or str(folder), 200)} is not a folder, so the command was not run.")
     reported = 0.0
     with call.workspace.store.spool() as spool:

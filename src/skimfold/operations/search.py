@@ -37,6 +37,8 @@ def search(
         words = [f"no match for {shorten(query)!r} in {snapshot.title} ({plural(text.line_count, 'line')})"]
         if not regex and any(mark in query for mark in ("|", ".*", "\\")):
             words.append("it was read as plain text: set regex for a pattern")
+        if regex and any(mark in query for mark in ("\n", "\\n")):
+            words.append("a pattern matches within one line, but plain text may span several")
         return Reply(renderer.fit(0, lambda _: [Note("; ".join([*words, *(note.text for note in notes)]))]))
     is_log = snapshot.origin.kind == "output" or snapshot.file_name.lower().endswith(".log")
     windows = _Windows(text, matches, dispatch.outline_of(snapshot), "screen" if is_log else "exact")

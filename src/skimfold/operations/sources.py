@@ -57,8 +57,7 @@ def capture(call: Call, path: Path) -> Snapshot:
 
 
 def file_origin(path: Path, decoding: Decoding, kind: Kind = "file") -> Origin:
-    notes = (f"not UTF-8; read as {decoding.codec}, which is a guess",) if decoding.guessed else ()
-    return Origin(kind, str(path), notes=notes)
+    return Origin(kind, str(path), notes=decoding.notes)
 
 
 def read_file(path: Path, title: str) -> tuple[bytes, os.stat_result]:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from skimfold.core import tokens
 from skimfold.core.decoding import printable
+from skimfold.core.errors import SourceError
 from skimfold.core.render import MAX_BUDGET, VIEW_BUDGET
 from skimfold.core.replies import ShownPart, ShownRow, parse_reply
 from skimfold.core.snapshot import Snapshot
@@ -56,6 +58,8 @@ class _Verifier:
         try:
             views = [self._view(path, detail, budget) for detail in _DETAILS]
             lines, line_count = self._rebuild({row.line for parts in views for part in parts for row in part.rows})
+        except (UnicodeDecodeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise SourceError(f"{verdict.path} is cut short or damaged, so it cannot be checked: {error}.") from None
         except ValueError as error:
             verdict.problems.append(f"a reply is malformed: {error}")
             return verdict

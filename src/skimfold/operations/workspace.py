@@ -4,11 +4,19 @@ import os
 import time
 from pathlib import Path
 
+from skimfold.core.errors import SourceError
 from skimfold.operations.access import Access
 from skimfold.store.home import Home
 from skimfold.store.ledger import Ledger
 from skimfold.store.settings import Settings, load_settings
 from skimfold.store.snapshots import Store
+
+
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError as error:
+        raise SourceError(f"The working folder cannot be used: {error.strerror}. Change to another.") from None
 
 
 class Workspace:
@@ -17,7 +25,7 @@ class Workspace:
     def __init__(
         self, cwd: Path | None = None, root: Path | None = None, settings: Settings | None = None, session: str = ""
     ) -> None:
-        cwd = cwd or Path.cwd()
+        cwd = cwd or working_folder()
         self.home = Home.find()
         self.settings = settings or load_settings(self.home, cwd)
         self.access = Access(cwd, root, self.settings.denied_paths, self.home.path)

@@ -96,19 +96,19 @@ class Store:
                 f"Unknown handle {shorten(handle)}: it is mistyped, purged, or from another SKIM_HOME. "
                 "Open the file or run the command again for a new one."
             )
-        origin, digest, decoding, blob_bytes, stamp, manifest, used, expired = rows[0]
-        kind, source, label, notes = json.loads(origin)
-        entry = _Entry(
-            Origin(kind, source, label, tuple(notes)), digest, Decoding(*json.loads(decoding)), blob_bytes, stamp
-        )
+        *fields, used, expired = rows[0]
+        try:
+            entry = _stored_entry(*fields)
+        except (ValueError, TypeError):  # SQLite notices damage to its own structure, but not inside a value
+            raise HandleError(f"The record of {handle} is damaged. Open the file or run the command again.") from None
         idle = time.time() - used
         if expired or idle > self._limits.ttl_seconds:
             raise HandleError(f"Handle {handle} has expired. {self._how_to_renew(entry.origin)}")
         if idle > self._limits.ttl_seconds * _TOUCH_SHARE:
             self._database.query("UPDATE handles SET used = ? WHERE handle = ?", time.time(), handle)
-        if manifest:
-            return self._snapshot(handle, entry._replace(manifest=Manifest.from_json(json.loads(manifest))))
-        if (data := self._blobs.read(digest)) is None:
+        if entry.manifest:
+            return self._snapshot(handle, entry)
+        if (data := self._blobs.read(entry.digest)) is None:
             raise HandleError(self._damaged(handle, entry.origin))
         return self._snapshot(handle, entry, data)
 
@@ -168,6 +168,14 @@ class Store:
         if origin.on_disk:
             return f"It was {self._title(origin.source)}: open that again."
         return f"It was the output of {shorten(origin.source, 200)!r}: run that again."
+
+
+def _stored_entry(origin: str, digest: str, decoding: str, blob_bytes: int, stamp: str, manifest: str | None) -> _Entry:
+    kind, source, label, notes = json.loads(origin)
+    chunks = Manifest.from_json(json.loads(manifest)) if manifest else None
+    return _Entry(
+        Origin(kind, source, label, tuple(notes)), digest, Decoding(*json.loads(decoding)), blob_bytes, stamp, chunks
+    )
 
 
 def _free_handle(connection: sqlite3.Connection, identity: str) -> str:

@@ -40,6 +40,9 @@ def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
     """The place of a JSON Pointer, a table's row or a notebook's cell. None for any other anchor or text."""
     cell = _CELL_ANCHOR.fullmatch(anchor)
     if not cell and not anchor.startswith("/"):
+        if _is_named(file_name, _JSON_ENDINGS):
+            steps = "/".join(re.findall(r"[^./\[\]]+", anchor.removeprefix("$")))
+            raise AnchorError(f"No {shorten(anchor)!r}: parts of JSON are named by pointer. Try /{shorten(steps)}.")
         return None
     head = _head(text)
     if cell and not is_notebook(head):
