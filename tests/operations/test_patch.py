@@ -233,3 +233,13 @@ def test_a_number_past_the_last_line_can_name_a_heading(session, opened):
 def test_a_broken_row_of_json_lines_is_reported(session, opened, name):
     _, handle = opened('{"a": 1}\n\n{"a": 2}\n', name)
     assert "syntax error at line 3" in notes(session.patch(handle, "/1/a", "{"))
+
+
+@pytest.mark.parametrize(
+    ("codec", "words"), [("cp1251", "Привет мир как дела"), ("shift_jis", "こんにちは世界、今日は元気ですか")]
+)
+def test_the_new_handle_keeps_a_guessed_encoding_when_the_evidence_for_it_goes(session, opened, codec, words):
+    path, handle = opened(f"# {words}\nx = '{words[:2]}'\ny = 1\n".encode(codec))
+    handle = session.patch(handle, "L1", "").handle
+    session.patch(handle, "L2", f"y = '{words[2:4]}'")
+    assert path.read_bytes().decode(codec) == f"x = '{words[:2]}'\ny = '{words[2:4]}'\n"

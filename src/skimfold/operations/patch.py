@@ -170,6 +170,8 @@ def _write(call: Call, read: Snapshot, before: bytes, edits: list[_Edit]) -> tup
         raise PatchError(f"{read.title} would grow past {MAX_COPIED_BYTES >> 20} MB. {_UNTOUCHED}")
     # The store comes first: if it fails the file is untouched, and if we are killed older handles still work.
     reopened = detect_file(after) or decoding
+    if reopened.guessed and decoding.guessed:  # or the next patch would write another encoding into the same file
+        reopened = decoding
     result = store.save(file_origin(path, reopened), after, reopened)
     if splices:
         store.lineage.record(str(path), earlier.digest, result.digest, splices)

@@ -12,7 +12,7 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.errors import UnreadableError
 
 _MAX_KEPT_OUTLINES = 32
-_outlines: OrderedDict[tuple[str, str], Outline | str | None] = OrderedDict()  # a string is why there is none
+_outlines: OrderedDict[tuple[str, ...], Outline | str | None] = OrderedDict()  # a string is why there is none
 _lock = threading.Lock()
 
 
@@ -31,7 +31,7 @@ def outline_of(snapshot: Snapshot) -> Outline | None:
 
 
 def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
-    key = (snapshot.digest, snapshot.file_name)
+    key = (snapshot.digest, snapshot.file_name, snapshot.text.decoding.codec)
     with _lock:
         if key in _outlines:
             _outlines.move_to_end(key)
