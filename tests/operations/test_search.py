@@ -53,3 +53,9 @@ def test_a_match_that_a_progress_bar_overwrote_is_still_shown(session):
 
 def test_a_pattern_across_lines_is_told_why_it_finds_nothing(session, write):
     assert "within one line" in session.search(write("cart.py", CART), r"cache\n +def", regex=True).text
+
+
+def test_a_line_searched_in_pieces_starts_only_once(session, write):
+    path = write("long.txt", "a" * 2_500_000 + "needle\n")
+    assert "1 match on" in session.search(path, "^a", regex=True).text
+    assert "1:2499767-2500006|" in session.search(path, "needle").text

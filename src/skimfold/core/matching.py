@@ -65,16 +65,20 @@ def _each_match(text: Text, pattern: Any, check: Callable[[], None]) -> Iterator
     followers = [*text.blocks[1:], None]
     for (block, chars), following in zip(text.decoded_blocks(), followers, strict=False):
         check()
+        # A piece of a long line comes with its neighbours, so that `^` and `$` do not match at the cuts.
+        behind = text.read(Place(block.line, block.line, block.column - 1, block.column)) if block.column else ""
         beyond = ""
         if following and following.column:
             beyond = text.read(Place(following.line, following.line, following.column), _OVERLAP_CHARS)
         # One kind of line ending, so that `$` works in every file. No column moves.
-        chars = printable(chars + beyond).replace("\r\n" if text.newline == "\n" else "\r", "\n")
+        chars = printable(behind + chars + beyond).replace("\r\n" if text.newline == "\n" else "\r", "\n")
         limit = len(chars) - len(beyond.replace("\r\n", "\n"))
-        line, line_start, counted = block.line, -block.column, 0
+        line, line_start, counted = block.line, len(behind) - block.column, 0
         for start, stop in _spans(pattern, chars):
             if start >= limit and (following or chars.endswith("\n")):
                 break
+            if start < len(behind):
+                continue
             if passed := chars.count("\n", counted, start):
                 line, line_start = line + passed, chars.rfind("\n", counted, start) + 1
             counted = start
