@@ -2,12 +2,10 @@
 
 import contextlib
 import hashlib
-import os
-import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from skimfold.store.files import private_folder, rename_over
+from skimfold.store.files import new_private_file, private_folder, rename_over
 
 INCOMING_PREFIX = "incoming-"
 
@@ -46,5 +44,4 @@ class Blobs:
 
     def incoming(self) -> tuple[BinaryIO, Path]:
         """A private file to fill, and then to rename to its `path`."""
-        descriptor, name = tempfile.mkstemp(prefix=INCOMING_PREFIX, dir=private_folder(self.folder))
-        return os.fdopen(descriptor, "wb"), Path(name)
+        return new_private_file(private_folder(self.folder), INCOMING_PREFIX)

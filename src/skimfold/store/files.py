@@ -5,10 +5,10 @@ import hashlib
 import os
 import stat
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from skimfold.core.errors import StoreError
 from skimfold.store.home import Home
@@ -26,6 +26,12 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def new_private_file(folder: Path, prefix: str, suffix: str = "") -> tuple[BinaryIO, Path]:
+    """Not `tempfile.mkstemp`: on Windows that takes a folder's refusal for a name in use, and keeps trying."""
+    path = folder / f"{prefix}{os.urandom(8).hex()}{suffix}"
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)), path
+
+
 def write_private(path: Path, data: bytes) -> None:
     """Writes a state file atomically, for its owner alone."""
     private_folder(path.parent)
@@ -38,12 +44,12 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
     `last_check` runs just before the swap and may raise to call it off. On any error the file is as it was.
     """
     target = Path(os.path.realpath(path))
-    descriptor, name = tempfile.mkstemp(prefix=".skimfold-", suffix=".tmp", dir=target.parent)
+    file, name = new_private_file(target.parent, ".skimfold-", ".tmp")
     try:
-        with open(descriptor, "wb") as file:
+        with file:
             file.write(data)
             file.flush()
-            os.fsync(descriptor)
+            os.fsync(file.fileno())
         if target.exists():
             _copy_attributes(target, name)
         last_check()
@@ -63,7 +69,7 @@ def rename_over(source: str | Path, target: Path) -> None:
     return os.replace(source, target)
 
 
-def _copy_attributes(source: Path, target: str) -> None:
+def _copy_attributes(source: Path, target: Path) -> None:
     status = source.stat()
     if sys.platform != "win32":
         for owner in ((-1, status.st_gid), (status.st_uid, -1)):  # an ordinary user may set the group alone
