@@ -138,3 +138,13 @@ def test_a_comment_among_decorators_is_part_of_the_definition_but_not_its_signat
     source = "# Above.\n@overload\n# type: ignore\ndef pick(key): ...\n"
     assert spans("x.py", source, "pick") == [source.removeprefix("# Above.\n")]
     assert read("x.py", source).symbols[0].line == 4
+
+
+def test_a_ruby_constant_takes_in_its_here_document():
+    query = "QUERY = <<~SQL.strip # all\n  select 1\nSQL\n"
+    assert spans("x.rb", f"LIMIT = 9\n{query}def run; end\n", "QUERY") == [query]
+    assert spans("x.rb", f"LIMIT = 9\n{query}", "LIMIT") == ["LIMIT = 9\n"]
+
+
+def test_sql_statements_may_share_a_line():
+    assert spans("x.sql", "create table a(x int); create table b(y int);\n", "b") == ["create table b(y int);"]

@@ -160,7 +160,7 @@ class _Tree:
             parts = [(captures["name"][0].start_byte, captures["name.end"][0].end_byte)]
         else:
             parts = [self._extent(node) for node in captures["name"]]
-        start, stop = extent
+        start, stop = extent[0], self._extent(captures["tail"][0])[1] if "tail" in captures else extent[1]
         if "declarator" in captures:
             start = self._with_unknown_specifiers(start)
         stop = max(parts[-1][1], self._surroundings.without_later_comments(start, stop))

@@ -22,6 +22,7 @@
   left: [(identifier) (constant)] @name
   right: (call method: (identifier) @_method block: (_) @body)
   (#any-of? @_method "lambda" "proc")) @definition.function
+((assignment left: (constant) @name) @definition.constant . (comment)? . (heredoc_body) @tail)
 (assignment left: (constant) @name) @definition.constant
 (call
   method: (identifier) @_method

@@ -22,7 +22,8 @@ _KINDS = (
     rb"|synonym|server|collation|dictionary|configuration|template|parser|method|publication|subscription"
 )
 _CREATE = re.compile(
-    rb"^[ \t]*(?P<start>CREATE)\s+(?:[^\s;(]+\s+){0,6}?(?P<kind>%b)\s+(?:CONCURRENTLY\s+)?(?:IF\s+NOT\s+EXISTS\s+)?"
+    rb"(?:^|(?<=;))[ \t]*(?P<start>CREATE)\s+(?:[^\s;(]+\s+){0,6}?(?P<kind>%b)\s+"
+    rb"(?:CONCURRENTLY\s+)?(?:IF\s+NOT\s+EXISTS\s+)?"
     rb"(?:(?P<owner>%b)\.)*(?!ON\s)(?P<name>%b|[^\s(;]+)" % (_KINDS, _PART, _PART),
     _FLAGS,
 )
