@@ -6,7 +6,7 @@ import pytest
 from support.data_views import as_lines, parcels, view
 
 from skimfold.core import text
-from skimfold.readers.data import extent, scanner
+from skimfold.readers.data import extent, json_text, scanner
 from skimfold.readers.errors import UnreadableError
 
 
@@ -135,6 +135,11 @@ def test_past_the_size_limit_the_view_says_where_it_stopped(monkeypatch):
     reply = view(as_lines(parcels()) + "Killed\n")
     assert "stop at line 5" in reply and "of 601" in reply and "|Killed" in reply
     assert "stop at character 10" in view(json.dumps(parcels()))
+
+
+def test_a_very_long_json_log_is_left_to_the_log_reader(monkeypatch):
+    monkeypatch.setattr(json_text, "_MAX_LOG_BYTES", 50_000)
+    assert "JSON values" in view(as_lines(parcels()))
     with pytest.raises(UnreadableError, match="JSON log"):
         view(as_lines(log(2000)))
 

@@ -5,7 +5,7 @@ from skimfold.core.regions import Folding, Request, plural
 from skimfold.core.text import Place
 from skimfold.readers.data.document import Document, Member, Node
 from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_entries
-from skimfold.readers.data.extent import MAX_WHOLE_BYTES, is_oversized, partial_entry, partial_summary
+from skimfold.readers.data.extent import partial_entry, partial_summary
 from skimfold.readers.data.failures import LEVEL_KEY
 from skimfold.readers.data.finding import MAX_STRAY_LINES
 from skimfold.readers.data.query import Query
@@ -14,6 +14,7 @@ from skimfold.readers.data.source import Source
 from skimfold.readers.data.tree_view import TreeView
 from skimfold.readers.errors import UnreadableError
 
+_MAX_LOG_BYTES = 32 << 20  # the log reader finds a longer one's errors in a tenth of the time
 _FIRST_CHARS = 10_000  # that tell whether the JSON is a log
 _MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, is JSON quoted in a log
 
@@ -21,8 +22,9 @@ _MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, i
 def fold_json(source: Source, start: int, request: Request) -> Folding | None:
     """None if the JSON is the smaller part of the text."""
     text, scanner, document = source.text, Scanner(source, start), Document(source, Query(request.query))
-    if is_oversized(text) and text.line_count > 1 and scanner.peek() and LEVEL_KEY.search(scanner.ahead(_FIRST_CHARS)):
-        raise UnreadableError(f"line 1 starts a JSON log of over {MAX_WHOLE_BYTES >> 20} MB")  # it may fail anywhere
+    is_long = text.size > _MAX_LOG_BYTES and text.line_count > 1
+    if is_long and scanner.peek() and LEVEL_KEY.search(scanner.ahead(_FIRST_CHARS)):
+        raise UnreadableError(f"line 1 starts a JSON log of over {_MAX_LOG_BYTES >> 20} MB")
     documents = document.read(scanner, scanner.documents(), is_object=False)
     stop = scanner.offset
     if scanner.peek() and stop - start < min(_MIN_JSON_CHARS, text.size / 2):
