@@ -52,6 +52,11 @@ def test_fold_passes_its_input_through_when_anything_goes_wrong(state):
     assert (done.returncode, done.stdout) == (0, numbered_lines(4000)) and "config.json, line 1" in done.stderr
 
 
+def test_fold_passes_its_input_through_after_a_mistyped_option():
+    done = skimfold("fold", "--bugdet", "500", stdin=b"the only copy\n")
+    assert (done.returncode, done.stdout) == (2, "the only copy\n") and "--bugdet" in done.stderr
+
+
 def test_verify_walks_a_folder_and_fails_on_a_named_file_that_it_cannot_check(write):
     write("shop/cart.py", CART)
     write("shop/logo.bin", bytes(100))

@@ -1,6 +1,7 @@
 """Builds the argument parser from the command modules, and turns errors into exit codes."""
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
@@ -8,6 +9,7 @@ import sys
 from typing import TypeAlias
 
 from skimfold import __version__
+from skimfold.cli.printing import warn
 from skimfold.core.errors import SkimError, UsageError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -47,23 +49,39 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
 
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    try:
+        return build_parser().parse_args(arguments or ["--help"])
+    except SystemExit as stop:
+        # A mistyped option must not cost `fold` the only copy of its input.
+        if stop.code and arguments[0] == "fold" and sys.stdin and not sys.stdin.isatty():
+            sys.stdout.buffer.writelines(sys.stdin.buffer)
+        raise
+
+
 def run(arguments: list[str]) -> int:
     # UTF-8 and untranslated line endings on every system, since replies are exact.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="")
-    options = build_parser().parse_args(arguments or ["--help"])
+    options = _parse(arguments)
     if options.home:
         os.environ["SKIM_HOME"] = options.home
     try:
         code: int = options.handler(options)
         sys.stdout.flush()
     except SkimError as error:
-        print(f"skimfold: {error}", file=sys.stderr)
+        warn(error)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # as in `skimfold open FILE | head`; the flush at exit would complain again
+    except OSError as error:
+        # It may be standard output that failed, and the flush at exit would then complain again.
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+        if isinstance(error, BrokenPipeError):  # as in `skimfold open FILE | head`
+            return _BROKEN_PIPE
+        warn(error)
+        return 1
     return code
