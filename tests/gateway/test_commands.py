@@ -3,12 +3,16 @@
 import json
 
 import pytest
-from support.gateway_rig import configure, hits, scripted
+from support.gateway_rig import configure, directory, hits, scripted
 
 from skimfold.core.errors import SettingsError, UsageError
-from skimfold.gateway.indexing import index_servers
+from skimfold.gateway.indexing import index_directory
 from skimfold.store.home import Home
-from skimfold.store.settings import load_settings
+
+
+def index_all():
+    with directory() as known:
+        return index_directory(known, [], lambda *_: None)
 
 
 def test_index_list_search_stats_and_call_agree(command):
@@ -30,12 +34,11 @@ def test_index_list_search_stats_and_call_agree(command):
         command("tools", "index", "dmeo")
 
 
-def test_a_failed_index_keeps_the_tools_of_the_last_good_one(write, work):
+def test_a_failed_index_keeps_the_tools_of_the_last_good_one(write):
     configure({"demo": scripted(TOOLS=(path := write("tools.json", '[{"name": "extra"}]')))})
-    home = Home.find()
-    good = index_servers(home, load_settings(home, work), work)
+    good = index_all()
     path.unlink()
-    bad = index_servers(home, load_settings(home, work), work)
+    bad = index_all()
     assert good.servers[0].tools == 8 and good.gateway_tokens > 0
     assert "FileNotFoundError" in bad.servers[0].error and bad.schema_tokens == good.schema_tokens > 0
 

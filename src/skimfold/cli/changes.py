@@ -4,9 +4,11 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from skimfold.cli import prompts
+from skimfold.cli.printing import plain, warn
 from skimfold.core.errors import SkimError, UsageError
 from skimfold.store.home import Home
 
@@ -65,8 +67,6 @@ class Changes(Generic[Target]):
         return chosen
 
     def make(self, targets: Sequence[Target], verb: str) -> None:
-        from functools import partial
-
         from skimfold.clients.journal.plan import carry_out
 
         for target in targets:
@@ -97,10 +97,5 @@ class Changes(Generic[Target]):
 
     def _fail(self, error: SkimError) -> None:
         sys.stdout.flush()
-        print(f"skimfold: {plain(str(error))}", file=sys.stderr)
+        warn(plain(str(error)))
         self.exit_code = 1
-
-
-def plain(line: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from skimfold.cli.parser import Commands, add_command
-from skimfold.cli.serve import add_settings_options, settings_from
+from skimfold.cli.printing import warn
+from skimfold.cli.settings_options import add_settings_options, settings_from
 from skimfold.core.regions import plural
 from skimfold.store.files import store_failure, write_private
 from skimfold.store.home import Home
@@ -67,7 +67,7 @@ def _validate(options: argparse.Namespace) -> int:
     home, settings = Home.find(), settings_from(options)
     servers = configured_servers(home, settings, Path.cwd())
     for problem in servers.problems.values():
-        print(f"skimfold: {problem}", file=sys.stderr)
+        warn(problem)
     if servers.problems:
         return 1
     files = ", ".join(str(file.path) for file in settings.files)

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skimfold import __version__
-from skimfold.cli.changes import add_client_option, plain
+from skimfold.cli.changes import add_client_option
 from skimfold.cli.parser import Commands, add_command
+from skimfold.cli.printing import plain, plain_lines
+from skimfold.core.regions import plural
 from skimfold.store.home import Home
 
 if TYPE_CHECKING:
@@ -24,7 +26,6 @@ def _doctor(options: argparse.Namespace) -> int:
     from skimfold.clients.doctor.client import check_client
     from skimfold.clients.doctor.system import check_system
     from skimfold.clients.setup.targets import chosen_setups, recorded_setups
-    from skimfold.core.regions import plural
 
     home, cwd = Home.find(), Path.cwd()
     faults = _report(f"skimfold {__version__}", check_system(home, cwd))
@@ -45,7 +46,7 @@ def _report(heading: str, findings: "Iterable[Finding]") -> int:
     print(plain(heading))
     for state, text, remedy in findings:
         faults += state == "fault"
-        print(f"  {state:<5}", "\n        ".join(map(plain, text.splitlines())), flush=True)
+        print(f"  {state:<5}", plain_lines(text, indent=8), flush=True)
         if remedy:
             print(f"        -> {plain(remedy)}")
     print()

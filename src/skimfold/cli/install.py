@@ -1,6 +1,7 @@
 """`skimfold install` and `skimfold uninstall`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from skimfold.cli import prompts
@@ -33,8 +34,6 @@ def register(commands: Commands) -> None:
 
 
 def _install(options: argparse.Namespace) -> int:
-    from dataclasses import replace
-
     from skimfold.clients.setup.install import Choices, plan_install, run_obstacles
     from skimfold.clients.setup.targets import Setup, chosen_setups
 

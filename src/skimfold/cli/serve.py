@@ -3,14 +3,13 @@
 import argparse
 import contextlib
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skimfold.cli.parser import Commands, add_command
+from skimfold.cli.printing import warn
+from skimfold.cli.settings_options import add_settings_options, settings_from
 from skimfold.operations.workspace import Workspace
-from skimfold.store.home import Home
-from skimfold.store.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -25,18 +24,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--tui", action="store_true", help="draw this session's meter on standard error")
     add_settings_options(parser)
     parser.set_defaults(handler=_serve)
-
-
-def add_settings_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--profile", metavar="NAME", help="add one client's wrapped servers")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="add a settings file, or any file with mcpServers")
-    parser.add_argument("--allow-cwd", action="store_true", help="trust skimfold.json in the working folder")
-
-
-def settings_from(options: argparse.Namespace) -> Settings:
-    return load_settings(
-        Home.find(), Path.cwd(), config=options.config, profile=options.profile, allow_cwd=options.allow_cwd
-    )
 
 
 def _serve(options: argparse.Namespace) -> int:
@@ -78,7 +65,7 @@ def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
 
     servers = configured_servers(workspace.home, workspace.settings, workspace.cwd)
     for problem in servers.problems.values():
-        print(f"skimfold: {problem}", file=sys.stderr)
+        warn(problem)
     if not servers.entries and only != "gateway":
         return None
     from skimfold.gateway.directory import Directory

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.progress import progress_bar
-from skimfold.cli.serve import add_settings_options, settings_from
+from skimfold.cli.settings_options import add_settings_options, settings_from
 from skimfold.core.errors import SettingsError, UsageError, shorten
 from skimfold.core.regions import plural
 from skimfold.operations.call import Call
@@ -90,7 +90,7 @@ def _index(directory: "Directory", options: argparse.Namespace) -> int:
     from skimfold.gateway.indexing import index_directory
 
     ids, model = _chosen(directory, options.servers), directory.model
-    if model.wanted and not model.downloaded:
+    if model.needs_download:
         print(f"Search uses the embedding model {model.name}, downloaded once from Hugging Face.", file=sys.stderr)
     with progress_bar() as progress:
         report = index_directory(directory, ids, progress)

@@ -1,13 +1,18 @@
 """`skimfold wrap` and `skimfold unwrap`."""
 
 import argparse
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skimfold.cli.changes import Changes, add_change_options, plain
+from skimfold.cli.changes import Changes, add_change_options
 from skimfold.cli.parser import Commands, add_command
+from skimfold.cli.printing import plain, plain_lines
+from skimfold.cli.progress import progress_bar
 from skimfold.core.errors import UsageError
+from skimfold.core.regions import plural
 from skimfold.store.home import Home
+from skimfold.store.settings import load_settings
 
 if TYPE_CHECKING:
     from skimfold.clients.setup.targets import ServerFile
@@ -72,21 +77,18 @@ def _wrap(options: argparse.Namespace) -> int:
 
 
 def _index(home: Home, file: "ServerFile", cwd: Path) -> None:
-    from skimfold.cli.progress import progress_bar
-    from skimfold.core.regions import plural
-    from skimfold.gateway.indexing import index_servers
-    from skimfold.gateway.model import Model
-    from skimfold.store.settings import load_settings
+    from skimfold.gateway.directory import Directory
+    from skimfold.gateway.indexing import index_directory
 
     settings = load_settings(home, cwd, profile=file.setup.profile)
-    if (model := Model(home, settings)).wanted and not model.downloaded:
-        print(f"Downloading the embedding model {model.name} for tool search, this once.", flush=True)
-    with progress_bar() as progress:
-        report = index_servers(home, settings, cwd, progress)
+    with contextlib.closing(Directory(home, settings, cwd)) as directory, progress_bar() as progress:
+        if directory.model.needs_download:
+            print(f"Downloading the embedding model {directory.model.name} for tool search, this once.", flush=True)
+        report = index_directory(directory, [], progress)
     print(f"\n{plain(file.title)}")
     for server in report.servers:
         outcome = f"did not start: {server.error}" if server.error else plural(server.tools, "tool")
-        print(f"  {server.id}:", "\n    ".join(map(plain, outcome.splitlines())))
+        print(f"  {server.id}:", plain_lines(outcome, indent=4))
     if any(server.error for server in report.servers):
         print(f"  Mend its entry in {home.profile(file.setup.profile)}, or run `skimfold unwrap`.")
     if not report.servers:

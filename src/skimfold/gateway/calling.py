@@ -52,22 +52,19 @@ async def call_tool(
     if server not in directory.entries:
         raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
 
-    async def attempt() -> types.CallToolResult:
+    async def check_and_send(connection: Connection) -> types.CallToolResult:
         # The checks go by what the running server lists, since the catalog may be older.
-        async with pool.connected(server, caller) as connection:
-            if not (tool := await connection.tool(own_name)):
-                raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
-            directory.policy.check_mode(tool)
-            if missing := missing_arguments(tool.schema, arguments):
-                needs = one_line(hits.named(missing, 200))
-                return _failure(f"{name} was not called: it needs {needs}.\n{_usage(tool)}")
-            if directory.policy.mode == "ask":
-                await _confirm(directory, caller, tool, arguments)
-            return await _send(connection, caller, tool, arguments, meta)
+        if not (tool := await connection.tool(own_name)):
+            raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
+        directory.policy.check_mode(tool)
+        if missing := missing_arguments(tool.schema, arguments):
+            needs = one_line(hits.named(missing, 200))
+            return _failure(f"{name} was not called: it needs {needs}.\n{_usage(tool)}")
+        if directory.policy.mode == "ask":
+            await _confirm(directory, caller, tool, arguments)
+        return await _send(connection, caller, tool, arguments, meta)
 
-    with contextlib.suppress(SessionNotFoundError):  # the server has forgotten us, so it ran nothing
-        return await attempt()
-    return await attempt()
+    return await pool.use(server, caller, check_and_send)
 
 
 async def _send(

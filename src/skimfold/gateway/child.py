@@ -6,7 +6,6 @@ to stop than clients wait.
 
 import contextlib
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -17,7 +16,6 @@ from typing import Any, TextIO
 import anyio
 import psutil
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
-from mcp import types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
@@ -25,17 +23,13 @@ from skimfold.core.errors import shorten
 from skimfold.core.terminal import on_screen
 from skimfold.gateway.entries import Launch
 from skimfold.gateway.errors import UpstreamError
-
-MAX_MESSAGE_BYTES = 256 << 20
+from skimfold.gateway.messages import MAX_MESSAGE_BYTES, parse_message
 
 _TAIL_BYTES = 8192
 _GRACE_SECONDS = 0.75  # after closing its input, and again after SIGTERM
 _POLL_SECONDS, _WATCH_SECONDS = 0.01, 1
 # Its input closes when the gateway dies, even of SIGKILL, and it then ends the server's process group.
 _GUARD = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
-_MAX_NESTING = 150  # the SDK's parser refuses a whole message at 200
-_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
-_ESCAPE = re.compile(r"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)|\\.", re.IGNORECASE)
 
 
 class Child:
@@ -113,7 +107,7 @@ class Child:
             async for chunk in self._process.stdout:
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
-                    if message := _parse(bytes(line + end)):
+                    if message := parse_message(bytes(line + end)):
                         await received.send(SessionMessage(message))
                     else:  # servers print banners, and sometimes their last words, on the wrong stream
                         self._tail = (self._tail + bytes(line + end)[:_TAIL_BYTES] + b"\n")[-_TAIL_BYTES:]
@@ -196,27 +190,3 @@ def _guarded(pid: int) -> Iterator[None]:
         if guard:
             guard.kill()
             guard.communicate()
-
-
-def _parse(line: bytes) -> types.JSONRPCMessage | None:
-    with contextlib.suppress(ValueError):
-        return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-    # One bad byte or one bottomless schema must not cost the whole answer.
-    text = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], line.decode("utf-8-sig", "replace"))
-    with contextlib.suppress(ValueError):
-        return types.jsonrpc_message_adapter.validate_json(_shallow(text), by_name=False)
-    return None
-
-
-def _shallow(text: str) -> str:
-    kept, start, depth = [], 0, 0
-    for token in _STRING_OR_BRACKET.finditer(text):
-        if token[0] in "[{":
-            depth += 1
-            if depth == _MAX_NESTING:
-                kept += [text[start : token.start()], '"(cut by skimfold: nested too deeply)"']
-        elif token[0] in "]}":
-            if depth == _MAX_NESTING:
-                start = token.end()
-            depth -= 1
-    return "".join([*kept, text[start:]])

@@ -38,6 +38,10 @@ class Launch:
     headers: Mapping[str, str] = field(default_factory=dict)
     oauth: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def has_own_token(self) -> bool:
+        return any(name.lower() == "authorization" for name in self.headers)
+
 
 @dataclass(frozen=True)
 class ServerEntry:

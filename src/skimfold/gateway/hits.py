@@ -7,9 +7,7 @@ from skimfold.core.render import VIEW_BUDGET, one_line
 from skimfold.gateway.schemas import CUT, Parameter, compact, parameters, trimmings
 from skimfold.gateway.tool import UpstreamTool
 
-# A tool that is asked for by name comes whole if any client would show that much.
-WHOLE_TOOL_BUDGET = 8000
-
+_WHOLE_TOOL_BUDGET = 8000  # a tool that is asked for by name comes whole if any client would show that much
 _FIRST_SCHEMA_BUDGET = 700
 _WHOLE_DESCRIPTION_CHARS, _FIRST_DESCRIPTION_CHARS, _BRIEF_DESCRIPTION_CHARS = 12_000, 1200, 200
 _MAX_LIST_CHARS, _MAX_NOTE_CHARS = 400, 2000
@@ -57,10 +55,10 @@ def named(names: Iterable[str], max_chars: int) -> str:
 def whole_tool(tool: UpstreamTool, changed: bool) -> str:
     description = tool.description.strip()
     room = _WHOLE_DESCRIPTION_CHARS
-    while not fits(head := _head(tool, changed) + _indented(description, room), WHOLE_TOOL_BUDGET // 2):
+    while not fits(head := _head(tool, changed) + _indented(description, room), _WHOLE_TOOL_BUDGET // 2):
         room //= 2
     ending = note(f"too large to show whole; {CUT} marks a cut")
-    schema, cut = schema_line(tool, WHOLE_TOOL_BUDGET - _cost(head + ending, WHOLE_TOOL_BUDGET // 8))
+    schema, cut = schema_line(tool, _WHOLE_TOOL_BUDGET - _cost(head + ending, _WHOLE_TOOL_BUDGET // 8))
     return head + schema + (ending if cut or len(description) > room else "")
 
 

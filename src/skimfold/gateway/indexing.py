@@ -1,17 +1,13 @@
 """Fills the catalog, the model's folder and the cache of vectors. Importing this module is cheap."""
 
-import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from skimfold.core.errors import StoreError
 from skimfold.gateway.catalog import count_schema_tokens
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import ModelError
 from skimfold.operations.call import Progress
-from skimfold.store.home import Home
-from skimfold.store.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -31,16 +27,10 @@ class IndexReport:
     why_keywords_only: str  # empty when search has its model
 
 
-def index_servers(home: Home, settings: Settings, cwd: Path, progress: Progress | None = None) -> IndexReport:
-    """Indexes every server, and downloads the model if it is wanted. Only `StoreError` and `SettingsError` escape."""
-    with contextlib.closing(Directory(home, settings, cwd)) as directory:
-        return index_directory(directory, [], progress or (lambda done, total, message: None))
-
-
 def index_directory(
     directory: Directory, only: Collection[str], progress: Progress, *, interactive: bool = False
 ) -> IndexReport:
-    """Indexes the servers in `only`, or all if it is empty."""
+    """Indexes the servers in `only`, or all if it is empty, and downloads the model. Raises `StoreError`."""
     import anyio
 
     ids = only or directory.open_servers
@@ -90,7 +80,7 @@ def _prepare_vectors(directory: Directory, progress: Progress, *, download: bool
     if not directory.search.visible(listings):
         return model.why_unavailable()
     try:
-        if download and model.wanted and not model.downloaded:
+        if download and model.needs_download:
             model.download(progress)
         directory.search.embed_missing(listings, lambda done, total: progress(done, total, "Embedding tools"))
     except ModelError as error:

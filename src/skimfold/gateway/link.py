@@ -1,7 +1,6 @@
 """Connects to one server, over whichever transport and protocol era it accepts, and explains what goes wrong."""
 
 import contextlib
-import logging
 import math
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
@@ -17,7 +16,7 @@ from skimfold import __version__
 from skimfold.core.errors import shorten
 from skimfold.gateway.child import Child
 from skimfold.gateway.entries import ServerEntry
-from skimfold.gateway.errors import UpstreamError
+from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 from skimfold.gateway.logins import authorization
 from skimfold.gateway.masking import without_secrets
 from skimfold.gateway.offers import OfferReader
@@ -26,7 +25,7 @@ from skimfold.gateway.variables import expanded
 from skimfold.store.home import Home
 
 _OUR_NAME = "skimfold"
-_MAX_REASON_CHARS, _MAX_STDERR_CHARS = 400, 800
+_MAX_STDERR_CHARS = 800
 _UNAUTHORIZED, _FORBIDDEN, _TOO_MANY = 401, 403, 429
 
 
@@ -57,8 +56,7 @@ class Link:
     @contextlib.asynccontextmanager
     async def opened(self, callbacks: Mapping[str, Any], *, modern_first: bool = False) -> AsyncIterator[Client]:
         """Raises `UpstreamError`. The era that the user's client speaks is tried first, as it would be without us."""
-        for name in ("mcp.client", "client"):  # the SDK logs tracebacks for failures that are reported here
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        silence_sdk_logs()
         seconds = math.inf if self._interactive else self.entry.connect_seconds
         try:
             with anyio.move_on_after(seconds) as scope:
@@ -75,7 +73,7 @@ class Link:
 
     def explain(self, error: BaseException) -> str:
         """A sentence or two that start in lower case, with the end of the server's stderr."""
-        reason = shorten(without_secrets(self._reason(_first_cause(error)), self._launch), _MAX_REASON_CHARS)
+        reason = shorten(without_secrets(self._reason(first_cause(error)), self._launch), MAX_REASON_CHARS)
         tail = without_secrets(self._peer.stderr_tail, self._launch) if isinstance(self._peer, Child) else ""
         return f"{reason.rstrip('.')}." + (f" Its stderr ended:\n{tail[-_MAX_STDERR_CHARS:]}" if tail else "")
 
@@ -87,8 +85,7 @@ class Link:
         if isinstance(self._peer, Remote):
             from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 
-            own_token = any(name.lower() == "authorization" for name in self._launch.headers)
-            if own_token and self.http_status == _UNAUTHORIZED:
+            if self._launch.has_own_token and self.http_status == _UNAUTHORIZED:
                 return "it refused the entry's Authorization header (HTTP 401)"
             if isinstance(error, OAuthError) and not isinstance(error, AuthorizationRequiredError):
                 return f"OAuth failed: {error}"
@@ -119,9 +116,9 @@ class Link:
             try:
                 return await stack.enter_async_context(client)
             except Exception as error:
-                if not self._is_refusal(_first_cause(error), mode):
+                if not self._is_refusal(first_cause(error), mode):
                     raise
-                first = first or UpstreamError(self._reason(_first_cause(error)))
+                first = first or UpstreamError(self._reason(first_cause(error)))
         raise first or UpstreamError("it has no address")
 
     def _attempts(self, modern_first: bool) -> Iterator[tuple[Child | Remote, str]]:
@@ -160,9 +157,3 @@ class Link:
             with incoming:
                 yield incoming, outgoing
             group.cancel_scope.cancel()
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error

@@ -20,7 +20,7 @@ def login_folder(home: Home, launch: Launch) -> Path:
 def authorization(home: Home, launch: Launch, url: str, *, interactive: bool) -> httpx2.Auth | None:
     """Only `tools login` is interactive: a model's call never opens a browser."""
     folder = login_folder(home, launch)
-    if any(name.lower() == "authorization" for name in launch.headers) or not (interactive or folder.is_dir()):
+    if launch.has_own_token or not (interactive or folder.is_dir()):
         return None
     from mcp.client import oauth
 

@@ -40,8 +40,8 @@ class Model:
         self._receipt = self.folder / "downloaded.json"
 
     @property
-    def wanted(self) -> bool:
-        return self.name != NO_MODEL and extra_installed()
+    def needs_download(self) -> bool:
+        return self.name != NO_MODEL and extra_installed() and not self.downloaded
 
     @property
     def downloaded(self) -> bool:

@@ -45,8 +45,9 @@ def _at_terminal(caller: Caller, show: Progress) -> Caller:
 
     async def ask(request: types.InputRequest) -> types.InputResponse:
         form = request.params
-        is_yes_or_no = isinstance(form, types.ElicitRequestFormParams) and not form.requested_schema.get("properties")
-        if not (isinstance(form, types.ElicitRequestFormParams) and is_yes_or_no and sys.stdin.isatty()):
+        if not isinstance(form, types.ElicitRequestFormParams):
+            return await caller.ask(request)
+        if form.requested_schema.get("properties") or not sys.stdin.isatty():
             return await caller.ask(request)
         print(f"{form.message}\n[y/N] ", end="", file=sys.stderr, flush=True)
         answer = await anyio.to_thread.run_sync(sys.stdin.readline, abandon_on_cancel=True)

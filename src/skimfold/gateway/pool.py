@@ -68,12 +68,15 @@ class Pool:
             yield connection
 
     async def request(self, id: str, caller: Caller, send: Send[T]) -> T:
+        return await self.use(id, caller, lambda connection: connection.request(caller, send))
+
+    async def use(self, id: str, caller: Caller, work: Callable[[Connection], Awaitable[T]]) -> T:
         # A server that has forgotten our session ran nothing, so this one failure is safe to repeat.
         with contextlib.suppress(SessionNotFoundError):
             async with self.connected(id, caller) as connection:
-                return await connection.request(caller, send)
+                return await work(connection)
         async with self.connected(id, caller) as connection:
-            return await connection.request(caller, send)
+            return await work(connection)
 
     def forget_watched(self, uris: Collection[str]) -> None:
         for watched in self._watched.values():

@@ -1,7 +1,5 @@
 """Tells whether a command starts an MCP server."""
 
-import logging
-
 import anyio
 from mcp import Client, types
 
@@ -9,27 +7,23 @@ from skimfold import __version__
 from skimfold.core.errors import shorten
 from skimfold.gateway.child import Child
 from skimfold.gateway.entries import Launch
-from skimfold.gateway.errors import UpstreamError
-
-_MAX_REASON_CHARS = 400
+from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 
 
 def why_not_starting(launch: Launch, seconds: float) -> str:
     """Empty if the server answers a handshake. Nothing is listed or called, so nothing reaches its ledger."""
-    logging.getLogger("mcp.client").setLevel(logging.CRITICAL)  # it logs a traceback for what is reported here
+    silence_sdk_logs()
     child = Child(launch)
     try:
         anyio.run(_shake_hands, child, seconds)
     except TimeoutError:
         return f"it did not answer within {seconds:g} s"
     except Exception as error:
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
+        cause = first_cause(error)
         last_words = child.stderr_tail.rpartition("\n")[2]
         ended = "" if child.exit_code is None else f"it exited with code {child.exit_code}"
         return shorten(
-            str(cause) if isinstance(cause, UpstreamError) else last_words or ended or str(cause), _MAX_REASON_CHARS
+            str(cause) if isinstance(cause, UpstreamError) else last_words or ended or str(cause), MAX_REASON_CHARS
         )
     return ""
 

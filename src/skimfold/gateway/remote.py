@@ -10,9 +10,9 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from skimfold.gateway.child import MAX_MESSAGE_BYTES
 from skimfold.gateway.entries import Launch
 from skimfold.gateway.errors import UpstreamError
+from skimfold.gateway.messages import MAX_MESSAGE_BYTES
 
 # A streamable server may accept the GET of the older transport, and then never name an endpoint.
 _ENDPOINT_SECONDS = 5

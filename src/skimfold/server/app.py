@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
-from mcp import MCPError, types
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp import types
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 
@@ -14,13 +14,12 @@ from skimfold.core.errors import UsageError, shorten
 from skimfold.operations.tools import INSTRUCTIONS
 from skimfold.operations.workspace import Workspace
 from skimfold.server.bookkeeping import Bookkeeper
-from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers, error_result
+from skimfold.server.protocol import Context, error_result, unknown
+from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers
 from skimfold.server.workers import Workers
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
-
-Context = ServerRequestContext[Any]
 
 
 class App:
@@ -107,4 +106,4 @@ class App:
             return await self._readers.read_span(span)
         if self._gateway:
             return await self._gateway.offerings.read_resource(context, params)
-        raise MCPError(types.INVALID_PARAMS, f"Unknown resource {shorten(params.uri)!r}.")
+        raise unknown("resource", params.uri)

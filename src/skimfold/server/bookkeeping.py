@@ -12,10 +12,8 @@ from skimfold.core import tokens
 from skimfold.operations import accounting
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.workspace import Workspace
+from skimfold.server.protocol import AFTER_REPLY_SECONDS
 from skimfold.store.ledger import SCHEMAS_TOOL, Claim, Entry
-
-# Counting loads the token table, which holds the interpreter's lock; the reply must get out first.
-_AFTER_REPLY_SECONDS = 0.05
 
 
 class Bookkeeper:
@@ -54,7 +52,7 @@ class Bookkeeper:
         self._thread.shutdown()
 
     def _later(self, record: Callable[[], None]) -> None:
-        due = time.monotonic() + _AFTER_REPLY_SECONDS
+        due = time.monotonic() + AFTER_REPLY_SECONDS
 
         def when_due() -> None:
             time.sleep(max(0, due - time.monotonic()))

@@ -20,13 +20,12 @@ from skimfold.operations.parameters import checked
 from skimfold.server.bookkeeping import Bookkeeper
 from skimfold.server.changes import Changes
 from skimfold.server.offerings import Offerings
-from skimfold.server.questions import Context, Questions
-from skimfold.server.readers import error_result, text_result
+from skimfold.server.protocol import AFTER_REPLY_SECONDS, Context, error_result, text_result
+from skimfold.server.questions import Questions
 from skimfold.server.workers import Workers
 
 # How long after indexing starts a search waits for it: briefly if there is anything else to search.
 _PATIENCE_SECONDS, _EMPTY_PATIENCE_SECONDS = 3, 20
-_AFTER_REPLY_SECONDS = 0.05
 
 
 class Gateway:
@@ -34,10 +33,10 @@ class Gateway:
         self, directory: Directory, group: TaskGroup, workers: Workers, books: Bookkeeper, *, folds: bool
     ) -> None:
         self._directory, self._group, self._workers, self._books, self._folds = directory, group, workers, books, folds
-        self.changes = Changes()
-        self.pool = Pool(directory, group, self.changes.check, self.changes.notify)
+        self._changes = Changes()
+        self._pool = Pool(directory, group, self._changes.check, self._changes.notify)
         self._questions = Questions(group)
-        self.offerings = Offerings(self.pool, self._questions, self.changes)
+        self.offerings = Offerings(self._pool, self._questions, self._changes)
         self._indexing: set[str] = set()  # servers that have never been tried
         self._indexed = anyio.Event()
         self._patient_until: float | None = None
@@ -46,12 +45,12 @@ class Gateway:
     def register(self, server: Server[Any]) -> None:
         self.offerings.register(server)
         server.add_notification_handler(
-            "notifications/roots/list_changed", types.NotificationParams, lambda _, __: self.pool.roots_changed()
+            "notifications/roots/list_changed", types.NotificationParams, lambda _, __: self._pool.roots_changed()
         )
 
     def attend(self, context: Context) -> None:
         """Every request comes by here. The first starts the indexing of new, changed and failed servers."""
-        self.changes.session = context.session
+        self._changes.session = context.session
         if self._patient_until is not None:
             return
         listings = self._directory.catalog.listings()
@@ -66,7 +65,7 @@ class Gateway:
         self._listed = True
         if not self._indexing:
             self.count_schemas()
-        definitions = self.changes.show(self._directory.definitions, types.ToolListChangedNotification())
+        definitions = self._changes.show(self._directory.definitions, types.ToolListChangedNotification())
         return [types.Tool.model_validate(definition) for definition in definitions]
 
     def count_schemas(self) -> None:
@@ -100,9 +99,9 @@ class Gateway:
             return failure
 
     async def _index(self, id: str) -> None:
-        await anyio.sleep(_AFTER_REPLY_SECONDS)
+        await anyio.sleep(AFTER_REPLY_SECONDS)
         with contextlib.suppress(StoreError):  # the catalog keeps it in memory
-            await self.pool.index(id)
+            await self._pool.index(id)
         self._indexing.discard(id)
         if not self._indexing:
             self._indexed.set()
@@ -116,12 +115,12 @@ class Gateway:
         indexing = set(self._indexing)
         text = await self._workers.run(lambda _: self._directory.answer(**values, indexing=indexing))
         self._books.reply(SEARCH_TOOL, values["query"], text, started, "other")
-        await self.changes.check()  # another process may have indexed or approved something
+        await self._changes.check()  # another process may have indexed or approved something
         return text_result(text)
 
     async def _relay(self, caller: Caller, name: str, arguments: dict[str, Any], meta: Any) -> types.CallToolResult:
         started = time.perf_counter()
-        result = results.plain(await call_tool(self.pool, caller, name, arguments, meta))
+        result = results.plain(await call_tool(self._pool, caller, name, arguments, meta))
         self.offerings.remember_links(split_name(name)[0], result.content)
         text = results.text_of(result)
         if self._folds and not results.surely_fits(text):

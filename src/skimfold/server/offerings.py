@@ -10,13 +10,15 @@ from urllib.parse import quote, unquote
 from mcp import MCPError, UriTemplate, types
 from mcp.server.lowlevel import Server
 
-from skimfold.core.errors import SkimError, shorten
+from skimfold.core.errors import SkimError
 from skimfold.gateway.connection import Send
 from skimfold.gateway.ids import join_name, split_name
 from skimfold.gateway.pool import Pool
 from skimfold.gateway.results import own_meta
 from skimfold.server.changes import Changes
-from skimfold.server.questions import Context, Questions, direct_caller
+from skimfold.server.protocol import Context, unknown
+from skimfold.server.questions import Questions, direct_caller
+from skimfold.server.readers import SPAN_PREFIX
 
 R = TypeVar("R", bound=types.Result)
 
@@ -105,13 +107,13 @@ class Offerings:
         scheme = f"{uri.partition(':')[0]}:"
         users = {server for server, item in known if (item.get("uri") or item["uriTemplate"]).startswith(scheme)}
         if len(users) != 1:
-            raise MCPError(types.INVALID_PARAMS, f"Unknown resource {shorten(uri)!r}.")
+            raise unknown("resource", uri)
         return users.pop(), uri
 
     def _prompt_owner(self, name: str) -> tuple[str, str]:
         server, own_name = split_name(name)
         if not self._is_open(server):
-            raise MCPError(types.INVALID_PARAMS, f"Unknown prompt {shorten(name)!r}.")
+            raise unknown("prompt", name)
         return server, own_name
 
     async def _relay(
@@ -141,7 +143,7 @@ class Offerings:
         if isinstance(params.ref, types.PromptReference):
             server, name = self._prompt_owner(params.ref.name)
             reference: Any = params.ref.model_copy(update={"name": name})
-        elif params.ref.uri.startswith("skim://doc/"):
+        elif params.ref.uri.startswith(SPAN_PREFIX):
             return types.CompleteResult(completion=types.Completion(values=[]))
         else:
             server, uri = self._owner(params.ref.uri)

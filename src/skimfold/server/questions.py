@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 from mcp import MCPError, types
-from mcp.server.context import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from skimfold.gateway.callers import Caller
+from skimfold.server.protocol import Context
 
 T = TypeVar("T")
-Context = ServerRequestContext[Any]
 
 _MAX_PARKED_SECONDS = 3600  # a client that gives up on a question does not say so
 _ANSWER_TYPES: dict[type, Any] = {

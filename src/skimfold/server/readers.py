@@ -1,6 +1,5 @@
 """The reader tools and span resources, in MCP's terms."""
 
-import logging
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -9,32 +8,21 @@ from urllib.parse import unquote
 from mcp import MCPError, types
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import SkimError, shorten
+from skimfold.core.errors import SkimError
 from skimfold.operations.parameters import object_schema
 from skimfold.operations.tools import TOOLS, Tool
 from skimfold.operations.workspace import Workspace
+from skimfold.server.protocol import text_result
 from skimfold.server.workers import ReportProgress, Workers
 
+SPAN_PREFIX = "skim://doc/"
 SPAN_TEMPLATE = types.ResourceTemplate(
     name="span",
-    uri_template="skim://doc/{handle}/span/{anchor}",
+    uri_template=SPAN_PREFIX + "{handle}/span/{anchor}",
     description="The exact text at an anchor of a snapshot, as skim_expand gives it.",
     mime_type="text/plain",
 )
-SPAN_URI = re.compile(r"skim://doc/([^/]+)/span/(.+)", re.DOTALL)
-_MAX_ERROR_CHARS = 1500
-
-
-def text_result(text: str, *, failed: bool = False) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
-
-
-def error_result(error: Exception) -> types.CallToolResult:
-    message = str(error)
-    if not isinstance(error, SkimError):
-        logging.getLogger("skimfold").error("A call failed", exc_info=error)
-        message = f"skimfold failed unexpectedly ({type(error).__name__}: {error}). Use another tool for this call."
-    return text_result(printable(shorten(message, _MAX_ERROR_CHARS)), failed=True)
+SPAN_URI = re.compile(rf"{SPAN_PREFIX}([^/]+)/span/(.+)", re.DOTALL)
 
 
 class Readers:

@@ -1,0 +1,19 @@
+"""The options that choose settings files, which `serve`, `tools` and `config` share."""
+
+import argparse
+from pathlib import Path
+
+from skimfold.store.home import Home
+from skimfold.store.settings import Settings, load_settings
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", metavar="NAME", help="add one client's wrapped servers")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="add a settings file, or any file with mcpServers")
+    parser.add_argument("--allow-cwd", action="store_true", help="trust skimfold.json in the working folder")
+
+
+def settings_from(options: argparse.Namespace) -> Settings:
+    return load_settings(
+        Home.find(), Path.cwd(), config=options.config, profile=options.profile, allow_cwd=options.allow_cwd
+    )
