@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skimfold.cli.parser import run
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.descriptions.places import Places
-from skimfold.clients.editing.document import Document
+from skimfold.clients.editing.document import read_config
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.setup.entry import command_line
 from skimfold.gateway.entries import configured_servers
@@ -56,7 +56,7 @@ def configure(name, content):
 
 
 def parsed(path):
-    return Document(path, "toml" if path.suffix == ".toml" else "json").value
+    return read_config(path)
 
 
 def servers_in(name, path=None):

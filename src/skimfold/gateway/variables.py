@@ -12,6 +12,7 @@ from skimfold.gateway.errors import UpstreamError
 from skimfold.store.settings import read_text
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
+_FOLDERS = ("workspaceFolder", "userHome")
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*"""
     r"""(?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>[^']*)'|(?P<bare>.*))""",
@@ -20,12 +21,18 @@ _ASSIGNMENT = re.compile(
 _ESCAPES = {"n": "\n", "r": "\r", '"': '"', "\\": "\\"}
 
 
+def names_in(text: str) -> list[str]:
+    """The environment variables that a string reads."""
+    names = (found["name"] or "" for found in _VARIABLE.finditer(text))
+    return [name for name in names if name.isidentifier() and name not in _FOLDERS]
+
+
 def expand(text: str, cwd: Path) -> str:
     def value(found: re.Match[str]) -> str:
         name = found["name"]
         if name is None:
             return "${"
-        if not found["env"] and name in ("workspaceFolder", "userHome"):
+        if not found["env"] and name in _FOLDERS:
             return str(cwd if name == "workspaceFolder" else Path.home())
         if found["default"] is not None:
             return os.environ.get(name) or found["default"]

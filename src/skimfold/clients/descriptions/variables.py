@@ -13,7 +13,6 @@ from skimfold.core.errors import shorten
 WORKSPACE = "${workspaceFolder}"
 
 _NAME = r"[A-Za-z_]\w*"
-_GATEWAY_VARIABLE = re.compile(rf"\$\$\{{|\$\{{(?:env:)?({_NAME})(?::-[^}}]*)?\}}")
 _GATEWAY_FOLDERS = ("workspaceFolder", "userHome")
 
 # A variable as the client writes it, and the project that the file belongs to -> the gateway's form, or None for text
@@ -49,11 +48,6 @@ class Syntax:
 
 def literal(text: str) -> str:
     return text.replace("${", "$${")
-
-
-def names_in(text: str) -> list[str]:
-    """The environment variables that a string in the gateway's form reads."""
-    return [name for name in _GATEWAY_VARIABLE.findall(text) if name and name not in _GATEWAY_FOLDERS]
 
 
 def _only_the_client_knows(found: re.Match[str]) -> UnmovableError:

@@ -13,7 +13,7 @@ from skimfold.clients.doctor.finding import Finding
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
-from skimfold.clients.setup.entry import NAME, command_line
+from skimfold.clients.setup.entry import NAME, command_line, is_disabled
 from skimfold.clients.setup.install import Choices, plan_install
 from skimfold.clients.setup.program import shell_line
 from skimfold.clients.setup.targets import ServerFile, Setup
@@ -65,7 +65,7 @@ def _registration(setup: Setup, path: Path, remedy: str, cwd: Path) -> Iterator[
     if not (entry := _entry(setup, path)):
         yield Finding("fault", f"the {NAME} entry is gone from {shown(path)}", remedy)
         return
-    if entry.get("disabled") or entry.get("enabled") is False:
+    if is_disabled(entry):
         yield Finding("fault", f"registered in {shown(path)}, but disabled", f"switch it on in {setup.client.title}")
     else:
         yield Finding("ok", f"registered in {shown(path)}")

@@ -140,6 +140,11 @@ class Document:
             raise ConfigError(f"{self.path}, line {line}: {'.'.join(keys)} must be {named}. It was left as it is.")
 
 
+def read_config(path: Path) -> dict[str, Any]:
+    """What a file means, in the format that its name suggests."""
+    return Document(path, "toml" if path.suffix.lower() == ".toml" else "json").value
+
+
 def _canonical(value: dict[str, Any]) -> str:
     """Unlike `==`, this tells 1 from true, and finds a NaN equal to itself."""
     return json.dumps(value, sort_keys=True, default=str)

@@ -1,1 +1,1 @@
-"""What skimfold does around the tool calls of Claude Code."""
+"""What skimfold does around a client's own tools: Claude Code's hooks, and the parts that pi's extension shares."""

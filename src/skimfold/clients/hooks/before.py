@@ -7,10 +7,7 @@ from typing import Any
 from skimfold.clients.hooks.events import CLIENT, project_of
 from skimfold.clients.hooks.nudge import WholeRead, outline_once
 
-_ADVICE = (
-    "this file is large, so here is its outline instead. Read a part with offset and limit, "
-    "or skim_expand a name; repeat the same Read for all of it"
-)
+_ADVICE = "or skim_expand a name; repeat the same Read for all of it"
 
 
 def nudge(event: dict[str, Any]) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skimfold.clients.hooks.marks import Mark
 from skimfold.readers.code.languages import language_for
 
+_NOTE = "this file is large, so here is its outline instead. Read a part with offset and limit, {advice}"
 _FIRST_LINE_BYTES = 200
 _PROSE = "markdown"  # it has an outline, but whoever opens a document mostly needs all of it
 
@@ -18,7 +19,7 @@ class WholeRead(NamedTuple):
     agent: str
     folder: Path
     file: Path
-    advice: str  # how to go on, in the words of the client's tools
+    advice: str  # the other ways to go on, in the words of the client's tools
 
 
 def outline_once(read: WholeRead, may_show: Callable[[], bool] = lambda: True) -> str | None:
@@ -56,7 +57,9 @@ def _outline(read: WholeRead, mark: Mark) -> str | None:
             snapshot = capture(call, path)
             if not (found := dispatch.outline_of(snapshot)) or not found.definitions:
                 return None
-            view = first_view(call, snapshot, Request(VIEW_BUDGET, "signatures"), [Note(read.advice)])
+            view = first_view(
+                call, snapshot, Request(VIEW_BUDGET, "signatures"), [Note(_NOTE.format(advice=read.advice))]
+            )
             mark.set_saving(sum(min(claim.tokens, claim.max_tokens) for claim in accounting.claims(snapshot, None)))
             return view
 

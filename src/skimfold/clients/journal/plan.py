@@ -53,17 +53,18 @@ class Plan:
         self._drafts[key] = self._drafts.pop(key)
 
 
-def carry_out(home: Home, make_plan: Callable[[], Plan]) -> Plan:
+def carry_out(home: Home, make_plan: Callable[[], Plan]) -> None:
     """Plans from the files as they are now, and writes them. Starts again if a client writes one meanwhile."""
     with locked(home, home.journals):
         for _ in range(_ATTEMPTS - 1):
             with contextlib.suppress(ChangedMeanwhileError):
-                return _commit(make_plan())
+                _commit(make_plan())
+                return
             time.sleep(_RETRY_SECONDS)
-        return _commit(make_plan())
+        _commit(make_plan())
 
 
-def _commit(plan: Plan) -> Plan:
+def _commit(plan: Plan) -> None:
     contents = [(draft, draft.finish()) for draft in plan.drafts]
     for draft, content in contents:
         if content != draft.document.original:
@@ -75,7 +76,6 @@ def _commit(plan: Plan) -> Plan:
             _remove_empty_folders(draft.journal.created)
         if draft.journal != draft.saved:
             records.save(plan.home, draft.journal)
-    return plan
 
 
 def _check_writable(document: Document) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.places import Places
-from skimfold.clients.editing.document import Document
+from skimfold.clients.editing.document import Document, read_config
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
 
@@ -40,4 +40,4 @@ def read_rules_files(client: Client, config: Document, projects: Iterable[Path],
 
 
 def read_rules_file(path: Path, project: Path | None) -> RulesFile:
-    return RulesFile(path, project, Document(path, "toml" if path.suffix == ".toml" else "json").value)
+    return RulesFile(path, project, read_config(path))

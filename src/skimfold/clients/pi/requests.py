@@ -8,10 +8,7 @@ from skimfold.clients.hooks.nudge import WholeRead, outline_once
 from skimfold.core.errors import AccessError, AnchorError, SourceError, UsageError
 
 _CLIENT = "pi"
-_ADVICE = (
-    "this file is large, so here is its outline instead. Read a part with offset and limit, "
-    "or with action symbol; repeat the same read for all of it"
-)
+_ADVICE = "or with action symbol; repeat the same read for all of it"
 
 
 def answer(request: dict[str, Any]) -> dict[str, str] | None:

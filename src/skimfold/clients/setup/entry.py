@@ -24,6 +24,10 @@ def command_line(entry: Any) -> list[str]:
     return ([command] if isinstance(command, str) else strings_at(entry, "command")) + strings_at(entry, "args")
 
 
+def is_disabled(entry: dict[str, Any]) -> bool:
+    return bool(entry.get("disabled")) or entry.get("enabled") is False
+
+
 def wrapped_servers(plan: Plan, setup: Setup) -> list[Removal]:
     owner = setup.owner("wrap")
     return [each for draft in plan.open_owned(owner) for each in draft.journal.removals if each.owner == owner]

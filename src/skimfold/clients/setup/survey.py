@@ -45,8 +45,12 @@ class Surroundings:
         contents = [self._content(file) for file in self.files if file.project and file.path in paths]
         return [name for content in contents for name in table_at(content, *self._client.keys_of_servers(content))]
 
-    def switched_off(self, project: Path, key: str = "disabledMcpServers") -> list[str]:
-        return strings_at(self._section(project), key)
+    def switched_off(self, project: Path) -> list[str]:
+        return strings_at(self._section(project), "disabledMcpServers")
+
+    def refused(self, project: Path) -> list[str]:
+        """The servers of the project's own file that the user has declined."""
+        return strings_at(self._section(project), "disabledMcpjsonServers")
 
     def hiding(self, project: Path) -> set[str]:
         """The names under which a project does not see the user's server: it has its own, or has turned it off."""
@@ -74,9 +78,8 @@ def survey(plan: Plan, file: ServerFile, around: Surroundings, named: Sequence[s
         except UnmovableError as error:
             server.objection = str(error)
             continue
-        server.objection = rules.objection(server.name, server.project) or _scope_objection(
-            server, file, around, moving
-        )
+        by_rule = rules.objection(server.name, server.project)
+        server.objection = by_rule or _scope_objection(server, file, around, moving)
         if not server.objection and not named and may_hold_login(server.written, server.entry):
             server.objection = "the client may hold a login for it; if it needs none, name it with --server"
         if not server.objection and not server.project:
@@ -104,9 +107,7 @@ def _scope_objection(server: Server, file: ServerFile, around: Surroundings, mov
     if project is None:
         hidden = any(name in around.hiding(folder) for folder in around.projects if Path.home().is_relative_to(folder))
         return "it is off in the home folder alone" if hidden else ""
-    if name in around.switched_off(project) + around.switched_off(project, "disabledMcpjsonServers") * bool(
-        file.project
-    ):
+    if name in around.switched_off(project) or (file.project and name in around.refused(project)):
         return "it is disabled"
     if Path.home().is_relative_to(project) and not file.project:
         return "it belongs to the home folder alone"

@@ -10,7 +10,7 @@ from typing import Any
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.descriptions.places import Places, shown
-from skimfold.clients.editing.document import Document
+from skimfold.clients.editing.document import read_config
 from skimfold.clients.editing.values import all_strings, table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal import records
@@ -52,7 +52,7 @@ class Setup:
         return plan.open(plan.home.profile(self.profile), "json")
 
     def facts(self, home: Home) -> dict[str, Any]:
-        return records.load(home, home.profile(self.profile), "json").facts
+        return self._journal(home).facts
 
     def is_installed(self, home: Home) -> bool:
         return "installed" in self.facts(home)
@@ -63,9 +63,12 @@ class Setup:
             for removal in [each for each in journal.removals if each.owner == self.owner("wrap")][:1]:
                 project = removal.details["file_project"]
                 files.append(ServerFile(self, Path(journal.path), project and Path(project)))
-        if not files and self.owner("wrap") in records.load(home, home.profile(self.profile), "json").owners:
+        if not files and self.owner("wrap") in self._journal(home).owners:
             return [ServerFile(self, self.config)]  # a killed run left servers in the profile alone
         return files
+
+    def _journal(self, home: Home) -> records.Journal:
+        return records.load(home, home.profile(self.profile), "json")
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ def file_at(home: Home, written: Path, client: Client | None) -> ServerFile:
 
 
 def _guess_client(path: Path) -> Client:
-    content = Document(path, "toml" if path.suffix.lower() == ".toml" else "json").value
+    content = read_config(path)
     named = [each for each in CLIENTS.values() if any(name.endswith(f"/{path.name}") for name in each.user_files)]
     if len(named) == 1:
         return named[0]

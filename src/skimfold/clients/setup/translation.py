@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from skimfold.clients.descriptions.client import Shape
 from skimfold.clients.editing.values import all_strings, strings_at, table_at
 from skimfold.clients.errors import UnmovableError
-from skimfold.clients.setup.entry import command_line
+from skimfold.clients.setup.entry import command_line, is_disabled
 from skimfold.core.errors import shorten
 from skimfold.gateway.entries import is_skimfold
 
@@ -112,7 +112,7 @@ def _usual_keys(written: Any, shape: Shape) -> dict[str, Any]:
 
 
 def _refuse_losses(entry: dict[str, Any]) -> None:
-    if entry.get("disabled") or entry.get("enabled") is False:
+    if is_disabled(entry):
         raise UnmovableError("it is disabled")
     if is_skimfold(entry):
         raise UnmovableError("it is skimfold itself")
