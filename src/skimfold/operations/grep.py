@@ -23,7 +23,7 @@ from skimfold.repo.grep.results import Collector, FileHits, Search
 from skimfold.repo.walk import Tree
 from skimfold.store.files import store_failure
 
-MAX_PATTERN_CHARS = 8000  # Windows takes no command line much longer
+_MAX_PATTERN_CHARS = 8000  # Windows takes no command line much longer
 _MAX_CONTEXT_LINES = 10_000
 
 
@@ -65,8 +65,8 @@ def grep(
 def _check_pattern(pattern: str) -> None:
     if not pattern:
         raise UsageError("pattern is empty. Give a regular expression, such as ^ for every line.")
-    if len(pattern) > MAX_PATTERN_CHARS:
-        raise UsageError(f"pattern has over {MAX_PATTERN_CHARS} characters. Search for a part of it.")
+    if len(pattern) > _MAX_PATTERN_CHARS:
+        raise UsageError(f"pattern has over {_MAX_PATTERN_CHARS} characters. Search for a part of it.")
     if "\n" in pattern or "\0" in pattern or printable(pattern) != pattern:
         raise UsageError("A pattern is matched within one line of text, so it cannot hold a line break or a raw byte.")
 

@@ -16,7 +16,7 @@ from skimfold.readers.errors import UnreadableError
 from skimfold.repo.grep.results import FileHits, Hit
 from skimfold.repo.roles import role_of
 
-MAX_ROW_CHARS = 200  # of a line's own text, after its path
+MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
 _MAX_PARSED_BYTES = 2 << 20  # about a second of parsing; files past it are shown without symbols
 _MAX_WEIGHED_HITS = 2000  # in one file
 
@@ -70,7 +70,7 @@ class _FileSampler:
         seen: set[Symbol | None] = set()
         ranked = []
         for hit in itertools.islice(self._file.hits(), _MAX_WEIGHED_HITS):
-            defined, around = self._defined(hit), self._outline.enclosing(hit.line, MAX_ROW_CHARS)
+            defined, around = self._defined(hit), self._outline.enclosing(hit.line, MAX_SAMPLE_CHARS)
             ranked.append(((not defined, hit.line in self._imports, around in seen), hit, defined, around))
             seen.add(around)
         ranked.sort(key=lambda entry: entry[0])
@@ -81,7 +81,7 @@ class _FileSampler:
         symbol = self._starting.get(hit.line)
         if not symbol or not hit.offset:
             return symbol
-        printed = self._result.line(hit.row, len(self._file.title) + 2 * MAX_ROW_CHARS)
+        printed = self._result.line(hit.row, len(self._file.title) + 2 * MAX_SAMPLE_CHARS)
         name_at = printed.find(symbol.name, len(self._file.title))
         return symbol if name_at >= 0 and self._column(hit) < name_at + len(symbol.name) else None
 
@@ -91,11 +91,11 @@ class _FileSampler:
         return len(decoding.decode(decoding.encode(chars)[: hit.offset]))
 
     def _sample(self, hit: Hit, defined: Symbol | None, around: Symbol | None) -> Sample:
-        row = clipped_row(self._result, hit.row, len(self._file.title) + MAX_ROW_CHARS, self._column(hit))
-        where = []
+        row = clipped_row(self._result, hit.row, len(self._file.title) + MAX_SAMPLE_CHARS, self._column(hit))
+        where = ""
         if row.columns:  # a piece has lost its path and number, and one long line may hold many symbols
-            where.append(f"part of line {hit.line}" if hit.line else "part of a line")
+            where = f"part of line {hit.line}" if hit.line else "part of a line"
         elif symbol := defined or around:
             lines = line_range(symbol.place.first, symbol.place.last)
-            where.append(f"{'defines' if defined else 'in'} {shorten(symbol.qualified)} {lines}")
-        return Sample(self._file, row, bool(defined), "".join(where))
+            where = f"{'defines' if defined else 'in'} {shorten(symbol.qualified)} {lines}"
+        return Sample(self._file, row, bool(defined), where)

@@ -11,10 +11,10 @@ from skimfold.core.regions import Item, Note, Part, Request, Style, View, clippe
 from skimfold.core.render import Renderer
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.operations.call import Call
-from skimfold.operations.grep_samples import MAX_ROW_CHARS, Sample, choose_samples
-from skimfold.repo.folders import Tally
+from skimfold.operations.grep_samples import MAX_SAMPLE_CHARS, Sample, choose_samples
 from skimfold.repo.grep.printed import parse_printed
 from skimfold.repo.grep.results import FileHits
+from skimfold.repo.tally import Tally
 
 _DEFAULT_PER_FILE = 3
 _LEAST_SAMPLE_TOKENS = 20  # tells how many samples a budget could hold
@@ -104,10 +104,7 @@ def _sample_items(samples: Sequence[Sample]) -> list[Item]:
         )
         chosen.sort(key=lambda sample: (not sample.defines, sample.row.line))
         for where, group in itertools.groupby(chosen, key=lambda sample: sample.where):
-            if lead or where:
-                items.append(Note(", ".join(filter(None, [lead, where]))))
-            else:
-                items.append(Note("at top level"))
+            items.append(Note(", ".join(filter(None, [lead, where])) or "at top level"))
             items += [sample.row._replace(end=sample.row.line) for sample in group]
             lead = ""
     return items
@@ -116,5 +113,5 @@ def _sample_items(samples: Sequence[Sample]) -> list[Item]:
 def _stray_items(snapshot: Snapshot, rows: Sequence[int]) -> list[Item]:
     if not rows:
         return []
-    shown = [clipped_row(snapshot.text, row, MAX_ROW_CHARS) for row in rows[:_MAX_STRAY_ROWS]]
+    shown = [clipped_row(snapshot.text, row, MAX_SAMPLE_CHARS) for row in rows[:_MAX_STRAY_ROWS]]
     return [Note(f"{plural(len(rows), 'line')} besides the matches, starting with:"), *shown]

@@ -10,24 +10,24 @@ from skimfold.core.regions import Note, plural
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.repo_cards import card_for_map, card_for_question, lay_out
+from skimfold.operations.repo_cards import card_for_map, card_for_question
+from skimfold.operations.repo_layout import lay_out
 from skimfold.operations.repo_scope import Scope
 from skimfold.operations.sources import capture
 from skimfold.readers import dispatch
 from skimfold.repo.centrality import rank_by_imports
-from skimfold.repo.folders import describe_layout
 from skimfold.repo.index.contents import MAX_CODE_BYTES, MAX_TEXT_BYTES
 from skimfold.repo.index.extract import Kind
 from skimfold.repo.index.reading import Index
 from skimfold.repo.index.refresh import with_index
 from skimfold.repo.ranking.question import MAX_QUESTION_CHARS, read_question
 from skimfold.repo.ranking.ranker import Ranking
+from skimfold.repo.tally import describe_layout
 
 _USUAL_FILES, _MAX_FILES = 10, 300
 _LEAST_TOKENS_PER_FILE = 20  # a bare header
 _TOKENS_PER_ANSWER, _TOKENS_PER_MAPPED_FILE = 160, 90
 _TOKENS_PER_FOLDER = 70  # so that the layout takes about a sixth of a map
-_MAX_NAMED = 3
 
 
 def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET) -> Reply:
@@ -115,8 +115,7 @@ def _gaps(index: Index, scope: Scope) -> list[str]:
     notes = scope.unreadable_notes(index.unreadable)
     for paths, what in ((index.too_large, f"over the size cap ({cap}) and not indexed"), (unparsed, "not outlined")):
         if paths:
-            named = ", ".join(shorten(scope.title(path)) for path in sorted(paths)[:_MAX_NAMED])
-            notes.append(f"{plural(len(paths), 'file')} {what}: {named}{' …' * (len(paths) > _MAX_NAMED)}")
+            notes.append(f"{plural(len(paths), 'file')} {what}: {scope.name_some(paths)}")
     return notes
 
 

@@ -1,6 +1,7 @@
 """A folder as a workspace may see it: which of its files are allowed, and how replies name them."""
 
 import os
+from collections.abc import Callable, Collection
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -42,7 +43,10 @@ class Scope:
         return not self._has_denials or self._verdicts[path]
 
     def unreadable_notes(self, reasons: dict[str, str]) -> list[str]:
-        paths = sorted(filter(self.allows, reasons))
-        named = ", ".join(f"{shorten(self.title(path))} ({reasons[path]})" for path in paths[:_MAX_NAMED])
-        more = " …" if len(paths) > _MAX_NAMED else ""
-        return [f"{plural(len(paths), 'path')} could not be read: {named}{more}"] if paths else []
+        paths = list(filter(self.allows, reasons))
+        named = self.name_some(paths, lambda path: f" ({reasons[path]})")
+        return [f"{plural(len(paths), 'path')} could not be read: {named}"] if paths else []
+
+    def name_some(self, paths: Collection[str], remark: Callable[[str], str] = lambda path: "") -> str:
+        named = ", ".join(shorten(self.title(path)) + remark(path) for path in sorted(paths)[:_MAX_NAMED])
+        return named + " …" * (len(paths) > _MAX_NAMED)

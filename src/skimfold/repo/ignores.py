@@ -28,7 +28,7 @@ class Ignores(NamedTuple):
     @classmethod
     def above(cls, folder: Path, *, inherit: bool) -> tuple["Ignores", bool]:
         """The rules that reach a folder from outside, and whether they ignore it or a folder that holds it."""
-        ignores, ignored = cls(in_git(folder)), False
+        ignores, ignored = cls(checkout_of(folder) is not None), False
         if not inherit:
             return ignores, False
         ignores = ignores._replace(layers=(_Layer(len(_NAMES), len(_prefix(folder)), _global_rules()),))
@@ -56,8 +56,9 @@ class Ignores(NamedTuple):
         return False
 
 
-def in_git(folder: Path) -> bool:
-    return any(map(_is_checkout, [folder, *folder.parents]))
+def checkout_of(folder: Path) -> Path | None:
+    """The top of the nearest git checkout that holds a folder."""
+    return next(filter(_is_checkout, [folder, *folder.parents]), None)
 
 
 def _is_checkout(folder: Path) -> bool:

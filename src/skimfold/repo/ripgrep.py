@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+from skimfold.repo.folders import tidy_path
+
 _POLL_SECONDS = 0.1
 _MAX_ERROR_BYTES = 1 << 20
 
@@ -67,7 +69,7 @@ class Run:
             path, _, reason = line.removeprefix("rg: ").rpartition(": ")
             if " (os error " in reason:
                 path = path.partition(": IO error for operation on ")[0]
-                found[path.replace(os.sep, "/").removeprefix("./")] = reason.partition(" (os error ")[0]
+                found[tidy_path(path)] = reason.partition(" (os error ")[0]
         return found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skimfold.repo import ripgrep
-from skimfold.repo.ignores import Ignores, in_git
+from skimfold.repo.ignores import Ignores, checkout_of
 
 _READ_BYTES = 1 << 18
 
@@ -24,23 +24,26 @@ class Tree(NamedTuple):
         trees = [cls(folder, "own")] if ignored else [cls(folder, "all"), cls(folder, "own")]
         return next((tree for tree in trees if not tree._hides_everything()), cls(folder, "none"))
 
+    def _inherited(self) -> Ignores:
+        return Ignores.above(self.folder, inherit=self.honours == "all")[0]
+
     def _hides_everything(self) -> bool:
         """True under `out/*`, or a `*` inside the folder, unless other rules bring files back."""
-        ignores = Ignores.above(self.folder, inherit=self.honours == "all")[0].inside(self.folder)
+        ignores = self._inherited().inside(self.folder)
         return ignores.hides((self.folder / "any name").as_posix(), False) and all(
             path.endswith((".gitignore", ".gitkeep")) for path in self.walk({})
         )
 
     def ripgrep_options(self) -> list[str]:
         options = ["--hidden", "--glob=!.git", "--no-ignore-messages"]
-        if not in_git(self.folder):  # in a checkout, this would let in the rules of folders above it
+        if not checkout_of(self.folder):  # in a checkout, this would let in the rules of folders above it
             options.append("--no-require-git")
         lifted = {"all": [], "own": ["--no-ignore-parent", "--no-ignore-global"], "none": ["--no-ignore"]}
         return options + lifted[self.honours]
 
     def walk(self, unreadable: dict[str, str], check: Callable[[], None] = lambda: None) -> Iterator[str]:
         """Relative paths, found without ripgrep. Folders that cannot be read are added to `unreadable`."""
-        waiting = [("", Ignores.above(self.folder, inherit=self.honours == "all")[0])]
+        waiting = [("", self._inherited())]
         base = self.folder.as_posix().removesuffix("/")
         while waiting:
             check()

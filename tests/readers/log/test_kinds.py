@@ -78,4 +78,4 @@ def test_identical_lines_are_counted():
 
 def test_a_file_that_is_not_a_log_is_shown_exactly():
     lines = [f"say('\x1b[1m{name(number)}')" for number in range(900)]
-    assert f"|{lines[0]}\n" in view(lines, file_name="/work/story.xyz")
+    assert f"|{lines[0]}\n" in view(lines, file_name="/books/story.xyz")

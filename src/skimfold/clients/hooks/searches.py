@@ -12,8 +12,9 @@ from skimfold.core.render import Renderer
 from skimfold.core.snapshot import Origin
 from skimfold.operations.call import Call
 from skimfold.operations.grep_view import view_printed_grep
-from skimfold.repo.folders import Tally
+from skimfold.repo.folders import tidy_path
 from skimfold.repo.grep.printed import parse_printed
+from skimfold.repo.tally import Tally
 
 _NAME_AND_COUNT = re.compile(rb"(.*?)(?::(\d{1,9}))?\r?", re.DOTALL)
 
@@ -37,7 +38,7 @@ def _listed_files(data: bytes, base: Path) -> dict[str, int] | None:
         if not parts or not os.path.isfile(base / (name := os.fsdecode(parts[1]))):
             return None
         if count := int(parts[2] or 1):
-            counts[name.replace(os.sep, "/").removeprefix("./")] = count
+            counts[tidy_path(name)] = count
     return counts
 
 

@@ -12,7 +12,7 @@ from skimfold.core.matching import compile_pattern, find_matches
 from skimfold.core.regions import Folding, Item, Note, Request, Row, clipped_row, plural
 from skimfold.core.text import Text
 from skimfold.readers.log.diff import MAX_DIFF_LINES, Diff, File
-from skimfold.readers.log.query import terms_of
+from skimfold.readers.log.query import NO_ANSWER, terms_of
 
 _LOCK_FILE = re.compile(r"[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?$|shrinkwrap\.json$|go\.sum$|Package\.resolved$")
 _GENERATED_FILE = re.compile(
@@ -128,7 +128,7 @@ class _DiffView:
                 f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a query can name one"
             )
         if self._request.query.strip() and not self._answers:
-            yield Note("no line matches the query")
+            yield NO_ANSWER
         if self._text.line_count > MAX_DIFF_LINES:
             yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
 

@@ -1,6 +1,5 @@
 """Reads the lines that a view may draw on."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,7 +8,7 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.log.cues import Cue
 from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
 from skimfold.readers.log.oddities import mark_odd_numbers
-from skimfold.readers.log.query import terms_of
+from skimfold.readers.log.query import patterns_of, terms_of
 from skimfold.readers.log.survey import alarm_pattern, survey
 
 # Up to these sizes every line is read closely, which takes about a second at the limit.
@@ -67,7 +66,7 @@ class _Reader:
         self._text = text
         self._request = request
         self._maker = LineMaker()
-        self._terms = [re.compile(re.escape(term), re.IGNORECASE) for term in terms_of(request.query)]
+        self._terms = patterns_of(terms_of(request.query))
 
     def lines_at(self, number: int, stored: str | None = None) -> list[Line]:
         """The line, or the telling pieces of a very long one."""

@@ -153,9 +153,9 @@ class Picker:
         many = _MANY_FINDINGS if is_alarm and Cue.DIAGNOSTIC in line.cues else _MANY
         if excerpt.templates[line.template] >= many and self._templates[line.template] >= examples:
             return True
-        # In a CI log, a plain list of files or links may be all that a tool has to say.
         if not self._involved[index] and not line.has_text:
             return True
+        # In a CI log, a plain list of files or links may be all that a tool has to say.
         if matters or (self._has_exit and not line.cues & (QUIET | {Cue.WARNING, Cue.LEVEL})):
             return False
         kin = excerpt.forms[line.form]

@@ -4,6 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
+from skimfold.core.regions import Note
+
+NO_ANSWER = Note("no line matches the query")
+
 _MAX_TERMS = 8
 _WORD = re.compile(r"\w(?:[\w./:-]*\w)?")
 # A line is an answer when it scores at least this share of the best line's score.
@@ -15,6 +19,10 @@ def terms_of(query: str) -> list[str]:
     phrase = query.strip().lower()
     words = [word for word in _WORD.findall(phrase) if len(word) > 1]
     return list(dict.fromkeys([phrase, *words]))[:_MAX_TERMS] if phrase else []
+
+
+def patterns_of(terms: Sequence[str]) -> list[re.Pattern[str]]:
+    return [re.compile(re.escape(term), re.IGNORECASE) for term in terms]
 
 
 def answers(texts: Sequence[str], terms: Sequence[str]) -> list[int]:

@@ -11,7 +11,7 @@ from skimfold.readers.log.kinds import Kind, drops_timestamps, kind_of
 from skimfold.readers.log.layout import Layout
 from skimfold.readers.log.lines import Excerpt
 from skimfold.readers.log.picking import Picker
-from skimfold.readers.log.query import answers, terms_of
+from skimfold.readers.log.query import NO_ANSWER, answers, terms_of
 from skimfold.readers.log.ranking import rank
 from skimfold.readers.log.rows import Rows
 
@@ -44,7 +44,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
 
     request.check()
     layout = Layout(excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER)
-    notes = [Note("no line matches the query")] if terms and not matching else []
+    notes = [NO_ANSWER] if terms and not matching else []
     if style == "unstamped":
         notes.append(Note("leading timestamps dropped"))
     return Folding(

@@ -74,7 +74,7 @@ class Retention:
     def facts_note(self, shown: Collection[int], count: int) -> Iterator[Note]:
         visible = "\n".join(self._lines[index].words for index in shown)
         hidden = [fact for fact in self._facts if fact.line not in shown and fact.text not in visible]
-        if not hidden or not count:
+        if not hidden:
             return
         named = sorted(hidden[:count], key=lambda fact: fact.line)
         listed = ", ".join(f'"{fact.text}" L{self._lines[fact.line].number}' for fact in named)

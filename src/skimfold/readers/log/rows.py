@@ -9,6 +9,7 @@ from skimfold.core.regions import Row, Style
 from skimfold.core.terminal import TIMESTAMP, on_screen, without_timestamp
 from skimfold.readers.log.cues import ALARM_WORDS, Cue
 from skimfold.readers.log.lines import JOB_COLUMNS, Line
+from skimfold.readers.log.query import patterns_of
 
 _WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
 _MIN_WHOLE_TOKENS = 40
@@ -21,7 +22,7 @@ class Rows:
         self._style = style
         self._max_tokens = max(min(_MIN_WHOLE_TOKENS, budget // 4), budget // _WHOLE_SHARE)
         self._clip_tokens = min(_CLIP_TOKENS, self._max_tokens)
-        self._terms = [re.compile(re.escape(term), re.IGNORECASE) for term in terms]
+        self._terms = patterns_of(terms)
         self._costs: dict[Line, int] = {}
 
     def whole_cost(self, line: Line) -> int:

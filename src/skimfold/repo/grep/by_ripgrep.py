@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from skimfold.core.errors import UsageError, shorten
+from skimfold.repo.folders import tidy_path
 from skimfold.repo.grep.results import Collector, Search
 from skimfold.repo.ripgrep import RipgrepError, Run
 
@@ -60,7 +61,7 @@ def _collect(messages: Iterable[bytes], collector: Collector) -> bool:
             continue
         event = json.loads(message)
         if event["type"] == "begin":
-            wanted = collector.begin(os.fsdecode(_bytes(event["data"]["path"])).replace(os.sep, "/").removeprefix("./"))
+            wanted = collector.begin(tidy_path(os.fsdecode(_bytes(event["data"]["path"]))))
         elif event["type"] == "end":
             collector.end(is_binary=event["data"]["binary_offset"] is not None)
         elif event["type"] == "summary":

@@ -26,6 +26,7 @@ _ESCAPES = {
 
 def search_files(search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
     """Gives the paths that could not be read, with reasons. Raises `UsageError`."""
+    # As written first, so that an error quotes the caller's own pattern.
     pattern = compile_pattern(search.pattern, regex=not search.literal, ignore_case=search.ignore_case)
     if not search.literal:
         widened = _CLASS_OR_ESCAPE.sub(_widen, search.pattern)

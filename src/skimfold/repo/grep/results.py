@@ -75,7 +75,7 @@ class Collector:
 
     def __init__(self, search: Search, title_of: Callable[[str], str | None]) -> None:
         self._folder, self._separated = search.tree.folder, search.context > 0
-        self.title_of = title_of
+        self._title_of = title_of
         self._buffer = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 (see `close`)
         self._extents: list[tuple[FileHits, int, int]] = []
         self._file: FileHits | None = None
@@ -83,7 +83,7 @@ class Collector:
 
     def begin(self, path: str) -> bool:
         """Whether the file's lines are wanted."""
-        title = self.title_of(path)
+        title = self._title_of(path)
         self._file = None if title is None else FileHits(title, self._folder / path)
         self._prefix = os.fsencode((title or "").replace("\n", "\\n"))
         self._start, self._last_line = self._size, 0

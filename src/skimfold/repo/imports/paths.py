@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from skimfold.repo.folders import folder_of
+from skimfold.repo.folders import folder_of, folders_above
 
 _MAX_MANIFEST_BYTES = 1 << 20
 _MAX_NAMESAKES = 200  # with more, an import is too vague to count
@@ -67,11 +67,3 @@ def nearest(candidates: list[str], importer: str) -> list[str]:
         return candidates[: len(candidates) == 1]
     folders = folders_above(importer)
     return [min(candidates, key=lambda path: (-sum(map(path.startswith, folders)), len(path), path))]
-
-
-def folders_above(path: str) -> list[str]:
-    """From the nearest to the top one."""
-    folders = [folder_of(path)]
-    while folders[-1]:
-        folders.append(folder_of(folders[-1]))
-    return folders

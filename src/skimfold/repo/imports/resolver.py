@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from skimfold.repo.folders import folder_of
-from skimfold.repo.imports.paths import Paths, folders_above, nearest
+from skimfold.repo.folders import folder_of, folders_above
+from skimfold.repo.imports.paths import Paths, nearest
 from skimfold.repo.imports.scripts import Scripts
 
 _SOURCE_FOLDERS = ("", "src", "lib", "python")

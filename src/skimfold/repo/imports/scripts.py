@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from skimfold.core import jsonc
-from skimfold.repo.folders import folder_of
-from skimfold.repo.imports.paths import Paths, folders_above, nearest
+from skimfold.repo.folders import folder_of, folders_above
+from skimfold.repo.imports.paths import Paths, nearest
 
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte", ".d.ts")
 _COMPILED = re.compile(r"\.[cm]?jsx?$")  # TypeScript imports `./a.js` and means `./a.ts`

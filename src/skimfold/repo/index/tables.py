@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import skimfold
+from skimfold.repo.ignores import checkout_of
 from skimfold.repo.index import postings
 from skimfold.repo.index.extract import Facts, Kind
 from skimfold.repo.roles import Role
@@ -56,7 +57,7 @@ _loaded: tuple[int | None, Mapping[str, File]] = (None, {})
 
 def open_database(indexes: Path, folder: Path) -> Database:
     """All folders of one checkout share a file, and so its contents."""
-    checkout = next((above for above in [folder, *folder.parents] if os.path.exists(above / ".git")), folder)
+    checkout = checkout_of(folder) or folder
     name = hashlib.sha256(os.fsencode(checkout) + _extraction_version()).hexdigest()[:24]
     return Database(indexes / f"repo-{name}.db", _MIGRATIONS, disposable=True)
 
@@ -124,9 +125,8 @@ def _save_file(connection: sqlite3.Connection, folder_id: int, seen: Sighting) -
         connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (seen.stamp, content[0], old[0]))
         return None
     values = (folder_id, path, seen.role, seen.stamp, content[0])
-    return connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid or 0, _path_tokens(
-        seen.path
-    )
+    added = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values)
+    return added.lastrowid or 0, _path_tokens(seen.path)
 
 
 def forget(connection: sqlite3.Connection, folder: Path, paths: Iterable[str]) -> None:
