@@ -13,6 +13,7 @@ from pathlib import Path
 
 import tomlkit
 from model import Messages, Model, Responses, ResponsesWithCode, ToolCall
+from project import write
 
 SKIMFOLD = Path(sys.executable).with_name("skimfold")
 _WAIT_SECONDS = 120
@@ -180,9 +181,3 @@ class Codex(Client):
 class CodexInCodeMode(Codex):
     api = ResponsesWithCode
     model_setting = ""
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="")
-    return path

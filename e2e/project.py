@@ -2,9 +2,8 @@
 
 import re
 
-from agents import write
-
 FUNCTIONS = 80
+LAST_FUNCTION = f"step_{FUNCTIONS - 1}"
 BODY_LINE = "    total += 1\n"
 FAILURE = "FAILED tests/test_cart.py::test_total - AssertionError: assert 41 == 42"
 RUN_LINES = 20_000
@@ -17,6 +16,12 @@ echo '{FAILURE}'
 echo '1 failed, {RUN_LINES - 2} passed in 1.00s' >&2
 exit 3
 """
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="")
+    return path
 
 
 def create_project(work):

@@ -4,11 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 
-from agents import SKIMFOLD, write
-from project import BODY_LINE, FAILURE, FUNCTIONS, RUN_LINES, handle_in
+from agents import SKIMFOLD
+from project import BODY_LINE, FAILURE, LAST_FUNCTION, RUN_LINES, handle_in, write
 
 REPOSITORY = Path(__file__).parent.parent
-LAST_FUNCTION = f"step_{FUNCTIONS - 1}"
 
 
 def set_permissions(claude, **rules):

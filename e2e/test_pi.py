@@ -2,10 +2,9 @@
 
 import re
 
-from agents import SKIMFOLD, write
-from project import BODY_LINE, FAILURE, FUNCTIONS, RUN_LINES
+from agents import SKIMFOLD
+from project import BODY_LINE, FAILURE, LAST_FUNCTION, RUN_LINES, write
 
-LAST_FUNCTION = f"step_{FUNCTIONS - 1}"
 ONE_FILE_GREP = {"pattern": "total", "path": "steps.py", "limit": 600}
 # Takes over two of pi's names, as an extension for a container or a remote machine does.
 OTHER_EXTENSION = """

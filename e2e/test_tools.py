@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agents import Codex
 from model import offered_tools
-from project import BODY_LINE, FUNCTIONS, handle_in
+from project import BODY_LINE, LAST_FUNCTION, handle_in
 
 from skimfold.clients.setup.rule import RULE
 
@@ -24,7 +24,7 @@ def test_a_model_opens_expands_and_patches_a_file_and_calls_a_wrapped_server(cli
         assert RULE.splitlines()[0] in json.dumps(model.request)
 
         outline = model.skim("open", path="steps.py").text
-        assert f"step_{FUNCTIONS - 1}" in outline and BODY_LINE not in outline
+        assert LAST_FUNCTION in outline and BODY_LINE not in outline
         body = model.skim("expand", handle=handle_in(outline), anchors=["step_7"]).text
         assert f"def step_7(total):\n{BODY_LINE * 30}    return total + 7" in body
         patched = model.skim("patch", handle=handle_in(outline), anchor="step_7", old_text="+ 7", new_text="* 7")
