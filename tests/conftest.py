@@ -61,3 +61,8 @@ def session(work):
 
     with skimfold.Session() as session:
         yield session
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

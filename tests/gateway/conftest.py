@@ -4,11 +4,6 @@ from skimfold.cli.parser import build_parser
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def log(tmp_path):
     return tmp_path / "upstream.log"
 

@@ -9,8 +9,8 @@ import sys
 import anyio
 import psutil
 import pytest
-from support.gateway_rig import ERAS, configure, events, eventually, gateway, hits, is_running, scripted, text
-from support.programs import SKIMFOLD, posix_only
+from support.gateway_rig import ERAS, configure, events, eventually, gateway, hits, scripted, text
+from support.programs import SKIMFOLD, is_running, posix_only
 
 from skimfold.store.home import Home
 from skimfold.store.ledger import open_ledger

@@ -1,6 +1,5 @@
 import contextlib
 import itertools
-import json
 import os
 import sqlite3
 import stat
@@ -11,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.programs import posix_only
+from support.samples import ledger_lines
 
 from skimfold.core.errors import StoreError
 from skimfold.store.home import Home
@@ -63,7 +63,7 @@ def test_the_log_file_has_the_same_entries_in_order(record, figures, work, monke
     monkeypatch.setenv("SKIM_LOG_FILE", str(work / "calls.jsonl"))
     record(tokens_in=900, tokens_out=100, origin="caf\udce9\n.py", outcome="view", handle="h000001")
     record("skim_expand", tokens_out=30, handle="h000001", asked="x" * 5000)
-    lines = [json.loads(line) for line in (work / "calls.jsonl").read_bytes().splitlines()]
+    lines = ledger_lines(work / "calls.jsonl")
     extras = [{"id": number, "tokens_saved": saved} for number, saved in [(1, 800), (2, -30)]]
     assert [line | extra for line, extra in zip(lines, extras, strict=True)] == [
         {"version": 1} | call for call in reversed(figures()["recent"])

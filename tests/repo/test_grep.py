@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+from support.programs import posix_only
+from support.samples import body
 
 import skimfold
 from skimfold.core import tokens
@@ -13,8 +15,6 @@ from skimfold.core.errors import AccessError, SourceError, UsageError
 from skimfold.core.replies import parse_reply
 from skimfold.repo import ripgrep
 from skimfold.repo.grep import results
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names, modes or symlinks")
 
 
 @pytest.fixture(params=["ripgrep", "fallback"])
@@ -26,9 +26,7 @@ def engine(request, monkeypatch):
 
 
 def exact(session, reply):
-    if not reply.handle:
-        return ""
-    return "".join(row.text for row in parse_reply(session.expand(reply.handle, "L1-", budget=200_000).text)[0].rows)
+    return body(session.expand(reply.handle, "L1-", budget=200_000)) if reply.handle else ""
 
 
 def files_of(session, *arguments, **options):

@@ -6,20 +6,14 @@ import signal
 import subprocess
 
 import anyio
-import psutil
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
-from support.programs import SKIMFOLD, posix_only
+from support.programs import SKIMFOLD, is_running, posix_only
 from support.samples import CART, body, eventually
 
 from skimfold.core import tokens
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
 
 
 def connect(*options, mode="auto", **env):
@@ -37,11 +31,7 @@ async def text(client, tool, **arguments):
 
 def sleeper(work):
     path = work / "child"
-    return psutil.Process(int(eventually(lambda: path.exists() and path.read_text(encoding="utf-8"))))
-
-
-def has_ended(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return int(eventually(lambda: path.exists() and path.read_text(encoding="utf-8")))
 
 
 @pytest.mark.parametrize(("mode", "era"), [("auto", "2026"), ("legacy", "2025")])
@@ -89,7 +79,7 @@ async def test_a_running_command_reports_progress_blocks_nothing_and_dies_when_c
                 assert CART in await text(client, "skim_open", path="cart.py")
             child = sleeper(work)
             group.cancel_scope.cancel()
-        await anyio.to_thread.run_sync(eventually, lambda: has_ended(child))
+        await anyio.to_thread.run_sync(eventually, lambda: not is_running(child))
 
 
 async def test_a_server_started_at_home_works_in_the_project_that_cursor_names(write, work, home, monkeypatch):
@@ -123,4 +113,4 @@ def test_no_command_outlives_the_server(work, end):
         child = sleeper(work)
         end(server)
         server.wait(30)
-    eventually(lambda: has_ended(child))
+    eventually(lambda: not is_running(child))

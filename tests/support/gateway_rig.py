@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import anyio
-import psutil
 from mcp import Client
 from mcp.shared.memory import create_client_server_memory_streams
 
@@ -67,12 +66,6 @@ def hits(reply):
 
 def events(log):
     return log.read_text("utf-8").splitlines() if log.exists() else []
-
-
-def is_running(pid):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 async def eventually(check):

@@ -29,5 +29,8 @@ def pi(tool, arguments, **more):
     return answer_event("pi", {"tool": tool, "input": arguments, "cwd": os.getcwd(), "session": "one", **more})
 
 
-def ledger_lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+def write_matches(write, line):
+    """Thirty files in lib that each hold a line nine times. Gives the file's name and the number of each such line."""
+    for number in range(30):
+        write(f"lib/part_{number}.py", f"def use_{number}():\n" + f"{line}\n" * 9)
+    return [(f"part_{number}.py", row) for number in range(30) for row in range(2, 11)]

@@ -1,9 +1,11 @@
-"""Runs the installed command as a user would."""
+"""Runs the installed command as a user would, and watches processes."""
 
+import contextlib
 import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 SKIMFOLD = [sys.executable, "-m", "skimfold"]
@@ -16,3 +18,16 @@ def skimfold(*arguments, stdin=b"", **env):
         [*SKIMFOLD, *map(str, arguments)], input=stdin, capture_output=True, env=os.environ | env, timeout=120
     )
     return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def imported(*arguments, stdin=""):
+    """The modules that Python loads when it is run with these arguments."""
+    command = [sys.executable, "-X", "importtime", *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def is_running(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False

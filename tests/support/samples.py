@@ -1,5 +1,6 @@
 """Text for tests, and ways to read replies."""
 
+import json
 import time
 
 from skimfold.core.replies import parse_reply
@@ -47,3 +48,7 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def ledger_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]

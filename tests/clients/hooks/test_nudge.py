@@ -1,11 +1,12 @@
-import json
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.hook_events import BODY_LINE, LARGE_SOURCE, claude, ledger_lines
+from support.client_files import place
+from support.hook_events import BODY_LINE, LARGE_SOURCE, claude
 from support.programs import posix_only
+from support.samples import ledger_lines
 
 from skimfold.core.errors import AccessError, SettingsError
 from skimfold.core.replies import parse_reply
@@ -17,8 +18,7 @@ def nudge(path, more=None, **event):
 
 
 def write_rules(path, **rules):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"permissions": rules}), encoding="utf-8")
+    place(path, {"permissions": rules})
 
 
 @pytest.fixture

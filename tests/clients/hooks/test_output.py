@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from support.hook_events import PASSING_RUN, claude, ledger_lines
-from support.samples import body
+from support.hook_events import PASSING_RUN, claude, write_matches
+from support.samples import body, ledger_lines
 
 from skimfold.clients.hooks.commands import purpose_of
 from skimfold.core.replies import parse_reply
@@ -26,9 +26,7 @@ def everything(session, view):
 @pytest.fixture
 def matches(write):
     line = "    needle(1, 'a long enough argument, so that the result passes the limit')"
-    for number in range(30):
-        write(f"lib/part_{number}.py", f"def use_{number}():\n" + f"{line}\n" * 9)
-    return "".join(f"lib/part_{number}.py:{row}:{line}\n" for number in range(30) for row in range(2, 11))
+    return "".join(f"lib/{name}:{row}:{line}\n" for name, row in write_matches(write, line))
 
 
 def test_long_output_becomes_a_view_that_expands_to_all_of_it(session, work, monkeypatch):

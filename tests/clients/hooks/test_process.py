@@ -1,11 +1,10 @@
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from support.hook_events import LARGE_SOURCE, PASSING_RUN, claude_event
-from support.programs import SKIMFOLD, skimfold
+from support.programs import SKIMFOLD, imported, skimfold
 
 from skimfold.clients.hooks.registration import claude_hooks
 
@@ -15,12 +14,6 @@ PLUGIN = Path(__file__).parents[3] / "plugin"
 def long_output():
     event = claude_event("PostToolUse", "Bash", {"command": "pytest"}, tool_response={"stdout": f"\u00e9{PASSING_RUN}"})
     return json.dumps(event, ensure_ascii=False).encode()
-
-
-def imported(*arguments, stdin=""):
-    command = [sys.executable, "-X", "importtime", *arguments]
-    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
 def test_the_registered_hook_answers_and_uses_the_chosen_home(work, state):

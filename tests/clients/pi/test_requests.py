@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 
 import pytest
-from support.hook_events import BODY_LINE, LARGE_SOURCE, PASSING_RUN, pi
+from support.hook_events import BODY_LINE, LARGE_SOURCE, PASSING_RUN, pi, write_matches
 from support.samples import CART, body
 
 from skimfold.clients.pi.extension import extension_source
 from skimfold.core.replies import parse_reply
+from skimfold.store.expiry import DAY_SECONDS
 
-DAY_SECONDS = 86_400
 CLASSES = "".join(
     f"class Shape{n}:\n"
     + "".join(f"    def side_{m}(self, with_a_long_name, and_\u00e9):\n        pass\n" for m in range(9))
@@ -34,9 +34,7 @@ def linked(reply):
 @pytest.fixture
 def matches(write):
     line = "    needle(1, 'a long enough argument, so that the r\u00e9sult passes the limit')"
-    for number in range(30):
-        write(f"lib/part_{number}.py", f"def use_{number}():\n" + f"{line}\n" * 9)
-    return "\n".join(f"part_{number}.py:{row}: {line}" for number in range(30) for row in range(2, 11))
+    return "\n".join(f"{name}:{row}: {line}" for name, row in write_matches(write, line))
 
 
 def test_a_large_read_is_nudged_once_and_a_range_never(write):
