@@ -6,13 +6,14 @@ import pytest
 from support.gateway_rig import configure, directory, hits, scripted
 
 from skimfold.core.errors import SettingsError, UsageError
+from skimfold.core.progress import unreported
 from skimfold.gateway.indexing import index_directory
 from skimfold.store.home import Home
 
 
 def index_all():
     with directory() as known:
-        return index_directory(known, [], lambda *_: None)
+        return index_directory(known, [], unreported)
 
 
 def test_index_list_search_stats_and_call_agree(command):

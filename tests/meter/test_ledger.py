@@ -13,8 +13,9 @@ from support.programs import posix_only
 from support.samples import ledger_lines
 
 from skimfold.core.errors import StoreError
+from skimfold.store.credits import Claim
 from skimfold.store.home import Home
-from skimfold.store.ledger import Claim, archive, last_used_by_client
+from skimfold.store.ledger import archive, last_used_by_client
 
 _SESSIONS = itertools.count()
 _RANGES = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 30)).map(sorted), min_size=1, max_size=8)
@@ -107,7 +108,9 @@ def test_a_damaged_ledger_is_kept_and_announced(record, figures, state):
 
 _WRITER = """
 from skimfold.store.home import Home
-from skimfold.store.ledger import Claim, Entry, Ledger
+from skimfold.store.credits import Claim
+from skimfold.store.ledger import Entry
+from skimfold.store.ledger import Ledger
 ledger = Ledger(Home.find(), "shared")
 for line in range(1, 101):
     ledger.record(Entry("fold", "", "", "", 10, 1, 1.0, "view", False), [Claim("file", line, line, 10, 25_000)])

@@ -2,12 +2,14 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+
+from skimfold.core.progress import Progress
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[float, float | None, str], None]]:
-    """Gives a function of (done, total, message). The bar appears at its first call and vanishes at the end."""
+def progress_bar() -> Iterator[Progress]:
+    """The bar appears at its first call and vanishes at the end."""
     with contextlib.ExitStack() as stack:
         bar = None
 
@@ -17,10 +19,11 @@ def progress_bar() -> Iterator[Callable[[float, float | None, str], None]]:
                 return
             if bar is None:
                 from rich.console import Console
-                from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+                from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+                from rich.progress import Progress as Bar
 
                 columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
-                bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+                bar = Bar(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
                 stack.enter_context(bar).add_task(message, total=total)
             bar.update(bar.task_ids[0], completed=done, total=total, description=message)
 

@@ -14,6 +14,7 @@ from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.progress import progress_bar
 from skimfold.cli.settings_options import add_settings_options, settings_from
 from skimfold.core.errors import SettingsError, UsageError, shorten
+from skimfold.core.progress import unreported
 from skimfold.core.regions import plural
 from skimfold.operations.call import Call
 from skimfold.operations.parameters import checked
@@ -69,7 +70,7 @@ def _run(action: Action, options: argparse.Namespace) -> int:
     home = Home.find()
     with contextlib.closing(Directory(home, settings_from(options), Path.cwd())) as directory:
         if not directory.entries and not directory.problems:
-            profiles = ", ".join(sorted(path.stem for path in home.profile("any").parent.glob("*.json")))
+            profiles = ", ".join(sorted(path.stem for path in home.profiles.glob("*.json")))
             hint = f"Choose a client's wrapped servers with --profile: {profiles}."
             if not profiles or options.profile:
                 hint = f"Run `skimfold wrap`, or add them under mcpServers in {home.config}."
@@ -210,7 +211,7 @@ def _login(directory: "Directory", options: argparse.Namespace) -> int:
             shutil.rmtree(folder)
         print(f"{id}: no login is stored now.")
         return 0
-    return _print_servers(index_directory(directory, [id], lambda done, total, message: None, interactive=True))
+    return _print_servers(index_directory(directory, [id], unreported, interactive=True))
 
 
 def _approve(directory: "Directory", options: argparse.Namespace) -> int:

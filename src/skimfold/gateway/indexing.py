@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from skimfold.core.errors import StoreError
+from skimfold.core.progress import Progress
 from skimfold.gateway.catalog import count_schema_tokens
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import ModelError
-from skimfold.operations.call import Progress
 
 
 @dataclass(frozen=True)

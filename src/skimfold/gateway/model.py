@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skimfold.core.errors import StoreError, shorten
+from skimfold.core.progress import Progress
 from skimfold.gateway.errors import ModelError
-from skimfold.operations.call import Progress
 from skimfold.store.files import private_folder, write_private
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings

@@ -8,13 +8,13 @@ import anyio
 from mcp import MCPError, types
 
 from skimfold.core.errors import SkimError
+from skimfold.core.progress import Progress
 from skimfold.gateway import results
 from skimfold.gateway.callers import Caller, unattended
 from skimfold.gateway.calling import call_tool
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.pool import Pool
-from skimfold.operations.call import Progress
 
 
 def call_once(directory: Directory, name: str, arguments: dict[str, Any], progress: Progress) -> types.CallToolResult:

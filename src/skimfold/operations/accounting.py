@@ -6,7 +6,7 @@ from skimfold.core import tokens
 from skimfold.core.errors import HandleError
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
-from skimfold.store.ledger import Claim
+from skimfold.store.credits import Claim
 
 # The most that clients show of one read, and of one command.
 MAX_READ_TOKENS = 25_000

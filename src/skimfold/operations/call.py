@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from skimfold.core import tokens
 from skimfold.core.errors import CancelledError
+from skimfold.core.progress import Progress, unreported
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.operations import accounting
 from skimfold.operations.workspace import Workspace
-from skimfold.store.ledger import Claim, Entry
-
-Progress = Callable[[float, float | None, str], None]  # done, total if known, message
+from skimfold.store.credits import Claim
+from skimfold.store.ledger import Entry
 
 _FIRST_HANDLE = re.compile(r"\[(h[0-9a-f]{6,}) ")
 
@@ -37,7 +37,7 @@ class Reply:
 class Call:
     def __init__(self, workspace: Workspace, progress: Progress | None = None) -> None:
         self.workspace = workspace
-        self.progress: Progress = progress or (lambda done, total, message: None)
+        self.progress: Progress = progress or unreported
         self.cancelled = threading.Event()
         # For the ledger.
         self.origin = self.asked = ""

@@ -13,7 +13,9 @@ from skimfold.operations import accounting
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.workspace import Workspace
 from skimfold.server.protocol import AFTER_REPLY_SECONDS
-from skimfold.store.ledger import SCHEMAS_TOOL, Claim, Entry
+from skimfold.store.credits import Claim
+from skimfold.store.ledger import Entry
+from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
 
 
 class Bookkeeper:
@@ -28,7 +30,7 @@ class Bookkeeper:
                 {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
             ]
             reply = Reply(json.dumps(shown, separators=(",", ":")) + instructions)
-            Call(self._workspace).recorded("tools/list", lambda: reply)
+            Call(self._workspace).recorded(LISTING_TOOL, lambda: reply)
 
         self._later(record)
 

@@ -21,8 +21,12 @@ class Home:
     def config(self) -> Path:
         return self.path / "config.json"
 
+    @property
+    def profiles(self) -> Path:
+        return self.path / "profiles"
+
     def profile(self, name: str) -> Path:
-        return self.path / "profiles" / f"{name}.json"
+        return self.profiles / f"{name}.json"
 
     @property
     def ledger(self) -> Path:

@@ -13,9 +13,7 @@ from skimfold.core.errors import StoreError, shorten
 from skimfold.store.credits import Claim, credit
 from skimfold.store.database import Database
 from skimfold.store.home import Home
-from skimfold.store.ledger_schema import MIGRATIONS, ROLLUPS, SCHEMAS_TOOL
-
-__all__ = ["SCHEMAS_TOOL", "Claim", "Entry", "Ledger", "archive", "last_used_by_client", "open_ledger"]
+from skimfold.store.ledger_schema import LISTING_TOOL, MIGRATIONS, ROLLUPS, SCHEMAS_TOOL
 
 _LOG_FORMAT_VERSION = 1
 _MAX_FIELD_CHARS = 300
@@ -89,6 +87,14 @@ def last_used_by_client(home: Home) -> dict[str, float]:
         return {}
     with contextlib.closing(open_ledger(home)) as ledger:
         return dict(ledger.query("SELECT client, last_used FROM clients"))
+
+
+def last_call_time(home: Home, clients: Sequence[str]) -> float | None:
+    """When any of these clients last called a tool. Listing the tools is the client's own doing, and does not count."""
+    sql = f"SELECT max(time) FROM calls WHERE tool NOT IN (?, ?) AND client IN ({', '.join('?' * len(clients))})"
+    with contextlib.closing(open_ledger(home)) as ledger:
+        last: float | None = ledger.query(sql, LISTING_TOOL, SCHEMAS_TOOL, *clients)[0][0]
+    return last
 
 
 def _bounded(text: str) -> str:

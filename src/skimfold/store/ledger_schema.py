@@ -1,5 +1,6 @@
 """The ledger's tables. `calls` is the record; triggers keep running sums of it, so that no reader has to scan it."""
 
+LISTING_TOOL = "tools/list"  # what it cost to show skimfold's own tools to a client
 SCHEMAS_TOOL = "schemas"  # not a call: its `source_tokens` are the upstream schemas that the gateway kept out
 MINUTE_SECONDS = 60
 QUARTER_SECONDS = 900  # every time zone's midnight falls on a quarter of an hour

@@ -44,13 +44,17 @@ class _Entry(NamedTuple):
         return digest_of(repr((kind, source, outcome, notes, self.digest, self.decoding.codec)).encode())
 
 
+def open_handles(home: Home) -> Database:
+    return Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)
+
+
 class Store:
     """`title` gives a path as this process shows it. A `stamp` is whatever tells later that a file has changed."""
 
     def __init__(self, home: Home, limits: expiry.Limits, title: Callable[[str], str]) -> None:
         self._home, self._limits, self._title = home, limits, title
         self._blobs = Blobs(home.blobs)
-        self._database = Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)
+        self._database = open_handles(home)
         self.lineage = Lineage(self._database)
 
     def save(self, origin: Origin, data: bytes, decoding: Decoding, stamp: str = "") -> Snapshot:

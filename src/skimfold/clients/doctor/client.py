@@ -23,7 +23,7 @@ from skimfold.gateway.directory import Directory
 from skimfold.gateway.entries import Launch, is_skimfold
 from skimfold.gateway.probe import why_not_starting
 from skimfold.store.home import Home
-from skimfold.store.ledger import SCHEMAS_TOOL, last_used_by_client, open_ledger
+from skimfold.store.ledger import last_call_time, last_used_by_client
 from skimfold.store.settings import load_settings
 
 _START_SECONDS = 60
@@ -111,17 +111,11 @@ def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Findin
 
 
 def _use(home: Home, setup: Setup) -> Finding:
-    """Starting the server and listing its tools is the client's doing, and not yet a use."""
     pattern = re.compile(setup.client.announced_as or re.escape(setup.client.name), re.IGNORECASE)
     names = [name for name in last_used_by_client(home) if pattern.match(name)]
     if not names:
         return Finding("note", "not used yet", f"restart {setup.client.title}")
-    sql = (
-        f"SELECT max(time) FROM calls WHERE tool NOT IN ('tools/list', ?) AND client IN ({', '.join('?' * len(names))})"
-    )
-    with contextlib.closing(open_ledger(home)) as ledger:
-        last = ledger.query(sql, SCHEMAS_TOOL, *names)[0][0]
-    if last is None:
+    if (last := last_call_time(home, names)) is None:
         return Finding(
             "note", "it has connected, but called no tool yet", "ask the agent to read a file with skim_open"
         )

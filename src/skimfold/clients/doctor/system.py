@@ -18,10 +18,9 @@ from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import LANGUAGES
 from skimfold.readers.code.source import Source
 from skimfold.repo.ripgrep import find_ripgrep
-from skimfold.store.database import Database
 from skimfold.store.home import Home
-from skimfold.store.schema import MIGRATIONS
 from skimfold.store.settings import Settings, load_settings
+from skimfold.store.snapshots import open_handles
 
 _RIPGREP_SECONDS = 10
 
@@ -96,7 +95,7 @@ def _store(home: Home) -> Finding:
     if not home.store.exists():
         return Finding("ok", f"store: empty, at {home.store}")
     try:
-        with contextlib.closing(Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)) as database:
+        with contextlib.closing(open_handles(home)) as database:
             verdict = database.query("PRAGMA quick_check")[0][0]
     except SkimError as error:
         verdict = str(error)

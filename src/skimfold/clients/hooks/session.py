@@ -19,7 +19,7 @@ def open_workspace(client: str, session: str, folder: Path) -> Iterator[Workspac
     """With the deny rules that the client's own server has, in whichever of its profiles that is."""
     home = Home.find()
     settings = load_settings(home, folder)
-    for profile in home.profile(client).parent.glob(f"{client}*.json"):
+    for profile in home.profiles.glob(f"{client}*.json"):
         own = load_settings(home, folder, profile=profile.stem).denied_paths
         settings.values["paths.deny"] = list(dict.fromkeys(settings.denied_paths + own))
     with contextlib.closing(Workspace(folder, settings=settings, session=session)) as workspace:

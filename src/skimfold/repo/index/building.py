@@ -8,14 +8,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skimfold.core.progress import Progress
 from skimfold.repo.index import tables
 from skimfold.repo.index.contents import content_key, read_limited
 from skimfold.repo.index.extract import Facts, extract, is_parsed_early
 from skimfold.repo.index.pool import Pool
 from skimfold.repo.roles import role_of
 from skimfold.store.database import Database
-
-Progress = Callable[[float, float | None, str], None]
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 10, 500
 _BATCHES_PER_WORKER = 3  # waiting or in progress; enough that a slow one leaves no core idle

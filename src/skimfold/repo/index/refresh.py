@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from skimfold.core.errors import SourceError, StoreError
+from skimfold.core.progress import Progress
 from skimfold.repo.index import tables
-from skimfold.repo.index.building import Builder, Progress
+from skimfold.repo.index.building import Builder
 from skimfold.repo.index.contents import stamp_of
 from skimfold.repo.index.reading import Index
 from skimfold.repo.walk import TooManyFilesError, Tree
