@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 
+MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
+
 # How rows show their lines: exactly, as a terminal would, or that and without the leading timestamp.
 Style = Literal["exact", "screen", "unstamped"]
 Detail = Literal["auto", "names", "signatures", "docs"]
@@ -80,3 +82,8 @@ def clipped_row(text: Text, line: int, max_chars: int, around: int = 0, end: int
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count} {noun if count == 1 else many or noun + 's'}"
+
+
+def listed(words: Sequence[str], limit: int) -> str:
+    """The first words, and a count of the rest."""
+    return ", ".join(words[:limit]) + (f" and {len(words) - limit} more" if len(words) > limit else "")

@@ -61,6 +61,10 @@ class Renderer:
 
         return self.fit(folding.levels, parts)
 
+    def note(self, *clauses: str) -> str:
+        """A reply that is one note."""
+        return self.fit(0, lambda _: [Note("; ".join(clauses))])
+
     def fit(self, levels: int, parts: Callable[[int], Sequence[Part]]) -> str:
         """The reply at the highest level, from 0 to `levels`, that fits. It fits even if level 0 does not."""
         return self.best(levels, parts) or self._last_resort(parts(0))

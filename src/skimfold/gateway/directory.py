@@ -17,6 +17,7 @@ from skimfold.gateway.policy import Policy
 from skimfold.gateway.search import Search
 from skimfold.gateway.tool import UpstreamTool
 from skimfold.operations.parameters import Param, object_schema
+from skimfold.operations.tools import ALWAYS_LOAD
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
 
@@ -75,7 +76,7 @@ class Directory:
         }
         pinned = [tool.definition | {"name": tool.name} for tool in self.pinned()]
         return [
-            tool | {"_meta": {**tool.get("_meta", {}), "anthropic/alwaysLoad": True}}
+            tool | {"_meta": {**tool.get("_meta", {}), **ALWAYS_LOAD}}
             for tool in list[dict[str, Any]]([searching, calling, *pinned])
         ]
 

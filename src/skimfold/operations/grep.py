@@ -51,7 +51,7 @@ def grep(
         except OSError as error:
             raise store_failure(Path(error.filename or "the temporary folder"), error) from error
         if not files:
-            return Reply(Renderer(budget).fit(0, lambda _: [Note("; ".join(_no_match(search, path, glob, notes)))]))
+            return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)))
         snapshot = store.save_spool(Origin("grep", printable(call.origin), "grep", tuple(notes)), spool, Decoding())
     if mode == "auto":
         return Reply(view_result(call, snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file))

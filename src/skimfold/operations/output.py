@@ -33,3 +33,8 @@ def view_unsaved(call: Call, origin: Origin, spool: Spool, request: Request, err
     origin = origin._replace(notes=(*origin.notes, f"not saved: {lost}nothing can be expanded. {error}"))
     snapshot = call.workspace.store.unsaved(origin, tail, detect_stream(spool.head))
     return first_view(call, snapshot, request)
+
+
+def label_of(ending: str, seconds: float | None) -> str:
+    """How a header names a command's output: its ending, and its duration if that is known."""
+    return ending if seconds is None else f"{ending}, {seconds:.1f} s"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from skimfold.core.anchors import line_range
 from skimfold.core.edits import Change, Editor
 from skimfold.core.errors import shorten
-from skimfold.core.regions import Folding, Item, Note, Row, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, clipped_row, plural
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
@@ -13,7 +13,6 @@ from skimfold.readers import dispatch
 from skimfold.readers.syntax import new_syntax_error
 from skimfold.store.lineage import Splice
 
-_MAX_ROW_CHARS = 240
 _MAX_WARNINGS = 8
 
 
@@ -57,7 +56,7 @@ def describe(before: Snapshot, after: Snapshot, splices: list[Splice], warnings:
         if last < first:
             steps.append(Note(f"{plural(removed, 'line')} deleted after line {first - 1}"))
         for line in range(first, min(last, first + VIEW_BUDGET, text.line_count) + 1):
-            steps.append(clipped_row(text, line, _MAX_ROW_CHARS, column if line == first else 0))
+            steps.append(clipped_row(text, line, MAX_ROW_CHARS, column if line == first else 0))
     steps = list(dict.fromkeys(steps))
 
     def items(level: int) -> list[Item]:

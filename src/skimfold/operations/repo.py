@@ -24,6 +24,7 @@ from skimfold.repo.ranking.question import MAX_QUESTION_CHARS, read_question
 from skimfold.repo.ranking.ranker import Ranking
 from skimfold.repo.tally import describe_layout
 
+_NO_FILES = "no text files here, apart from any that are ignored"
 _USUAL_FILES, _MAX_FILES = 10, 300
 _LEAST_TOKENS_PER_FILE = 20  # a bare header
 _TOKENS_PER_ANSWER, _TOKENS_PER_MAPPED_FILE = 160, 90
@@ -41,7 +42,7 @@ def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET
 
     def reply(index: Index) -> Reply:
         if not index.files:
-            return _only_note(["no text files here, apart from any that are ignored", *_gaps(index, scope)], budget)
+            return Reply(Renderer(budget).note(_NO_FILES, *_gaps(index, scope)))
         return _answer(call, scope, index, query, budget) if query.strip() else _map(call, scope, index, budget)
 
     return with_index(call.workspace.home.indexes, folder, scope.allows, reply, call.progress, call.check)
@@ -53,7 +54,8 @@ def _answer(call: Call, scope: Scope, index: Index, query: str, budget: int) -> 
         gaps.append(f"only the first {MAX_QUESTION_CHARS} characters of the query were used")
     if not ranking.paths:
         nothing = f"none of {plural(len(index.files), 'file')} matches {shorten(query.strip())!r}"
-        return _only_note([f"{nothing}; try other words, skim_grep for part of a word, or no query", *gaps], budget)
+        advice = "try other words, skim_grep for part of a word, or no query"
+        return Reply(Renderer(budget).note(nothing, advice, *gaps))
     if ranking.undefined_name:
         gaps.insert(0, f"found no definition of {shorten(ranking.undefined_name)}; these files match its words")
     cards = [
@@ -117,7 +119,3 @@ def _gaps(index: Index, scope: Scope) -> list[str]:
         if paths:
             notes.append(f"{plural(len(paths), 'file')} {what}: {scope.name_some(paths)}")
     return notes
-
-
-def _only_note(words: list[str], budget: int) -> Reply:
-    return Reply(Renderer(budget).fit(0, lambda _: [Note("; ".join(words))]))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from skimfold.core.errors import shorten
 from skimfold.core.outline import Outline, Symbol
-from skimfold.core.regions import Item, Note, Row, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Row, clipped_row, listed, plural
 from skimfold.core.render import row_text
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
-from skimfold.readers.code.rows import MAX_ROW_CHARS, body_rows, signature_rows
+from skimfold.readers.code.rows import body_rows, signature_rows
 from skimfold.repo.index.tables import File
 from skimfold.repo.ranking.passages import Passage, best_line
 
@@ -50,10 +50,8 @@ def card_for_map(snapshot: Snapshot, file: File, outline: Outline, importers: in
     entries: list[list[Item]] = [[*_naming_rows(snapshot.text, symbol)] for symbol in signed]
     shown = {symbol.name for symbol in signed}
     if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
-        more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
-        entries.append(
-            [Note(f"{'also' if signed else 'has'}: {', '.join(map(shorten, names[:_MAX_LISTED_NAMES]))}{more}")]
-        )
+        mentions = listed([shorten(name) for name in names], _MAX_LISTED_NAMES)
+        entries.append([Note(f"{'also' if signed else 'has'}: {mentions}")])
     return Card(snapshot, _summary(snapshot, file) + (f", imported by {importers}" if importers else ""), entries)
 
 

@@ -35,7 +35,7 @@ def lay_out(cards: list[Card], opening: list[Note], ending: Callable[[int], list
     return (
         renderer.best(len(steps), lambda level: parts(level, opening), lowest=min(1, len(steps)))
         or renderer.best(len(steps), lambda level: parts(level, []))
-        or renderer.fit(0, lambda _: [Note("nothing fits; raise budget")])
+        or renderer.note("nothing fits; raise budget")
     )
 
 

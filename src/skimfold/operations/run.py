@@ -8,7 +8,7 @@ from skimfold.core.regions import Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.output import view_output, view_unsaved
+from skimfold.operations.output import label_of, view_output, view_unsaved
 from skimfold.operations.shell import Outcome, run_command
 
 _PROGRESS_SECONDS = 2
@@ -36,7 +36,7 @@ def run(
                 call.progress(round(seconds, 1), None, f"running for {seconds:.0f} s, {spool.size} bytes of output")
 
         outcome = run_command(command, folder, timeout, spool.write, call.cancelled, tick)
-        origin = Origin("output", command, f"{_result(outcome)}, {outcome.seconds:.1f} s", _notes(outcome, timeout))
+        origin = Origin("output", command, label_of(_result(outcome), outcome.seconds), _notes(outcome, timeout))
         code = _STOPPED_CODES.get(outcome.ending) or (
             outcome.code if outcome.code >= 0 else _SIGNAL_BASE - outcome.code
         )

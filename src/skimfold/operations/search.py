@@ -4,7 +4,7 @@ from skimfold.core.anchors import format_place
 from skimfold.core.errors import UsageError, shorten
 from skimfold.core.matching import Match, Matches, compile_pattern, find_matches
 from skimfold.core.outline import Outline
-from skimfold.core.regions import Folding, Item, Note, Row, Style, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style, clipped_row, plural
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.replies import parse_reply
 from skimfold.core.text import Place, Text
@@ -12,7 +12,6 @@ from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import snapshot_of, standing_notes
 from skimfold.readers import dispatch
 
-_MAX_ROW_CHARS = 240
 _MAX_LISTED_LINES = 20  # matches that are not shown, but whose lines a note gives
 
 
@@ -39,7 +38,7 @@ def search(
             words.append("it was read as plain text: set regex for a pattern")
         if regex and any(mark in query for mark in ("\n", "\\n")):
             words.append("a pattern matches within one line, but plain text may span several")
-        return Reply(renderer.fit(0, lambda _: [Note("; ".join([*words, *(note.text for note in notes)]))]))
+        return Reply(renderer.note(*words, *(note.text for note in notes)))
     is_log = snapshot.origin.kind == "output" or snapshot.file_name.lower().endswith(".log")
     windows = _Windows(text, matches, dispatch.outline_of(snapshot), "screen" if is_log else "exact")
     shown = min(max_matches, len(matches.kept))
@@ -89,12 +88,12 @@ class _Windows:
                 max(done + 1, match.line - context), min(self._text.line_count, match.line + context) + 1
             ):
                 if line not in pieces:
-                    pieces[line] = [clipped_row(self._text, line, _MAX_ROW_CHARS)]
+                    pieces[line] = [clipped_row(self._text, line, MAX_ROW_CHARS)]
                 done = line
         return [*(row for line in sorted(pieces) for row in pieces[line]), *self._rest(count)]
 
     def _row(self, match: Match) -> Row:
-        row = clipped_row(self._text, match.line, _MAX_ROW_CHARS, match.column)
+        row = clipped_row(self._text, match.line, MAX_ROW_CHARS, match.column)
         if self.style == "exact":
             return row
         # A terminal shows only the last frame of a line, which may not be the one that matched.
@@ -105,7 +104,7 @@ class _Windows:
     def _add_enclosing(self, match: Match, pieces: dict[int, list[Row]]) -> None:
         symbol = self._outline.enclosing(match.line, match.column) if self._outline else None
         while symbol:
-            row = clipped_row(self._text, symbol.line, _MAX_ROW_CHARS, symbol.place.start, symbol.place.last)
+            row = clipped_row(self._text, symbol.line, MAX_ROW_CHARS, symbol.place.start, symbol.place.last)
             if symbol.line not in pieces or not row.columns:
                 pieces[symbol.line] = [row]
             symbol = symbol.parent
@@ -121,4 +120,4 @@ class _Windows:
 
 
 def _holds(row: Row, match: Match) -> bool:
-    return not row.columns or row.columns[0] <= match.column <= row.columns[1] - min(match.length, _MAX_ROW_CHARS // 2)
+    return not row.columns or row.columns[0] <= match.column <= row.columns[1] - min(match.length, MAX_ROW_CHARS // 2)

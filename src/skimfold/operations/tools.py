@@ -12,6 +12,7 @@ from skimfold.operations.parameters import Param, checked
 from skimfold.operations.workspace import Workspace
 from skimfold.store.settings import switched_on
 
+ALWAYS_LOAD = {"anthropic/alwaysLoad": True}  # in a tool's `_meta`, it keeps Claude Code from hiding the tool
 INSTRUCTIONS = (
     "Prefer these tools for large files, noisy commands and broad searches. "
     "A reply starts [HANDLE origin]; `46-90|text` is line 46 verbatim, folded to line 90; `~` is a note. "

@@ -10,7 +10,7 @@ from mcp import MCPError, types
 from skimfold.core.decoding import printable
 from skimfold.core.errors import SkimError
 from skimfold.operations.parameters import object_schema
-from skimfold.operations.tools import TOOLS, Tool
+from skimfold.operations.tools import ALWAYS_LOAD, TOOLS, Tool
 from skimfold.operations.workspace import Workspace
 from skimfold.server.protocol import text_result
 from skimfold.server.workers import ReportProgress, Workers
@@ -54,5 +54,5 @@ def _describe(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=object_schema(tool.params),
         annotations=hints,
-        _meta={"anthropic/alwaysLoad": True},
+        _meta=ALWAYS_LOAD,
     )

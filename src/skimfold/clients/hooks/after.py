@@ -5,10 +5,11 @@ from typing import Any
 
 from skimfold.clients.hooks.commands import purpose_of
 from skimfold.clients.hooks.events import CLIENT, project_of
-from skimfold.clients.hooks.folding import Printed, fold_printed, label_of
+from skimfold.clients.hooks.folding import Printed, fold_printed
 from skimfold.clients.hooks.session import open_workspace, recorded
 from skimfold.core.snapshot import Origin
 from skimfold.operations.fold import EXPAND_HINT
+from skimfold.operations.output import label_of
 
 _MAX_KEPT_STDERR_CHARS = 1000  # the client puts its own short notices there
 
@@ -30,7 +31,8 @@ def _fold_bash(event: dict[str, Any]) -> dict[str, Any] | None:
         text, errors = "\n".join(filter(None, [text.removesuffix("\n"), errors])), ""
     # The client counts exit 1 from grep or test as success, and then explains it instead of giving the code.
     failed = None if response.get("returnCodeInterpretation") else False
-    label = label_of("output" if failed is None else "exit 0", event.get("duration_ms"))
+    milliseconds = event.get("duration_ms")
+    label = label_of("output" if failed is None else "exit 0", milliseconds and milliseconds / 1000)
     lost_bytes = (response.get("persistedOutputSize") or 0) - saved.stat().st_size if saved else 0
     notes = (f"the client did not save the last {lost_bytes} bytes",) if lost_bytes > 0 else ()
     base = Path(event["cwd"]) if purpose == "search" and not notes else None

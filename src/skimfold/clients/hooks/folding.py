@@ -27,11 +27,6 @@ class Printed(NamedTuple):
     search_base: Path | None = None  # for a search, the folder that its paths count from
 
 
-def label_of(ending: str, milliseconds: float | None) -> str:
-    """A command's origin as skim_run words it, with its duration if the client told that."""
-    return ending if milliseconds is None else f"{ending}, {milliseconds / 1000:.1f} s"
-
-
 def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: "ReadRules | None" = None) -> str | None:
     """The view, or None if the client's own result is as good."""
     if _OWN_HEADER.search(printed.text):  # a reply of ours has had its budget already

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.hooks.commands import purpose_of
-from skimfold.clients.hooks.folding import Printed, fold_printed, label_of
+from skimfold.clients.hooks.folding import Printed, fold_printed
 from skimfold.clients.pi.artifacts import save_artifact
 from skimfold.clients.pi.bounds import shrunk
 from skimfold.core import tokens
 from skimfold.core.regions import Note, Request
 from skimfold.core.snapshot import Origin
 from skimfold.operations.call import Call
-from skimfold.operations.output import view_bytes
+from skimfold.operations.output import label_of, view_bytes
 
 # pi reports a timeout as bare text, so its closing words are the one source that every ending has.
 _STATUS = re.compile(r"\n\n(Command (?:exited with code (\d+)|(timed out) after .*|aborted|terminated .*))\Z")
@@ -50,7 +50,8 @@ def fold_bash(call: Call, request: dict[str, Any]) -> str | None:
     if (cut := _CUT.search(text)) and cut[2]:
         return None
     saved = Path(cut[1]) if cut else None
-    origin = Origin("output", command, label_of(label, request.get("milliseconds")), tuple(notes))
+    milliseconds = request.get("milliseconds")
+    origin = Origin("output", command, label_of(label, milliseconds and milliseconds / 1000), tuple(notes))
     base = Path(request["cwd"]) if purpose == "search" and not request["failed"] else None
     link = Note(f"for folded lines read {saved or save_artifact(call.workspace, text)} with offset and limit")
     return fold_printed(call, Printed(origin, text, saved, request["failed"], base), [link])

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from skimfold.core.errors import shorten
 from skimfold.core.matching import compile_pattern, find_matches
-from skimfold.core.regions import Folding, Item, Note, Request, Row, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row, plural
 from skimfold.core.text import Text
 from skimfold.readers.log.diff import MAX_DIFF_LINES, Diff, File
 from skimfold.readers.log.query import NO_ANSWER, terms_of
@@ -20,7 +20,6 @@ _GENERATED_FILE = re.compile(
     r"|(?:^|/)(?:node_modules|vendor|dist|generated|__generated__)/",
     re.IGNORECASE,
 )
-_MAX_ROW_CHARS = 240
 _TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
 _TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
 _COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
@@ -133,7 +132,7 @@ class _DiffView:
             yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
 
     def _row(self, line: int, end: int | None = None) -> Row:
-        return clipped_row(self._text, line, _MAX_ROW_CHARS, self._columns.get(line, 0), end)
+        return clipped_row(self._text, line, MAX_ROW_CHARS, self._columns.get(line, 0), end)
 
     def _file_at(self, line: int) -> File | None:
         index = bisect_right(self._starts, line) - 1
