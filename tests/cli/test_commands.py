@@ -1,9 +1,8 @@
 import signal
 import subprocess
-import sys
 
-from support.programs import SKIMFOLD, posix_only, skimfold
-from support.samples import CART, eventually, numbered_lines
+from support.programs import SKIMFOLD, eventually, imported, posix_only, skimfold
+from support.samples import CART, numbered_lines
 
 
 def test_a_command_prints_what_the_tool_replies_byte_for_byte(session, write):
@@ -77,10 +76,9 @@ def test_purge_removes_snapshots_and_nothing_else(session, write, state):
 
 def test_a_short_reply_loads_neither_the_token_table_nor_the_sdk(write):
     write("cart.py", CART)
-    command = [sys.executable, "-X", "importtime", "-m", "skimfold", "open", "cart.py"]
-    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "skimfold.core.render" in imported
-    assert not [name for name in (" tiktoken", " mcp", " tree_sitter", " rich") if name in imported]
+    loaded = imported("-m", "skimfold", "open", "cart.py")
+    assert "skimfold.core.render" in loaded
+    assert not [name for name in loaded if name.startswith(("tiktoken", "mcp", "tree_sitter", "rich"))]
 
 
 def test_a_patch_from_an_empty_pipe_deletes_nothing(session, write):

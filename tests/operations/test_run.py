@@ -1,17 +1,9 @@
-import psutil
 import pytest
-from support.programs import posix_only
-from support.samples import body, eventually, notes
+from support.programs import eventually, is_running, posix_only
+from support.samples import body, notes
 
 from skimfold import SkimError
 from skimfold.store import spool
-
-
-def is_gone(pid_file):
-    try:
-        return psutil.Process(int(pid_file.read_text(encoding="utf-8"))).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_both_streams_come_in_order_under_the_exit_code(session):
@@ -43,7 +35,7 @@ def test_a_signal_is_named(session):
 def test_a_timeout_keeps_the_output_and_kills_children_that_resist(session, work):
     reply = session.run("echo began; set -m; (trap '' TERM; sleep 60) & echo $! > child; wait", timeout=1.5)
     assert " timed out, " in reply.text and "began" in body(reply) and reply.exit_code == 124
-    eventually(lambda: is_gone(work / "child"))
+    eventually(lambda: not is_running(int((work / "child").read_text(encoding="utf-8"))))
 
 
 @posix_only

@@ -10,8 +10,7 @@ import types
 
 import psutil
 import pytest
-from support.programs import SKIMFOLD, posix_only
-from support.samples import eventually
+from support.programs import SKIMFOLD, eventually, posix_only
 
 import skimfold
 from skimfold.core.errors import CancelledError, SourceError

@@ -8,8 +8,8 @@ import subprocess
 import anyio
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
-from support.programs import SKIMFOLD, is_running, posix_only
-from support.samples import CART, body, eventually
+from support.programs import SKIMFOLD, eventually, is_running, posix_only
+from support.samples import CART, body
 
 from skimfold.core import tokens
 

@@ -1,7 +1,6 @@
 """Text for tests, and ways to read replies."""
 
 import json
-import time
 
 from skimfold.core.replies import parse_reply
 
@@ -40,14 +39,6 @@ def body(reply):
 
 def notes(reply):
     return " ".join(note for part in parse_reply(str(reply)) for note in part.notes)
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return result
 
 
 def ledger_lines(path):
