@@ -11,8 +11,9 @@ from skimfold.core.anchors import find_symbols, parse_place
 from skimfold.core.errors import AnchorError
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
 
-_NOT_CALLS = ("tools/list", "schemas")
+_NOT_CALLS = (LISTING_TOOL, SCHEMAS_TOOL)
 
 
 class Score(NamedTuple):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.cli.parser import Commands, add_command
+from skimfold.cli.printing import warn
 from skimfold.cli.progress import progress_bar
 from skimfold.core.errors import UsageError
 from skimfold.operations import fold
@@ -105,7 +106,7 @@ def _fold(options: argparse.Namespace) -> int:
                 view = fold.fold(Call(workspace), spool, _arguments(fold.PARAMS, options), notes).text
         except Exception as error:  # whatever went wrong, this is the only copy of the input
             for note in (f"not folded: {error}", *notes, *spool.notes):
-                print(f"skimfold: {note}", file=sys.stderr)
+                warn(note)
             sys.stdout.buffer.writelines(spool.chunks())
         else:
             sys.stdout.write(view)

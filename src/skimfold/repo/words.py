@@ -6,7 +6,7 @@ import re
 import string
 import threading
 
-import Stemmer  # type: ignore[import-not-found]
+import Stemmer
 
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
 _ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))

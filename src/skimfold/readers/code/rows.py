@@ -4,10 +4,9 @@ import re
 
 from skimfold.core.outline import Symbol
 from skimfold.core.paging import split_place
-from skimfold.core.regions import Row, clipped_row
+from skimfold.core.regions import MAX_ROW_CHARS, Row, clipped_row
 from skimfold.core.text import Place, Text
 
-MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
 _PIECE_CHARS = 80
 _MAX_DOC_CHARS = 160
 _MAX_SIGNATURE_LINES = 24

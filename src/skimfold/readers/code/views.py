@@ -6,13 +6,13 @@ from skimfold.core import tokens
 from skimfold.core.anchors import format_place, line_range
 from skimfold.core.errors import shorten
 from skimfold.core.outline import Outline, Symbol
-from skimfold.core.regions import Folding, Item, Note, Request, Row, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row, listed, plural
 from skimfold.core.render import row_text
 from skimfold.core.text import Place, Text
 from skimfold.readers.code.focus import Focus, find_focus
 from skimfold.readers.code.layout import Choice, lay_out, spelled
 from skimfold.readers.code.plan import Step, plan_steps
-from skimfold.readers.code.rows import MAX_ROW_CHARS, body_rows, decorator_rows, doc_rows, signature_rows
+from skimfold.readers.code.rows import body_rows, decorator_rows, doc_rows, signature_rows
 
 _MAX_LISTED = 4  # ranges in a note about imports or syntax errors
 _MAX_IMPORT_GAP_LINES = 10
@@ -91,7 +91,7 @@ class _View:
     def _errors(self) -> str:
         if not (lines := self._outline.error_lines):
             return ""
-        where = f"line{'s' * (len(lines) > 1)} {_some([str(line) for line in lines])}"
+        where = f"line{'s' * (len(lines) > 1)} {listed([str(line) for line in lines], _MAX_LISTED)}"
         return f"broken or unsupported syntax near {where}; the outline may be inexact there"
 
     def _matches(self, choice: Choice) -> str:
@@ -113,7 +113,7 @@ class _View:
     def _preamble(self, choice: Choice) -> str:
         parts = []
         if self._request.detail != "names" and (ranges := _import_ranges(self._outline)):
-            parts.append(f"imports {_some(ranges)}")
+            parts.append(f"imports {listed(ranges, _MAX_LISTED)}")
         if constants := [spelled(symbol.name) for symbol in choice.named if symbol.is_value and not symbol.parent]:
             parts.append(f"constants: {' '.join(dict.fromkeys(constants))}")
         return "; ".join(parts)
@@ -148,8 +148,3 @@ def _import_ranges(outline: Outline) -> list[str]:
         else:
             runs.append(place)
     return [line_range(run.first, run.last) for run in runs]
-
-
-def _some(words: list[str]) -> str:
-    more = f" and {len(words) - _MAX_LISTED} more" if len(words) > _MAX_LISTED else ""
-    return ", ".join(words[:_MAX_LISTED]) + more
