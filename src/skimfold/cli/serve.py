@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,8 +45,12 @@ def _serve(options: argparse.Namespace) -> int:
             display.close()  # gives the terminal its cursor back
             os._exit(_SIGNAL_BASE + signal_number)
 
+        # The SDK's import makes a great many objects that never die; collecting among them only delays the start.
+        gc.disable()
         from skimfold.server.stdio import serve
 
+        gc.freeze()
+        gc.enable()
         serve(workspace, directory, options.only != "gateway", abort)
     return 0
 
