@@ -1,6 +1,7 @@
 """What an agent waits for on ordinary calls, each beside a yardstick taken in the same run."""
 
 import ast
+import gc
 import json
 import statistics
 import sys
@@ -36,6 +37,8 @@ def _first_open(box: Scratch) -> dict[str, str]:
         (box.work / name).write_bytes(source.encode())
     with box.server(*SKIMFOLD, "serve") as call:
         call("skim_open", {"path": "small.py", "detail": "names"})
+        gc.collect()
+        gc.freeze()  # or this process's own objects would slow the yardstick down
         pairs = [(_seconds(call, "skim_open", {"path": name}), _seconds(ast.parse, sources[name])) for name in sources]
     opening, parsing = map(statistics.mean, zip(*pairs, strict=True))
     return _row("First open of a large module over MCP", opening, "`ast.parse`", parsing)
