@@ -12,10 +12,15 @@ NO_NETWORK = (
     "import sys, os; sys.addaudithook(lambda event, _: "
     "event in ('socket.connect', 'socket.getaddrinfo') and (print('network use', file=sys.stderr), os._exit(70)))\n"
 )
-IMPORT_EVERYTHING = (
-    "import importlib, pkgutil, skimfold\n"
-    "for module in pkgutil.walk_packages(skimfold.__path__, 'skimfold.'): importlib.import_module(module.name)"
-)
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, skimfold
+for module in pkgutil.walk_packages(skimfold.__path__, "skimfold."):
+    try:
+        importlib.import_module(module.name)
+    except ModuleNotFoundError as error:
+        if error.name != "numpy" or not module.name.startswith("skimfold.gateway."):  # used with the extra alone
+            raise
+"""
 
 
 def run(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> str:
@@ -37,6 +42,7 @@ def use(scripts: Path, folder: Path) -> None:
     assert "go outline" in run(scripts / "skimfold", "open", "main.go", cwd=work, env=env)
     assert "main.go" in run(scripts / "skimfold", "repo", ".", "step", cwd=work, env=env)
     assert "main.go:1:" in run(scripts / "skimfold", "grep", "package", cwd=work, env=env)
+    run(scripts / "python", "-c", "import skimfold.server.gateway, skimfold.gateway.indexing", cwd=work, env=env)
     run(scripts / "skimfold", "verify", "main.go", cwd=work, env=env)
     (site / "no_network.pth").unlink()
 

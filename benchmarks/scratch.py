@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,17 +38,16 @@ class Scratch:
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output:
             source.write(stdin)
             source.seek(0)
-            started, peak = time.perf_counter(), 0
+            started = time.perf_counter()
             process = psutil.Popen(command, cwd=self.work, env=self.env, stdin=source, stdout=output)
-            while process.poll() is None:
-                with contextlib.suppress(psutil.Error):
-                    peak = max(peak, process.memory_info().rss)
-                time.sleep(0.01 if time.perf_counter() - started > 0.3 else 0.001)
-            seconds = time.perf_counter() - started
+            with ThreadPoolExecutor(1) as pool:
+                peak = pool.submit(_peak_bytes, process)
+                process.wait()
+                seconds = time.perf_counter() - started
             if process.returncode:
                 raise subprocess.CalledProcessError(process.returncode, command)
             output.seek(0)
-            return Usage(output.read().decode(errors="replace"), seconds, peak / 2**20)
+            return Usage(output.read().decode(errors="replace"), seconds, peak.result() / 2**20)
 
     @contextlib.contextmanager
     def server(self, *command: str) -> Iterator[CallTool]:
@@ -71,6 +71,15 @@ class Scratch:
 
             portal.call(client.list_tools)
             yield call
+
+
+def _peak_bytes(process: psutil.Popen) -> int:
+    peak = 0
+    with contextlib.suppress(psutil.Error):
+        while process.returncode is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+    return peak
 
 
 @contextlib.contextmanager

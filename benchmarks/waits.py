@@ -5,14 +5,17 @@ import gc
 import json
 import statistics
 import sys
+import sysconfig
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.scratch import SKIMFOLD, Scratch, Table, scratch
 
 _REPEATS = 15
-_HOOK = (*SKIMFOLD, "hook", "claude-code")
+_PROGRAM = str(Path(sysconfig.get_path("scripts"), "skimfold"))  # as clients start it; `python -m` takes longer
+_HOOK = (_PROGRAM, "hook", "claude-code")
 
 
 def measure() -> Table:
@@ -59,8 +62,8 @@ def _processes(box: Scratch) -> Table:
         "A hook with nothing to do": median(*_HOOK, stdin=event("PreToolUse", "Read", small)),
         "A hook that folds a test run": median(*_HOOK, stdin=folding),
         "A hook that gives an outline": median(*_HOOK, stdin=event("PreToolUse", "Read", large)),
-        "`skimfold open` of a small file": median(*SKIMFOLD, "open", "small.py"),
-        "`skimfold open` of a large module": median(*SKIMFOLD, "open", "argparse.py"),
+        "`skimfold open` of a small file": median(_PROGRAM, "open", "small.py"),
+        "`skimfold open` of a large module": median(_PROGRAM, "open", "argparse.py"),
     }
     bare = median(sys.executable, "-c", "pass")
     return [_row(what, seconds, "starting Python", bare) for what, seconds in calls.items()]
