@@ -48,8 +48,14 @@ def _first_open(box: Scratch) -> dict[str, str]:
 
 
 def _processes(box: Scratch) -> Table:
-    def median(*command: str, stdin: Callable[[int], bytes] = lambda _: b"") -> float:
-        return statistics.median(box.run(*command, stdin=stdin(number)).seconds for number in range(_REPEATS))
+    def row(what: str, *command: str, stdin: Callable[[int], bytes] = lambda _: b"") -> dict[str, str]:
+        """The two take turns, so that a slow spell of the machine falls on both."""
+        pairs = [
+            (box.run(*command, stdin=stdin(number)).seconds, box.run(sys.executable, "-c", "pass").seconds)
+            for number in range(_REPEATS)
+        ]
+        seconds, bare = map(statistics.median, zip(*pairs, strict=True))
+        return _row(what, seconds, "starting Python", bare)
 
     def event(name: str, tool: str, tool_input: dict[str, str], **more: object) -> Callable[[int], bytes]:
         fields = {"cwd": str(box.work), "hook_event_name": name, "tool_name": tool, "tool_input": tool_input, **more}
@@ -58,12 +64,10 @@ def _processes(box: Scratch) -> Table:
     output = "".join(f"tests/test_orders.py::test_case_{number} PASSED\n" for number in range(600)) + "600 passed\n"
     small, large = ({"file_path": str(box.work / name)} for name in ("small.py", "argparse.py"))
     folding = event("PostToolUse", "Bash", {"command": "pytest -v"}, tool_response={"stdout": output, "stderr": ""})
-    calls = {
-        "A hook with nothing to do": median(*_HOOK, stdin=event("PreToolUse", "Read", small)),
-        "A hook that folds a test run": median(*_HOOK, stdin=folding),
-        "A hook that gives an outline": median(*_HOOK, stdin=event("PreToolUse", "Read", large)),
-        "`skimfold open` of a small file": median(_PROGRAM, "open", "small.py"),
-        "`skimfold open` of a large module": median(_PROGRAM, "open", "argparse.py"),
-    }
-    bare = median(sys.executable, "-c", "pass")
-    return [_row(what, seconds, "starting Python", bare) for what, seconds in calls.items()]
+    return [
+        row("A hook with nothing to do", *_HOOK, stdin=event("PreToolUse", "Read", small)),
+        row("A hook that folds a test run", *_HOOK, stdin=folding),
+        row("A hook that gives an outline", *_HOOK, stdin=event("PreToolUse", "Read", large)),
+        row("`skimfold open` of a small file", _PROGRAM, "open", "small.py"),
+        row("`skimfold open` of a large module", _PROGRAM, "open", "argparse.py"),
+    ]
