@@ -72,7 +72,7 @@ class Database:
         with contextlib.suppress(FileExistsError):  # SQLite gives its side files the mode of this one
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         self._inode = self._present_inode()
-        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             _use_write_ahead_log(connection)
             if _version(connection) != len(self._migrations):

@@ -112,7 +112,7 @@ def test_a_huge_string_is_measured_and_what_follows_it_is_read():
         (as_lines(log(50)) + "Segmentation fault\n" + as_lines(log(50)), "line 51 is not JSON: Segmentation fault"),
         (json.dumps(log(50), indent=1)[:-2], "line 251 ends before"),
         ('{"a": 1\n"b": 2}', "line 2 is not valid JSON: expected a comma"),
-        ("[" * 5000 + "]" * 5000, "nested more than 100 deep"),
+        ("[" * 200_000 + "]" * 200_000, "nested more than 100 deep"),
     ],
     ids=["cut record", "crash in the middle", "cut document", "no comma", "too deep"],
 )
