@@ -11,8 +11,8 @@ from support.client_files import NOTES, cli, configure, do, parsed, place, serve
 from support.programs import posix_only
 
 from skimfold.clients.doctor import client, system
-from skimfold.gateway.entries import Launch
-from skimfold.gateway.probe import why_not_starting
+from skimfold.gateway.config.entries import Launch
+from skimfold.gateway.upstream.probe import why_not_starting
 from skimfold.readers.code.languages import Language
 
 UPSTREAM = """

@@ -7,7 +7,7 @@ import os
 import pytest
 from support.client_files import NOTES, behind_gateway, cli, configure, do, parsed, place, servers_in, settings_of
 
-from skimfold.gateway.entries import configured_servers
+from skimfold.gateway.config.entries import configured_servers
 from skimfold.store.home import Home
 
 

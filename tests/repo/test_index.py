@@ -15,7 +15,7 @@ from support.programs import SKIMFOLD, eventually, posix_only
 import skimfold
 from skimfold.core.errors import CancelledError, SourceError
 from skimfold.operations.call import Call
-from skimfold.operations.repo import repo
+from skimfold.operations.repo.repo import repo
 from skimfold.operations.workspace import Workspace
 from skimfold.repo import ripgrep
 from skimfold.repo.index import building, contents, pool, refresh, tables

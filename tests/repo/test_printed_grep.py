@@ -6,7 +6,7 @@ import pytest
 from skimfold.core.regions import Note, Request
 from skimfold.core.replies import parse_reply
 from skimfold.operations.call import Call
-from skimfold.operations.grep_view import view_printed_grep
+from skimfold.operations.grep.grep_view import view_printed_grep
 from skimfold.operations.workspace import Workspace
 
 

@@ -12,8 +12,8 @@ from skimfold.clients.descriptions.places import Places
 from skimfold.clients.editing.document import read_config
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.setup.entry import command_line
-from skimfold.gateway.entries import configured_servers
-from skimfold.gateway.variables import expanded
+from skimfold.gateway.config.entries import configured_servers
+from skimfold.gateway.config.variables import expanded
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

@@ -8,7 +8,7 @@ from typing import Any
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import warn
 from skimfold.cli.settings_options import add_settings_options, settings_from
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.store.files import store_failure, write_private
 from skimfold.store.home import Home
 from skimfold.store.settings import FORMAT_VERSION
@@ -48,8 +48,8 @@ def _init(_: argparse.Namespace) -> int:
 
 
 def _show(options: argparse.Namespace) -> int:
-    from skimfold.gateway.entries import definitions
-    from skimfold.gateway.masking import masked_entry
+    from skimfold.gateway.config.entries import definitions
+    from skimfold.gateway.config.masking import masked_entry
 
     settings = settings_from(options)
     shown: dict[str, Any] = {"files": [str(file.path) for file in settings.files]}
@@ -62,7 +62,7 @@ def _show(options: argparse.Namespace) -> int:
 
 
 def _validate(options: argparse.Namespace) -> int:
-    from skimfold.gateway.entries import configured_servers
+    from skimfold.gateway.config.entries import configured_servers
 
     home, settings = Home.find(), settings_from(options)
     servers = configured_servers(home, settings, Path.cwd())

@@ -9,7 +9,7 @@ from skimfold import __version__
 from skimfold.cli.changes import add_client_option
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import plain, plain_lines
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.store.home import Home
 
 if TYPE_CHECKING:

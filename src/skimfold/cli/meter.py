@@ -6,7 +6,7 @@ import json
 import sys
 
 from skimfold.cli.parser import Commands, add_command
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.store.database import Database
 from skimfold.store.home import Home
 from skimfold.store.ledger import archive, open_ledger

@@ -66,7 +66,7 @@ def _enter_open_project() -> None:
 def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
     if only == "readers":
         return None
-    from skimfold.gateway.entries import configured_servers
+    from skimfold.gateway.config.entries import configured_servers
 
     servers = configured_servers(workspace.home, workspace.settings, workspace.cwd)
     for problem in servers.problems.values():

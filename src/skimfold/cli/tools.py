@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.progress import progress_bar
 from skimfold.cli.settings_options import add_settings_options, settings_from
-from skimfold.core.errors import SettingsError, UsageError, shorten
+from skimfold.core.errors import SettingsError, UsageError
 from skimfold.core.progress import unreported
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call
 from skimfold.operations.parameters import checked
 from skimfold.operations.workspace import Workspace
@@ -115,7 +115,7 @@ def _print_servers(report: "IndexReport") -> int:
 
 
 def _list(directory: "Directory", options: argparse.Namespace) -> int:
-    from skimfold.gateway.hits import clipped
+    from skimfold.gateway.search.hits import clipped
 
     ids, listings = _chosen(directory, options.servers), directory.catalog.listings()
     tools = [tool for tool in directory.search.visible(listings) if not ids or tool.server in ids]
@@ -180,7 +180,7 @@ def _stats(directory: "Directory", options: argparse.Namespace) -> int:
 
 
 def _benchmark(directory: "Directory", options: argparse.Namespace) -> int:
-    from skimfold.gateway.measuring import measure_search, queries_from_names, read_queries
+    from skimfold.gateway.search.measuring import measure_search, queries_from_names, read_queries
 
     if not (sampled := queries_from_names(directory)):
         raise SettingsError("The catalog has no tools. Run `skimfold tools index` first.")
@@ -198,9 +198,9 @@ def _benchmark(directory: "Directory", options: argparse.Namespace) -> int:
 
 
 def _login(directory: "Directory", options: argparse.Namespace) -> int:
+    from skimfold.gateway.config.variables import expanded
     from skimfold.gateway.indexing import index_directory
-    from skimfold.gateway.logins import login_folder
-    from skimfold.gateway.variables import expanded
+    from skimfold.gateway.upstream.logins import login_folder
 
     [id] = _chosen(directory, [options.server])
     if not (launch := directory.entries[id].launch).url:
@@ -215,7 +215,7 @@ def _login(directory: "Directory", options: argparse.Namespace) -> int:
 
 
 def _approve(directory: "Directory", options: argparse.Namespace) -> int:
-    from skimfold.gateway.hits import whole_tool
+    from skimfold.gateway.search.hits import whole_tool
 
     listings = directory.catalog.listings()
     tools = [tool for listing in listings.values() for tool in listing.tools]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.core.errors import AccessError, SourceError
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.operations.workspace import Workspace
 
 

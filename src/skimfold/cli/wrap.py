@@ -10,7 +10,7 @@ from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import plain, plain_lines
 from skimfold.cli.progress import progress_bar
 from skimfold.core.errors import UsageError
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

@@ -39,16 +39,16 @@ def _for_claude_code(event: "Json", fold_with: str) -> "Json | None":
     answer = None
     match moment, event["tool_name"]:
         case "PreToolUse", "Read" if _is_large_whole_read(event["cwd"], arguments["file_path"], arguments, "SKIM"):
-            from skimfold.clients.hooks.before import nudge
+            from skimfold.clients.hooks.claude_code.pre_tool import nudge
 
             answer = nudge(event)
         case "PreToolUse", "Bash" if fold_with and not arguments.get("run_in_background"):
-            from skimfold.clients.hooks.rewrite import piped
+            from skimfold.clients.hooks.claude_code.rewrite import piped
 
             if command := piped(arguments["command"], fold_with):
                 answer = {"updatedInput": arguments | {"command": command}}
         case "PostToolUse", "Bash" | "Grep" if _is_long(event["tool_response"]):
-            from skimfold.clients.hooks.after import fold_response
+            from skimfold.clients.hooks.claude_code.post_tool import fold_response
 
             if response := fold_response(event):
                 answer = {"updatedToolOutput": response}
@@ -60,7 +60,7 @@ def _for_pi(request: "Json") -> "Json | None":
     is_plain_read = request["tool"] == "read" and not arguments.get("action")
     if is_plain_read and not _is_large_whole_read(request["cwd"], arguments["path"], arguments, "PI_SKIM", "SKIM"):
         return None
-    from skimfold.clients.pi.requests import answer
+    from skimfold.clients.hooks.pi.requests import answer
 
     return answer(request)
 

@@ -2,9 +2,10 @@
 
 import re
 
-from skimfold.core.errors import AnchorError, shorten
+from skimfold.core.errors import AnchorError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import shorten
 
 _LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
 _COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")

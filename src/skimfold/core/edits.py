@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import PatchError, shorten
+from skimfold.core.errors import PatchError
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import shorten
 
 _MAX_LISTED = 8
 

@@ -39,11 +39,3 @@ class SettingsError(SkimError):
 
 class CancelledError(SkimError):
     """The caller gave up on the call."""
-
-
-def shorten(text: str, max_chars: int = 80) -> str:
-    """Cuts the middle out of text that a message or note quotes, so that any input leaves it short."""
-    if len(text) <= max_chars:
-        return text
-    half = (max_chars - 1) // 2
-    return f"{text[:half]}…{text[-half:]}"

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
 from skimfold.core.terminal import ESCAPE
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import shorten
 
 # A line longer than a block is searched in pieces; a match may run this far into the next piece.
 _OVERLAP_CHARS = 4096

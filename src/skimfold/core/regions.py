@@ -78,12 +78,3 @@ def clipped_row(text: Text, line: int, max_chars: int, around: int = 0, end: int
         return Row(line, end)
     start = max(0, min(around - max_chars // 3, length - max_chars))
     return Row(line, columns=(start, start + max_chars))
-
-
-def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count} {noun if count == 1 else many or noun + 's'}"
-
-
-def listed(words: Sequence[str], limit: int) -> str:
-    """The first words, and a count of the rest."""
-    return ", ".join(words[:limit]) + (f" and {len(words) - limit} more" if len(words) > limit else "")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from skimfold.core import tokens
 from skimfold.core.anchors import format_place
 from skimfold.core.decoding import printable
-from skimfold.core.errors import shorten
-from skimfold.core.regions import Folding, Note, Part, Row, Span, Style, View, plural
+from skimfold.core.regions import Folding, Note, Part, Row, Span, Style, View
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.terminal import on_screen, without_timestamp
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural, shorten
 
 MIN_BUDGET = 50
 MAX_BUDGET = 200_000

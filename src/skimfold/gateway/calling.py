@@ -10,16 +10,17 @@ import anyio
 from mcp import MCPError, types
 from mcp.shared.exceptions import SessionNotFoundError
 
-from skimfold.core.errors import AccessError, UsageError, shorten
+from skimfold.core.errors import AccessError, UsageError
 from skimfold.core.render import one_line
-from skimfold.gateway import hits
-from skimfold.gateway.callers import Caller
-from skimfold.gateway.connection import Connection
+from skimfold.core.wording import shorten
+from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.directory import CALL_TOOL, Directory
-from skimfold.gateway.ids import split_name
-from skimfold.gateway.pool import Pool
 from skimfold.gateway.schemas import compact, has_doubtful_arguments, missing_arguments
+from skimfold.gateway.search import hits
 from skimfold.gateway.tool import UpstreamTool
+from skimfold.gateway.upstream.callers import Caller
+from skimfold.gateway.upstream.connection import Connection
+from skimfold.gateway.upstream.pool import Pool
 
 _SCHEMA_BUDGET = 1200
 _MAX_QUESTION_CHARS = 4000

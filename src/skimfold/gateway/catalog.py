@@ -12,7 +12,7 @@ from typing import Any
 
 from skimfold.core import tokens
 from skimfold.core.errors import StoreError
-from skimfold.gateway.entries import ServerEntry
+from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.schemas import compact
 from skimfold.gateway.tool import UpstreamTool
 from skimfold.store.database import Database

@@ -6,15 +6,15 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from skimfold.core.errors import UsageError, shorten
-from skimfold.core.regions import plural
-from skimfold.gateway import hits
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import plural, shorten
 from skimfold.gateway.catalog import Catalog, Listing
-from skimfold.gateway.entries import configured_servers
-from skimfold.gateway.ids import split_name
-from skimfold.gateway.model import Model
-from skimfold.gateway.policy import Policy
-from skimfold.gateway.search import Search
+from skimfold.gateway.config.entries import configured_servers
+from skimfold.gateway.config.ids import split_name
+from skimfold.gateway.config.policy import Policy
+from skimfold.gateway.search import hits
+from skimfold.gateway.search.model import Model
+from skimfold.gateway.search.tool_search import Search
 from skimfold.gateway.tool import UpstreamTool
 from skimfold.operations.parameters import Param, object_schema
 from skimfold.operations.tools import ALWAYS_LOAD

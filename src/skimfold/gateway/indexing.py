@@ -52,7 +52,7 @@ def index_directory(
 async def _survey(directory: Directory, ids: Collection[str], progress: Progress, interactive: bool) -> dict[str, int]:
     import anyio
 
-    from skimfold.gateway.pool import Pool
+    from skimfold.gateway.upstream.pool import Pool
 
     skipped: dict[str, int] = {}
     failures: list[StoreError] = []

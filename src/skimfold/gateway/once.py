@@ -10,11 +10,11 @@ from mcp import MCPError, types
 from skimfold.core.errors import SkimError
 from skimfold.core.progress import Progress
 from skimfold.gateway import results
-from skimfold.gateway.callers import Caller, unattended
 from skimfold.gateway.calling import call_tool
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import UpstreamError
-from skimfold.gateway.pool import Pool
+from skimfold.gateway.upstream.callers import Caller, unattended
+from skimfold.gateway.upstream.pool import Pool
 
 
 def call_once(directory: Directory, name: str, arguments: dict[str, Any], progress: Progress) -> types.CallToolResult:

@@ -10,9 +10,9 @@ from skimfold.core.regions import Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
 from skimfold.gateway.directory import CALL_TOOL
-from skimfold.gateway.hits import fits
+from skimfold.gateway.search.hits import fits
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.output import view_output, view_unsaved
+from skimfold.operations.show import view_output, view_unsaved
 
 _PROTOCOL_META = "io.modelcontextprotocol/"
 

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from skimfold.gateway.ids import join_name
+from skimfold.gateway.config.ids import join_name
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.meter.figures import Figures
 from skimfold.store.ledger_schema import SCHEMAS_TOOL
 

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from skimfold.core.errors import AccessError, SettingsError, UsageError, shorten
+from skimfold.core.errors import AccessError, SettingsError, UsageError
+from skimfold.core.wording import shorten
 
 # NUL, and the lone surrogates that do not stand for a byte of a file's name.
 _NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")

@@ -2,12 +2,13 @@
 
 import re
 
-from skimfold.core.errors import AnchorError, UsageError, shorten
+from skimfold.core.errors import AnchorError, UsageError
 from skimfold.core.paging import Pager
 from skimfold.core.regions import Note
 from skimfold.core.render import EXPANSION_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
+from skimfold.core.wording import shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import snapshot_of, standing_notes
 from skimfold.readers import dispatch

@@ -7,8 +7,8 @@ from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.output import view_output
 from skimfold.operations.parameters import Param, checked
+from skimfold.operations.show import view_output
 from skimfold.operations.tools import BUDGET, QUERY
 from skimfold.store.spool import Spool
 

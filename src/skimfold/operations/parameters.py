@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import shorten
 
 Kind = Literal["string", "integer", "number", "boolean", "strings", "objects"]
 

@@ -1,13 +1,14 @@
 """skim_search."""
 
 from skimfold.core.anchors import format_place
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
 from skimfold.core.matching import Match, Matches, compile_pattern, find_matches
 from skimfold.core.outline import Outline
-from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style, clipped_row, plural
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style, clipped_row
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.replies import parse_reply
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import snapshot_of, standing_notes
 from skimfold.readers import dispatch

@@ -6,9 +6,10 @@ import zlib
 from pathlib import Path
 
 from skimfold.core.decoding import Decoding, detect_file
-from skimfold.core.errors import AccessError, HandleError, SourceError, shorten
+from skimfold.core.errors import AccessError, HandleError, SourceError
 from skimfold.core.regions import Note
 from skimfold.core.snapshot import Kind, Origin, Snapshot
+from skimfold.core.wording import shorten
 from skimfold.operations.call import Call
 from skimfold.store.blobs import digest_of
 from skimfold.store.chunks import CHUNK_BYTES

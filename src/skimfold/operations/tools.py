@@ -116,7 +116,7 @@ _DECLARED = (
     ),
     Tool(
         "patch",
-        "patch.patch",
+        "patch.patch.patch",
         "edit a file from what was read",
         "Replace an anchor, or the one old_text in it, with new_text; or several edits at once. "
         "Anchors mean the handle's text. Refused if others changed the file.",
@@ -129,7 +129,7 @@ _DECLARED = (
     ),
     Tool(
         "run",
-        "run.run",
+        "run.run.run",
         "run a shell command and show what matters in its output",
         "Run a shell command (tests, builds): exit code and failures, the rest expandable. timeout in seconds.",
         (
@@ -143,7 +143,7 @@ _DECLARED = (
     ),
     Tool(
         "grep",
-        "grep.grep",
+        "grep.grep.grep",
         "search files; a large result becomes an index",
         "Regex search across files. A large result becomes an index by file.",
         (
@@ -160,7 +160,7 @@ _DECLARED = (
     ),
     Tool(
         "repo",
-        "repo.repo",
+        "repo.repo.repo",
         "rank a repository's files for a question, or map it",
         "Start here in an unfamiliar repository: files and definitions ranked for query (a name or a whole issue), "
         "or a map without one.",

@@ -17,9 +17,9 @@ from skimfold.core.replies import ShownPart, ShownRow, parse_reply
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.terminal import on_screen, without_timestamp
 from skimfold.operations.call import Call
+from skimfold.operations.show import READER_FAULT
 from skimfold.operations.sources import snapshot_of
 from skimfold.operations.tools import TOOLS
-from skimfold.operations.views import READER_FAULT
 from skimfold.operations.workspace import Workspace
 from skimfold.readers import dispatch
 

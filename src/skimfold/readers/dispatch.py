@@ -52,7 +52,7 @@ def fold(snapshot: Snapshot, request: Request) -> tuple[Folding, list[Note]]:
     """The regions of the best reader that accepts the text, and a note if that one is a fallback."""
     outline = _cached_outline(snapshot)
     if isinstance(outline, Outline):
-        from skimfold.readers.code.views import fold_outline
+        from skimfold.readers.code.view.outline_view import fold_outline
 
         return fold_outline(snapshot.text, outline, request), []
     from skimfold.readers.data.reader import fold_data

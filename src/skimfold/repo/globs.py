@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import shorten
 
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")

@@ -4,8 +4,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from skimfold.core.errors import shorten
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural, shorten
 from skimfold.repo.folders import folder_of
 
 _MAX_NAME_CHARS = 200

@@ -10,7 +10,8 @@ from mcp.server.models import InitializationOptions
 
 from skimfold import __version__
 from skimfold.core import tokens
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import shorten
 from skimfold.operations.tools import INSTRUCTIONS
 from skimfold.operations.workspace import Workspace
 from skimfold.server.bookkeeping import Bookkeeper

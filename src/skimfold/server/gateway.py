@@ -11,11 +11,11 @@ from mcp.server.lowlevel import Server
 
 from skimfold.core.errors import SkimError, StoreError
 from skimfold.gateway import results
-from skimfold.gateway.callers import Caller
 from skimfold.gateway.calling import call_tool, name_and_arguments
+from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.directory import CALL_TOOL, SEARCH_PARAMS, SEARCH_TOOL, Directory
-from skimfold.gateway.ids import split_name
-from skimfold.gateway.pool import Pool
+from skimfold.gateway.upstream.callers import Caller
+from skimfold.gateway.upstream.pool import Pool
 from skimfold.operations.parameters import checked
 from skimfold.server.bookkeeping import Bookkeeper
 from skimfold.server.changes import Changes

@@ -11,10 +11,10 @@ from mcp import MCPError, UriTemplate, types
 from mcp.server.lowlevel import Server
 
 from skimfold.core.errors import SkimError
-from skimfold.gateway.connection import Send
-from skimfold.gateway.ids import join_name, split_name
-from skimfold.gateway.pool import Pool
+from skimfold.gateway.config.ids import join_name, split_name
 from skimfold.gateway.results import own_meta
+from skimfold.gateway.upstream.connection import Send
+from skimfold.gateway.upstream.pool import Pool
 from skimfold.server.changes import Changes
 from skimfold.server.protocol import Context, unknown
 from skimfold.server.questions import Questions, direct_caller

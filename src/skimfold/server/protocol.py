@@ -7,7 +7,8 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import SkimError, shorten
+from skimfold.core.errors import SkimError
+from skimfold.core.wording import shorten
 
 Context = ServerRequestContext[Any]
 

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skimfold.core.decoding import printable
-from skimfold.core.errors import StoreError, shorten
+from skimfold.core.errors import StoreError
+from skimfold.core.wording import shorten
 from skimfold.store.credits import Claim, credit
 from skimfold.store.database import Database
 from skimfold.store.home import Home

@@ -11,7 +11,8 @@ from typing import Any
 
 from skimfold.core import jsonc
 from skimfold.core.decoding import Decoding, detect_file
-from skimfold.core.errors import SettingsError, shorten
+from skimfold.core.errors import SettingsError
+from skimfold.core.wording import shorten
 from skimfold.store.expiry import DAY_SECONDS, Limits
 from skimfold.store.home import Home
 

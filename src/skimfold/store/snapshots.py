@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding
-from skimfold.core.errors import HandleError, shorten
+from skimfold.core.errors import HandleError
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.core.text import Text
+from skimfold.core.wording import shorten
 from skimfold.store import expiry
 from skimfold.store.blobs import Blobs, digest_of
 from skimfold.store.chunks import Manifest, survey

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.store.blobs import Blobs
 from skimfold.store.chunks import CHUNK_BYTES
 from skimfold.store.files import rename_over

@@ -6,7 +6,7 @@ import pytest
 from support.hook_events import LARGE_SOURCE, PASSING_RUN, claude_event
 from support.programs import SKIMFOLD, imported, skimfold
 
-from skimfold.clients.hooks.registration import claude_hooks
+from skimfold.clients.hooks.claude_code.registration import claude_hooks
 
 PLUGIN = Path(__file__).parents[3] / "plugin"
 

@@ -1,7 +1,7 @@
 import pytest
 from support.outlines import described, read
 
-from skimfold.readers.code import limits
+from skimfold.readers.code.parse import grammar
 from skimfold.readers.errors import UnreadableError
 
 TEMPLATES = {
@@ -62,7 +62,7 @@ def test_other_deep_nesting_is_outlined(session, write, file_name, source):
 
 @pytest.mark.parametrize(
     ("unit", "size_bytes", "reason"),
-    [("f();", limits.MAX_MINIFIED_BYTES, "minified code over 1 MB"), ("f()\n", limits.MAX_BYTES, "code over 4 MB")],
+    [("f();", grammar.MAX_MINIFIED_BYTES, "minified code over 1 MB"), ("f()\n", grammar.MAX_BYTES, "code over 4 MB")],
 )
 def test_huge_code_falls_back_and_says_why(session, write, unit, size_bytes, reason):
     reply = session.open(str(write("x.js", unit * (size_bytes // len(unit) + 1)))).text
@@ -70,6 +70,6 @@ def test_huge_code_falls_back_and_says_why(session, write, unit, size_bytes, rea
 
 
 def test_a_parse_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr(limits, "_BASE_SECONDS", -1)
+    monkeypatch.setattr(grammar, "_BASE_SECONDS", -1)
     with pytest.raises(UnreadableError, match="parsing was stopped"):
         read("x.go", "func a() {}\n" * 1000)

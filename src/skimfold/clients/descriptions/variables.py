@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skimfold.clients.errors import UnmovableError
-from skimfold.core.errors import shorten
+from skimfold.core.wording import shorten
 
 WORKSPACE = "${workspaceFolder}"
 

@@ -18,10 +18,10 @@ from skimfold.clients.setup.install import Choices, plan_install
 from skimfold.clients.setup.program import shell_line
 from skimfold.clients.setup.targets import ServerFile, Setup
 from skimfold.core.errors import SkimError
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
+from skimfold.gateway.config.entries import Launch, is_skimfold
 from skimfold.gateway.directory import Directory
-from skimfold.gateway.entries import Launch, is_skimfold
-from skimfold.gateway.probe import why_not_starting
+from skimfold.gateway.upstream.probe import why_not_starting
 from skimfold.store.home import Home
 from skimfold.store.ledger import last_call_time, last_used_by_client
 from skimfold.store.settings import load_settings

@@ -13,10 +13,10 @@ from skimfold.clients.doctor.finding import Finding
 from skimfold.clients.setup.program import shell_line
 from skimfold.core.errors import SkimError
 from skimfold.core.text import Text
-from skimfold.gateway.model import NO_MODEL, Model, extra_installed
-from skimfold.readers.code.grammar import Parser
+from skimfold.gateway.search.model import NO_MODEL, Model, extra_installed
 from skimfold.readers.code.languages import LANGUAGES
-from skimfold.readers.code.source import Source
+from skimfold.readers.code.parse.grammar import Parser
+from skimfold.readers.code.parse.source import Source
 from skimfold.repo.ripgrep import find_ripgrep
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings, load_settings

@@ -9,12 +9,12 @@ from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
 from skimfold.operations.call import Call
-from skimfold.operations.output import view_output
+from skimfold.operations.show import view_output
 from skimfold.store.chunks import CHUNK_BYTES
 from skimfold.store.spool import Spool
 
 if TYPE_CHECKING:
-    from skimfold.clients.hooks.permissions import ReadRules
+    from skimfold.clients.permissions.claude import ReadRules
 
 _OWN_HEADER = re.compile(r"^\[h[0-9a-f]{6,} .*\]\r?$", re.MULTILINE)
 

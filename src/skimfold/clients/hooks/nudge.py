@@ -46,8 +46,8 @@ def _outline(read: WholeRead, mark: Mark) -> str | None:
     from skimfold.core.render import VIEW_BUDGET
     from skimfold.operations import accounting
     from skimfold.operations.call import Call
+    from skimfold.operations.show import first_view
     from skimfold.operations.sources import capture
-    from skimfold.operations.views import first_view
     from skimfold.readers import dispatch
 
     with open_workspace(read.client, read.session, read.folder) as workspace:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from skimfold.clients.hooks.permissions import ReadRules
+from skimfold.clients.permissions.claude import ReadRules
 from skimfold.core.decoding import Decoding
-from skimfold.core.regions import Folding, Item, Note, Request, plural
+from skimfold.core.regions import Folding, Item, Note, Request
 from skimfold.core.render import Renderer
 from skimfold.core.snapshot import Origin
+from skimfold.core.wording import plural
 from skimfold.operations.call import Call
-from skimfold.operations.grep_view import view_printed_grep
+from skimfold.operations.grep.grep_view import view_printed_grep
 from skimfold.repo.folders import tidy_path
 from skimfold.repo.grep.printed import parse_printed
 from skimfold.repo.tally import Tally

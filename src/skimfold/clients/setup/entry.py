@@ -11,7 +11,7 @@ from skimfold.clients.journal.records import Addition, Removal, file_key
 from skimfold.clients.setup.environment import with_environment, without_environment
 from skimfold.clients.setup.program import moved_home, program, shell_line
 from skimfold.clients.setup.targets import Setup
-from skimfold.gateway.entries import is_skimfold
+from skimfold.gateway.config.entries import is_skimfold
 from skimfold.store.settings import FORMAT_VERSION
 
 NAME = "skimfold"

@@ -5,7 +5,7 @@ from typing import Any
 from skimfold.clients.descriptions.client import Shape
 from skimfold.clients.descriptions.variables import WORKSPACE
 from skimfold.clients.editing.values import strings_at, table_at
-from skimfold.gateway.variables import names_in
+from skimfold.gateway.config.variables import names_in
 
 # What the user may set in a shell, and expect the server to see.
 _OUR_VARIABLES = ("SKIM_RUN_DISABLED", "SKIM_PATCH_DISABLED", "SKIM_TTL_DAYS", "SKIM_SESSION_LABEL", "SKIM_LOG_FILE")

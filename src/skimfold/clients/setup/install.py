@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import Places, shown
-from skimfold.clients.hooks.registration import claude_hooks, fold_allow_rules
+from skimfold.clients.hooks.claude_code.registration import claude_hooks, fold_allow_rules
+from skimfold.clients.hooks.pi.extension import extension_source
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Addition
 from skimfold.clients.permissions.files import RulesFile, known_projects, read_rules_files
 from skimfold.clients.permissions.limits import Limits, find_limits
 from skimfold.clients.permissions.servers import ServerRules
-from skimfold.clients.pi.extension import extension_source
 from skimfold.clients.setup.entry import NAME, settle_entries
 from skimfold.clients.setup.program import moved_home, program, program_notes
 from skimfold.clients.setup.rule import rule_for, rules_file

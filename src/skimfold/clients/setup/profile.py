@@ -9,7 +9,7 @@ from typing import Any
 
 from skimfold.clients.journal.records import Addition, Removal
 from skimfold.clients.setup.survey import Surroundings
-from skimfold.gateway.ids import is_valid_id
+from skimfold.gateway.config.ids import is_valid_id
 
 _Entries = dict[str, Any]  # by id
 

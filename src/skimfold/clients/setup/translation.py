@@ -9,8 +9,8 @@ from skimfold.clients.descriptions.client import Shape
 from skimfold.clients.editing.values import all_strings, strings_at, table_at
 from skimfold.clients.errors import UnmovableError
 from skimfold.clients.setup.entry import command_line, is_disabled
-from skimfold.core.errors import shorten
-from skimfold.gateway.entries import is_skimfold
+from skimfold.core.wording import shorten
+from skimfold.gateway.config.entries import is_skimfold
 
 _LOGIN, _TOOL_RULES = "the client holds its login", "it has per-tool permission rules"
 _LOSSES = {

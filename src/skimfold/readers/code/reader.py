@@ -5,12 +5,12 @@ import re
 
 from skimfold.core.outline import Outline
 from skimfold.core.text import Text
-from skimfold.readers.code import limits
-from skimfold.readers.code.findings import Findings, build_outline
-from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import BY_NAME, Language, language_for
-from skimfold.readers.code.recovery import find_despite_errors
-from skimfold.readers.code.source import Source
+from skimfold.readers.code.parse import grammar
+from skimfold.readers.code.parse.findings import Findings, build_outline
+from skimfold.readers.code.parse.grammar import Parser
+from skimfold.readers.code.parse.recovery import find_despite_errors
+from skimfold.readers.code.parse.source import Source
 
 _FIRST_LINE_CHARS = 200
 _CPP_ONLY = re.compile(
@@ -31,7 +31,7 @@ def read_code(text: Text, file_name: str) -> Outline | None:
         return None
     if not text.line_count:
         return Outline(language.name, [])
-    limits.check_size(text)
+    grammar.check_size(text)
     source = Source(text, language.comment)
     language = _by_content(language, file_name, source.data)
     if language.scanned:
@@ -61,12 +61,12 @@ def _respaced(data: bytes, language: Language) -> bytes:
 
 def _parse(source: Source, language: Language) -> Findings:
     if language.name == "python":
-        limits.check_indentation(source.data)
+        grammar.check_indentation(source.data)
     parser = Parser(source, language)
     parser.data = _respaced(source.data, language)
     root = parser.parse()
     if language.name in ("c", "cpp", "csharp"):
-        from skimfold.readers.code.preprocessor import Obstacles, has_macro_in_class_head
+        from skimfold.readers.code.parse.preprocessor import Obstacles, has_macro_in_class_head
 
         if root.has_error or has_macro_in_class_head(source.data):
             obstacles = Obstacles(source.data, has_macros=language.name != "csharp")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from skimfold.core.regions import Folding, Item, Note, Row, clipped_row, plural
+from skimfold.core.regions import Folding, Item, Note, Row, clipped_row
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural
 
 MAX_ROW_CHARS = 400
 _MAX_NAMED = 5

@@ -4,8 +4,7 @@ import json
 from itertools import islice
 from typing import Any
 
-from skimfold.core.errors import shorten
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural, shorten
 
 MISSING: Any = type("Missing", (), {})()  # the value of a key that an object lacks
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

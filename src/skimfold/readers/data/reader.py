@@ -5,14 +5,14 @@ Every log passes through here, so those readers are imported only once a text ne
 
 import re
 
-from skimfold.core.errors import AnchorError, shorten
+from skimfold.core.errors import AnchorError
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
-from skimfold.readers.data.finding import is_notebook, json_start, with_or_without_comments
-from skimfold.readers.data.layout import Layout, sniff_layout, split_lines
-from skimfold.readers.data.pointer import resolve_pointer
-from skimfold.readers.data.scanner import MalformedError
-from skimfold.readers.data.source import Source
+from skimfold.core.wording import shorten
+from skimfold.readers.data.csv.sniff import Layout, sniff_layout, split_lines
+from skimfold.readers.data.json.pointer import resolve_pointer
+from skimfold.readers.data.json.scanner import MalformedError, Source
+from skimfold.readers.data.json.sniff import is_notebook, json_start, with_or_without_comments
 from skimfold.readers.errors import UnreadableError
 
 _JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
@@ -30,7 +30,7 @@ def fold_data(text: Text, file_name: str, request: Request) -> Folding | None:
     if start is not None and (folding := _fold_json(text, head, start, _is_named(file_name, _JSON_ENDINGS), request)):
         return folding
     if layout := _layout(text, head, file_name):
-        from skimfold.readers.data.delimited import fold_delimited
+        from skimfold.readers.data.csv.reader import fold_delimited
 
         return fold_delimited(text, layout, _is_named(file_name, _TABLE_ENDINGS), request)
     return None
@@ -54,7 +54,7 @@ def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
             return with_or_without_comments(text, lambda: None, lambda source: resolve_pointer(pointer, source, start))
         if not layout:
             return None
-        from skimfold.readers.data.delimited import resolve_row
+        from skimfold.readers.data.csv.reader import resolve_row
 
         return resolve_row(anchor, text, layout)
     except UnreadableError as error:
@@ -62,8 +62,8 @@ def resolve_data(anchor: str, text: Text, file_name: str) -> Place | None:
 
 
 def _fold_json(text: Text, head: str, start: int, named: bool, request: Request) -> Folding | None:
-    from skimfold.readers.data.json_text import fold_json
-    from skimfold.readers.data.notebook import fold_notebook
+    from skimfold.readers.data.json.notebook import fold_notebook
+    from skimfold.readers.data.json.reader import fold_json
 
     def fold(source: Source) -> Folding | None:
         return (is_notebook(head) and fold_notebook(source, request)) or fold_json(source, start, request)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from skimfold.core.regions import Item, Note, Row
 from skimfold.readers.log.lines import Excerpt
+from skimfold.readers.log.notes import Retention
 from skimfold.readers.log.picking import Pick
 from skimfold.readers.log.repeats import Repeats
-from skimfold.readers.log.retention import Retention
 
 _PICKS_PER_FACT = 25
 _MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than notes on the rest

@@ -2,15 +2,14 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skimfold.core.regions import Row
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
-from skimfold.readers.log.lines import BARE_NAME, Excerpt
+from skimfold.readers.log.lines import BARE_NAME, Excerpt, Line
 from skimfold.readers.log.ranking import Ranking
 from skimfold.readers.log.rows import Rows
-from skimfold.readers.log.surroundings import companions, last_before, nearby
 
 _ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
 _REST_WORTH = 0.5  # of the rest of a long line, next to its first piece
@@ -37,6 +36,8 @@ _PROSE_WORD_CHARS = 10
 
 # What is known of a line that waits to be picked.
 _UNCOUNTED, _COUNTED, _TWIN, _CLIPPED = range(4)
+_HEADING_REACH = 300
+_LOCATION_REACH = 8
 
 
 class Pick(NamedTuple):
@@ -199,3 +200,37 @@ class Picker:
         if self._spent + extra <= self._budget * (1 - _NOTES_SHARE):
             self._spent += extra
             self.picks.append(Pick(index, self._rows.whole(line)))
+
+
+def companions(lines: Sequence[Line], index: int) -> Iterator[int]:
+    """For an error: the test and the heading that it stands under, and the first place in the project after it."""
+    line = lines[index]
+    for above in nearby(lines, index, -_HEADING_REACH):
+        if Cue.FAILURE in line.cues or lines[above].cues & {Cue.PASSED, Cue.STEP_START}:
+            break
+        if Cue.FAILURE in lines[above].cues:
+            yield above
+            break
+    for above in nearby(lines, index, -_HEADING_REACH) if line.indent else ():
+        if lines[above].words and lines[above].indent < line.indent:
+            if not lines[above].cues & QUIET:
+                yield above
+            break
+    for below in nearby(lines, index, _LOCATION_REACH) if Cue.LOCATION not in line.cues else ():
+        if Cue.LOCATION in lines[below].cues and not lines[below].cues & {Cue.LIBRARY, Cue.WARNING}:
+            yield below
+            break
+
+
+def nearby(lines: Sequence[Line], index: int, reach: int) -> Iterator[int]:
+    """Indexes going away from a line, upwards for a negative reach, until a part that was not read."""
+    step = 1 if reach > 0 else -1
+    for other in range(index + step, index + reach + step, step):
+        if not 0 <= other < len(lines) or abs(lines[other].number - lines[other - step].number) > 1:
+            return
+        yield other
+
+
+def last_before(lines: Sequence[Line], index: int, cue: Cue) -> list[int]:
+    """The nearest line above that has a cue, if there is one."""
+    return next(([above] for above in range(index, -1, -1) if cue in lines[above].cues), [])

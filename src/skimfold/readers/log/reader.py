@@ -1,11 +1,12 @@
 """Folds any text that no other reader took: a diff, a log, a command's output, or text of no known kind."""
 
-from skimfold.core.regions import Folding, Note, Request, Style, plural
+from skimfold.core.regions import Folding, Note, Request, Style
 from skimfold.core.terminal import on_screen
 from skimfold.core.text import Text
+from skimfold.core.wording import plural
+from skimfold.readers.diff.diff_view import fold_diff
+from skimfold.readers.diff.hunks import read_diff
 from skimfold.readers.log.cues import ALARMS, Cue
-from skimfold.readers.log.diff import read_diff
-from skimfold.readers.log.diff_view import fold_diff
 from skimfold.readers.log.excerpt import read_excerpt
 from skimfold.readers.log.kinds import Kind, drops_timestamps, kind_of
 from skimfold.readers.log.layout import Layout

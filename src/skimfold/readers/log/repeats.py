@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from skimfold.core.regions import plural
+from skimfold.core.wording import plural
 from skimfold.readers.log.cues import ALARMS, Cue
 from skimfold.readers.log.lines import Excerpt, Line
 

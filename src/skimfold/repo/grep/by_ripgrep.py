@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
-from skimfold.core.errors import UsageError, shorten
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import shorten
 from skimfold.repo.folders import tidy_path
 from skimfold.repo.grep.results import Collector, Search
 from skimfold.repo.ripgrep import RipgrepError, Run

@@ -17,8 +17,8 @@ from skimfold.repo.index.reading import Index
 from skimfold.repo.ranking.keywords import Keywords, Scores
 from skimfold.repo.ranking.mentions import mentioned_files
 from skimfold.repo.ranking.passages import CloseReading, Passage, read_closely
+from skimfold.repo.ranking.priors import standings
 from skimfold.repo.ranking.question import Question
-from skimfold.repo.ranking.standing import standings
 
 # Each signal gives its best file this many points, and the others their share.
 _WORDS = 2  # anywhere in the file

@@ -2,9 +2,9 @@
 
 import re
 
-from skimfold.readers.code.findings import Definition, Findings
-from skimfold.readers.code.source import Source
-from skimfold.readers.code.surroundings import Surroundings
+from skimfold.readers.code.parse.comments import Surroundings
+from skimfold.readers.code.parse.findings import Definition, Findings
+from skimfold.readers.code.parse.source import Source
 
 _LOGICAL_LINE = re.compile(rb"(?:\\\n|.)++")
 _REFERENCE = rb"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|\$\{[^{}]*+\}"

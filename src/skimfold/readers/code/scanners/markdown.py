@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skimfold.readers.code.findings import Definition, Findings
-from skimfold.readers.code.source import Source
+from skimfold.readers.code.parse.findings import Definition, Findings
+from skimfold.readers.code.parse.source import Source
 
 _FRONT_MATTER = re.compile(
     rb"\A(?:---[ \t]*\n(?=[\w#\"'-])(?:.*\n)*?(?:---|\.\.\.)|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+)[ \t]*\n"

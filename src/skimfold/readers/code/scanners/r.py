@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from skimfold.readers.code.findings import Definition, Findings
-from skimfold.readers.code.source import Source
-from skimfold.readers.code.surroundings import Surroundings
+from skimfold.readers.code.parse.comments import Surroundings
+from skimfold.readers.code.parse.findings import Definition, Findings
+from skimfold.readers.code.parse.source import Source
 
 _TOKEN = rb"""(?P<comment>\#.*)
     |(?P<name>[rR](?P<quote>["'])(?P<dashes>-*)[(\[{](?s:.*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z)

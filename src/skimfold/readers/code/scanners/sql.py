@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from skimfold.readers.code.findings import Definition, Findings
-from skimfold.readers.code.source import Extent, Source
-from skimfold.readers.code.surroundings import Surroundings
+from skimfold.readers.code.parse.comments import Surroundings
+from skimfold.readers.code.parse.findings import Definition, Findings
+from skimfold.readers.code.parse.source import Extent, Source
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _OPAQUE = re.compile(

@@ -1,0 +1,1 @@
+"""The user's settings for upstream servers: entries, variables, secrets and policy."""

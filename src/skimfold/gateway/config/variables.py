@@ -1,0 +1,76 @@
+"""Expands the variables in a server's entry, at the moment when the server starts."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from skimfold.core.errors import SettingsError
+from skimfold.gateway.config.entries import Launch
+from skimfold.gateway.errors import UpstreamError
+from skimfold.store.settings import read_text
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
+_FOLDERS = ("workspaceFolder", "userHome")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*"""
+    r"""(?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>[^']*)'|(?P<bare>.*))""",
+    re.MULTILINE,
+)
+_ESCAPES = {"n": "\n", "r": "\r", '"': '"', "\\": "\\"}
+
+
+def names_in(text: str) -> list[str]:
+    """The environment variables that a string reads."""
+    names = (found["name"] or "" for found in _VARIABLE.finditer(text))
+    return [name for name in names if name.isidentifier() and name not in _FOLDERS]
+
+
+def expand(text: str, cwd: Path) -> str:
+    def value(found: re.Match[str]) -> str:
+        name = found["name"]
+        if name is None:
+            return "${"
+        if not found["env"] and name in _FOLDERS:
+            return str(cwd if name == "workspaceFolder" else Path.home())
+        if found["default"] is not None:
+            return os.environ.get(name) or found["default"]
+        return os.environ.get(name, "" if found["env"] else found[0])
+
+    return _VARIABLE.sub(value, text)
+
+
+def expanded(launch: Launch, cwd: Path) -> Launch:
+    """The launch as it is to be run: its env file read, and its folder absolute. Raises `UpstreamError`."""
+
+    def table(values: Mapping[str, str]) -> dict[str, str]:
+        return {name: expand(value, cwd) for name, value in values.items()}
+
+    def path(text: str) -> Path:
+        return cwd / os.path.expanduser(expand(text, cwd))
+
+    return replace(
+        launch,
+        command=os.path.expanduser(expand(launch.command, cwd)),
+        args=tuple(expand(arg, cwd) for arg in launch.args),
+        env=(_read_env_file(path(launch.env_file)) if launch.env_file else {}) | table(launch.env),
+        cwd=str(path(launch.cwd)),
+        url=expand(launch.url, cwd),
+        headers=table(launch.headers),
+        oauth=table(launch.oauth),
+    )
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    try:
+        source = re.sub(r"\r\n?", "\n", read_text(path))
+    except SettingsError as error:
+        raise UpstreamError(f"its envFile is of no use. {error}") from None
+    return {found["name"]: _assigned(found) for found in _ASSIGNMENT.finditer(source)}
+
+
+def _assigned(found: re.Match[str]) -> str:
+    if found["double"] is not None:
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), found["double"])
+    return found["single"] if found["single"] is not None else re.sub(r"\s#.*", "", found["bare"]).strip()

@@ -1,0 +1,124 @@
+"""Reads every page of a server's lists, so that one malformed item does not hide the others."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import anyio
+from mcp import Client, MCPError, types
+from mcp.client import ClientSession, MCPMessage, SendNext
+from mcp.types.methods import validate_server_result
+
+from skimfold.gateway.catalog import Offer
+from skimfold.gateway.config.entries import ServerEntry
+from skimfold.gateway.errors import UpstreamError
+from skimfold.gateway.schemas import CUT, storable
+
+# Each list's method, and the capability that announces it.
+_LISTS = {
+    "tools": ("tools/list", "tools"),
+    "prompts": ("prompts/list", "prompts"),
+    "resources": ("resources/list", "resources"),
+    "resourceTemplates": ("resources/templates/list", "resources"),
+}
+_KINDS = {method: kind for kind, (method, _) in _LISTS.items()}
+EXTRAS = ("prompts", "resources", "resourceTemplates")
+
+_MAX_ITEMS = {"tools": 100_000} | dict.fromkeys(EXTRAS, 10_000)
+_MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
+# No output schema, since no structured content is passed on; no icons, which can be megabytes of pictures.
+_TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
+
+
+class OfferReader:
+    def __init__(self, entry: ServerEntry) -> None:
+        self._seconds = {"tools": entry.call_seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
+        self.skipped = 0  # tools beyond repair, in the last reading
+
+    async def tools(self, client: Client) -> Offer:
+        """The tools, and the server's advice on using them."""
+        self.skipped = 0
+        try:
+            listed = await self._read(client, "tools")
+        except TimeoutError:
+            seconds = self._seconds["tools"]
+            raise UpstreamError(f"it did not list its tools within {seconds:g} s (its callTimeout)") from None
+        except MCPError as error:
+            if error.code != types.METHOD_NOT_FOUND:
+                raise
+            listed = []
+        advice = (client.session.instructions or "")[:_MAX_DESCRIPTION_CHARS]
+        return {"tools": list({tool["name"]: tool for tool in listed}.values()), "instructions": [{"text": advice}]}
+
+    async def extras(self, client: Client, kinds: tuple[str, ...] = EXTRAS) -> Offer:
+        """Prompts and resources, without the lists that fail: they must not cost a server its tools."""
+        offer: Offer = {}
+
+        async def read(kind: str) -> None:
+            try:
+                announced = getattr(client.session.server_capabilities, _LISTS[kind][1], None)
+                offer[kind] = await self._read(client, kind) if announced else []
+            except (MCPError, TimeoutError, ValueError):
+                return
+
+        async with anyio.create_task_group() as group:
+            for kind in kinds:
+                group.start_soon(read, kind)
+        return {kind: offer[kind] for kind in kinds if kind in offer}
+
+    async def mend(self, message: MCPMessage[ClientSession], call_next: SendNext) -> dict[str, Any]:
+        """Middleware. The SDK rejects a whole page for one bad item, so items are mended or dropped before it looks."""
+        page = await call_next(message)
+        kind = _KINDS.get(message.method)
+        if not kind or not isinstance(page.get(kind), list):
+            return page
+
+        def is_valid(item: Any) -> bool:
+            try:
+                validate_server_result(message.method, message.context.protocol_version or "", page | {kind: [item]})
+            except ValueError:
+                return False
+            return True
+
+        mended = (next(filter(is_valid, _repairs(item) if kind == "tools" else [item]), None) for item in page[kind])
+        items = [item for item in mended if item]
+        self.skipped += len(page[kind]) - len(items) if kind == "tools" else 0
+        return page | {kind: items}
+
+    async def _read(self, client: Client, kind: str) -> list[dict[str, Any]]:
+        session = client.session
+        request = {
+            "tools": session.list_tools,
+            "prompts": session.list_prompts,
+            "resources": session.list_resources,
+            "resourceTemplates": session.list_resource_templates,
+        }[kind]
+        items: list[dict[str, Any]] = []
+        cursor, cursors = None, {None, ""}
+        with anyio.fail_after(self._seconds[kind]):
+            while len(items) < _MAX_ITEMS[kind]:
+                result = await request(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
+                page = result.model_dump(by_alias=True, mode="json", exclude_none=True)
+                items += page[kind]
+                if (cursor := page.get("nextCursor")) in cursors:
+                    break
+                cursors.add(cursor)
+        return items[: _MAX_ITEMS[kind]]
+
+
+def _repairs(item: Any) -> Iterator[dict[str, Any]]:
+    """A tool within bounds, and then with less and less of what may be wrong with it."""
+    name = item.get("name") if isinstance(item, dict) else None
+    if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME_CHARS or not name.isprintable() or "]" in name:
+        return
+    given, description = item.get("inputSchema"), item.get("description")
+    schema = storable(given if isinstance(given, dict) else {}) | {"type": "object"}
+    tool = {"name": name, "inputSchema": schema}
+    if isinstance(description, str):
+        tool["description"] = description[:_MAX_DESCRIPTION_CHARS] + CUT * (len(description) > _MAX_DESCRIPTION_CHARS)
+    yield storable({key: item[key] for key in _TOOL_KEYS if key in item and key not in tool}) | tool
+    yield tool
+    properties = schema.get("properties")
+    kept = properties.items() if isinstance(properties, dict) else ()
+    plain = {"type": "object", "properties": {key: value if isinstance(value, dict) else {} for key, value in kept}}
+    yield tool | {"inputSchema": schema | plain}
+    yield tool | {"inputSchema": plain}

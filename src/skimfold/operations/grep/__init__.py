@@ -1,0 +1,1 @@
+"""skim_grep, and views of what other greps printed."""

@@ -1,0 +1,120 @@
+"""skim_grep."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from skimfold.core.decoding import Decoding, detect_file, printable
+from skimfold.core.errors import SourceError, UsageError
+from skimfold.core.paging import Pager
+from skimfold.core.regions import Note, Request
+from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.snapshot import Origin
+from skimfold.core.wording import shorten
+from skimfold.operations.call import Call, Reply
+from skimfold.operations.grep.grep_view import view_result
+from skimfold.operations.scope import Scope
+from skimfold.operations.sources import read_file
+from skimfold.repo import ripgrep
+from skimfold.repo.globs import Selection
+from skimfold.repo.grep import by_ripgrep, in_process
+from skimfold.repo.grep.results import Collector, FileHits, Search
+from skimfold.repo.walk import Tree
+from skimfold.store.files import store_failure
+
+_MAX_PATTERN_CHARS = 8000  # Windows takes no command line much longer
+_MAX_CONTEXT_LINES = 10_000
+
+
+def grep(
+    call: Call,
+    pattern: str,
+    path: str = ".",
+    glob: str = "",
+    ignore_case: bool = False,
+    literal: bool = False,
+    context: int = 0,
+    mode: Literal["auto", "exact"] = "auto",
+    max_per_file: int | None = None,
+    budget: int = VIEW_BUDGET,
+) -> Reply:
+    _check_pattern(pattern)
+    scope, file_name = _scope(call, path or ".")
+    tree = Tree(scope.real_folder, "none") if file_name else Tree.named(scope.real_folder)
+    search = Search(pattern, tree, file_name, Selection(glob), literal, ignore_case, min(context, _MAX_CONTEXT_LINES))
+    call.origin = f"grep {pattern} {shorten(path, 200)}"
+    store = call.workspace.store
+    with store.spool() as spool:
+        try:
+            files, notes = _find(call, search, scope, spool.write)
+        except OSError as error:
+            raise store_failure(Path(error.filename or "the temporary folder"), error) from error
+        if not files:
+            return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)))
+        snapshot = store.save_spool(Origin("grep", printable(call.origin), "grep", tuple(notes)), spool, Decoding())
+    if mode == "auto":
+        return Reply(view_result(call, snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file))
+    call.claim(snapshot)
+    renderer, standing = Renderer(budget), [Note(note) for note in snapshot.origin.notes]
+    whole = renderer.whole(snapshot, standing)
+    call.folded = not whole
+    return Reply(whole or Pager(snapshot, renderer, standing).page([snapshot.text.everything]))
+
+
+def _check_pattern(pattern: str) -> None:
+    if not pattern:
+        raise UsageError("pattern is empty. Give a regular expression, such as ^ for every line.")
+    if len(pattern) > _MAX_PATTERN_CHARS:
+        raise UsageError(f"pattern has over {_MAX_PATTERN_CHARS} characters. Search for a part of it.")
+    if "\n" in pattern or "\0" in pattern or printable(pattern) != pattern:
+        raise UsageError("A pattern is matched within one line of text, so it cannot hold a line break or a raw byte.")
+
+
+def _scope(call: Call, written: str) -> tuple[Scope, str]:
+    """The folder to search, and the name of the one file in it, if a file is meant."""
+    path = call.workspace.access.locate(written)
+    if os.path.isdir(path):
+        return Scope(call.workspace, path), ""
+    title = call.workspace.access.title(str(path))
+    if not os.path.lexists(path) and any(mark in written for mark in "*?{"):
+        raise SourceError(f"{shorten(written, 200)} does not exist. Give a folder as path, and the rest as glob.")
+    if not detect_file(read_file(path, title)[0]):
+        raise SourceError(f"{shorten(title, 200)} is a binary file, so it has no lines to search.")
+    return Scope(call.workspace, path.parent), path.name
+
+
+def _find(call: Call, search: Search, scope: Scope, write: Callable[[bytes], None]) -> tuple[list[FileHits], list[str]]:
+    """Prints the exact result, and gives its files and what has to be announced."""
+
+    def title_of(path: str) -> str | None:
+        title = scope.title(path)
+        wanted = search.file_name or (search.selection.takes(path, title) and scope.allows(path))
+        return title if wanted else None
+
+    def run(engine: Callable[[Collector], dict[str, str]]) -> tuple[list[FileHits], list[str]]:
+        with contextlib.closing(Collector(search, title_of)) as collector:
+            unreadable = engine(collector)
+            return collector.print_sorted(write), scope.unreadable_notes(unreadable)
+
+    why = "it is not installed"
+    if program := ripgrep.find_ripgrep():
+        try:
+            return run(lambda collector: by_ripgrep.search_files(program, search, collector, call.check))
+        except ripgrep.RipgrepError as error:
+            why = str(error)
+    files, notes = run(lambda collector: in_process.search_files(search, collector, call.check))
+    return files, [*notes, f"searched without ripgrep ({why}), which is slower"]
+
+
+def _no_match(search: Search, path: str, glob: str, notes: list[str]) -> list[str]:
+    where = ("the working folder" if path in (".", "") else shorten(path)) + (f" ({shorten(glob)})" if glob else "")
+    words = [f"no match for {shorten(search.pattern)!r} in {where}", *notes]
+    if not search.file_name:
+        words.append("binary files, symlinks and ignored files were not searched: name one as path to search it")
+    if not search.literal and "\\|" in search.pattern:
+        words.append("alternatives are written a|b, without a backslash")
+    if not search.pattern.isascii():
+        words.append("only UTF-8 and UTF-16 text can match such letters; skim_search reads other encodings")
+    return words

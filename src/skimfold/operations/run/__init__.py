@@ -1,0 +1,1 @@
+"""skim_run, and the shell behind it."""

@@ -1,0 +1,106 @@
+"""Loads a language's tree-sitter grammar and query once, and refuses what is too large, deep or slow to parse."""
+
+import functools
+import importlib
+import re
+import time
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import tree_sitter
+
+from skimfold.core.text import Text
+from skimfold.readers.code.languages import Language
+from skimfold.readers.code.parse.source import Extent, Source
+from skimfold.readers.errors import UnreadableError
+
+_QUERIES = Path(__file__).parents[1] / "queries"
+_CHUNK_BYTES = 1024  # small, because a query copies a whole chunk for each node whose text it tests
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+MAX_BYTES = 4 << 20  # a tree takes about 60 times the size of its text
+MAX_MINIFIED_BYTES = 1 << 20
+_MINIFIED_LINE_BYTES = 500  # on average
+# Python's grammar keeps its open indents in a fixed buffer, and kills the process when that overflows.
+MAX_INDENT_LEVELS = 250
+_DEEP_INDENT = re.compile(rb"\n(?:[ \t\f]|\\\n){6,}+")
+# Several times what real code takes. Some nonsense takes a parser quadratic time.
+_BASE_SECONDS, _SECONDS_PER_MEGABYTE = 3, 8
+
+
+def check_size(text: Text) -> None:
+    if text.size > MAX_BYTES:
+        raise UnreadableError(f"code over {MAX_BYTES >> 20} MB is not outlined")
+    if text.size > max(MAX_MINIFIED_BYTES, text.line_count * _MINIFIED_LINE_BYTES):
+        raise UnreadableError(f"minified code over {MAX_MINIFIED_BYTES >> 20} MB is not outlined")
+
+
+def check_indentation(data: bytes) -> None:
+    if len(set(_DEEP_INDENT.findall(data))) > MAX_INDENT_LEVELS:
+        raise UnreadableError(f"Python with over {MAX_INDENT_LEVELS} levels of indentation is not outlined")
+
+
+class Deadline:
+    """Counts this thread's processor time, so that a busy machine does not change the answer."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self._seconds = _BASE_SECONDS + _SECONDS_PER_MEGABYTE * size_bytes / (1 << 20)
+        self._end = time.thread_time() + self._seconds
+        self._earliest = time.monotonic() + self._seconds  # this clock is far cheaper to read
+
+    def has_passed(self, *_progress: object) -> bool:
+        return time.monotonic() > self._earliest and time.thread_time() > self._end
+
+    def check(self) -> None:
+        if self.has_passed():
+            raise UnreadableError(f"parsing was stopped after {self._seconds:.0f} s")
+
+
+@functools.cache
+def _load(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query]:
+    module, _, function = (language.grammar or language.name).partition(".")
+    try:
+        package = importlib.import_module(f"tree_sitter_{module}")
+    except ImportError as error:
+        raise UnreadableError(f"the {language.name} grammar did not load ({error}); reinstall skimfold") from error
+    grammar = tree_sitter.Language(getattr(package, function or "language")())
+    names = (language.queries or language.name).split()
+    patterns = "\n".join((_QUERIES / f"{name}.scm").read_text(encoding="utf-8") for name in names)
+    return grammar, tree_sitter.Query(grammar, patterns)
+
+
+class Parser:
+    """Parses one source, whole or in parts. It holds state, so threads do not share one."""
+
+    def __init__(self, source: Source, language: Language) -> None:
+        self.source, self.language = source, language
+        self._grammar, self._query = _load(language)
+        self.deadline = Deadline(len(source.data))
+        self.data = source.data  # what the grammar sees: the source, with anything that would mislead it blanked
+
+    def parse(self, extents: Sequence[Extent] = ()) -> tree_sitter.Node:
+        """The tree of some extents as if nothing stood between them, or of everything. No offset moves."""
+        ranges = [tree_sitter.Range(self._point(start), self._point(stop), start, stop) for start, stop in extents]
+        parser, data = tree_sitter.Parser(self._grammar, included_ranges=ranges), self.data
+        try:  # only a parse through a callback can be stopped, and then it raises ValueError
+            return parser.parse(
+                lambda offset, _: data[offset : offset + _CHUNK_BYTES], progress_callback=self.deadline.has_passed
+            ).root_node
+        finally:
+            self.deadline.check()
+
+    def matches(self, root: tree_sitter.Node) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:
+        """Each match of the language's query: the number of its pattern, and its captures."""
+        found = tree_sitter.QueryCursor(self._query).matches(root, progress_callback=self.deadline.has_passed)
+        self.deadline.check()
+        return found
+
+    def blank(self, extents: Iterable[Extent]) -> None:
+        data = bytearray(self.data)
+        for start, stop in extents:
+            data[start:stop] = data[start:stop].translate(_TO_BLANKS)
+        self.data = bytes(data)
+
+    def _point(self, offset: int) -> tuple[int, int]:
+        row = bisect_right(self.source.starts, offset) - 1
+        return row, offset - self.source.starts[row]

@@ -1,0 +1,180 @@
+"""Confines a syntax error to the block that holds it.
+
+A parser that meets an unclosed bracket can misread all that follows. So each suspect block is parsed alone, inside
+the first and last lines of the blocks around it. The smallest blocks that fail are blanked, the file is parsed again,
+and what the blanked blocks define is recovered from their own trees and their indentation.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from skimfold.readers.code.parse.blocks import Block, Blocks
+from skimfold.readers.code.parse.captures import find_in_tree
+from skimfold.readers.code.parse.findings import Definition, Findings
+from skimfold.readers.code.parse.grammar import Parser
+from skimfold.readers.code.parse.source import Extent
+
+_MAX_DEPTH = 8
+_MAX_HEAD_LINES = 16
+_MAX_FAILURES = 500  # past these, errors are left to the grammar
+_PHP_TAG = b"<?php"  # without it, a block is only text
+_DEFINITION_LINE = re.compile(
+    rb"[ \t]*(?P<head>(?:@\w+ +|[a-z]+(?:\(\w+\))? +){0,4}?"
+    rb"(?P<keyword>class|struct|interface|trait|enum|object|module|def|defp|fn|fun|func|function)[ *]+"
+    rb"(?:\([^()]*\) *|<.*?> +)?(?:(?P<owner>\w+)[.:])?(?!class\b|func\b)(?P<name>[A-Za-z_$][\w$-]*[?!]?))"
+    rb"(?=[ \t]*(?:[(<\[{:=]|$|do\b|extends\b|implements\b))(?!.*;[ \t]*$)"
+)
+_EQUATION = re.compile(  # Haskell's functions have no keyword
+    rb"(?P<head>(?P<keyword>)(?P<owner>)(?!(?:import|module|data|type|newtype|instance)\b)(?P<name>[a-z_][\w']*))(?=.*(?:=|::))"
+)
+_CAN_SPREAD = re.compile(rb"""[\n{}"']|\b(?:class|struct|enum)\b""")
+
+
+class _Failure(NamedTuple):
+    block: Block
+    tree: Node
+    around: tuple[Block, ...]
+
+
+def _errors(root: Node) -> Iterator[Node]:
+    """The outermost error nodes, in source order. A hidden token that is missing costs nothing, and is not one."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        if node.is_error or node.is_missing:
+            yield node
+        else:
+            pending += (child for child in reversed(node.children) if child.has_error)
+
+
+def find_despite_errors(
+    root: Node, parser: Parser, modifiers: Sequence[Extent] = (), depths: Sequence[int | None] | None = None
+) -> Findings:
+    if any(_can_spread(error, parser) for error in _errors(root)):
+        recovery = _Recovery(parser, Blocks(parser.source, parser.data, parser.language, depths), modifiers)
+        if failures := recovery.failures(root):
+            return recovery.find_around(failures[:_MAX_FAILURES])
+    return _find(root, parser, modifiers)
+
+
+def _find(root: Node, parser: Parser, modifiers: Sequence[Extent]) -> Findings:
+    findings = find_in_tree(root, parser, modifiers)
+    findings.error_lines = [parser.source.line_at(error.start_byte) for error in _errors(root)]
+    return findings
+
+
+def _can_spread(error: Node, parser: Parser) -> bool:
+    """Unknown macros leave small errors all over C, and those are harmless. Elsewhere any error is suspect."""
+    if parser.language.name not in ("c", "cpp"):
+        return True
+    if error.is_missing:
+        return error.type in (")", "]", "}", '"')
+    text = parser.data[error.start_byte : error.end_byte]
+    return bool(_CAN_SPREAD.search(text)) or text.count(b"(") != text.count(b")")
+
+
+class _Recovery:
+    def __init__(self, parser: Parser, blocks: Blocks, modifiers: Sequence[Extent]) -> None:
+        self._parser, self._source, self._blocks, self._modifiers = parser, parser.source, blocks, modifiers
+
+    def failures(self, root: Node) -> list[_Failure]:
+        suspects: set[int] = set()
+        for node in [root] if root.is_error else [node for node in root.children if node.has_error]:
+            place = self._source.lines(*node.byte_range)
+            suspects.update(range(place.first, place.last + 1))
+        blocks = self._blocks.split(1, self._source.line_count)
+        return self._search([block for block in blocks if suspects & {*range(block.first, block.last + 1)}], ())
+
+    def find_around(self, failures: list[_Failure]) -> Findings:
+        salvaged = [self._salvage(failure) for failure in failures]
+        self._parser.blank(self._extent(failure.block) for failure in failures)
+        findings = _find(self._parser.parse(), self._parser, self._modifiers)
+        self._mend_ends(findings.definitions, failures)
+        for part in salvaged:
+            findings.extend(part)
+        return findings
+
+    def _extent(self, block: Block) -> Extent:
+        return self._blocks.extent(block.first, block.last)
+
+    def _search(self, blocks: list[Block], around: tuple[Block, ...]) -> list[_Failure]:
+        failures: list[_Failure] = []
+        for block in blocks:
+            if self._is_broken(tree := self._parse(around, [self._extent(block)])):
+                failures += self._search_inside(block, around) or [_Failure(block, tree, around)]
+        return failures
+
+    def _search_inside(self, block: Block, around: tuple[Block, ...]) -> list[_Failure]:
+        if not block.inner or len(around) >= _MAX_DEPTH:
+            return []
+        first, last = block.inner
+        # The first indented lines may be the rest of a long head, which then does not parse without them.
+        for start in range(first, min(last + 1, first + _MAX_HEAD_LINES)):
+            inside = (*around, block._replace(inner=(start, last)))
+            if not self._is_broken(self._parse(inside, [])):
+                return self._search(self._blocks.split(start, last), inside)
+        return []
+
+    def _parse(self, around: tuple[Block, ...], extents: list[Extent]) -> Node:
+        for block in reversed(around):
+            first, last = block.inner or (block.first, block.last)
+            extents = [self._blocks.extent(block.first, first - 1), *extents, self._blocks.extent(last + 1, block.last)]
+        if self._parser.language.name == "php" and (tag := self._parser.data.rfind(_PHP_TAG, 0, extents[0][0])) >= 0:
+            extents = [(tag, tag + len(_PHP_TAG) + 1), *extents]
+        return self._parser.parse([(start, stop) for start, stop in extents if start < stop])
+
+    def _is_broken(self, root: Node) -> bool:
+        return any(_can_spread(error, self._parser) for error in _errors(root))
+
+    def _salvage(self, failure: _Failure) -> Findings:
+        """What a broken block defines, by its own tree and by the keywords that start its lines."""
+        start, stop = self._extent(failure.block)
+        found = find_in_tree(failure.tree, self._parser, [pair for pair in self._modifiers if start <= pair[0] < stop])
+        by_name = {definition.name_at: definition for definition in self._by_keyword(failure.block)}
+        by_name |= {known.name_at: known for known in found.definitions if start <= known.name_at < stop}
+        for definition in by_name.values():
+            self._parser.deadline.check()
+            self._bound(definition, failure)
+        imports = [extent for extent in found.imports if start <= extent[0] and extent[1] <= stop]
+        error = max(start, min(next(_errors(failure.tree)).start_byte, stop - 1))
+        return Findings(list(by_name.values()), imports, [self._source.line_at(error)])
+
+    def _by_keyword(self, block: Block) -> Iterator[Definition]:
+        has_equations = self._parser.language.has_clauses
+        for line in range(block.first, block.last + 1):
+            code = self._blocks.code(line)
+            if found := _DEFINITION_LINE.match(code) or (has_equations and _EQUATION.match(code)):
+                start, name_at, stop = (
+                    self._source.starts[line - 1] + offset
+                    for offset in (found.start("head"), found.start("name"), found.end("head"))
+                )
+                kind = "function" if found["keyword"][:1] in b"df" else found["keyword"].decode()
+                owner = (found["owner"] or b"").decode().removeprefix("self")
+                yield Definition(found["name"].decode(), kind, name_at, start, stop, (start, stop), owner)
+
+    def _bound(self, definition: Definition, failure: _Failure) -> None:
+        """Keeps a definition inside the block. One that holds the error ends where its indentation does."""
+        source, (start, stop) = self._source, self._extent(failure.block)
+        head, head_stop = definition.signature
+        node = failure.tree.descendant_for_byte_range(head, definition.stop)
+        is_cut = definition.stop == head_stop or self._parser.language.has_clauses  # no mark shows where it ends
+        if not node or node.has_error or is_cut or definition.stop > stop:
+            line = source.line_at(definition.name_at)
+            definition.stop = source.skip_space_back(source.starts[self._blocks.end_of(line, failure.block.last)])
+            head_stop = min(head_stop, source.starts[line] - 1)
+        definition.start = max(definition.start, source.skip_space(start))
+        definition.signature = max(head, definition.start), head_stop
+
+    def _mend_ends(self, definitions: list[Definition], failures: list[_Failure]) -> None:
+        """Without a closing mark, a body whose last lines were blanked ends too early."""
+        heads = {self._source.line_at(found.name_at): found for found in definitions}
+        for failure in failures:
+            stop = self._source.skip_space_back(self._extent(failure.block)[1])
+            for block in failure.around:
+                lines = range(block.inner[0] - 1 if block.inner else 0, block.first - 1, -1)
+                line = next((line for line in lines if line in heads), None)
+                if line and self._blocks.end_of(line, block.last) >= failure.block.last:
+                    heads[line].stop = max(heads[line].stop, stop)

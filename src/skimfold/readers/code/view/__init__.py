@@ -1,0 +1,1 @@
+"""From an outline to the rows and notes of a view."""

@@ -1,0 +1,213 @@
+"""The entries for a JSON document: its containers from the top down, with failures and a query's matches first."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from skimfold.core.anchors import format_place
+from skimfold.core.regions import Note, Request, Row
+from skimfold.core.text import Place
+from skimfold.core.wording import plural
+from skimfold.readers.data.entries import Entry, Rank, note
+from skimfold.readers.data.json.document import Document, Member, Node
+from skimfold.readers.data.quoting import name_of, quote, step
+from skimfold.readers.data.table.batch import Record
+from skimfold.readers.data.table.failures import MENTION
+from skimfold.readers.data.table.scalars import ALARM
+from skimfold.readers.data.table.table import MAX_LISTED_ROWS, Table
+from skimfold.readers.data.table.table_view import TableView
+
+_TOKENS_PER_NODE = 10  # no container's note is shorter, so more than budget / this cannot be shown
+_TOKENS_PER_TABLE = 100
+_MAX_NOTE_CHARS = 300
+_BRIEF_ROW_CHARS = 140
+_MAX_DEPTH = 30
+_MAX_URGENT_NODES = 16
+_MAX_LONG_STRINGS = 5
+_MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times as much
+_MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
+_PIECE_CHARS = 300
+_TOKENS_PER_PIECE = 60
+_MAX_TELLING_PIECES = 3  # that come before the rest of the document
+
+
+class _Branch(NamedTuple):
+    ordinary: bool  # false when it holds a failure or a match
+    depth: int
+    start: int
+    pointer: str
+    member: Member
+
+
+class TreeView:
+    def __init__(self, document: Document, request: Request) -> None:
+        self._document = document
+        self._source = document.source
+        self._request = request
+        self._tables: list[TableView] = []
+        self._node_count = 0
+        self._long_string_count = 0
+        self._total_chars = 0
+        self._known_signs: dict[int, tuple[bool, int]] = {}
+
+    @property
+    def ceiling(self) -> int | None:
+        """The lower budget of a table that has no more around it than an envelope."""
+        return self._tables[0].ceiling if len(self._tables) == 1 and self._node_count <= 4 else None
+
+    def entries(self, root: Member, *, by_line: bool) -> list[Entry]:
+        """`by_line` says that the root is a series of documents, best named by their lines."""
+        self._total_chars = root.stop - root.start
+        waiting = [_Branch(False, 0, root.start, "", root)]
+        opened: list[tuple[int, int, list[Entry]]] = []
+        while waiting and self._has_room():
+            branch = heapq.heappop(waiting)
+            node = self._document.open(branch.member)
+            self._node_count += 1
+            urgent = self._urgent(node)
+            entries = [*self._members(node, branch, urgent), *self._long_strings(node, branch.pointer)]
+            if node.table:
+                entries[:0] = self._table(node, node.table, branch, by_line and not branch.depth)
+            opened.append((branch.start, branch.depth, entries))
+            for member in node.members:
+                if member.folded and branch.depth < _MAX_DEPTH:
+                    pointer = branch.pointer + step(member.key)
+                    heapq.heappush(
+                        waiting, _Branch(member.start not in urgent, branch.depth + 1, member.start, pointer, member)
+                    )
+        entries = [entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each]
+        if self._document.query and not self._tables and not any(score for _, score in self._known_signs.values()):
+            entries.insert(0, note(Rank.HEADING, "", "no key or value matches the query"))
+        return entries
+
+    def _has_room(self) -> bool:
+        budget = self._request.budget
+        return self._node_count <= budget // _TOKENS_PER_NODE and len(self._tables) <= budget // _TOKENS_PER_TABLE
+
+    def _urgent(self, node: Node) -> set[int]:
+        """The offsets of the members that hold a failure, or match the query best."""
+        signs = {member.start: self._signs(member) for member in node.members}
+        best = max([1, *(score for _, score in signs.values())])
+        return {start for start, (failed, score) in signs.items() if failed or score == best}
+
+    def _signs(self, member: Member) -> tuple[bool, int]:
+        """Whether a member holds a failure, and how well it matches the query."""
+        if member.start not in self._known_signs:
+            chars = member.quoted if member.large else self._source.read(member.start, member.stop)
+            chars = f'"{member.key}":{chars}'.lower()
+            signs = [(MENTION.search(chars) is not None, self._document.query.score(chars))]
+            if member.node:
+                signs += map(self._signs, member.node.members)
+                if table := member.node.table:
+                    signs.append((table.profile.failures.total > 0, table.matches.best_score))
+            self._known_signs[member.start] = any(failed for failed, _ in signs), max(score for _, score in signs)
+        return self._known_signs[member.start]
+
+    def _members(self, node: Node, branch: _Branch, urgent: set[int]) -> Iterator[Entry]:
+        for position, group in enumerate(_in_groups(node.members)):
+            if self._node_count <= _MAX_URGENT_NODES and any(member.start in urgent for member in group):
+                rank = Rank.URGENT
+            elif branch.depth == 0 and position < 2:
+                rank = Rank.HEADING
+            else:
+                rank = Rank.SHAPE if branch.depth < 2 else Rank.DETAIL
+            words = f"{branch.pointer or 'top level'}: {', '.join(map(self._member_words, group))}"
+            yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth before length
+
+    def _long_strings(self, node: Node, pointer: str) -> Iterator[Entry]:
+        for member in filter(is_long_string, node.members):
+            if self._request.detail == "auto" and self._long_string_count < _MAX_LONG_STRINGS:
+                self._long_string_count += 1
+                yield from piece_entries(self._document, member, pointer + step(member.key), self._request.budget)
+
+    def _member_words(self, member: Member) -> str:
+        bare = self._request.detail == "names" and not member.folded
+        return name_of(member.key) if bare else f"{name_of(member.key)} {member.quoted}"
+
+    def _table(self, node: Node, table: Table, branch: _Branch, by_line: bool) -> list[Entry]:
+        def place(record: Record) -> Place:
+            return self._source.place(record.start, record.stop)
+
+        def anchor(record: Record) -> str:
+            if by_line and (found := place(record)).start == 0:
+                return format_place(Place(found.first, found.last), self._source.text)
+            return branch.pointer + step(record.key)
+
+        def brief(record: Record) -> str:
+            return quote(self._document.value(record.start, record.stop), _BRIEF_ROW_CHARS)
+
+        view = TableView(table, self._source.text, self._request, place, anchor, brief)
+        self._tables.append(view)
+        entries = view.entries()
+        if words := _heading(node, table, branch.pointer):
+            entries.insert(0, note(Rank.HEADING, "table", words))
+        if branch.member.stop - branch.start >= _MAIN_TABLE_SHARE * self._total_chars:
+            return entries
+        if self._document.query and not table.matches.total:
+            entries = [entry for entry in entries if entry.noun]
+        urgent = not branch.ordinary
+        return [
+            entry if urgent and entry.rank <= Rank.URGENT else _as_detail(entry, self._node_count) for entry in entries
+        ]
+
+
+def _in_groups(members: list[Member]) -> Iterator[list[Member]]:
+    """As many at a time as make a short note."""
+    start = length = 0
+    for position, member in enumerate(members, 1):
+        length += len(str(member.key)) + len(member.quoted)
+        if length >= _MAX_NOTE_CHARS or position == len(members):
+            yield members[start:position]
+            start, length = position, 0
+
+
+def _as_detail(entry: Entry, order: int) -> Entry:
+    """Keeps the entries of a minor table together, so that none shows without its heading."""
+    return entry if entry.rank == Rank.EXTRA else entry._replace(rank=Rank.DETAIL, order=order + entry.rank / 10)
+
+
+def _heading(node: Node, table: Table, pointer: str) -> str:
+    parts = []
+    if node.is_object:
+        room = _MAX_KEYS_CHARS * (4 if node.count <= MAX_LISTED_ROWS else 1)
+        names = [name_of(record.key) for record in table.first_records]
+        names = [name for name, used in zip(names, accumulate(map(len, names)), strict=True) if used <= room]
+        keys = ", ".join(names if len(names) == node.count else [*names, "…"])
+        parts.append(f"{plural(node.count, 'row')} under the keys {keys}")
+    elif pointer:
+        parts.append(plural(node.count, "row"))
+    if node.count > table.row_count:
+        parts.append(f"{node.count - table.row_count} too large to count in the fields")
+    return f"{pointer or 'top level'}: {'; '.join(parts)}" if parts else ""
+
+
+def is_long_string(member: Member) -> bool:
+    return member.quoted.startswith('"') and member.stop - member.start > 2 * _PIECE_CHARS
+
+
+def piece_entries(document: Document, member: Member, pointer: str, budget: int) -> list[Entry]:
+    """Pieces that match the query or speak of a failure come first, and then those nearest to either end."""
+    room, offsets = max(1, budget // _TOKENS_PER_PIECE), range(member.start, member.stop, _PIECE_CHARS)
+    scores = {} if member.large else _scores(document, member)
+    ends = [offset for pair in zip(offsets[:room], reversed(offsets), strict=False) for offset in pair]
+    telling = sorted(scores, key=lambda offset: -scores[offset])[:_MAX_TELLING_PIECES]
+    chosen = list(dict.fromkeys([*telling, *ends]))[:room]
+    line, column = document.source.position(member.start)
+    entries = [Entry(Rank.ODD if telling else Rank.EXTRA, "long string", [Note(f"pieces of {pointer}:")], -1)]
+    for offset in sorted(chosen):
+        start, stop = (column + at - member.start for at in (offset, min(offset + _PIECE_CHARS, member.stop)))
+        rank = Rank.ODD if offset in telling else Rank.EXTRA
+        entries.append(Entry(rank, "", [Row(line, columns=(start, stop))], chosen.index(offset)))
+    return entries
+
+
+def _scores(document: Document, member: Member) -> dict[int, int]:
+    # Escapes become as many blanks, so that words stand apart and offsets hold.
+    chars = document.source.read(member.start, member.stop).replace("\\n", "  ").replace("\\t", "  ").lower()
+    scores = {}
+    for at in range(0, len(chars), _PIECE_CHARS):
+        piece = chars[at : at + _PIECE_CHARS]
+        if score := 2 * document.query.score(piece) + bool(ALARM.search(piece.encode("utf-8", "replace"))):
+            scores[member.start + at] = score
+    return scores

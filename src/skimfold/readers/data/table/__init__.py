@@ -1,0 +1,1 @@
+"""Statistics and views of rows that are alike, whichever format they came from."""

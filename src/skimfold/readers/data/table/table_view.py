@@ -1,0 +1,266 @@
+"""The entries for one table: its fields, its odd values, its failures, and real rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from skimfold.core.regions import Item, Note, Request, Row
+from skimfold.core.render import VIEW_BUDGET
+from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural, shorten
+from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows_of
+from skimfold.readers.data.table.batch import Record
+from skimfold.readers.data.table.failures import Failure
+from skimfold.readers.data.table.fields import ABSENT_KINDS, MAX_FIELD_DEPTH, MAX_FIELDS, Field
+from skimfold.readers.data.table.measures import Spread, Tally
+from skimfold.readers.data.table.outliers import Oddity, find_oddities
+from skimfold.readers.data.table.scalars import MAX_LISTED_VALUES, Numbers, Strings
+from skimfold.readers.data.table.table import MAX_LISTED_ROWS, Table
+
+_FIRST_FEW = 8  # oddities, failures or matches that come before the fields
+_TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
+_TOKENS_PER_ODDITY = 100
+_TOKENS_PER_FAILURE = 50
+_TOKENS_PER_LINE = 30  # of one row
+_MAX_ODDITIES_OF_A_ROW = 4
+_NAMES_PER_NOTE = 25
+_MIN_RECORD_LINES = 4
+_MAX_RECORD_LINES = 24
+_MAX_PLAIN_FAILURES = 3  # outside a log or a listing, a failed row is one more value
+_MAX_WHOLE_MATCHES = 3
+_MAX_NARROW_FIELDS = 20
+_NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
+_MAX_LISTED_CHARS = 130
+_MAX_VALUE_CHARS = 48
+_COMMON_OF_MANY = 3
+
+
+@dataclass
+class TableView:
+    table: Table
+    text: Text
+    request: Request
+    place: Callable[[Record], Place]
+    anchor: Callable[[Record], str]
+    quote: Callable[[Record], str] | None = None  # a JSON row in brief; None for cells
+    shows_last: bool = False
+
+    def __post_init__(self) -> None:
+        self._all_fields = list(self.table.profile.root.walk())
+        self._fields = [field for field in self._all_fields if not says_nothing(field)]
+        self._is_listing = self.table.row_count <= MAX_LISTED_ROWS
+        self._is_report = self.table.profile.failures.is_log or self._is_listing or bool(self.request.failed)
+
+    @property
+    def ceiling(self) -> int | None:
+        """A lower budget for a table that needs only summing up, unless the caller asked for more."""
+        plain = not self._is_report and not self.request.query and len(self._fields) <= _MAX_NARROW_FIELDS
+        return _NARROW_BUDGET if plain and _NARROW_BUDGET < self.request.budget <= VIEW_BUDGET else None
+
+    def entries(self) -> list[Entry]:
+        if self.request.detail == "names":
+            return [*self._names(self._fields), *self._failures([]), *self._matches()]
+        oddities = find_oddities(self._all_fields)
+        return [
+            *self._described_fields(),
+            *self._limits(),
+            *self._oddities(oddities),
+            *self._failures(oddities),
+            *self._matches(),
+            *self._rows({oddity.example.record for oddity in oddities}),
+        ]
+
+    def _described_fields(self) -> Iterator[Entry]:
+        room = max(_MAX_NARROW_FIELDS, self.request.budget // _TOKENS_PER_FIELD)
+        room //= 2 if self._is_listing else 1  # there the rows say more than the fields do
+        asked = self.request.query.lower()
+        chosen = set(sorted(self._fields, key=lambda field: (field.name.lower() not in asked, field.depth))[:room])
+        for field in self._fields:
+            if field in chosen:
+                words = f"{field.name or 'each'}: {describe(field, typed=self.quote is not None)}"
+                yield Entry(Rank.SHAPE, "field", [Note(words)], name=field.name)
+        yield from self._names([field for field in self._fields if field not in chosen], "more fields")
+
+    def _names(self, fields: Sequence[Field], title: str = "fields") -> Iterator[Entry]:
+        names = [field.name for field in fields if field.name]
+        for start in range(0, len(names), _NAMES_PER_NOTE):
+            words = f"{title}: {', '.join(names[start : start + _NAMES_PER_NOTE])}"
+            rank = Rank.SHAPE if not start else Rank.EXTRA if self._is_listing else Rank.DETAIL
+            yield note(rank, "field list", words, start and MAX_LISTED_ROWS + start)
+
+    def _limits(self) -> Iterator[Entry]:
+        if self.table.profile.incomplete:
+            words = f"fields past the first {MAX_FIELDS} or over {MAX_FIELD_DEPTH} deep were not examined"
+            yield note(Rank.HEADING, "warning", words)
+        if repeats := next((field.repeats for field in self._fields if field.repeats and field.repeats.cut), None):
+            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {repeats.total} rows only")
+
+    def _oddities(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+        by_row: dict[Record, list[Oddity]] = {}
+        for oddity in oddities:
+            by_row.setdefault(oddity.example.record, []).append(oddity)
+        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_ODDITY)
+        for position, (record, found) in enumerate(islice(by_row.items(), room)):
+            is_label = any(record.label.startswith(f"{oddity.field} ") for oddity in found)
+            where = self.anchor(record) if is_label else self._where(record)
+            more = "; …" if len(found) > _MAX_ODDITIES_OF_A_ROW else ""
+            words = f"odd {where}: {'; '.join(map(_odd_words, found[:_MAX_ODDITIES_OF_A_ROW]))}{more}"
+            yield note(Rank.ODD if position < _FIRST_FEW else Rank.DETAIL, "odd row", words, position)
+        if len(by_row) > room:
+            yield note(Rank.DETAIL, "", f"{plural(len(by_row) - room, 'more odd row')}; raise budget", room)
+
+    def _where(self, record: Record, inner: str = "") -> str:
+        anchor = self.anchor(record)
+        anchor += inner if anchor.startswith("/") else ""
+        return f"{anchor} ({record.label})" if record.label and not isinstance(record.key, str) else anchor
+
+    def _failures(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+        failures = self.table.profile.failures
+        ranked = failures.ranked()
+        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_FAILURE)
+        if not self._is_report:
+            named = {oddity.example.record for oddity in oddities[:_FIRST_FEW]}
+            ranked, room = [failure for failure in ranked if failure.record not in named], _MAX_PLAIN_FAILURES
+        for position, failure in enumerate(ranked[:room]):
+            rank = Rank.URGENT if position < _FIRST_FEW and self._is_report else Rank.SAMPLE
+            yield Entry(rank, "failure", self._failure(failure), position)
+        if len(ranked) > room or sum(failure.count for failure in failures.ranked()) < failures.total:
+            words = f"{plural(failures.total, 'failure')} in all; give a query to see others"
+            yield note(Rank.URGENT, "warning", words)
+
+    def _failure(self, failure: Failure) -> list[Item]:
+        place = self.place(failure.record)
+        heading = f"failure {self._where(failure.record, failure.inner)}"
+        heading += f", first of {failure.count} alike" if failure.count > 1 else ""
+        if self._is_report and self._is_short(place):
+            return [Note(f"{heading}:"), *rows_of(self.text, place, 1)]
+        return [Note(f"{heading}: {shorten(failure.words, self.request.budget // 2)}")]
+
+    def _is_short(self, place: Place) -> bool:
+        stop = self.text.length(place.first) if place.stop is None else place.stop
+        return place.first == place.last and stop - place.start <= MAX_ROW_CHARS
+
+    def _matches(self) -> Iterator[Entry]:
+        matches = self.table.matches
+        if matches.total:
+            first = f", the first {len(matches.records)} kept" if matches.total > len(matches.records) else ""
+            yield note(Rank.HEADING, "", f"best match for the query: {plural(matches.total, 'row')}{first}")
+        elif self.request.query:
+            yield note(Rank.HEADING, "", "no row matches the query")
+        for position, record in enumerate(matches.records):
+            items = self._whole(record) if position < _MAX_WHOLE_MATCHES else self._brief(record)
+            yield Entry(Rank.URGENT if position < _FIRST_FEW else Rank.DETAIL, "matching row", items, position)
+
+    def _rows(self, odd: set[Record]) -> Iterator[Entry]:
+        records, last = self.table.first_records, self.table.last_record
+        if not records or not last or self.table.matches.total:
+            return
+        sample = next((record for record in records if record not in odd and record.key != ""), records[0])
+        shows_last = last != sample and (self.shows_last or self.table.profile.failures.is_log)
+        for position, record in enumerate(records):
+            if record == sample:
+                yield from self._sample(sample)
+            elif (self._is_listing or self.request.budget > VIEW_BUDGET) and not (shows_last and record == last):
+                yield Entry(Rank.EXTRA, "row", self._brief(record), position)
+        if shows_last:
+            yield Entry(Rank.SAMPLE, "row", [Note("last row:"), *self._brief(last)])
+
+    def _sample(self, record: Record) -> Iterator[Entry]:
+        """One real row, which a tight budget cuts short before it drops it."""
+        rows = self._lines(record)
+        yield Entry(Rank.SAMPLE, "row", [Note(f"row {self.anchor(record)}:"), *rows[:_MIN_RECORD_LINES]])
+        yield from (Entry(Rank.SAMPLE, "", [row], 1) for row in rows[_MIN_RECORD_LINES:])
+
+    def _whole(self, record: Record) -> list[Item]:
+        anchor = self.anchor(record)
+        heading = [Note(f"{anchor}:")] if anchor.startswith("/") else []
+        return [*heading, *self._lines(record)]
+
+    def _lines(self, record: Record) -> list[Row]:
+        return rows_of(self.text, self.place(record), min(_MAX_RECORD_LINES, self.request.budget // _TOKENS_PER_LINE))
+
+    def _brief(self, record: Record) -> list[Item]:
+        anchor = self.anchor(record)
+        if self.quote is None or (not anchor.startswith("/") and self._is_short(self.place(record))):
+            return [*rows_of(self.text, self.place(record), 1)]
+        return [Note(f"{anchor}: {self.quote(record)}")]
+
+
+def _odd_words(oddity: Oddity) -> str:
+    value = " ".join(filter(None, (oddity.field, oddity.example.quoted)))
+    return f"{value} ({oddity.reason}{f', one of {oddity.count}' if oddity.count > 1 else ''})"
+
+
+def describe(field: Field, *, typed: bool) -> str:
+    """`typed` is false for cells, where a number can only be text."""
+    kinds = field.kinds.counts.most_common()
+    present = [(kind, count) for kind, count in kinds if kind not in ABSENT_KINDS]
+    parts = [_main_kind(field, present[0][0], typed)] if present else []
+    parts += [f"{count} {kind}" for kind, count in present[1:]]
+    parts += [f"{count} {kind}" for kind, count in kinds if kind in ABSENT_KINDS]
+    return "; ".join(parts)
+
+
+def says_nothing(field: Field) -> bool:
+    """Whether the fields inside it say all there is."""
+    return not field.kinds.total or (list(field.kinds.counts) == ["object"] and bool(field.children))
+
+
+def _main_kind(field: Field, kind: str, typed: bool) -> str:
+    if kind == "boolean":
+        return _common(field.booleans)
+    if kind == "array":
+        low, high = field.sizes.spread.lowest[0][0], field.sizes.spread.highest[0][0]
+        return f"array of {low}" if low == high else f"array of {low} to {high}"
+    repeats = field.repeats
+    unique = bool(repeats and not repeats.examples and 1 < repeats.total == field.kinds.counts[kind])
+    if kind == "number":
+        words = f"number {_numbers(field.numbers, unique)}"
+    elif kind == "string" and field.strings:
+        words = _strings(field.strings, typed, unique)
+    else:
+        return kind
+    return f"{words}, unique" if unique else words
+
+
+def _numbers(numbers: Numbers, unique: bool) -> str:
+    values, spread = numbers.values, numbers.spread
+    if len(values.counts) <= MAX_LISTED_VALUES and values.total >= 2 * len(values.counts):
+        return _common(values).replace('"', "")
+    if unique or spread.total < 10:
+        return _range(spread)
+    return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{spread.quantiles(0.5)[0]:.10g}"
+
+
+def _range(spread: Spread) -> str:
+    low, high = (extremes[0][1].quoted.strip('" ') for extremes in (spread.lowest, spread.highest))
+    return low if low == high else f"{low} to {high}"
+
+
+def _strings(strings: Strings, typed: bool, unique: bool) -> str:
+    misfits = f"; {strings.misfits.total} other" if strings.misfits.total else ""
+    if misfits and strings.misfits.total > len(strings.misfits.counts):
+        misfits += f" ({_common(strings.misfits, _COMMON_OF_MANY)})"
+    if strings.numbers.spread.total:
+        return f"{'numeric string' if typed else 'number'} {_numbers(strings.numbers, unique)}{misfits}"
+    if strings.dates.total:
+        return f"date {_range(strings.dates)}{misfits}"
+    values, lengths = strings.values, strings.lengths.spread
+    if not lengths.total:
+        return f"text{misfits}"
+    if not values.full and (values.total >= 2 * len(values.counts) or values.total == 1):
+        few = len(values.counts) <= 2 * MAX_LISTED_VALUES
+        return f"text {_common(values, MAX_LISTED_VALUES if few else _COMMON_OF_MANY)}"
+    low, high = lengths.lowest[0][0], lengths.highest[0][0]
+    return f"text of {low} chars" if low == high else f"text of {low} to {high} chars"
+
+
+def _common(tally: Tally, limit: int = MAX_LISTED_VALUES) -> str:
+    parts: list[str] = []
+    for key, count in tally.counts.most_common(limit):
+        if sum(map(len, parts)) < _MAX_LISTED_CHARS:
+            quoted = shorten(tally.examples[key][0].quoted, _MAX_VALUE_CHARS)
+            parts.append(quoted if len(tally.counts) == 1 else f"{quoted} ×{count}")
+    if more := len(tally.counts) - len(parts):
+        parts.append(f"{'over ' if tally.full else ''}{more} more")
+    return ", ".join(parts)

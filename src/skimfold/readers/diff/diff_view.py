@@ -1,0 +1,193 @@
+"""The view of a diff: every file is named first, and then the files take turns to show their changes."""
+
+import heapq
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from skimfold.core.matching import compile_pattern, find_matches
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row
+from skimfold.core.text import Text
+from skimfold.core.wording import plural, shorten
+from skimfold.readers.diff.hunks import MAX_DIFF_LINES, Diff, File
+from skimfold.readers.log.query import NO_ANSWER, terms_of
+
+_LOCK_FILE = re.compile(r"[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?$|shrinkwrap\.json$|go\.sum$|Package\.resolved$")
+_GENERATED_FILE = re.compile(
+    r"\.min\.(?:js|css)$|\.(?:js|css)\.map$|\.snap$|\.pb\.\w+$|_pb2\w*\.pyi?$|[._](?:generated|gen|g|designer)\.\w+$"
+    r"|(?:^|/)(?:node_modules|vendor|dist|generated|__generated__)/",
+    re.IGNORECASE,
+)
+_TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
+_TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
+_COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
+_TOKENS_PER_ANSWER = 60
+_NEAR_LINES = 2
+_MAX_GROUPS = 4
+
+# The stages in which lines join the view.
+_ANSWERS, _FIRST_NAMES, _CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(6)
+
+_Step = tuple[int, int, int, int]  # stage, commit, turn, line
+
+
+def fold_diff(text: Text, diff: Diff, file_name: str, request: Request) -> Folding:
+    view = _DiffView(text, diff, request)
+    counts = _counts(diff.files)
+    commits = f"{plural(len(diff.commits), 'commit')}, " if diff.commits else ""
+    paths = plural(len({file.path for file in diff.files}), "file")
+    summary = f"{plural(text.line_count, 'line')}, diff of {commits}{paths}, {counts}"
+    return Folding(summary, len(view.order), view.items, "screen" if diff.coloured or not file_name else "exact")
+
+
+def _counts(files: Sequence[File]) -> str:
+    return f"+{sum(file.count(b'+') for file in files)} -{sum(file.count(b'-') for file in files)}"
+
+
+def _folder(file: File) -> str:
+    return file.path[: file.path.rfind("/") + 1]
+
+
+def _reasons_to_fold(files: Sequence[File]) -> dict[int, str]:
+    """By each file's first line, why its changes are not worth rows; empty where they are."""
+    reasons: dict[int, str] = {}
+    first_like: dict[frozenset[int], File] = {}
+    for file in files:
+        like = first_like.setdefault(frozenset(hunk.signature for hunk in file.hunks), file)
+        if _LOCK_FILE.search(file.path):
+            reasons[file.first] = "lock file"
+        elif file.marked_generated or _GENERATED_FILE.search(file.path):
+            reasons[file.first] = "generated"
+        else:
+            reasons[file.first] = f"same as L{like.first}-{like.last}" if file.hunks and like is not file else ""
+    return dict.fromkeys(reasons, "") if all(reasons.values()) else reasons
+
+
+class _DiffView:
+    def __init__(self, text: Text, diff: Diff, request: Request) -> None:
+        self._text, self._diff, self._request = text, diff, request
+        self._starts = [file.first for file in diff.files]
+        self._why_folded = _reasons_to_fold(diff.files)
+        self._answers = self._find_answers()
+        self._columns = dict(self._answers)
+        steps = heapq.nsmallest(request.budget, self._steps())  # no row takes less than a token
+        self.order = list(dict.fromkeys(line for *_, line in steps))
+
+    def items(self, level: int) -> list[Item]:
+        files = self._diff.files
+        entries: dict[int, File | None] = {}  # by first line; None for a line outside any file
+        shown: dict[int, list[int]] = defaultdict(list)
+        for line in sorted(self.order[:level]):
+            file = self._file_at(line)
+            entries[file.first if file else line] = file
+            if file and file.hunks and line > file.hunks[0].first:
+                shown[file.first].append(line)
+
+        def folded_in(first: int) -> str | None:
+            file = entries[first]
+            return _folder(file) if file and file.hunks and first not in shown else None
+
+        items: list[Item] = []
+        for folder, firsts in groupby(entries, folded_in):
+            if folder is not None:
+                names = "; ".join(self._name(file, folder) for first in firsts if (file := entries[first]))
+                items.append(Note(f"folded{f' in {folder}' if folder else ''}: {names}"))
+                continue
+            for first in firsts:
+                file = entries[first]
+                items += self._file_items(file, shown[first]) if file else [self._row(first)]
+        return [*items, *self._closing_notes([file for file in files if file.first not in entries])]
+
+    def _name(self, file: File, folder: str) -> str:
+        why = f" ({why})" if (why := self._why_folded[file.first]) else ""
+        return f"{shorten(file.path.removeprefix(folder))} L{file.first}-{file.last} {_counts([file])}{why}"
+
+    def _file_items(self, file: File, lines: list[int]) -> Iterator[Item]:
+        for line in sorted({file.title, *file.facts}):
+            yield self._row(line, file.last if line == file.title else None)
+        hidden = 0
+        for hunk in file.hunks:
+            inside = lines[bisect_right(lines, hunk.first) : bisect_right(lines, hunk.last)]
+            left = hunk.changes - sum(hunk.marks[line - hunk.first - 1] != ord(" ") for line in inside)
+            if inside:
+                yield self._row(hunk.first, hunk.last if left else None)
+                yield from map(self._row, inside)
+            hidden += left
+        if hidden:
+            yield Note(f"{plural(hidden, 'more changed line')} in this file ({_counts([file])} in all)")
+
+    def _closing_notes(self, unnamed: list[File]) -> Iterator[Note]:
+        if unnamed:
+            groups = Counter(self._why_folded[file.first] or f"in {shorten(_folder(file)) or './'}" for file in unnamed)
+            listed = ", ".join(f"{count} {group}" for group, count in groups.most_common(_MAX_GROUPS))
+            more = ", …" if len(groups) > _MAX_GROUPS else ""
+            yield Note(
+                f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a query can name one"
+            )
+        if self._request.query.strip() and not self._answers:
+            yield NO_ANSWER
+        if self._text.line_count > MAX_DIFF_LINES:
+            yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
+
+    def _row(self, line: int, end: int | None = None) -> Row:
+        return clipped_row(self._text, line, MAX_ROW_CHARS, self._columns.get(line, 0), end)
+
+    def _file_at(self, line: int) -> File | None:
+        index = bisect_right(self._starts, line) - 1
+        return self._diff.files[index] if index >= 0 and line <= self._diff.files[index].last else None
+
+    def _find_answers(self) -> list[tuple[int, int]]:
+        """Lines and columns that hold the query, or else its rarest word."""
+        keep = max(1, self._request.budget // _TOKENS_PER_ANSWER)
+        best = None
+        for rank, term in enumerate(terms_of(self._request.query)):
+            found = find_matches(self._text, compile_pattern(term, ignore_case=True), keep, self._request.check)
+            if found.total and (best is None or found.total < best.total):
+                best = found
+            if best and not rank:
+                break
+        return [(match.line, match.column) for match in best.kept] if best else []
+
+    def _steps(self) -> Iterator[_Step]:
+        diff = self._diff
+        yield from ((_FIRST_NAMES, 0, 0, line) for line in diff.stray)
+        yield from self._answer_steps()
+        # Commits are named before files, and files that repeat another's change last.
+        names = [(0, commit.first, commit.subject or commit.first) for commit in diff.commits]
+        names += [(1 + self._why_folded[file.first].startswith("same"), file.title, file.title) for file in diff.files]
+        spent = 0
+        for rank, (_, line, subject) in enumerate(sorted(names)):
+            spent += _TOKENS_PER_NAME * (_COMMIT_WEIGHT if subject != line else 1)
+            stage = _FIRST_NAMES if spent <= self._request.budget or not rank else _OTHER_NAMES
+            yield from ((stage, 0, rank, line), (stage, 0, rank, subject))
+        for number, commit in enumerate(diff.commits, 1):
+            yield from ((_CHANGES, number, 0, line) for line in (commit.first, commit.subject or commit.first))
+            yield from ((_CHANGES, number, turn // _TURN_LINES, line) for turn, line in enumerate(commit.details))
+        for file in diff.files:
+            if not self._why_folded[file.first]:
+                yield from self._file_steps(file)
+
+    def _answer_steps(self) -> Iterator[_Step]:
+        for line, _ in self._answers:
+            file = self._file_at(line)
+            if file and file.hunks and line < file.hunks[0].first:  # the query names the file
+                yield _ANSWERS, 0, 0, line
+                yield from ((_ANSWERS, stage, turn, other) for stage, _, turn, other in self._file_steps(file))
+            else:
+                near = range(max(1, line - _NEAR_LINES), min(self._text.line_count, line + _NEAR_LINES) + 1)
+                yield from ((_ANSWERS, 0, abs(other - line), other) for other in near)
+
+    def _file_steps(self, file: File) -> Iterator[_Step]:
+        """No more steps than a view could hold. A change that the file has already made waits for the others."""
+        count, seen = 0, set()
+        for hunk in file.hunks:
+            stage = _REPEATS if hunk.signature in seen else _CHANGES
+            seen.add(hunk.signature)
+            for line, mark in enumerate(hunk.marks, hunk.first + 1):
+                is_change = mark != ord(" ")
+                yield stage if is_change else max(stage, _CONTEXT), file.commit, count // _TURN_LINES, line
+                count += is_change and stage == _CHANGES
+                if count > self._request.budget:
+                    return

@@ -1,0 +1,115 @@
+"""A pointer names exactly its value, since a patch replaces whatever it names."""
+
+import json
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.data_views import expanded, view
+from support.samples import body
+
+from skimfold.core import text
+from skimfold.core.errors import AnchorError
+from skimfold.core.text import Text
+from skimfold.readers.data.json import scanner
+from skimfold.readers.data.quoting import step
+from skimfold.readers.data.reader import resolve_data
+from skimfold.readers.errors import UnreadableError
+
+PRETTY = '{\n  "a/b": {\n    "~": 1\n  },\n  "list": [{\n    "é": "😀"\n  }, 2],\n  "": null\n}\n'
+WORDS = st.text('ab~/"\\{}[],: \né😀', max_size=6)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | WORDS | st.just("long\\" * 40),
+    lambda inner: st.lists(inner, max_size=10) | st.dictionaries(WORDS, inner, max_size=4),
+    max_leaves=25,
+)
+
+
+@pytest.mark.parametrize(
+    ("pointer", "wanted"),
+    [
+        ("/a~1b", '  "a/b": {\n    "~": 1\n  },\n'),
+        ("/a~1b/~0", "1"),
+        ("/list/0", '{\n    "é": "😀"\n  }'),
+        ("/list/0/é", '"😀"'),
+        ("/list/1", "2"),
+        ("/", "null"),
+    ],
+)
+def test_a_value_takes_whole_lines_only_when_they_are_its_own(pointer, wanted):
+    assert expanded(PRETTY, pointer) == wanted
+
+
+def test_the_first_step_counts_lines_of_json_lines():
+    source = '{"0": 1}\n\n{"a": [5, 6]}\n'
+    assert (expanded(source, "/0"), expanded(source, "/1/a/1")) == ('{"0": 1}\n', "6")
+
+
+def test_a_comment_beside_a_value_is_no_part_of_it():
+    assert expanded('{\n "a": [\n  1, // one\n ], // list\n "b": 2\n}', "/a") == "[\n  1, // one\n ]"
+
+
+@pytest.mark.parametrize(
+    ("source", "pointer", "message"),
+    [
+        (PRETTY, "/lists", "Nearest: /list"),
+        (PRETTY, "/list/2", "/list has 2 items, /list/0 to /list/1"),
+        (PRETTY, "/list/01", "/list has 2 items"),
+        (PRETTY, "/list/1/x", "/list/1 is a single value"),
+        (PRETTY, "/a~b", "write ~ as ~0"),
+        ('{"a": 1,\n"a": 2}', "/a", "twice, again on line 2"),
+        ('{"a": 1,\n"b": }', "/a", "line 2 is not valid JSON"),
+    ],
+)
+def test_a_pointer_to_nothing_certain_says_why(source, pointer, message):
+    with pytest.raises(AnchorError, match=message):
+        expanded(source, pointer)
+
+
+def test_other_anchors_and_other_text_are_left_to_others():
+    assert resolve_data("list", Text.of(PRETTY), "") is None
+    assert resolve_data("cell 1", Text.of(PRETTY), "") is None
+    assert resolve_data("/0", Text.of("plain words\n"), "") is None
+
+
+def test_a_patch_by_pointer_changes_only_that_value(session, write):
+    path = write("a.json", '{"é": [1, {"n": 2}, 3]}\r\n')
+    handle = session.open("a.json").text[1:].split()[0]
+    assert body(session.expand(handle, ["/é/1/n"])).strip() == "2"
+    session.patch(handle, anchor="/é/1/n", new_text="20")
+    assert path.read_bytes() == '{"é": [1, {"n": 20}, 3]}\r\n'.encode()
+
+
+def pointers(value, passed=""):
+    if isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield passed + step(key), key, member
+            yield from pointers(member, passed + step(key))
+
+
+@given(VALUES, st.sampled_from([None, 0, 2]), st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from([16, 1 << 20]))
+def test_every_pointer_reads_back_its_value_at_any_block_size(value, indent, ending, block_bytes):
+    document = {"top": value}
+    source = json.dumps(document, indent=indent, ensure_ascii=False).replace("\n", ending)
+    with mock.patch.object(text, "BLOCK_BYTES", block_bytes), mock.patch.object(scanner, "MAX_VALUE_CHARS", 100):
+        assert view(source, "a.json")
+        for pointer, key, member in pointers(document):
+            found = expanded(source, pointer).strip().removesuffix(",")
+            assert json.loads(found.removeprefix(f"{json.dumps(key, ensure_ascii=False)}: ")) == member
+
+
+@settings(max_examples=200)
+@given(VALUES, st.data())
+def test_damaged_json_is_read_only_if_the_standard_parser_reads_it(value, data):
+    source = json.dumps({"top": value, "end": 0}, indent=data.draw(st.sampled_from([None, 1])))
+    at = data.draw(st.integers(2, len(source) - 1))
+    source = source[:at] + data.draw(st.text('"\\{[:x0\n', max_size=2)) + source[at + data.draw(st.integers(0, 3)) :]
+    try:
+        reply = view(source, "a.json")
+    except UnreadableError as error:
+        assert str(error).startswith("line ")
+        with pytest.raises(json.JSONDecodeError):
+            json.loads(source)
+    else:
+        assert reply is None or "is not JSON" in reply or "comments folded" in reply or json.loads(source)
