@@ -22,7 +22,7 @@ CAVEAT = (
 
 _MAX_SESSIONS = 50
 _MAX_CALLS = 100
-_MAX_KEPT_READINGS = 4  # each open tab may ask for its own
+_CACHE_SIZE = 4  # each open tab may ask for another window or session
 _TOTALS = ("calls", "tokens_in", "tokens_out", "errors", "estimated", "views", "expanded", "schema_tokens")
 _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS label, client, last_active,
     calls, tokens_in, tokens_out FROM sessions"""
@@ -47,12 +47,12 @@ def read_figures(
 
 
 class Watcher:
-    """For displays that ask every second: reads afresh only after a call or a Clear, or when the chart moves on."""
+    """A cache for displays that poll: it reads again after a call, after a Clear, and each minute for the chart."""
 
     def __init__(self, ledger: Database, price_per_mtok: float | None = None) -> None:
         self._ledger = ledger
 
-        @functools.lru_cache(maxsize=_MAX_KEPT_READINGS)
+        @functools.lru_cache(maxsize=_CACHE_SIZE)
         def read(_revision: object, window: str, session: str | None) -> Figures:
             return read_figures(ledger, price_per_mtok=price_per_mtok, window=window, session=session)
 

@@ -73,7 +73,7 @@ def _line_by_line() -> Iterator[_Draw]:
     def draw(state: Figures | StoreError) -> None:
         nonlocal shown
         if shown != (shown := _line(state)):
-            # Past the stream's lock: waiting on a full pipe with it held would stall every thread that logs.
+            # Not `sys.stderr.write`: blocking on a full pipe with its lock held would stall every thread that logs.
             os.write(sys.stderr.fileno(), f"{shown}\n".encode(errors="replace"))
 
     yield draw

@@ -120,7 +120,7 @@ def _notes(figures: Figures) -> Text:
 
 
 def _table(words: Sequence[str], numbers: Sequence[str]) -> Table:
-    """Only the last column of words gives way in a narrow terminal, so that no number is cut."""
+    """Only the last text column shrinks in a narrow terminal, so that no number is cut."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for name in words:
         table.add_column(name, no_wrap=name != words[-1])

@@ -30,7 +30,7 @@ class Blobs:
         return data if digest_of(data) == digest else None
 
     def write(self, digest: str, data: bytes) -> None:
-        """Not synced to disk: a blob that a crash leaves damaged fails its hash, and is never believed."""
+        """Not synced to disk: a blob that a crash leaves damaged fails its hash and is not read."""
         with contextlib.suppress(OSError):
             if self.path(digest).read_bytes() == data:
                 return

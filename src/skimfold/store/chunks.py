@@ -36,7 +36,7 @@ class Manifest(NamedTuple):
         return Text(reader.read, self.size, decoding, self.lines)
 
 
-def survey(path: Path, size: int, decoding: Decoding, check: Callable[[], None]) -> Manifest:
+def scan(path: Path, size: int, decoding: Decoding, check: Callable[[], None]) -> Manifest:
     """Reads the first `size` bytes of a file once."""
     checksums: dict[int, int] = {}
     reader = _Reader(path, size, checksums, f"{path.name} changed while it was being read. Try again.")
@@ -50,7 +50,7 @@ def survey(path: Path, size: int, decoding: Decoding, check: Callable[[], None])
 
 
 class _Reader:
-    """Learns the checksum of each chunk that has none yet, and holds every later read to it."""
+    """Records each chunk's checksum on its first read, and raises if a later read differs."""
 
     def __init__(self, path: Path, size: int, checksums: dict[int, int], changed: str) -> None:
         # A partial rather than a method, so that no reference cycle keeps the cached chunks alive.

@@ -1,4 +1,4 @@
-"""Makes each line of a source count once in a session, and the source as a whole no more than its cap."""
+"""Works out a call's "tokens in": each line of a file counts once in a session, up to a cap for the file."""
 
 import sqlite3
 from bisect import bisect_left, bisect_right, insort
@@ -9,7 +9,7 @@ from skimfold.core.decoding import printable
 
 
 class Claim(NamedTuple):
-    """Lines that the plain route would have put in context."""
+    """Lines that the client's own read or shell tool would have put in context."""
 
     source: str
     first: int
@@ -44,16 +44,16 @@ def credit(connection: sqlite3.Connection, session: str, claims: Sequence[Claim]
     return total
 
 
-def _new_credits(claim: Claim, credits: list[_Credit], room: int) -> list[_Credit]:
+def _new_credits(claim: Claim, credits: list[_Credit], tokens_left: int) -> list[_Credit]:
     start = bisect_left(credits, claim.first, key=lambda earlier: earlier.last)
     overlapping = credits[start : bisect_right(credits, claim.last, key=lambda earlier: earlier.first)]
     gaps = _gaps(claim, overlapping)
-    if not gaps or room <= 0:
+    if not gaps or tokens_left <= 0:
         return []
     new_lines = sum(last - first + 1 for first, last in gaps)
     counted = sum(_share(earlier, claim.first, claim.last) for earlier in overlapping)
-    # Lines differ in length, so either way of sharing out an overlap can be too generous. Take the lower.
-    tokens = min(room, claim.tokens - counted, claim.tokens * new_lines // (claim.last - claim.first + 1))
+    # Two estimates of the new lines' tokens: the claim less what was counted, and their share of it. Take the lower.
+    tokens = min(tokens_left, claim.tokens - counted, claim.tokens * new_lines // (claim.last - claim.first + 1))
     return [_Credit(first, last, max(0, tokens) * (last - first + 1) // new_lines) for first, last in gaps]
 
 

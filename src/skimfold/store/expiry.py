@@ -10,8 +10,8 @@ from typing import NamedTuple
 from skimfold.store.blobs import INCOMING_PREFIX, Blobs
 
 DAY_SECONDS = 86_400
-_SWEEP_SECONDS = 3600
-_REMEMBER_SECONDS = 30 * DAY_SECONDS  # how long an expired handle can still say what it was
+_SWEEP_SECONDS, _SWEEP_SHARE = 3600, 1 / 16  # sweep hourly, or once this share of the size cap has been added
+_REMEMBER_SECONDS = 30 * DAY_SECONDS  # an expired handle's row is kept this long, for its error message
 _SQLITE_SIDE_FILES = ("-wal", "-shm")
 
 
@@ -22,7 +22,7 @@ class Limits(NamedTuple):
 
 def sweep_if_due(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: Limits, added_bytes: int) -> None:
     swept, added = connection.execute("SELECT swept, added_bytes + ? FROM upkeep", (added_bytes,)).fetchone()
-    if abs(time.time() - swept) > min(_SWEEP_SECONDS, limits.ttl_seconds) or added > limits.max_bytes / 16:
+    if abs(time.time() - swept) > min(_SWEEP_SECONDS, limits.ttl_seconds) or added > limits.max_bytes * _SWEEP_SHARE:
         _sweep(connection, blobs, indexes, limits)
         swept, added = time.time(), 0
     connection.execute("UPDATE upkeep SET swept = ?, added_bytes = ?", (swept, added))
@@ -49,7 +49,7 @@ def _sweep(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: 
             break
     connection.execute("UPDATE handles SET expired = 1, manifest = NULL WHERE used <= ? AND NOT expired", (oldest,))
     connection.execute("DELETE FROM handles WHERE expired AND used < ?", (oldest - _REMEMBER_SECONDS,))
-    # A patch matters to every handle made before it, for as long as that handle is kept in use.
+    # Patches are kept longer: an older handle that is still in use needs them to find its lines.
     connection.execute("DELETE FROM patches WHERE made < ?", (oldest - _REMEMBER_SECONDS,))
     _remove_blobs(blobs, {digest for (digest,) in connection.execute("SELECT digest FROM handles WHERE NOT expired")})
     for path, status in index_files:

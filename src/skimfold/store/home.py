@@ -43,7 +43,7 @@ class Home:
 
     @property
     def indexes(self) -> Path:
-        """Files here can be rebuilt. One expires by its modification time, so its user touches it."""
+        """Files here can be rebuilt. They expire by modification time, so touch one on each use."""
         return self.store / "index"
 
     @property

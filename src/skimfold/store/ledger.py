@@ -1,4 +1,4 @@
-"""The record of every call: what it cost, and what the plain route would have cost. Never file contents."""
+"""The record of every call: what it cost, and what the client's own tool would have cost. Never file contents."""
 
 import contextlib
 import json
@@ -70,7 +70,7 @@ def archive(ledger: Database) -> int:
     Credits stay too: a running session must not count its sources a second time.
     """
 
-    def set_aside(connection: sqlite3.Connection) -> int:
+    def write(connection: sqlite3.Connection) -> int:
         sums = connection.execute("SELECT sum(calls), sum(tokens_in), sum(tokens_out) FROM tools").fetchone()
         if sums[0] is None:
             return 0
@@ -79,7 +79,7 @@ def archive(ledger: Database) -> int:
             connection.execute(f"DELETE FROM {table}")
         return int(sums[0])
 
-    return ledger.write(set_aside)
+    return ledger.write(write)
 
 
 def last_used_by_client(home: Home) -> dict[str, float]:
@@ -91,7 +91,7 @@ def last_used_by_client(home: Home) -> dict[str, float]:
 
 
 def last_call_time(home: Home, clients: Sequence[str]) -> float | None:
-    """When any of these clients last called a tool. Listing the tools is the client's own doing, and does not count."""
+    """When any of these clients last called a tool. A `tools/list` request does not count."""
     sql = f"SELECT max(time) FROM calls WHERE tool NOT IN (?, ?) AND client IN ({', '.join('?' * len(clients))})"
     with contextlib.closing(open_ledger(home)) as ledger:
         last: float | None = ledger.query(sql, LISTING_TOOL, SCHEMAS_TOOL, *clients)[0][0]

@@ -74,8 +74,8 @@ _SUM_UP = f"""CREATE TRIGGER sum_up AFTER INSERT ON calls BEGIN
     ON CONFLICT (handle, session, tool) DO UPDATE SET unexpanded = unexpanded + 1, last_call = NEW.id;
 END"""
 
-# A hook or a pipe folds in one session and the server expands in another. So a call that was given the handle itself,
-# and therefore claims no source, falls back on the latest session that showed that view.
+# Which view an expansion belongs to. A hook or a pipe folds in one session and the server expands in another, so an
+# expansion by handle (it has no `source_tokens`) goes to the latest session that showed the view, if its own did not.
 _EXPANDED_VIEWS = """handle = NEW.handle AND session = coalesce(
     (SELECT session FROM views WHERE handle = NEW.handle AND session = NEW.session),
     (SELECT session FROM views WHERE handle = NEW.handle AND NEW.source_tokens = 0 ORDER BY last_call DESC LIMIT 1)

@@ -16,7 +16,7 @@ from skimfold.core.text import Text
 from skimfold.core.wording import shorten
 from skimfold.store import expiry
 from skimfold.store.blobs import Blobs, digest_of
-from skimfold.store.chunks import Manifest, survey
+from skimfold.store.chunks import Manifest, scan
 from skimfold.store.database import Database
 from skimfold.store.files import store_failure
 from skimfold.store.home import Home
@@ -27,7 +27,7 @@ from skimfold.store.spool import Spool
 HANDLE = re.compile(r"h[0-9a-f]{6,64}")
 MAX_COPIED_BYTES = 32 << 20
 _HANDLE_DIGITS = 8
-_TOUCH_SHARE = 1e-4  # of the time to live: a use sooner than this after the last is not worth a write
+_TOUCH_SHARE = 1e-4  # the last-used time is rewritten at most once in this share of the time to live
 
 
 class _Entry(NamedTuple):
@@ -50,7 +50,7 @@ def open_handles(home: Home) -> Database:
 
 
 class Store:
-    """`title` gives a path as this process shows it. A `stamp` is whatever tells later that a file has changed."""
+    """`title` formats a path for replies. A `stamp` is a file's size and modification time, to detect a change."""
 
     def __init__(self, home: Home, limits: expiry.Limits, title: Callable[[str], str]) -> None:
         self._home, self._limits, self._title = home, limits, title
@@ -71,7 +71,7 @@ class Store:
     def save_in_place(
         self, origin: Origin, size: int, decoding: Decoding, stamp: str, check: Callable[[], None]
     ) -> Snapshot:
-        manifest = survey(Path(origin.source), size, decoding, check)
+        manifest = scan(Path(origin.source), size, decoding, check)
         entry = _Entry(origin, manifest.digest, decoding, 0, stamp, manifest)
         return self._snapshot(self._register(entry, lambda: None), entry)
 
@@ -84,7 +84,7 @@ class Store:
             return self.save(origin, spool.tail(), decoding, stamp)
         try:
             spool.finish()
-            manifest = survey(path, path.stat().st_size, decoding, lambda: None)
+            manifest = scan(path, path.stat().st_size, decoding, lambda: None)
         except OSError as error:
             raise store_failure(self._home.store, error) from error
         entry = _Entry(origin, manifest.digest, decoding, manifest.size, stamp, manifest)
