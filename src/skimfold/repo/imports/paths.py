@@ -9,11 +9,11 @@ from pathlib import Path
 from skimfold.repo.folders import folder_of, folders_above
 
 _MAX_MANIFEST_BYTES = 1 << 20
-_MAX_NAMESAKES = 200  # with more, an import is too vague to count
+_MAX_CANDIDATES = 200  # with more, an import is too vague to count
 
 
 class Paths:
-    """Paths are relative to `folder`, but an ending may reach into the names of `folder` itself."""
+    """Paths are relative to `folder`, but a suffix may include the names of `folder` itself."""
 
     def __init__(self, folder: Path, paths: Collection[str]) -> None:
         self._folder, self._base = folder, f"{folder.as_posix()}/"
@@ -46,8 +46,8 @@ class Paths:
 
     def ending_in(self, ending: str) -> list[str]:
         if (found := self._endings.get(ending)) is None:
-            namesakes = self._by_name.get("/".join(ending.split("/")[-2:]), ())
-            found = self._endings[ending] = [path for path in namesakes if (self._base + path).endswith(f"/{ending}")]
+            same_name = self._by_name.get("/".join(ending.split("/")[-2:]), ())
+            found = self._endings[ending] = [path for path in same_name if (self._base + path).endswith(f"/{ending}")]
         return found
 
     def read(self, path: str) -> str:
@@ -63,7 +63,7 @@ class Paths:
 
 def nearest(candidates: list[str], importer: str) -> list[str]:
     """The candidate that shares most of its path with the importer, if there is any."""
-    if len(candidates) < 2 or len(candidates) > _MAX_NAMESAKES:
+    if len(candidates) < 2 or len(candidates) > _MAX_CANDIDATES:
         return candidates[: len(candidates) == 1]
     folders = folders_above(importer)
     return [min(candidates, key=lambda path: (-sum(map(path.startswith, folders)), len(path), path))]

@@ -19,7 +19,7 @@ _MAX_QUALIFIED_TAIL = 2  # an inner class and its member may follow the name of 
 class Resolver:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self._ways: dict[str, Callable[[str, str], list[str]]] = {
+        self._by_style: dict[str, Callable[[str, str], list[str]]] = {
             "python": self._python,
             "script": Scripts(paths).resolve,
             "go": self._go,
@@ -31,14 +31,14 @@ class Resolver:
         self._resolved: dict[tuple[str, str], list[str]] = {}
 
     def weights(self, importer: str, names: list[str]) -> dict[str, float]:
-        """The files that one file imports. An import of a whole folder is shared among its files."""
+        """The files that one file imports. An import of n files (a Go package) gives each a weight of 1/n."""
         found: dict[str, float] = {}
         folder, extension = folder_of(importer), posixpath.splitext(importer)[1]
-        place = importer if extension == ".rs" else folder + extension  # what the answer depends on
+        context = importer if extension == ".rs" else folder + extension  # the cache key
         for name in names:
-            if (targets := self._resolved.get((place, name))) is None:
-                way, _, rest = name.partition(" ")
-                targets = self._resolved[place, name] = self._ways[way](rest, importer)
+            if (targets := self._resolved.get((context, name))) is None:
+                style, _, rest = name.partition(" ")
+                targets = self._resolved[context, name] = self._by_style[style](rest, importer)
             for target in targets:
                 found[target] = max(found.get(target, 0), 1 / len(targets))
         found.pop(importer, None)

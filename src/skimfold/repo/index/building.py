@@ -1,4 +1,4 @@
-"""Reads changed files, has the new contents among them extracted, and saves each batch as it is done."""
+"""Indexes changed files in batches: reads them, extracts the contents that are new, and saves the result."""
 
 import contextlib
 import time
@@ -24,9 +24,9 @@ _POLL_SECONDS = _REPORT_SECONDS = 0.1
 
 @dataclass
 class _Batch:
-    sightings: list[tables.Sighting] = field(default_factory=list)
+    entries: list[tables.FileEntry] = field(default_factory=list)
     facts: dict[bytes, Facts] = field(default_factory=dict)
-    unread: dict[bytes, tuple[str, bytes, bool]] = field(default_factory=dict)
+    to_extract: dict[bytes, tuple[str, bytes, bool]] = field(default_factory=dict)
     size: int = 0
 
 
@@ -37,13 +37,13 @@ class Builder:
         self._reported, self._next_report = 0, 0.0
 
     def index(self, paths: Sequence[str]) -> dict[str, OSError]:
-        """Gives the paths that could not be read."""
+        """Indexes the paths, and returns those that could not be read."""
         failures: dict[str, OSError] = {}
         self._total += len(paths)
         waiting: deque[tuple[_Batch, Future[list[Facts]]]] = deque()
         with contextlib.closing(Pool()) as pool:
             for number, (batch, is_last) in enumerate(self._batches(paths, failures)):
-                files = list(batch.unread.values())
+                files = list(batch.to_extract.values())
                 if is_last and not number:  # too little to be worth starting a process
                     self._save(batch, [extract(*file) for file in files])
                     break
@@ -60,7 +60,7 @@ class Builder:
                 self._read(path, batch)
             except OSError as error:
                 failures[path] = error
-            if number == len(paths) or batch.size >= _BATCH_BYTES or len(batch.sightings) >= _BATCH_FILES:
+            if number == len(paths) or batch.size >= _BATCH_BYTES or len(batch.entries) >= _BATCH_FILES:
                 self._check()
                 self._drop_known(batch)
                 yield batch, number == len(paths)
@@ -73,13 +73,13 @@ class Builder:
             batch.facts[key := skipped.name.encode()] = Facts(skipped)
         else:
             file = (path, data, is_parsed_early(role))
-            batch.unread[key := content_key(*file)] = file
+            batch.to_extract[key := content_key(*file)] = file
             batch.size += len(data)
-        batch.sightings.append(tables.Sighting(path, role, stamp, key))
+        batch.entries.append(tables.FileEntry(path, role, stamp, key))
 
     def _drop_known(self, batch: _Batch) -> None:
-        for key in self._database.read(lambda connection: tables.known_keys(connection, list(batch.unread))):
-            del batch.unread[key]
+        for key in self._database.read(lambda connection: tables.known_keys(connection, list(batch.to_extract))):
+            del batch.to_extract[key]
 
     def _await(self, future: Future[list[Facts]]) -> list[Facts]:
         while True:
@@ -88,14 +88,14 @@ class Builder:
             self._check()
 
     def _save(self, batch: _Batch, extracted: list[Facts]) -> None:
-        new = batch.facts | dict(zip(batch.unread, extracted, strict=True))
-        self._database.write(lambda connection: tables.save(connection, self._folder, batch.sightings, new))
-        self._done += len(batch.sightings)
+        new = batch.facts | dict(zip(batch.to_extract, extracted, strict=True))
+        self._database.write(lambda connection: tables.save(connection, self._folder, batch.entries, new))
+        self._done += len(batch.entries)
         if self._total >= _MIN_REPORTED_FILES:
             self._report()
 
     def _report(self) -> None:
-        """Only ever a higher figure, as MCP demands."""
+        """MCP requires progress to increase with every report."""
         if self._done > self._reported and (self._done == self._total or time.monotonic() > self._next_report):
             self._reported, self._next_report = self._done, time.monotonic() + _REPORT_SECONDS
             self._progress(self._done, self._total, "indexing files")

@@ -17,7 +17,7 @@ MAX_TEXT_BYTES = 512 << 10  # larger text that is not code is data, whose many d
 _SNIFF_BYTES = 8192
 # A file written this recently could be written again without its times changing. FAT counts in steps of 2 s.
 _SETTLE_NANOSECONDS = 2_100_000_000
-_UNSETTLED = 0  # a stamp that no file has, so the next call reads the file again
+_NO_STAMP = 0  # a stamp that no file has, so the next call reads the file again
 
 
 class Content(NamedTuple):
@@ -34,7 +34,7 @@ def read_limited(folder: Path, path: str) -> Content:
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "not a regular file")
         settled = min(abs(now - status.st_mtime_ns), abs(now - status.st_ctime_ns)) > _SETTLE_NANOSECONDS
-        stamp = stamp_of(status) if settled else _UNSETTLED
+        stamp = stamp_of(status) if settled else _NO_STAMP
         head = file.read(_SNIFF_BYTES) or b""
         too_large = status.st_size > MAX_TEXT_BYTES and (status.st_size > MAX_CODE_BYTES or not language_for(path))
         if (too_large or 0 in head) and not detect_file(head):

@@ -67,7 +67,7 @@ def extract(file_name: str, data: bytes, parse: bool) -> Facts:
         name_terms.total(),
         "\n".join(imported_by(text, outline)) if outline else "",
         _pack_outline(symbols),
-        postings.pack({postings.BODY: terms, postings.NAMES: name_terms, postings.DEFINES: _spellings(defined)}),
+        postings.pack({postings.BODY: terms, postings.NAMES: name_terms, postings.DEFINES: _defined_names(defined)}),
     )
 
 
@@ -79,7 +79,7 @@ def try_outline(text: Text, file_name: str) -> tuple[Outline | None, bool]:
         return None, True
 
 
-def _spellings(symbols: list[Symbol]) -> Counter[str]:
+def _defined_names(symbols: list[Symbol]) -> Counter[str]:
     """Each name, alone and after its parent's. A value counts as 1, and any other definition as 2."""
     weights: Counter[str] = Counter()
     for symbol in sorted(symbols, key=lambda symbol: not symbol.is_value):

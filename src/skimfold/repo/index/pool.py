@@ -84,7 +84,7 @@ class Pool:
         except _WorkerLostError:
             worker.close()
             del self._own.worker
-        # A parser crashed. Find the file that it crashes on, and keep only the words of that one.
+        # A parser crashed. Retry file by file, and index only the words of the file that causes it.
         if len(batch) == 1:
             return [extract(*batch[0][:2], parse=False)._replace(kind=Kind.UNPARSED)]
         return [facts for file in batch for facts in self._extract([file])]

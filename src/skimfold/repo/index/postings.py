@@ -1,7 +1,7 @@
 """How terms are kept in SQLite's full-text index.
 
 FTS5's own ranking would count every file that was ever indexed, other branches and denied files included. So it
-serves only as an inverted index: a file has one token for each of its terms, with the count spelled into it.
+serves only as an inverted index: a file has one token for each of its terms, with the count as a suffix.
 """
 
 import json
@@ -15,7 +15,7 @@ Postings = list[tuple[int, list[int]]]  # each count, with the ids of the rows t
 
 # Scores level off as counts grow, so three leading bits are enough, and make for fewer distinct tokens.
 _MAX_COUNT = 255
-_ENDINGS = [f".{count >> (cut := max(0, count.bit_length() - 3)) << cut}" for count in range(_MAX_COUNT + 1)]
+_COUNT_SUFFIXES = [f".{count >> (cut := max(0, count.bit_length() - 3)) << cut}" for count in range(_MAX_COUNT + 1)]
 
 
 def table_statements(table: str) -> list[str]:
@@ -31,10 +31,10 @@ def exactly(name: str) -> str:
     return name.encode("utf-8", "replace").hex()
 
 
-def spell(fields: Mapping[str, Mapping[str, int]]) -> str:
+def as_tokens(fields: Mapping[str, Mapping[str, int]]) -> str:
     return " ".join(
         [
-            f"{field}{term}{_ENDINGS[count if count < _MAX_COUNT else _MAX_COUNT]}"
+            f"{field}{term}{_COUNT_SUFFIXES[count if count < _MAX_COUNT else _MAX_COUNT]}"
             for field, counts in fields.items()
             for term, count in counts.items()
         ]
@@ -43,7 +43,7 @@ def spell(fields: Mapping[str, Mapping[str, int]]) -> str:
 
 def pack(fields: Mapping[str, Mapping[str, int]]) -> bytes:
     """FTS5 needs a row's tokens again to remove it, so they are kept."""
-    return zlib.compress(spell(fields).encode(), 1)
+    return zlib.compress(as_tokens(fields).encode(), 1)
 
 
 def unpack(packed: bytes) -> str:

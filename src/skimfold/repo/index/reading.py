@@ -1,4 +1,4 @@
-"""One unchanging state of the index, narrowed to the files that a caller may see."""
+"""A consistent, read-only view of the index, limited to the files that the caller may see."""
 
 import sqlite3
 from collections import defaultdict
@@ -15,7 +15,7 @@ from skimfold.repo.index.tables import File
 
 
 class Index:
-    """Every answer comes from `files` alone, so nothing else in the database can show or sway a score."""
+    """Every answer comes from `files` alone, so other rows of the database never reach a reply or a score."""
 
     def __init__(
         self, connection: sqlite3.Connection, folder: Path, files: dict[str, File], unreadable: dict[str, str]
@@ -32,7 +32,7 @@ class Index:
 
     @cached_property
     def _copies(self) -> dict[int, list[str]]:
-        """The further paths of a content. They are few, and a list for every file would be slow to make."""
+        """The other paths of duplicated contents. Kept apart because a list for every file is slow to build."""
         copies = defaultdict(list)
         for path, file in self.files.items() if len(self._by_content) < len(self.files) else ():
             if self._by_content[file.content] != path:

@@ -1,4 +1,4 @@
-"""Brings the index of a folder up to date, and lends it for one question."""
+"""Brings the index of a folder up to date, then runs one query against it."""
 
 import contextlib
 import functools
@@ -55,10 +55,10 @@ def with_index(
             os.utime(database.path)
         builder = Builder(database, tree.folder, progress, check)
         for number in range(_MAX_PASSES):
-            # After the first pass, what the index holds was read during this call, whatever its stamp says.
+            # After the first pass, what the index holds was read during this call, so stamps are not compared.
             found = database.read(functools.partial(attempt, trust=number > 0))
             if found.answer:
-                _keep_up(database, tree.folder, found.gone)
+                _clean_up(database, tree.folder, found.gone)
                 return found.answer[0]
             for path, error in builder.index(sorted(found.stale)).items():
                 del stamps[path]
@@ -98,8 +98,8 @@ def _note_failure(path: str, error: OSError, unreadable: dict[str, str]) -> None
         unreadable[path] = error.strerror or "unreadable"
 
 
-def _keep_up(database: Database, folder: Path, gone: set[str]) -> None:
+def _clean_up(database: Database, folder: Path, gone: set[str]) -> None:
     if gone:
         database.write(lambda connection: tables.forget(connection, folder, gone))
-    if database.read(lambda connection: tables.is_tidying_due(connection, folder)):
-        database.write(lambda connection: tables.tidy(connection, folder))
+    if database.read(lambda connection: tables.is_pruning_due(connection, folder)):
+        database.write(lambda connection: tables.prune(connection, folder))

@@ -1,4 +1,4 @@
-"""The index's database: contents by their hash, and for each folder that was asked about, its files."""
+"""The index's database: contents keyed by hash, and the files of each indexed folder."""
 
 import functools
 import hashlib
@@ -43,8 +43,8 @@ class File(NamedTuple):
     name_terms: int
 
 
-class Sighting(NamedTuple):
-    """A file as it was just read."""
+class FileEntry(NamedTuple):
+    """A path, with the stamp and content key that it had when it was read."""
 
     path: str
     role: Role
@@ -94,7 +94,7 @@ def known_keys(connection: sqlite3.Connection, keys: Sequence[bytes]) -> set[byt
 
 
 def save(
-    connection: sqlite3.Connection, folder: Path, sightings: Iterable[Sighting], new: Mapping[bytes, Facts]
+    connection: sqlite3.Connection, folder: Path, entries: Iterable[FileEntry], new: Mapping[bytes, Facts]
 ) -> None:
     """Another process may have saved the same just now, or the database may be a new one that lacks a content."""
     now, tokens = time.time(), []
@@ -106,41 +106,41 @@ def save(
             connection.execute(sql, (added.lastrowid, facts.imports, facts.outline, facts.postings))
             tokens.append((added.lastrowid, postings.unpack(facts.postings)))
     postings.add(connection, CONTENT_TERMS, tokens)
-    folder_id = _begin_edition(connection, folder)
+    folder_id = _mark_changed(connection, folder)
     postings.add(
-        connection, PATH_TERMS, [row for seen in sightings if (row := _save_file(connection, folder_id, seen))]
+        connection, PATH_TERMS, [row for entry in entries if (row := _save_file(connection, folder_id, entry))]
     )
 
 
-def _save_file(connection: sqlite3.Connection, folder_id: int, seen: Sighting) -> tuple[int, str] | None:
-    """For a new path, gives its id and tokens."""
-    content = connection.execute("SELECT id FROM contents WHERE key = ?", (seen.key,)).fetchone()
+def _save_file(connection: sqlite3.Connection, folder_id: int, entry: FileEntry) -> tuple[int, str] | None:
+    """Returns the id and path tokens of a new path, and None for a known one."""
+    content = connection.execute("SELECT id FROM contents WHERE key = ?", (entry.key,)).fetchone()
     if not content:
         return None
-    path = _encoded(seen.path)
+    path = _encoded(entry.path)
     if old := connection.execute(
         "SELECT id, content FROM files WHERE folder = ? AND path = ?", (folder_id, path)
     ).fetchone():
         connection.execute("UPDATE contents SET used = ? WHERE id = ?", (time.time(), old[1]))
-        connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (seen.stamp, content[0], old[0]))
+        connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (entry.stamp, content[0], old[0]))
         return None
-    values = (folder_id, path, seen.role, seen.stamp, content[0])
+    values = (folder_id, path, entry.role, entry.stamp, content[0])
     added = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values)
-    return added.lastrowid or 0, _path_tokens(seen.path)
+    return added.lastrowid or 0, _path_tokens(entry.path)
 
 
 def forget(connection: sqlite3.Connection, folder: Path, paths: Iterable[str]) -> None:
-    folder_id = _begin_edition(connection, folder)
+    folder_id = _mark_changed(connection, folder)
     sql = "SELECT id, path, content FROM files WHERE folder = ? AND path = ?"
     _remove_files(connection, [row for path in paths for row in connection.execute(sql, (folder_id, _encoded(path)))])
 
 
-def is_tidying_due(connection: sqlite3.Connection, folder: Path) -> bool:
+def is_pruning_due(connection: sqlite3.Connection, folder: Path) -> bool:
     sql = "SELECT 1 FROM folders WHERE path = ? AND used < ?"
     return bool(connection.execute(sql, (os.fsencode(folder), time.time() - DAY_SECONDS)).fetchone())
 
 
-def tidy(connection: sqlite3.Connection, folder: Path) -> None:
+def prune(connection: sqlite3.Connection, folder: Path) -> None:
     """Removes what has been out of use for long. An index in daily use never expires as a whole."""
     oldest = time.time() - _KEPT_SECONDS
     connection.execute("UPDATE folders SET used = ? WHERE path = ?", (time.time(), os.fsencode(folder)))
@@ -162,15 +162,15 @@ def _remove_files(connection: sqlite3.Connection, rows: list[tuple[int, bytes, i
     connection.executemany("DELETE FROM files WHERE id = ?", [row[:1] for row in rows])
 
 
-def _begin_edition(connection: sqlite3.Connection, folder: Path) -> int:
-    """Marks the folder's files as changed, for every process, and gives its id."""
+def _mark_changed(connection: sqlite3.Connection, folder: Path) -> int:
+    """Invalidates every process's cached file list of the folder, and returns the folder's id."""
     sql = "INSERT INTO folders VALUES (NULL, ?, ?, random()) ON CONFLICT (path) DO UPDATE SET edition = random()"
     connection.execute(sql, (os.fsencode(folder), time.time()))
     return int(connection.execute("SELECT id FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()[0])
 
 
 def _path_tokens(path: str) -> str:
-    return postings.spell({postings.PATH: Counter(terms_in(os.path.splitext(path)[0]))})
+    return postings.as_tokens({postings.PATH: Counter(terms_in(os.path.splitext(path)[0]))})
 
 
 def _encoded(path: str) -> bytes:
