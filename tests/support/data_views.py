@@ -10,14 +10,19 @@ from types import SimpleNamespace
 from skimfold.core.regions import Request
 from skimfold.core.render import Renderer
 from skimfold.core.text import Text
-from skimfold.readers.data.reader import fold_data, resolve_data
+from skimfold.readers import dispatch
+from skimfold.readers.data.reader import fold_as_json, fold_as_table
+
+
+def snapshot_of(source, name=""):
+    text = Text.of(source)
+    return SimpleNamespace(text=text, handle="h000000", title=name or "output", file_name=name, digest=source)
 
 
 def view(source, name="", budget=2000, **options):
-    """The view of a text, or None if the data reader declines it."""
-    text = Text.of(source)
-    folding = fold_data(text, name, Request(budget, **options))
-    snapshot = SimpleNamespace(text=text, handle="h000000", title=name or "output")
+    """The view of a text, or None if the data readers decline it."""
+    snapshot, request = snapshot_of(source, name), Request(budget, **options)
+    folding = fold_as_json(snapshot, request) or fold_as_table(snapshot, request)
     return folding and Renderer(min(budget, folding.budget or budget)).view(snapshot, folding)
 
 
@@ -26,8 +31,9 @@ def odd_notes(reply):
 
 
 def expanded(source, anchor, name=""):
-    text = Text.of(source)
-    return text.read(resolve_data(anchor, text, name))
+    snapshot = snapshot_of(source, name)
+    [(place, _)] = dispatch.resolve(anchor, snapshot)
+    return snapshot.text.read(place)
 
 
 def parcels(count=600, seed=1):

@@ -8,6 +8,7 @@ from skimfold.core.replies import parse_reply
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.core.terminal import on_screen, without_timestamp
 from skimfold.core.text import Text
+from skimfold.readers.diff.diff_view import fold_diff
 from skimfold.readers.log.reader import fold_log
 
 _WORDS = ("amber", "birch", "coral", "dune", "ember", "frost", "grove", "heron", "ivory", "juniper", "kelp", "lotus")
@@ -32,8 +33,9 @@ def requests(count, start=0):
 def view(source, *, file_name="", budget=2000, **request):
     content = source if isinstance(source, str | bytes) else "\n".join(source) + "\n"
     text = Text.of(content)
-    folding = fold_log(text, file_name, Request(budget, **request))
-    snapshot = Snapshot("h123456", Origin("output", "test"), "test", "digest", text)
+    snapshot = Snapshot("h123456", Origin("file" if file_name else "output", file_name), "test", "digest", text)
+    wanted = Request(budget, **request)
+    folding = fold_diff(snapshot, wanted) or fold_log(text, file_name, wanted)
     reply = Renderer(min(budget, folding.budget or budget)).view(snapshot, folding)
     assert tokens.count(reply) <= budget
     (part,) = parse_reply(reply, text.newline)

@@ -1,7 +1,9 @@
-"""Chooses the reader for a snapshot. Readers are imported on first use, so that a short reply loads none."""
+"""The table of the kinds of text, and what is asked of it: a view, an anchor's places, or a line's owner."""
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from skimfold.core.anchors import find_symbols, parse_place, unknown_name
 from skimfold.core.errors import AnchorError
@@ -11,9 +13,72 @@ from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.readers.errors import UnreadableError
 
+Position = tuple[int, int]  # a line, and a column counted from 0
+Target = tuple[Place, Symbol | None]
+
 _MAX_KEPT_OUTLINES = 32
 _outlines: OrderedDict[tuple[str, ...], Outline | str | None] = OrderedDict()  # a string is why there is none
 _lock = threading.Lock()
+
+
+class Kind(NamedTuple):
+    """What a reader can do. Each function returns None for text of another kind."""
+
+    fold: Callable[[Snapshot, Request], Folding | None]  # raises `UnreadableError` for malformed text of its kind
+    resolve: Callable[[Snapshot, str, bool], Sequence[Target] | None] = lambda *_: None  # (anchor, strict)
+    locate: Callable[[Snapshot, Sequence[Position]], Sequence[Symbol | None] | None] = lambda *_: None
+
+
+def _kinds() -> Iterator[Kind]:
+    """In the order that they are tried. A reader is imported only once those before it have declined."""
+    yield Kind(_fold_outline, _resolve_symbol, _locate_symbols)
+    from skimfold.readers.data import reader as data
+
+    yield Kind(data.fold_as_json, data.resolve_in_json)
+    yield Kind(data.fold_as_table, data.resolve_in_table)
+    from skimfold.readers.diff.diff_view import fold_diff
+
+    yield Kind(fold_diff)
+
+
+def fold(snapshot: Snapshot, request: Request) -> tuple[Folding, list[Note]]:
+    """The regions of the first kind that accepts the text, or else of a log, with a note if that is a fallback."""
+    notes = []
+    try:
+        for kind in _kinds():
+            if folding := kind.fold(snapshot, request):
+                return folding, []
+    except UnreadableError as error:
+        notes.append(Note(f"fallback to a plain view: {error}"))
+    from skimfold.readers.log.reader import fold_log
+
+    return fold_log(snapshot.text, snapshot.file_name, request), notes
+
+
+def resolve(anchor: str, snapshot: Snapshot, *, strict: bool = False) -> list[Target]:
+    """Every place that an anchor names, with its symbol if it has one. Raises `AnchorError` for none.
+
+    `strict` is for edits: a range must lie within the text, and a name that is only near does not count.
+    """
+    anchor = anchor.strip()
+    if not anchor:
+        raise AnchorError("An anchor is empty. Give lines (L120-180), a symbol, a heading or a JSON Pointer.")
+    try:
+        if place := parse_place(anchor, snapshot.text, clamp=not strict):
+            return [(place, None), *((symbol.place, symbol) for symbol in _namesakes(anchor, snapshot, strict))]
+    except AnchorError:
+        if not _namesakes(anchor, snapshot, strict):
+            raise
+    answers = (kind.resolve(snapshot, anchor, strict) for kind in _kinds())
+    if targets := next((answer for answer in answers if answer is not None), None):
+        return list(targets)
+    raise unknown_name(anchor, outline_of(snapshot), snapshot.title)
+
+
+def locate(snapshot: Snapshot, positions: Sequence[Position]) -> Sequence[Symbol | None]:
+    """The innermost definition, section or record around each position. Its `qualified` name is an anchor."""
+    answers = (kind.locate(snapshot, positions) for kind in _kinds())
+    return next(filter(None, answers), [None] * len(positions))
 
 
 def read_outline(text: Text, file_name: str) -> Outline | None:
@@ -48,50 +113,24 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
     return outline
 
 
-def fold(snapshot: Snapshot, request: Request) -> tuple[Folding, list[Note]]:
-    """The regions of the best reader that accepts the text, and a note if that one is a fallback."""
-    outline = _cached_outline(snapshot)
-    if isinstance(outline, Outline):
-        from skimfold.readers.code.view.outline_view import fold_outline
+def _fold_outline(snapshot: Snapshot, request: Request) -> Folding | None:
+    if isinstance(outline := _cached_outline(snapshot), str):
+        raise UnreadableError(outline)
+    if outline is None:
+        return None
+    from skimfold.readers.code.view.outline_view import fold_outline
 
-        return fold_outline(snapshot.text, outline, request), []
-    from skimfold.readers.data.reader import fold_data
-    from skimfold.readers.log.reader import fold_log
-
-    reason = outline
-    if reason is None:
-        try:
-            if folding := fold_data(snapshot.text, snapshot.file_name, request):
-                return folding, []
-        except UnreadableError as error:
-            reason = str(error)
-    notes = [Note(f"fallback to a plain view: {reason}")] if reason else []
-    return fold_log(snapshot.text, snapshot.file_name, request), notes
+    return fold_outline(snapshot.text, outline, request)
 
 
-def resolve(anchor: str, snapshot: Snapshot, *, strict: bool = False) -> list[tuple[Place, Symbol | None]]:
-    """Every place that an anchor names, with its symbol if it has one. Raises `AnchorError` for none.
-
-    `strict` is for edits: a range must lie within the text, and a name that is only near does not count.
-    """
-    anchor = anchor.strip()
-    if not anchor:
-        raise AnchorError("An anchor is empty. Give lines (L120-180), a symbol, a heading or a JSON Pointer.")
-    try:
-        if place := parse_place(anchor, snapshot.text, clamp=not strict):
-            return [(place, None), *((symbol.place, symbol) for symbol in _namesakes(anchor, snapshot, strict))]
-    except AnchorError:
-        if not _namesakes(anchor, snapshot, strict):
-            raise
+def _resolve_symbol(snapshot: Snapshot, anchor: str, strict: bool) -> list[Target] | None:
     outline = outline_of(snapshot)
-    if outline and (symbols := find_symbols(anchor, outline, strict=strict)):
-        return [(symbol.place, symbol) for symbol in symbols]
-    if not outline:
-        from skimfold.readers.data.reader import resolve_data
+    return [(symbol.place, symbol) for symbol in find_symbols(anchor, outline, strict=strict)] if outline else None
 
-        if place := resolve_data(anchor, snapshot.text, snapshot.file_name):
-            return [(place, None)]
-    raise unknown_name(anchor, outline, snapshot.title)
+
+def _locate_symbols(snapshot: Snapshot, positions: Sequence[Position]) -> list[Symbol | None] | None:
+    outline = outline_of(snapshot)
+    return [outline.enclosing(*position) for position in positions] if outline else None
 
 
 def _namesakes(anchor: str, snapshot: Snapshot, strict: bool) -> list[Symbol]:

@@ -9,9 +9,10 @@ from itertools import groupby
 
 from skimfold.core.matching import compile_pattern, find_matches
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row
+from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.diff.hunks import MAX_DIFF_LINES, Diff, File
+from skimfold.readers.diff.hunks import MAX_DIFF_LINES, Diff, File, read_diff
 from skimfold.readers.log.query import NO_ANSWER, terms_of
 
 _LOCK_FILE = re.compile(r"[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?$|shrinkwrap\.json$|go\.sum$|Package\.resolved$")
@@ -33,7 +34,10 @@ _ANSWERS, _FIRST_NAMES, _CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(6)
 _Step = tuple[int, int, int, int]  # stage, commit, turn, line
 
 
-def fold_diff(text: Text, diff: Diff, file_name: str, request: Request) -> Folding:
+def fold_diff(snapshot: Snapshot, request: Request) -> Folding | None:
+    text, file_name = snapshot.text, snapshot.file_name
+    if not (diff := read_diff(text, request.check)):
+        return None
     view = _DiffView(text, diff, request)
     counts = _counts(diff.files)
     commits = f"{plural(len(diff.commits), 'commit')}, " if diff.commits else ""

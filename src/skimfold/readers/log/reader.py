@@ -1,11 +1,9 @@
-"""Folds any text that no other reader took: a diff, a log, a command's output, or text of no known kind."""
+"""Folds any text that no other reader took: a log, a command's output, or text of no known kind."""
 
 from skimfold.core.regions import Folding, Note, Request, Style
 from skimfold.core.terminal import on_screen
 from skimfold.core.text import Text
 from skimfold.core.wording import plural
-from skimfold.readers.diff.diff_view import fold_diff
-from skimfold.readers.diff.hunks import read_diff
 from skimfold.readers.log.cues import ALARMS, Cue
 from skimfold.readers.log.excerpt import read_excerpt
 from skimfold.readers.log.kinds import Kind, drops_timestamps, kind_of
@@ -22,8 +20,6 @@ _PASSING_BUDGET = 290
 def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     if not text.line_count:
         return Folding("empty", 0, lambda _: [])
-    if diff := read_diff(text, request.check):
-        return fold_diff(text, diff, file_name, request)
     excerpt = read_excerpt(text, request)
     kind = kind_of(excerpt, file_name, request.failed)
     style = _style(excerpt, kind, file_name)

@@ -11,10 +11,8 @@ from support.samples import body
 
 from skimfold.core import text
 from skimfold.core.errors import AnchorError
-from skimfold.core.text import Text
 from skimfold.readers.data.json import scanner
 from skimfold.readers.data.quoting import step
-from skimfold.readers.data.reader import resolve_data
 from skimfold.readers.errors import UnreadableError
 
 PRETTY = '{\n  "a/b": {\n    "~": 1\n  },\n  "list": [{\n    "é": "😀"\n  }, 2],\n  "": null\n}\n'
@@ -67,10 +65,10 @@ def test_a_pointer_to_nothing_certain_says_why(source, pointer, message):
         expanded(source, pointer)
 
 
-def test_other_anchors_and_other_text_are_left_to_others():
-    assert resolve_data("list", Text.of(PRETTY), "") is None
-    assert resolve_data("cell 1", Text.of(PRETTY), "") is None
-    assert resolve_data("/0", Text.of("plain words\n"), "") is None
+@pytest.mark.parametrize(("source", "anchor"), [(PRETTY, "list"), (PRETTY, "cell 1"), ("plain words\n", "/0")])
+def test_other_anchors_and_other_text_are_left_to_others(source, anchor):
+    with pytest.raises(AnchorError, match="it has no named parts"):
+        expanded(source, anchor)
 
 
 def test_a_patch_by_pointer_changes_only_that_value(session, write):
