@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class App:
-    """With a directory it is a gateway too, whose servers stop when `group` is cancelled."""
+    """Given a `directory` it is also a gateway, whose upstream servers stop when `group` is cancelled."""
 
     def __init__(self, workspace: Workspace, group: TaskGroup, directory: "Directory | None", *, readers: bool) -> None:
         self._workspace = workspace
@@ -41,7 +41,7 @@ class App:
             on_list_resource_templates=self._list_templates,
             on_read_resource=self._read_resource,
         )
-        self.server.middleware.append(self._attend)
+        self.server.middleware.append(self._before_request)
         self._gateway = None
         if directory:
             from skimfold.server.gateway import Gateway
@@ -59,7 +59,7 @@ class App:
             self._gateway.count_schemas()
         self._books.close()
 
-    async def _attend(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+    async def _before_request(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         if client := ctx.session.client_params:
             self._workspace.ledger.client = client.client_info.name
         # Not during the handshake: a gateway that has started us by mistake hangs up after it.

@@ -18,7 +18,7 @@ class Changes:
         self._shown: dict[Callable[[], Any], tuple[Any, types.ServerNotification]] = {}
 
     def show(self, current: Callable[[], Any], notification: types.ServerNotification) -> Any:
-        """Gives a list for the client, and remembers it: the client hears only of changes to what it has seen."""
+        """Returns `current()` and remembers it, so that `check` reports changes only to lists that the client has."""
         self._shown[current] = (shown := current()), notification
         return shown
 

@@ -22,9 +22,9 @@ from skimfold.server.readers import SPAN_PREFIX
 
 R = TypeVar("R", bound=types.Result)
 
-# A URI stays as it is, so that links in results work. Only one that is taken already gets this form.
+# URIs pass unchanged, so that links in results work. Only one that clashes with another server's gets this form.
 _QUALIFIED = re.compile(r"skim://server/([^/]+)/(.*)", re.DOTALL)
-_MAX_LINKS = 10_000
+_MAX_LINKS = 10_000  # bounds memory in a long session
 
 
 class Offerings:
@@ -62,7 +62,7 @@ class Offerings:
         server, uri = self._owner(params.uri)
         return await self._relay(context, params, params.uri, server, lambda client, _: client.read_resource(uri))
 
-    def _offered(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _items(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for server, listing in self._pool.directory.catalog.listings().items():
             if self._is_open(server):
                 yield from ((server, item) for item in listing.offer.get(kind, []))
@@ -71,44 +71,44 @@ class Offerings:
         return server in self._pool.directory.open_servers
 
     def _prompts(self) -> list[dict[str, Any]]:
-        return [prompt | {"name": join_name(server, prompt["name"])} for server, prompt in self._offered("prompts")]
+        return [prompt | {"name": join_name(server, prompt["name"])} for server, prompt in self._items("prompts")]
 
     def _resources(self) -> list[dict[str, Any]]:
-        return self._distinct("resources", "uri")
+        return self._without_clashes("resources", "uri")
 
     def _templates(self) -> list[dict[str, Any]]:
-        return self._distinct("resourceTemplates", "uriTemplate")
+        return self._without_clashes("resourceTemplates", "uriTemplate")
 
-    def _distinct(self, kind: str, key: str) -> list[dict[str, Any]]:
+    def _without_clashes(self, kind: str, key: str) -> list[dict[str, Any]]:
         owners: dict[str, str] = {}
         return [
             item
             if owners.setdefault(item[key], server) == server and not item[key].startswith("skim:")
             else item | {key: f"skim://server/{server}/{quote(item[key]) if key == 'uri' else item[key]}"}
-            for server, item in self._offered(kind)
+            for server, item in self._items(kind)
         ]
 
     def _owner(self, uri: str) -> tuple[str, str]:
         """The server to ask for a URI or a template, and the form in which that server knows it."""
         if (qualified := _QUALIFIED.fullmatch(uri)) and self._is_open(qualified[1]):
-            listed = {item["uri"] for server, item in self._offered("resources") if server == qualified[1]}
+            listed = {item["uri"] for server, item in self._items("resources") if server == qualified[1]}
             return qualified[1], unquote(qualified[2]) if unquote(qualified[2]) in listed else qualified[2]
-        claimants = [server for server, item in self._offered("resources") if item["uri"] == uri]
-        claimants += [
-            server for server, item in self._offered("resourceTemplates") if _covers(item["uriTemplate"], uri)
+        candidates = [server for server, item in self._items("resources") if item["uri"] == uri]
+        candidates += [
+            server for server, item in self._items("resourceTemplates") if _matches_template(item["uriTemplate"], uri)
         ]
-        linker = self._links.get(uri)
-        if linker and (linker in claimants or not claimants):
-            return linker, uri
-        if claimants:
-            return claimants[0], uri
+        linked_by = self._links.get(uri)
+        if linked_by and (linked_by in candidates or not candidates):
+            return linked_by, uri
+        if candidates:
+            return candidates[0], uri
         # Servers also answer for URIs that they do not list. A guess is safe only if one server uses the scheme.
-        known = [*self._offered("resources"), *self._offered("resourceTemplates")]
+        known = [*self._items("resources"), *self._items("resourceTemplates")]
         scheme = f"{uri.partition(':')[0]}:"
-        users = {server for server, item in known if (item.get("uri") or item["uriTemplate"]).startswith(scheme)}
-        if len(users) != 1:
+        servers = {server for server, item in known if (item.get("uri") or item["uriTemplate"]).startswith(scheme)}
+        if len(servers) != 1:
             raise unknown("resource", uri)
-        return users.pop(), uri
+        return servers.pop(), uri
 
     def _prompt_owner(self, name: str) -> tuple[str, str]:
         server, own_name = split_name(name)
@@ -181,7 +181,7 @@ class Offerings:
                 await connection.watch(own_uri, uri if wanted else None)
 
 
-def _covers(template: str, uri: str) -> bool:
+def _matches_template(template: str, uri: str) -> bool:
     with contextlib.suppress(ValueError):
         return template == uri or UriTemplate.parse(template).match(uri) is not None
     return False

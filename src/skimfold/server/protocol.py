@@ -12,7 +12,7 @@ from skimfold.core.wording import shorten
 
 Context = ServerRequestContext[Any]
 
-# Work that a reply need not wait for starts this much later: it would hold the interpreter's lock meanwhile.
+# Background work starts this long after a reply is ready, so that it does not hold the GIL while the reply is sent.
 AFTER_REPLY_SECONDS = 0.05
 
 _MAX_ERROR_CHARS = 1500

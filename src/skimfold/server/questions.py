@@ -1,4 +1,4 @@
-"""Puts an upstream server's questions, and the gateway's own, to the client in the way of the client's era."""
+"""Relays input requests (elicitation, sampling, roots) to the client, as its protocol version requires."""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,7 @@ from skimfold.server.protocol import Context
 
 T = TypeVar("T")
 
-_MAX_PARKED_SECONDS = 3600  # a client that gives up on a question does not say so
+_MAX_SUSPENDED_SECONDS = 3600  # a client that gives up on a question does not say so
 _ANSWER_TYPES: dict[type, Any] = {
     types.ElicitRequest: types.ElicitResult,
     types.ListRootsRequest: types.ListRootsResult,
@@ -30,12 +30,12 @@ class _Question:
     answer: types.InputResponse | None = None
 
 
-class _Exchange:
-    """Work that outlasts its request: a newer client is asked by a reply, and answers by repeating the request."""
+class _Task:
+    """Work that spans requests: a modern client gets questions in a result, and repeats the request with answers."""
 
     def __init__(self, subject: object, context: Context) -> None:
         self.subject, self.context = subject, context
-        self.scope, self.news = anyio.CancelScope(), anyio.Event()
+        self.scope, self.changed = anyio.CancelScope(), anyio.Event()
         self.questions: dict[str, _Question] = {}
         self.finished = False
         self.result: Any = None
@@ -50,7 +50,7 @@ class _Exchange:
             self.error = error
         finally:
             self.finished = True
-            self.news.set()
+            self.changed.set()
             for question in self.questions.values():
                 question.answered.set()
 
@@ -61,7 +61,7 @@ class _Exchange:
         key, question = secrets.token_hex(4), _Question(request)
         if not self.finished:
             self.questions[key] = question
-            self.news.set()
+            self.changed.set()
             try:
                 await question.answered.wait()
             finally:
@@ -74,59 +74,59 @@ class _Exchange:
 class Questions:
     def __init__(self, group: TaskGroup) -> None:
         self._group = group
-        self._parked: dict[str, tuple[_Exchange, list[str]]] = {}
+        self._suspended: dict[str, tuple[_Task, list[str]]] = {}
 
     async def run(
         self, context: Context, params: Any, subject: object, work: Callable[[Caller], Awaitable[T]]
     ) -> T | types.InputRequiredResult:
         """Does the work of a request, or goes on with it if `params` answer its questions.
 
-        `subject` says what was requested, so that the answer for one request cannot be spent on another.
+        `subject` says what was requested, so that the answer for one request cannot be used for another.
         """
         if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             return await work(direct_caller(context))
         if params.request_state is None:
-            exchange = _Exchange(subject, context)
-            self._group.start_soon(exchange.perform, work)
+            task = _Task(subject, context)
+            self._group.start_soon(task.perform, work)
         else:
-            exchange = self._resume(context, params, subject)
+            task = self._resume(context, params, subject)
         try:
-            while not exchange.finished and not exchange.questions:
-                exchange.news = anyio.Event()
-                await exchange.news.wait()
+            while not task.finished and not task.questions:
+                task.changed = anyio.Event()
+                await task.changed.wait()
         except anyio.get_cancelled_exc_class():
-            exchange.scope.cancel()
+            task.scope.cancel()
             raise
-        if not exchange.finished:
-            return self._park(exchange)
-        if exchange.error:
-            raise exchange.error
-        result: T = exchange.result
+        if not task.finished:
+            return self._suspend(task)
+        if task.error:
+            raise task.error
+        result: T = task.result
         return result
 
-    def _park(self, exchange: _Exchange) -> types.InputRequiredResult:
+    def _suspend(self, task: _Task) -> types.InputRequiredResult:
         now, state = anyio.current_time(), secrets.token_urlsafe(18)
-        self._parked = {key: parked for key, parked in self._parked.items() if parked[0].scope.deadline > now}
-        self._parked[state] = exchange, list(exchange.questions)
-        exchange.scope.deadline = now + _MAX_PARKED_SECONDS
-        requests = {key: question.request for key, question in exchange.questions.items()}
+        self._suspended = {key: entry for key, entry in self._suspended.items() if entry[0].scope.deadline > now}
+        self._suspended[state] = task, list(task.questions)
+        task.scope.deadline = now + _MAX_SUSPENDED_SECONDS
+        requests = {key: question.request for key, question in task.questions.items()}
         return types.InputRequiredResult(input_requests=requests, request_state=state)
 
-    def _resume(self, context: Context, params: Any, subject: object) -> _Exchange:
-        exchange, asked = self._parked.get(params.request_state, (None, []))
-        if not exchange or exchange.subject != subject or exchange.scope.deadline <= anyio.current_time():
+    def _resume(self, context: Context, params: Any, subject: object) -> _Task:
+        task, asked = self._suspended.get(params.request_state, (None, []))
+        if not task or task.subject != subject or task.scope.deadline <= anyio.current_time():
             raise MCPError(types.INVALID_PARAMS, "This requestState has expired or is another request's. Start anew.")
-        del self._parked[params.request_state]
-        exchange.context, exchange.scope.deadline = context, float("inf")
+        del self._suspended[params.request_state]
+        task.context, task.scope.deadline = context, float("inf")
         for key in asked:
-            if question := exchange.questions.pop(key, None):
+            if question := task.questions.pop(key, None):
                 question.answer = (params.input_responses or {}).get(key)
                 question.answered.set()
-        return exchange
+        return task
 
 
 def direct_caller(context: Context) -> Caller:
-    """An older client can be asked at any time. A newer one cannot be asked through this caller at all."""
+    """Sends input requests straight to the client, which only the protocol versions before 2026 allow."""
     session = context.session
 
     async def ask(request: types.InputRequest) -> types.InputResponse:

@@ -1,4 +1,4 @@
-"""The life of a server process: from standard input opening to its end, or to a signal."""
+"""Runs the server on standard input and output, until the input ends or a signal arrives."""
 
 import signal
 import sys
@@ -10,7 +10,6 @@ from mcp.server.stdio import stdio_server
 
 from skimfold.operations.workspace import Workspace
 from skimfold.server.app import App
-from skimfold.server.pipes import protocol_streams
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -28,7 +27,7 @@ async def _serve(
     workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
 ) -> None:
     received: list[int] = []
-    async with stdio_server(*protocol_streams()) as (read, write), anyio.create_task_group() as watchers:
+    async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
         group = anyio.create_task_group()
         app = App(workspace, group, directory, readers=readers)
         watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
@@ -44,7 +43,7 @@ async def _serve(
 
 
 async def _stop_on_signal(scope: anyio.CancelScope, received: list[int]) -> None:
-    """It outlasts the clean-up, because clients send one signal after another."""
+    """Keeps catching signals during the clean-up: clients often send a second one, which would cut it short."""
     if sys.platform == "win32":  # it has no such signals; a job object ends the servers
         return
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:

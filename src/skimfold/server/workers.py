@@ -13,7 +13,7 @@ from skimfold.operations.workspace import Workspace
 T = TypeVar("T")
 ReportProgress = Callable[[float, float | None, str | None], Awaitable[None]]
 
-_MAX_THREADS = 256
+_MAX_THREADS = 256  # anyio's default of 40 would let long commands starve other calls
 _STOP_SECONDS = 4  # enough to kill a command's process tree
 
 
