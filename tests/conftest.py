@@ -4,6 +4,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.programs import missing
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -11,6 +12,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _REDIRECTING = ("SKIM_", "PI_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(found, what): see support.programs.needs")
+
+
+def pytest_runtest_setup(item):
+    for found, what in (mark.args for mark in item.iter_markers("needs")):
+        if not found:
+            missing(what)
 
 
 @pytest.fixture(autouse=True)

@@ -25,6 +25,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      # The runners come with Chrome and git. ripgrep is a dependency, and the tests download the model.
       - run: bash .ci/run
         shell: bash
         env:

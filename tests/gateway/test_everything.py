@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 from mcp.client.sse import sse_client
 from support.gateway_rig import ERAS, configure, eventually, gateway, hits, text
+from support.programs import needs
 
 HERE = Path(__file__).parent
 SERVER = HERE / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
@@ -18,7 +19,7 @@ STDIO = {"command": NODE, "args": [str(SERVER)]}
 
 pytestmark = [
     pytest.mark.anyio,
-    pytest.mark.skipif(not (NODE and SERVER.exists()), reason="needs Node and `npm install --prefix tests/gateway`"),
+    needs(NODE and SERVER.exists(), "Node and `npm install --prefix tests/gateway`"),
 ]
 
 ARGUMENTS = {

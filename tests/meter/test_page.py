@@ -4,23 +4,30 @@ import shutil
 import time
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+from support.programs import missing
 
-playwright = pytest.importorskip("playwright.sync_api", reason="the page's tests need the playwright package")
-expect = playwright.expect
 expect.set_options(timeout=30_000)
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the page's tests need chromium on PATH")
+# Chrome is not on PATH on macOS or Windows.
+BROWSERS = (
+    "chromium",
+    "google-chrome",
+    "chromium-browser",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "C:/Program Files/Google/Chrome/Application/chrome.exe",
+)
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None) or missing("Chromium or Chrome")
     no_other_hosts = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with pytest.MonkeyPatch.context() as patch:
         for name in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp("browser")))
-        driver = playwright.sync_playwright().start()
-    yield driver.chromium.launch(executable_path=CHROMIUM, args=[no_other_hosts])
+        driver = sync_playwright().start()
+    yield driver.chromium.launch(executable_path=chromium, args=[no_other_hosts])
     driver.stop()
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.programs import posix_only
+from support.programs import missing, posix_only
 from support.samples import body
 
 import skimfold
@@ -22,7 +22,7 @@ def engine(request, monkeypatch):
     if request.param == "fallback":
         monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
     elif not ripgrep.find_ripgrep():
-        pytest.skip("ripgrep is not installed")
+        missing("ripgrep")
 
 
 def exact(session, reply):

@@ -14,6 +14,18 @@ SKIMFOLD = [sys.executable, "-m", "skimfold"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files, signals or limits")
 
 
+def missing(what):
+    """Skips a test that needs `what`. In CI it fails instead, since a skip there would pass unseen."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must provide {what}", pytrace=False)
+    pytest.skip(f"needs {what}")
+
+
+def needs(found, what):
+    """Marks the tests that cannot run unless `found` is true."""
+    return pytest.mark.needs(bool(found), what)
+
+
 def skimfold(*arguments, stdin=b"", **env):
     done = subprocess.run(
         [*SKIMFOLD, *map(str, arguments)], input=stdin, capture_output=True, env=os.environ | env, timeout=120

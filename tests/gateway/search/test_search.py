@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.gateway_rig import configure, directory, hits
+from support.programs import missing, needs
 
 from skimfold.core import tokens
 from skimfold.core.errors import UsageError
@@ -17,7 +18,7 @@ from skimfold.gateway.search import model
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
 
-needs_extra = pytest.mark.skipif(not model.extra_installed(), reason="needs the semantic extra")
+needs_extra = needs(model.extra_installed(), "the semantic extra")
 
 
 def tool(name, description, **properties):
@@ -67,7 +68,7 @@ def downloaded(tmp_path_factory):
         try:
             model.Model(home, Settings()).download(lambda *report: reports.append(report))
         except ModelError as error:
-            pytest.skip(str(error))
+            missing(f"the embedding model ({error})")
     assert "Downloading" in reports[0][2]
     return home.gateway / "models"
 

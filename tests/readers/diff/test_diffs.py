@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 from support.log_views import name, passes, view
+from support.programs import needs
 
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+needs_git = needs(shutil.which("git"), "git")
 
 
 def git(*arguments):
