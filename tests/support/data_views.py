@@ -10,13 +10,12 @@ from types import SimpleNamespace
 from skimfold.core.regions import Request
 from skimfold.core.render import Renderer
 from skimfold.core.text import Text
-from skimfold.readers import dispatch
-from skimfold.readers.data.reader import fold_as_json, fold_as_table
+from skimfold.readers.data.reader import fold_as_json, fold_as_table, resolve_in_json, resolve_in_table
 
 
 def snapshot_of(source, name=""):
     text = Text.of(source)
-    return SimpleNamespace(text=text, handle="h000000", title=name or "output", file_name=name, digest=source)
+    return SimpleNamespace(text=text, handle="h000000", title=name or "output", file_name=name)
 
 
 def view(source, name="", budget=2000, **options):
@@ -32,7 +31,7 @@ def odd_notes(reply):
 
 def expanded(source, anchor, name=""):
     snapshot = snapshot_of(source, name)
-    [(place, _)] = dispatch.resolve(anchor, snapshot)
+    [(place, _)] = resolve_in_json(snapshot, anchor, False) or resolve_in_table(snapshot, anchor, False)
     return snapshot.text.read(place)
 
 

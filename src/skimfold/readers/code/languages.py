@@ -14,8 +14,8 @@ class Language(NamedTuple):
     scanned: bool = False  # read by `scanners/<name>.py`, without a grammar
     comment: str = "//"  # the marks that start a comment to the end of the line
     private_name: str = ""  # a pattern for the start of a private name
-    private_head: str = r"\bprivate\b"  # a pattern for what stands before a private name
-    has_clauses: bool = False  # neighbours of one name are parts of one definition
+    private_head: str = r"\bprivate\b"  # a pattern for the modifiers of a private definition
+    has_clauses: bool = False  # consecutive definitions of one name are clauses of one function
 
 
 LANGUAGES = (

@@ -9,7 +9,7 @@ from skimfold.readers.code.languages import BY_NAME, Language, language_for
 from skimfold.readers.code.parse import grammar
 from skimfold.readers.code.parse.findings import Findings, build_outline
 from skimfold.readers.code.parse.grammar import Parser
-from skimfold.readers.code.parse.recovery import find_despite_errors
+from skimfold.readers.code.parse.recovery import find_with_recovery
 from skimfold.readers.code.parse.source import Source
 
 _FIRST_LINE_CHARS = 200
@@ -51,7 +51,7 @@ def _by_content(language: Language, file_name: str, data: bytes) -> Language:
 
 
 def _respaced(data: bytes, language: Language) -> bytes:
-    """Valid spacing that a grammar misreads, changed so that no name moves."""
+    """Rewrites valid whitespace that a grammar misreads, keeping every name at its offset."""
     if language.name == "haskell":  # it accepts a tab only as indentation
         return _AFTER_INDENT.sub(lambda code: code[0].replace(b"\t", b" "), data)
     if language.name == "scala":  # it can take a body that starts on its own line for a separate block
@@ -66,10 +66,10 @@ def _parse(source: Source, language: Language) -> Findings:
     parser.data = _respaced(source.data, language)
     root = parser.parse()
     if language.name in ("c", "cpp", "csharp"):
-        from skimfold.readers.code.parse.preprocessor import Obstacles, has_macro_in_class_head
+        from skimfold.readers.code.parse.preprocessor import Preprocessor, has_macro_in_class_head
 
         if root.has_error or has_macro_in_class_head(source.data):
-            obstacles = Obstacles(source.data, has_macros=language.name != "csharp")
-            parser.blank(obstacles.hidden)
-            return find_despite_errors(parser.parse(), parser, obstacles.modifiers, obstacles.depths())
-    return find_despite_errors(root, parser)
+            preprocessor = Preprocessor(source.data, has_macros=language.name != "csharp")
+            parser.blank(preprocessor.hidden)
+            return find_with_recovery(parser.parse(), parser, preprocessor.modifiers, preprocessor.depths())
+    return find_with_recovery(root, parser)

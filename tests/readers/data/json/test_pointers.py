@@ -6,13 +6,14 @@ from unittest import mock
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.data_views import expanded, view
+from support.data_views import expanded, snapshot_of, view
 from support.samples import body
 
 from skimfold.core import text
 from skimfold.core.errors import AnchorError
 from skimfold.readers.data.json import scanner
 from skimfold.readers.data.quoting import step
+from skimfold.readers.data.reader import resolve_in_json
 from skimfold.readers.errors import UnreadableError
 
 PRETTY = '{\n  "a/b": {\n    "~": 1\n  },\n  "list": [{\n    "é": "😀"\n  }, 2],\n  "": null\n}\n'
@@ -67,8 +68,7 @@ def test_a_pointer_to_nothing_certain_says_why(source, pointer, message):
 
 @pytest.mark.parametrize(("source", "anchor"), [(PRETTY, "list"), (PRETTY, "cell 1"), ("plain words\n", "/0")])
 def test_other_anchors_and_other_text_are_left_to_others(source, anchor):
-    with pytest.raises(AnchorError, match="it has no named parts"):
-        expanded(source, anchor)
+    assert resolve_in_json(snapshot_of(source), anchor, False) is None
 
 
 def test_a_patch_by_pointer_changes_only_that_value(session, write):

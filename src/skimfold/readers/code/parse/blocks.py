@@ -7,15 +7,15 @@ from typing import NamedTuple
 from skimfold.readers.code.languages import Language
 from skimfold.readers.code.parse.source import Extent, Source
 
-_GOES_ON = re.compile(
+_CONTINUATION = re.compile(
     rb"[)\]{}>:.,|=]|(?:end|else|elif|elsif|elseif|except|finally|catch|rescue|ensure|until|fi|done|esac|where)\b"
     rb"|(?:extends|after)\b|\w+;$"
 )
 _CLOSES = re.compile(rb"(?:[;}]|\bend)$")
-# These stand at the margin, or level with their class, without ending anything.
+# Labels are often not indented, but do not end the block that they are in.
 _LABEL = re.compile(rb"(?:public|private|protected)\b[\w ]*:$|(?:private|protected)$|(?!else|try|finally|except)\w+:$")
 _PREFIX = re.compile(rb"@|#\[|\[|template\b")
-# The members of a namespace often stand at the margin, so its first and last lines look like blocks of their own.
+# The members of a namespace are often not indented, so its first and last lines look like blocks of their own.
 _NAMESPACE_EDGE = re.compile(rb"(?:\s|[{};]|(?:inline )?namespace\b[\w: ]*|extern \x01+|<\?php)*+")
 
 _MORE_CODE = re.compile(rb"[ \t]*\S")
@@ -27,7 +27,7 @@ _LONG_STRINGS = (
     rb"|(?<![\w\])])\[=*\[\n(?s:.*?)\]=*\]|<<[-~<]?[\"']?([A-Z_]{2,})\b(?s:.*?)\n[ \t]*\3\b"
 )
 _LINE_STRINGS = rb'"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w)'
-# The quote that can also span lines. It is taken so only if all of them pair: an unclosed one would spoil the rest.
+# Quotes of multi-line strings. They count only if all are paired: an unclosed one would hide the rest of the file.
 _SPANNING_QUOTES = {
     **dict.fromkeys(("javascript", "typescript", "tsx", "go"), b"`"),
     **dict.fromkeys(("shell", "powershell"), b'"'),
@@ -85,7 +85,7 @@ class Blocks:
         was_deeper = False
         for line, indent in code:
             is_deeper = was_deeper if self._is_label(line) else indent > margin
-            if not blocks or not (is_deeper or self._goes_on(blocks[-1], line, was_deeper)):
+            if not blocks or not (is_deeper or self._is_continuation(blocks[-1], line, was_deeper)):
                 blocks.append(Block(line, line, None))
                 is_deeper = False
             else:
@@ -101,7 +101,7 @@ class Blocks:
         margin, last = self._indent(first) or 0, first
         for line in range(first + 1, limit + 1):
             if (indent := self._indent(line)) is not None and not self._is_label(line):
-                if indent < margin or (indent == margin and not _GOES_ON.match(self.code(line).lstrip())):
+                if indent < margin or (indent == margin and not _CONTINUATION.match(self.code(line).lstrip())):
                     break
                 last = line
                 if indent == margin and _CLOSES.search(self.code(line).rstrip()):
@@ -116,13 +116,13 @@ class Blocks:
     def _is_label(self, line: int) -> bool:
         return bool(_LABEL.match(self.code(line).strip()))
 
-    def _goes_on(self, block: Block, line: int, was_deeper: bool) -> bool:
+    def _is_continuation(self, block: Block, line: int, was_deeper: bool) -> bool:
         above, text = self.code(block.last).strip(), self.code(line).strip()
         if was_deeper:
-            return bool(_GOES_ON.match(text))
+            return bool(_CONTINUATION.match(text))
         if _CLOSES.search(above) or self._is_edge(block.first, block.last):
-            return not text.startswith(b"}") and bool(_GOES_ON.match(text))
-        return block.last + 1 == line or bool(_GOES_ON.match(text) or _PREFIX.match(above))
+            return not text.startswith(b"}") and bool(_CONTINUATION.match(text))
+        return block.last + 1 == line or bool(_CONTINUATION.match(text) or _PREFIX.match(above))
 
     def _indent(self, line: int) -> int | None:
         """None for a line without code, and a great depth for one inside a literal."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from skimfold.core.outline import VALUE_KINDS
-from skimfold.readers.code.parse.comments import Surroundings
 from skimfold.readers.code.parse.findings import Definition, Findings
 from skimfold.readers.code.parse.grammar import Parser
 from skimfold.readers.code.parse.source import Extent, Source
+from skimfold.readers.code.parse.trivia import Trivia
 
 Captures = dict[str, list[Node]]
 
@@ -22,8 +22,8 @@ _MAX_LINKS = 32  # wrappers around one definition, as in `a = b = c = ...`
 _QUOTED = re.compile(r"""(["'`])(.*)\1""")
 _COLON_MARKED = ("simple_symbol", "atom", "keyword")  # node types of Ruby and Elixir
 _SPECIFIERS = re.compile(rb"[\w \t\[\]*]+")
-_NOT_OF_THE_OWNER = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
-_TRANSPARENT = ("parenthesized_declarator", "attributed_declarator", "init_declarator")
+_OWNER_NOISE = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
+_WRAPPING_DECLARATORS = ("parenthesized_declarator", "attributed_declarator", "init_declarator")
 
 
 def find_in_tree(root: Node, parser: Parser, modifiers: Sequence[Extent] = (), depth: int = 0) -> Findings:
@@ -59,7 +59,7 @@ class _Scopes:
         self._extents = sorted(extents)
         self._reach = list(accumulate((stop for _, stop in self._extents), max))
 
-    def hold(self, offset: int) -> bool:
+    def contain(self, offset: int) -> bool:
         before = bisect_left(self._extents, (offset, 0))
         return before > 0 and self._reach[before - 1] > offset
 
@@ -70,18 +70,18 @@ class _Scopes:
             found
             for found in definitions
             if found.kind != "constant"
-            or not self.hold(found.name_at)
+            or not self.contain(found.name_at)
             or bisect_left(held, found.start) < bisect_left(held, found.stop)
         ]
 
 
 class _Tree:
-    """Gathers matches, then reads each definition in the light of all of them."""
+    """Collects all query matches first, because a definition depends on others: wrappers, comments and scopes."""
 
     def __init__(self, source: Source, modifiers: Sequence[Extent]) -> None:
-        self._source, self._surroundings = source, Surroundings(source)
+        self._source, self._trivia = source, Trivia(source)
         for extent in modifiers:
-            self._surroundings.add(*extent, is_decorator=True)
+            self._trivia.add(*extent, is_decorator=True)
         self._matches: list[tuple[int, Captures]] = []
         self._wrappers: dict[int, Node] = {}  # these three are keyed by node id
         self._passed: dict[int, Node] = {}
@@ -96,7 +96,7 @@ class _Tree:
         if "name" in captures or "declarator" in captures:
             self._matches.append((pattern, captures))
         elif nodes := captures.get("comment") or captures.get("decorator"):
-            self._surroundings.add(*self._extent(nodes[0]), is_decorator="decorator" in captures)
+            self._trivia.add(*self._extent(nodes[0]), is_decorator="decorator" in captures)
         elif "wrapped" in captures:
             self._wrappers[captures["wrapped"][0].id] = captures["wrapper"][0]
         elif "passed" in captures:
@@ -119,8 +119,8 @@ class _Tree:
         scopes = _Scopes(self._scopes)
         for _, captures in sorted(self._matches, key=lambda match: (match[0], -len(match[1]))):
             key = (captures.get("name") or captures["declarator"])[0].start_byte
-            if "definition.constant" in captures and "value" not in captures and scopes.hold(key):
-                continue  # most matches are such variables, so they go before any work is spent on them
+            if "definition.constant" in captures and "value" not in captures and scopes.contain(key):
+                continue  # a local variable: most matches are, so skip them early
             if key not in found and (definition := self._definition(captures)):
                 found[key] = definition
         return scopes.without_variables(list(found.values()))
@@ -142,7 +142,7 @@ class _Tree:
         self._find_signature(definition, captures)
         if "doc" in captures:
             definition.doc = self._extent(captures["doc"][0])
-        self._surroundings.attach(definition)
+        self._trivia.attach(definition)
         return definition
 
     def _value(self, captures: Captures) -> Captures | None:
@@ -164,17 +164,17 @@ class _Tree:
         start, stop = extent[0], self._extent(captures["tail"][0])[1] if "tail" in captures else extent[1]
         if "declarator" in captures:
             start = self._with_unknown_specifiers(start)
-        stop = max(parts[-1][1], self._surroundings.without_later_comments(start, stop))
-        signature = (self._surroundings.skip(start, parts[0][0]), parts[-1][1])
+        stop = max(parts[-1][1], self._trivia.without_trailing_comments(start, stop))
+        signature = (self._trivia.skip(start, parts[0][0]), parts[-1][1])
         definition = Definition(".".join(map(self._name, parts)), kind, parts[0][0], start, stop, signature)
         if "name" in captures and captures["name"][0].type in _COLON_MARKED:
             definition.name = definition.name.strip(":")
         if owner:
-            definition.owner = _NOT_OF_THE_OWNER.sub("", self._name(owner))
+            definition.owner = _OWNER_NOISE.sub("", self._name(owner))
         return definition
 
     def _with_unknown_specifiers(self, start: int) -> int:
-        """In C, words before a declaration on its line are macros of its own that the grammar left out."""
+        """Moves the start of a C declaration back over macros on its line, which the grammar left out."""
         line_start = self._source.line_start(start)
         if start - line_start < _MAX_NAME_BYTES and _SPECIFIERS.fullmatch(self._source.data, line_start, start):
             return self._source.skip_space(line_start)
@@ -187,7 +187,7 @@ class _Tree:
     def _find_signature(self, definition: Definition, captures: Captures) -> None:
         start, name_stop = definition.signature
         if "body" in captures:
-            stop = self._surroundings.skip_back(captures["body"][0].start_byte)
+            stop = self._trivia.skip_back(captures["body"][0].start_byte)
         elif "signature" in captures:
             stop = captures["signature"][0].end_byte
         else:
@@ -208,7 +208,7 @@ class Declared(NamedTuple):
 def declared_by(node: Node) -> Declared:
     is_function, parameters = False, None
     while node.type.endswith("_declarator") and node.named_child_count:
-        if node.type not in _TRANSPARENT:
+        if node.type not in _WRAPPING_DECLARATORS:
             is_function = node.type == "function_declarator"
             parameters = node.child_by_field_name("parameters")
         inner = node.named_children[0 if node.type == "attributed_declarator" else -1]

@@ -7,7 +7,7 @@ from skimfold.core.outline import FUNCTION_KINDS, VALUE_KINDS, Outline, Symbol
 from skimfold.readers.code.languages import Language
 from skimfold.readers.code.parse.source import Extent, Source
 
-# What is nested deeper becomes a sibling, so that work on a symbol's ancestors stays small.
+# Deeper symbols become siblings, which bounds the cost of walking a symbol's ancestors.
 _MAX_DEPTH = 40
 _MAX_MODIFIER_BYTES = 200
 _SCOPES = ("namespace", "module", "package")
@@ -41,18 +41,18 @@ class Findings:
 
 def build_outline(findings: Findings, source: Source, language: Language) -> Outline:
     symbols: list[Symbol] = []
-    around: list[tuple[Definition, Symbol]] = []
+    ancestors: list[tuple[Definition, Symbol]] = []
     for definition in _in_order(findings, source, language):
-        while around and not _holds(around[-1][0], definition):
-            around.pop()
-        parent = around[-1][1] if around else None
+        while ancestors and not _contains(ancestors[-1][0], definition):
+            ancestors.pop()
+        parent = ancestors[-1][1] if ancestors else None
         if definition.kind in _NEVER_LOCAL and parent and (parent.kind in FUNCTION_KINDS or parent.kind == "test"):
             continue
         if parent and parent.is_value:
             parent.kind = "object"  # a value with members of its own deserves a row
         symbols.append(_symbol(definition, parent, source, language))
-        if len(around) < _MAX_DEPTH:
-            around.append((definition, symbols[-1]))
+        if len(ancestors) < _MAX_DEPTH:
+            ancestors.append((definition, symbols[-1]))
     imports = [source.place(*extent) for extent in sorted(set(findings.imports))]
     return Outline(language.name, symbols, imports, sorted(set(findings.error_lines)))
 
@@ -96,7 +96,7 @@ def _final_kind(definition: Definition, parent: Symbol | None) -> str:
     return "field" if definition.kind == "constant" and parent and parent.kind not in _SCOPES else definition.kind
 
 
-def _holds(outer: Definition, inner: Definition) -> bool:
+def _contains(outer: Definition, inner: Definition) -> bool:
     """Two names for one extent, as in `a = b = 0`, are siblings."""
     return inner.stop <= outer.stop and (inner.start, inner.stop) != (outer.start, outer.stop)
 

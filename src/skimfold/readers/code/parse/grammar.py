@@ -7,6 +7,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import tree_sitter
 
@@ -24,7 +25,7 @@ _MINIFIED_LINE_BYTES = 500  # on average
 # Python's grammar keeps its open indents in a fixed buffer, and kills the process when that overflows.
 MAX_INDENT_LEVELS = 250
 _DEEP_INDENT = re.compile(rb"\n(?:[ \t\f]|\\\n){6,}+")
-# Several times what real code takes. Some nonsense takes a parser quadratic time.
+# Several times what real code takes. Malformed input can take a parser quadratic time.
 _BASE_SECONDS, _SECONDS_PER_MEGABYTE = 3, 8
 
 
@@ -51,9 +52,10 @@ class Deadline:
     def has_passed(self, *_progress: object) -> bool:
         return time.monotonic() > self._earliest and time.thread_time() > self._end
 
-    def check(self) -> None:
+    def check(self) -> Literal[False]:
         if self.has_passed():
             raise UnreadableError(f"parsing was stopped after {self._seconds:.0f} s")
+        return False
 
 
 @functools.cache

@@ -14,7 +14,7 @@ _NOT_CODE = re.compile(
     re.MULTILINE,
 )
 _INLINE_COMMENT = re.compile(rb"/\*.*?\*/")
-_WORDS_OF_A_LINE = re.compile(rb"\S(?:.*\S)?")
+_STRIPPED_LINE = re.compile(rb"\S(?:.*\S)?")
 _CONDITIONAL = re.compile(rb"#[ \t]*(if|el|endif)")
 _MAX_FRAGMENT_WORDS = 100  # a branch with more holds definitions of its own, which must not be hidden
 
@@ -73,7 +73,7 @@ _MACRO_PATTERNS = (
     _CALLING_CONVENTION,
     _IN_POINTER,
 )
-_STANDS_APART = re.compile(rb"\(|BEGIN|END|OBJECT|PUSH|POP|DECL|\n.*\n", re.DOTALL)
+_STATEMENT_MACRO = re.compile(rb"\(|BEGIN|END|OBJECT|PUSH|POP|DECL|\n.*\n", re.DOTALL)
 
 
 @dataclass
@@ -87,12 +87,12 @@ def has_macro_in_class_head(data: bytes) -> bool:
     return bool(_IN_CLASS_HEAD.search(data))
 
 
-class Obstacles:
+class Preprocessor:
     def __init__(self, data: bytes, has_macros: bool) -> None:
         self._data = data
         self._code = bytearray(data)  # with blanks for comments, directives, literals and all that is hidden
         self.hidden: list[Extent] = []  # what the grammar should not see
-        self.modifiers: list[Extent] = []  # those of them that belong to the definition after them
+        self.modifiers: list[Extent] = []  # hidden macros that belong to the definition after them
         self._hide_conditionals(list(self._directives()))
         for pattern in _MACRO_PATTERNS if has_macros else ():
             self._hide_macros(pattern)
@@ -114,7 +114,7 @@ class Obstacles:
         self._blank(start, stop)
 
     def _directives(self) -> Iterator[Extent]:
-        """Blanks everything that is not code on the way."""
+        """Yields each directive, and blanks all comments, literals and directives as it goes."""
         for found in _NOT_CODE.finditer(self._data):
             self._blank(*found.span())
             if found["directive"]:
@@ -123,7 +123,7 @@ class Obstacles:
                 self._code[found.start()] = ord("0")
 
     def _hide_conditionals(self, directives: list[Extent]) -> None:
-        """Every conditional directive, and the later branches of those whose branches cannot all stand together."""
+        """Hides every conditional directive, and the `#else` branches where the first branch is only a fragment."""
         unclosed: list[_Branches] = []
         for start, stop in directives:
             if not (directive := _CONDITIONAL.match(self._data, start)):
@@ -135,20 +135,24 @@ class Obstacles:
                 unclosed.append(_Branches(stop))
             elif unclosed and directive[1] == b"el":
                 unclosed[-1].second = unclosed[-1].second or start
-            elif unclosed and (last := unclosed.pop()).second and not _is_whole(self._code[last.start : last.second]):
+            elif (
+                unclosed
+                and (last := unclosed.pop()).second
+                and not _is_self_contained(self._code[last.start : last.second])
+            ):
                 self._hide(last.second, stop)
 
     def _hide_macros(self, pattern: re.Pattern[bytes]) -> None:
         for found in pattern.finditer(bytes(self._code)):
-            for words in _WORDS_OF_A_LINE.finditer(found.string, *found.span(1)):  # directives may lie between
+            for words in _STRIPPED_LINE.finditer(found.string, *found.span(1)):  # directives may lie between
                 self._hide(*words.span())
             extent = found.start(1), found.start(1) + len(found[1].rstrip())
             if pattern in (_ATTRIBUTE, _BY_ITS_NAME, _BEFORE_TYPE) or (
-                pattern is _ALONE and not _STANDS_APART.search(found[1])
+                pattern is _ALONE and not _STATEMENT_MACRO.search(found[1])
             ):
                 self.modifiers.append(extent)
 
 
-def _is_whole(branch: bytearray) -> bool:
+def _is_self_contained(branch: bytearray) -> bool:
     is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
     return len(branch.split()) > _MAX_FRAGMENT_WORDS or (is_balanced and branch.rstrip()[-1:] in b";},")

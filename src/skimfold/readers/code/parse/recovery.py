@@ -36,11 +36,11 @@ _CAN_SPREAD = re.compile(rb"""[\n{}"']|\b(?:class|struct|enum)\b""")
 class _Failure(NamedTuple):
     block: Block
     tree: Node
-    around: tuple[Block, ...]
+    ancestors: tuple[Block, ...]
 
 
 def _errors(root: Node) -> Iterator[Node]:
-    """The outermost error nodes, in source order. A hidden token that is missing costs nothing, and is not one."""
+    """The outermost error nodes, in source order. A missing token that has no visible node is not counted."""
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()
@@ -50,13 +50,13 @@ def _errors(root: Node) -> Iterator[Node]:
             pending += (child for child in reversed(node.children) if child.has_error)
 
 
-def find_despite_errors(
+def find_with_recovery(
     root: Node, parser: Parser, modifiers: Sequence[Extent] = (), depths: Sequence[int | None] | None = None
 ) -> Findings:
     if any(_can_spread(error, parser) for error in _errors(root)):
         recovery = _Recovery(parser, Blocks(parser.source, parser.data, parser.language, depths), modifiers)
         if failures := recovery.failures(root):
-            return recovery.find_around(failures[:_MAX_FAILURES])
+            return recovery.find_excluding(failures[:_MAX_FAILURES])
     return _find(root, parser, modifiers)
 
 
@@ -88,11 +88,11 @@ class _Recovery:
         blocks = self._blocks.split(1, self._source.line_count)
         return self._search([block for block in blocks if suspects & {*range(block.first, block.last + 1)}], ())
 
-    def find_around(self, failures: list[_Failure]) -> Findings:
+    def find_excluding(self, failures: list[_Failure]) -> Findings:
         salvaged = [self._salvage(failure) for failure in failures]
         self._parser.blank(self._extent(failure.block) for failure in failures)
         findings = _find(self._parser.parse(), self._parser, self._modifiers)
-        self._mend_ends(findings.definitions, failures)
+        self._extend_ancestors(findings.definitions, failures)
         for part in salvaged:
             findings.extend(part)
         return findings
@@ -100,26 +100,26 @@ class _Recovery:
     def _extent(self, block: Block) -> Extent:
         return self._blocks.extent(block.first, block.last)
 
-    def _search(self, blocks: list[Block], around: tuple[Block, ...]) -> list[_Failure]:
+    def _search(self, blocks: list[Block], ancestors: tuple[Block, ...]) -> list[_Failure]:
         failures: list[_Failure] = []
         for block in blocks:
-            if self._is_broken(tree := self._parse(around, [self._extent(block)])):
-                failures += self._search_inside(block, around) or [_Failure(block, tree, around)]
+            if self._is_broken(tree := self._parse(ancestors, [self._extent(block)])):
+                failures += self._search_inside(block, ancestors) or [_Failure(block, tree, ancestors)]
         return failures
 
-    def _search_inside(self, block: Block, around: tuple[Block, ...]) -> list[_Failure]:
-        if not block.inner or len(around) >= _MAX_DEPTH:
+    def _search_inside(self, block: Block, ancestors: tuple[Block, ...]) -> list[_Failure]:
+        if not block.inner or len(ancestors) >= _MAX_DEPTH:
             return []
         first, last = block.inner
         # The first indented lines may be the rest of a long head, which then does not parse without them.
         for start in range(first, min(last + 1, first + _MAX_HEAD_LINES)):
-            inside = (*around, block._replace(inner=(start, last)))
+            inside = (*ancestors, block._replace(inner=(start, last)))
             if not self._is_broken(self._parse(inside, [])):
                 return self._search(self._blocks.split(start, last), inside)
         return []
 
-    def _parse(self, around: tuple[Block, ...], extents: list[Extent]) -> Node:
-        for block in reversed(around):
+    def _parse(self, ancestors: tuple[Block, ...], extents: list[Extent]) -> Node:
+        for block in reversed(ancestors):
             first, last = block.inner or (block.first, block.last)
             extents = [self._blocks.extent(block.first, first - 1), *extents, self._blocks.extent(last + 1, block.last)]
         if self._parser.language.name == "php" and (tag := self._parser.data.rfind(_PHP_TAG, 0, extents[0][0])) >= 0:
@@ -137,7 +137,7 @@ class _Recovery:
         by_name |= {known.name_at: known for known in found.definitions if start <= known.name_at < stop}
         for definition in by_name.values():
             self._parser.deadline.check()
-            self._bound(definition, failure)
+            self._clamp(definition, failure)
         imports = [extent for extent in found.imports if start <= extent[0] and extent[1] <= stop]
         error = max(start, min(next(_errors(failure.tree)).start_byte, stop - 1))
         return Findings(list(by_name.values()), imports, [self._source.line_at(error)])
@@ -155,12 +155,12 @@ class _Recovery:
                 owner = (found["owner"] or b"").decode().removeprefix("self")
                 yield Definition(found["name"].decode(), kind, name_at, start, stop, (start, stop), owner)
 
-    def _bound(self, definition: Definition, failure: _Failure) -> None:
+    def _clamp(self, definition: Definition, failure: _Failure) -> None:
         """Keeps a definition inside the block. One that holds the error ends where its indentation does."""
         source, (start, stop) = self._source, self._extent(failure.block)
         head, head_stop = definition.signature
         node = failure.tree.descendant_for_byte_range(head, definition.stop)
-        is_cut = definition.stop == head_stop or self._parser.language.has_clauses  # no mark shows where it ends
+        is_cut = definition.stop == head_stop or self._parser.language.has_clauses  # it has no closing bracket
         if not node or node.has_error or is_cut or definition.stop > stop:
             line = source.line_at(definition.name_at)
             definition.stop = source.skip_space_back(source.starts[self._blocks.end_of(line, failure.block.last)])
@@ -168,12 +168,12 @@ class _Recovery:
         definition.start = max(definition.start, source.skip_space(start))
         definition.signature = max(head, definition.start), head_stop
 
-    def _mend_ends(self, definitions: list[Definition], failures: list[_Failure]) -> None:
-        """Without a closing mark, a body whose last lines were blanked ends too early."""
+    def _extend_ancestors(self, definitions: list[Definition], failures: list[_Failure]) -> None:
+        """A body that ends by indentation seems to end early if its last lines were blanked. Restores its end."""
         heads = {self._source.line_at(found.name_at): found for found in definitions}
         for failure in failures:
             stop = self._source.skip_space_back(self._extent(failure.block)[1])
-            for block in failure.around:
+            for block in failure.ancestors:
                 lines = range(block.inner[0] - 1 if block.inner else 0, block.first - 1, -1)
                 line = next((line for line in lines if line in heads), None)
                 if line and self._blocks.end_of(line, block.last) >= failure.block.last:

@@ -1,4 +1,4 @@
-"""Source as a parser wants it, and the way back from byte offsets to lines and columns."""
+"""Source text as bytes for a parser, and the conversion of byte offsets to lines and columns."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -17,7 +17,7 @@ _NON_ASCII_TAIL = re.compile(rb"[\x80-\xbf]")
 
 
 class Source:
-    """UTF-8 in which every line ends in LF, with each character in the line and column that it has in the text."""
+    """The text as UTF-8 with LF line endings. Every character keeps its line and column."""
 
     def __init__(self, text: Text, line_comment: str) -> None:
         data = text.whole().encode("utf-8", "replace")
@@ -56,7 +56,7 @@ class Source:
     def starts_line(self, offset: int) -> bool:
         return _end_of(_BLANKS, self.data, self.line_start(offset)) >= offset
 
-    def adjoin(self, stop: int, start: int) -> bool:
+    def are_adjacent(self, stop: int, start: int) -> bool:
         """Whether no blank line lies in the space between two offsets."""
         return self.data.count(b"\n", stop, start) < 2
 
@@ -69,7 +69,7 @@ class Source:
         return offset
 
     def words(self, start: int, stop: int) -> str:
-        """The text of an extent on one line."""
+        """The text of an extent, with each run of whitespace as one space."""
         return " ".join(self.data[start:stop].decode("utf-8", "replace").split())
 
     def lines(self, start: int, stop: int) -> Place:

@@ -2,9 +2,9 @@
 
 import re
 
-from skimfold.readers.code.parse.comments import Surroundings
 from skimfold.readers.code.parse.findings import Definition, Findings
 from skimfold.readers.code.parse.source import Source
+from skimfold.readers.code.parse.trivia import Trivia
 
 _LOGICAL_LINE = re.compile(rb"(?:\\\n|.)++")
 _REFERENCE = rb"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|\$\{[^{}]*+\}"
@@ -29,7 +29,7 @@ def scan(source: Source) -> Findings:
 
 class _Scanner:
     def __init__(self, source: Source) -> None:
-        self._source, self._surroundings = source, Surroundings(source)
+        self._source, self._trivia = source, Trivia(source)
         self._rule: list[Definition] = []  # one for each target of the rule whose recipe may go on
         self._conditionals: list[bool] = []  # those opened since it began, and whether each holds some of its recipe
         self._defines: list[Definition] = []
@@ -48,7 +48,7 @@ class _Scanner:
             if _END_OF_DEFINE.match(data, start):
                 self._defines.pop()
         elif data.startswith(b"#", start):
-            self._surroundings.add(start, stop)
+            self._trivia.add(start, stop)
         elif conditional := _CONDITIONAL.match(data, start):
             if conditional["opens"]:
                 self._conditionals.append(False)
@@ -76,6 +76,6 @@ class _Scanner:
 
     def _add(self, name: tuple[int, int], kind: str, start: int, stop: int) -> Definition:
         definition = Definition(self._source.words(*name), kind, name[0], start, stop, (start, name[1]))
-        self._surroundings.attach(definition)
+        self._trivia.attach(definition)
         self.found.definitions.append(definition)
         return definition

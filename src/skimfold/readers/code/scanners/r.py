@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from skimfold.readers.code.parse.comments import Surroundings
 from skimfold.readers.code.parse.findings import Definition, Findings
 from skimfold.readers.code.parse.source import Source
+from skimfold.readers.code.parse.trivia import Trivia
 
 _TOKEN = rb"""(?P<comment>\#.*)
     |(?P<name>[rR](?P<quote>["'])(?P<dashes>-*)[(\[{](?s:.*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z)
@@ -13,7 +13,7 @@ _TOKEN = rb"""(?P<comment>\#.*)
     |<<?-|%[^%\n]*%|[=!<>]=|\S"""
 _CLOSERS = {b")": b"(", b"]": b"[", b"}": b"{"}
 _OPERATOR_ENDS = b"+-*/^=<>&|~%!$@:?"
-_HEADED = (b"function", b"\\", b"if", b"for", b"while")  # an expression must follow their parentheses
+_CONTROL_WORDS = (b"function", b"\\", b"if", b"for", b"while")  # an expression must follow their parentheses
 _CLASS_MAKERS = (b"R6Class", b"setRefClass", b"setClass", b"ggproto", b"new_class")
 _REGISTERING = {b"setClass": "class", b"setRefClass": "class", b"setGeneric": "function", b"setMethod": "function"}
 _REGISTERING |= {b"setReplaceMethod": "function", b"test_that": "test", b"describe": "test"}
@@ -40,12 +40,12 @@ class _Scanner:
     """In a broken file, a string ends with its line, and an assignment at the margin closes what is still open."""
 
     def __init__(self, source: Source, is_broken: bool) -> None:
-        self._source, self._surroundings = source, Surroundings(source)
+        self._source, self._trivia = source, Trivia(source)
         self._found = Findings()
         self._tokens: list[_Token] = []
         for found in re.finditer(_TOKEN.replace(b"STOP", rb"\n" if is_broken else b""), source.data, re.VERBOSE):
             if found["comment"]:
-                self._surroundings.add(found.start(), source.skip_space_back(found.end()))
+                self._trivia.add(found.start(), source.skip_space_back(found.end()))
             else:
                 is_first = not self._tokens or b"\n" in source.data[self._tokens[-1].stop : found.start()]
                 stop = source.skip_space_back(found.end())  # an unclosed string runs into blank space
@@ -108,7 +108,7 @@ class _Scanner:
         in_call = index < len(self._around) and self._around[index] in (b"(", b"[")
         while True:
             token = self._at(index)
-            is_head = token.text == b"(" and self._at(index - 1).text in _HEADED
+            is_head = token.text == b"(" and self._at(index - 1).text in _CONTROL_WORDS
             unfinished = is_head or token.text in (b"else", b"repeat") or token.text[-1:] in _OPERATOR_ENDS
             index = self._closing.get(index, index)
             following = self._at(index + 1)
@@ -125,5 +125,5 @@ class _Scanner:
             definition = Definition(
                 words, kind, token.start, start, self._at(last).stop, (start, self._at(head).stop), owner
             )
-            self._surroundings.attach(definition)
+            self._trivia.attach(definition)
             self._found.definitions.append(definition)

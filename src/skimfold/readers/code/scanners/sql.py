@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from skimfold.readers.code.parse.comments import Surroundings
 from skimfold.readers.code.parse.findings import Definition, Findings
 from skimfold.readers.code.parse.source import Extent, Source
+from skimfold.readers.code.parse.trivia import Trivia
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _OPAQUE = re.compile(
@@ -47,7 +47,7 @@ def scan(source: Source) -> Findings:
 
 class _Scanner:
     def __init__(self, source: Source) -> None:
-        self._source, self._surroundings = source, Surroundings(source)
+        self._source, self._trivia = source, Trivia(source)
         self._delimiters: list[tuple[int, bytes]] = [(0, b";")]  # MySQL scripts change it around their routines
         self._code = self._without_literals()
         self._has_batches = bool(_BATCH_END.search(self._code))
@@ -60,7 +60,7 @@ class _Scanner:
             if found["delimiter"]:
                 self._delimiters.append((offset, found["mark"]))
             elif found["comment"]:
-                self._surroundings.add(start, self._source.skip_space_back(offset))
+                self._trivia.add(start, self._source.skip_space_back(offset))
                 code[start:offset] = b" " * (offset - start)
             elif not found["name"] and found[0] != self._delimiters[-1][1]:
                 if found["tag"] and (closing := data.find(found["tag"], offset)) >= 0:
@@ -74,10 +74,10 @@ class _Scanner:
             kind, start = head["kind"].split()[0].decode().lower(), head.start("start")
             offset, columns = self._statement(head.end(), kind in _ROUTINES)
             body = _BODY.search(self._code, head.end(), offset) if kind in _ROUTINES else None
-            signature = (start, self._surroundings.skip_back(body.start()) if body else head.end())
+            signature = (start, self._trivia.skip_back(body.start()) if body else head.end())
             definition = Definition(self._name(head.span("name")), kind, head.start("name"), start, offset, signature)
             definition.owner = self._name(head.span("owner")) if head["owner"] else ""
-            self._surroundings.attach(definition)
+            self._trivia.attach(definition)
             yield definition
             yield from self._fields(columns) if kind == "table" else ()
 
@@ -90,7 +90,7 @@ class _Scanner:
         parentheses, blocks, item_start, lists = 0, 0, offset, 0
         for mark in _STRUCTURE.finditer(self._code, offset):
             if mark["batch"] or (mark["next"] and not blocks):
-                return self._surroundings.skip_back(mark.start()), items
+                return self._trivia.skip_back(mark.start()), items
             if mark[0] == b";" and blocks <= 0 and not (is_routine and self._ends_with_batch(offset, mark.start())):
                 return mark.end(), items
             blocks += is_routine * (bool(mark["opens"]) - bool(mark["closes"]))
@@ -100,7 +100,7 @@ class _Scanner:
             elif not parentheses and mark[0] == b"(":
                 item_start, lists = mark.end(), lists or bool(self._code[offset : mark.start()].strip())
             parentheses += (mark[0] == b"(") - (mark[0] == b")")
-        return self._surroundings.skip_back(len(self._code)), items
+        return self._trivia.skip_back(len(self._code)), items
 
     def _ends_with_batch(self, start: int, semicolon: int) -> bool:
         """In T-SQL and PL/SQL, a body may hold semicolons outside any BEGIN and END."""
@@ -108,10 +108,10 @@ class _Scanner:
 
     def _fields(self, columns: list[Extent]) -> Iterator[Definition]:
         for start, stop in columns:
-            start = self._surroundings.skip(self._source.skip_space(start), stop)
+            start = self._trivia.skip(self._source.skip_space(start), stop)
             if name := _COLUMN.match(self._code, start, stop):
                 yield Definition(
-                    self._name(name.span()), "field", start, start, self._surroundings.skip_back(stop), name.span()
+                    self._name(name.span()), "field", start, start, self._trivia.skip_back(stop), name.span()
                 )
 
     def _name(self, extent: Extent) -> str:

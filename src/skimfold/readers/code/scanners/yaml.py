@@ -19,7 +19,7 @@ _MAX_LABEL_BYTES = 80
 
 
 @dataclass
-class _Open:
+class _Node:
     column: int
     definition: Definition
     is_item: bool = False
@@ -38,7 +38,7 @@ def scan(source: Source) -> Findings:
 class _Scanner:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._open: list[_Open] = []
+        self._open: list[_Node] = []
         self._scalar_column: int | None = None  # lines deeper than this go on with a value
         self._stop = 0  # of the last line that belongs to what is open
         self._comment: tuple[int, int] | None = None  # the run of comments just above
@@ -77,8 +77,8 @@ class _Scanner:
         if key := _KEY.match(line, column):
             self.close(column)
             name = self._source.words(*(start + offset for offset in key.span(key.lastindex or 0)))
-            self._tell_parent(name, line[key.end() :])
-            self._open.append(_Open(column, self._definition(name, start + column)))
+            self._label_parent(name, line[key.end() :])
+            self._open.append(_Node(column, self._definition(name, start + column)))
             column = key.end()
         if self._open and not _NO_VALUE.match(line, column) and not line.lstrip().startswith(b"{{"):
             self._scalar_column = self._open[-1].column
@@ -90,9 +90,9 @@ class _Scanner:
             position, parent.items, parent.has_keys = parent.items, parent.items + 1, True
         else:
             position, self._top_items = self._top_items, self._top_items + 1
-        self._open.append(_Open(column, self._definition(f"[{position}]", start + column), is_item=True))
+        self._open.append(_Node(column, self._definition(f"[{position}]", start + column), is_item=True))
 
-    def _tell_parent(self, key: str, value: bytes) -> None:
+    def _label_parent(self, key: str, value: bytes) -> None:
         if not self._open:
             return
         parent = self._open[-1]

@@ -1,10 +1,10 @@
-"""The comments and decorators around definitions, kept by position since every grammar hangs them elsewhere."""
+"""Comments and decorators, indexed by offset, because each grammar attaches them to a different node."""
 
 from skimfold.readers.code.parse.findings import Definition
 from skimfold.readers.code.parse.source import Source
 
 
-class Surroundings:
+class Trivia:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._starts: dict[int, int] = {}  # by where each stops
@@ -30,8 +30,8 @@ class Surroundings:
             offset = self._source.skip_space_back(start)
         return offset
 
-    def without_later_comments(self, start: int, stop: int) -> int:
-        """A body with no closing mark can swallow the comments of whatever follows it."""
+    def without_trailing_comments(self, start: int, stop: int) -> int:
+        """A body that ends by indentation can take in the comments above the next definition. Drops those."""
         source = self._source
         while (comment := self._starts.get(stop, -1)) > start and source.starts_line(comment):
             if source.indent_at(comment) > source.indent_at(start):
@@ -40,12 +40,12 @@ class Surroundings:
         return stop
 
     def attach(self, definition: Definition) -> None:
-        """Takes in the decorators before the signature, and the comments that touch them from above."""
+        """Extends a definition upwards over its decorators and the comments directly above them."""
         source, offset, doc = self._source, definition.signature[0], None
         while (start := self._starts.get(stop := source.skip_space_back(offset))) is not None:
             if start in self._decorators:
                 definition.decorators.insert(0, (start, stop))
-            elif start >= definition.start or (source.starts_line(start) and source.adjoin(stop, offset)):
+            elif start >= definition.start or (source.starts_line(start) and source.are_adjacent(stop, offset)):
                 doc = (start, doc[1] if doc else stop)
             elif not self._follows_decorator(start):
                 break
