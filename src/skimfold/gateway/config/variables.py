@@ -1,5 +1,6 @@
 """Expands the variables in a server's entry, at the moment when the server starts."""
 
+import io
 import os
 import re
 from collections.abc import Mapping
@@ -13,12 +14,6 @@ from skimfold.store.settings import read_text
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
 _FOLDERS = ("workspaceFolder", "userHome")
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*"""
-    r"""(?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>[^']*)'|(?P<bare>.*))""",
-    re.MULTILINE,
-)
-_ESCAPES = {"n": "\n", "r": "\r", '"': '"', "\\": "\\"}
 
 
 def names_in(text: str) -> list[str]:
@@ -63,14 +58,10 @@ def expanded(launch: Launch, cwd: Path) -> Launch:
 
 
 def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
     try:
-        source = re.sub(r"\r\n?", "\n", read_text(path))
+        values = dotenv_values(stream=io.StringIO(read_text(path), newline=None), interpolate=False)
     except SettingsError as error:
         raise UpstreamError(f"its envFile is of no use. {error}") from None
-    return {found["name"]: _assigned(found) for found in _ASSIGNMENT.finditer(source)}
-
-
-def _assigned(found: re.Match[str]) -> str:
-    if found["double"] is not None:
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), found["double"])
-    return found["single"] if found["single"] is not None else re.sub(r"\s#.*", "", found["bare"]).strip()
+    return {name: value for name, value in values.items() if value is not None}

@@ -6,7 +6,6 @@ to stop than clients wait.
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -14,7 +13,6 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, TextIO
 
 import anyio
-import psutil
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
@@ -24,6 +22,7 @@ from skimfold.core.wording import shorten
 from skimfold.gateway.config.entries import Launch
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.upstream.messages import MAX_MESSAGE_BYTES, parse_message
+from skimfold.operations.run.process_tree import kill_tree, list_tree
 
 _TAIL_BYTES = 8192
 _GRACE_SECONDS = 0.75  # after closing its input, and again after SIGTERM
@@ -148,24 +147,14 @@ class Child:
                 await anyio.sleep(_POLL_SECONDS)
 
     async def _stop(self) -> None:
-        descendants: list[psutil.Process] = []  # some leave the process group, as browsers do
-        if not self.is_dead:
-            with contextlib.suppress(psutil.Error):
-                descendants = psutil.Process(self._process.pid).children(recursive=True)
+        tree = [] if self.is_dead else list_tree(self._process.pid)
         await _close(self._process.stdin)
         await self._exited()
-        if sys.platform == "win32":
+        await anyio.to_thread.run_sync(kill_tree, self._process.pid, tree, _GRACE_SECONDS)
+        if sys.platform == "win32":  # the SDK's job object also holds the children of a server that has died
             from mcp.os.win32.utilities import terminate_windows_process_tree
 
             await terminate_windows_process_tree(self._process)
-        else:
-            for number in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(OSError):
-                    os.killpg(self._process.pid, number)
-                await self._exited()
-        for process in descendants:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
         await _close(self._process if hasattr(self._process, "aclose") else self._process.stdout)
 
 

@@ -1,9 +1,7 @@
 """Runs one shell command to its end, its timeout or its cancellation."""
 
 import contextlib
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -47,7 +45,9 @@ def run_command(
             ending = "cancelled" if cancelled.is_set() else "timed out" if elapsed > timeout_seconds else "exited"
     finally:
         if ending != "exited" or process.poll() is None:
-            _kill_tree(process)
+            from skimfold.operations.run.process_tree import kill_tree, list_tree  # psutil is slow to import
+
+            kill_tree(process.pid, list_tree(process.pid), _TERMINATE_SECONDS)
         seconds = time.monotonic() - started
         left_running = pump.finish()
     return Outcome(ending, process.wait(), seconds, left_running)
@@ -87,28 +87,6 @@ def _has_ended(process: "subprocess.Popen[bytes]", pump: "_Pump") -> bool:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
     return process.poll() is not None
-
-
-def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
-    import psutil
-
-    # Listed first, because a child that has left the group cannot be found once its parent is dead.
-    tree: list[psutil.Process] = []
-    with contextlib.suppress(psutil.Error):
-        tree = psutil.Process(process.pid).children(recursive=True)
-    for force in (False, True):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
-        for child in tree:
-            with contextlib.suppress(psutil.Error):
-                (child.kill if force else child.terminate)()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(_TERMINATE_SECONDS)
-        if not force:
-            psutil.wait_procs(tree, _TERMINATE_SECONDS / 4)
 
 
 class _Pump:
