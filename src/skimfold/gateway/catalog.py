@@ -1,4 +1,4 @@
-"""What each server offers, stored so that nothing has to be started to search or list it."""
+"""Each server's tools, prompts and resources, stored so that nothing has to be started to search or list it."""
 
 import contextlib
 import json
@@ -19,7 +19,7 @@ from skimfold.store.database import Database
 from skimfold.store.home import Home
 
 # Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
-Offer = dict[str, list[dict[str, Any]]]
+Lists = dict[str, list[dict[str, Any]]]
 
 _COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
 _MIGRATIONS = [
@@ -38,19 +38,19 @@ class Listing:
 
     server: str
     fingerprint: str = ""  # of the entry that was indexed
-    offer_json: str = "{}"
+    lists_json: str = "{}"
     approved_json: str = "{}"  # each tool's digest when first seen or last approved; it outlasts edits to the entry
     schema_tokens: int = 0
-    error: str = ""  # of the last attempt; the offer is then that of the last success
+    error: str = ""  # of the last attempt; the lists are then those of the last success
     revision: str = ""
 
     @cached_property
-    def offer(self) -> Offer:
-        return dict(json.loads(self.offer_json))
+    def lists(self) -> Lists:
+        return dict(json.loads(self.lists_json))
 
     @cached_property
     def tools(self) -> list[UpstreamTool]:
-        return [UpstreamTool(self.server, definition) for definition in self.offer.get("tools", [])]
+        return [UpstreamTool(self.server, definition) for definition in self.lists.get("tools", [])]
 
     @cached_property
     def approved(self) -> dict[str, str]:
@@ -58,11 +58,11 @@ class Listing:
 
     @property
     def instructions(self) -> str:
-        return "".join(item["text"] for item in self.offer.get("instructions", []))
+        return "".join(item["text"] for item in self.lists.get("instructions", []))
 
     @property
     def indexed(self) -> bool:
-        return self.offer_json != "{}"
+        return self.lists_json != "{}"
 
     def has_changed(self, tool: UpstreamTool) -> bool:
         return self.approved.get(tool.own_name, tool.digest) != tool.digest
@@ -97,17 +97,17 @@ class Catalog:
                 self.unreadable = str(error)
             return dict(self._listings)
 
-    def save(self, id: str, offer: Offer) -> None:
-        """Replaces the lists that `offer` has."""
+    def save(self, id: str, lists: Lists) -> None:
+        """Replaces the given lists and keeps the others."""
         known = self.listings()[id]
-        if not known.error and known.offer | offer == known.offer:
+        if not known.error and known.lists | lists == known.lists:
             return
-        counted = count_schema_tokens(offer["tools"]) if "tools" in offer else known.schema_tokens
-        digests = {tool["name"]: UpstreamTool(id, tool).digest for tool in offer.get("tools", [])}
+        counted = count_schema_tokens(lists["tools"]) if "tools" in lists else known.schema_tokens
+        digests = {tool["name"]: UpstreamTool(id, tool).digest for tool in lists.get("tools", [])}
 
         def change(old: Listing) -> Listing:
-            offered, approved = compact(old.offer | offer), compact(digests | old.approved)
-            return replace(old, offer_json=offered, approved_json=approved, schema_tokens=counted, error="")
+            merged, approved = compact(old.lists | lists), compact(digests | old.approved)
+            return replace(old, lists_json=merged, approved_json=approved, schema_tokens=counted, error="")
 
         self._update(id, change)
 

@@ -81,7 +81,7 @@ class Directory:
         ]
 
     def pinned(self) -> list[UpstreamTool]:
-        """A listed tool has no place for a flag, so one that is held stays out until it is approved."""
+        """The tool list cannot carry a warning, so in ask mode a changed tool is left out until it is approved."""
         if not self.policy.pins:
             return []
         return [

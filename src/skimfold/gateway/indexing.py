@@ -34,7 +34,7 @@ def index_directory(
     import anyio
 
     ids = only or directory.open_servers
-    skipped = anyio.run(_survey, directory, ids, progress, interactive) if ids else {}
+    skipped = anyio.run(_index, directory, ids, progress, interactive) if ids else {}
     listings = directory.catalog.listings()
     servers = [
         ServerReport(id, error=listing.error)
@@ -49,7 +49,7 @@ def index_directory(
     return IndexReport(servers, schema_tokens, count_schema_tokens(directory.definitions()), why_not)
 
 
-async def _survey(directory: Directory, ids: Collection[str], progress: Progress, interactive: bool) -> dict[str, int]:
+async def _index(directory: Directory, ids: Collection[str], progress: Progress, interactive: bool) -> dict[str, int]:
     import anyio
 
     from skimfold.gateway.upstream.pool import Pool

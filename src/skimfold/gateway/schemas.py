@@ -51,7 +51,7 @@ class Parameter(NamedTuple):
 
     @property
     def types(self) -> list[str]:
-        """Empty when the schema does not say in so many words."""
+        """Empty when the schema does not name them directly."""
         options = self.schema.get("anyOf") or self.schema.get("oneOf") or [self.schema]
         if not isinstance(options, list) or len(options) > _MAX_ALTERNATIVES:
             return []
@@ -75,14 +75,14 @@ def parameters(schema: Mapping[str, Any]) -> list[Parameter]:
     ]
 
 
-def trimmings(schema: Mapping[str, Any]) -> Iterator[Any]:
+def shortened_versions(schema: Mapping[str, Any]) -> Iterator[Any]:
     """The schema, and then ever smaller versions of it."""
     for limits in _TRIMS:
         yield _trimmed(schema, *limits)
 
 
 def storable(schema: Mapping[str, Any]) -> dict[str, Any]:
-    fitting = (version for version in trimmings(schema) if len(compact(version)) <= _MAX_STORED_CHARS)
+    fitting = (version for version in shortened_versions(schema) if len(compact(version)) <= _MAX_STORED_CHARS)
     return dict(next(fitting, {}))
 
 

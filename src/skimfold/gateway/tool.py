@@ -37,6 +37,6 @@ class UpstreamTool:
 
     @property
     def digest(self) -> str:
-        """Of all that a model or the policy goes by."""
+        """A hash of all that the model sees or the policy reads."""
         facts = json.dumps([self.description, self.schema, self.read_only], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()[:32]

@@ -65,7 +65,7 @@ class Offerings:
     def _items(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for server, listing in self._pool.directory.catalog.listings().items():
             if self._is_open(server):
-                yield from ((server, item) for item in listing.offer.get(kind, []))
+                yield from ((server, item) for item in listing.lists.get(kind, []))
 
     def _is_open(self, server: str) -> bool:
         return server in self._pool.directory.open_servers

@@ -61,7 +61,7 @@ class ServerEntry:
 @dataclass(frozen=True)
 class Servers:
     entries: dict[str, ServerEntry]
-    problems: dict[str, str]  # by id, for the entries that cannot be used: one costs only itself
+    problems: dict[str, str]  # by id, for the entries that cannot be used; the others still work
 
 
 class Definition(NamedTuple):

@@ -1,4 +1,4 @@
-"""BM25 over the tools that one process can see, so that denied tools and other profiles sway no score."""
+"""BM25 over the tools that one process can see, so that denied tools and other profiles affect no score."""
 
 import functools
 import sqlite3
@@ -9,7 +9,7 @@ from skimfold.gateway.schemas import parameters
 from skimfold.gateway.search.words import query_words, words
 from skimfold.gateway.tool import UpstreamTool
 
-# Name, server, description, parameters: the name leads only a little, since it has a vector of its own too.
+# BM25 weights of name, server, description and parameters. The name's is low because it also has its own vector.
 _WEIGHTS = (1.5, 1.0, 1.0, 1.0)
 _MAX_FIELD_CHARS = 4000
 _MAX_QUERY_WORDS, _MAX_CACHED_WORDS = 64, 256

@@ -11,12 +11,12 @@ from skimfold.gateway.search.vectors import Array
 _KEYWORD_WEIGHT = 0.65
 # What a server's other tools are about says something of a tool whose own text is terse.
 _SERVER_WEIGHT = 0.3
-_PROSE_ASPECTS = [0, 2]  # names and parameters are near to almost any string of letters
+_PROSE_FACETS = [0, 2]  # names and parameters are near to almost any string of letters
 _TINY = 1e-6
 
 
 class Space:
-    """The vectors of a catalog, indexed by tool, aspect and dimension.
+    """The vectors of a catalog, indexed by tool, facet and dimension.
 
     All tool texts resemble each other ("get", "the specified"), so angles are measured from their common centre.
     """
@@ -46,7 +46,7 @@ class Space:
             + _SERVER_WEIGHT * _z_scores(_dot(self._topics, centred)[self._server_of])
         )
         positions = np.argsort(-scores, kind="stable")[:limit]
-        return positions.tolist(), float(_dot(self._matrix[positions][:, _PROSE_ASPECTS], query).max())
+        return positions.tolist(), float(_dot(self._matrix[positions][:, _PROSE_FACETS], query).max())
 
 
 def _dot(vectors: Array, vector: Array) -> Array:

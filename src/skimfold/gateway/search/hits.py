@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from skimfold.core import tokens
 from skimfold.core.render import VIEW_BUDGET, one_line
-from skimfold.gateway.schemas import CUT, Parameter, compact, parameters, trimmings
+from skimfold.gateway.schemas import CUT, Parameter, compact, parameters, shortened_versions
 from skimfold.gateway.tool import UpstreamTool
 
 _WHOLE_TOOL_BUDGET = 8000  # a tool that is asked for by name comes whole if any client would show that much
@@ -79,7 +79,7 @@ def ranked_tools(tools: Sequence[UpstreamTool], changed: Callable[[UpstreamTool]
 def schema_line(tool: UpstreamTool, budget: int) -> tuple[str, bool]:
     """The fullest version of the input schema that fits, and whether anything had to go."""
     schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
-    for level, version in enumerate(trimmings(schema)):
+    for level, version in enumerate(shortened_versions(schema)):
         if fits(line := f"  arguments: {one_line(compact(version))}\n", budget):
             return line, level > 0 or f'"{CUT}"' in line
     return f"  arguments: {CUT}\n", True

@@ -76,7 +76,7 @@ class Model:
         try:
             files = from_hub.result().resolve().relative_to(self.folder.resolve())
             write_private(self._receipt, json.dumps({"version": _FORMAT_VERSION, "files": files.as_posix()}).encode())
-        except Exception as error:  # the hub's client has no one kind of error
+        except Exception as error:  # the hub's client has no common error class
             raise ModelError(
                 f"the embedding model could not be downloaded ({shorten(str(error), 200)}); "
                 "run `skimfold tools index` again when the network allows"
@@ -90,7 +90,7 @@ class Model:
         try:
             # One thread: texts are short, and idle threads of the runtime spin.
             embedding = _library()(self.name, str(self.folder), threads=1, specific_model_path=str(self._files()))
-        except Exception as error:  # nor has the runtime
+        except Exception as error:  # onnxruntime has no common error class
             raise ModelError(
                 f"the embedding model could not be loaded ({shorten(str(error), 200)}); "
                 f"delete {self.folder} and run `skimfold tools index`"

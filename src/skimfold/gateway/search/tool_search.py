@@ -38,7 +38,7 @@ class Search:
     def __init__(self, policy: Policy, model: Model) -> None:
         self._policy, self._model = policy, model
         self._lock = threading.RLock()
-        self._offers: list[str] = []
+        self._indexed_lists: list[str] = []
         self._tools: list[UpstreamTool] = []
         self._keywords: KeywordIndex | None = None
         self._vectors: Vectors | None = None
@@ -48,9 +48,9 @@ class Search:
 
     def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
         with self._lock:
-            if (offers := [listing.offer_json for listing in listings.values()]) != self._offers:
+            if (lists := [listing.lists_json for listing in listings.values()]) != self._indexed_lists:
                 self._drop_indexes()
-                self._offers = offers
+                self._indexed_lists = lists
                 self._tools = [
                     tool for listing in listings.values() for tool in listing.tools if self._policy.shows(tool)
                 ]

@@ -38,7 +38,7 @@ class Vectors:
         return " ".join((without_unspaced(text) if self._reads_only_english else text).split())
 
     def missing(self, tools: Iterable[UpstreamTool]) -> list[str]:
-        by_digest = {_digest(text): text for tool in tools for text in self._aspects(tool)}
+        by_digest = {_digest(text): text for tool in tools for text in self._facets(tool)}
         known = self._fetch(list(by_digest), "x''")
         return [text for digest, text in by_digest.items() if digest not in known]
 
@@ -49,8 +49,8 @@ class Vectors:
             self._save({_digest(text): _packed(self.embed(text)) for text in texts[start : start + _BATCH]})
 
     def matrix(self, tools: Sequence[UpstreamTool]) -> Array:
-        """Indexed by tool, aspect and dimension."""
-        texts = [text for tool in tools for text in self._aspects(tool)]
+        """Indexed by tool, facet and dimension."""
+        texts = [text for tool in tools for text in self._facets(tool)]
         known = self._fetch([_digest(text) for text in texts], "vector")
         packed = b"".join(known.get(_digest(text)) or _packed(self.embed(text)) for text in texts)
         halves = np.frombuffer(packed, "<f2").reshape(len(tools), len(texts) // len(tools), -1)
@@ -59,7 +59,7 @@ class Vectors:
     def close(self) -> None:
         self._database.close()
 
-    def _aspects(self, tool: UpstreamTool) -> list[str]:
+    def _facets(self, tool: UpstreamTool) -> list[str]:
         """The whole text, the name, the first sentence and the parameters: one vector would blur them together."""
         name, description = f"{spaced(tool.server)} {spaced(tool.own_name)}", tool.description.strip()[:_MAX_TEXT_CHARS]
         params = ", ".join(f"{spaced(param.name)} {param.description}" for param in parameters(tool.schema))

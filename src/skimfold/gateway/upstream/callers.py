@@ -18,7 +18,7 @@ class Caller:
     capabilities: types.ClientCapabilities
     ask: Ask
     progress: ProgressFnT
-    modern: bool = False  # of the era in which a client can be asked only in answer to its own request
+    modern: bool = False  # speaks the newer protocol, in which a server can ask only within a client's request
 
     @property
     def can_confirm(self) -> bool:
@@ -26,29 +26,29 @@ class Caller:
         return modes is not None and (modes.form is not None or modes.url is None)
 
 
-class Visit:
-    """One request's stay. Its clock starts anew at each sign of progress, and stands still while the user is asked."""
+class PendingRequest:
+    """A request in flight. Its timeout restarts at each progress report, and is paused while the user is asked."""
 
     def __init__(self, caller: Caller, seconds: float) -> None:
         self.caller, self._seconds = caller, seconds
         self.scope = anyio.CancelScope()
         self.questions = 0
 
-    def wind(self) -> None:
+    def restart_timeout(self) -> None:
         self.scope.deadline = math.inf if self.questions else anyio.current_time() + self._seconds
 
     async def progress(self, progress: float, total: float | None, message: str | None) -> None:
-        self.wind()
+        self.restart_timeout()
         await self.caller.progress(progress, total, message)
 
     async def ask(self, request: types.InputRequest) -> types.InputResponse:
         self.questions += 1
-        self.wind()
+        self.restart_timeout()
         try:
             return await self.caller.ask(request)
         finally:
             self.questions -= 1
-            self.wind()
+            self.restart_timeout()
 
 
 def unattended(cwd: Path) -> Caller:

@@ -11,10 +11,10 @@ from mcp import Client, MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from skimfold.gateway.catalog import Offer
+from skimfold.gateway.catalog import Lists
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.tool import UpstreamTool
-from skimfold.gateway.upstream.callers import Caller, Visit, client_callbacks
+from skimfold.gateway.upstream.callers import Caller, PendingRequest, client_callbacks
 from skimfold.gateway.upstream.discovery import EXTRAS
 from skimfold.gateway.upstream.link import Link
 
@@ -34,7 +34,7 @@ _LAST_ANSWERS_SECONDS = 1
 _MAY_HAVE_RUN = "The request may have run, so it was not repeated"
 
 
-_visit: contextvars.ContextVar[Visit | None] = contextvars.ContextVar("visit", default=None)
+_current: contextvars.ContextVar[PendingRequest | None] = contextvars.ContextVar("pending", default=None)
 
 
 class Connection:
@@ -44,7 +44,7 @@ class Connection:
         self,
         link: Link,
         caller: Caller,
-        save: Callable[[Offer], Awaitable[None]],
+        save: Callable[[Lists], Awaitable[None]],
         notify: Notify,
         watched: dict[str, str],
     ) -> None:
@@ -56,18 +56,18 @@ class Connection:
         self.closed = anyio.Event()
         self._ready, self._stale_event, self._watched_event = anyio.Event(), anyio.Event(), anyio.Event()
         self._stale = set(EXTRAS)
-        self._retired = False
-        self._visits: list[Visit] = []
+        self._closing = False
+        self._pending: list[PendingRequest] = []
         self._holders = 0
-        self._life = anyio.CancelScope()
+        self._idle_scope = anyio.CancelScope()
         self._roots: types.InputResponse | None = None
 
     @property
     def usable(self) -> bool:
-        return not self._retired and not (self._ready.is_set() and self.link.is_gone)
+        return not self._closing and not (self._ready.is_set() and self.link.is_gone)
 
     async def run(self, predecessor: anyio.Event | None) -> None:
-        callbacks = client_callbacks(self._first_caller.capabilities, self._ask) | {"message_handler": self._heard}
+        callbacks = client_callbacks(self._first_caller.capabilities, self._ask) | {"message_handler": self._notified}
         try:
             if predecessor:  # two copies of a server may fight over a port or a lock
                 await predecessor.wait()
@@ -76,13 +76,13 @@ class Connection:
                     await self._learn_roots()
                     await self._relist_tools()
                     self._ready.set()
-                    await self._live()
+                    await self._serve()
                 finally:
-                    self._retired = True
+                    self._closing = True
         except UpstreamError as error:
             self.failure = str(error)
         finally:
-            self._retired = True
+            self._closing = True
             self._ready.set()
             self.closed.set()
 
@@ -90,12 +90,12 @@ class Connection:
     def held(self) -> Iterator[None]:
         """Keeps the server from being stopped as idle."""
         self._holders += 1
-        self._wind()
+        self._restart_idle_timer()
         try:
             yield
         finally:
             self._holders -= 1
-            self._wind()
+            self._restart_idle_timer()
 
     async def wait_ready(self) -> None:
         await self._ready.wait()
@@ -103,7 +103,7 @@ class Connection:
             raise UpstreamError(f"The server {self.link.entry.id} is unavailable: {self.failure}")
 
     async def tool(self, own_name: str) -> UpstreamTool | None:
-        """As the server has it now. One that is missing may have been added without a word."""
+        """As the server has it now. An unknown name lists the tools again, since not all servers announce new ones."""
         if own_name not in self._tools or "tools" in self._stale or self._relisting.locked():
             with contextlib.suppress(MCPError, UpstreamError, ValueError):
                 await self._relist_tools()
@@ -112,18 +112,18 @@ class Connection:
     async def request(self, caller: Caller, send: Send[T]) -> T:
         """Raises `MCPError` for the server's own errors, and `UpstreamError` when it gave no answer."""
         entry = self.link.entry
-        visit = Visit(caller, entry.call_seconds)
-        self._visits.append(visit)
-        token = _visit.set(visit)
+        pending = PendingRequest(caller, entry.call_seconds)
+        self._pending.append(pending)
+        token = _current.set(pending)
         try:
-            with visit.scope:
-                visit.wind()
-                return await send(self.link.client, visit.progress)
+            with pending.scope:
+                pending.restart_timeout()
+                return await send(self.link.client, pending.progress)
         except Exception as error:
-            raise self._interpreted(error) from None
+            raise self._translated(error) from None
         finally:
-            _visit.reset(token)
-            self._visits.remove(visit)
+            _current.reset(token)
+            self._pending.remove(pending)
         raise UpstreamError(
             f"The server {entry.id} gave no answer or progress for {entry.call_seconds:g} s (its callTimeout), "
             f"and was told to cancel. {_MAY_HAVE_RUN}."
@@ -151,40 +151,40 @@ class Connection:
             with contextlib.suppress(MCPError):
                 await self.link.client.session.send_notification(types.RootsListChangedNotification())
 
-    def _interpreted(self, error: Exception) -> Exception:
+    def _translated(self, error: Exception) -> Exception:
         id = self.link.entry.id
         refused = self.link.http_status >= 400 and not self.link.modern
         if isinstance(error, ValueError):
             return UpstreamError(f"The server {id} gave a malformed answer. {_MAY_HAVE_RUN}.")
         if isinstance(error, MCPError) and not refused and not isinstance(error, ConnectionClosedError):
             return error
-        self._retired = True
-        self._wind()
+        self._closing = True
+        self._restart_idle_timer()
         if isinstance(error, SessionNotFoundError):
             return error
         reason = self.failure or self.link.explain(error)
         return UpstreamError(f"The server {id} failed. {_MAY_HAVE_RUN}; the next one reconnects. Cause: {reason}")
 
-    async def _live(self) -> None:
-        self._wind()
-        with self._life:
+    async def _serve(self) -> None:
+        self._restart_idle_timer()
+        with self._idle_scope:
             async with anyio.create_task_group() as group:
                 group.start_soon(self._follow_lists)
                 group.start_soon(self._listen if self.link.modern else self._resubscribe)
                 await self.link.ended.wait()
-                await anyio.sleep(_LAST_ANSWERS_SECONDS if self._visits else 0)
+                await anyio.sleep(_LAST_ANSWERS_SECONDS if self._pending else 0)
                 group.cancel_scope.cancel()
 
-    def _wind(self) -> None:
-        seconds = 0 if self._retired else math.inf if self._watched else self.link.entry.idle_seconds
-        self._life.deadline = math.inf if self._holders else anyio.current_time() + seconds
+    def _restart_idle_timer(self) -> None:
+        seconds = 0 if self._closing else math.inf if self._watched else self.link.entry.idle_seconds
+        self._idle_scope.deadline = math.inf if self._holders else anyio.current_time() + seconds
 
     async def _relist_tools(self) -> None:
         async with self._relisting:
             self._stale.discard("tools")
-            offer = await self.link.offers.tools(self.link.client)
-            self._tools = {tool["name"]: UpstreamTool(self.link.entry.id, tool) for tool in offer["tools"]}
-            await self._save(offer)
+            lists = await self.link.list_reader.tools(self.link.client)
+            self._tools = {tool["name"]: UpstreamTool(self.link.entry.id, tool) for tool in lists["tools"]}
+            await self._save(lists)
 
     async def _follow_lists(self) -> None:
         while True:
@@ -194,11 +194,11 @@ class Connection:
                     await self._relist_tools()
                 kinds = tuple(kind for kind in EXTRAS if kind in self._stale)
                 self._stale.difference_update(kinds)
-                await self._save(await self.link.offers.extras(self.link.client, kinds))
+                await self._save(await self.link.list_reader.extras(self.link.client, kinds))
             await anyio.sleep(_RELIST_PAUSE_SECONDS)
             await self._stale_event.wait()
 
-    async def _heard(self, message: Any) -> None:
+    async def _notified(self, message: Any) -> None:
         if kinds := _STALE_LISTS.get(type(message)):
             self._stale.update(kinds)
             self._stale_event.set()
@@ -211,7 +211,7 @@ class Connection:
             await self._notify(types.ResourceUpdatedNotification(params=params))
 
     async def _listen(self) -> None:
-        """In the newer era, changes come only to those who ask. They arrive in `_heard`."""
+        """In the newer protocol, a server reports changes only to subscribers. They arrive in `_notified`."""
         while True:
             self._watched_event = anyio.Event()
             async with anyio.create_task_group() as group:
@@ -220,10 +220,10 @@ class Connection:
                 group.cancel_scope.cancel()
 
     async def _hold_subscription(self) -> None:
-        lists = {f"{kind}_list_changed": True for kind in ("tools", "prompts", "resources")}
+        changes = {f"{kind}_list_changed": True for kind in ("tools", "prompts", "resources")}
         while True:
             try:
-                async with self.link.client.listen(**lists, resource_subscriptions=sorted(self._watched)) as events:
+                async with self.link.client.listen(**changes, resource_subscriptions=sorted(self._watched)) as events:
                     async for _ in events:
                         pass
             except MCPError:
@@ -246,8 +246,8 @@ class Connection:
 
     async def _ask(self, request: types.InputRequest) -> types.InputResponse:
         # A newer server asks within the request's own task. An older one does not say which request it asks for.
-        own = _visit.get()
-        asker = own if own in self._visits else min(reversed(self._visits), key=lambda v: v.questions, default=None)
+        own = _current.get()
+        asker = own if own in self._pending else min(reversed(self._pending), key=lambda v: v.questions, default=None)
         if not isinstance(request, types.ListRootsRequest):
             return await (asker or self._first_caller).ask(request)
         if not (self._roots and self._first_caller.modern and not self.link.modern):

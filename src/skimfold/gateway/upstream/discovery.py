@@ -8,7 +8,7 @@ from mcp import Client, MCPError, types
 from mcp.client import ClientSession, MCPMessage, SendNext
 from mcp.types.methods import validate_server_result
 
-from skimfold.gateway.catalog import Offer
+from skimfold.gateway.catalog import Lists
 from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.schemas import CUT, storable
@@ -29,12 +29,12 @@ _MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
 _TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
 
 
-class OfferReader:
+class ListReader:
     def __init__(self, entry: ServerEntry) -> None:
         self._seconds = {"tools": entry.call_seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
-        self.skipped = 0  # tools beyond repair, in the last reading
+        self.skipped = 0  # tools that could not be repaired, in the last listing
 
-    async def tools(self, client: Client) -> Offer:
+    async def tools(self, client: Client) -> Lists:
         """The tools, and the server's advice on using them."""
         self.skipped = 0
         try:
@@ -49,24 +49,24 @@ class OfferReader:
         advice = (client.session.instructions or "")[:_MAX_DESCRIPTION_CHARS]
         return {"tools": list({tool["name"]: tool for tool in listed}.values()), "instructions": [{"text": advice}]}
 
-    async def extras(self, client: Client, kinds: tuple[str, ...] = EXTRAS) -> Offer:
+    async def extras(self, client: Client, kinds: tuple[str, ...] = EXTRAS) -> Lists:
         """Prompts and resources, without the lists that fail: they must not cost a server its tools."""
-        offer: Offer = {}
+        lists: Lists = {}
 
         async def read(kind: str) -> None:
             try:
                 announced = getattr(client.session.server_capabilities, _LISTS[kind][1], None)
-                offer[kind] = await self._read(client, kind) if announced else []
+                lists[kind] = await self._read(client, kind) if announced else []
             except (MCPError, TimeoutError, ValueError):
                 return
 
         async with anyio.create_task_group() as group:
             for kind in kinds:
                 group.start_soon(read, kind)
-        return {kind: offer[kind] for kind in kinds if kind in offer}
+        return {kind: lists[kind] for kind in kinds if kind in lists}
 
-    async def mend(self, message: MCPMessage[ClientSession], call_next: SendNext) -> dict[str, Any]:
-        """Middleware. The SDK rejects a whole page for one bad item, so items are mended or dropped before it looks."""
+    async def repair(self, message: MCPMessage[ClientSession], call_next: SendNext) -> dict[str, Any]:
+        """Middleware. The SDK rejects a whole page for one bad item, so items are repaired or dropped first."""
         page = await call_next(message)
         kind = _KINDS.get(message.method)
         if not kind or not isinstance(page.get(kind), list):
@@ -79,8 +79,8 @@ class OfferReader:
                 return False
             return True
 
-        mended = (next(filter(is_valid, _repairs(item) if kind == "tools" else [item]), None) for item in page[kind])
-        items = [item for item in mended if item]
+        repaired = (next(filter(is_valid, _repairs(item) if kind == "tools" else [item]), None) for item in page[kind])
+        items = [item for item in repaired if item]
         self.skipped += len(page[kind]) - len(items) if kind == "tools" else 0
         return page | {kind: items}
 
@@ -106,7 +106,7 @@ class OfferReader:
 
 
 def _repairs(item: Any) -> Iterator[dict[str, Any]]:
-    """A tool within bounds, and then with less and less of what may be wrong with it."""
+    """Versions of a tool to try in turn: cut to our size limits, then with more and more optional parts dropped."""
     name = item.get("name") if isinstance(item, dict) else None
     if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME_CHARS or not name.isprintable() or "]" in name:
         return

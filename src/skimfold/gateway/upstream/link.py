@@ -19,7 +19,7 @@ from skimfold.gateway.config.masking import without_secrets
 from skimfold.gateway.config.variables import expanded
 from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 from skimfold.gateway.upstream.child import Child
-from skimfold.gateway.upstream.discovery import OfferReader
+from skimfold.gateway.upstream.discovery import ListReader
 from skimfold.gateway.upstream.logins import authorization
 from skimfold.gateway.upstream.remote import Remote, routes
 from skimfold.store.home import Home
@@ -30,7 +30,7 @@ _UNAUTHORIZED, _FORBIDDEN, _TOO_MANY = 401, 403, 429
 
 
 class Link:
-    """One life of a connection. Enter and leave `opened` in one task."""
+    """One session with a server. Enter and leave `opened` in one task."""
 
     client: Client
 
@@ -38,7 +38,7 @@ class Link:
         self.entry, self._home, self._cwd, self._interactive = entry, home, cwd, interactive
         self._launch = entry.launch
         self._peer: Child | Remote | None = None
-        self.offers = OfferReader(entry)
+        self.list_reader = ListReader(entry)
         self.ended = anyio.Event()  # the server has hung up
 
     @property
@@ -109,7 +109,7 @@ class Link:
                 mode=mode,
                 client_info=types.Implementation(name=_OUR_NAME, version=__version__),
                 validate_tool_results=False,
-                middleware=[self.offers.mend],
+                middleware=[self.list_reader.repair],
                 cache=None,
                 **callbacks,
             )

@@ -1,4 +1,4 @@
-"""Reads a server's messages, mending what the SDK would refuse."""
+"""Reads a server's messages, repairing what the SDK would refuse."""
 
 import contextlib
 import re
@@ -16,7 +16,7 @@ def parse_message(line: bytes) -> types.JSONRPCMessage | None:
     """None for a line that is no message."""
     with contextlib.suppress(ValueError):
         return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-    # One bad byte or one bottomless schema must not cost the whole answer.
+    # One bad byte or one schema nested too deeply must not cost the whole answer.
     text = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], line.decode("utf-8-sig", "replace"))
     with contextlib.suppress(ValueError):
         return types.jsonrpc_message_adapter.validate_json(_shallow(text), by_name=False)

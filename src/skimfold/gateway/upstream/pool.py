@@ -1,4 +1,4 @@
-"""The running servers, and the short visits that index the others."""
+"""The running servers, and the short sessions that index the others."""
 
 import contextlib
 import functools
@@ -11,22 +11,22 @@ from anyio.abc import TaskGroup
 from mcp.shared.exceptions import SessionNotFoundError
 
 from skimfold.core.errors import StoreError
-from skimfold.gateway.catalog import Offer
+from skimfold.gateway.catalog import Lists
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.upstream.callers import Caller, client_callbacks, unattended
 from skimfold.gateway.upstream.connection import Connection, Notify, Send, T
 from skimfold.gateway.upstream.link import Link
 
-_MAX_SURVEYS = 8  # more would starve each other of CPU while their clocks run
+_MAX_INDEXING = 8  # more would starve each other of CPU, and time out
 
 
-class Survey(NamedTuple):
+class Indexing(NamedTuple):
     scope: anyio.CancelScope
     done: anyio.Event
 
 
-async def _nobody(_: object = None) -> None:
+async def _ignore(_: object = None) -> None:
     return
 
 
@@ -37,13 +37,13 @@ class Pool:
         self,
         directory: Directory,
         group: TaskGroup,
-        on_change: Callable[[], Awaitable[None]] = _nobody,
-        notify: Notify = _nobody,
+        on_change: Callable[[], Awaitable[None]] = _ignore,
+        notify: Notify = _ignore,
     ) -> None:
         self.directory, self._group, self._on_change, self._notify = directory, group, on_change, notify
         self._connections: dict[str, Connection] = {}
-        self._surveys: dict[str, Survey] = {}
-        self._limiter = anyio.CapacityLimiter(_MAX_SURVEYS)
+        self._indexing: dict[str, Indexing] = {}
+        self._limiter = anyio.CapacityLimiter(_MAX_INDEXING)
         self._watched: defaultdict[str, dict[str, str]] = defaultdict(dict)  # it outlasts a server's restart
 
     @contextlib.asynccontextmanager
@@ -52,9 +52,9 @@ class Pool:
         connection = self._connections.get(id)
         if not connection or not connection.usable:
             predecessor = connection.closed if connection else None
-            if survey := self._surveys.pop(id, None):  # the connection reads the same lists
-                survey.scope.cancel()
-                predecessor = survey.done
+            if indexing := self._indexing.pop(id, None):  # the connection reads the same lists
+                indexing.scope.cancel()
+                predecessor = indexing.done
             link = Link(self.directory.entries[id], self.directory.home, self.directory.cwd)
             save = functools.partial(self._save_if_possible, id)
             connection = self._connections[id] = Connection(link, caller, save, self._notify, self._watched[id])
@@ -88,41 +88,38 @@ class Pool:
             await connection.roots_changed()
 
     async def index(self, id: str, *, interactive: bool = False) -> int:
-        """Stores all that a server offers, or why it failed. Gives the number of tools that were beyond repair.
-
-        Raises `StoreError`.
-        """
+        """Stores a server's lists or its failure, and returns how many tools were unusable. Raises `StoreError`."""
         link = Link(self.directory.entries[id], self.directory.home, self.directory.cwd, interactive=interactive)
         async with self._limiter:
             if id in self._connections:
                 return 0
-            survey = self._surveys[id] = Survey(anyio.CancelScope(), anyio.Event())
+            indexing = self._indexing[id] = Indexing(anyio.CancelScope(), anyio.Event())
             try:
-                with survey.scope:
-                    await self._survey(link)
+                with indexing.scope:
+                    await self._read_lists(link)
             finally:
-                survey.done.set()
-        return link.offers.skipped
+                indexing.done.set()
+        return link.list_reader.skipped
 
-    async def _survey(self, link: Link) -> None:
-        caller, offer = unattended(self.directory.cwd), Offer()
+    async def _read_lists(self, link: Link) -> None:
+        caller, lists = unattended(self.directory.cwd), Lists()
         try:
             async with link.opened(client_callbacks(caller.capabilities, caller.ask)) as client:
                 # Tools come last, since some servers add to them just after the handshake.
-                offer = await link.offers.extras(client)
-                offer |= await link.offers.tools(client)
+                lists = await link.list_reader.extras(client)
+                lists |= await link.list_reader.tools(client)
         except UpstreamError as error:
-            if "tools" not in offer:
+            if "tools" not in lists:
                 await anyio.to_thread.run_sync(self.directory.catalog.save_failure, link.entry.id, str(error))
                 return
-        await self._save(link.entry.id, offer)
+        await self._save(link.entry.id, lists)
 
-    async def _save(self, id: str, offer: Offer) -> None:
+    async def _save(self, id: str, lists: Lists) -> None:
         try:
-            await anyio.to_thread.run_sync(self.directory.catalog.save, id, offer)
+            await anyio.to_thread.run_sync(self.directory.catalog.save, id, lists)
         finally:
             await self._on_change()
 
-    async def _save_if_possible(self, id: str, offer: Offer) -> None:
+    async def _save_if_possible(self, id: str, lists: Lists) -> None:
         with contextlib.suppress(StoreError):
-            await self._save(id, offer)
+            await self._save(id, lists)

@@ -1,10 +1,10 @@
-"""How much of a very large text is examined, and how a view owns up to the rest."""
+"""How much of a very large text is examined, and the warning about the rest."""
 
 from skimfold.core.regions import Note, clipped_row
 from skimfold.core.text import Text
 from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank
 
-MAX_WHOLE_BYTES = 256 << 20  # examining more would outlast a client's patience
+MAX_WHOLE_BYTES = 256 << 20  # examining more would run into a client's timeout
 EXAMINED_BYTES = 32 << 20  # of a larger text
 _LAST_LINES = 3
 

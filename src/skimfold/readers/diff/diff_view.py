@@ -1,4 +1,4 @@
-"""The view of a diff: every file is named first, and then the files take turns to show their changes."""
+"""The view of a diff: every file is named first, and then each shows a few changed lines in turn."""
 
 import heapq
 import re

@@ -1,1 +1,1 @@
-"""The reader for logs, command output, diffs and text of no known kind."""
+"""The reader for logs, command output and text of no known kind."""

@@ -13,8 +13,8 @@ class Cue(StrEnum):
     STEP_FAILED = auto()
     FAILURE = auto()  # names a test or a task that failed
     ERROR = auto()  # a diagnostic, an exception or a crash
-    GRAVE = auto()  # an error that ends the program
-    TALLY = auto()  # counts failures
+    FATAL = auto()  # an error that ends the program
+    FAILURE_COUNT = auto()  # such as "3 failed"
     COMPARISON = auto()  # what was expected, or what came instead
     TROUBLE = auto()  # words that often, but not always, mean a fault
     DIAGNOSTIC = auto()  # has the shape of a compiler's or a linter's finding
@@ -67,8 +67,8 @@ _PATTERNS = {
         r"Segmentation fault|core dumped|\bSIG(?:SEGV|ABRT|BUS|ILL)\b|\bKilled\b|[Oo]ut of memory",
         r"undefined reference|: (?:command )?not found|No such file or dir|: Permission denied|Sanitizer: |DATA RACE",
     ),
-    Cue.GRAVE: (_BEFORE + r"(?:FATAL|CRITICAL|PANIC|EMERG)\b|^panic: |Segmentation fault",),
-    Cue.TALLY: (
+    Cue.FATAL: (_BEFORE + r"(?:FATAL|CRITICAL|PANIC|EMERG)\b|^panic: |Segmentation fault",),
+    Cue.FAILURE_COUNT: (
         r"(?i)(?:^|[^\w.:/-])[1-9]\d* (?:[a-z]+ )?(?:fail(?:ed|ing|ures?)|errors?|problems?|offenses?)(?:$|[^\w:=])",
         r"(?i)\b(?:fail(?:ed|ures?)?|errors?)(?::\s*|=)[1-9]\d*(?:[,.)]|$| +\w+:)|^\W*fail +[1-9]",
     ),
@@ -129,18 +129,18 @@ _PATTERNS = {
         r"Run with --|^info Visit|Get more help|^Done\. Your build|^Your build has been stopped",
     ),
 }
-# Words to look for in bulk, where lines are too many or too long to be read one by one. The gravest come first.
-GRAVE_WORDS = r"FATAL|[Ff]atal|CRITICAL|PANIC|[Pp]anic|Traceback|Segmentation fault|[Oo]ut of memory"
-ALARM_WORDS = GRAVE_WORDS + r"|ERROR|[Ee]rror\b|Exception|FAIL|[Ff]ailed|not ok"
+# Words to look for in bulk, where lines are too many or too long to be read one by one.
+FATAL_WORDS = r"FATAL|[Ff]atal|CRITICAL|PANIC|[Pp]anic|Traceback|Segmentation fault|[Oo]ut of memory"
+ALARM_WORDS = FATAL_WORDS + r"|ERROR|[Ee]rror\b|Exception|FAIL|[Ff]ailed|not ok"
 _CUES = tuple(_PATTERNS)
 _RED = re.compile(r"(?:\x1b|\^\[)\[(?:\d+;)*(?:31|91|41|38;5;(?:1|9|160|196))(?:;\d)?m\s*[^\s\x1b^]")
 
-ALARMS = frozenset({Cue.STEP_FAILED, Cue.FAILURE, Cue.ERROR, Cue.TALLY})
+ALARMS = frozenset({Cue.STEP_FAILED, Cue.FAILURE, Cue.ERROR, Cue.FAILURE_COUNT})  # sure signs of a failure
 QUIET = frozenset({Cue.BLANK, Cue.PASSED, Cue.PROGRESS, Cue.BOILERPLATE})
 _EXCLUSIVE = frozenset({Cue.STEP_START, Cue.STEP_PASSED, Cue.BOILERPLATE})
 # The name of a test that passed may hold any words.
-_VOID_WHEN_PASSED = frozenset({Cue.ERROR, Cue.GRAVE, Cue.COMPARISON, Cue.TROUBLE, Cue.WARNING, Cue.TALLY})
-_VOID_WHEN_ALARMING = frozenset({Cue.PASSED, Cue.SUCCESS, Cue.PROGRESS, Cue.TROUBLE, Cue.CHANGE})
+_IGNORED_WHEN_PASSED = frozenset({Cue.ERROR, Cue.FATAL, Cue.COMPARISON, Cue.TROUBLE, Cue.WARNING, Cue.FAILURE_COUNT})
+_IGNORED_WITH_ALARM = frozenset({Cue.PASSED, Cue.SUCCESS, Cue.PROGRESS, Cue.TROUBLE, Cue.CHANGE})
 
 
 def cues_of(words: bytes) -> frozenset[Cue]:
@@ -172,5 +172,5 @@ def _resolve(matched: tuple[int, ...]) -> frozenset[Cue]:
     if cues & _EXCLUSIVE:
         return cues & (_EXCLUSIVE | {Cue.SUCCESS})
     if Cue.PASSED in cues and Cue.FAILURE not in cues:
-        cues -= _VOID_WHEN_PASSED
-    return cues - _VOID_WHEN_ALARMING if cues & ALARMS else cues
+        cues -= _IGNORED_WHEN_PASSED
+    return cues - _IGNORED_WITH_ALARM if cues & ALARMS else cues

@@ -9,7 +9,7 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.log.cues import QUIET, Cue
 from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
 from skimfold.readers.log.query import patterns_of, terms_of
-from skimfold.readers.log.survey import alarm_pattern, survey
+from skimfold.readers.log.scan import alarm_pattern, scan
 
 # Up to these sizes every line is read closely, which takes about a second at the limit.
 _MAX_CLOSE_LINES = 40_000
@@ -43,7 +43,7 @@ def read_excerpt(text: Text, request: Request) -> Excerpt:
 
 
 def _sample(text: Text, request: Request, reader: "_Reader") -> Excerpt:
-    found = survey(text, terms_of(request.query), request.check)
+    found = scan(text, terms_of(request.query), request.check)
     last = text.line_count
     head = range(1, min(last, max(_HEAD_LINES, request.budget // 2)) + 1)
     tail = range(last, max(0, last - _TAIL_LINES), -1)
@@ -58,7 +58,7 @@ def _sample(text: Text, request: Request, reader: "_Reader") -> Excerpt:
         if number not in read:
             read[number] = reader.lines_at(number, stored)
     lines = [line for number in sorted(read) for line in read[number]]
-    # The survey counts stored lines, colour codes and all, so its counts are carried over to the lines' own templates.
+    # The scan counts stored lines, colour codes and all, so its counts are carried over to the lines' own templates.
     stored_as = {template_of(line.stored.encode("utf-8", "replace")): line.template for line in lines if line.words}
     counted: Counter[bytes] = Counter()
     for stored_template, template in stored_as.items():
@@ -75,7 +75,7 @@ class _Reader:
         self._terms = patterns_of(terms_of(request.query))
 
     def lines_at(self, number: int, stored: str | None = None) -> list[Line]:
-        """The line, or the telling pieces of a very long one."""
+        """The line, or the relevant pieces of a very long one."""
         if number % 1000 == 0:
             self._request.check()
         stored = self._text.line(number, _MAX_LINE_CHARS + 1) if stored is None else stored

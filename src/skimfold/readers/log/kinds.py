@@ -20,7 +20,7 @@ _LOG_NAME = re.compile(
 _NO_TELLING_NAME = re.compile(r"(?:\.txt|(?:^|[/\\])[^./\\]*)$", re.IGNORECASE)
 _HISTORY = re.compile(r"(?:\* )?(?:commit )?(?=\d*[a-f])[0-9a-f]{7,64}(?: |$)")
 _SUMMARY_LINES = 12
-_LAST_WORDS_LINES = 2
+_ENDING_LINES = 2
 _MAX_HIDDEN_ERRORS = 3  # with more kinds of error and no exit code, a green summary is not believed
 _RECORD_SHARE = 0.3  # of lines with a time or a level, in a service's log
 _WORK_SHARE, _WORK_AND_WARNING_SHARE = 0.15, 0.35  # of lines, in a build or test run that prints no summary
@@ -43,11 +43,11 @@ def kind_of(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind:
 def _kind_of_run(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind | None:
     """An exit code of 0 proves little: a pipe or a later command may have hidden the failure."""
     ending = [excerpt.lines[index].cues for index in excerpt.last_lines(_SUMMARY_LINES)]
-    counts_failures = excerpt.cues[Cue.TALLY] and excerpt.cues[Cue.FAILURE]
-    if counts_failures or any(cues & {Cue.TALLY, Cue.FAILURE} for cues in ending):
+    counts_failures = excerpt.cues[Cue.FAILURE_COUNT] and excerpt.cues[Cue.FAILURE]
+    if counts_failures or any(cues & {Cue.FAILURE_COUNT, Cue.FAILURE} for cues in ending):
         return Kind.LOG
     errors = len({line.template for line in excerpt.lines if line.cues & ALARMS})
-    ends_in_error = any(cues & ALARMS for cues in ending[:_LAST_WORDS_LINES])
+    ends_in_error = any(cues & ALARMS for cues in ending[:_ENDING_LINES])
     believable = failed is False or errors <= (0 if file_name else _MAX_HIDDEN_ERRORS)
     if believable and not ends_in_error and any(Cue.SUCCESS in cues for cues in ending):
         return Kind.PASSING_RUN
@@ -62,7 +62,7 @@ def _kind_of_run(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind 
 def drops_timestamps(excerpt: Excerpt) -> bool:
     """Whether a runner has stamped every message. A service's times are part of what it says, so they stay."""
     has_steps = excerpt.cues[Cue.STEP_START] or excerpt.cues[Cue.STEP_FAILED]
-    if not has_steps and not (excerpt.cues[Cue.PASSED] or excerpt.cues[Cue.TALLY] or excerpt.cues[Cue.SUCCESS]):
+    if not has_steps and not (excerpt.cues[Cue.PASSED] or excerpt.cues[Cue.FAILURE_COUNT] or excerpt.cues[Cue.SUCCESS]):
         return False
     # A message of several lines carries its stamp on the first alone.
     ends = [0, *excerpt.last_lines(1)]

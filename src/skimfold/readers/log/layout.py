@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skimfold.core.regions import Item, Note, Row
 from skimfold.readers.log.lines import Excerpt
-from skimfold.readers.log.notes import Retention
+from skimfold.readers.log.notes import FoldedNotes
 from skimfold.readers.log.picking import Pick
 from skimfold.readers.log.repeats import Repeats
 
@@ -18,8 +18,8 @@ class Layout:
         self._lines = excerpt.lines
         self._picks = picks
         self._repeats = Repeats(excerpt, in_order)
-        self._retention = Retention(excerpt, values)
-        self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, self._retention.fact_count)
+        self._folded = FoldedNotes(excerpt, values)
+        self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, self._folded.fact_count)
 
     def items(self, level: int) -> list[Item]:
         rows = dict(self._picks[:level])
@@ -33,7 +33,7 @@ class Layout:
                 items.append(Note(notes[index]))
         if has_notes:
             facts = 1 + len(rows) // _PICKS_PER_FACT + max(0, level - len(self._picks))
-            items += [*self._retention.errors_note(rows), *self._retention.facts_note(rows, facts)]
+            items += [*self._folded.errors_note(rows), *self._folded.facts_note(rows, facts)]
         return items
 
     def _append(self, items: list[Item], index: int, row: Row) -> None:

@@ -53,7 +53,7 @@ class Line:
 
 @dataclass
 class Excerpt:
-    """The lines that a view may draw on, in order: all of a small text, or the telling parts of a large one."""
+    """The lines that a view may draw on, in order: all of a small text, or the relevant parts of a large one."""
 
     lines: list[Line]
     templates: Counter[bytes]  # over the whole text

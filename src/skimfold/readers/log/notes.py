@@ -14,7 +14,7 @@ _MAX_LINES = 1500  # searched for facts, the most valuable first
 _MAX_LINE_CHARS = 400
 _MAX_FACT_CHARS = 60
 _MAX_ERROR_LINES = 4
-# Each kind of fact, with how much more it is worth than a bare number.
+# Each kind of fact, with its weight against a bare number. Error codes lead, since people search for them.
 _KINDS = (
     (
         30,
@@ -36,7 +36,7 @@ class _Fact(NamedTuple):
     text: str
 
 
-class Retention:
+class FoldedNotes:
     def __init__(self, excerpt: Excerpt, values: Sequence[float]) -> None:
         self._lines = lines = excerpt.lines
         self._sampled = excerpt.sampled

@@ -13,13 +13,13 @@ from skimfold.readers.log.rows import Rows
 
 _ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
 _REST_WORTH = 0.5  # of the rest of a long line, next to its first piece
-_TWIN_WORTH = 0.02  # of a line whose words are already shown from another place
+_DUPLICATE_WORTH = 0.02  # of a line whose words are already shown from another place
 _NEGLIGIBLE = 3e-4  # of the best value; in a CI log, such lines are not worth even spare tokens
 _NOTES_SHARE = 0.1  # of the budget, about
 
-_COPY_REACH = 3
-_MANY = 12  # lines of one template or form, from which on examples stand for them
-_MANY_FINDINGS = 30  # each is another place to mend, so a few more are listed in full
+_COPY_REACH = 3  # this many repeated lines in a row are a copied block
+_MANY = 12  # with this many lines of one template or form, only examples are shown
+_MANY_FINDINGS = 30  # each compiler finding is another place to fix, so more of them are listed
 _EXAMPLES = 3  # within a failure; elsewhere, one
 _DETAILS = frozenset({Cue.CHANGE, Cue.FRAME, Cue.LOCATION})  # in these, the numbers are what matters
 _BULK_SHARE = 0.05  # quiet lines get an example when they make up this much of the text
@@ -30,12 +30,12 @@ _MAX_SUMMARIES = 3
 _MAX_EXITS = 2
 _EDGE_LINES = 3
 _QUERY_SHARE = 0.6  # of the budget
-_MINOR_SHARE = 0.2
+_MINOR_SHARE = 0.2  # for rare lines, or for the start of the text
 _BEFORE_ANSWER, _AFTER_ANSWER = 1, 3
-_PROSE_WORD_CHARS = 10
+_PROSE_WORD_CHARS = 10  # prose has a space at least this often
 
-# What is known of a line that waits to be picked.
-_UNCOUNTED, _COUNTED, _TWIN, _CLIPPED = range(4)
+# The states of a line in the queue.
+_UNCOUNTED, _COUNTED, _DUPLICATE, _CLIPPED = range(4)
 _HEADING_REACH = 300
 _LOCATION_REACH = 8
 
@@ -79,14 +79,14 @@ class Picker:
         exits = [index for index, line in enumerate(self._lines) if Cue.STEP_FAILED in line.cues]
         for end in exits[-_MAX_EXITS:] or self._excerpt.last_lines(1):
             above = nearby(self._lines, end, -_SUMMARY_REACH)
-            summaries = [index for index in above if self._lines[index].cues & {Cue.TALLY, Cue.SUCCESS}]
+            summaries = [index for index in above if self._lines[index].cues & {Cue.FAILURE_COUNT, Cue.SUCCESS}]
             self._add([end, *summaries[:_MAX_SUMMARIES]], _MINOR_SHARE / 2)
         if Cue.LEVEL in self._lines[0].cues:  # with the last line, it gives a service's span of time
             self._add([0])
         for cue in (Cue.STEP_START, Cue.JOB) if exits else ():
             self._add(last_before(self._lines, exits[0], cue))
 
-    def add_standouts(self) -> None:
+    def add_rare(self) -> None:
         """Adds the errors and the rare lines of a text that has few of them."""
         excerpt = self._excerpt
         rare = [index for index, line in enumerate(self._lines) if excerpt.stands_out(line) and line.words]
@@ -107,25 +107,25 @@ class Picker:
             if line.words and (self._values[index] >= floor or self._involved[index])
         ]
         heapq.heapify(waiting)
-        accompanied: set[bytes] = set()
+        with_context: set[bytes] = set()
         while waiting and self._spent < self._budget:
             priority, index, state = heapq.heappop(waiting)
             line = self._lines[index]
             if state == _CLIPPED:
                 self._complete(index)
-            elif index not in self._taken and self._is_surplus(index):
+            elif index not in self._taken and self._is_redundant(index):
                 continue
             elif state == _UNCOUNTED:
                 heapq.heappush(waiting, (-self._worth(index, self._rows.first_cost(line)), index, _COUNTED))
             elif state == _COUNTED and index not in self._taken and line.words in self._words:
-                heapq.heappush(waiting, (priority * _TWIN_WORTH, index, _TWIN))
-            elif state == _TWIN and not self._fills_block(index):
+                heapq.heappush(waiting, (priority * _DUPLICATE_WORTH, index, _DUPLICATE))
+            elif state == _DUPLICATE and not self._fills_block(index):
                 continue
             else:
                 self._take(index)
-                if Cue.ERROR in line.cues and line.template not in accompanied:
-                    accompanied.add(line.template)
-                    self._add(companions(self._lines, index))
+                if Cue.ERROR in line.cues and line.template not in with_context:
+                    with_context.add(line.template)
+                    self._add(error_context(self._lines, index))
                 if self._rows.is_clipped(line):
                     worth = _REST_WORTH * self._worth(index, self._rows.whole_cost(line))
                     heapq.heappush(waiting, (-worth, index, _CLIPPED))
@@ -134,7 +134,7 @@ class Picker:
         """Adds both ends, the few lines that stand out, and then as much as fits from the start."""
         self._add(range(min(_EDGE_LINES, len(self._lines))), _MINOR_SHARE)
         self._add(self._excerpt.last_lines(_EDGE_LINES), _MINOR_SHARE / 2)
-        self.add_standouts()
+        self.add_rare()
         for index in (0, *nearby(self._lines, 0, len(self._lines))):
             line = self._lines[index]
             if self._spent >= self._budget:
@@ -145,7 +145,7 @@ class Picker:
                 if self._rows.is_clipped(line) and line.words.count(" ") * _PROSE_WORD_CHARS > len(line.words):
                     self._complete(index)
 
-    def _is_surplus(self, index: int) -> bool:
+    def _is_redundant(self, index: int) -> bool:
         """Whether the lines that are shown already stand for this one."""
         excerpt, line = self._excerpt, self._lines[index]
         is_alarm = bool(line.cues & ALARMS)
@@ -159,17 +159,17 @@ class Picker:
         # In a CI log, a plain list of files or links may be all that a tool has to say.
         if matters or (self._has_exit and not line.cues & (QUIET | {Cue.WARNING, Cue.LEVEL})):
             return False
-        kin = excerpt.forms[line.form]
-        is_idle = line.cues & QUIET and not self._involved[index] and kin < _BULK_SHARE * len(self._lines)
-        is_listing = line.form == BARE_NAME and kin * 2 > len(self._lines)  # `find` fails, and has still answered
-        has_example = kin >= _MANY and self._forms[line.form] and not excerpt.stands_out(line) and not is_listing
+        alike = excerpt.forms[line.form]
+        is_idle = line.cues & QUIET and not self._involved[index] and alike < _BULK_SHARE * len(self._lines)
+        is_listing = line.form == BARE_NAME and alike * 2 > len(self._lines)  # `find` fails, and has still answered
+        has_example = alike >= _MANY and self._forms[line.form] and not excerpt.stands_out(line) and not is_listing
         return bool(Cue.BOILERPLATE in line.cues or is_idle or has_example)
 
     def _fills_block(self, index: int) -> bool:
         """Whether a repeated line carries on from a shown one, and is not part of a copy that a note can stand for."""
         others = [other for reach in (-_COPY_REACH, _COPY_REACH) for other in nearby(self._lines, index, reach)]
-        twins = sum(other not in self._taken and self._lines[other].words in self._words for other in others)
-        return twins < _COPY_REACH and any(other in self._taken for other in others if other < index)
+        duplicates = sum(other not in self._taken and self._lines[other].words in self._words for other in others)
+        return duplicates < _COPY_REACH and any(other in self._taken for other in others if other < index)
 
     def _worth(self, index: int, cost: int) -> float:
         return self._values[index] / (cost + _ROW_TOKENS)
@@ -202,7 +202,7 @@ class Picker:
             self.picks.append(Pick(index, self._rows.whole(line)))
 
 
-def companions(lines: Sequence[Line], index: int) -> Iterator[int]:
+def error_context(lines: Sequence[Line], index: int) -> Iterator[int]:
     """For an error: the test and the heading that it stands under, and the first place in the project after it."""
     line = lines[index]
     for above in nearby(lines, index, -_HEADING_REACH):

@@ -1,8 +1,8 @@
 """How likely each line is to explain a failure.
 
-A line *signals* by its cues, its rarity and its place. Signals spread to the lines around, because a failure is a
-block, and most of its lines say nothing alarming themselves. A line's value is the signal that reaches it, times its
-own *merit*. Every weight is a natural logarithm: 0.7 doubles, and -2.3 divides by ten.
+A line's *signal* comes from its cues, its rarity and its place. Signals spread to the lines around, because a failure
+is a block, and most of its lines say nothing alarming themselves. A line's value is the signal that reaches it, times
+its own *usefulness*. Weights are natural logarithms: 0.7 doubles, -2.3 divides by ten.
 """
 
 import functools
@@ -17,56 +17,52 @@ from skimfold.readers.log.lines import Excerpt
 
 
 class _Weights(NamedTuple):
-    signal: float = 0
-    merit: float = 0
+    signal: float = 0  # how strongly the line suggests a failure nearby
+    usefulness: float = 0  # how much the line itself tells, given a failure nearby
     down: float = 0  # log-odds that a signal from above gets into the line
     up: float = 0  # and one from below
 
 
-_ANY_LINE = _Weights(down=2, up=1.2)
-_INDENTED = _Weights(down=1, up=0.5)
+_ANY_LINE = _Weights(down=2, up=1.2)  # a signal keeps 88% per line going down, and 77% going up
+_INDENTED = _Weights(down=1, up=0.5)  # an indented line continues a block
 _BY_CUE = {
-    Cue.FAILURE: _Weights(signal=5, merit=0.5),
-    Cue.ERROR: _Weights(signal=4, merit=0.5),
-    Cue.GRAVE: _Weights(signal=1.5),
-    Cue.TALLY: _Weights(signal=3, merit=0.5),
-    Cue.STEP_FAILED: _Weights(signal=2.3, merit=0.5, down=-3),
-    Cue.COMPARISON: _Weights(signal=1.5, merit=0.5),
-    Cue.TROUBLE: _Weights(signal=2, merit=0.5),
+    Cue.FAILURE: _Weights(signal=5, usefulness=0.5),  # passing runs print errors too, but rarely a failed test
+    Cue.ERROR: _Weights(signal=4, usefulness=0.5),
+    Cue.FATAL: _Weights(signal=1.5),  # on top of ERROR
+    Cue.FAILURE_COUNT: _Weights(signal=3, usefulness=0.5),
+    Cue.STEP_FAILED: _Weights(signal=2.3, usefulness=0.5, down=-3),  # the cause is above it
+    Cue.COMPARISON: _Weights(signal=1.5, usefulness=0.5),
+    Cue.TROUBLE: _Weights(signal=2, usefulness=0.5),
     Cue.DIAGNOSTIC: _Weights(signal=0.3),
     Cue.ODD: _Weights(signal=1.5),
     Cue.RED: _Weights(signal=1),
-    Cue.LOCATION: _Weights(signal=0.3, merit=1),
-    Cue.FRAME: _Weights(signal=-0.5, down=1.5, up=0.5),
-    Cue.LIBRARY: _Weights(signal=-1, merit=-0.5),
+    Cue.LOCATION: _Weights(signal=0.3, usefulness=1),  # says where to make the fix
+    Cue.FRAME: _Weights(signal=-0.5, down=1.5, up=0.5),  # carries a signal through a long trace
+    Cue.LIBRARY: _Weights(signal=-1, usefulness=-0.5),
     Cue.CHANGE: _Weights(down=0.5, up=0.5),
-    Cue.WARNING: _Weights(signal=-1, merit=-0.5),
+    Cue.WARNING: _Weights(signal=-1, usefulness=-0.5),
     Cue.BLANK: _Weights(signal=-3),
-    Cue.PASSED: _Weights(signal=-2, merit=-2, down=-2, up=-2),
-    Cue.PROGRESS: _Weights(signal=-2, merit=-2, down=-2, up=-2),
-    Cue.BOILERPLATE: _Weights(signal=-2, merit=-2, down=-1, up=1),
-    Cue.STEP_START: _Weights(down=-4, up=-4),
+    Cue.PASSED: _Weights(signal=-2, usefulness=-2, down=-2, up=-2),  # routine lines end a failure's block
+    Cue.PROGRESS: _Weights(signal=-2, usefulness=-2, down=-2, up=-2),
+    Cue.BOILERPLATE: _Weights(signal=-2, usefulness=-2, down=-1, up=1),
+    Cue.STEP_START: _Weights(down=-4, up=-4),  # almost nothing crosses into another step
     Cue.STEP_PASSED: _Weights(down=-4, up=-4),
 }
 # A signal goes further down than up: a block's alarming line is mostly near its top.
 _SPREAD_DOWN = -0.7
 _SPREAD_UP = -1.5
 _INVOLVING = ALARMS | {Cue.TROUBLE, Cue.DIAGNOSTIC, Cue.COMPARISON, Cue.FRAME}
-_MIN_INVOLVEMENT = 0.01
+_MIN_INVOLVEMENT = 0.01  # about what is left of a signal 30 plain lines below an error
 
-# Powers of a count. What is common signals less, and each further example of it is worth less.
-_TEMPLATE_COUNT = -0.25
-_FORM_COUNT = -0.3
-_TEMPLATE_TURN = -0.5
-_ALARM_FORM_TURN = -0.7
-_EXAMPLE_OF_TEMPLATE = -0.5
-_EXAMPLE_OF_FORM = -0.3
+# Exponents of a count: -0.5 means that the fourth counts half.
+_TEMPLATE_COUNT, _FORM_COUNT = -0.25, -0.3  # a line that is common in the whole text signals less
+_TEMPLATE_REPEAT, _ALARM_FORM_REPEAT = -0.5, -0.7  # so does each repeat within a step
+_EXAMPLE_OF_TEMPLATE, _EXAMPLE_OF_FORM = -0.5, -0.3  # and each further example is less useful
 _EARLIER_ALARMS = -0.5  # the first error in a step is more often the cause than the later ones
 _DISTANCE = -0.8  # distinct lines between this one and the failing exit, or the end
 
 _LISTED_FAILURE = -2  # a bare name in a list of failed tests, with no detail under it
-_IN_FAILED_STEP = 2.5
-_IN_PASSED_STEP = -1.5
+_IN_FAILED_STEP, _IN_PASSED_STEP = 2.5, -1.5  # an error counts 55 times more in the step that failed
 _AFTER_LAST_FAILURE = -0.7  # cleaning up
 
 
@@ -78,10 +74,10 @@ class Ranking(NamedTuple):
 def rank(excerpt: Excerpt) -> Ranking:
     lines = excerpt.lines
     weights = [_weights(line.cues, line.words[:1].isspace()) for line in lines]
-    signals, merits = [], []
-    for weight, place, (novelty, freshness) in zip(weights, _places(excerpt), _novelties(excerpt), strict=True):
-        signals.append(math.exp(weight.signal + place) * novelty)
-        merits.append(math.exp(weight.merit) * freshness)
+    signals, factors = [], []
+    for weight, place, (discount, fresh) in zip(weights, _places(excerpt), _repeat_discounts(excerpt), strict=True):
+        signals.append(math.exp(weight.signal + place) * discount)
+        factors.append(math.exp(weight.usefulness) * fresh)
     # Nothing spreads over lines that were not read.
     joined = [False, *(after.number - before.number <= 1 for before, after in pairwise(lines)), False]
     down = [_chance(weight.down) * joined[index] for index, weight in enumerate(weights)]
@@ -91,7 +87,7 @@ def rank(excerpt: Excerpt) -> Ranking:
         for last in excerpt.last_lines(1):
             signals[last] += math.exp(_BY_CUE[Cue.STEP_FAILED].signal + _IN_FAILED_STEP)
     return Ranking(
-        [merit * signal for merit, signal in zip(merits, _spread(signals, down, up), strict=True)],
+        [usefulness * signal for usefulness, signal in zip(factors, _spread(signals, down, up), strict=True)],
         [reach >= _MIN_INVOLVEMENT for reach in _spread(alarms, down, up)],
     )
 
@@ -142,8 +138,8 @@ def _places(excerpt: Excerpt) -> list[float]:
     return places[::-1]
 
 
-def _novelties(excerpt: Excerpt) -> Iterator[tuple[float, float]]:
-    """For each line, the factors by which repetition lowers its signal and its merit."""
+def _repeat_discounts(excerpt: Excerpt) -> Iterator[tuple[float, float]]:
+    """For each line, the factors by which repetition lowers its signal and its usefulness."""
     templates: Counter[bytes] = Counter()
     forms: Counter[str] = Counter()
     alarms = 1
@@ -153,14 +149,14 @@ def _novelties(excerpt: Excerpt) -> Iterator[tuple[float, float]]:
         if not line.words:
             yield 1, 1
             continue
-        turn = templates[line.template] = templates[line.template] + 1
-        form_turn = forms[line.form] = forms[line.form] + 1
-        novelty = turn**_TEMPLATE_TURN * alarms**_EARLIER_ALARMS
+        repeat = templates[line.template] = templates[line.template] + 1
+        form_repeat = forms[line.form] = forms[line.form] + 1
+        discount = repeat**_TEMPLATE_REPEAT * alarms**_EARLIER_ALARMS
         if Cue.FAILURE in line.cues and following is not line and following.form == line.form:
-            novelty *= form_turn**_ALARM_FORM_TURN * math.exp(_LISTED_FAILURE)
-        elif line.cues & ALARMS:  # the first of a hundred errors is no less telling for the other 99
-            novelty *= form_turn**_ALARM_FORM_TURN
-            alarms += turn == 1
+            discount *= form_repeat**_ALARM_FORM_REPEAT * math.exp(_LISTED_FAILURE)
+        elif line.cues & ALARMS:  # the first of a hundred errors is no less useful for the other 99
+            discount *= form_repeat**_ALARM_FORM_REPEAT
+            alarms += repeat == 1
         elif Cue.ODD not in line.cues:
-            novelty *= excerpt.templates[line.template] ** _TEMPLATE_COUNT * excerpt.forms[line.form] ** _FORM_COUNT
-        yield novelty, turn**_EXAMPLE_OF_TEMPLATE * form_turn**_EXAMPLE_OF_FORM
+            discount *= excerpt.templates[line.template] ** _TEMPLATE_COUNT * excerpt.forms[line.form] ** _FORM_COUNT
+        yield discount, repeat**_EXAMPLE_OF_TEMPLATE * form_repeat**_EXAMPLE_OF_FORM

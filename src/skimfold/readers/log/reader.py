@@ -36,7 +36,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     else:
         picker.add_outcome()
         if not excerpt.cues[Cue.STEP_FAILED]:
-            picker.add_standouts()
+            picker.add_rare()
         picker.add_by_value()
 
     request.check()

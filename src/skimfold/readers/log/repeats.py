@@ -74,14 +74,14 @@ class Repeats:
                 continue
             counted_templates.add(line.template)
             hidden, likeness = excerpt.templates[line.template] - templates[line.template], "like this"
-            kin = excerpt.forms[line.form] - forms[line.form]
+            alike = excerpt.forms[line.form] - forms[line.form]
             if (
                 not excerpt.sampled
                 and not line.cues & _NAMING
-                and kin > 2 * hidden
-                and excerpt.rare_by_form[line.form] * 2 > kin
+                and alike > 2 * hidden
+                and excerpt.rare_by_form[line.form] * 2 > alike
             ):
-                hidden, likeness = kin, "of this form"
+                hidden, likeness = alike, "of this form"
                 counted_forms.add(line.form)
             in_noted_block = abs(index - noted.get(hidden, -_BLOCK_REACH - 1)) <= _BLOCK_REACH
             if hidden >= (_MIN_HIDDEN if is_alarm else self._bulk) and not in_noted_block:

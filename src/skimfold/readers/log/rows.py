@@ -45,7 +45,7 @@ class Rows:
         return Row(line.number) if line.column is None and not start else _piece(line, start, len(line.stored))
 
     def first(self, line: Line) -> Row:
-        """The whole line, or the most telling piece of a long one."""
+        """The whole line, or the most relevant piece of a long one."""
         if not self.is_clipped(line):
             return self.whole(line)
         stored, start = line.stored, self._start(line)

@@ -67,7 +67,7 @@ class _Rows:
         batch, width, blocks_read = Batch(header=names), len(names), 0
         for index, (cells, first, last) in enumerate(self.each()):
             self.count = index + 1
-            if len(cells) != width and not self._mend(cells):
+            if len(cells) != width and not self._pad_or_trim(cells):
                 self._set_aside(Place(first, last))
                 continue
             batch.rows.append(cells)
@@ -80,7 +80,7 @@ class _Rows:
                 batch, blocks_read = Batch(header=names), self._blocks_read
         yield batch
 
-    def _mend(self, cells: list[str]) -> bool:
+    def _pad_or_trim(self, cells: list[str]) -> bool:
         width = len(self._layout.names)
         if len(cells) in self._layout.short_widths or (len(cells) > width and not any(cells[width:])):
             cells[:] = (cells + [""] * width)[:width]

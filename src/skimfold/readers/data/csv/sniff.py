@@ -132,7 +132,7 @@ def _could_be_header(cells: Sequence[str]) -> bool:
 
 
 def _is_clearly_header(cells: Sequence[str], body: Sequence[list[str]], line: str, separator: str) -> bool:
-    """Short labels that never recur below, over some column of figures or categories that they are plainly not of."""
+    """Whether the cells are short labels that never recur below, and one heads a column of numbers or categories."""
     if len(body) < _MIN_UNNAMED_ROWS or f"{separator} " in line or not all(map(_LABEL.fullmatch, cells)):
         return False
     columns = list(zip(cells, zip(*body, strict=True), strict=False))

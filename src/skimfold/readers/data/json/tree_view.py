@@ -29,7 +29,7 @@ _MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times
 _MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
 _PIECE_CHARS = 300
 _TOKENS_PER_PIECE = 60
-_MAX_TELLING_PIECES = 3  # that come before the rest of the document
+_MAX_BEST_PIECES = 3  # that come before the rest of the document
 
 
 class _Branch(NamedTuple):
@@ -113,7 +113,7 @@ class TreeView:
             else:
                 rank = Rank.SHAPE if branch.depth < 2 else Rank.DETAIL
             words = f"{branch.pointer or 'top level'}: {', '.join(map(self._member_words, group))}"
-            yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth before length
+            yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth first
 
     def _long_strings(self, node: Node, pointer: str) -> Iterator[Entry]:
         for member in filter(is_long_string, node.members):
@@ -191,13 +191,13 @@ def piece_entries(document: Document, member: Member, pointer: str, budget: int)
     room, offsets = max(1, budget // _TOKENS_PER_PIECE), range(member.start, member.stop, _PIECE_CHARS)
     scores = {} if member.large else _scores(document, member)
     ends = [offset for pair in zip(offsets[:room], reversed(offsets), strict=False) for offset in pair]
-    telling = sorted(scores, key=lambda offset: -scores[offset])[:_MAX_TELLING_PIECES]
-    chosen = list(dict.fromkeys([*telling, *ends]))[:room]
+    best = sorted(scores, key=lambda offset: -scores[offset])[:_MAX_BEST_PIECES]
+    chosen = list(dict.fromkeys([*best, *ends]))[:room]
     line, column = document.source.position(member.start)
-    entries = [Entry(Rank.ODD if telling else Rank.EXTRA, "long string", [Note(f"pieces of {pointer}:")], -1)]
+    entries = [Entry(Rank.ODD if best else Rank.EXTRA, "long string", [Note(f"pieces of {pointer}:")], -1)]
     for offset in sorted(chosen):
         start, stop = (column + at - member.start for at in (offset, min(offset + _PIECE_CHARS, member.stop)))
-        rank = Rank.ODD if offset in telling else Rank.EXTRA
+        rank = Rank.ODD if offset in best else Rank.EXTRA
         entries.append(Entry(rank, "", [Row(line, columns=(start, stop))], chosen.index(offset)))
     return entries
 

@@ -69,7 +69,7 @@ class Column(NamedTuple):
     def at(self, positions: Sequence[int]) -> "Column":
         return Column([self.values[at] for at in positions], [self.owners[at] for at in positions], self.batch)
 
-    def holding(self, values: Sequence[Any]) -> "Column":
+    def with_values(self, values: Sequence[Any]) -> "Column":
         """Other values of the same rows."""
         return Column(values, self.owners, self.batch)
 

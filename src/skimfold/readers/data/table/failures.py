@@ -15,7 +15,7 @@ _STATUS_KEYS = ("status", "state", "outcome", "result", "conclusion", "action", 
 _SUCCESS_KEYS = ("ok", "success", "passed")
 _ERROR_KEYS = ("error", "errors", "err", "exception", "exc_info", "traceback", "failure", "failuremessages")
 _MESSAGE_KEYS = ("message", "msg", "@m", "@mt", "event", "text", "reason", "detail", "stack", *_ERROR_KEYS)
-_GRAVE_WORDS = ("fatal", "critical", "crit", "panic", "emerg", "emergency", "alert")
+_FATAL_WORDS = ("fatal", "critical", "crit", "panic", "emerg", "emergency", "alert")
 _FAILING_WORDS = ("error", "err", "errored", "severe", "fail", "failed", "failure", "crashed", "fatal", "panic")
 _ERROR_LEVEL, _FATAL_LEVEL = 50, 60  # as pino and bunyan number them
 _NO_ERROR: tuple[Any, ...] = (MISSING, None, False, "", [], {}, "false", "False", "0", "null", "none", "None")
@@ -35,7 +35,7 @@ def _one_of(words: Sequence[str]) -> str:
 LEVEL_KEY = re.compile(rf'"{_one_of(_LEVEL_KEYS)}"\s*:', re.IGNORECASE)
 # The same signs in JSON that has not been decoded, in lower case.
 MENTION = re.compile(
-    rf'"(?:{_one_of(_LEVEL_KEYS + _STATUS_KEYS)}"\s*:\s*"{_one_of(_GRAVE_WORDS + _FAILING_WORDS)}"'
+    rf'"(?:{_one_of(_LEVEL_KEYS + _STATUS_KEYS)}"\s*:\s*"{_one_of(_FATAL_WORDS + _FAILING_WORDS)}"'
     rf'|{_one_of(_SUCCESS_KEYS)}"\s*:\s*false'
     rf'|{_one_of(_ERROR_KEYS)}"\s*:\s*(?:"[^"]|[\[{{]\s*[^\]}}\s]))'
 )
@@ -48,7 +48,7 @@ class Failure:
     record: Record
     inner: str  # the pointer from the row to the object that failed
     words: str
-    grave: bool
+    fatal: bool
     count: int = 0
 
 
@@ -61,9 +61,9 @@ class Failures:
         self._seen: set[int] = set()  # the objects of this batch, which may fail by several keys
 
     def ranked(self) -> list[Failure]:
-        """The gravest and the rarest first, and one of each family before a second of any."""
+        """The fatal and the rarest first, and one of each family before a second of any."""
         keyed = [
-            ((turn, not failure.grave, self._family_sizes[family]), failure)
+            ((turn, not failure.fatal, self._family_sizes[family]), failure)
             for family, kinds in self._families.items()
             for turn, failure in enumerate(sorted(kinds.values(), key=lambda failure: failure.count))
         ]
@@ -88,17 +88,17 @@ class Failures:
         if len(said) == 1 and key.lower() in _LEVEL_KEYS:  # a log record with its message under some other name
             said["record"] = row
         quoted = [f"{name} {quote(what, _MAX_MESSAGE_CHARS)}" for name, what in list(said.items())[:_MAX_QUOTED_KEYS]]
-        grave = value.lower() in _GRAVE_WORDS if isinstance(value, str) else value == _FATAL_LEVEL
-        kind = f"{grave} {_VARIABLE.sub('', ' '.join(quoted))}"
+        fatal = value.lower() in _FATAL_WORDS if isinstance(value, str) else value == _FATAL_LEVEL
+        kind = f"{fatal} {_VARIABLE.sub('', ' '.join(quoted))}"
         family = kind if "record" in said else " ".join(kind.split()[:_FAMILY_WORDS])
-        if family not in self._families and len(self._families) >= _MAX_FAMILIES * (2 if grave else 1):
+        if family not in self._families and len(self._families) >= _MAX_FAMILIES * (2 if fatal else 1):
             return
         kinds = self._families.setdefault(family, {})
         self._family_sizes[family] += 1
         if kind not in kinds and len(kinds) < _MAX_KINDS_OF_A_FAMILY:
             record = batch.record(owner)
             record = record._replace(label=label_of(parent) or record.label)
-            kinds[kind] = Failure(record, _path_to(parent, row) or "", ", ".join(quoted), grave)
+            kinds[kind] = Failure(record, _path_to(parent, row) or "", ", ".join(quoted), fatal)
         if kind in kinds:
             kinds[kind].count += 1
 
@@ -110,7 +110,7 @@ def _failing(key: str, values: Sequence[Any]) -> list[bool]:
         return [value is False for value in values]
     if key not in _LEVEL_KEYS and key not in _STATUS_KEYS:
         return []
-    words = _FAILING_WORDS + _GRAVE_WORDS if key in _LEVEL_KEYS else _FAILING_WORDS
+    words = _FAILING_WORDS + _FATAL_WORDS if key in _LEVEL_KEYS else _FAILING_WORDS
     failing: list[Any] = [word for word in set(filter(str.__instancecheck__, values)) if word.strip().lower() in words]
     if key == "level" and all(type(value) is int and value % 10 == 0 for value in values):
         failing += [_ERROR_LEVEL, _FATAL_LEVEL]

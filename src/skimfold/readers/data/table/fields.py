@@ -10,7 +10,7 @@ from typing import Any
 from skimfold.readers.data.quoting import MISSING, name_of
 from skimfold.readers.data.table.batch import MAX_BATCH_ROWS, Column
 from skimfold.readers.data.table.failures import Failures
-from skimfold.readers.data.table.measures import Repeats, Tally
+from skimfold.readers.data.table.measures import Duplicates, Tally
 from skimfold.readers.data.table.scalars import Numbers, Strings
 
 MAX_FIELDS = 300
@@ -28,7 +28,7 @@ _KINDS = {
     dict: "object",
 }
 _IDENTIFYING = re.compile(r"(?:id|key|sku|token|email|serial|hash|ref|code|number|no|name)$", re.IGNORECASE)
-_MIN_LONG_NUMBER = 10**11  # numbers this long do not meet by chance
+_MIN_LONG_NUMBER = 10**11  # numbers this long are not equal by chance
 _MAX_IDENTIFYING_FIELDS = 6  # each keeps a set of the values it has seen
 _MAX_TUPLE_LENGTH = 32
 _MIN_MAP_KEYS = 24  # objects with this many keys between them, each in few, are keyed by data
@@ -55,7 +55,7 @@ class Field:
         self.numbers = Numbers()
         self.strings: Strings | None = None
         self.sizes = Numbers()  # of arrays
-        self.repeats: Repeats | None = None
+        self.duplicates: Duplicates | None = None
         self.children: dict[str | int | None, Field] = {}  # None stands for every member
         self._profile = profile
         self._is_first = is_first
@@ -98,11 +98,11 @@ class Field:
     def _add_identifiers(self, column: Column) -> None:
         is_first_batch, profile = self.kinds.total <= MAX_BATCH_ROWS, self._profile
         has_room = is_first_batch and profile.identifying_count < _MAX_IDENTIFYING_FIELDS
-        if self.repeats is None and has_room and self._looks_identifying(column.values):
+        if self.duplicates is None and has_room and self._looks_identifying(column.values):
             profile.identifying_count += 1
-            self.repeats = Repeats()
-        if self.repeats:
-            self.repeats.add(column)
+            self.duplicates = Duplicates()
+        if self.duplicates:
+            self.duplicates.add(column)
 
     def _looks_identifying(self, values: Sequence[Any]) -> bool:
         """Whether values that are nearly all different are meant to be, and not so by chance."""
@@ -114,9 +114,9 @@ class Field:
             return False
         if self._is_first or _IDENTIFYING.search(self.name):
             return True
-        if strings and strings.reading != "number":
+        if strings and strings.parsed_as != "number":
             low, high = strings.lengths.spread.quantiles(0.1, 0.9)
-            return strings.reading == "text" and low == high
+            return strings.parsed_as == "text" and low == high
         low, high = numbers.spread.quantiles(0.1, 0.9) if numbers.spread.total else (0, 0)
         return high - low < 2 * len(values) or low > _MIN_LONG_NUMBER
 
@@ -140,7 +140,7 @@ class Field:
             if earlier > 0:  # the key first appears in this batch
                 child.kinds.counts["missing"] = child.kinds.total = earlier
                 child.kinds.examples["missing"] = [self.kinds.examples["object"][0]._replace(quoted="")]
-            child.add(parents.holding(values))
+            child.add(parents.with_values(values))
             if not self.name.endswith("properties"):  # in a schema, a key named "error" is no error
                 self._profile.failures.add(key, values, parents)
 
@@ -155,7 +155,7 @@ class Field:
         for index in range(self._tuple_length):
             long_enough = column.where(size > index for size in sizes)
             if long_enough.values and (child := self._child(index)):
-                child.add(long_enough.holding([array[index] for array in long_enough.values]))
+                child.add(long_enough.with_values([array[index] for array in long_enough.values]))
 
     def _usual_tuple_length(self, arrays: Sequence[list[Any]], sizes: list[int]) -> int:
         """The length of arrays in which each position has its own meaning, or 0."""

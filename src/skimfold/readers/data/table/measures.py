@@ -12,7 +12,7 @@ MAX_UNIQUE_VALUES = 100_000  # repeats are sought among this many values of a fi
 _MAX_EXAMPLES = 3
 _MAX_EXTREMES = 12
 _MAX_SAMPLE = 8192
-_THINNING = 11  # a prime that few periods in data share
+_THINNING = 11  # the sample keeps every 11th value when full; a prime, so that periodic data does not bias it
 _MAX_FLOAT = 1e300  # differences between such numbers are still finite
 
 
@@ -46,7 +46,7 @@ def _clamped(number: float) -> float:
     return float(max(-_MAX_FLOAT, min(_MAX_FLOAT, number)))
 
 
-class Spread:
+class Distribution:
     """The lowest and highest values, and an even sample of all. `scale` turns a key into a number."""
 
     def __init__(self, scale: Callable[[Any], float] = _clamped) -> None:
@@ -83,7 +83,7 @@ def _merged(
     return sorted(kept + found, key=itemgetter(0), reverse=reverse)[:_MAX_EXTREMES]
 
 
-class Repeats:
+class Duplicates:
     """Values that occur twice in a field that looks unique. Gives up once there are too many for that."""
 
     def __init__(self) -> None:

@@ -9,17 +9,17 @@ from operator import is_, is_not
 from typing import Any, Literal
 
 from skimfold.readers.data.table.batch import MAX_BATCH_ROWS, Column
-from skimfold.readers.data.table.measures import MAX_DISTINCT, Spread, Tally
+from skimfold.readers.data.table.measures import MAX_DISTINCT, Distribution, Tally
 from skimfold.readers.data.table.spelling import DateStyle, NumberStyle, seconds_of
 
-Reading = Literal["number", "date", "text"]
+ParsedType = Literal["number", "date", "text"]
 
 MAX_LISTED_VALUES = 8
 
 _MAX_COMPARED_CHARS = 200  # longer strings are told apart by their start
 _SNIFFED_VALUES = 200
-_FORMAT_SHARE = 0.9  # below this, a way of blurring is given up
-_READING_SHARE = 0.7  # of the strings must spell numbers or dates for the field to be read so
+_FORMAT_SHARE = 0.9  # a mask is given up when its usual forms cover less than this
+_PARSED_SHARE = 0.7  # of the strings must spell numbers or dates for the field to be read so
 
 _DIGITS, _LOWER, _UPPER = string.digits.encode(), string.ascii_lowercase.encode(), string.ascii_uppercase.encode()
 _BEYOND_ASCII = bytes(range(128, 256))
@@ -39,7 +39,7 @@ def _without(characters: bytes) -> Callable[[bytes], list[bytes]]:
     return lambda lines: lines.translate(None, characters).split(b"\n")
 
 
-# Ways to blur values, one a line, so that those of one format become equal.
+# Masks that make values of one format equal. Each takes the values as lines.
 _FORMS = {
     "pattern": _patterns,
     "wording": _without(_DIGITS),
@@ -53,7 +53,7 @@ MAX_USUAL_FORMS = {"pattern": 6, "wording": 40, "punctuation": 4, "not hex": 1}
 class Numbers:
     def __init__(self) -> None:
         self.values = Tally()
-        self.spread = Spread()
+        self.spread = Distribution()
         self.fractions = Tally()  # keyed by whether a value has one; gathered while most have none
 
     def add(self, numbers: Sequence[float], column: Column) -> None:
@@ -68,15 +68,15 @@ class Strings:
     def __init__(self, first: Sequence[str]) -> None:
         sample = first[:: 1 + len(first) // _SNIFFED_VALUES]
         self._number_style, self._date_style = NumberStyle(sample), DateStyle(sample)
-        self.reading: Reading = "text"
+        self.parsed_as: ParsedType = "text"
         if _nearly_all(list(map(self._number_style.parse, sample))):
-            self.reading = "number"
+            self.parsed_as = "number"
         elif _nearly_all(self._date_style.parse_all(sample)):
-            self.reading = "date"
+            self.parsed_as = "date"
         self.total = 0
         self.numbers = Numbers()
-        self.dates = Spread(seconds_of)
-        self.misfits = Tally()  # strings that are not of the field's reading
+        self.dates = Distribution(seconds_of)
+        self.invalid = Tally()  # strings that are not of the field's type
         self.values = Tally()
         self.forms = {name: Tally() for name in _FORMS}
         self.lengths = Numbers()
@@ -88,7 +88,7 @@ class Strings:
 
     def add(self, column: Column) -> None:
         self.total += len(column.values)
-        if self.reading == "number":
+        if self.parsed_as == "number":
             self.numbers.add(*self._fitting(self._number_style.parse_all(column.values), column))
             return
         lengths = list(map(len, column.values))
@@ -98,16 +98,16 @@ class Strings:
         values = column.values
         if max(lengths) > _MAX_COMPARED_CHARS:
             values = [value[:_MAX_COMPARED_CHARS] for value in values]
-        if self.reading == "date":
+        if self.parsed_as == "date":
             self.dates.add(*self._fitting(self._date_style.parse_all(values), column))
         self._add_forms(values, column)
 
     def _fitting(self, parsed: list[Any], column: Column) -> tuple[list[Any], Column]:
-        """The values that parsed, and their column. The others are tallied as misfits."""
+        """The values that parsed, and their column. The others are tallied as invalid."""
         if None not in parsed:
             return parsed, column
-        misfits = column.where(map(is_, parsed, repeat(None)))
-        self.misfits.add([value[:_MAX_COMPARED_CHARS] for value in misfits.values], misfits)
+        invalid = column.where(map(is_, parsed, repeat(None)))
+        self.invalid.add([value[:_MAX_COMPARED_CHARS] for value in invalid.values], invalid)
         flags = list(map(is_not, parsed, repeat(None)))
         return list(compress(parsed, flags)), column.where(flags)
 
@@ -138,7 +138,7 @@ class Strings:
 
 
 def _nearly_all(parsed: list[Any]) -> bool:
-    return len(parsed) - parsed.count(None) >= _READING_SHARE * len(parsed)
+    return len(parsed) - parsed.count(None) >= _PARSED_SHARE * len(parsed)
 
 
 def _as_lines(values: Sequence[str]) -> bytes:

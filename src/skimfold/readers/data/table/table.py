@@ -30,8 +30,8 @@ class Table:
         """Takes in the last rows and frees what only more rows would need, as a document may hold many tables."""
         self._flush()
         for field in self.profile.root.walk():
-            if field.repeats:
-                field.repeats.forget()
+            if field.duplicates:
+                field.duplicates.forget()
 
     def _flush(self) -> None:
         batch, self._pending = self._pending, Batch()

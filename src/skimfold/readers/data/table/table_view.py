@@ -12,17 +12,17 @@ from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows
 from skimfold.readers.data.table.batch import Record
 from skimfold.readers.data.table.failures import Failure
 from skimfold.readers.data.table.fields import ABSENT_KINDS, MAX_FIELD_DEPTH, MAX_FIELDS, Field
-from skimfold.readers.data.table.measures import Spread, Tally
-from skimfold.readers.data.table.outliers import Oddity, find_oddities
+from skimfold.readers.data.table.measures import Distribution, Tally
+from skimfold.readers.data.table.outliers import Outlier, find_outliers
 from skimfold.readers.data.table.scalars import MAX_LISTED_VALUES, Numbers, Strings
 from skimfold.readers.data.table.table import MAX_LISTED_ROWS, Table
 
-_FIRST_FEW = 8  # oddities, failures or matches that come before the fields
+_FIRST_FEW = 8  # outliers, failures or matches that come before the fields
 _TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
-_TOKENS_PER_ODDITY = 100
+_TOKENS_PER_OUTLIER = 100
 _TOKENS_PER_FAILURE = 50
 _TOKENS_PER_LINE = 30  # of one row
-_MAX_ODDITIES_OF_A_ROW = 4
+_MAX_ROW_OUTLIERS = 4
 _NAMES_PER_NOTE = 25
 _MIN_RECORD_LINES = 4
 _MAX_RECORD_LINES = 24
@@ -60,14 +60,14 @@ class TableView:
     def entries(self) -> list[Entry]:
         if self.request.detail == "names":
             return [*self._names(self._fields), *self._failures([]), *self._matches()]
-        oddities = find_oddities(self._all_fields)
+        outliers = find_outliers(self._all_fields)
         return [
             *self._described_fields(),
             *self._limits(),
-            *self._oddities(oddities),
-            *self._failures(oddities),
+            *self._outliers(outliers),
+            *self._failures(outliers),
             *self._matches(),
-            *self._rows({oddity.example.record for oddity in oddities}),
+            *self._rows({outlier.example.record for outlier in outliers}),
         ]
 
     def _described_fields(self) -> Iterator[Entry]:
@@ -92,19 +92,19 @@ class TableView:
         if self.table.profile.incomplete:
             words = f"fields past the first {MAX_FIELDS} or over {MAX_FIELD_DEPTH} deep were not examined"
             yield note(Rank.HEADING, "warning", words)
-        if repeats := next((field.repeats for field in self._fields if field.repeats and field.repeats.cut), None):
-            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {repeats.total} rows only")
+        if cut := next((field.duplicates for field in self._fields if field.duplicates and field.duplicates.cut), None):
+            yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {cut.total} rows only")
 
-    def _oddities(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
-        by_row: dict[Record, list[Oddity]] = {}
-        for oddity in oddities:
-            by_row.setdefault(oddity.example.record, []).append(oddity)
-        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_ODDITY)
+    def _outliers(self, outliers: Sequence[Outlier]) -> Iterator[Entry]:
+        by_row: dict[Record, list[Outlier]] = {}
+        for outlier in outliers:
+            by_row.setdefault(outlier.example.record, []).append(outlier)
+        room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_OUTLIER)
         for position, (record, found) in enumerate(islice(by_row.items(), room)):
-            is_label = any(record.label.startswith(f"{oddity.field} ") for oddity in found)
+            is_label = any(record.label.startswith(f"{outlier.field} ") for outlier in found)
             where = self.anchor(record) if is_label else self._where(record)
-            more = "; …" if len(found) > _MAX_ODDITIES_OF_A_ROW else ""
-            words = f"odd {where}: {'; '.join(map(_odd_words, found[:_MAX_ODDITIES_OF_A_ROW]))}{more}"
+            more = "; …" if len(found) > _MAX_ROW_OUTLIERS else ""
+            words = f"odd {where}: {'; '.join(map(_odd_words, found[:_MAX_ROW_OUTLIERS]))}{more}"
             yield note(Rank.ODD if position < _FIRST_FEW else Rank.DETAIL, "odd row", words, position)
         if len(by_row) > room:
             yield note(Rank.DETAIL, "", f"{plural(len(by_row) - room, 'more odd row')}; raise budget", room)
@@ -114,12 +114,12 @@ class TableView:
         anchor += inner if anchor.startswith("/") else ""
         return f"{anchor} ({record.label})" if record.label and not isinstance(record.key, str) else anchor
 
-    def _failures(self, oddities: Sequence[Oddity]) -> Iterator[Entry]:
+    def _failures(self, outliers: Sequence[Outlier]) -> Iterator[Entry]:
         failures = self.table.profile.failures
         ranked = failures.ranked()
         room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_FAILURE)
         if not self._is_report:
-            named = {oddity.example.record for oddity in oddities[:_FIRST_FEW]}
+            named = {outlier.example.record for outlier in outliers[:_FIRST_FEW]}
             ranked, room = [failure for failure in ranked if failure.record not in named], _MAX_PLAIN_FAILURES
         for position, failure in enumerate(ranked[:room]):
             rank = Rank.URGENT if position < _FIRST_FEW and self._is_report else Rank.SAMPLE
@@ -186,9 +186,9 @@ class TableView:
         return [Note(f"{anchor}: {self.quote(record)}")]
 
 
-def _odd_words(oddity: Oddity) -> str:
-    value = " ".join(filter(None, (oddity.field, oddity.example.quoted)))
-    return f"{value} ({oddity.reason}{f', one of {oddity.count}' if oddity.count > 1 else ''})"
+def _odd_words(outlier: Outlier) -> str:
+    value = " ".join(filter(None, (outlier.field, outlier.example.quoted)))
+    return f"{value} ({outlier.reason}{f', one of {outlier.count}' if outlier.count > 1 else ''})"
 
 
 def describe(field: Field, *, typed: bool) -> str:
@@ -212,8 +212,8 @@ def _main_kind(field: Field, kind: str, typed: bool) -> str:
     if kind == "array":
         low, high = field.sizes.spread.lowest[0][0], field.sizes.spread.highest[0][0]
         return f"array of {low}" if low == high else f"array of {low} to {high}"
-    repeats = field.repeats
-    unique = bool(repeats and not repeats.examples and 1 < repeats.total == field.kinds.counts[kind])
+    duplicates = field.duplicates
+    unique = bool(duplicates and not duplicates.examples and 1 < duplicates.total == field.kinds.counts[kind])
     if kind == "number":
         words = f"number {_numbers(field.numbers, unique)}"
     elif kind == "string" and field.strings:
@@ -232,22 +232,22 @@ def _numbers(numbers: Numbers, unique: bool) -> str:
     return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{spread.quantiles(0.5)[0]:.10g}"
 
 
-def _range(spread: Spread) -> str:
+def _range(spread: Distribution) -> str:
     low, high = (extremes[0][1].quoted.strip('" ') for extremes in (spread.lowest, spread.highest))
     return low if low == high else f"{low} to {high}"
 
 
 def _strings(strings: Strings, typed: bool, unique: bool) -> str:
-    misfits = f"; {strings.misfits.total} other" if strings.misfits.total else ""
-    if misfits and strings.misfits.total > len(strings.misfits.counts):
-        misfits += f" ({_common(strings.misfits, _COMMON_OF_MANY)})"
+    invalid = f"; {strings.invalid.total} other" if strings.invalid.total else ""
+    if invalid and strings.invalid.total > len(strings.invalid.counts):
+        invalid += f" ({_common(strings.invalid, _COMMON_OF_MANY)})"
     if strings.numbers.spread.total:
-        return f"{'numeric string' if typed else 'number'} {_numbers(strings.numbers, unique)}{misfits}"
+        return f"{'numeric string' if typed else 'number'} {_numbers(strings.numbers, unique)}{invalid}"
     if strings.dates.total:
-        return f"date {_range(strings.dates)}{misfits}"
+        return f"date {_range(strings.dates)}{invalid}"
     values, lengths = strings.values, strings.lengths.spread
     if not lengths.total:
-        return f"text{misfits}"
+        return f"text{invalid}"
     if not values.full and (values.total >= 2 * len(values.counts) or values.total == 1):
         few = len(values.counts) <= 2 * MAX_LISTED_VALUES
         return f"text {_common(values, MAX_LISTED_VALUES if few else _COMMON_OF_MANY)}"

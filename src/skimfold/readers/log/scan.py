@@ -10,52 +10,52 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from skimfold.core.text import Block, Text
-from skimfold.readers.log.cues import ALARM_WORDS, ALARMS, GRAVE_WORDS, Cue, cues_of
+from skimfold.readers.log.cues import ALARM_WORDS, ALARMS, FATAL_WORDS, Cue, cues_of
 from skimfold.readers.log.lines import template_of, words_of
 
 _MAX_NEW_PER_BLOCK = 150  # with more new templates than this, being new says little and words must find the errors
 _MAX_TEMPLATE_BYTES = 16 << 20  # held in all
 _ENTRY_BYTES = 100  # what a table entry costs besides its key
 _RETRY_BLOCKS = 16  # how often counting is tried again in text where hardly a line repeats
-_MAX_FINDS = 1500  # of each grade
+_MAX_HITS = 1500  # of each grade
 _MAX_HITS_PER_TERM = 20
 _MAX_KEPT_BYTES = 1000  # a longer line is read again if it is chosen
 _MAX_WINDOWS = 24
 _MAX_SINGLES = 400
 _LINES_BEFORE, _LINES_AFTER = 12, 60
 
-_ASKED, _GRAVE, _ALARM, _TROUBLE, _PLAIN = range(5)
+_ASKED, _FATAL, _ALARM, _TROUBLE, _PLAIN = range(5)
 
 
-class Survey(NamedTuple):
+class Scan(NamedTuple):
     templates: Counter[bytes]
     undercounted: bool
-    windows: list[range]  # lines around the most telling finds
-    lines: dict[int, str | None]  # the other finds, with their text if it was kept
+    windows: list[range]  # lines around the most important hits
+    lines: dict[int, str | None]  # the other hits, with their text if it was kept
 
 
-class _Find(NamedTuple):
+class _Hit(NamedTuple):
     grade: int
     number: int
     template: bytes | None
     data: bytes | None
 
 
-def survey(text: Text, terms: Sequence[str], check: Callable[[], None]) -> Survey:
-    surveyor = _Surveyor(terms)
+def scan(text: Text, terms: Sequence[str], check: Callable[[], None]) -> Scan:
+    scanner = _Scanner(terms)
     for block in text.blocks:
         check()
-        surveyor.read(block, text.utf8(block))
-    counts = surveyor.templates
-    finds = sorted(surveyor.finds, key=lambda find: (find.grade, counts.get(find.template or b"\n", 1), find.number))
-    common = [find for find in finds if counts[find.template or b"\n"] * 100 > text.line_count]  # for their examples
-    telling = sorted(find.number for find in finds[:_MAX_WINDOWS] if find.grade < _PLAIN)
-    singles = sorted([*finds[:_MAX_SINGLES], *common], key=lambda find: find.number)
-    return Survey(
+        scanner.read(block, text.utf8(block))
+    counts = scanner.templates
+    hits = sorted(scanner.hits, key=lambda hit: (hit.grade, counts.get(hit.template or b"\n", 1), hit.number))
+    common = [hit for hit in hits if counts[hit.template or b"\n"] * 100 > text.line_count]  # for their examples
+    best = sorted(hit.number for hit in hits[:_MAX_WINDOWS] if hit.grade < _PLAIN)
+    singles = sorted([*hits[:_MAX_SINGLES], *common], key=lambda hit: hit.number)
+    return Scan(
         counts,
-        surveyor.undercounted,
-        [range(number - _LINES_BEFORE, number + _LINES_AFTER) for number in telling],
-        {find.number: None if find.data is None else _decode(find.data) for find in singles},
+        scanner.undercounted,
+        [range(number - _LINES_BEFORE, number + _LINES_AFTER) for number in best],
+        {hit.number: None if hit.data is None else _decode(hit.data) for hit in singles},
     )
 
 
@@ -81,10 +81,10 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape").removesuffix("\r")
 
 
-class _Surveyor:
+class _Scanner:
     def __init__(self, terms: Sequence[str]) -> None:
         self.templates: Counter[bytes] = Counter()
-        self.finds: list[_Find] = []
+        self.hits: list[_Hit] = []
         self.undercounted = False
         self._found: set[bytes] = set()
         self._grades: Counter[int] = Counter()
@@ -97,7 +97,7 @@ class _Surveyor:
         self._find_terms(block, data)
         if block.column or b"\n" not in data:  # inside a line that is longer than a block
             if alarm_pattern().search(data[: data.find(b"\n")]):
-                self._add(_Find(_ALARM, block.line, None, None))
+                self._add(_Hit(_ALARM, block.line, None, None))
             if b"\n" not in data:
                 return
             block, data = block._replace(line=block.line + 1), data.partition(b"\n")[2]
@@ -137,8 +137,8 @@ class _Surveyor:
         return counts
 
     def _find_words(self, block: Block, data: bytes) -> None:
-        """Looks for the gravest words on their own when a block has too many errors to consider them all."""
-        for words in (ALARM_WORDS, GRAVE_WORDS) if self._grades[_ALARM] < _MAX_FINDS else (GRAVE_WORDS,):
+        """Looks for the fatal words on their own when a block has too many errors to consider them all."""
+        for words in (ALARM_WORDS, FATAL_WORDS) if self._grades[_ALARM] < _MAX_HITS else (FATAL_WORDS,):
             hits = _lines_found(data, functools.partial(_find_pattern, _pattern(words), data))
             taken = list(islice(hits, _MAX_NEW_PER_BLOCK))
             for offset, line in taken:
@@ -154,7 +154,7 @@ class _Surveyor:
             find = functools.partial(lowered.find, term.encode("utf-8", "replace"))
             for offset, _ in islice(_lines_found(lowered, find), left):
                 self._hits_left[term] -= 1
-                self._add(_Find(_ASKED, block.line + offset, None, None))
+                self._add(_Hit(_ASKED, block.line + offset, None, None))
 
     def _consider(self, number: int, line: bytes) -> None:
         start = line[:_MAX_KEPT_BYTES]
@@ -162,16 +162,16 @@ class _Surveyor:
             return
         cues = cues_of(words_of(_decode(start)).encode("utf-8", "replace"))
         if cues & ALARMS or (line != start and alarm_pattern().search(line)):
-            grade = _GRAVE if Cue.STEP_FAILED in cues or _pattern(GRAVE_WORDS).search(line) else _ALARM
+            grade = _FATAL if Cue.STEP_FAILED in cues or _pattern(FATAL_WORDS).search(line) else _ALARM
         else:
             grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING} else _PLAIN
-        if self._add(_Find(grade, number, template, line if line == start else None)):
+        if self._add(_Hit(grade, number, template, line if line == start else None)):
             self._found.add(template)
 
-    def _add(self, find: _Find) -> bool:
-        self._grades[find.grade] += 1
-        if has_room := self._grades[find.grade] <= _MAX_FINDS:
-            self.finds.append(find)
+    def _add(self, hit: _Hit) -> bool:
+        self._grades[hit.grade] += 1
+        if has_room := self._grades[hit.grade] <= _MAX_HITS:
+            self.hits.append(hit)
         return has_room
 
 
