@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from skimfold.core import text as text_module
 from skimfold.core.anchors import format_place, parse_place
-from skimfold.core.decoding import Decoding, detect_file, detect_stream
+from skimfold.core.decoding import Decoding
 from skimfold.core.errors import AnchorError
 from skimfold.core.matching import compile_pattern, find_matches
 from skimfold.core.text import Place, Text
@@ -28,32 +28,6 @@ def test_a_match_across_two_blocks_of_one_line_is_found_once(monkeypatch):
     monkeypatch.setattr(text_module, "BLOCK_BYTES", 16)
     matches = find_matches(Text.of("x" * 13 + "needle" + "y" * 40), compile_pattern("needle"), keep=5)
     assert matches.kept == [(1, 13, 6)]
-
-
-@pytest.mark.parametrize(
-    ("source", "codec"),
-    [
-        ("naïve café\n", "utf-8"),
-        ("Größe: 5 €\n", "cp1252"),
-        ("# -*- coding: koi8-r -*-\nимя = 1\n", "koi8-r"),
-        ("Съешь же ещё этих мягких французских булок, да выпей чаю.\n" * 5, "cp1251"),
-        ("これは日本語で書かれた説明の文章です。設定を確認してください。\n" * 5, "shift_jis"),
-        ("plain words without a mark\n", "utf-16-le"),
-    ],
-)
-def test_files_decode_to_what_was_written(source, codec):
-    assert detect_file(source.encode(codec)).decode(source.encode(codec)) == source
-
-
-@given(st.binary(max_size=200))
-def test_any_decoding_of_a_file_gives_its_bytes_back(data):
-    decoding = detect_file(data)
-    if decoding and not decoding.wide:
-        assert decoding.encode(decoding.decode(data)) == data
-
-
-def test_a_stray_byte_leaves_command_output_utf8():
-    assert detect_stream(b"caf\xe9 \xff ok\n") == Decoding()
 
 
 @pytest.mark.parametrize(

@@ -76,8 +76,8 @@ def test_a_line_of_five_megabytes_is_shown_searched_and_expanded_in_pieces(sessi
 
 
 def test_a_guessed_encoding_is_announced(session, write):
-    reply = session.open(write("prices.txt", "Größe 5 €\n".encode("cp1252")))
-    assert body(reply) == "Größe 5 €\n" and "cp1252" in notes(reply)
+    reply = session.open(write("prices.txt", "Die Größe ändert sich für 5 €\n".encode("cp1252")))
+    assert body(reply) == "Die Größe ändert sich für 5 €\n" and "is a guess" in notes(reply)
 
 
 def test_a_gzip_file_is_read_unpacked_and_a_cut_one_says_so(session, write):

@@ -4,6 +4,9 @@ import codecs
 import re
 from dataclasses import dataclass
 
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import shorten
+
 # Longest first: the UTF-32 mark starts with the UTF-16 one.
 _BOMS = {
     "utf-32-le": codecs.BOM_UTF32_LE,
@@ -12,14 +15,12 @@ _BOMS = {
     "utf-16-le": codecs.BOM_UTF16_LE,
     "utf-16-be": codecs.BOM_UTF16_BE,
 }
-_COOKIE = re.compile(
-    rb"\A(?:[^\r\n]{0,200}(?:\r\n?|\n))??[ \t\f]*(?:#|//|/\*|--|;|%|<\?xml)[^\r\n]{0,200}?coding[:=][ \t\"']*([-\w.]+)"
-)
-# Their bytes mean something only after an earlier shift sequence, so a line cannot be read or spliced alone.
-_UNSPLICEABLE = ("iso2022", "utf-7", "hz", "utf-16", "utf-32", "utf-8-sig", "unicode", "raw-", "idna", "punycode")
+# In these, what a byte means depends on an earlier escape, so a line cannot be read or replaced alone.
+_STATEFUL = re.compile(r"iso2022.*|utf-7|hz|utf-16|utf-32|utf-8-sig|.*escape|idna|punycode")
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 _BINARY_MAGIC = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x7fELF")
 _SNIFF_BYTES = 8192
+_MAX_CONTROL_SHARE = 0.05  # text has almost none, and random bytes have 9%
 _STRAY = re.compile("[\ud800-\udfff]")
 
 
@@ -44,7 +45,8 @@ class Decoding:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (f"not UTF-8; read as {self.codec}, which is a guess",) if self.guessed else ()
+        guess = f"not UTF-8; read as {self.codec}, which is a guess that skim_open's encoding overrules"
+        return (guess,) if self.guessed else ()
 
     def decode(self, data: bytes) -> str:
         """Bytes that are not text become lone surrogates, which `encode` turns back."""
@@ -63,81 +65,65 @@ def printable(text: str) -> str:
 
 
 def detect_stream(head: bytes) -> Decoding:
-    """Command output is UTF-8 whatever stray bytes it holds, unless it is plainly UTF-16 or UTF-32."""
-    return _by_mark(head) or _unmarked_utf16(head) or Decoding()
+    """Command output is UTF-8 whatever stray bytes it holds, unless it starts with a byte order mark."""
+    return next((Decoding(codec, bom=True) for codec, mark in _BOMS.items() if head.startswith(mark)), Decoding())
 
 
 def detect_file(data: bytes) -> Decoding | None:
-    """The decoding of a file's bytes (or of its first lines), or None for a binary file."""
-    if found := _by_mark(data) or _unmarked_utf16(data):
-        return found
-    if _is_binary(data[:_SNIFF_BYTES]):
+    """The decoding of a file's bytes (or of its first lines), or None if they are not text."""
+    if is_binary(data):
         return None
-    if found := _by_cookie(data):
-        return found
-    if data.isascii() or _is_mostly_utf8(data):
-        return Decoding()
-    return Decoding(_guess(data), guessed=True)
+    # The library would say the same of these, after an import that takes 0.15 s.
+    if (plain := detect_stream(data)).bom or _is_utf8(data):
+        return plain
+    from bs4 import UnicodeDammit
+
+    codec = codecs.lookup(UnicodeDammit(data, user_encodings=["utf-8"]).original_encoding or "utf-8").name
+    return None if _STATEFUL.fullmatch(codec) else Decoding(codec, guessed=codec != "utf-8")
 
 
-def _by_mark(data: bytes) -> Decoding | None:
-    return next((Decoding(codec, bom=True) for codec, mark in _BOMS.items() if data.startswith(mark)), None)
+def file_text(data: bytes) -> str:
+    """The text of a small file that is only read, in whatever encoding it was saved."""
+    decoding = detect_file(data) or Decoding()
+    return decoding.decode(data[len(decoding.mark) :])
 
 
-def _unmarked_utf16(data: bytes) -> Decoding | None:
+def named_decoding(name: str, data: bytes) -> Decoding:
+    """The decoding that a caller asked for. Raises `UsageError` if it is unknown or cannot read `data`."""
+    try:
+        "".encode(name)  # refuses codecs such as base64, which `lookup` knows too
+        codec = codecs.lookup(name).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        raise UsageError(f"Unknown encoding {shorten(name)!r}. Try utf-8, cp1252, cp1251, shift_jis or gbk.") from None
+    if (marked := detect_stream(data)).bom and marked.codec.startswith(codec):
+        return marked
+    decoding = Decoding(f"{codec}-le" if codec in ("utf-16", "utf-32") else codec)
+    if _STATEFUL.fullmatch(decoding.codec):
+        raise UsageError(f"{codec} cannot be read a line at a time. Convert the file to UTF-8 first.")
+    try:
+        codecs.getincrementaldecoder(decoding.codec)(decoding.errors).decode(data)
+    except UnicodeError:
+        raise UsageError(f"The text is not valid {codec}. Try another encoding.") from None
+    return decoding
+
+
+def is_binary(data: bytes) -> bool:
     head = data[:_SNIFF_BYTES]
-    if len(head) < 8 or 0 not in head:
-        return None
-    for codec, letters, zeros in (("utf-16-le", head[::2], head[1::2]), ("utf-16-be", head[1::2], head[::2])):
-        if zeros.count(0) > 0.7 * len(zeros) and _control_share(letters) < 0.05:
-            return Decoding(codec, guessed=True)
-    return None
-
-
-def _control_share(data: bytes) -> float:
-    return 1 - len(data.translate(None, _CONTROL_BYTES)) / len(data) if data else 0
-
-
-def _is_binary(head: bytes) -> bool:
-    # A real log may hold the odd NUL, so one alone does not decide.
-    return head.startswith(_BINARY_MAGIC) or _control_share(head) > 0.05 or (0 in head and not _is_mostly_utf8(head))
-
-
-def _by_cookie(data: bytes) -> Decoding | None:
-    cookie = _COOKIE.match(data[:1000])
-    if not cookie:
-        return None
-    try:
-        codec = codecs.lookup(cookie[1].decode()).name
-    except LookupError:
-        return None
-    return Decoding(codec) if _round_trips(data, codec) else None
-
-
-def _round_trips(data: bytes, codec: str) -> bool:
-    try:
-        usable = not codec.startswith(_UNSPLICEABLE) and "a\r\n".encode(codec) == b"a\r\n"
-        return usable and data.decode(codec).encode(codec) == data
-    except (UnicodeError, LookupError):
+    if detect_stream(head).bom:
         return False
+    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
+    # A real log may hold the odd NUL, so that decides only beside bytes that are not UTF-8.
+    stray_nul = 0 in head and not _is_utf8(whole_characters(head))
+    return head.startswith(_BINARY_MAGIC) or controls > _MAX_CONTROL_SHARE * len(head) or stray_nul
 
 
-def _is_mostly_utf8(data: bytes) -> bool:
-    """Legacy text forms valid sequences only by chance, so a few stray bytes among many of them are damage."""
-    valid = data.decode("utf-8", "ignore")
-    stray = len(data) - len(valid.encode())
-    return stray * 2 <= len(valid) - len(valid.encode("ascii", "ignore"))
+def whole_characters(head: bytes) -> bytes:
+    """The start of a file without a last character that may be cut in two, which would mislead detection."""
+    return head[: head.rfind(b"\n") + 1] or head.rstrip(bytes(range(128, 256)))
 
 
-def _guess(data: bytes) -> str:
-    western = "cp1252" if _round_trips(data, "cp1252") else "iso8859-1"
-    sample = b"\n".join([line[:2000] for line in data[:4_000_000].splitlines() if not line.isascii()][:300])
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    high = sum(map(len, runs))
-    # Western text has lone accents among ASCII letters. The detector misreads it, and any short text.
-    if high < 8 or high < 1.3 * len(runs):
-        return western
-    from charset_normalizer import from_bytes
-
-    codecs_found = (codecs.lookup(match.encoding).name for match in from_bytes(sample))
-    return next((codec for codec in codecs_found if _round_trips(data, codec)), western)
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.core import jsonc
-from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.decoding import file_text
 from skimfold.core.errors import SettingsError
 from skimfold.core.wording import shorten
 from skimfold.store.expiry import DAY_SECONDS, Limits
@@ -102,11 +102,9 @@ def load_settings(
 def read_text(path: Path) -> str:
     """A small file that a person wrote, in whatever encoding they saved it."""
     try:
-        data = path.read_bytes()
+        return file_text(path.read_bytes())
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
-    decoding = detect_file(data) or Decoding()
-    return decoding.decode(data[len(decoding.mark) :])
 
 
 def read_settings_file(path: Path) -> SettingsFile:

@@ -8,7 +8,7 @@ from support.programs import posix_only
 from support.samples import CART, notes, numbered_lines
 
 from skimfold import Session, SkimError
-from skimfold.operations import patch as patch_module
+from skimfold.operations.patch import patch as patch_module
 
 
 @pytest.fixture
@@ -70,8 +70,8 @@ def test_endings_marks_and_encodings_are_kept(session, opened, before, edit, aft
         (CART + "def empty(): pass\n", {"anchor": "empty", "new_text": "x"}, "L19-20, empty L21"),
         (CART, {"edits": [{"anchor": "L1", "new_text": "x"}, {"anchor": "nothing", "new_text": ""}]}, "Edit 2"),
         (CART, {"edits": [{"anchor": "Cart", "new_text": "x"}, {"anchor": "total", "new_text": ""}]}, "overlap"),
-        (b"# coding: latin-1\nx = 1\n", {"anchor": "L2", "new_text": "x = '日'"}, "cannot hold '日'"),
-        ("é é é ".encode() + b"\xff\n", {"anchor": "L1", "new_text": "e \ufffd"}, "not valid text"),
+        (b"# coding: latin-1\nx = '\xe9'\n", {"anchor": "L2", "new_text": "x = '日'"}, "cannot hold '日'"),
+        ("\ufeffé ".encode() + b"\xff\n", {"anchor": "L1", "new_text": "e \ufffd"}, "not valid text"),
         (gzip.compress(CART.encode(), mtime=0), {"anchor": "L1", "new_text": "x"}, "gzip"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",

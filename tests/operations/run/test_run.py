@@ -67,5 +67,5 @@ def test_a_cwd_that_cannot_be_looked_at_is_refused(session):
         session.run("echo", cwd="x" * 5000)
 
 
-def test_output_taken_for_utf16_says_so(session):
-    assert "utf-16-le, which is a guess" in notes(session.fold(b"a\0b\0c\0d\0e\0"))
+def test_output_with_a_byte_order_mark_is_read_by_it(session):
+    assert "naïve" in session.fold("naïve\n".encode("utf-16")).text

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from skimfold.clients.editing import json_text
 from skimfold.clients.editing.values import Keys, find, replaced
 from skimfold.clients.errors import ConfigError, ParseError
-from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.decoding import detect_stream, is_binary
 
 Format = Literal["json", "toml", "text"]
 
@@ -47,11 +47,10 @@ class Document:
         self.format = format
         self.original = read_bytes(path)
         data = self.original or b""
-        decoding = detect_file(data)
-        # UTF-8 with escapes gives any bytes back, so only a mark or a wide encoding is worth following.
-        self._decoding = decoding if decoding and (decoding.bom or decoding.wide) else Decoding()
+        # UTF-8 with escapes gives any bytes back, so nothing is guessed: only a byte order mark counts.
+        self._decoding = detect_stream(data)
         self.text = self._decoding.decode(data[len(self._decoding.mark) :])
-        if decoding is None or self.encoded() != data:
+        if is_binary(data) or self.encoded() != data:
             raise ConfigError(f"{path}, line 1: not a text file. It was left as it is.")
         try:
             self.value = self._parse(self.text)

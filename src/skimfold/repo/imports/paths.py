@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from skimfold.core.decoding import file_text
 from skimfold.repo.folders import folder_of, folders_above
 
 _MAX_MANIFEST_BYTES = 1 << 20
@@ -55,8 +56,8 @@ class Paths:
         if path not in self._paths:
             return ""
         try:
-            with open(self._folder / path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_MAX_MANIFEST_BYTES)
+            with open(self._folder / path, "rb") as file:
+                return file_text(file.read(_MAX_MANIFEST_BYTES))
         except OSError:
             return ""
 

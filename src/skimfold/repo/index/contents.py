@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from skimfold.core.decoding import detect_file
+from skimfold.core.decoding import is_binary
 from skimfold.readers.code.languages import language_for
 from skimfold.repo.index.extract import Kind
 
@@ -37,7 +37,7 @@ def read_limited(folder: Path, path: str) -> Content:
         stamp = stamp_of(status) if settled else _NO_STAMP
         head = file.read(_SNIFF_BYTES) or b""
         too_large = status.st_size > MAX_TEXT_BYTES and (status.st_size > MAX_CODE_BYTES or not language_for(path))
-        if (too_large or 0 in head) and not detect_file(head):
+        if (too_large or 0 in head) and is_binary(head):
             return Content(b"", stamp, Kind.BINARY)
         return Content(b"", stamp, Kind.TOO_LARGE) if too_large else Content(head + file.readall(), stamp)
 
