@@ -68,6 +68,7 @@ LANGUAGES = (
     Language("toml", "toml", "pipfile cargo.lock poetry.lock uv.lock", comment="#"),
 )
 
+MAX_SHEBANG_CHARS = 200
 BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _BY_FILE_NAME = {name: language for language in LANGUAGES for name in language.file_names.split()}
@@ -85,5 +86,7 @@ def _by_shebang(first_line: str) -> Language | None:
     if not first_line.startswith("#!"):
         return None
     # Any word may be the interpreter: `env` and its options can come first.
-    programs = (re.sub(r"^.*/|[-\d.]*(?:\.exe)?$", "", word) for word in first_line[2:200].lower().split())
+    programs = (
+        re.sub(r"^.*/|[-\d.]*(?:\.exe)?$", "", word) for word in first_line[2:MAX_SHEBANG_CHARS].lower().split()
+    )
     return next((_BY_INTERPRETER[program] for program in programs if program in _BY_INTERPRETER), None)

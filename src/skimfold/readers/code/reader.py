@@ -5,14 +5,13 @@ import re
 
 from skimfold.core.outline import Outline
 from skimfold.core.text import Text
-from skimfold.readers.code.languages import BY_NAME, Language, language_for
+from skimfold.readers.code.languages import BY_NAME, MAX_SHEBANG_CHARS, Language, language_for
 from skimfold.readers.code.parse import grammar
 from skimfold.readers.code.parse.findings import Findings, build_outline
 from skimfold.readers.code.parse.grammar import Parser
 from skimfold.readers.code.parse.recovery import find_with_recovery
 from skimfold.readers.code.parse.source import Source
 
-_FIRST_LINE_CHARS = 200
 _CPP_ONLY = re.compile(
     rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$"
     rb"|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
@@ -26,7 +25,7 @@ _AFTER_INDENT = re.compile(rb"\S.*")
 
 def read_code(text: Text, file_name: str) -> Outline | None:
     """The outline, or None for text in no known language. Raises `UnreadableError` past a limit."""
-    language = language_for(file_name, text.line(1, _FIRST_LINE_CHARS) if text.line_count else "")
+    language = language_for(file_name, text.line(1, MAX_SHEBANG_CHARS) if text.line_count else "")
     if language is None:
         return None
     if not text.line_count:

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -154,7 +153,7 @@ class _Tree:
     def _named(self, captures: Captures, kind: str, extent: Extent) -> Definition:
         owner = captures["owner"][0].byte_range if "owner" in captures else None
         if "declarator" in captures:
-            name, owner, is_function = declared_by(captures["declarator"][0])
+            name, owner, is_function = _declared_by(captures["declarator"][0])
             parts = [name]
             kind = "prototype" if is_function and kind in VALUE_KINDS else kind
         elif "name.end" in captures:
@@ -199,13 +198,8 @@ class _Tree:
         return self._source.skip_space(node.start_byte), self._source.skip_space_back(node.end_byte)
 
 
-class Declared(NamedTuple):
-    name: Extent
-    owner: Extent | None  # the scope in `Cart::total`
-    is_function: bool  # and not a pointer to one
-
-
-def declared_by(node: Node) -> Declared:
+def _declared_by(node: Node) -> tuple[Extent, Extent | None, bool]:
+    """A C declarator's name, its scope as in `Cart::total`, and whether it is a function (not a pointer to one)."""
     is_function, parameters = False, None
     while node.type.endswith("_declarator") and node.named_child_count:
         if node.type not in _WRAPPING_DECLARATORS:
@@ -215,14 +209,14 @@ def declared_by(node: Node) -> Declared:
         node = node.child_by_field_name("declarator") or inner
     if is_function and parameters and _is_test_macro(node, parameters):
         suite, case = parameters.named_children
-        return Declared(case.byte_range, suite.byte_range, True)
+        return case.byte_range, suite.byte_range, True
     start, scope = node.start_byte, None
     while name := node.child_by_field_name("name"):  # qualified names and template specialisations
         scope, node = node.child_by_field_name("scope") or scope, name
     owner = (start, scope.end_byte) if scope else None
     if node.type == "operator_cast" and (cast := node.child_by_field_name("type")):
-        return Declared((node.start_byte, cast.end_byte), owner, True)
-    return Declared(node.byte_range, owner, is_function)
+        return (node.start_byte, cast.end_byte), owner, True
+    return node.byte_range, owner, is_function
 
 
 def _is_test_macro(name: Node, parameters: Node) -> bool:

@@ -135,11 +135,7 @@ class Preprocessor:
                 unclosed.append(_Branches(stop))
             elif unclosed and directive[1] == b"el":
                 unclosed[-1].second = unclosed[-1].second or start
-            elif (
-                unclosed
-                and (last := unclosed.pop()).second
-                and not _is_self_contained(self._code[last.start : last.second])
-            ):
+            elif unclosed and (last := unclosed.pop()).second and not _can_stand(self._code[last.start : last.second]):
                 self._hide(last.second, stop)
 
     def _hide_macros(self, pattern: re.Pattern[bytes]) -> None:
@@ -153,6 +149,6 @@ class Preprocessor:
                 self.modifiers.append(extent)
 
 
-def _is_self_contained(branch: bytearray) -> bool:
+def _can_stand(branch: bytearray) -> bool:
     is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
     return len(branch.split()) > _MAX_FRAGMENT_WORDS or (is_balanced and branch.rstrip()[-1:] in b";},")

@@ -2,9 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from skimfold.core.text import Place, Text
 
@@ -31,12 +30,6 @@ class Source:
     @cached_property
     def _continuation_bytes(self) -> list[int]:
         return [found.start() for found in _NON_ASCII_TAIL.finditer(self.data)]
-
-    def each_line(self, offset: int = 0) -> Iterator[tuple[int, bytes]]:
-        """The lines from an offset on, each with its start and without its ending."""
-        for start, following in pairwise(self.starts):
-            if start >= offset:
-                yield start, self.data[start : following - 1]
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset, hi=self.line_count)

@@ -29,7 +29,7 @@ class _Node:
 
 def scan(source: Source) -> Findings:
     scanner = _Scanner(source)
-    for start, line in source.each_line():
+    for start, line in zip(source.starts, source.data.split(b"\n"), strict=True):
         scanner.feed(start, line.rstrip())
     scanner.close(0)
     return Findings(scanner.found)
