@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, settings_of, tree, user_file
 
-from skimfold.cli.changes import CLIENT_NAMES
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.descriptions.places import Places
 from skimfold.clients.setup.entry import command_line
@@ -44,10 +43,6 @@ def test_all_clients_together_leave_nothing_behind(home, work):
     do("install", "--rule", "project")
     do("uninstall")
     assert tree(home) == tree(work) == {}
-
-
-def test_the_command_line_knows_every_client():
-    assert CLIENT_NAMES.split() == list(CLIENTS)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def test_the_root_confines_paths_and_handles_made_elsewhere(session, write, home
         (".env", ".env"),
         (".env", "service/.env"),
         ("*.pem", "keys/host.pem"),
+        ("*.{pem,key}", "keys/host.key"),
         ("secrets/", "secrets/deep/a.txt"),
         ("./secrets/**", "secrets/a.txt"),
         ("**/secrets/*", "a/secrets/b.txt"),

@@ -10,7 +10,7 @@ def main() -> int:
     # A hook runs around each of an agent's tool calls, so it must not pay for argparse.
     if arguments[:1] == ["--home"] and len(arguments) > 1:
         os.environ["SKIM_HOME"], arguments = arguments[1], arguments[2:]
-    if arguments[:2] in (["hook", "claude-code"], ["hook", "pi"]) and not {"-h", "--help"} & set(arguments):
+    if arguments[:1] == ["hook"] and arguments[1:] and not {"-h", "--help"} & set(arguments):
         _run_hook(arguments[1], arguments[3] if arguments[2:3] == ["--fold-with"] and arguments[3:] else "")
     from skimfold.cli.parser import run
 
@@ -18,8 +18,12 @@ def main() -> int:
 
 
 def _run_hook(client: str, fold_with: str) -> None:
-    """Ends the process. It lives for a moment, and collecting or freeing its objects is a fifth of that."""
-    gc.disable()
+    """Ends the process, unless the client has no adapter: argparse then says which have."""
     from skimfold.clients import hook
 
+    try:
+        __import__(f"{hook.adapter_package(client)}.adapter")
+    except ModuleNotFoundError:
+        return
+    gc.disable()  # the process lives for a moment, and collecting or freeing its objects is a fifth of that
     os._exit(hook.main(client, fold_with))

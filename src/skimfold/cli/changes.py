@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from skimfold.cli import prompts
 from skimfold.cli.printing import plain, warn
+from skimfold.clients.descriptions.known import CLIENTS
+from skimfold.clients.descriptions.places import shown
 from skimfold.core.errors import SkimError, UsageError
 from skimfold.store.home import Home
 
 if TYPE_CHECKING:
     from skimfold.clients.journal.plan import Plan
-
-# Spelt out, since the descriptions are too slow to import for every command. A test keeps the two the same.
-CLIENT_NAMES = "claude-code claude-desktop cursor vscode antigravity codex gemini windsurf zed opencode pi"
 
 
 class _Titled(Protocol):
@@ -34,9 +33,8 @@ def add_change_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_client_option(parser: argparse.ArgumentParser) -> None:
-    names = CLIENT_NAMES.split()
-    summary = f"only this client; may be repeated ({', '.join(names)})"
-    parser.add_argument("--client", action="append", default=[], choices=names, metavar="NAME", help=summary)
+    summary = f"only this client; may be repeated ({', '.join(CLIENTS)})"
+    parser.add_argument("--client", action="append", default=[], choices=list(CLIENTS), metavar="NAME", help=summary)
 
 
 def is_asking(options: argparse.Namespace) -> bool:
@@ -80,8 +78,6 @@ class Changes(Generic[Target]):
             print(f"{verb} {', '.join(target.title for target in self.done)}. Restart any that is running.")
 
     def _preview(self, target: Target) -> bool:
-        from skimfold.clients.descriptions.places import shown
-
         try:
             plan = self.make_plan(target)
         except SkimError as error:

@@ -2,11 +2,12 @@
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.clients import hook
+from skimfold.clients.descriptions.known import CLIENTS
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "hook", "answer one event from a client, given as JSON on standard input")
-    parser.add_argument("client", choices=("claude-code", "pi"), help="who sent the event")
+    parser.add_argument("client", choices=[name for name in CLIENTS if CLIENTS[name].hooks], help="who sent the event")
     parser.add_argument(
         "--fold-with", default="", metavar="COMMAND", help="pipe Claude Code's test and build commands through this"
     )

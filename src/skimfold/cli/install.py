@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from skimfold.cli import prompts
-from skimfold.cli.changes import CLIENT_NAMES, Changes, add_change_options, is_asking
+from skimfold.cli.changes import Changes, add_change_options, is_asking
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.wrap import unwrap_files
+from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.core.errors import UsageError
 from skimfold.store.home import Home
 
@@ -40,13 +41,13 @@ def _install(options: argparse.Namespace) -> int:
     home, cwd = Home.find(), Path.cwd()
     setups = chosen_setups(home, options.client)
     if not setups:
-        raise UsageError(f"No agent client was found. Name one with --client: {', '.join(CLIENT_NAMES.split())}.")
+        raise UsageError(f"No agent client was found. Name one with --client: {', '.join(CLIENTS)}.")
     choices = {setup.profile: Choices(options.rule, options.fold_commands, options.allow_run) for setup in setups}
     changes = Changes[Setup](home, options, lambda setup: plan_install(home, setup, choices[setup.profile], cwd))
     print(_REACH)
     chosen = changes.choose(setups, "Install skimfold in:")
     for setup in (setup for setup in chosen if is_asking(options) and not setup.is_installed(home)):
-        if setup.client.hooks_file and options.fold_commands is None:
+        if setup.client.hooks and setup.client.hooks.can_fold_commands and options.fold_commands is None:
             question = (
                 f"{setup.title} cuts the end off a long failing command. Pipe test and build commands through "
                 "`skimfold fold`? This adds allow rules for `set -o pipefail` and `skimfold fold`."

@@ -1,13 +1,7 @@
 """Questions in a terminal."""
 
-import contextlib
-import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-
-_UP, _DOWN = ("\x1b[A", "\x1bOA", "\xe0H", "k"), ("\x1b[B", "\x1bOB", "\xe0P", "j")
-_ENTER, _CANCEL = ("\r", "\n"), ("\x1b", "q", "\x03", "\x04", "")
-_ESCAPE_WAIT_SECONDS = 0.05  # an arrow key is an escape with more bytes right behind it
+from collections.abc import Sequence
 
 
 def can_ask() -> bool:
@@ -26,50 +20,10 @@ def confirm(question: str, *, default: bool) -> bool:
 
 def checklist(heading: str, labels: Sequence[str]) -> list[int]:
     """The positions that stay ticked. Cancelling gives none."""
-    from rich.live import Live
-    from rich.text import Text
+    import questionary
 
-    ticked, cursor = [True] * len(labels), 0
-
-    def drawing() -> Text:
-        rows = [
-            f"{'>' if at == cursor else ' '} [{'x' if ticked[at] else ' '}] {label}" for at, label in enumerate(labels)
-        ]
-        return Text("\n".join([heading, *rows, "Space ticks, arrows move, Enter confirms, Esc cancels"]))
-
-    with _keys() as read_key, Live(drawing(), auto_refresh=False) as live:
-        while (key := read_key()) not in _ENTER:
-            if key in _CANCEL:
-                return []
-            ticked[cursor] ^= key == " "
-            cursor = (cursor + (key in _DOWN) - (key in _UP)) % len(labels)
-            live.update(drawing(), refresh=True)
-    return [position for position, is_ticked in enumerate(ticked) if is_ticked]
-
-
-@contextlib.contextmanager
-def _keys() -> Iterator[Callable[[], str]]:
-    """Gives a function that waits for one key."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        yield lambda: "\xe0" + msvcrt.getwch() if (key := msvcrt.getwch()) in "\x00\xe0" else key
-    else:
-        import select
-        import termios
-        import tty
-
-        descriptor = sys.stdin.fileno()
-
-        def read_key() -> str:
-            key = os.read(descriptor, 1)
-            if key == b"\x1b" and select.select([descriptor], [], [], _ESCAPE_WAIT_SECONDS)[0]:
-                key += os.read(descriptor, 2)
-            return key.decode("latin-1")
-
-        before = termios.tcgetattr(descriptor)
-        try:
-            tty.setcbreak(descriptor)
-            yield read_key
-        finally:
-            termios.tcsetattr(descriptor, termios.TCSADRAIN, before)
+    choices = [questionary.Choice(label, position, checked=True) for position, label in enumerate(labels)]
+    question = questionary.checkbox(heading, choices, instruction="(Space ticks, Enter confirms, Esc cancels)")
+    for key in ("escape", "q", "c-d"):
+        question.application.key_bindings.add(key)(lambda event: event.app.exit(result=[]))  # type: ignore[union-attr]
+    return list(question.unsafe_ask())

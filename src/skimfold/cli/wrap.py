@@ -9,6 +9,7 @@ from skimfold.cli.changes import Changes, add_change_options
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import plain, plain_lines
 from skimfold.cli.progress import progress_bar
+from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import plural
 from skimfold.store.home import Home
@@ -46,7 +47,6 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _named_files(home: Home, options: argparse.Namespace) -> "list[ServerFile]":
-    from skimfold.clients.descriptions.known import CLIENTS
     from skimfold.clients.setup.targets import file_at
 
     if len(options.client) > 1:

@@ -30,42 +30,17 @@ def main(client: str, fold_with: str = "") -> int:
     return 0
 
 
+def adapter_package(client: str) -> str:
+    """It holds `adapter.answer`, which imports no more than this module does, and `registration.additions`."""
+    return f"skimfold.clients.hooks.{client.replace('-', '_')}"
+
+
 def answer_event(client: str, event: "Json", fold_with: str = "") -> "Json | None":
-    return _for_pi(event) if client == "pi" else _for_claude_code(event, fold_with)
+    adapter = __import__(f"{adapter_package(client)}.adapter", fromlist=["answer"])
+    return adapter.answer(event, fold_with)  # type: ignore[no-any-return]
 
 
-def _for_claude_code(event: "Json", fold_with: str) -> "Json | None":
-    moment, arguments = event["hook_event_name"], event["tool_input"]
-    answer = None
-    match moment, event["tool_name"]:
-        case "PreToolUse", "Read" if _is_large_whole_read(event["cwd"], arguments["file_path"], arguments, "SKIM"):
-            from skimfold.clients.hooks.claude_code.pre_tool import nudge
-
-            answer = nudge(event)
-        case "PreToolUse", "Bash" if fold_with and not arguments.get("run_in_background"):
-            from skimfold.clients.hooks.claude_code.rewrite import piped
-
-            if command := piped(arguments["command"], fold_with):
-                answer = {"updatedInput": arguments | {"command": command}}
-        case "PostToolUse", "Bash" | "Grep" if _is_long(event["tool_response"]):
-            from skimfold.clients.hooks.claude_code.post_tool import fold_response
-
-            if response := fold_response(event):
-                answer = {"updatedToolOutput": response}
-    return answer and {"hookSpecificOutput": {"hookEventName": moment, **answer}}
-
-
-def _for_pi(request: "Json") -> "Json | None":
-    arguments = request["input"]
-    is_plain_read = request["tool"] == "read" and not arguments.get("action")
-    if is_plain_read and not _is_large_whole_read(request["cwd"], arguments["path"], arguments, "PI_SKIM", "SKIM"):
-        return None
-    from skimfold.clients.hooks.pi.requests import answer
-
-    return answer(request)
-
-
-def _is_large_whole_read(folder: str, path: str, arguments: "Json", *prefixes: str) -> bool:
+def is_large_whole_read(folder: str, path: str, arguments: "Json", *prefixes: str) -> bool:
     """`prefixes` name the variables that apply; the first that is set counts."""
 
     def variable(name: str) -> str:
@@ -75,9 +50,3 @@ def _is_large_whole_read(folder: str, path: str, arguments: "Json", *prefixes: s
         return False
     chosen, path = variable("NUDGE_BYTES"), os.path.join(folder, os.path.expanduser(path))
     return os.path.isfile(path) and os.path.getsize(path) > (int(chosen) if chosen.isdecimal() else NUDGE_BYTES)
-
-
-def _is_long(response: "Json") -> bool:
-    texts = [response.get(key) or "" for key in ("stdout", "stderr", "content")]
-    text = "".join(texts) + "\n".join(response.get("filenames") or ())
-    return bool(response.get("persistedOutputPath")) or len(text.encode(errors="replace")) > FOLD_BYTES

@@ -10,7 +10,7 @@ from skimfold.operations.access import Access
 from skimfold.operations.workspace import Workspace
 
 _MAX_NAMED = 3
-# Judging a path costs ten times as much as listing it, so a session remembers the verdicts in each folder.
+# Checking a path against the deny globs costs ten times as much as listing it, so a session caches the answers.
 _verdicts: WeakKeyDictionary[Access, dict[tuple[Path, Path], dict[str, bool]]] = WeakKeyDictionary()
 
 

@@ -1,28 +1,28 @@
 """The form of a client's description."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from skimfold.clients.descriptions import variables as variable_syntax
 from skimfold.clients.descriptions.places import Places, first_existing
-from skimfold.clients.editing.document import Format
 from skimfold.clients.editing.values import table_at
 
+if TYPE_CHECKING:  # every command loads the descriptions, and few edit a file
+    from skimfold.clients.editing.document import Format
 
-@dataclass(frozen=True)
-class Shape:
+
+class Shape(NamedTuple):
     """How a client writes one server."""
 
     variables: variable_syntax.Syntax = variable_syntax.NONE
-    own_keys: Mapping[str, Any] = field(default_factory=dict)  # for skimfold's entry: a type, the opt-out from hiding
-    renamed: Mapping[str, str] = field(default_factory=dict)  # the client's key: the gateway's
-    url_types: Mapping[str, str] = field(default_factory=dict)  # a key that implies a transport
+    own_keys: Mapping[str, Any] = {}  # for skimfold's entry: a type, the opt-out from hiding
+    renamed: Mapping[str, str] = {}  # the client's key: the gateway's
+    url_types: Mapping[str, str] = {}  # a key that implies a transport
     ignored: tuple[str, ...] = ()  # keys that have no effect in this client
     # The client's key: the gateway's, and how many of its units make a second.
-    time_limits: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-    default_limits: Mapping[str, float] = field(default_factory=dict)  # where the client waits longer than the gateway
+    time_limits: Mapping[str, tuple[str, int]] = {}
+    default_limits: Mapping[str, float] = {}  # where the client waits longer than the gateway
     command_is_list: bool = False
     starts_in_workspace_by_cwd: bool = False  # a server of the user's starts there only if its `cwd` says so
     # How a variable reaches a server where the client withholds it: by a list of names, or by naming it in `env`.
@@ -32,8 +32,7 @@ class Shape:
         return next((own for own, usual in self.renamed.items() if usual == gateway_key), gateway_key)
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """Files of standing instructions, in the client's order of preference.
 
     The first that exists gets the rule, since a new file would hide it. If none does, the last is made.
@@ -41,11 +40,10 @@ class Rules:
 
     user: tuple[str, ...] = ()
     project: tuple[str, ...] = ()
-    front_matter: Mapping[str, str] = field(default_factory=dict)  # by name, for files that are skimfold's alone
+    front_matter: Mapping[str, str] = {}  # by name, for files that are skimfold's alone
 
 
-@dataclass(frozen=True)
-class Guards:
+class Guards(NamedTuple):
     """Where a client keeps its permission rules. Sections are dotted paths in any of these files or its config."""
 
     user_files: tuple[str, ...] = ()
@@ -59,21 +57,27 @@ class Guards:
     switch_file: str = ""  # {name: {"enabled": false}}
 
 
-@dataclass(frozen=True)
-class Client:
+class Hooks(NamedTuple):
+    """Where a client's hooks are registered. Their code is the package of its name in `clients/hooks`."""
+
+    file: str
+    format: "Format"
+    can_fold_commands: bool = False
+
+
+class Client(NamedTuple):
     name: str
     title: str
     user_files: tuple[str, ...]  # the first that exists is in force; otherwise the first whose folder does
     project_files: tuple[str, ...]
     markers: tuple[str, ...]  # beside its config file, signs that the client is on this machine
-    format: Format = "json"
+    format: "Format" = "json"
     servers_keys: tuple[tuple[str, ...], ...] = (("mcpServers",),)  # the first that holds servers, or else the last
     projects_key: str = ""  # the user file has servers for single projects under this key, by folder
-    shape: Shape = field(default_factory=Shape)
-    rules: Rules = field(default_factory=Rules)
-    guards: Guards = field(default_factory=Guards)
-    hooks_file: str = ""
-    extension_file: str = ""
+    shape: Shape = Shape()
+    rules: Rules = Rules()
+    guards: Guards = Guards()
+    hooks: Hooks | None = None
     announced_as: str = ""  # a pattern for the start of the name that it gives to servers, if that is not `name`
     hidden_switches: bool = False  # it keeps servers' off switches where no file shows them
 

@@ -1,7 +1,7 @@
 """The clients that skimfold knows. docs/clients.md says how to add one."""
 
 from skimfold.clients.descriptions import variables
-from skimfold.clients.descriptions.client import Client, Guards, Rules, Shape
+from skimfold.clients.descriptions.client import Client, Guards, Hooks, Rules, Shape
 
 _CLAUDE_CODE = Client(
     "claude-code",
@@ -31,7 +31,7 @@ _CLAUDE_CODE = Client(
         tool_pattern=r"mcp__NAME(?:__|$|[|)*])|mcp__\.?\*__(?!\.?\*$)",  # the second: some tools of every server
         disabled_lists=("disabledMcpjsonServers",),
     ),
-    hooks_file="CLAUDE/settings.json",
+    hooks=Hooks("CLAUDE/settings.json", "json", can_fold_commands=True),
 )
 
 _CLAUDE_DESKTOP = Client(
@@ -223,7 +223,7 @@ _PI = Client(
         ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
         ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
-    extension_file="PI/extensions/skimfold.ts",
+    hooks=Hooks("PI/extensions/skimfold.ts", "text"),
 )
 
 CLIENTS = {

@@ -4,8 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skimfold.clients.errors import UnmovableError
 from skimfold.core.wording import shorten
@@ -19,8 +19,7 @@ _GATEWAY_FOLDERS = ("workspaceFolder", "userHome")
 _Rewrite = Callable[[re.Match[str], Path | None], str | None]
 
 
-@dataclass(frozen=True)
-class Syntax:
+class Syntax(NamedTuple):
     pattern: str
     rewrite: _Rewrite
     only_in: tuple[str, ...] = ()  # the keys in which variables count, if not all

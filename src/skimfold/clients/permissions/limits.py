@@ -1,7 +1,6 @@
 """What a client forbids its own Read, Edit and shell tools."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +9,10 @@ from typing import Any
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import all_strings, find, strings_at, table_at
+from skimfold.clients.permissions.claude import path_globs, patterns_for, within
 from skimfold.clients.permissions.files import RulesFile
 
-_RULE = re.compile(r"\s*(\w+)(?:\((.*)\))?\s*", re.DOTALL)
 _DENY_RULES, _SANDBOX = "deny rules for commands", "a sandbox"
-_EVERYTHING = "**"
 
 
 @dataclass
@@ -25,7 +23,7 @@ class Limits:
     projects: set[Path] = field(default_factory=set)  # those that added any of this
 
     def deny(self, glob: str, project: Path | None) -> None:
-        self.denied_paths.append(_within(project, glob) if project else glob)
+        self.denied_paths.append(within(project, glob))
 
 
 def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]) -> Limits:
@@ -48,16 +46,6 @@ def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]
     return limits
 
 
-def _within(folder: Path, glob: str) -> str:
-    """A glob that is relative to a folder, as an absolute one."""
-    if glob.startswith(("//", "~")):
-        return glob
-    glob = glob.removeprefix("./")
-    at_any_depth = "/" not in glob.rstrip("/") and glob != _EVERYTHING
-    base = re.sub(r"[][*\\]", "?", folder.as_posix().rstrip("/"))  # a backslash cannot escape them on Windows
-    return f"{base}/{'**/' * at_any_depth}{glob.lstrip('/')}"
-
-
 def _ignore_file(path: Path, project: Path, limits: Limits) -> None:
     # Exceptions (`!`) are left out: among the rules of other files, one could lift more than it did here.
     for line in map(str.strip, Document(path, "text").text.splitlines()):
@@ -65,36 +53,24 @@ def _ignore_file(path: Path, project: Path, limits: Limits) -> None:
             limits.deny(line, project)
 
 
-def _tool_rules(file: RulesFile, limits: Limits, deny_path: Callable[[str], None]) -> None:
-    """Rules such as `Read(.env)` and `Bash(rm *)`."""
-    for rule in filter(None, map(_RULE.fullmatch, strings_at(file.content, "permissions", "deny"))):
-        if rule[1] == "Read" and not (rule[2] or "").startswith("!"):
-            deny_path(rule[2] or _EVERYTHING)
-        elif rule[1] in ("Bash", "PowerShell", "Shell"):
-            limits.on_commands.add(_DENY_RULES)
-        elif rule[1] in ("Edit", "Write"):
-            limits.on_edits = True
+def _tool_rules(file: RulesFile, limits: Limits) -> None:
+    if list(patterns_for(("Bash", "PowerShell", "Shell"), file.content)):
+        limits.on_commands.add(_DENY_RULES)
+    limits.on_edits = bool(list(patterns_for(("Edit", "Write"), file.content)))
 
 
 def _claude(file: RulesFile, limits: Limits) -> None:
-    def deny_path(glob: str) -> None:
-        if glob.startswith("/") and not glob.startswith("//") and not file.project:
-            # One slash means "beside the settings file", yet people write it for the root. Both stay denied.
-            limits.deny(glob, file.path.parent)
-        limits.deny(_with_drive(glob), file.project)
-
-    _tool_rules(file, limits, deny_path)
+    _tool_rules(file, limits)
+    for pattern in patterns_for(["Read"], file.content):
+        limits.denied_paths += path_globs(pattern, file.project, file.path.parent)
     if find(file.content, ("sandbox", "enabled")):
         limits.on_commands.add(_SANDBOX)
 
 
-def _with_drive(glob: str) -> str:
-    """On Windows, Claude Code writes C:/ as //c/."""
-    return re.sub(r"^//([a-zA-Z])/", r"//\1:/", glob) if os.name == "nt" else glob
-
-
 def _cursor(file: RulesFile, limits: Limits) -> None:
-    _tool_rules(file, limits, lambda glob: limits.deny(glob, None if os.path.isabs(glob) else file.project))
+    _tool_rules(file, limits)
+    for glob in (glob for glob in patterns_for(["Read"], file.content) if not glob.startswith("!")):
+        limits.deny(glob or "**", None if os.path.isabs(glob) else file.project)
     if find(file.content, ("sandbox", "mode")) == "enabled":
         limits.on_commands.add(_SANDBOX)
 

@@ -107,7 +107,7 @@ def _serves_readers(entry: dict[str, Any] | None) -> bool:
 
 
 def _is_plain(entry: Any) -> bool:
-    """Whether an entry starts skimfold with options that can be told apart, unlike those in a shell's script."""
+    """Whether an entry starts skimfold directly. Options inside a shell's script cannot be parsed."""
     return "serve" in command_line(entry) and is_skimfold(entry)
 
 

@@ -1,12 +1,12 @@
 """Plans `install` and `uninstall`."""
 
+import importlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import Places, shown
-from skimfold.clients.hooks.claude_code.registration import claude_hooks, fold_allow_rules
-from skimfold.clients.hooks.pi.extension import extension_source
+from skimfold.clients.hook import adapter_package
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Addition
@@ -42,7 +42,7 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
 
     settle_entries(plan, setup)
     wanted = {profile: _carried_limits(limits, facts["allow_run"])}
-    wanted |= _hooks(plan, setup, facts["fold_commands"]) | _extension(plan, setup)
+    wanted |= _hooks(plan, setup, facts["fold_commands"])
     for draft in dict.fromkeys([*wanted, *plan.open_owned(setup.owner("install"))]):
         draft.settle(setup.owner("install"), wanted.get(draft, []))
     _add_rule(plan, setup, choices.rule, cwd)
@@ -104,26 +104,11 @@ def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
 
 
 def _hooks(plan: Plan, setup: Setup, fold_commands: bool) -> dict[Draft, list[Addition]]:
-    if not setup.client.hooks_file:
+    if not (hooks := setup.client.hooks):
         return {}
-    skim_home = moved_home(plan.home)
-    additions = [
-        Addition("item", ["hooks", event], group, f"hooks.{event} for {group['matcher']}")
-        for event, groups in claude_hooks(program(), skim_home=skim_home, fold_commands=fold_commands).items()
-        for group in groups
-    ]
-    if fold_commands:
-        rules = fold_allow_rules(program(), skim_home)
-        additions += [Addition("item", ["permissions", "allow"], rule, f"permissions.allow: {rule}") for rule in rules]
-    return {plan.open(Places().paths([setup.client.hooks_file])[0], "json"): additions}
-
-
-def _extension(plan: Plan, setup: Setup) -> dict[Draft, list[Addition]]:
-    if not setup.client.extension_file:
-        return {}
-    source = extension_source(program(), moved_home(plan.home))
-    draft = plan.open(Places().paths([setup.client.extension_file])[0], "text")
-    return {draft: [Addition("file", [], source, "the extension that takes over read, grep and long bash output")]}
+    registration = importlib.import_module(f"{adapter_package(setup.client.name)}.registration")
+    draft = plan.open(Places().paths([hooks.file])[0], hooks.format)
+    return {draft: registration.additions(program(), moved_home(plan.home), fold_commands)}
 
 
 def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:

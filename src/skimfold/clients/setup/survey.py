@@ -102,7 +102,7 @@ def _listed(plan: Plan, file: ServerFile) -> list[Server]:
 
 
 def _scope_objection(server: Server, file: ServerFile, around: Surroundings, moving: set[str]) -> str:
-    """To the gateway a project takes in its subfolders, which for the home folder would be all other projects."""
+    """The gateway gives a project's servers to its subfolders too, so the home folder cannot be a project."""
     name, project = server.name, server.project
     if project is None:
         hidden = any(name in around.hiding(folder) for folder in around.projects if Path.home().is_relative_to(folder))

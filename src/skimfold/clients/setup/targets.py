@@ -48,7 +48,7 @@ class Setup:
         return plan.open(self.config, self.client.format)
 
     def open_profile(self, plan: Plan) -> Draft:
-        """Its journal's facts are the record of the setup. It is written first, and removed last."""
+        """The profile's journal also records the setup, so it is written first and removed last."""
         return plan.open(plan.home.profile(self.profile), "json")
 
     def facts(self, home: Home) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from support.hook_events import PASSING_RUN, claude
 from support.programs import SKIMFOLD, posix_only, skimfold
 from support.samples import body
 
-from skimfold.clients.hooks.claude_code.registration import claude_hooks, fold_allow_rules
+from skimfold.clients.hooks.claude_code.registration import additions, claude_hooks
 from skimfold.core.replies import parse_reply
 
 
@@ -79,7 +79,7 @@ def test_the_rewritten_command_keeps_its_exit_code_and_reaches_the_chosen_home(w
     write("run.txt", PASSING_RUN)
     write("pytest", "#!/bin/sh\ncat run.txt\necho 'AssertionError: wrong total' >&2\nexit 3\n").chmod(0o755)
     command = rewritten("./pytest", fold_with)["command"]
-    first, last = (rule.removeprefix("Bash(")[:-1] for rule in fold_allow_rules(SKIMFOLD, home))
+    first, last = (rule.value.removeprefix("Bash(")[:-1] for rule in additions(SKIMFOLD, home, True)[-2:])
     assert command == f"{first}; ./pytest 2>&1 | {last}"
     done = subprocess.run([shutil.which("bash"), "-c", command], capture_output=True, encoding="utf-8")
     assert done.returncode == 3 and "wrong total" in done.stdout and len(done.stdout) < 2000

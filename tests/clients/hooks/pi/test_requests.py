@@ -8,7 +8,7 @@ import pytest
 from support.hook_events import BODY_LINE, LARGE_SOURCE, PASSING_RUN, pi, write_matches
 from support.samples import CART, body
 
-from skimfold.clients.hooks.pi.extension import extension_source
+from skimfold.clients.hooks.pi.registration import additions
 from skimfold.core.replies import parse_reply
 from skimfold.store.expiry import DAY_SECONDS
 
@@ -188,5 +188,5 @@ def test_reads_and_output_that_is_not_whole_are_left_to_pi():
 
 def test_the_extension_names_the_program_as_data():
     program = ['C:\\Program Files\\"odd"\\skimfold.exe']
-    (written,) = re.findall(r"^const PROGRAM = (.*);$", extension_source(program, "/a `home`"), re.MULTILINE)
+    (written,) = re.findall(r"^const PROGRAM = (.*);$", additions(program, "/a `home`", False)[0].value, re.MULTILINE)
     assert json.loads(written) == [*program, "--home", "/a `home`"]

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from skimfold.clients.hooks.claude_code.rewrite import PIPEFAIL
+from skimfold.clients.journal.records import Addition
 
 _TIMEOUT_SECONDS = 30  # after which the client goes on as if there were no hook
 
@@ -24,9 +25,15 @@ def claude_hooks(program: list[str], *, skim_home: str | None, fold_commands: bo
     return {"PreToolUse": before, "PostToolUse": [group("Bash|Grep")]}
 
 
-def fold_allow_rules(program: list[str], skim_home: str | None) -> list[str]:
-    """Rules for the two parts that a rewrite adds. The command itself stays under the user's own rules."""
-    return [f"Bash({PIPEFAIL})", f"Bash({_fold_command(program, skim_home)})"]
+def additions(program: list[str], skim_home: str | None, fold_commands: bool) -> list[Addition]:
+    hooks = claude_hooks(program, skim_home=skim_home, fold_commands=fold_commands)
+    # Allow rules for the two parts that a rewrite adds. The command itself stays under the user's own rules.
+    rules = [f"Bash({PIPEFAIL})", f"Bash({_fold_command(program, skim_home)})"] * fold_commands
+    return [
+        Addition("item", ["hooks", event], group, f"hooks.{event} for {group['matcher']}")
+        for event, groups in hooks.items()
+        for group in groups
+    ] + [Addition("item", ["permissions", "allow"], rule, f"permissions.allow: {rule}") for rule in rules]
 
 
 def with_home(program: list[str], skim_home: str | None) -> list[str]:

@@ -1,0 +1,34 @@
+"""Claude Code's events. Each branch imports what it needs only once there is something to do."""
+
+from skimfold.clients.hook import FOLD_BYTES, is_large_whole_read
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skimfold.clients.hook import Json
+
+
+def answer(event: "Json", fold_with: str) -> "Json | None":
+    moment, arguments = event["hook_event_name"], event["tool_input"]
+    reply = None
+    match moment, event["tool_name"]:
+        case "PreToolUse", "Read" if is_large_whole_read(event["cwd"], arguments["file_path"], arguments, "SKIM"):
+            from skimfold.clients.hooks.claude_code.pre_tool import nudge
+
+            reply = nudge(event)
+        case "PreToolUse", "Bash" if fold_with and not arguments.get("run_in_background"):
+            from skimfold.clients.hooks.claude_code.rewrite import piped
+
+            if command := piped(arguments["command"], fold_with):
+                reply = {"updatedInput": arguments | {"command": command}}
+        case "PostToolUse", "Bash" | "Grep" if _is_long(event["tool_response"]):
+            from skimfold.clients.hooks.claude_code.post_tool import fold_response
+
+            if response := fold_response(event):
+                reply = {"updatedToolOutput": response}
+    return reply and {"hookSpecificOutput": {"hookEventName": moment, **reply}}
+
+
+def _is_long(response: "Json") -> bool:
+    texts = [response.get(key) or "" for key in ("stdout", "stderr", "content")]
+    text = "".join(texts) + "\n".join(response.get("filenames") or ())
+    return bool(response.get("persistedOutputPath")) or len(text.encode(errors="replace")) > FOLD_BYTES
