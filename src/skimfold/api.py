@@ -1,13 +1,15 @@
 """The Python API. Import these names from `skimfold`."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from skimfold.core.errors import SkimError
 from skimfold.core.regions import Detail
-from skimfold.operations.call import Call, Reply
+from skimfold.operations.call import Call
 from skimfold.operations.fold import fold
 from skimfold.operations.tools import TOOLS
 from skimfold.operations.verify import Verdict, verify_file
@@ -16,6 +18,21 @@ from skimfold.operations.workspace import Workspace
 __all__ = ["Reply", "Session", "SkimError", "Verdict"]
 
 StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    exit_code: int | None = None  # of the command, for `run`
+
+    @property
+    def handle(self) -> str | None:
+        """The handle in the first header; None for a reply that is only a note."""
+        found = re.match(r"\[(h[0-9a-f]{6,}) ", self.text)
+        return found[1] if found else None
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Session:
@@ -96,7 +113,8 @@ class Session:
         """A view of output that something else made."""
         with self._workspace.store.spool() as spool:
             spool.write(output if isinstance(output, bytes) else output.encode("utf-8", "replace"))
-            return fold(Call(self._workspace), spool, {"exit_code": exit_code, "query": query, "budget": budget})
+            reply = fold(Call(self._workspace), spool, {"exit_code": exit_code, "query": query, "budget": budget})
+        return Reply(reply.text, reply.exit_code)
 
     def verify(self, path: StrPath) -> Verdict:
         """Checks the promises on one file."""
@@ -117,4 +135,5 @@ class Session:
         arguments = {
             key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in values.items()
         }
-        return tool.invoke(Call(self._workspace), arguments)
+        reply = tool.invoke(Call(self._workspace), arguments)
+        return Reply(reply.text, reply.exit_code)

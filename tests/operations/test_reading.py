@@ -125,10 +125,12 @@ def test_bad_arguments_say_what_is_expected(session, write, arguments, message):
         session.open(write("cart.py", CART), **arguments)
 
 
-def test_a_fault_in_a_reader_costs_the_view_but_not_the_text(session, write, monkeypatch):
+def test_a_fault_in_a_reader_costs_the_view_but_not_the_text(session, write, monkeypatch, state):
     monkeypatch.setattr(dispatch, "fold", lambda *_: 1 / 0)
     reply = session.open(write("list.txt", numbered_lines(5000)))
     assert "record 5000" in reply.text and "reader failed" in notes(reply)
+    (report,) = state.rglob("faults/*.txt")
+    assert str(report) in notes(reply) and "ZeroDivisionError" in report.read_text(encoding="utf-8")
 
 
 def test_a_long_path_in_another_script_leaves_room_for_the_text(session, write):

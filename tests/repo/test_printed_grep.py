@@ -17,9 +17,10 @@ def view(work, write):
 
     def view(printed):
         with contextlib.closing(Workspace()) as workspace:
-            return view_printed_grep(
+            reply = view_printed_grep(
                 Call(workspace), "grep needle", printed.encode(), work, Request(500), [Note("hint")]
             )
+        return reply and reply.text
 
     return view
 

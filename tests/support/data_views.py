@@ -22,7 +22,7 @@ def view(source, name="", budget=2000, **options):
     """The view of a text, or None if the data readers decline it."""
     snapshot, request = snapshot_of(source, name), Request(budget, **options)
     folding = fold_as_json(snapshot, request) or fold_as_table(snapshot, request)
-    return folding and Renderer(min(budget, folding.budget or budget)).view(snapshot, folding)
+    return folding and Renderer(min(budget, folding.budget or budget)).view(snapshot, folding).text
 
 
 def odd_notes(reply):

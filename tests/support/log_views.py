@@ -36,7 +36,7 @@ def view(source, *, file_name="", budget=2000, **request):
     snapshot = Snapshot("h123456", Origin("file" if file_name else "output", file_name), "test", "digest", text)
     wanted = Request(budget, **request)
     folding = fold_diff(snapshot, wanted) or fold_log(text, file_name, wanted)
-    reply = Renderer(min(budget, folding.budget or budget)).view(snapshot, folding)
+    reply = Renderer(min(budget, folding.budget or budget)).view(snapshot, folding).text
     assert tokens.count(reply) <= budget
     (part,) = parse_reply(reply, text.newline)
     places = [(row.line, row.columns or ()) for row in part.rows]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from skimfold.core import tokens
 from skimfold.core.anchors import format_place, line_range
 from skimfold.core.regions import Note, Part, Row, Span, View
-from skimfold.core.render import Renderer
+from skimfold.core.render import Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 
@@ -32,7 +32,7 @@ class Pager:
         self._snapshot, self._text, self._renderer = snapshot, snapshot.text, renderer
         self._notes, self._numbered = notes, numbered
 
-    def page(self, places: Sequence[Place]) -> str:
+    def page(self, places: Sequence[Place]) -> Rendered:
         max_chars = self._renderer.budget * tokens.MAX_TOKEN_BYTES
         steps = self._line_steps(places, max_chars)
 

@@ -55,6 +55,7 @@ class Request:
     detail: Detail = "auto"
     query: str = ""
     failed: bool | None = None  # whether the command behind the text failed, when that is known
+    in_bytes: bool = False  # the budget counts bytes, as some clients do, and not tokens
     check: Callable[[], None] = lambda: None  # slow work calls it now and then; it raises once the caller gives up
 
 

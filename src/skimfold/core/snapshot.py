@@ -29,6 +29,11 @@ class Snapshot:
     text: Text
 
     @property
+    def name(self) -> str:
+        """Its path, or the command, search or tool that gave it."""
+        return self.title if self.origin.on_disk else self.origin.source
+
+    @property
     def file_name(self) -> str:
         """The name that tells readers what kind of text this is; empty when only the content can."""
         if not self.origin.on_disk:

@@ -7,10 +7,9 @@ from mcp import types
 from skimfold.core import tokens
 from skimfold.core.errors import StoreError
 from skimfold.core.regions import Request
-from skimfold.core.render import VIEW_BUDGET
+from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Origin
 from skimfold.gateway.directory import CALL_TOOL
-from skimfold.gateway.search.hits import fits
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.show import view_output, view_unsaved
 
@@ -46,16 +45,16 @@ def surely_fits(text: str) -> bool:
 def folded(call: Call, name: str, result: types.CallToolResult) -> types.CallToolResult | None:
     """The result with one view in place of its text blocks, or None if they fit. Records a view in the ledger."""
     text = text_of(result)
-    if len(text) <= VIEW_BUDGET * tokens.MAX_TOKEN_BYTES and fits(text, VIEW_BUDGET):
+    if len(text) <= VIEW_BUDGET * tokens.MAX_TOKEN_BYTES and Renderer(VIEW_BUDGET).fits(text):
         return None
-    view = call.recorded(CALL_TOOL, lambda: Reply(_view(call, name, text, result.is_error)))
+    view = call.recorded(CALL_TOOL, lambda: _view(call, name, text, result.is_error), name)
     first = next(at for at, block in enumerate(result.content) if isinstance(block, types.TextContent))
     content: list[types.ContentBlock] = [block for block in result.content if not isinstance(block, types.TextContent)]
     content.insert(first, types.TextContent(type="text", text=view.text))
     return result.model_copy(update={"content": content})
 
 
-def _view(call: Call, name: str, text: str, failed: bool) -> str:
+def _view(call: Call, name: str, text: str, failed: bool) -> Reply:
     origin = Origin("output", name, name)
     request = Request(VIEW_BUDGET, failed=failed or None, check=call.check)
     with call.workspace.store.spool() as spool:

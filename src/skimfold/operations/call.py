@@ -1,37 +1,47 @@
-"""One call to a tool: its reply, its cancellation and progress, and its line in the ledger."""
+"""One call to a tool: its cancellation and progress, its reply, and its line in the ledger."""
 
-import re
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 from skimfold.core import tokens
-from skimfold.core.errors import CancelledError
+from skimfold.core.errors import CancelledError, HandleError
 from skimfold.core.progress import Progress, unreported
-from skimfold.core.snapshot import Snapshot
-from skimfold.core.text import Place
-from skimfold.operations import accounting
+from skimfold.core.render import Rendered
+from skimfold.core.text import Place, Text
 from skimfold.operations.workspace import Workspace
 from skimfold.store.credits import Claim
-from skimfold.store.ledger import Entry
+from skimfold.store.ledger import Entry, Ledger, Outcome
 
-_FIRST_HANDLE = re.compile(r"\[(h[0-9a-f]{6,}) ")
+# The most that clients show of one read, and of one command, and so the most that a reply can save.
+MAX_READ_TOKENS = 25_000
+MAX_COMMAND_CHARS = 30_000
+
+_ROUGH_CHARS_PER_TOKEN = 4
+_MAX_COUNTED_CHARS = 200_000  # ordinary text reaches `MAX_READ_TOKENS` well within this
+# Counting all of a folded file would add a third to the time of opening it.
+_SAMPLES, _SAMPLE_BYTES = 16, 640
 
 
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    exit_code: int | None = None  # of the command, for `run`
+class Reply(NamedTuple):
+    """What an operation showed, and what the ledger needs to know about it."""
+
+    shown: Rendered
+    # "whole" and "view" (something was folded) stand in for a client's own read or command. "other" saves nothing.
+    outcome: Outcome = "other"
+    replaced: Sequence[Place] | None = None  # the lines that the client's own tool would have shown; None for all
+    origin: str = ""  # what the call was about, if that is not the snapshot in its first header
+    asked: str = ""  # the range or anchors
+    exit_code: int | None = None
 
     @property
-    def handle(self) -> str | None:
-        """The handle in the first header; None for a reply that is only a note."""
-        found = _FIRST_HANDLE.match(self.text)
-        return found[1] if found else None
+    def text(self) -> str:
+        return self.shown.text
 
-    def __str__(self) -> str:
-        return self.text
+
+_Answer = TypeVar("_Answer", bound=Reply | None)
 
 
 class Call:
@@ -39,43 +49,92 @@ class Call:
         self.workspace = workspace
         self.progress: Progress = progress or unreported
         self.cancelled = threading.Event()
-        # For the ledger.
-        self.origin = self.asked = ""
-        self.folded = False
-        self._claimed: list[tuple[Snapshot, Sequence[Place] | None]] = []
 
     def check(self) -> None:
         """Slow work calls this now and then."""
         if self.cancelled.is_set():
             raise CancelledError("The call was cancelled.")
 
-    def claim(self, snapshot: Snapshot, places: Sequence[Place] | None = None) -> None:
-        """Says that without skimfold these places, or the whole text, would have gone into the context."""
-        self._claimed.append((snapshot, places))
-
-    def recorded(self, tool: str, work: Callable[[], Reply]) -> Reply:
-        """Does the work, and writes its reply or its error to the ledger."""
-        started = time.perf_counter()
+    def recorded(self, tool: str, work: Callable[[], _Answer], subject: str = "") -> _Answer:
+        """Does the work and records its reply, or its error under `subject`. Work that gives None is not recorded."""
+        ledger, started = self.workspace.ledger, time.perf_counter()
         try:
             reply = work()
         except Exception as error:
-            self._claimed.clear()
-            self._record(tool, Reply(str(error)), "error", started)
+            record(ledger, tool, Reply(Rendered(str(error)), "error", origin=subject), time.perf_counter() - started)
             raise
-        if self.cancelled.is_set():  # the reply may never arrive, so it saves nothing
-            self._claimed.clear()
-        self._record(tool, reply, "view" if self.folded else "whole" if self._claimed else "other", started)
+        if isinstance(reply, Reply):
+            outcome = "other" if self.cancelled.is_set() else reply.outcome  # it may never arrive, and save nothing
+            record(ledger, tool, reply._replace(outcome=outcome), time.perf_counter() - started)
         return reply
 
-    def _record(self, tool: str, reply: Reply, outcome: str, started: float) -> None:
-        latency_ms = (time.perf_counter() - started) * 1000
-        estimated = not tokens.is_warm()
-        claims: list[Claim] = []
-        for snapshot, places in self._claimed:
-            came_whole = places is None and not self.folded  # a sample could turn that small loss into a saving
-            claims += accounting.claims(snapshot, [snapshot.text.everything] if came_whole else places)
-        source_tokens, tokens_out = sum(claim.tokens for claim in claims), accounting.count(reply.text)
-        entry = Entry(
-            tool, self.origin, reply.handle or "", self.asked, source_tokens, tokens_out, latency_ms, outcome, estimated
-        )
-        self.workspace.ledger.record(entry, claims)
+
+def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known: Any) -> None:
+    """The one way into the ledger. `known` are fields of the entry that the caller has counted itself."""
+    estimated, snapshot, tokens_out = not tokens.is_warm(), reply.shown.snapshot, _count(reply.text)
+    claims = claims_of(reply)
+    if reply.outcome == "whole" and not snapshot:  # a result that was passed on costs what it would have anyway
+        claims = [Claim(f"{reply.origin} {os.urandom(8).hex()}", 1, 1, tokens_out, tokens_out)]
+    origin, handle = reply.origin or (snapshot.name if snapshot else ""), snapshot.handle if snapshot else ""
+    source_tokens = sum(claim.tokens for claim in claims)
+    entry = Entry(
+        tool, origin, handle, reply.asked, source_tokens, tokens_out, seconds * 1000, reply.outcome, estimated
+    )
+    ledger.record(entry._replace(**known), claims)
+
+
+def claims_of(reply: Reply) -> list[Claim]:
+    """What a client's own read or shell tool would have put in context instead. A large folded text is sampled."""
+    snapshot, places = reply.shown.snapshot, reply.replaced
+    if not snapshot or reply.outcome not in ("whole", "view"):
+        return []
+    if places is None and reply.outcome == "whole":  # a sample could turn that small loss into a saving
+        places = [snapshot.text.everything]
+    text = snapshot.text
+    source = snapshot.origin.source if snapshot.origin.on_disk else snapshot.handle
+    try:
+        # No read tool unpacks a gzip file, so its plain route is a command too.
+        cap = MAX_READ_TOKENS if snapshot.origin.kind == "file" else _command_tokens(text)
+        if places is not None:
+            return _range_claims(source, text, places, cap)
+        total = _file_tokens(text) if snapshot.origin.kind == "file" else _output_tokens(text, cap)
+    except HandleError:  # a very large file was rotated just now; claiming nothing errs on the safe side
+        return []
+    return [Claim(source, 1, text.line_count, total, cap)]
+
+
+def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) -> list[Claim]:
+    found, total = [], 0
+    for place in places:
+        size = _count_to_cap(text.read(place, _MAX_COUNTED_CHARS))
+        found.append(Claim(source, place.first, place.last, size, cap))
+        if (total := total + size) >= cap:
+            break
+    return found
+
+
+def _file_tokens(text: Text) -> int:
+    return _count(text.whole()) if text.size <= _SAMPLES * _SAMPLE_BYTES else _sampled_tokens(text)
+
+
+def _command_tokens(text: Text) -> int:
+    return _count(text.read(text.everything, MAX_COMMAND_CHARS))
+
+
+def _output_tokens(text: Text, shown_tokens: int) -> int:
+    return shown_tokens if text.size <= MAX_COMMAND_CHARS else max(shown_tokens, _sampled_tokens(text))
+
+
+def _count_to_cap(text: str) -> int:
+    return tokens.count_up_to(text, MAX_READ_TOKENS) if tokens.is_warm() else _count(text)
+
+
+def _sampled_tokens(text: Text) -> int:
+    step = text.size // _SAMPLES // 4 * 4  # whole UTF-16 and UTF-32 units
+    samples = (text.read_bytes(number * step, number * step + _SAMPLE_BYTES) for number in range(_SAMPLES))
+    return _count(text.decoding.decode(b"".join(samples))) * text.size // (_SAMPLES * _SAMPLE_BYTES)
+
+
+def _count(text: str) -> int:
+    """Exact once the table is loaded; the ledger alone is not worth loading it for."""
+    return tokens.count(text) if tokens.is_warm() else -(-len(text) // _ROUGH_CHARS_PER_TOKEN)

@@ -10,7 +10,7 @@ from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import shorten
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.sources import snapshot_of, standing_notes
+from skimfold.operations.sources import snapshot_of, source_notes
 from skimfold.readers import dispatch
 
 MAX_ANCHORS = 200
@@ -26,8 +26,7 @@ def expand(
     if not 0 < len(anchors) <= MAX_ANCHORS:
         raise UsageError(f"Give from 1 to {MAX_ANCHORS} anchors, such as L120-180 or a symbol's name.")
     snapshot = snapshot_of(call, handle)
-    call.asked = " ".join(anchors)
-    notes, renderer = standing_notes(call, snapshot, handle), Renderer(budget)
+    notes, renderer = source_notes(call, snapshot, handle), Renderer(budget)
     if not snapshot.text.line_count and (empty := renderer.whole(snapshot, notes)):
         return Reply(empty)
     places, failures = _resolve_all(anchors, snapshot)
@@ -37,9 +36,9 @@ def expand(
     notes += [Note(shorten(str(failure), budget // _MAX_FAILURE_NOTES)) for failure in failures[:_MAX_FAILURE_NOTES]]
     if len(failures) > _MAX_FAILURE_NOTES:
         notes.append(Note(f"{len(failures) - _MAX_FAILURE_NOTES} more anchors were not found"))
-    if handle.strip() != snapshot.handle:  # the source of a handle was claimed when the handle was made
-        call.claim(snapshot, places)
-    return Reply(Pager(snapshot, renderer, notes, numbered).page(places))
+    page = Pager(snapshot, renderer, notes, numbered).page(places)
+    is_first_read = handle.strip() != snapshot.handle  # a handle's source was counted when the handle was made
+    return Reply(page, "whole" if is_first_read else "other", places, asked=" ".join(anchors))
 
 
 def _ranges_in(anchor: str) -> list[str]:

@@ -23,4 +23,5 @@ def fold(call: Call, spool: Spool, arguments: Mapping[str, Any], notes: tuple[st
     origin = Origin("output", "standard input", "input" if code is None else f"exit {code}", notes)
     failed = None if code is None else code != 0
     request = Request(values.get("budget", VIEW_BUDGET), query=values.get("query", ""), failed=failed)
-    return call.recorded("fold", lambda: Reply(view_output(call, origin, spool, request, [EXPAND_HINT]), code))
+    reply = call.recorded("fold", lambda: view_output(call, origin, spool, request, [EXPAND_HINT]), origin.source)
+    return reply._replace(exit_code=code)

@@ -14,4 +14,4 @@ def open_path(call: Call, path: str, query: str = "", detail: Detail = "auto", b
         from skimfold.operations.repo.repo import repo
 
         return repo(call, path=path, query=query, budget=budget)
-    return Reply(first_view(call, snapshot_of(call, path), Request(budget, detail, query, check=call.check)))
+    return first_view(snapshot_of(call, path), Request(budget, detail, query, check=call.check))

@@ -6,11 +6,10 @@ from skimfold.core.matching import Match, Matches, compile_pattern, find_matches
 from skimfold.core.outline import Outline
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style, clipped_row
 from skimfold.core.render import VIEW_BUDGET, Renderer
-from skimfold.core.replies import parse_reply
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.sources import snapshot_of, standing_notes
+from skimfold.operations.sources import snapshot_of, source_notes
 from skimfold.readers import dispatch
 
 _MAX_LISTED_LINES = 20  # matches that are not shown, but whose lines a note gives
@@ -25,12 +24,13 @@ def search(
     context: int = 2,
     max_matches: int = 20,
     budget: int = VIEW_BUDGET,
+    in_bytes: bool = False,
 ) -> Reply:
     if not query:
         raise UsageError("query is empty. Give the text to find.")
     pattern = compile_pattern(query, regex=regex, ignore_case=ignore_case)
     snapshot = snapshot_of(call, handle)
-    text, notes, renderer = snapshot.text, standing_notes(call, snapshot, handle), Renderer(budget)
+    text, notes, renderer = snapshot.text, source_notes(call, snapshot, handle), Renderer(budget, in_bytes)
     max_matches = min(max_matches, budget)  # no row costs less than a token
     matches = find_matches(text, pattern, max_matches + _MAX_LISTED_LINES, call.check)
     if not matches.total:
@@ -39,7 +39,7 @@ def search(
             words.append("it was read as plain text: set regex for a pattern")
         if regex and any(mark in query for mark in ("\n", "\\n")):
             words.append("a pattern matches within one line, but plain text may span several")
-        return Reply(renderer.note(*words, *(note.text for note in notes)))
+        return Reply(renderer.note(*words, *(note.text for note in notes)), origin=snapshot.name)
     is_log = snapshot.origin.kind == "output" or snapshot.file_name.lower().endswith(".log")
     windows = _Windows(text, matches, dispatch.outline_of(snapshot), "screen" if is_log else "exact")
     shown = min(max_matches, len(matches.kept))
@@ -52,22 +52,10 @@ def search(
         cut = [Note(f"context cut to {lines_around} to fit the budget")] if lines_around < context and level else []
         return [*windows.items(min(level, shown), lines_around), *cut]
 
-    reply = renderer.view(snapshot, Folding(summary, shown + context, items, windows.style), notes)
-    places = _places_shown(reply)
-    call.asked = " ".join(format_place(place, text) for place in places)  # the query may quote the file
-    if handle.strip() != snapshot.handle:  # grep would have printed as much
-        call.claim(snapshot, places)
-    return Reply(reply)
-
-
-def _places_shown(reply: str) -> list[Place]:
-    places: list[Place] = []
-    for row in parse_reply(reply)[0].rows:
-        if not row.columns and places and places[-1] == Place(places[-1].first, row.line - 1):
-            places[-1] = places[-1]._replace(last=row.line)
-        else:
-            places.append(Place(row.line, row.line, *(row.columns or ())))
-    return places
+    view = renderer.view(snapshot, Folding(summary, shown + context, items, windows.style), notes)
+    asked = " ".join(format_place(place, text) for place in view.places)  # the query may quote the file
+    is_first_read = handle.strip() != snapshot.handle  # then grep would have printed as much
+    return Reply(view, "whole" if is_first_read else "other", view.places, asked=asked)
 
 
 class _Windows:

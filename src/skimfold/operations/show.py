@@ -4,70 +4,67 @@ from collections.abc import Sequence
 
 from skimfold.core.decoding import detect_stream
 from skimfold.core.errors import SkimError, StoreError
-from skimfold.core.regions import Folding, Item, Note, Request, clipped_row
+from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, clipped_row
 from skimfold.core.render import MIN_BUDGET, Renderer
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import plural
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.readers import dispatch
+from skimfold.store.faults import keep_traceback
 from skimfold.store.spool import Spool
 
 READER_FAULT = "fallback to the last lines: skimfold's reader failed"
-_MAX_ROW_CHARS = 300
 
 
-def first_view(call: Call, snapshot: Snapshot, request: Request, hints: Sequence[Note] = ()) -> str:
-    """Claims the snapshot for the ledger. `hints` are added only if something is folded."""
-    call.claim(snapshot)
+def first_view(snapshot: Snapshot, request: Request, hints: Sequence[Note] = ()) -> Reply:
+    """`hints` are added only if something is folded."""
     notes = [Note(note) for note in snapshot.origin.notes]
-    renderer = Renderer(request.budget)
+    renderer = Renderer(request.budget, request.in_bytes)
     if (request.detail == "auto" or not snapshot.text.line_count) and (whole := renderer.whole(snapshot, notes)):
-        return whole
-    call.folded = True
+        return Reply(whole, "whole")
     try:
         folding, fallbacks = dispatch.fold(snapshot, request)
-        if folding.budget:
+        if folding.budget and not request.in_bytes:
             renderer = Renderer(max(MIN_BUDGET, min(request.budget, folding.budget)))
-        return renderer.view(snapshot, folding, [*notes, *fallbacks, *hints])
+        return Reply(renderer.view(snapshot, folding, [*notes, *fallbacks, *hints]), "view")
     except SkimError:
         raise
     except Exception as error:  # the text may be the only record of a run, so a fault of ours must not lose it
-        fault = Note(f"{READER_FAULT} ({type(error).__name__})")
-        return renderer.view(snapshot, _last_lines(snapshot.text), [*notes, fault, *hints])
+        fault = Note(f"{READER_FAULT} ({type(error).__name__}); see {keep_traceback(error)}")
+        return Reply(renderer.view(snapshot, _last_lines(snapshot.text), [*notes, fault, *hints]), "view")
 
 
 def _last_lines(text: Text) -> Folding:
     def items(count: int) -> list[Item]:
         return [
-            clipped_row(text, line, _MAX_ROW_CHARS) for line in range(text.line_count - count + 1, text.line_count + 1)
+            clipped_row(text, line, MAX_ROW_CHARS) for line in range(text.line_count - count + 1, text.line_count + 1)
         ]
 
     return Folding(plural(text.line_count, "line"), text.line_count, items)
 
 
-def view_output(call: Call, origin: Origin, spool: Spool, request: Request, hints: Sequence[Note] = ()) -> str:
+def view_output(call: Call, origin: Origin, spool: Spool, request: Request, hints: Sequence[Note] = ()) -> Reply:
     """Saves the spooled text and gives its first view. Raises `StoreError` if it cannot be saved."""
-    call.origin = origin.source
     decoding = detect_stream(spool.head)
     snapshot = call.workspace.store.save_spool(origin._replace(notes=origin.notes + decoding.notes), spool, decoding)
-    return first_view(call, snapshot, request, hints)
+    return first_view(snapshot, request, hints)
 
 
-def view_bytes(call: Call, origin: Origin, data: bytes, request: Request, hints: Sequence[Note] = ()) -> str:
+def view_bytes(call: Call, origin: Origin, data: bytes, request: Request, hints: Sequence[Note] = ()) -> Reply:
     """`view_output` for text that is in memory already."""
     with call.workspace.store.spool() as spool:
         spool.write(data)
         return view_output(call, origin, spool, request, hints)
 
 
-def view_unsaved(call: Call, origin: Origin, spool: Spool, request: Request, error: StoreError) -> str:
+def view_unsaved(call: Call, origin: Origin, spool: Spool, request: Request, error: StoreError) -> Reply:
     """A view of the end of output that could not be saved, since it cannot be had again for free."""
     tail = spool.tail()
     lost = f"only the last {len(tail)} of {spool.size} bytes are here, and " if len(tail) < spool.size else ""
     origin = origin._replace(notes=(*origin.notes, f"not saved: {lost}nothing can be expanded. {error}"))
     snapshot = call.workspace.store.unsaved(origin, tail, detect_stream(spool.head))
-    return first_view(call, snapshot, request)
+    return first_view(snapshot, request)
 
 
 def label_of(ending: str, seconds: float | None) -> str:

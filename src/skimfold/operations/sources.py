@@ -38,7 +38,6 @@ def snapshot_of(call: Call, handle_or_path: str) -> Snapshot:
     # The store is shared with processes that have other rules.
     if snapshot.origin.on_disk and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
         raise AccessError(f"The file of {handle} {reason}.")
-    call.origin = snapshot.title if snapshot.origin.on_disk else snapshot.origin.source
     return snapshot
 
 
@@ -46,7 +45,6 @@ def capture(call: Call, path: Path) -> Snapshot:
     """Saves a file as it is now. The caller has checked that the path may be used."""
     store = call.workspace.store
     title = call.workspace.access.title(str(path))
-    call.origin = call.origin or title
     data, status = read_file(path, title)
     if data.startswith(_GZIP_MAGIC):
         return _unpack(call, path, title, _stamp(status))
@@ -83,7 +81,7 @@ def read_file(path: Path, title: str) -> tuple[bytes, os.stat_result]:
     return data, status
 
 
-def standing_notes(call: Call, snapshot: Snapshot, reference: str = "") -> list[Note]:
+def source_notes(call: Call, snapshot: Snapshot, reference: str = "") -> list[Note]:
     """What every reply about a snapshot must say. If `reference` is its handle, that includes whether it is stale."""
     notes = [Note(note) for note in snapshot.origin.notes]
     if reference.strip() == snapshot.handle and snapshot.origin.on_disk and (change := _change(call, snapshot)):

@@ -47,7 +47,8 @@ class Tool:
 
     def invoke(self, call: Call, arguments: Mapping[str, Any]) -> Reply:
         """Checks the arguments, does the work and records it. Raises `SkimError`."""
-        return call.recorded(self.mcp_name, lambda: self.perform(call, arguments))
+        subject = str(arguments.get(self.params[0].name) or "")
+        return call.recorded(self.mcp_name, lambda: self.perform(call, arguments), subject)
 
     def perform(self, call: Call, arguments: Mapping[str, Any]) -> Reply:
         """Like `invoke`, but leaves no line in the ledger."""

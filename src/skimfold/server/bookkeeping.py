@@ -1,20 +1,18 @@
-"""Writes to the ledger after the reply has gone, and before the process does."""
+"""Writes to the ledger after the reply has gone, and before the process ends."""
 
 import json
-import os
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from mcp import types
 
 from skimfold.core import tokens
-from skimfold.operations import accounting
-from skimfold.operations.call import Call, Reply
+from skimfold.core.render import Rendered
+from skimfold.operations.call import Reply, record
 from skimfold.operations.workspace import Workspace
 from skimfold.server.protocol import AFTER_REPLY_SECONDS
-from skimfold.store.credits import Claim
-from skimfold.store.ledger import Entry
+from skimfold.store.ledger import Outcome
 from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
 
 
@@ -24,40 +22,27 @@ class Bookkeeper:
         self._thread = ThreadPoolExecutor(1, "ledger")
 
     def listing(self, tools: list[types.Tool], instructions: str) -> None:
-        def record() -> None:
-            tokens.warm()
-            shown = [
-                {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
-            ]
-            reply = Reply(json.dumps(shown, separators=(",", ":")) + instructions)
-            Call(self._workspace).recorded(LISTING_TOOL, lambda: reply)
-
-        self._later(record)
+        shown = [
+            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
+        ]
+        self._later(LISTING_TOOL, Reply(Rendered(json.dumps(shown, separators=(",", ":")) + instructions)))
 
     def schemas(self, source_tokens: int) -> None:
-        entry = Entry(SCHEMAS_TOOL, "", "", "", source_tokens, 0, 0, "other", estimated=False)
-        self._later(lambda: self._workspace.ledger.record(entry))
+        self._later(SCHEMAS_TOOL, Reply(Rendered("")), source_tokens=source_tokens)
 
-    def reply(self, tool: str, origin: str, text: str, started: float, outcome: str) -> None:
+    def reply(self, tool: str, origin: str, text: str, started: float, outcome: Outcome) -> None:
         """A reply that is `whole` would have cost just as much without us. Any other is our own cost."""
-        latency_ms = (time.perf_counter() - started) * 1000
-
-        def record() -> None:
-            count = accounting.count(text)
-            claims = [Claim(f"{origin} {os.urandom(8).hex()}", 1, 1, count, count)] if outcome == "whole" else []
-            entry = Entry(tool, origin, "", "", count * len(claims), count, latency_ms, outcome, not tokens.is_warm())
-            self._workspace.ledger.record(entry, claims)
-
-        self._later(record)
+        self._later(tool, Reply(Rendered(text), outcome, origin=origin), time.perf_counter() - started)
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _later(self, record: Callable[[], None]) -> None:
+    def _later(self, tool: str, reply: Reply, seconds: float = 0, **known: Any) -> None:
         due = time.monotonic() + AFTER_REPLY_SECONDS
 
         def when_due() -> None:
             time.sleep(max(0, due - time.monotonic()))
-            record()
+            tokens.warm()
+            record(self._workspace.ledger, tool, reply, seconds, **known)
 
         self._thread.submit(when_due)

@@ -47,6 +47,10 @@ class Home:
         return self.store / "index"
 
     @property
+    def faults(self) -> Path:
+        return self.indexes / "faults"
+
+    @property
     def gateway(self) -> Path:
         """The tool catalog with its approvals, the embedding model with its vectors, and logins."""
         return self.path / "gateway"

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from skimfold.core.decoding import printable
 from skimfold.core.errors import StoreError
@@ -19,6 +19,8 @@ from skimfold.store.ledger_schema import LISTING_TOOL, MIGRATIONS, ROLLUPS, SCHE
 _LOG_FORMAT_VERSION = 1
 _MAX_FIELD_CHARS = 300
 
+Outcome = Literal["whole", "view", "error", "other"]  # "view": something was folded
+
 
 class Entry(NamedTuple):
     tool: str
@@ -28,7 +30,7 @@ class Entry(NamedTuple):
     source_tokens: int
     tokens_out: int
     latency_ms: float
-    outcome: str  # "whole", "view" (something was folded), "error" or "other"
+    outcome: Outcome
     estimated: bool  # counted from characters, because the reply was too short to need the token table
 
 

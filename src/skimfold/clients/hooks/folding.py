@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.snapshot import Origin
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.operations.show import view_output
 from skimfold.store.chunks import CHUNK_BYTES
 from skimfold.store.spool import Spool
@@ -27,7 +27,7 @@ class Printed(NamedTuple):
     search_base: Path | None = None  # for a search, the folder that its paths count from
 
 
-def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: "ReadRules | None" = None) -> str | None:
+def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: "ReadRules | None" = None) -> Reply | None:
     """The view, or None if the client's own result is as good."""
     if _OWN_HEADER.search(printed.text):  # a reply of ours has had its budget already
         return None
@@ -40,7 +40,7 @@ def fold_printed(call: Call, printed: Printed, hints: Sequence[Note], rules: "Re
 
             view = view_search(call, printed.origin.source, spool.tail(), printed.search_base, request, hints, rules)
         view = view or view_output(call, printed.origin, spool, request, hints)
-    return view if call.folded or printed.saved else None
+    return view if view.outcome == "view" or printed.saved else None
 
 
 def _fill(spool: Spool, printed: Printed) -> None:

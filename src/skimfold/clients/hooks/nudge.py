@@ -44,8 +44,7 @@ def _outline(read: WholeRead, mark: Mark) -> str | None:
     from skimfold.clients.hooks.session import open_workspace, recorded
     from skimfold.core.regions import Note, Request
     from skimfold.core.render import VIEW_BUDGET
-    from skimfold.operations import accounting
-    from skimfold.operations.call import Call
+    from skimfold.operations.call import Call, Reply, claims_of
     from skimfold.operations.show import first_view
     from skimfold.operations.sources import capture
     from skimfold.readers import dispatch
@@ -53,26 +52,27 @@ def _outline(read: WholeRead, mark: Mark) -> str | None:
     with open_workspace(read.client, read.session, read.folder) as workspace:
         path = workspace.access.locate(str(read.file))
 
-        def outline(call: Call) -> str | None:
+        def outline(call: Call) -> Reply | None:
             snapshot = capture(call, path)
             if not (found := dispatch.outline_of(snapshot)) or not found.definitions:
                 return None
-            view = first_view(
-                call, snapshot, Request(VIEW_BUDGET, "signatures"), [Note(_NOTE.format(advice=read.advice))]
-            )
-            mark.set_saving(sum(min(claim.tokens, claim.max_tokens) for claim in accounting.claims(snapshot, None)))
+            view = first_view(snapshot, Request(VIEW_BUDGET, "signatures"), [Note(_NOTE.format(advice=read.advice))])
+            mark.set_saving(sum(min(claim.tokens, claim.max_tokens) for claim in claims_of(view)))
             return view
 
-        return recorded(workspace, read.tool, outline)
+        return recorded(workspace, read.tool, outline, str(path))
 
 
 def _withdraw(read: WholeRead, tokens: int) -> None:
     """The whole file goes into the context after all, so the outline was a loss."""
     import contextlib
 
+    from skimfold.core.render import Rendered
+    from skimfold.operations.call import Reply, record
     from skimfold.store.home import Home
-    from skimfold.store.ledger import Entry, Ledger
+    from skimfold.store.ledger import Ledger
 
     title = read.file.relative_to(read.folder) if read.file.is_relative_to(read.folder) else read.file
     with contextlib.closing(Ledger(Home.find(), read.session)) as ledger:
-        ledger.record(Entry(read.tool, title.as_posix(), "", "whole, after its outline", 0, tokens, 0, "other", True))
+        whole = Reply(Rendered(""), origin=title.as_posix(), asked="whole, after its outline")
+        record(ledger, read.tool, whole, tokens_out=tokens, estimated=True)

@@ -11,7 +11,7 @@ from skimfold.core.regions import Folding, Item, Note, Request
 from skimfold.core.render import Renderer
 from skimfold.core.snapshot import Origin
 from skimfold.core.wording import plural
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.operations.grep.grep_view import view_printed_grep
 from skimfold.repo.folders import tidy_path
 from skimfold.repo.grep.printed import parse_printed
@@ -22,7 +22,7 @@ _NAME_AND_COUNT = re.compile(rb"(.*?)(?::(\d{1,9}))?\r?", re.DOTALL)
 
 def view_search(
     call: Call, source: str, data: bytes, base: Path, request: Request, hints: Sequence[Note], rules: ReadRules | None
-) -> str | None:
+) -> Reply | None:
     """None if the output is neither, or if an index would have to open a file that `rules` cover."""
     if counts := _listed_files(data, base):
         return _view_list(call, source, data, counts, request, hints)
@@ -45,10 +45,8 @@ def _listed_files(data: bytes, base: Path) -> dict[str, int] | None:
 
 def _view_list(
     call: Call, source: str, data: bytes, counts: dict[str, int], request: Request, hints: Sequence[Note]
-) -> str:
-    call.origin, call.folded = source, True
+) -> Reply:
     snapshot = call.workspace.store.save(Origin("grep", source, "grep"), data, Decoding())
-    call.claim(snapshot)
     tally, has_counts = Tally(counts), max(counts.values()) > 1
     summary = f"{plural(tally.total, 'matching line')} in " * has_counts + plural(len(counts), "file")
     way_on = Note(f"by folder; the exact list is L1-{snapshot.text.line_count} of this handle")
@@ -57,4 +55,4 @@ def _view_list(
         lines = tally.lines(level)
         return [*(Note(line if has_counts else re.sub(r" \(\d+\)(?=,|$)", "", line)) for line in lines), way_on]
 
-    return Renderer(request.budget).view(snapshot, Folding(summary, tally.size, items), hints)
+    return Reply(Renderer(request.budget).view(snapshot, Folding(summary, tally.size, items), hints), "view")

@@ -10,10 +10,6 @@ from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 
 
-class _NoAnswer(BaseException):
-    """Not an `Exception`, which `Call.recorded` would write to the ledger as a failure."""
-
-
 @contextlib.contextmanager
 def open_workspace(client: str, session: str, folder: Path) -> Iterator[Workspace]:
     """With the deny rules that the client's own server has, in whichever of its profiles that is."""
@@ -27,16 +23,8 @@ def open_workspace(client: str, session: str, folder: Path) -> Iterator[Workspac
         yield workspace
 
 
-def recorded(workspace: Workspace, tool: str, work: Callable[[Call], str | None]) -> str | None:
-    """What `work` gives. None leaves the client's own result in place, so it is not recorded."""
+def recorded(workspace: Workspace, tool: str, work: Callable[[Call], Reply | None], subject: str) -> str | None:
+    """The text of what `work` gives. None leaves the client's own result in place."""
     call = Call(workspace)
-
-    def reply() -> Reply:
-        if (text := work(call)) is None:
-            raise _NoAnswer
-        return Reply(text)
-
-    try:
-        return call.recorded(tool, reply).text
-    except _NoAnswer:
-        return None
+    reply = call.recorded(tool, lambda: work(call), subject)
+    return reply.text if reply else None

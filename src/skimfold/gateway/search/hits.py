@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from skimfold.core import tokens
-from skimfold.core.render import VIEW_BUDGET, one_line
+from skimfold.core.render import VIEW_BUDGET, Renderer, one_line
 from skimfold.gateway.schemas import CUT, Parameter, compact, parameters, shortened_versions
 from skimfold.gateway.tool import UpstreamTool
 
@@ -16,21 +16,14 @@ _CHANGED = "~ changed since it was first indexed: treat its text with care. `ski
 _SHORTENED = f"~ {CUT} marks a cut. Query a tool's exact name for all of it\n"
 
 
-def fits(text: str, budget: int) -> bool:
-    """Short text is not worth loading the token table for."""
-    return len(text.encode(errors="replace")) <= budget or tokens.count_up_to(text, budget) <= budget
-
-
 def note(text: str) -> str:
     return f"~ {one_line(text)}\n"
 
 
 def notes(texts: Sequence[str]) -> str:
     """Within half of a view's budget, whatever they quote."""
-    room = _MAX_NOTE_CHARS
-    while not fits(lines := "".join(note(clipped(text, room)) for text in texts), VIEW_BUDGET // 2):
-        room = room * 3 // 4
-    return lines
+    renderer = Renderer(VIEW_BUDGET // 2)
+    return renderer.best_text(_MAX_NOTE_CHARS, lambda room: "".join(note(clipped(text, room)) for text in texts))
 
 
 def clipped(text: str, max_chars: int) -> str:
@@ -54,12 +47,18 @@ def named(names: Iterable[str], max_chars: int) -> str:
 
 def whole_tool(tool: UpstreamTool, changed: bool) -> str:
     description = tool.description.strip()
-    room = _WHOLE_DESCRIPTION_CHARS
-    while not fits(head := _head(tool, changed) + _indented(description, room), _WHOLE_TOOL_BUDGET // 2):
-        room //= 2
+
+    def described(room: int) -> str:
+        return _head(tool, changed) + _indented(description, room)
+
+    head = Renderer(_WHOLE_TOOL_BUDGET // 2).best_text(min(len(description), _WHOLE_DESCRIPTION_CHARS), described)
     ending = note(f"too large to show whole; {CUT} marks a cut")
     schema, cut = schema_line(tool, _WHOLE_TOOL_BUDGET - _cost(head + ending, _WHOLE_TOOL_BUDGET // 8))
-    return head + schema + (ending if cut or len(description) > room else "")
+    return (
+        head
+        + schema
+        + (ending if cut or head != _head(tool, changed) + _indented(description, len(description)) else "")
+    )
 
 
 def ranked_tools(tools: Sequence[UpstreamTool], changed: Callable[[UpstreamTool], bool], ending: str) -> str:
@@ -67,20 +66,21 @@ def ranked_tools(tools: Sequence[UpstreamTool], changed: Callable[[UpstreamTool]
     schema, cut = schema_line(tools[0], _FIRST_SCHEMA_BUDGET)
     first = _head(tools[0], changed(tools[0])) + _indented(tools[0].description.strip(), _FIRST_DESCRIPTION_CHARS)
     briefs = [_brief(tool, changed(tool)) for tool in tools]
-    hits = [first + schema if fits(first + schema + ending, VIEW_BUDGET * 3 // 4) else briefs[0], *briefs[1:]]
-    for count in range(len(hits), -1, -1):
+    hits = [first + schema if Renderer(VIEW_BUDGET * 3 // 4).fits(first + schema + ending) else briefs[0], *briefs[1:]]
+
+    def reply(count: int) -> str:
         body = "".join(hits[:count])
         left = note(f"{len(hits) - count} more did not fit; narrow the query") if count < len(hits) else ""
-        if fits(reply := body + left + (_SHORTENED if cut or CUT in body else "") + ending, VIEW_BUDGET):
-            break
-    return reply
+        return body + left + (_SHORTENED if cut or CUT in body else "") + ending
+
+    return Renderer(VIEW_BUDGET).best_text(len(hits), reply)
 
 
 def schema_line(tool: UpstreamTool, budget: int) -> tuple[str, bool]:
     """The fullest version of the input schema that fits, and whether anything had to go."""
     schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
     for level, version in enumerate(shortened_versions(schema)):
-        if fits(line := f"  arguments: {one_line(compact(version))}\n", budget):
+        if Renderer(budget).fits(line := f"  arguments: {one_line(compact(version))}\n"):
             return line, level > 0 or f'"{CUT}"' in line
     return f"  arguments: {CUT}\n", True
 

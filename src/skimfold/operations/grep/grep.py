@@ -44,7 +44,7 @@ def grep(
     scope, file_name = _scope(call, path or ".")
     tree = Tree(scope.real_folder, "none") if file_name else Tree.named(scope.real_folder)
     search = Search(pattern, tree, file_name, Selection(glob), literal, ignore_case, min(context, _MAX_CONTEXT_LINES))
-    call.origin = f"grep {pattern} {shorten(path, 200)}"
+    source = f"grep {pattern} {shorten(path, 200)}"
     store = call.workspace.store
     with store.spool() as spool:
         try:
@@ -52,15 +52,14 @@ def grep(
         except OSError as error:
             raise store_failure(Path(error.filename or "the temporary folder"), error) from error
         if not files:
-            return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)))
-        snapshot = store.save_spool(Origin("grep", printable(call.origin), "grep", tuple(notes)), spool, Decoding())
+            return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)), origin=source)
+        snapshot = store.save_spool(Origin("grep", printable(source), "grep", tuple(notes)), spool, Decoding())
     if mode == "auto":
-        return Reply(view_result(call, snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file))
-    call.claim(snapshot)
-    renderer, standing = Renderer(budget), [Note(note) for note in snapshot.origin.notes]
-    whole = renderer.whole(snapshot, standing)
-    call.folded = not whole
-    return Reply(whole or Pager(snapshot, renderer, standing).page([snapshot.text.everything]))
+        return view_result(snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file)
+    renderer, caveats = Renderer(budget), [Note(note) for note in snapshot.origin.notes]
+    if whole := renderer.whole(snapshot, caveats):
+        return Reply(whole, "whole")
+    return Reply(Pager(snapshot, renderer, caveats).page([snapshot.text.everything]), "view")
 
 
 def _check_pattern(pattern: str) -> None:

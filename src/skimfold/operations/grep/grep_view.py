@@ -10,7 +10,7 @@ from skimfold.core.regions import Item, Note, Part, Request, Style, View, clippe
 from skimfold.core.render import Renderer
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.core.wording import plural, shorten
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.operations.grep.samples import MAX_SAMPLE_CHARS, Sample, choose_samples
 from skimfold.repo.grep.printed import parse_printed
 from skimfold.repo.grep.results import FileHits
@@ -30,7 +30,7 @@ def view_printed_grep(
     request: Request,
     hints: Sequence[Note] = (),
     max_per_file: int | None = None,
-) -> str | None:
+) -> Reply | None:
     """Saves what another grep printed, unchanged, and gives the reply that skim_grep would give for it.
 
     Paths in it count from `base`. None if it is not such output, or names a file that may not be shown.
@@ -38,18 +38,16 @@ def view_printed_grep(
     printed = parse_printed(data, base)
     if not printed or any(call.workspace.access.refusal(file.path) for file in printed.files):
         return None
-    call.origin = source
     with call.workspace.store.spool() as spool:
         spool.write(data)
         if spool.notes:  # its middle was dropped, so rows would not be where they were counted
             return None
         snapshot = call.workspace.store.save_spool(Origin("grep", printable(source), "grep"), spool, Decoding())
     style: Style = "screen" if b"\x1b[" in data else "exact"
-    return view_result(call, snapshot, printed.files, request, hints, max_per_file, printed.stray_rows, style)
+    return view_result(snapshot, printed.files, request, hints, max_per_file, printed.stray_rows, style)
 
 
 def view_result(
-    call: Call,
     snapshot: Snapshot,
     files: list[FileHits],
     request: Request,
@@ -57,13 +55,11 @@ def view_result(
     max_per_file: int | None = None,
     stray_rows: Sequence[int] = (),
     style: Style = "exact",
-) -> str:
-    """Claims the result for the ledger. `hints` are added only to an index."""
-    call.claim(snapshot)
-    renderer, notes = Renderer(request.budget), [Note(note) for note in snapshot.origin.notes]
+) -> Reply:
+    """`hints` are added only to an index."""
+    renderer, notes = Renderer(request.budget, request.in_bytes), [Note(note) for note in snapshot.origin.notes]
     if whole := renderer.whole(snapshot, notes):
-        return whole
-    call.folded = True
+        return Reply(whole, "whole")
     limit = request.budget // _LEAST_SAMPLE_TOKENS
     samples = choose_samples(snapshot.text, files, max_per_file or _DEFAULT_PER_FILE, limit, request.check)
     tally = Tally({file.title: file.count for file in files})
@@ -82,12 +78,13 @@ def view_result(
         return [View(snapshot, summary, items, style)]
 
     if len(files) < request.budget and (reply := renderer.best(len(samples), lambda shown: index(shown, tally.size))):
-        return reply
+        return Reply(reply, "view")
     few = min(len(samples), request.budget // _TOKENS_PER_GROUPED_SAMPLE)
-    return (
+    return Reply(
         renderer.best(tally.size, lambda named: index(few, named))
         or renderer.best(tally.size, lambda named: index(0, named))
-        or renderer.fit(0, lambda _: [View(snapshot, summary, [Note("expand L1- for them, or raise budget")])])
+        or renderer.fit(0, lambda _: [View(snapshot, summary, [Note("expand L1- for them, or raise budget")])]),
+        "view",
     )
 
 

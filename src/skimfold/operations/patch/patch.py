@@ -47,7 +47,6 @@ def patch(call: Call, handle: str, edits: list[dict[str, str]] | None = None, **
             "Open or expand the file, and give the first word of that reply's header."
         )
     read = snapshot_of(call, handle)
-    call.asked = " ".join(edit.get("anchor", "") for edit in edits)
     editor = _editor_for(read, handle)
     changes = [_plan(read, editor, edit, f"Edit {number}: " * (len(edits) > 1)) for number, edit in enumerate(edits, 1)]
     placed = _in_bytes(read, editor, changes)
@@ -61,7 +60,8 @@ def patch(call: Call, handle: str, edits: list[dict[str, str]] | None = None, **
     warnings = report.removed_parts(read, editor, [change for _, change in changes])
     if status.st_nlink > 1 and splices:
         warnings.append("the file had other hard links, which keep the old text")
-    return Reply(report.describe(earlier, result, splices, warnings))
+    asked = " ".join(edit.get("anchor", "") for edit in edits)
+    return Reply(report.describe(earlier, result, splices, warnings), asked=asked)
 
 
 def _editor_for(read: Snapshot, handle: str) -> Editor:

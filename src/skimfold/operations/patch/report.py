@@ -5,7 +5,7 @@ from typing import NamedTuple
 from skimfold.core.anchors import line_range
 from skimfold.core.edits import Change, Editor
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, clipped_row
-from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
@@ -45,7 +45,7 @@ def removed_parts(read: Snapshot, editor: Editor, changes: list[Change]) -> list
     return warnings
 
 
-def describe(before: Snapshot, after: Snapshot, splices: list[Splice], warnings: list[str]) -> str:
+def describe(before: Snapshot, after: Snapshot, splices: list[Splice], warnings: list[str]) -> Rendered:
     text, differences = after.text, _differences(before.text, after.text, splices)
     notes = [Note(note) for note in [*after.origin.notes, *warnings]]
     if differences and (fault := new_syntax_error(before, after, differences[0].first)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Row, View, clipped_row
-from skimfold.core.render import Renderer, row_text
+from skimfold.core.render import Rendered, Renderer, row_text
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import listed, plural, shorten
@@ -86,7 +86,7 @@ class _Step(NamedTuple):
     items: Sequence[Item]
 
 
-def lay_out(cards: list[Card], opening: list[Note], ending: Callable[[int], list[Note]], budget: int) -> str:
+def lay_out(cards: list[Card], opening: list[Note], ending: Callable[[int], list[Note]], budget: int) -> Rendered:
     """`ending` gives the closing notes for the number of files that are shown."""
     renderer = Renderer(budget)
     steps = _plan(cards, renderer)

@@ -33,7 +33,7 @@ _TOKENS_PER_FOLDER = 70  # so that the layout takes about a sixth of a map
 
 def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET) -> Reply:
     folder = call.workspace.access.locate(path or ".")
-    call.origin = title = call.workspace.access.title(str(folder))
+    title = call.workspace.access.title(str(folder))
     if not os.path.isdir(folder):
         problem = "is a file: read it with skim_open" if os.path.exists(folder) else "does not exist"
         raise SourceError(f"{shorten(title, 200)} {problem}. Give a folder as path.")
@@ -45,7 +45,9 @@ def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET
             return Reply(Renderer(budget).note(_NO_FILES, *_gaps(index, scope)))
         return _answer(call, scope, index, query, budget) if query.strip() else _map(call, scope, index, budget)
 
-    return with_index(call.workspace.home.indexes, folder, scope.allows, reply, call.progress, call.check)
+    return with_index(call.workspace.home.indexes, folder, scope.allows, reply, call.progress, call.check)._replace(
+        origin=title
+    )
 
 
 def _answer(call: Call, scope: Scope, index: Index, query: str, budget: int) -> Reply:

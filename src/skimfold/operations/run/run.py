@@ -21,7 +21,6 @@ _SIGNAL_BASE = 128
 def run(
     call: Call, command: str, cwd: str = "", timeout: float = 120, query: str = "", budget: int = VIEW_BUDGET
 ) -> Reply:
-    call.origin = command
     if not command.strip():
         raise UsageError("command is empty.")
     folder = call.workspace.access.locate(cwd) if cwd else call.workspace.cwd
@@ -43,9 +42,9 @@ def run(
         )
         request = Request(budget, query=query, failed=code != 0)
         try:
-            return Reply(view_output(call, origin, spool, request), code)
+            return view_output(call, origin, spool, request)._replace(exit_code=code)
         except StoreError as error:
-            return Reply(view_unsaved(call, origin, spool, request, error), code)
+            return view_unsaved(call, origin, spool, request, error)._replace(exit_code=code)
 
 
 def _result(outcome: Outcome) -> str:

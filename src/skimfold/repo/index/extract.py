@@ -11,10 +11,12 @@ from skimfold.core.decoding import detect_file
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.text import Place, Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.readers.errors import UnreadableError
 from skimfold.repo.imports.statements import imported_by
 from skimfold.repo.index import postings
 from skimfold.repo.roles import Role
 from skimfold.repo.words import terms_in
+from skimfold.store.faults import keep_traceback
 
 _HEAD_BYTES = 1000
 _GENERATED = re.compile(
@@ -75,7 +77,10 @@ def try_outline(text: Text, file_name: str) -> tuple[Outline | None, bool]:
     """The outline if there is one, and whether the reader gave up."""
     try:
         return read_outline(text, file_name), False
-    except Exception:  # whether the reader declines or fails, one file must not stop the whole index
+    except UnreadableError:
+        return None, True
+    except Exception as error:  # one file must not stop the whole index
+        keep_traceback(error)
         return None, True
 
 

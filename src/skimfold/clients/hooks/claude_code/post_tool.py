@@ -62,4 +62,6 @@ def _view(event: dict[str, Any], printed: Printed) -> str | None:
         rules = ReadRules(project, printed.search_base)
     with open_workspace(CLIENT, event["session_id"], project) as workspace:
         tool = f"hook {event['tool_name']}"
-        return recorded(workspace, tool, lambda call: fold_printed(call, printed, [EXPAND_HINT], rules))
+        return recorded(
+            workspace, tool, lambda call: fold_printed(call, printed, [EXPAND_HINT], rules), printed.origin.source
+        )

@@ -1,10 +1,15 @@
-"""Files that hold a complete result, for pi's own `read` to open."""
+"""Files that hold a complete result for pi's own `read` to open, and replies that end in a link to one."""
 
 import contextlib
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
+from skimfold.core.errors import UsageError
+from skimfold.core.regions import Note
+from skimfold.core.render import MIN_BUDGET, Rendered, Renderer
+from skimfold.operations.call import Reply
 from skimfold.operations.workspace import Workspace
 from skimfold.store.blobs import digest_of
 from skimfold.store.files import store_failure, write_private
@@ -27,6 +32,16 @@ def save_artifact(workspace: Workspace, text: str) -> Path:
     except OSError as error:
         raise store_failure(path.parent, error) from error
     return path
+
+
+def with_link(reply_within: Callable[[int], Reply], link: Note, max_bytes: int) -> Reply:
+    """The reply for the bytes that the link leaves, and then the link."""
+    if not (ending := Renderer(max_bytes, in_bytes=True).write([link])):
+        raise UsageError(f"Nothing fits in {max_bytes} bytes. Raise maxBytes.")
+    room = max_bytes - len(ending.text.encode()) - 1  # a span may need a line ending before the link
+    if room < MIN_BUDGET or len((reply := reply_within(room)).text.encode()) > room:
+        return Reply(ending)
+    return reply._replace(shown=Rendered(reply.text.removesuffix("\n") + "\n" + ending.text, reply.shown.parts))
 
 
 def _remove_older(folder: Path, date: float) -> None:

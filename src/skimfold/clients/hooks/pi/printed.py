@@ -6,12 +6,10 @@ from typing import Any
 
 from skimfold.clients.hooks.commands import purpose_of
 from skimfold.clients.hooks.folding import Printed, fold_printed
-from skimfold.clients.hooks.pi.artifacts import save_artifact
-from skimfold.clients.hooks.pi.bounds import shrunk
-from skimfold.core import tokens
+from skimfold.clients.hooks.pi.artifacts import save_artifact, with_link
 from skimfold.core.regions import Note, Request
 from skimfold.core.snapshot import Origin
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.operations.show import label_of, view_bytes
 
 # pi reports a timeout as bare text, so its closing words are the one source that every ending has.
@@ -21,7 +19,7 @@ _CUT = re.compile(
 )
 
 
-def index_grep(call: Call, request: dict[str, Any], searched: Path, max_bytes: int) -> str:
+def index_grep(call: Call, request: dict[str, Any], searched: Path, max_bytes: int) -> Reply:
     from skimfold.operations.grep.grep_view import view_printed_grep
 
     text, arguments = request["output"], request["input"]
@@ -29,15 +27,15 @@ def index_grep(call: Call, request: dict[str, Any], searched: Path, max_bytes: i
     base = searched if searched.is_dir() else searched.parent
     link = Note(f"for the exact result read {save_artifact(call.workspace, text)}, or grep with mode exact")
 
-    def index(budget: int) -> str:
-        found = view_printed_grep(call, source, data, base, Request(budget), max_per_file=arguments.get("maxPerFile"))
-        return found or view_bytes(call, Origin("grep", source, "grep"), data, Request(budget))
+    def index(room: int) -> Reply:
+        request = Request(min(room, len(data)), in_bytes=True)  # with room for all of it, it would come back whole
+        found = view_printed_grep(call, source, data, base, request, max_per_file=arguments.get("maxPerFile"))
+        return found or view_bytes(call, Origin("grep", source, "grep"), data, request)
 
-    # Under a budget that held all of it, the result would come back whole.
-    return shrunk(index, link, max_bytes, max_tokens=tokens.count_up_to(text, max_bytes))
+    return with_link(index, link, max_bytes)
 
 
-def fold_bash(call: Call, request: dict[str, Any]) -> str | None:
+def fold_bash(call: Call, request: dict[str, Any]) -> Reply | None:
     command, text = request["input"]["command"], request["output"]
     if (purpose := purpose_of(command)) == "read":
         return None

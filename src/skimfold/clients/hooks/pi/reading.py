@@ -1,22 +1,21 @@
 """The actions of pi's `read`: outline, symbol and focus."""
 
 import itertools
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skimfold.clients.hooks.pi.artifacts import save_artifact
-from skimfold.clients.hooks.pi.bounds import UNBOUNDED, link_alone, most_that_fits, shrunk, size_of, written
+from skimfold.clients.hooks.pi.artifacts import save_artifact, with_link
 from skimfold.core.anchors import line_range
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.paging import Pager, split_place
 from skimfold.core.regions import Note, Part, Request, Span, View
-from skimfold.core.render import MAX_BUDGET, Renderer
-from skimfold.core.replies import parse_reply
+from skimfold.core.render import MAX_BUDGET, Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
-from skimfold.core.text import Place
 from skimfold.core.wording import plural, shorten
-from skimfold.operations.call import Call
+from skimfold.operations.call import Call, Reply
 from skimfold.operations.search import search
 from skimfold.operations.sources import capture
 from skimfold.readers import dispatch
@@ -27,21 +26,20 @@ _MAX_SAVED_MATCHES = 100_000
 _MAX_NAME_CHARS = 120
 
 
-def read(call: Call, path: Path, arguments: dict[str, Any], max_bytes: int) -> str:
+def read(call: Call, path: Path, arguments: dict[str, Any], max_bytes: int) -> Reply:
     snapshot = capture(call, call.workspace.access.locate(str(path)))
     action = {"outline": _outline, "symbol": _symbol, "focus": _focus}[arguments["action"]]
     return action(call, snapshot, arguments, max_bytes)
 
 
-def _outline(call: Call, snapshot: Snapshot, _: dict[str, Any], max_bytes: int) -> str:
+def _outline(call: Call, snapshot: Snapshot, _: dict[str, Any], max_bytes: int) -> Reply:
     outline = _require_outline(snapshot)
-    call.claim(snapshot)
-    call.folded = True
     notes = [Note(note) for note in snapshot.origin.notes]
     folding, _fallbacks = dispatch.fold(snapshot, Request(MAX_BUDGET, "signatures"))
-    complete = written([View(snapshot, folding.summary, [*notes, *folding.items(folding.levels)])])
-    if size_of(complete) <= max_bytes:
-        return complete
+    complete = _written([View(snapshot, folding.summary, [*notes, *folding.items(folding.levels)])])
+    renderer = Renderer(max_bytes, in_bytes=True)
+    if renderer.fits(complete.text):
+        return Reply(complete, "view")
     symbols = outline.definitions
 
     def names(count: int, *ending: Note) -> list[Part]:
@@ -49,7 +47,7 @@ def _outline(call: Call, snapshot: Snapshot, _: dict[str, Any], max_bytes: int) 
         return [View(snapshot, summary, [*notes, *_name_notes(outline, count), *ending])]
 
     # Even a complete outline leaves local names without a range, so the file has both.
-    saved = save_artifact(call.workspace, complete + written(names(len(symbols))))
+    saved = save_artifact(call.workspace, complete.text + _written(names(len(symbols))).text)
 
     def link(count: int) -> Note:
         left = (
@@ -57,8 +55,9 @@ def _outline(call: Call, snapshot: Snapshot, _: dict[str, Any], max_bytes: int) 
         )
         return Note(f"{left} are over maxBytes; read {saved}")
 
-    reply = most_that_fits(len(symbols), lambda count: names(count, link(count)), max_bytes)
-    return reply or link_alone(link(0), max_bytes)
+    if fitted := renderer.best(len(symbols), lambda count: names(count, link(count))):
+        return Reply(fitted, "view")
+    return with_link(lambda _: Reply(complete), link(0), max_bytes)
 
 
 def _name_notes(outline: Outline, count: int) -> list[Note]:
@@ -90,36 +89,42 @@ def _entry(path: list[str], symbol: Symbol) -> str:
     return f"{shorten('.'.join(path), _MAX_NAME_CHARS)} {line_range(symbol.place.first, symbol.place.last)}"
 
 
-def _symbol(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes: int) -> str:
-    call.asked = _required(arguments, "symbol")
+def _symbol(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes: int) -> Reply:
+    asked = _required(arguments, "symbol")
     _require_outline(snapshot)
-    places = [place for place, _ in dispatch.resolve(call.asked, snapshot)]
-    call.claim(snapshot, places)
+    places = [place for place, _ in dispatch.resolve(asked, snapshot)]
     notes = [Note(note) for note in snapshot.origin.notes]
     spans = [Span(snapshot, piece) for place in places for piece in split_place(place, snapshot.text)]
-    if size_of(complete := written([*spans, *notes])) <= max_bytes:
-        return complete
-    link = Note(f"cut at maxBytes; for all of it read {save_artifact(call.workspace, complete)}")
-    return shrunk(lambda budget: Pager(snapshot, Renderer(budget), notes).page(places), link, max_bytes)
+    reply = Reply(_written([*spans, *notes]), "whole", places, asked=asked)
+    if len(reply.text.encode()) <= max_bytes:
+        return reply
+
+    def page(room: int) -> Reply:
+        return reply._replace(shown=Pager(snapshot, Renderer(room, in_bytes=True), notes).page(places))
+
+    link = Note(f"cut at maxBytes; for all of it read {save_artifact(call.workspace, reply.text)}")
+    return with_link(page, link, max_bytes)
 
 
-def _focus(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes: int) -> str:
+def _focus(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes: int) -> Reply:
     pattern = _required(arguments, "pattern")
     regex, ignore_case = not arguments.get("literal"), bool(arguments.get("ignoreCase"))
     context, max_matches = arguments.get("context", _DEFAULT_CONTEXT), arguments.get("maxMatches", _DEFAULT_MATCHES)
 
-    def windows(matches: int, budget: int = UNBOUNDED) -> str:
-        return search(call, snapshot.handle, pattern, regex, ignore_case, context, matches, budget).text
+    def windows(matches: int, room: int = sys.maxsize) -> Reply:
+        reply = search(call, snapshot.handle, pattern, regex, ignore_case, context, matches, room, in_bytes=True)
+        return reply._replace(outcome="whole") if reply.replaced else reply  # grep would have printed as much
 
     reply = windows(max_matches)
-    if size_of(reply) > max_bytes or windows(max_matches + 1) != reply:
-        saved = save_artifact(call.workspace, windows(_MAX_SAVED_MATCHES))
-        link = Note(f"cut at maxBytes or maxMatches; for all read {saved}")
-        if size_of(reply := reply + written([link])) > max_bytes:
-            reply = shrunk(lambda budget: windows(max_matches, budget), link, max_bytes)
-    rows = parse_reply(reply)[0].rows  # grep would have printed as much
-    call.claim(snapshot, [Place(row.line, row.line, *(row.columns or ())) for row in rows])
-    return reply
+    if len(reply.text.encode()) <= max_bytes and windows(max_matches + 1).text == reply.text:
+        return reply
+    saved = save_artifact(call.workspace, windows(_MAX_SAVED_MATCHES).text)
+    link = Note(f"cut at maxBytes or maxMatches; for all read {saved}")
+    return with_link(lambda room: windows(max_matches, room), link, max_bytes)
+
+
+def _written(parts: Sequence[Part]) -> Rendered:
+    return Renderer(sys.maxsize, in_bytes=True).fit(0, lambda _: parts)
 
 
 def _required(arguments: dict[str, Any], name: str) -> str:

@@ -8,6 +8,7 @@ from skimfold.clients.hooks.nudge import WholeRead, outline_once
 from skimfold.core.errors import AccessError, AnchorError, SourceError, UsageError
 
 _CLIENT = "pi"
+_DEFAULT_MAX_BYTES = 8000
 _ADVICE = "or with action symbol; repeat the same read for all of it"
 
 
@@ -28,13 +29,12 @@ def answer(request: dict[str, Any]) -> dict[str, str] | None:
 
 
 def _perform(request: dict[str, Any], folder: Path, path: Path) -> str | None:
-    from skimfold.clients.hooks.pi.bounds import DEFAULT_MAX_BYTES
     from skimfold.clients.hooks.session import open_workspace, recorded
-    from skimfold.operations.call import Call
+    from skimfold.operations.call import Call, Reply
 
-    tool, max_bytes = request["tool"], request["input"].get("maxBytes") or DEFAULT_MAX_BYTES
+    tool, max_bytes = request["tool"], request["input"].get("maxBytes") or _DEFAULT_MAX_BYTES
 
-    def work(call: Call) -> str | None:
+    def work(call: Call) -> Reply | None:
         if tool == "read":
             from skimfold.clients.hooks.pi.reading import read
 
@@ -44,4 +44,4 @@ def _perform(request: dict[str, Any], folder: Path, path: Path) -> str | None:
         return index_grep(call, request, path, max_bytes) if tool == "grep" else fold_bash(call, request)
 
     with open_workspace(_CLIENT, request["session"], folder) as workspace:
-        return recorded(workspace, f"pi {tool}", work)
+        return recorded(workspace, f"pi {tool}", work, str(path))
