@@ -23,6 +23,7 @@ _PRINTED_CHARS = 1200
 class Client:
     name: str  # as `skimfold install --client` takes it
     api = Messages
+    tool_prefix = "mcp__skimfold__"
     approving_skimfold = ()  # options that stand in for a user who agrees to each call
 
     def __init__(self, clients: Path, base: Path):
@@ -74,7 +75,7 @@ class Client:
                 start_new_session=True,
             )
         try:
-            yield Conversation(self.model, process, log)
+            yield Conversation(self.model, process, log, self.tool_prefix)
             self.model.calls.put(None)
             assert process.wait(_WAIT_SECONDS) == 0, log.read_text(encoding="utf-8")
         finally:
@@ -86,8 +87,8 @@ class Client:
 class Conversation:
     """The model's side of one run. `request` is the last thing that the client sent to it."""
 
-    def __init__(self, model, process, log):
-        self._model, self._process, self._log = model, process, log
+    def __init__(self, model, process, log, tool_prefix):
+        self._model, self._process, self._log, self._tool_prefix = model, process, log, tool_prefix
         self._numbers = itertools.count(1)
         self.request = self._next_request()
 
@@ -100,7 +101,7 @@ class Conversation:
         return result
 
     def skim(self, tool, /, **arguments):
-        return self.call(f"mcp__skimfold__skim_{tool}", **arguments)
+        return self.call(f"{self._tool_prefix}skim_{tool}", **arguments)
 
     def _next_request(self):
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -148,6 +149,51 @@ class Pi(Client):
     def command(self):
         program = self.modules / "@earendil-works" / "pi-coding-agent" / "dist" / "bundle" / "cli.js"
         return [self.node, program, "--print", "--no-session", "--provider", "mock", "--model", "m", "go"]
+
+
+class OpenCode(Client):
+    name = "opencode"
+    tool_prefix = "skimfold_"
+
+    def configure(self):
+        self.folder = self.home / ".config" / "opencode"
+        self.servers_file = self.folder / "opencode.json"
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
+            self.environment[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.environment["npm_config_offline"] = "true"
+        provider = {"options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}}
+        config = {"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4-5"}
+        write(self.servers_file, json.dumps(config | {"provider": {"anthropic": provider}}))
+
+    def set(self, **settings):
+        write(self.servers_file, json.dumps(json.loads(self.servers_file.read_bytes()) | settings))
+
+    def add_server(self, name, entry):
+        command = [entry["command"], *entry["args"]]
+        self.set(mcp={name: {"type": "local", "command": command, "environment": entry["env"]}})
+
+    def command(self):
+        return [min(self.modules.glob("opencode-*/bin/opencode")), "run", "go"]
+
+
+class Copilot(Client):
+    name = "copilot"
+    tool_prefix = "skimfold-"
+
+    def configure(self):
+        self.folder = self.home / ".copilot"
+        self.servers_file = self.folder / "mcp-config.json"
+        self.environment |= {
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
+    def command(self):
+        return [next(self.modules.glob("@github/copilot-*/copilot")), "--prompt", "go", "--allow-all-tools"]
 
 
 class Codex(Client):

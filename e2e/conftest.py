@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from agents import ClaudeCode, Codex, CodexInCodeMode, Pi
+from agents import ClaudeCode, Codex, CodexInCodeMode, Copilot, OpenCode, Pi
 from project import create_project
 
 
@@ -24,7 +24,7 @@ def start(request, tmp_path):
     return start
 
 
-@pytest.fixture(params=[ClaudeCode, Pi, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__)
+@pytest.fixture(params=[ClaudeCode, Pi, OpenCode, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__)
 def client(request, start):
     return start(request.param)
 
@@ -37,3 +37,13 @@ def claude(start):
 @pytest.fixture
 def pi(start):
     return start(Pi)
+
+
+@pytest.fixture
+def opencode(start):
+    return start(OpenCode)
+
+
+@pytest.fixture
+def copilot(start):
+    return start(Copilot)

@@ -19,7 +19,7 @@ class Result(NamedTuple):
 
 
 class Messages:
-    """Anthropic's API, which Claude Code and pi speak."""
+    """Anthropic's API, which every client but Codex speaks."""
 
     @staticmethod
     def events(call):

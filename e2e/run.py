@@ -4,6 +4,7 @@ Other arguments go to pytest, as in `python e2e/run.py -k codex`.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +12,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@earendil-works/pi-coding-agent@1.10.0", "@openai/codex@0.177.3")
+PACKAGES = (
+    "@anthropic-ai/claude-code@2.1.358",
+    "@earendil-works/pi-coding-agent@1.10.0",
+    "@github/copilot@1.0.102",
+    "@openai/codex@0.177.3",
+    "opencode-ai@1.19.5",
+)
 NODE_PACKAGE = "nodejs=24"
 MIN_NODE = (22, 19)  # pi's requirement
 # A network of its own, with nothing but loopback: whatever a client tries, it reaches only the scripted model.
@@ -43,15 +50,19 @@ def node_version(node: str) -> tuple[int, ...]:
     return tuple(int(part) for part in printed.removeprefix("v").split(".")[:2])
 
 
+def is_installed(folder: Path, package: str) -> bool:
+    name, _, version = package.rpartition("@")
+    manifest = folder / "node_modules" / name / "package.json"
+    return manifest.exists() and json.loads(manifest.read_bytes())["version"] == version
+
+
 def install_clients(folder: Path) -> None:
-    installed, wanted = folder / "installed", "\n".join(PACKAGES)
-    if installed.exists() and installed.read_text(encoding="utf-8") == wanted:
+    if all(is_installed(folder, package) for package in PACKAGES):
         return
     programs = folder / "node" / "bin"
     options = ["--prefix", folder, "--cache", folder / "npm-cache", "--ignore-scripts", "--no-audit", "--no-fund"]
     environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run([programs / "npm", "install", *options, *PACKAGES], check=True, env=environment)
-    installed.write_text(wanted, encoding="utf-8")
 
 
 def isolation() -> list[str]:
