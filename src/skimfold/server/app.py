@@ -64,7 +64,7 @@ class App:
             self._workspace.ledger.client = client.client_info.name
         # Not during the handshake: a gateway that has started us by mistake hangs up after it.
         if self._gateway and ctx.request_id is not None and ctx.method not in ("initialize", "server/discover"):
-            self._gateway.attend(ctx)
+            self._gateway.before_request(ctx)
         return await call_next(ctx)
 
     async def _list_tools(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -92,12 +92,12 @@ class App:
             return error_result(error)
 
     async def _list_resources(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=self._gateway.offerings.list_resources() if self._gateway else [])
+        return types.ListResourcesResult(resources=self._gateway.resources.list_resources() if self._gateway else [])
 
     async def _list_templates(
         self, _: Context, __: types.PaginatedRequestParams | None
     ) -> types.ListResourceTemplatesResult:
-        upstream = self._gateway.offerings.list_templates() if self._gateway else []
+        upstream = self._gateway.resources.list_templates() if self._gateway else []
         return types.ListResourceTemplatesResult(resource_templates=[SPAN_TEMPLATE] * bool(self._readers) + upstream)
 
     async def _read_resource(
@@ -106,5 +106,5 @@ class App:
         if self._readers and (span := SPAN_URI.fullmatch(params.uri)):
             return await self._readers.read_span(span)
         if self._gateway:
-            return await self._gateway.offerings.read_resource(context, params)
+            return await self._gateway.resources.read_resource(context, params)
         raise unknown("resource", params.uri)

@@ -18,10 +18,10 @@ from skimfold.gateway.upstream.callers import Caller
 from skimfold.gateway.upstream.pool import Pool
 from skimfold.operations.parameters import checked
 from skimfold.server.bookkeeping import Bookkeeper
-from skimfold.server.changes import Changes
-from skimfold.server.offerings import Offerings
+from skimfold.server.input_requests import InputRelay
+from skimfold.server.notifications import Notifier
 from skimfold.server.protocol import AFTER_REPLY_SECONDS, Context, error_result, text_result
-from skimfold.server.questions import Questions
+from skimfold.server.resources import ResourceProxy
 from skimfold.server.workers import Workers
 
 # How long after indexing starts a search waits for it: briefly if there is anything else to search.
@@ -33,24 +33,24 @@ class Gateway:
         self, directory: Directory, group: TaskGroup, workers: Workers, books: Bookkeeper, *, folds: bool
     ) -> None:
         self._directory, self._group, self._workers, self._books, self._folds = directory, group, workers, books, folds
-        self._changes = Changes()
-        self._pool = Pool(directory, group, self._changes.check, self._changes.notify)
-        self._questions = Questions(group)
-        self.offerings = Offerings(self._pool, self._questions, self._changes)
+        self._notifier = Notifier()
+        self._pool = Pool(directory, group, self._notifier.check, self._notifier.notify)
+        self._inputs = InputRelay(group)
+        self.resources = ResourceProxy(self._pool, self._inputs, self._notifier)
         self._indexing: set[str] = set()  # servers that have never been tried
         self._indexed = anyio.Event()
         self._patient_until: float | None = None
         self._listed = self._counted = False
 
     def register(self, server: Server[Any]) -> None:
-        self.offerings.register(server)
+        self.resources.register(server)
         server.add_notification_handler(
             "notifications/roots/list_changed", types.NotificationParams, lambda _, __: self._pool.roots_changed()
         )
 
-    def attend(self, context: Context) -> None:
+    def before_request(self, context: Context) -> None:
         """Every request comes by here. The first starts the indexing of new, changed and failed servers."""
-        self._changes.session = context.session
+        self._notifier.session = context.session
         if self._patient_until is not None:
             return
         listings = self._directory.catalog.listings()
@@ -65,7 +65,7 @@ class Gateway:
         self._listed = True
         if not self._indexing:
             self.count_schemas()
-        definitions = self._changes.show(self._directory.definitions, types.ToolListChangedNotification())
+        definitions = self._notifier.track(self._directory.definitions, types.ToolListChangedNotification())
         return [types.Tool.model_validate(definition) for definition in definitions]
 
     def count_schemas(self) -> None:
@@ -88,7 +88,7 @@ class Gateway:
                 return await self._search(given, started)
             origin, arguments = name_and_arguments(given) if params.name == CALL_TOOL else (params.name, given)
             meta = results.own_meta(context.meta)
-            return await self._questions.run(
+            return await self._inputs.run(
                 context, params, (origin, arguments), lambda caller: self._relay(caller, origin, arguments, meta)
             )
         except MCPError:
@@ -115,13 +115,13 @@ class Gateway:
         indexing = set(self._indexing)
         text = await self._workers.run(lambda _: self._directory.answer(**values, indexing=indexing))
         self._books.reply(SEARCH_TOOL, values["query"], text, started, "other")
-        await self._changes.check()  # another process may have indexed or approved something
+        await self._notifier.check()  # another process may have indexed or approved something
         return text_result(text)
 
     async def _relay(self, caller: Caller, name: str, arguments: dict[str, Any], meta: Any) -> types.CallToolResult:
         started = time.perf_counter()
         result = results.plain(await call_tool(self._pool, caller, name, arguments, meta))
-        self.offerings.remember_links(split_name(name)[0], result.content)
+        self.resources.remember_links(split_name(name)[0], result.content)
         text = results.text_of(result)
         if self._folds and not results.surely_fits(text):
             with contextlib.suppress(SkimError):  # better whole than lost

@@ -71,7 +71,7 @@ class _Task:
         return question.answer
 
 
-class Questions:
+class InputRelay:
     def __init__(self, group: TaskGroup) -> None:
         self._group = group
         self._suspended: dict[str, tuple[_Task, list[str]]] = {}

@@ -10,14 +10,14 @@ from mcp.shared.subscriptions import event_from_wire
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 
-class Changes:
+class Notifier:
     def __init__(self) -> None:
         self._bus = InMemorySubscriptionBus()
         self.listen = ListenHandler(self._bus)
         self.session: ServerSession | None = None
         self._shown: dict[Callable[[], Any], tuple[Any, types.ServerNotification]] = {}
 
-    def show(self, current: Callable[[], Any], notification: types.ServerNotification) -> Any:
+    def track(self, current: Callable[[], Any], notification: types.ServerNotification) -> Any:
         """Returns `current()` and remembers it, so that `check` reports changes only to lists that the client has."""
         self._shown[current] = (shown := current()), notification
         return shown

@@ -1,4 +1,4 @@
-"""The prompts and resources of upstream servers. Lists come from the catalog, so listing starts no server."""
+"""Proxies the resources and prompts of upstream servers. Lists come from the catalog, so listing starts no server."""
 
 import contextlib
 import re
@@ -15,9 +15,9 @@ from skimfold.gateway.config.ids import join_name, split_name
 from skimfold.gateway.results import own_meta
 from skimfold.gateway.upstream.connection import Send
 from skimfold.gateway.upstream.pool import Pool
-from skimfold.server.changes import Changes
+from skimfold.server.input_requests import InputRelay, direct_caller
+from skimfold.server.notifications import Notifier
 from skimfold.server.protocol import Context, unknown
-from skimfold.server.questions import Questions, direct_caller
 from skimfold.server.readers import SPAN_PREFIX
 
 R = TypeVar("R", bound=types.Result)
@@ -27,9 +27,9 @@ _QUALIFIED = re.compile(r"skim://server/([^/]+)/(.*)", re.DOTALL)
 _MAX_LINKS = 10_000  # bounds memory in a long session
 
 
-class Offerings:
-    def __init__(self, pool: Pool, questions: Questions, changes: Changes) -> None:
-        self._pool, self._questions, self._changes = pool, questions, changes
+class ResourceProxy:
+    def __init__(self, pool: Pool, inputs: InputRelay, notifier: Notifier) -> None:
+        self._pool, self._inputs, self._notifier = pool, inputs, notifier
         self._links: dict[str, str] = {}  # the server that last linked to each URI
         self._listeners = Counter[str]()  # how many open streams want each URI
 
@@ -42,11 +42,11 @@ class Offerings:
         server.add_request_handler("subscriptions/listen", types.SubscriptionsListenRequestParams, self._listen)
 
     def list_resources(self) -> list[types.Resource]:
-        shown = self._changes.show(self._resources, types.ResourceListChangedNotification())
+        shown = self._notifier.track(self._resources, types.ResourceListChangedNotification())
         return [types.Resource.model_validate(resource) for resource in shown]
 
     def list_templates(self) -> list[types.ResourceTemplate]:
-        shown = self._changes.show(self._templates, types.ResourceListChangedNotification())
+        shown = self._notifier.track(self._templates, types.ResourceListChangedNotification())
         return [types.ResourceTemplate.model_validate(template) for template in shown]
 
     def remember_links(self, server: str, content: Iterable[types.ContentBlock]) -> None:
@@ -120,14 +120,14 @@ class Offerings:
         self, context: Context, params: Any, subject: object, server: str, send: Send[R]
     ) -> R | types.InputRequiredResult:
         with _as_protocol_error():
-            result = await self._questions.run(
+            result = await self._inputs.run(
                 context, params, (context.method, subject), lambda caller: self._pool.request(server, caller, send)
             )
         result.meta = own_meta(result.meta)
         return result
 
     async def _list_prompts(self, _: Context, __: types.PaginatedRequestParams) -> types.ListPromptsResult:
-        shown = self._changes.show(self._prompts, types.PromptListChangedNotification())
+        shown = self._notifier.track(self._prompts, types.PromptListChangedNotification())
         return types.ListPromptsResult(prompts=[types.Prompt.model_validate(prompt) for prompt in shown])
 
     async def _get_prompt(
@@ -169,7 +169,7 @@ class Offerings:
             for uri in uris:
                 with contextlib.suppress(MCPError):
                     await self._watch(context, uri, True)
-            return await self._changes.listen(context, params)
+            return await self._notifier.listen(context, params)
         finally:
             self._listeners -= Counter(uris)
             self._pool.forget_watched({uri for uri in uris if uri not in self._listeners})
