@@ -45,7 +45,13 @@ class Session:
         self._workspace = Workspace(Path(cwd) if cwd else None, Path(root) if root else None)
 
     def open(
-        self, path: StrPath, *, query: str | None = None, detail: Detail | None = None, budget: int | None = None
+        self,
+        path: StrPath,
+        *,
+        query: str | None = None,
+        detail: Detail | None = None,
+        encoding: str | None = None,
+        budget: int | None = None,
     ) -> Reply:
         return self._invoke("open", locals())
 

@@ -5,7 +5,7 @@ import stat
 import zlib
 from pathlib import Path
 
-from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.decoding import Decoding, detect_file, named_decoding, whole_characters
 from skimfold.core.errors import AccessError, HandleError, SourceError
 from skimfold.core.regions import Note
 from skimfold.core.snapshot import Kind, Origin, Snapshot
@@ -24,34 +24,43 @@ _NOT_FILES = {
 }
 
 
-def snapshot_of(call: Call, handle_or_path: str) -> Snapshot:
-    """The snapshot that a handle names, or a fresh one of a path."""
+def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot:
+    """The snapshot that a handle names, or a fresh one of a path. `encoding` overrules how either is decoded."""
     workspace, handle = call.workspace, handle_or_path.strip()
     if not HANDLE.fullmatch(handle):
-        return capture(call, workspace.access.locate(handle_or_path))
+        return capture(call, workspace.access.locate(handle_or_path), encoding)
     try:
         snapshot = workspace.store.load(handle)
     except HandleError:
         if not (workspace.cwd / handle).is_file():
             raise
-        return capture(call, workspace.access.locate(handle))
+        return capture(call, workspace.access.locate(handle), encoding)
     # The store is shared with processes that have other rules.
     if snapshot.origin.on_disk and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
         raise AccessError(f"The file of {handle} {reason}.")
-    return snapshot
+    return _decoded_again(call, snapshot, encoding) if encoding else snapshot
 
 
-def capture(call: Call, path: Path) -> Snapshot:
+def _decoded_again(call: Call, snapshot: Snapshot, encoding: str) -> Snapshot:
+    if snapshot.origin.on_disk:
+        return capture(call, Path(snapshot.origin.source), encoding)
+    with call.workspace.store.spool() as spool:
+        for start in range(0, snapshot.text.size, CHUNK_BYTES):
+            spool.write(snapshot.text.read_bytes(start, min(snapshot.text.size, start + CHUNK_BYTES)))
+        return call.workspace.store.save_spool(snapshot.origin, spool, named_decoding(encoding, spool.head))
+
+
+def capture(call: Call, path: Path, encoding: str = "") -> Snapshot:
     """Saves a file as it is now. The caller has checked that the path may be used."""
     store = call.workspace.store
     title = call.workspace.access.title(str(path))
     data, status = read_file(path, title)
     if data.startswith(_GZIP_MAGIC):
-        return _unpack(call, path, title, _stamp(status))
+        return _unpack(call, path, title, _stamp(status), encoding)
     if status.st_size <= MAX_COPIED_BYTES:
-        decoding = _decoding(data, title, status.st_size)
+        decoding = _decoding(data, title, status.st_size, encoding)
         return store.save(file_origin(path, decoding), data, decoding)
-    decoding = _decoding(_whole_lines(data), title, status.st_size)
+    decoding = _decoding(whole_characters(data), title, status.st_size, encoding)
     return store.save_in_place(file_origin(path, decoding), status.st_size, decoding, _stamp(status), call.check)
 
 
@@ -122,18 +131,16 @@ def _suggestion(path: Path) -> str:
     return " Check the path, or find the file with skim_repo."
 
 
-def _whole_lines(head: bytes) -> bytes:
-    """Without a last character that may be cut in two, which would mislead the choice of encoding."""
-    return head[: head.rfind(b"\n") + 1] or head
-
-
-def _decoding(data: bytes, title: str, size: int) -> Decoding:
-    if decoding := detect_file(data):
+def _decoding(data: bytes, title: str, size: int, encoding: str) -> Decoding:
+    if decoding := named_decoding(encoding, data) if encoding else detect_file(data):
         return decoding
-    raise SourceError(f"{shorten(title, 200)} is a binary file ({size} bytes), so it has no text to show.")
+    raise SourceError(
+        f"{shorten(title, 200)} looks like a binary file ({size} bytes). "
+        "If it is text, give skim_open its encoding, such as utf-8 or utf-16-le."
+    )
 
 
-def _unpack(call: Call, path: Path, title: str, stamp: str) -> Snapshot:
+def _unpack(call: Call, path: Path, title: str, stamp: str, encoding: str) -> Snapshot:
     import gzip
 
     store = call.workspace.store
@@ -146,13 +153,13 @@ def _unpack(call: Call, path: Path, title: str, stamp: str) -> Snapshot:
                     first = not spool.size
                     spool.write(data)
                     if first:  # refuse a packed binary before unpacking all of it
-                        _decoding(data, title, path.stat().st_size)
+                        _decoding(whole_characters(data), title, path.stat().st_size, encoding)
                     if spool.size > _MAX_UNPACKED_BYTES:
                         raise SourceError(f"{title} unpacks to over {_MAX_UNPACKED_BYTES >> 30} GB. Unpack it first.")
         except (OSError, EOFError, zlib.error) as error:
             if not spool.size:
                 raise SourceError(f"{title} is a damaged gzip file: {error}.") from None
             problem = (f"the gzip file is cut short or damaged ({error}); this is what could be unpacked",)
-        decoding = _decoding(_whole_lines(spool.head) if spool.path else spool.tail(), title, spool.size)
+        decoding = _decoding(whole_characters(spool.head) if spool.path else spool.tail(), title, spool.size, encoding)
         origin = file_origin(path, decoding, "archive")
         return store.save_spool(origin._replace(notes=origin.notes + problem), spool, decoding, stamp)

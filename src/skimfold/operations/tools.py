@@ -85,6 +85,7 @@ _DECLARED = (
             Param(
                 "detail", "string", "how much to show (default auto)", choices=("auto", "names", "signatures", "docs")
             ),
+            Param("encoding", "string", "read it in this encoding, such as cp1252, instead of guessing"),
             BUDGET,
         ),
     ),

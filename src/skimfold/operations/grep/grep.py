@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from skimfold.core.decoding import Decoding, detect_file, printable
+from skimfold.core.decoding import Decoding, is_binary, printable
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.paging import Pager
 from skimfold.core.regions import Note, Request
@@ -79,7 +79,7 @@ def _scope(call: Call, written: str) -> tuple[Scope, str]:
     title = call.workspace.access.title(str(path))
     if not os.path.lexists(path) and any(mark in written for mark in "*?{"):
         raise SourceError(f"{shorten(written, 200)} does not exist. Give a folder as path, and the rest as glob.")
-    if not detect_file(read_file(path, title)[0]):
+    if is_binary(read_file(path, title)[0]):
         raise SourceError(f"{shorten(title, 200)} is a binary file, so it has no lines to search.")
     return Scope(call.workspace, path.parent), path.name
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.anchors import format_place
-from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.decoding import Decoding
 from skimfold.core.edits import Change, Editor
 from skimfold.core.errors import PatchError, SkimError, UsageError
 from skimfold.core.outline import Symbol
@@ -155,9 +155,7 @@ def _carried(call: Call, read: Snapshot, present: bytes, edits: list[_Edit]) -> 
 def _write(call: Call, read: Snapshot, before: bytes, edits: list[_Edit]) -> tuple[Snapshot, Snapshot, list[Splice]]:
     """Gives the file before and after, and the splices between them. The caller holds the lock."""
     store, path = call.workspace.store, Path(read.origin.source)
-    decoding = detect_file(before)
-    if not decoding or decoding.guessed:  # a guess may differ after an earlier patch; the one that was shown holds
-        decoding = read.text.decoding
+    decoding = read.text.decoding  # the one that was shown holds, though a guess might now differ
     earlier = Snapshot(read.handle, read.origin, read.title, digest_of(before), Text.of(before, decoding))
     pieces, splices, done = [], [], 0
     for edit in edits:
@@ -170,10 +168,7 @@ def _write(call: Call, read: Snapshot, before: bytes, edits: list[_Edit]) -> tup
     if len(after) > MAX_COPIED_BYTES:
         raise PatchError(f"{read.title} would grow past {MAX_COPIED_BYTES >> 20} MB. {_UNTOUCHED}")
     # The store comes first: if it fails the file is untouched, and if we are killed older handles still work.
-    reopened = detect_file(after) or decoding
-    if reopened.guessed and decoding.guessed:  # or the next patch would write another encoding into the same file
-        reopened = decoding
-    result = store.save(file_origin(path, reopened), after, reopened)
+    result = store.save(file_origin(path, decoding), after, decoding)
     if splices:
         store.lineage.record(str(path), earlier.digest, result.digest, splices)
         _replace(call, path, read.title, before, after)
