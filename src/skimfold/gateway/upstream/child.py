@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, TextIO
 
 import anyio
+import psutil
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
@@ -42,6 +43,11 @@ class Child:
     @property
     def is_dead(self) -> bool:
         return self._process is not None and self._process.returncode is not None
+
+    @property
+    def is_gone(self) -> bool:
+        """Asks the system, since the event loop hears of an exit a moment late."""
+        return self.is_dead or (self._process is not None and not psutil.pid_exists(self._process.pid))
 
     @property
     def stderr_tail(self) -> str:

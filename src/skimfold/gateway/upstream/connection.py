@@ -17,6 +17,7 @@ from skimfold.gateway.tool import UpstreamTool
 from skimfold.gateway.upstream.callers import Caller, PendingRequest, client_callbacks
 from skimfold.gateway.upstream.discovery import EXTRAS
 from skimfold.gateway.upstream.link import Link
+from skimfold.store.faults import keep_traceback
 
 T = TypeVar("T")
 Send = Callable[[Client, ProgressFnT], Awaitable[T]]
@@ -155,6 +156,7 @@ class Connection:
         id = self.link.entry.id
         refused = self.link.http_status >= 400 and not self.link.modern
         if isinstance(error, ValueError):
+            keep_traceback(error)
             return UpstreamError(f"The server {id} gave a malformed answer. {_MAY_HAVE_RUN}.")
         if isinstance(error, MCPError) and not refused and not isinstance(error, ConnectionClosedError):
             return error
@@ -162,6 +164,7 @@ class Connection:
         self._restart_idle_timer()
         if isinstance(error, SessionNotFoundError):
             return error
+        keep_traceback(error)
         reason = self.failure or self.link.explain(error)
         return UpstreamError(f"The server {id} failed. {_MAY_HAVE_RUN}; the next one reconnects. Cause: {reason}")
 
@@ -228,7 +231,8 @@ class Connection:
                         pass
             except MCPError:
                 return
-            except Exception:  # the stream was lost, and a change may have been lost with it
+            except Exception as error:  # the stream was lost, and a change may have been lost with it
+                keep_traceback(error)
                 self._stale.update(("tools", *EXTRAS))
                 self._stale_event.set()
             await anyio.sleep(_RELISTEN_SECONDS)

@@ -47,7 +47,7 @@ class Link:
 
     @property
     def is_gone(self) -> bool:
-        return self.ended.is_set() or (isinstance(self._peer, Child) and self._peer.is_dead)
+        return self.ended.is_set() or (isinstance(self._peer, Child) and self._peer.is_gone)
 
     @property
     def http_status(self) -> int:
