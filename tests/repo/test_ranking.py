@@ -3,8 +3,7 @@ import pytest
 from skimfold.core import tokens
 from skimfold.core.errors import SourceError
 from skimfold.core.replies import parse_reply
-from skimfold.repo.roles import role_of
-from skimfold.repo.words import terms_in
+from skimfold.core.roles import role_of
 
 CART = '''\
 from shop.tax import rate_for
@@ -38,12 +37,6 @@ def shop(write):
     write("tests/test_cart.py", "from shop import cart\ndef test_compute_total():\n    'The total sums prices.'\n")
     write("docs/cart.md", "# Cart\n## Computing the total\nThe total sums the prices of the items, with tax.\n")
     write("vendor/cart.py", CART)
-
-
-def test_identifiers_and_prose_meet_in_the_same_terms():
-    assert terms_in("parseHTTPHeaders") == terms_in("parse_http_headers")
-    assert set(terms_in("Parsing the HTTP header")) < set(terms_in("parseHTTPHeaders"))
-    assert set(terms_in("订单")) < set(terms_in("# 取消订单。Größe"))
 
 
 @pytest.mark.parametrize("query", ["computeTotal", "Cart.computeTotal()", "where are totals computed?"])

@@ -5,8 +5,8 @@ import sqlite3
 from array import array
 from collections.abc import Sequence
 
+from skimfold.core.terms import spaced, terms_in
 from skimfold.gateway.schemas import parameters
-from skimfold.gateway.search.words import query_words, words
 from skimfold.gateway.tool import UpstreamTool
 
 # BM25 weights of name, server, description and parameters. The name's is low because it also has its own vector.
@@ -20,7 +20,7 @@ class KeywordIndex:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(
             "CREATE VIRTUAL TABLE tools USING fts5(name, server, description, parameters, "
-            "content='', tokenize='porter unicode61 remove_diacritics 2')"
+            "content='', tokenize='unicode61 remove_diacritics 2')"
         )
         self._database.executemany(
             "INSERT INTO tools (rowid, name, server, description, parameters) VALUES (?, ?, ?, ?, ?)",
@@ -33,7 +33,9 @@ class KeywordIndex:
     def scores(self, query: str) -> dict[int, float]:
         """By position, for the tools that have any of the query's words."""
         totals: dict[int, float] = {}
-        for word in query_words(query)[:_MAX_QUERY_WORDS]:
+        terms = terms_in(query)
+        terms += [word for word in _minor_words(query) if word.isdigit() or not terms]
+        for word in list(dict.fromkeys(terms))[:_MAX_QUERY_WORDS]:
             for position, score in zip(*self._cached_matches(word), strict=True):
                 totals[position] = totals.get(position, 0) + score
         return totals
@@ -53,4 +55,10 @@ def _fields(tool: UpstreamTool) -> list[str]:
     params = " ".join(
         f"{param.name} {param.description} {' '.join(map(str, param.choices))}" for param in parameters(tool.schema)
     )
-    return [" ".join(words(text[:_MAX_FIELD_CHARS])) for text in (tool.own_name, tool.server, tool.description, params)]
+    name, *others = (text[:_MAX_FIELD_CHARS] for text in (tool.own_name, tool.server, tool.description, params))
+    return [" ".join(terms) for terms in (terms_in(name) + _minor_words(name), *map(terms_in, others))]
+
+
+def _minor_words(text: str) -> list[str]:
+    """Filler words and small numbers, which may be all that tells a name apart: `get_me`, `zone_7`."""
+    return [word for word in spaced(text).split() if not terms_in(word)]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.errors import UsageError
+from skimfold.core.terms import spaced
 from skimfold.gateway.catalog import count_schema_tokens
 from skimfold.gateway.directory import Directory
-from skimfold.gateway.search.words import spaced
 from skimfold.store.settings import is_strings, read_text
 
 _SAMPLED_QUERIES = 100

@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skimfold.core.errors import StoreError
+from skimfold.core.terms import UNSPACED, spaced
 from skimfold.gateway.schemas import parameters
 from skimfold.gateway.search.model import DEFAULT_MODEL, Model
-from skimfold.gateway.search.words import spaced, without_unspaced
 from skimfold.gateway.tool import UpstreamTool
 from skimfold.store.database import Database
 
 Array = NDArray[np.float32]
 
 _MIGRATIONS = [["CREATE TABLE vectors (digest BLOB NOT NULL UNIQUE, vector BLOB NOT NULL)"]]
+_UNSPACED_PROSE = re.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]+")  # with its punctuation
 _MAX_TEXT_CHARS = 600  # about the 128 tokens that small models are trained on
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。]")
 _BATCH = 64
@@ -35,7 +36,7 @@ class Vectors:
 
     def readable(self, text: str) -> str:
         """To an English model Chinese, Japanese and Korean are noise that drowns the words it does know."""
-        return " ".join((without_unspaced(text) if self._reads_only_english else text).split())
+        return " ".join((_UNSPACED_PROSE.sub(" ", text) if self._reads_only_english else text).split())
 
     def missing(self, tools: Iterable[UpstreamTool]) -> list[str]:
         by_digest = {_digest(text): text for tool in tools for text in self._facets(tool)}

@@ -9,13 +9,13 @@ from skimfold.core.decoding import detect_file
 from skimfold.core.errors import SourceError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import Row, clipped_row
+from skimfold.core.roles import role_of
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
 from skimfold.operations.sources import read_file
 from skimfold.readers import dispatch
 from skimfold.readers.errors import UnreadableError
 from skimfold.repo.grep.results import FileHits, Hit
-from skimfold.repo.roles import role_of
 
 MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
 _MAX_PARSED_BYTES = 2 << 20  # about a second of parsing; files past it are shown without symbols

@@ -1,7 +1,6 @@
 """The view of a diff: every file is named first, and then each shows a few changed lines in turn."""
 
 import heapq
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,18 +8,13 @@ from itertools import groupby
 
 from skimfold.core.matching import compile_pattern, find_matches
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row
+from skimfold.core.roles import is_generated, is_lock_file
 from skimfold.core.snapshot import Snapshot
+from skimfold.core.terms import phrase_and_terms
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.diff.hunks import MAX_DIFF_LINES, Diff, File, read_diff
-from skimfold.readers.log.query import NO_ANSWER, terms_of
 
-_LOCK_FILE = re.compile(r"[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?$|shrinkwrap\.json$|go\.sum$|Package\.resolved$")
-_GENERATED_FILE = re.compile(
-    r"\.min\.(?:js|css)$|\.(?:js|css)\.map$|\.snap$|\.pb\.\w+$|_pb2\w*\.pyi?$|[._](?:generated|gen|g|designer)\.\w+$"
-    r"|(?:^|/)(?:node_modules|vendor|dist|generated|__generated__)/",
-    re.IGNORECASE,
-)
 _TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
 _TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
 _COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
@@ -60,9 +54,9 @@ def _reasons_to_fold(files: Sequence[File]) -> dict[int, str]:
     first_like: dict[frozenset[int], File] = {}
     for file in files:
         like = first_like.setdefault(frozenset(hunk.signature for hunk in file.hunks), file)
-        if _LOCK_FILE.search(file.path):
+        if is_lock_file(file.path):
             reasons[file.first] = "lock file"
-        elif file.marked_generated or _GENERATED_FILE.search(file.path):
+        elif file.marked_generated or is_generated(file.path):
             reasons[file.first] = "generated"
         else:
             reasons[file.first] = f"same as L{like.first}-{like.last}" if file.hunks and like is not file else ""
@@ -131,7 +125,7 @@ class _DiffView:
                 f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a query can name one"
             )
         if self._request.query.strip() and not self._answers:
-            yield NO_ANSWER
+            yield Note("no line matches the query")
         if self._text.line_count > MAX_DIFF_LINES:
             yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
 
@@ -146,7 +140,7 @@ class _DiffView:
         """Lines and columns that hold the query, or else its rarest word."""
         keep = max(1, self._request.budget // _TOKENS_PER_ANSWER)
         best = None
-        for rank, term in enumerate(terms_of(self._request.query)):
+        for rank, term in enumerate(phrase_and_terms(self._request.query)):
             found = find_matches(self._text, compile_pattern(term, ignore_case=True), keep, self._request.check)
             if found.total and (best is None or found.total < best.total):
                 best = found

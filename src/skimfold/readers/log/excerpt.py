@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from skimfold.core.regions import Request
+from skimfold.core.terms import patterns_of, phrase_and_terms
 from skimfold.core.text import Place, Text
 from skimfold.readers.log.cues import QUIET, Cue
 from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
-from skimfold.readers.log.query import patterns_of, terms_of
 from skimfold.readers.log.scan import alarm_pattern, scan
 
 # Up to these sizes every line is read closely, which takes about a second at the limit.
@@ -43,7 +43,7 @@ def read_excerpt(text: Text, request: Request) -> Excerpt:
 
 
 def _sample(text: Text, request: Request, reader: "_Reader") -> Excerpt:
-    found = scan(text, terms_of(request.query), request.check)
+    found = scan(text, phrase_and_terms(request.query), request.check)
     last = text.line_count
     head = range(1, min(last, max(_HEAD_LINES, request.budget // 2)) + 1)
     tail = range(last, max(0, last - _TAIL_LINES), -1)
@@ -72,7 +72,7 @@ class _Reader:
         self._text = text
         self._request = request
         self._maker = LineMaker()
-        self._terms = patterns_of(terms_of(request.query))
+        self._terms = patterns_of(phrase_and_terms(request.query))
 
     def lines_at(self, number: int, stored: str | None = None) -> list[Line]:
         """The line, or the relevant pieces of a very long one."""

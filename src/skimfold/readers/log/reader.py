@@ -2,6 +2,7 @@
 
 from skimfold.core.regions import Folding, Note, Request, Style
 from skimfold.core.terminal import on_screen
+from skimfold.core.terms import best_lines, phrase_and_terms
 from skimfold.core.text import Text
 from skimfold.core.wording import plural
 from skimfold.readers.log.cues import ALARMS, Cue
@@ -10,7 +11,6 @@ from skimfold.readers.log.kinds import Kind, drops_timestamps, kind_of
 from skimfold.readers.log.layout import Layout
 from skimfold.readers.log.lines import Excerpt
 from skimfold.readers.log.picking import Picker
-from skimfold.readers.log.query import NO_ANSWER, answers, terms_of
 from skimfold.readers.log.ranking import rank
 from skimfold.readers.log.rows import Rows
 
@@ -23,8 +23,9 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     excerpt = read_excerpt(text, request)
     kind = kind_of(excerpt, file_name, request.failed)
     style = _style(excerpt, kind, file_name)
-    terms = terms_of(request.query)
-    matching = answers([on_screen(line.stored) for line in excerpt.lines], terms) if terms else []
+    terms = phrase_and_terms(request.query)
+    texts = [on_screen(line.stored).lower() for line in excerpt.lines] if terms else []
+    matching = best_lines({term: [at for at, each in enumerate(texts) if term in each] for term in terms}, len(texts))
     budget = min(request.budget, _PASSING_BUDGET) if kind is Kind.PASSING_RUN and not matching else request.budget
 
     request.check()
@@ -41,7 +42,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
 
     request.check()
     layout = Layout(excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER)
-    notes = [NO_ANSWER] if terms and not matching else []
+    notes = [Note("no line matches the query")] if terms and not matching else []
     if style == "unstamped":
         notes.append(Note("leading timestamps dropped"))
     return Folding(

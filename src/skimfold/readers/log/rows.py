@@ -7,9 +7,9 @@ from skimfold.core import tokens
 from skimfold.core.decoding import printable
 from skimfold.core.regions import Row, Style
 from skimfold.core.terminal import TIMESTAMP, on_screen, without_timestamp
+from skimfold.core.terms import patterns_of
 from skimfold.readers.log.cues import ALARM_WORDS, Cue
 from skimfold.readers.log.lines import JOB_COLUMNS, Line
-from skimfold.readers.log.query import patterns_of
 
 _WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
 _MIN_WHOLE_TOKENS = 40

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skimfold.core.progress import Progress
+from skimfold.core.roles import role_of
 from skimfold.repo.index import tables
 from skimfold.repo.index.contents import content_key, read_limited
 from skimfold.repo.index.extract import Facts, extract, is_parsed_early
 from skimfold.repo.index.pool import Pool
-from skimfold.repo.roles import role_of
 from skimfold.store.database import Database
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 10, 500

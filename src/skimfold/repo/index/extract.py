@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from skimfold.core.decoding import detect_file
 from skimfold.core.outline import Outline, Symbol
+from skimfold.core.roles import Role
+from skimfold.core.terms import terms_in
 from skimfold.core.text import Place, Text
 from skimfold.readers.dispatch import read_outline
 from skimfold.readers.errors import UnreadableError
 from skimfold.repo.imports.statements import imported_by
 from skimfold.repo.index import postings
-from skimfold.repo.roles import Role
-from skimfold.repo.words import terms_in
 from skimfold.store.faults import keep_traceback
 
 _HEAD_BYTES = 1000

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import skimfold
+from skimfold.core.roles import Role
+from skimfold.core.terms import terms_in
 from skimfold.repo.ignores import checkout_of
 from skimfold.repo.index import postings
 from skimfold.repo.index.extract import Facts, Kind
-from skimfold.repo.roles import Role
-from skimfold.repo.words import terms_in
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
 
@@ -67,7 +67,7 @@ def _extraction_version() -> bytes:
     """Changes with the code that decides what is extracted. An index made by other code expires unused."""
     package = Path(skimfold.__file__).parent
     globs = ("readers/code/**/*.py", "readers/code/**/*.scm", "repo/index/*.py", "repo/imports/statements.py")
-    sources = [path for glob in (*globs, "repo/roles.py", "repo/words.py") for path in package.glob(glob)]
+    sources = [path for glob in (*globs, "core/roles.py", "core/terms.py") for path in package.glob(glob)]
     return hashlib.sha256(skimfold.__version__.encode() + b"".join(map(Path.read_bytes, sorted(sources)))).digest()
 
 

@@ -5,22 +5,24 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from skimfold.core.terms import rarity
 from skimfold.repo.index import postings
 from skimfold.repo.index.reading import Index
 
 Scores = dict[str, float]
 
-SATURATION, _LENGTH_EFFECT = 1.2, 0.75  # BM25's usual k1 and b
-_SHARING = 0.7  # a name that n files define gives each 1 / n ** this
+K1, _B = 1.2, 0.75  # BM25's usual constants: how fast repeats stop counting, and how much length is discounted
+_AMBIGUITY = 0.7  # a name that n files define gives each 1 / n ** this, so `get` says little about any
 
 
 class Keywords:
-    """`standing` weighs each file. What is rare or long is judged mainly by the files that stand high."""
+    """Term rarity and average length are taken mainly from files with a high prior, so tests do not skew them."""
 
-    def __init__(self, index: Index, standing: Mapping[str, float], check: Callable[[], None]) -> None:
+    def __init__(self, index: Index, priors: Mapping[str, float], check: Callable[[], None]) -> None:
         self._index, self._check = index, check
-        self._say = {path: weight**3 if weight < 1 else 1 for path, weight in standing.items()}
-        self._total_say = math.fsum(self._say.values())
+        # Cubed, a test (prior 0.3) counts as 3% of a document.
+        self._shares = {path: weight**3 if weight < 1 else 1 for path, weight in priors.items()}
+        self._total_count = math.fsum(self._shares.values())
         self.rarity: dict[str, float] = {}  # of each term that `in_bodies` has met
 
     def in_bodies(self, terms: Mapping[str, float]) -> Scores:
@@ -36,26 +38,26 @@ class Keywords:
         scores: Scores = defaultdict(float)
         for name, weight in names.items():
             definers = self._index.counts(postings.DEFINES, postings.exactly(name))
-            share = weight / max(1, self._sum_say(definers)) ** _SHARING
+            share = weight / max(1, self._document_count(definers)) ** _AMBIGUITY
             for path, strength in definers.items():
                 scores[path] += share * strength
         return scores
 
     def _bm25(self, field: str, terms: Mapping[str, float], lengths: Mapping[str, int]) -> Scores:
         """`lengths` is empty where length does not count, and otherwise has every file, in the index's order."""
-        usual = math.fsum(map(operator.mul, lengths.values(), self._say.values())) / self._total_say or 1
-        fixed, per_term = SATURATION * (1 - _LENGTH_EFFECT), SATURATION * _LENGTH_EFFECT / usual
+        average = math.fsum(map(operator.mul, lengths.values(), self._shares.values())) / self._total_count or 1
+        fixed, per_term = K1 * (1 - _B), K1 * _B / average
         scores: Scores = defaultdict(float)
         for term, weight in terms.items():
             self._check()
             counts = self._index.counts(field, term)
-            rarity = math.log((self._total_say + 1) / (self._sum_say(counts) + 0.5))
+            idf = rarity(self._document_count(counts), self._total_count)
             if field == postings.BODY:
-                self.rarity[term] = rarity
-            weight *= rarity
+                self.rarity[term] = idf
+            weight *= idf
             for path, count in counts.items():
-                scores[path] += weight * count / (count + fixed + per_term * lengths.get(path, usual))
+                scores[path] += weight * count / (count + fixed + per_term * lengths.get(path, average))
         return scores
 
-    def _sum_say(self, paths: Mapping[str, int]) -> float:
-        return math.fsum(map(self._say.__getitem__, paths))
+    def _document_count(self, paths: Mapping[str, int]) -> float:
+        return math.fsum(map(self._shares.__getitem__, paths))

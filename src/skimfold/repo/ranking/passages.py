@@ -1,4 +1,4 @@
-"""Reads a promising file closely: how well each of its definitions matches, and which phrases it shares."""
+"""Scores each definition of a candidate file by BM25, and finds the bigrams that it shares with the question."""
 
 import itertools
 import math
@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
+from skimfold.core.terms import terms_in
 from skimfold.core.text import Text
-from skimfold.repo.ranking.keywords import SATURATION
+from skimfold.repo.ranking.keywords import K1
 from skimfold.repo.ranking.question import Question
-from skimfold.repo.words import terms_in
 
-_USUAL_TERMS = 100  # in one definition
+_AVERAGE_TERMS = 100  # the length of a typical definition, for BM25
 _NAME_COUNT = 3  # a term in the name is worth this many in the body
 _TITLE_FACTOR = 3  # a whole issue is about more than any one definition, but its title may be about one
 _ASKED_FOR_FACTOR = 1.5  # the definition of a bare name comes before its uses
@@ -25,12 +25,12 @@ class Passage(NamedTuple):
     score: float
 
 
-class CloseReading(NamedTuple):
+class FileMatch(NamedTuple):
     passages: list[Passage]  # those that match at all, best first
     pairs: set[tuple[str, str]]
 
 
-def read_closely(text: Text, outline: Outline, question: Question, weights: Mapping[str, float]) -> CloseReading:
+def score_passages(text: Text, outline: Outline, question: Question, weights: Mapping[str, float]) -> FileMatch:
     weights = {
         term: weight * (_TITLE_FACTOR if term in question.title_terms else 1) for term, weight in weights.items()
     }
@@ -42,14 +42,14 @@ def read_closely(text: Text, outline: Outline, question: Question, weights: Mapp
         if not counts:
             continue
         pairs |= wanted_pairs.intersection(itertools.pairwise(terms))
-        damping = SATURATION * (1 + len(terms) / _USUAL_TERMS) / 2
+        damping = K1 * (1 + len(terms) / _AVERAGE_TERMS) / 2
         strengths = {term: count / damping for term, count in counts.items()}
         for term in question.terms.keys() & terms_in(symbol.qualified if symbol else ""):
             strengths[term] = strengths.get(term, 0) + _NAME_COUNT
         score = math.fsum(weights[term] * strength / (strength + 1) for term, strength in strengths.items())
         is_asked_for = symbol and question.only_name and f".{symbol.qualified}".endswith(f".{question.only_name}")
         passages.append(Passage(symbol, ranges, score * (_ASKED_FOR_FACTOR if is_asked_for else 1)))
-    return CloseReading(sorted(passages, key=lambda passage: -passage.score), pairs)
+    return FileMatch(sorted(passages, key=lambda passage: -passage.score), pairs)
 
 
 def _divide(outline: Outline, line_count: int) -> list[tuple[Symbol | None, list[range]]]:

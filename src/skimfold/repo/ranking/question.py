@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from skimfold.repo.roles import Role
-from skimfold.repo.words import terms_in
+from skimfold.core.roles import Role
+from skimfold.core.terms import terms_in
 
 MAX_QUESTION_CHARS = 50_000
 _MAX_TERMS = 300
@@ -44,7 +44,7 @@ class Question:
     pairs: dict[tuple[str, str], float]  # of terms that follow each other
     names: dict[str, float]  # as spelled: `total` and `Cart.total`
     only_name: str  # if the question is nothing but a name
-    speaks_of: frozenset[Role]
+    mentions: frozenset[Role]
     asks_for: frozenset[Role]
 
     @property

@@ -23,9 +23,10 @@ _FOLDERS: list[tuple[Role, str, str]] = [
     ("docs", _OUTSIDE_SOURCE, r"docs?|documentation|\.github"),
     ("example", _OUTSIDE_SOURCE, r"examples?|samples?|demos?|tutorials?|galleries|(?:\w+_)?bench(?:es|marks?)?"),
 ]
+_LOCK_FILE = r".*(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|shrinkwrap\.json|go\.sum|Package\.resolved)"
 _NAMES: dict[Role, str] = {
-    "generated": r".*(?:[.-]min\.(?:js|css)|\.map|\.lock|-lock\.\w+|\.snap|_pb2(?:_grpc)?\.pyi?|\.pb\.\w+"
-    r"|[._]generated\.\w+|\.g\.\w+|\.designer\.cs)|go\.sum",
+    "generated": rf"{_LOCK_FILE}|.*(?:[.-]min\.(?:js|css)|\.map|\.snap|_pb2\w*\.pyi?|\.pb\.\w+"
+    r"|[._](?:generated|gen|g|designer)\.\w+)",
     "test": r"test_.*|tests\.\w+|conftest\.py|.*[._-](?:tests?|spec|unittest)\.\w+|(?-i:[A-Z]\w*[a-z]Tests?\.\w+)",
     "stub": r".*\.(?:pyi|d\.[cm]?ts)",  # they repeat every name of the file that has the code
     "docs": r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|tex|\d)|(?!cmakelists|requirements).*\.txt"
@@ -45,6 +46,16 @@ def role_of(path: str) -> Role:
     if "/test/" in path and not name.endswith(".py"):  # a package of a monorepo; in Python, as often a public module
         return "test"
     return next((role for role, pattern in _NAMED.items() if pattern.fullmatch(name)), "source")
+
+
+def is_lock_file(path: str) -> bool:
+    return bool(re.fullmatch(_LOCK_FILE, path))
+
+
+def is_generated(path: str) -> bool:
+    """Whether a tool wrote the file or copied it in, be it among tests or docs."""
+    by_name = _NAMED["generated"].fullmatch(path.rpartition("/")[2])
+    return bool(by_name) or "/dist/" in path or role_of(path) in ("generated", "vendored")
 
 
 @functools.lru_cache(256)
