@@ -9,7 +9,7 @@ from skimfold.core.text import Place
 # Named in notes and usable as anchors, but never given a row.
 VALUE_KINDS = frozenset({"constant", "field"})
 # What these hold is local to them. Every other kind (class, impl, section...) holds members.
-FUNCTION_KINDS = frozenset({"function", "macro"})
+FUNCTION_KINDS = frozenset({"function", "macro", "route"})
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +24,7 @@ class Symbol:
     decorators: tuple[Place, ...] = ()
     doc: Place | None = None
     private: bool = False
+    in_doubt: bool = False  # the parse failed here and the end of `place` is a guess, so no patch may replace it
 
     @property
     def path(self) -> list[str]:
@@ -48,7 +49,9 @@ class Outline:
     language: str
     symbols: list[Symbol]  # in source order, so a parent comes before its children
     imports: list[Place] = field(default_factory=list)
-    error_lines: list[int] = field(default_factory=list)  # where the grammar could not follow the text
+    error_lines: list[int] = field(default_factory=list)  # where the grammar failed, as it also does on some valid code
+    unread_lines: list[int] = field(default_factory=list)  # those of them that may have cost the outline a definition
+    unpaired_line: int | None = None  # of a bracket without a partner: the one error that is certain
 
     @cached_property
     def definitions(self) -> list[Symbol]:
