@@ -1,4 +1,4 @@
-"""Tells a project's own source from its tests, docs, examples, and vendored or generated code."""
+"""Tells a project's own source from its tests, docs, examples, vendored or generated code, and secrets."""
 
 import functools
 import re
@@ -34,6 +34,17 @@ _NAMES: dict[Role, str] = {
     "data": r".*\.(?:json[lc5]?|csv|tsv|xml|svg|pot?|ipynb|log|dat|ya?ml|toml|ini|cfg|properties)"
     r"|pkg-info|metadata|record",
 }
+_SECRET_NAME = re.compile(
+    r"(?!.*[.-](?:example|sample|template|tpl|dist|defaults|schema|pub)(?:\.\w+)?$)"
+    r"(?:\.env(?:rc|[._-].*)?|\.dev\.vars|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*|\.bak|\.old)?"
+    r"|[._](?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|s3cfg|dockercfg|my\.cnf)"
+    r"|\.?(?:credentials|secrets|kubeconfig)"
+    r"|\.?(?:credentials|secrets?|client_secret[^/]*|service[-_]?account[^/]*key[^/]*)(?:\.\w+)?"
+    r"\.(?:json|ya?ml|toml|ini|properties|tfvars)|service[-_]?account\.json"
+    r"|.*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup))",
+    re.IGNORECASE,
+)
+_SECRET_PLACE = re.compile(r"(?:^|/)\.(?:ssh/|gnupg/|kube/config$|docker/config\.json$|aws/(?:sso|cli)/cache/)")
 _IN_FOLDER = [(role, re.compile(f"{where}(?:{names})/", re.IGNORECASE)) for role, where, names in _FOLDERS]
 _NAMED = {role: re.compile(names, re.IGNORECASE) for role, names in _NAMES.items()}
 
@@ -56,6 +67,12 @@ def is_generated(path: str) -> bool:
     """Whether a tool wrote the file or copied it in, be it among tests or docs."""
     by_name = _NAMED["generated"].fullmatch(path.rpartition("/")[2])
     return bool(by_name) or "/dist/" in path or role_of(path) in ("generated", "vendored")
+
+
+def holds_secrets(path: str) -> bool:
+    """Whether files so named usually hold keys or passwords. Those are read only when asked for by their path."""
+    in_dot_folder = path.startswith(".") or "/." in path
+    return bool(_SECRET_NAME.fullmatch(path.rpartition("/")[2]) or (in_dot_folder and _SECRET_PLACE.search(path)))
 
 
 @functools.lru_cache(256)

@@ -48,6 +48,9 @@ class Ignores(NamedTuple):
         ]
         return self._replace(layers=tuple(sorted([*found, *layers], key=lambda layer: layer.strength)))
 
+    def without_git(self) -> "Ignores":
+        return self._replace(layers=tuple(layer for layer in self.layers if layer.strength < _FIRST_OF_GIT))
+
     def hides(self, path: str, is_folder: bool) -> bool:
         """`path` is absolute, with forward slashes."""
         for layer in self.layers:

@@ -22,11 +22,15 @@ class RipgrepError(Exception):
 
 
 def find_ripgrep() -> str | None:
-    """The `rg` on PATH, or else the one installed with skimfold. It runs nothing."""
+    return find_program("rg")
+
+
+def find_program(name: str) -> str | None:
+    """The one on PATH, or else the one installed with skimfold. It runs nothing."""
     scripts = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
     # A relative entry of PATH would run a program that came with the repository.
     folders = [folder for folder in [*os.get_exec_path(), *scripts] if os.path.isabs(folder)]
-    name = "rg.exe" if os.name == "nt" else "rg"
+    name += ".exe" if os.name == "nt" else ""
     return next(filter(None, (shutil.which(os.path.join(folder, name)) for folder in folders)), None)
 
 

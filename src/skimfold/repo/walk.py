@@ -1,7 +1,9 @@
-"""Lists the files of a folder: hidden ones too, but no ignored file, no symlink and nothing in `.git`."""
+"""Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and no untracked ignored file."""
 
+import functools
 import itertools
 import os
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,6 +12,7 @@ from skimfold.repo import ripgrep
 from skimfold.repo.ignores import Ignores, checkout_of
 
 _READ_BYTES = 1 << 18
+_GIT_SECONDS = 20
 
 
 class Tree(NamedTuple):
@@ -66,16 +69,58 @@ class Tree(NamedTuple):
 
     def files(self, max_files: int, check: Callable[[], None]) -> tuple[list[str], dict[str, str]]:
         """Relative paths in no order, and the unreadable folders. Raises `TooManyFilesError`."""
+        paths, unreadable = self._unignored_files(max_files, check)
+        if tracked := self.tracked_but_ignored():
+            paths = list({*paths, *tracked})
+        if len(paths) > max_files:
+            raise TooManyFilesError
+        return paths, unreadable
+
+    def tracked_but_ignored(self) -> list[str]:
+        """Git's ignore rules do not apply to files that it tracks, but ripgrep and `walk` leave those out too."""
+        git = ripgrep.find_program("git")
+        if not git or self.honours == "none" or not checkout_of(self.folder):
+            return []
+        # A repository's own settings may name a monitor program, which git would run.
+        command = [git, "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+        try:
+            listed = subprocess.run(
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_GIT_SECONDS,
+                check=True,
+            ).stdout
+        except (OSError, subprocess.SubprocessError):  # not a checkout that git accepts, so it tracks nothing
+            return []
+
+        @functools.cache
+        def rules_in(folder: Path) -> Ignores | None:
+            """Those of `.ignore` files, which hide tracked files too. None if the walk would not enter the folder."""
+            if folder == self.folder:
+                return self._inherited().inside(folder).without_git()
+            above = rules_in(folder.parent)
+            if not above or above.hides(folder.as_posix(), True) or os.path.realpath(folder) != str(folder):
+                return None
+            return above.inside(folder).without_git()
+
+        def is_listed(file: Path) -> bool:
+            rules = rules_in(file.parent)
+            return bool(
+                rules and not rules.hides(file.as_posix(), False) and os.path.isfile(file) and not file.is_symlink()
+            )
+
+        return [path for path in dict.fromkeys(os.fsdecode(listed).split("\0")[:-1]) if is_listed(self.folder / path)]
+
+    def _unignored_files(self, max_files: int, check: Callable[[], None]) -> tuple[list[str], dict[str, str]]:
         if program := ripgrep.find_ripgrep():
             try:
                 return self._files_by_ripgrep(program, max_files, check)
             except ripgrep.RipgrepError:
                 pass  # the walk gives the same list
         unreadable: dict[str, str] = {}
-        paths = list(itertools.islice(self.walk(unreadable, check), max_files + 1))
-        if len(paths) > max_files:
-            raise TooManyFilesError
-        return paths, unreadable
+        return list(itertools.islice(self.walk(unreadable, check), max_files + 1)), unreadable
 
     def _files_by_ripgrep(
         self, program: str, max_files: int, check: Callable[[], None]

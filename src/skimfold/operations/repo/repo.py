@@ -1,6 +1,7 @@
 """skim_repo."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 
 from skimfold.core import tokens
@@ -9,6 +10,7 @@ from skimfold.core.outline import Outline
 from skimfold.core.regions import Note
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
+from skimfold.core.terms import terms_in
 from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.repo.cards import card_for_map, card_for_question, lay_out
@@ -51,7 +53,7 @@ def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET
 
 
 def _answer(call: Call, scope: Scope, index: Index, query: str, budget: int) -> Reply:
-    ranking, gaps = Ranking(index, read_question(query), call.check), _gaps(index, scope)
+    ranking, gaps = Ranking(index, read_question(query), call.check), _gaps(index, scope, query)
     if len(query) > MAX_QUESTION_CHARS:
         gaps.append(f"only the first {MAX_QUESTION_CHARS} characters of the query were used")
     if not ranking.paths:
@@ -112,12 +114,18 @@ def _outline(index: Index, path: str, snapshot: Snapshot) -> Outline:
     return index.outline(path, snapshot.text) or dispatch.outline_of(snapshot) or Outline("", [])
 
 
-def _gaps(index: Index, scope: Scope) -> list[str]:
-    """What the ranking could not take into account."""
+def _gaps(index: Index, scope: Scope, query: str = "") -> list[str]:
+    """What the ranking could not take into account. With a query, secrets count only if it speaks of their names."""
+    asked = set(terms_in(query))
+    secrets = [path for path in index.secrets if not query or asked.intersection(terms_in(posixpath.basename(path)))]
     unparsed = [path for path, file in index.files.items() if file.kind == Kind.UNPARSED]
     cap = f"{MAX_CODE_BYTES >> 20} MB for code, {MAX_TEXT_BYTES >> 10} KB for other text"
     notes = scope.unreadable_notes(index.unreadable)
-    for paths, what in ((index.too_large, f"over the size cap ({cap}) and not indexed"), (unparsed, "not outlined")):
+    for paths, what in (
+        (index.too_large, f"over the size cap ({cap}) and not indexed"),
+        (unparsed, "not outlined"),
+        (secrets, "of a kind that holds secrets, not indexed"),
+    ):
         if paths:
             notes.append(f"{plural(len(paths), 'file')} {what}: {scope.name_some(paths)}")
     return notes

@@ -18,10 +18,15 @@ class Index:
     """Every answer comes from `files` alone, so other rows of the database never reach a reply or a score."""
 
     def __init__(
-        self, connection: sqlite3.Connection, folder: Path, files: dict[str, File], unreadable: dict[str, str]
+        self,
+        connection: sqlite3.Connection,
+        folder: Path,
+        files: dict[str, File],
+        unreadable: dict[str, str],
+        secrets: set[str],
     ) -> None:
         self._connection = connection
-        self.folder, self.unreadable = folder, unreadable
+        self.folder, self.unreadable, self.secrets = folder, unreadable, secrets
         skipped = Kind.TOO_LARGE
         self.files = {path: file for path, file in files.items() if file.kind < skipped}  # those that are text
         self.too_large = [path for path, file in files.items() if file.kind == skipped]

@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from skimfold.core.errors import SourceError, StoreError
 from skimfold.core.progress import Progress
+from skimfold.core.roles import holds_secrets
 from skimfold.repo.index import tables
 from skimfold.repo.index.building import Builder
 from skimfold.repo.index.contents import stamp_of
@@ -38,16 +39,17 @@ def with_index(
     progress: Progress,
     check: Callable[[], None],
 ) -> T:
-    """Calls `use` with the index of the folder's files as they are now. Files that `allows` refuses are never read."""
+    """Calls `use` with the index of the folder's files now. Secrets and files that `allows` refuses are not read."""
     tree, paths, unreadable = _list_files(folder, check)
-    stamps = _stamps(tree.folder, list(filter(allows, paths)), unreadable)
+    secrets = set(filter(holds_secrets, allowed := list(filter(allows, paths))))
+    stamps = _stamps(tree.folder, [path for path in allowed if path not in secrets], unreadable)
 
     def attempt(connection: sqlite3.Connection, trust: bool) -> _Attempt[T]:
         known = tables.load_files(connection, tree.folder)
         stale = [path for path in stamps if path not in known or not (trust or known[path].stamp == stamps[path])]
         if stale:
             return _Attempt(stale, set(), [])
-        index = Index(connection, tree.folder, {path: known[path] for path in stamps}, unreadable)
+        index = Index(connection, tree.folder, {path: known[path] for path in stamps}, unreadable, secrets)
         return _Attempt([], known.keys() - paths, [use(index)])
 
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
