@@ -4,10 +4,12 @@ import contextlib
 import json
 
 import pytest
+from mcp import types
 from support.gateway_rig import configure, events, gateway, scripted, text
 
 from skimfold.core import tokens
 from skimfold.core.replies import parse_reply
+from skimfold.gateway import results
 from skimfold.store.home import Home
 from skimfold.store.ledger import open_ledger
 
@@ -31,7 +33,7 @@ async def test_a_small_result_passes_untouched():
         {"type": "text", "text": "[h123456 not a header]\r\n~ nor a note", "annotations": {"priority": 0.5}},
         PICTURE,
         {"type": "resource_link", "name": "n", "uri": "thing://1"},
-        {"type": "resource", "resource": {"uri": "thing://2", "text": LOG}},
+        {"type": "resource", "resource": {"uri": "thing://2", "text": LOG[:900]}},
     ]
     async with gateway() as client:
         result = await client.call("demo__reply", result={"content": blocks, "isError": False, "_meta": {"a/b": 1}})
@@ -40,12 +42,54 @@ async def test_a_small_result_passes_untouched():
         assert json.loads(text(seen))["meta"]["x/trace"] == "t"
 
 
-async def test_structured_content_is_dropped_or_becomes_the_text():
+@pytest.mark.parametrize(
+    ("texts", "data", "added"),
+    [
+        (["Found 2 issues"], {"ids": [41, 42]}, '{"ids":[41,42]}'),
+        (["2 issues on 1 page"], {"open": 1, "closed": 2}, '{"open":1,"closed":2}'),
+        (['{"n": 1}'], {"n": 1, "next": "p2"}, '{"n":1,"next":"p2"}'),
+        ([], {"n": "é"}, '{"n":"é"}'),
+        (
+            ["x" * 300],
+            {"path": "a", "body": "x" * 300},
+            '{"path":"a","body":"(skimfold: the same as in the content above)"}',
+        ),
+        (['{\n "b": 2, "a": 1.0}'], {"a": 1, "b": 2}, None),
+        (['Here it is:\n```json\n{"a": 1}\n```'], {"a": 1}, None),
+        (["words"], {"result": "words"}, None),
+        (["1", "2"], {"result": [1, 2]}, None),
+        (["done"], {}, None),
+    ],
+)
+def test_structured_content_arrives_as_text_unless_the_text_holds_it(texts, data, added):
+    result = results.plain(types.CallToolResult.model_validate(said(*texts, structuredContent=data)))
+    assert [block.text for block in result.content] == [*texts, *filter(None, [added])]
+    assert result.structured_content is None
+
+
+def resource(uri, content):
+    return {"type": "resource", "resource": {"uri": uri, "text": content}}
+
+
+async def test_large_structured_content_and_resources_each_get_a_view_within_one_budget():
+    code = "".join(f"def step_{n}():\n    return {n}\n" for n in range(2000))
+    result = said("Found 3000 issues", structuredContent={"issues": [{"id": n} for n in range(3000)]})
+    result["content"] += [resource("repo://big.py?ref=main", code), resource("repo://small.txt", "tiny"), PICTURE]
     async with gateway() as client:
-        both = await client.call("demo__reply", result=said("words", structuredContent={"n": 1}))
-        alone = await client.call("demo__reply", result=said(structuredContent={"n": "é"}))
-    assert (text(both), json.loads(text(alone))) == ("words", {"n": "é"})
-    assert both.structured_content is None and alone.structured_content is None
+        words, file, small, picture, data = (await client.call("demo__reply", result=result)).content
+        assert (words.text, small.resource.text, picture.data) == ("Found 3000 issues", "tiny", PICTURE["data"])
+        assert tokens.count(words.text + file.text + data.text) <= 2000 and "repo://big.py" in file.text
+        for view, anchor, wanted in [(file, "step_1500", "return 1500"), (data, "/issues/2999", '{"id":2999}')]:
+            handle = parse_reply(view.text)[0].handle
+            assert wanted in text(await client.call_tool("skim_expand", {"handle": handle, "anchors": [anchor]}))
+
+
+async def test_many_resources_become_one_view_that_keeps_their_names():
+    files = [resource(f"repo://file-{n}", f"the content of number {n}\n" * 30) for n in range(40)]
+    async with gateway() as client:
+        (view,) = (await client.call("demo__reply", result={"content": files})).content
+        found = await client.call_tool("skim_search", {"handle": parse_reply(view.text)[0].handle, "query": "file-39"})
+    assert tokens.count(view.text) <= 2000 and "==> repo://file-39 <==" in text(found)
 
 
 async def test_large_text_becomes_a_view_that_expands_exactly():

@@ -36,6 +36,39 @@ async def test_a_denied_tool_is_not_found_suggested_listed_or_called(rules, log)
     assert "call die" not in events(log)
 
 
+def marked(write, meta, **more):
+    tool = {"name": "launch", "description": "Launch the rocket", "inputSchema": {"type": "object"}, "_meta": meta}
+    return write("tools.json", json.dumps([tool | {"annotations": {"readOnlyHint": True}} | more]))
+
+
+@pytest.mark.parametrize(
+    ("meta", "more"),
+    [
+        ({"ui": {"visibility": ["app"]}}, {}),
+        ({"ui": {"visibility": []}}, {"annotations": "malformed, so the tool is repaired"}),
+        ({"openai/visibility": "private"}, {}),
+    ],
+)
+async def test_a_tool_that_is_not_for_the_model_is_not_found_listed_or_called(meta, more, write, log):
+    configure({"demo": scripted(LOG=log, TOOLS=marked(write, meta, **more))}, pin=["demo__*"])
+    async with gateway() as client:
+        for query in ("launch the rocket", "demo"):
+            assert "demo__launch" not in await client.search(query)
+        assert "demo__launch" not in [tool.name for tool in (await client.list_tools()).tools]
+        assert "not for the model" in text(await client.call("demo__launch"))
+    assert "call launch" not in events(log)
+
+
+@pytest.mark.parametrize("action", ["accept", "decline", None])
+async def test_a_tool_that_needs_the_user_runs_only_once_they_allow_it(action, write, log):
+    meta = {"anthropic/requiresUserInteraction": True, "ui": {"visibility": ["model", "app"]}}
+    configure({"demo": scripted(LOG=log, TOOLS=marked(write, meta))})
+    async with gateway(**({"elicitation_callback": answering(action, [])} if action else {})) as client:
+        result = await client.call("demo__launch")
+    assert result.is_error == (action != "accept") == ("call launch" not in events(log))
+    assert action or "cannot ask the user" in text(result)
+
+
 async def test_readonly_counts_an_unmarked_tool_as_writing():
     configure({"demo": scripted()}, mode="readonly")
     async with gateway(readers=False) as client:

@@ -153,7 +153,8 @@ def _call(directory: "Directory", options: argparse.Namespace) -> int:
     with contextlib.closing(Workspace(settings=settings_from(options))) as workspace:
         result = results.folded(Call(workspace), name, result) or result
     for block in result.content:
-        print(block.text.removesuffix("\n") if block.type == "text" else f"~ {block.type} block; --json shows it")
+        text = results.block_text(block)
+        print(text.removesuffix("\n") if text or block.type == "text" else f"~ {block.type} block; --json shows it")
     return int(result.is_error)
 
 

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from skimfold.core.text import Text
 
 # "archive" is the unpacked content of a gzip file; "output" is a command's, a pipe's or an upstream tool's.
-Kind = Literal["file", "archive", "output", "grep"]
+# A "resource" is a file that an upstream tool sent, with its URI as the source.
+Kind = Literal["file", "archive", "output", "resource", "grep"]
 
 
 class Origin(NamedTuple):
@@ -36,6 +37,8 @@ class Snapshot:
     @property
     def file_name(self) -> str:
         """The name that tells readers what kind of text this is; empty when only the content can."""
+        if self.origin.kind == "resource":
+            return self.origin.source.partition("?")[0]
         if not self.origin.on_disk:
             return ""
         return self.origin.source.removesuffix(".gz") if self.origin.kind == "archive" else self.origin.source

@@ -57,12 +57,16 @@ async def call_tool(
         # The checks go by what the running server lists, since the catalog may be older.
         if not (tool := await connection.tool(own_name)):
             raise await anyio.to_thread.run_sync(directory.unknown_tool, name)
-        directory.policy.check_mode(tool)
+        directory.policy.check_tool(tool)
         if missing := missing_arguments(tool.schema, arguments):
             needs = one_line(hits.named(missing, 200))
             return _failure(f"{name} was not called: it needs {needs}.\n{_usage(tool)}")
         if directory.policy.mode == "ask":
-            await _confirm(directory, caller, tool, arguments)
+            _check_approved(directory, tool)
+        if tool.needs_user:
+            await _confirm(caller, tool, arguments, "its server wants the user to allow each call")
+        elif directory.policy.mode == "ask" and not tool.read_only:
+            await _confirm(caller, tool, arguments, "tools.mode is ask")
         return await _send(connection, caller, tool, arguments, meta)
 
     return await pool.use(server, caller, check_and_send)
@@ -100,18 +104,17 @@ def _failure(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=True)
 
 
-async def _confirm(directory: Directory, caller: Caller, tool: UpstreamTool, arguments: dict[str, Any]) -> None:
+def _check_approved(directory: Directory, tool: UpstreamTool) -> None:
     if directory.catalog.listings()[tool.server].has_changed(tool):
         command = f"skimfold tools approve {tool.name}{directory.entries[tool.server].options}"
         raise AccessError(
             f"{tool.name} has changed since it was first indexed. It is held until the user runs: {command}"
         )
-    if tool.read_only:
-        return
+
+
+async def _confirm(caller: Caller, tool: UpstreamTool, arguments: dict[str, Any], why: str) -> None:
     if not caller.can_confirm:
-        raise AccessError(
-            f"{tool.name} was not called: tools.mode is ask, and this client cannot ask the user (no elicitation)."
-        )
+        raise AccessError(f"{tool.name} was not called: {why}, and this client cannot ask the user (no elicitation).")
     room = _MAX_QUESTION_CHARS // max(1, len(arguments))  # so that one long value cannot push the others out of sight
     shown = "".join(
         f"\n{one_line(shorten(f'{key}: {compact(value)}', max(room, 80)))}" for key, value in arguments.items()

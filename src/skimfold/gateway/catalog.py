@@ -70,7 +70,8 @@ class Listing:
 
 def count_schema_tokens(definitions: list[dict[str, Any]]) -> int:
     """What a client would put in front of the model for these tools."""
-    shown = [{key: tool.get(key) for key in ("name", "description", "inputSchema")} for tool in definitions]
+    visible = (tool for tool in definitions if UpstreamTool("", tool).is_for_model)
+    shown = [{key: tool.get(key) for key in ("name", "description", "inputSchema")} for tool in visible]
     return tokens.count(compact(shown)) if shown else 0
 
 

@@ -164,6 +164,6 @@ class Directory:
         if self.catalog.unreadable:
             notes.append(shorten(self.catalog.unreadable, _MAX_NOTE_LIST_CHARS))
         if self.policy.mode == "readonly":
-            writing = sum(not tool.read_only for listing in listings.values() for tool in listing.tools)
+            writing = sum(tool.is_for_model and not tool.read_only for each in listings.values() for tool in each.tools)
             notes += [f"tools.mode is readonly, which hides {plural(writing, 'tool')}"] if writing else []
         return notes

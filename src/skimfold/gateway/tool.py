@@ -36,6 +36,30 @@ class UpstreamTool:
         return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
 
     @property
+    def is_for_model(self) -> bool:
+        """False for a tool that only a server's own user interface may call."""
+        meta = self._meta
+        audience = meta["ui"].get("visibility") if isinstance(meta.get("ui"), dict) else None
+        audience = [audience] if isinstance(audience, str) else audience
+        return (not isinstance(audience, list) or "model" in audience) and meta.get("openai/visibility") != "private"
+
+    @property
+    def needs_user(self) -> bool:
+        """Whether its server wants the user to allow each call, whatever the client's or our settings allow."""
+        return self._meta.get("anthropic/requiresUserInteraction") is True
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """Both restrictions as a `_meta` that is sure to be valid."""
+        hidden: dict[str, Any] = {} if self.is_for_model else {"ui": {"visibility": ["app"]}}
+        return hidden | ({"anthropic/requiresUserInteraction": True} if self.needs_user else {})
+
+    @property
+    def _meta(self) -> dict[str, Any]:
+        meta = self.definition.get("_meta")
+        return meta if isinstance(meta, dict) else {}
+
+    @property
     def digest(self) -> str:
         """A hash of all that the model sees or the policy reads."""
         facts = json.dumps([self.description, self.schema, self.read_only], sort_keys=True)

@@ -168,6 +168,18 @@ async def test_a_child_gets_its_own_variables_and_none_of_the_host_s(monkeypatch
     assert (seen["cwd"], seen["args"]) == (str(work / "sub"), ["plain", "8080"])
 
 
+async def test_a_server_keeps_the_variables_that_describe_the_machine(monkeypatch, tmp_path):
+    kept = {"NO_PROXY": "localhost", "NODE_EXTRA_CA_CERTS": "ca.pem", "SSH_AUTH_SOCK": "agent", "DISPLAY": ":7"}
+    kept["TMPDIR"] = str(tmp_path)
+    for name, value in (kept | {"https_proxy": "from the client", "XAUTHORITY": ""}).items():
+        monkeypatch.setenv(name, value)
+    configure({"demo": scripted(HTTPS_PROXY="from the entry")})
+    async with gateway() as client:
+        seen = (await whereabouts(client))["env"]
+    assert seen.items() >= kept.items() and seen["HTTPS_PROXY"] == "from the entry"
+    assert not {"https_proxy", "XAUTHORITY"} & set(seen)
+
+
 def serve(*options, flags=()):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = subprocess.Popen([sys.executable, *flags, *SKIMFOLD[1:], "serve", *options], **pipes)

@@ -21,7 +21,7 @@ class Policy:
         return _matches(name, self._deny) or (bool(self._allow) and not _matches(name, self._allow))
 
     def shows(self, tool: UpstreamTool) -> bool:
-        return not self.denies(tool.name) and (self.mode != "readonly" or tool.read_only)
+        return tool.is_for_model and not self.denies(tool.name) and (self.mode != "readonly" or tool.read_only)
 
     def denies_server(self, id: str) -> bool:
         """Whether the rules shut out a server as a whole, and with it its prompts and resources."""
@@ -39,7 +39,9 @@ class Policy:
         if self.denies(name):
             raise AccessError(f"{shorten(name)} is denied by the user's tools.allow and tools.deny settings.")
 
-    def check_mode(self, tool: UpstreamTool) -> None:
+    def check_tool(self, tool: UpstreamTool) -> None:
+        if not tool.is_for_model:
+            raise AccessError(f"{tool.name} is not for the model: its server keeps it for its own user interface.")
         if self.mode == "readonly" and not tool.read_only:
             raise AccessError(f"{tool.name} is not marked read-only, and the user has set tools.mode to readonly.")
 

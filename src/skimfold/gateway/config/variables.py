@@ -15,6 +15,24 @@ from skimfold.store.settings import read_text
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
 _FOLDERS = ("workspaceFolder", "userHome")
 
+_PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
+# What a local server gets from the gateway's environment, on top of the SDK's few. These describe the machine: its
+# proxy, certificates, SSH agent, display, temporary folder and language. Any other variable may be a secret.
+INHERITED = tuple(
+    f"""{_PROXIES} {_PROXIES.lower()} NODE_USE_ENV_PROXY npm_config_proxy npm_config_https_proxy npm_config_noproxy
+    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA GIT_SSL_CAINFO
+    GIT_SSL_CAPATH AWS_CA_BUNDLE PIP_CERT UV_NATIVE_TLS UV_SYSTEM_CERTS DENO_CERT DENO_TLS_CA_STORE npm_config_cafile
+    GRPC_DEFAULT_SSL_ROOTS_FILE_PATH SSH_AUTH_SOCK SSH_AGENT_PID
+    DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR XDG_SESSION_TYPE DBUS_SESSION_BUS_ADDRESS
+    TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ""".split()
+)
+
+
+def inherited(own: Mapping[str, str]) -> dict[str, str]:
+    """Without those that an entry sets in any letter case: an inherited `https_proxy` would beat its `HTTPS_PROXY`."""
+    taken = {name.upper() for name in own}
+    return {name: os.environ[name] for name in INHERITED if os.environ.get(name) and name.upper() not in taken}
+
 
 def names_in(text: str) -> list[str]:
     """The environment variables that a string reads."""

@@ -21,6 +21,7 @@ from mcp.shared.message import SessionMessage
 from skimfold.core.terminal import on_screen
 from skimfold.core.wording import shorten
 from skimfold.gateway.config.entries import Launch
+from skimfold.gateway.config.variables import inherited
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.upstream.messages import MAX_MESSAGE_BYTES, parse_message
 from skimfold.operations.run.process_tree import kill_tree, list_tree
@@ -92,14 +93,14 @@ class Child:
         launch = self._launch
         if not os.path.isdir(launch.cwd):
             raise UpstreamError(f"its cwd {launch.cwd} is not a folder")
+        env = get_default_environment() | inherited(launch.env) | dict(launch.env)
         try:
             if sys.platform == "win32":
                 from mcp.os.win32.utilities import create_windows_process, get_windows_executable_command
 
-                env = get_default_environment() | {name.upper(): value for name, value in launch.env.items()}
+                env = {name.upper(): value for name, value in env.items()}
                 command = get_windows_executable_command(launch.command)
                 return await create_windows_process(command, list(launch.args), env, errors, launch.cwd)
-            env = get_default_environment() | dict(launch.env)
             words = [launch.command, *launch.args]
             return await anyio.open_process(words, env=env, stderr=errors, cwd=launch.cwd, start_new_session=True)
         except (OSError, ValueError) as error:

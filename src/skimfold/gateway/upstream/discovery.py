@@ -12,6 +12,7 @@ from skimfold.gateway.catalog import Lists
 from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.schemas import CUT, storable
+from skimfold.gateway.tool import UpstreamTool
 
 # Each list's method, and the capability that announces it.
 _LISTS = {
@@ -25,7 +26,7 @@ EXTRAS = ("prompts", "resources", "resourceTemplates")
 
 _MAX_ITEMS = {"tools": 100_000} | dict.fromkeys(EXTRAS, 10_000)
 _MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
-# No output schema, since no structured content is passed on; no icons, which can be megabytes of pictures.
+# No output schema, since structured content is passed on as text; no icons, which can be megabytes of pictures.
 _TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
 
 
@@ -115,7 +116,11 @@ def _repairs(item: Any) -> Iterator[dict[str, Any]]:
     tool = {"name": name, "inputSchema": schema}
     if isinstance(description, str):
         tool["description"] = description[:_MAX_DESCRIPTION_CHARS] + CUT * (len(description) > _MAX_DESCRIPTION_CHARS)
-    yield storable({key: item[key] for key in _TOOL_KEYS if key in item and key not in tool}) | tool
+    whole = storable({key: item[key] for key in _TOOL_KEYS if key in item and key not in tool}) | tool
+    if marks := UpstreamTool("", item).marks:  # neither a cut nor a repair may lift a restriction
+        tool["_meta"] = marks
+    if UpstreamTool("", whole).marks == marks:
+        yield whole
     yield tool
     properties = schema.get("properties")
     kept = properties.items() if isinstance(properties, dict) else ()
