@@ -1,8 +1,12 @@
+import shlex
+import sys
+
 import pytest
 from support.programs import eventually, is_running, posix_only
 from support.samples import body, notes
 
 from skimfold import SkimError
+from skimfold.operations.run import shell
 from skimfold.store import spool
 
 
@@ -69,3 +73,61 @@ def test_a_cwd_that_cannot_be_looked_at_is_refused(session):
 
 def test_output_with_a_byte_order_mark_is_read_by_it(session):
     assert "naïve" in session.fold("naïve\n".encode("utf-16")).text
+
+
+GIT = "git -c user.name=a -c user.email=a@example.com"
+
+
+@pytest.fixture
+def history(session, monkeypatch):
+    session.run(f"git init -q && for n in one two; do touch $n; git add $n; {GIT} commit -qm $n; done")
+    session.run("git config core.editor 'sleep 60 #'; git config sequence.editor 'sleep 60 #'")
+    for name in ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"):
+        monkeypatch.setenv(name, "sleep 60 #")
+
+
+@pytest.mark.parametrize(
+    ("command", "code"), [("commit --amend", 0), ("rebase -i HEAD~", 0), ("commit --allow-empty", 1)]
+)
+def test_git_does_not_wait_for_an_editor(session, history, command, code):
+    assert session.run(f"{GIT} {command}", timeout=20).exit_code == code
+    assert body(session.run("git log --format=%s")) == "two\none\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"GIT_EDITOR='echo new >' {GIT} commit --amend",
+        f"{GIT} -c core.editor='echo new >' commit --amend",
+        f"git config --unset core.editor; EDITOR='echo new >' {GIT} commit --amend",
+    ],
+)
+def test_an_editor_that_the_command_names_is_used(session, history, command):
+    session.run(command, timeout=20)
+    assert body(session.run("git log --format=%s")) == "new\none\n"
+
+
+def test_a_python_script_that_is_killed_keeps_its_prints(session, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    script = "import os, signal; print('so far'); os.kill(os.getpid(), signal.SIGTERM)"
+    assert "so far" in body(session.run(f"{shlex.quote(sys.executable)} -c {shlex.quote(script)}"))
+
+
+def test_a_command_too_long_for_an_argument_runs_and_leaves_no_file(session, work, monkeypatch, tmp_path):
+    (temporary := tmp_path / "it's temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    content = "a line with 'quotes', $dollars, \\ and é\n" * 8000
+    reply = session.run(f"cat > big.txt <<'END'\n{content}END\ncat; echo done; exit 3")
+    assert (body(reply), reply.exit_code) == ("done\n", 3)
+    assert (work / "big.txt").read_text(encoding="utf-8") == content and not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_the_shell_is_never_found_in_the_working_folder(platform, write, monkeypatch):
+    for name in ("bash", "git.exe", "pwsh.exe", "powershell.exe", "bin/bash.exe"):
+        write(name, "").chmod(0o755)
+    monkeypatch.setenv("PATH", ".")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        program = shell.shell_command("echo")[0].replace("\\", "/")
+    assert program.endswith(("/bin/sh", "/WindowsPowerShell/v1.0/powershell.exe"))

@@ -1,7 +1,9 @@
 """Runs one shell command to its end, its timeout or its cancellation."""
 
 import contextlib
-import shutil
+import os
+import re
+import shlex
 import subprocess
 import sys
 import threading
@@ -11,12 +13,22 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skimfold.core.errors import SourceError
+from skimfold.repo.ripgrep import find_program
 
 _POLL_SECONDS = 0.05
 _TERMINATE_SECONDS = 1  # between asking a tree to stop and killing it
 # After the shell has gone, output may still be on its way: wait for a silence, but not for ever.
 _SILENCE_SECONDS, _MAX_LINGER_SECONDS = 0.25, 2
 _DISCARD_INPUT = "import os\nwhile os.read(0, 65536): pass"
+_MAX_ARGUMENT_BYTES = 8000  # a longer command goes through a file: Linux takes 128 KB, and Git for Windows 8 KB
+# `true` as the editor leaves the text as it is: an amended commit keeps its message, and one without any is refused.
+_EDITORS = ("EDITOR", "VISUAL", "HGEDITOR", *(f"{tool}_EDITOR" for tool in ("GIT", "GIT_SEQUENCE", "GH", "JJ", "SVN")))
+# Git prefers each variable to the ways of naming an editor in its pattern, so it must give way to a command with one.
+_OUTRANKS = {
+    "VISUAL": re.compile(r"\bEDITOR="),
+    "GIT_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|core\.editor)="),
+    "GIT_SEQUENCE_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|GIT_EDITOR|(?:core|sequence)\.editor)="),
+}
 
 
 class Outcome(NamedTuple):
@@ -35,8 +47,18 @@ def run_command(
     tick: Callable[[float], None],
 ) -> Outcome:
     """Gives both streams, merged, to `write`. `tick` gets the seconds so far, many times a second."""
+    with contextlib.ExitStack() as cleanup:
+        return _follow(_start(command, cwd, cleanup), timeout_seconds, write, cancelled, tick)
+
+
+def _follow(
+    process: "subprocess.Popen[bytes]",
+    timeout_seconds: float,
+    write: Callable[[bytes], None],
+    cancelled: threading.Event,
+    tick: Callable[[float], None],
+) -> Outcome:
     started = time.monotonic()
-    process = _start(command, cwd)
     pump = _Pump(process, write)
     ending: Literal["exited", "timed out", "cancelled"] = "exited"
     try:
@@ -53,25 +75,47 @@ def run_command(
     return Outcome(ending, process.wait(), seconds, left_running)
 
 
-def shell_command(command: str) -> list[str]:
+def shell_command(command: str, script: Path | None = None) -> list[str]:
+    """With `script`, the shell reads the command from that file."""
+    if bash := _find_bash():
+        return [bash, "-c", f". {shlex.quote(script.as_posix())}" if script else command]
+    if script:
+        quoted = str(script).replace("'", "''")
+        command = f"Invoke-Expression (Get-Content -Raw -Encoding UTF8 -LiteralPath '{quoted}')"
+    built_in = Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32/WindowsPowerShell/v1.0/powershell.exe")
+    command = f"[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); {command}"
+    return [find_program("pwsh") or str(built_in), "-NoProfile", "-NonInteractive", "-Command", command]
+
+
+def _find_bash() -> str | None:
     if sys.platform != "win32":
-        return [shutil.which("bash") or "/bin/sh", "-c", command]
+        return find_program("bash") or "/bin/sh"
     # The bash on PATH may be WSL's, which sees another file system, so look beside git.
-    git = shutil.which("git")
-    for folder in Path(git).resolve().parents[:3] if git else ():
-        if (bash := folder / "bin" / "bash.exe").is_file():
-            return [str(bash), "-c", command]
-    script = f"[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); {command}"
-    return [shutil.which("pwsh") or "powershell", "-NoProfile", "-NonInteractive", "-Command", script]
+    git = find_program("git")
+    beside = (folder / "bin" / "bash.exe" for folder in (Path(git).resolve().parents[:3] if git else ()))
+    return next((str(bash) for bash in beside if bash.is_file()), None)
 
 
-def _start(command: str, cwd: Path) -> "subprocess.Popen[bytes]":
+def _environment(command: str) -> dict[str, str]:
+    """The user's own, except that nothing waits for a person, and Python keeps no output in its buffer."""
+    env = {"PYTHONUNBUFFERED": "1", "GIT_TERMINAL_PROMPT": "0", **os.environ, **dict.fromkeys(_EDITORS, "true")}
+    return {name: value for name, value in env.items() if not (name in _OUTRANKS and _OUTRANKS[name].search(command))}
+
+
+def _start(command: str, cwd: Path, cleanup: contextlib.ExitStack) -> "subprocess.Popen[bytes]":
     try:
+        script = None
+        if len(data := os.fsencode(command)) > _MAX_ARGUMENT_BYTES and b"\0" not in data:
+            import tempfile
+
+            script = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)), "command")
+            script.write_bytes(data)
         # Its own session keeps the command off our terminal, and lets one signal reach all that it starts.
         return subprocess.Popen(
-            shell_command(command),
+            shell_command(command, script),
             bufsize=0,
             cwd=cwd,
+            env=_environment(command),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
