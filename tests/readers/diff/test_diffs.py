@@ -5,8 +5,15 @@ import shutil
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.data_views import snapshot_of
 from support.log_views import name, passes, view
 from support.programs import needs
+from support.samples import body
+
+from skimfold import SkimError
+from skimfold.readers.diff.anchors import locate_in_diff
 
 needs_git = needs(shutil.which("git"), "git")
 
@@ -101,3 +108,52 @@ def test_a_log_that_quotes_a_diff_is_still_a_log():
     reply = view([*rewritten("a.py", 50), *passes(500), "AssertionError: 1 != 2"], failed=True)
     assert "diff of" not in reply
     assert "AssertionError: 1 != 2" in reply
+
+
+def test_source_gets_room_before_tests_and_docs():
+    others = [line for path in ("README.md", "a_test.go", "tests/b.py") for line in rewritten(path, 200)]
+    reply = view([*others, *rewritten("zone.go", 30)], budget=1000)
+    assert reply.count("|-old zone.go") == 30 and "a_test.go" in reply
+
+
+def test_a_query_gives_its_matches_under_their_files_and_stops():
+    lines = [line for number in range(30) for line in rewritten(f"src/{name(number)}.py", 40)]
+    lines += [*unified("src/pay.py", ["timeout = 30"], ["timeout = 3"]), *unified("b.py", ["x"], ["timeout = 9"])]
+    reply = view(lines, query="what happened to the timeout")
+    assert "+++ b/src/pay.py" in reply and "+timeout = 3" in reply and "+timeout = 9" in reply and len(reply) < 500
+    narrowed = view(lines, query="timeout in pay.py")
+    assert "+timeout = 3" in narrowed and "+timeout = 9" not in narrowed and "weaker" in narrowed
+
+
+@needs_git
+@pytest.mark.usefixtures("repository")
+def test_a_file_expands_by_its_path_or_the_end_of_it(session, write):
+    write("src/naïve file.py", "x = 1\n")
+    git("add", "-A")
+    handle = session.fold(git("diff", "--cached", "HEAD~")).handle
+    for anchor in ("src/config.py", "config.py", "b/src/config.py", "src\\config.py"):
+        assert body(session.expand(handle, anchor)).startswith("diff --git a/src/config.py")
+    assert "+x = 1" in body(session.expand(handle, "naïve file.py"))
+    assert "rename to name2.txt" in body(session.expand(handle, "name1.txt"))
+    assert session.expand(handle, "src/").text.count("diff --git") == 2
+    with pytest.raises(SkimError, match=r"Nearest: src/config\.py"):
+        session.expand(handle, "src/confg.py")
+
+
+PIECES = [
+    'diff --git "a/\\303" "b/\\303\\x"',
+    "diff --git a/x b/x",
+    "--- a/x",
+    "+++ b/x",
+    "@@ -1,2 +1 @@",
+    "+x",
+    "-x",
+    " x",
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, 'rename from "\\', "commit 1234abc", "    x", ""]), min_size=1, max_size=25))
+def test_any_jumble_of_diff_lines_has_a_view_and_files_that_hold_their_lines(lines):
+    view(lines, query="x", budget=100)
+    found = locate_in_diff(snapshot_of("\n".join(lines)), [(line, 0) for line in range(1, len(lines) + 1)])
+    assert all(file.place.first <= line <= file.place.last for line, file in enumerate(found or [], 1) if file)

@@ -1,4 +1,4 @@
-"""The view of a diff: every file is named first, and then each shows a few changed lines in turn."""
+"""The view of a diff: files are named first, and then each shows a few changed lines in turn, source before tests."""
 
 import heapq
 from bisect import bisect_right
@@ -6,24 +6,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from skimfold.core.matching import compile_pattern, find_matches
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row
-from skimfold.core.roles import is_generated, is_lock_file
+from skimfold.core.roles import is_generated, is_lock_file, role_of
 from skimfold.core.snapshot import Snapshot
-from skimfold.core.terms import phrase_and_terms
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.diff.hunks import MAX_DIFF_LINES, Diff, File, read_diff
+from skimfold.readers.diff.query import find_in_diff
+from skimfold.readers.matches import unshown_matches
 
 _TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
 _TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
 _COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
-_TOKENS_PER_ANSWER = 60
 _NEAR_LINES = 2
 _MAX_GROUPS = 4
 
 # The stages in which lines join the view.
-_ANSWERS, _FIRST_NAMES, _CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(6)
+_MATCHES, _FIRST_NAMES, _CHANGES, _SECONDARY_CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(7)
 
 _Step = tuple[int, int, int, int]  # stage, commit, turn, line
 
@@ -48,6 +47,11 @@ def _folder(file: File) -> str:
     return file.path[: file.path.rfind("/") + 1]
 
 
+def _is_secondary(file: File) -> bool:
+    """Tests and docs follow from the change to the source, so a reader wants that first."""
+    return role_of(file.path) in ("test", "docs", "example")
+
+
 def _reasons_to_fold(files: Sequence[File]) -> dict[int, str]:
     """By each file's first line, why its changes are not worth rows; empty where they are."""
     reasons: dict[int, str] = {}
@@ -66,10 +70,8 @@ def _reasons_to_fold(files: Sequence[File]) -> dict[int, str]:
 class _DiffView:
     def __init__(self, text: Text, diff: Diff, request: Request) -> None:
         self._text, self._diff, self._request = text, diff, request
-        self._starts = [file.first for file in diff.files]
         self._why_folded = _reasons_to_fold(diff.files)
-        self._answers = self._find_answers()
-        self._columns = dict(self._answers)
+        self._matches = find_in_diff(text, diff, request)
         steps = heapq.nsmallest(request.budget, self._steps())  # no row takes less than a token
         self.order = list(dict.fromkeys(line for *_, line in steps))
 
@@ -78,7 +80,7 @@ class _DiffView:
         entries: dict[int, File | None] = {}  # by first line; None for a line outside any file
         shown: dict[int, list[int]] = defaultdict(list)
         for line in sorted(self.order[:level]):
-            file = self._file_at(line)
+            file = self._diff.file_at(line)
             entries[file.first if file else line] = file
             if file and file.hunks and line > file.hunks[0].first:
                 shown[file.first].append(line)
@@ -96,6 +98,8 @@ class _DiffView:
             for first in firsts:
                 file = entries[first]
                 items += self._file_items(file, shown[first]) if file else [self._row(first)]
+        if self._matches.best:
+            items += unshown_matches(sorted(set(self._matches.best) - set(self.order[:level])), self._matches.weaker)
         return [*items, *self._closing_notes([file for file in files if file.first not in entries])]
 
     def _name(self, file: File, folder: str) -> str:
@@ -122,39 +126,27 @@ class _DiffView:
             listed = ", ".join(f"{count} {group}" for group, count in groups.most_common(_MAX_GROUPS))
             more = ", …" if len(groups) > _MAX_GROUPS else ""
             yield Note(
-                f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a query can name one"
+                f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a path expands one"
             )
-        if self._request.query.strip() and not self._answers:
+        if self._request.query.strip() and not self._matches.best:
             yield Note("no line matches the query")
         if self._text.line_count > MAX_DIFF_LINES:
             yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
 
     def _row(self, line: int, end: int | None = None) -> Row:
-        return clipped_row(self._text, line, MAX_ROW_CHARS, self._columns.get(line, 0), end)
-
-    def _file_at(self, line: int) -> File | None:
-        index = bisect_right(self._starts, line) - 1
-        return self._diff.files[index] if index >= 0 and line <= self._diff.files[index].last else None
-
-    def _find_answers(self) -> list[tuple[int, int]]:
-        """Lines and columns that hold the query, or else its rarest word."""
-        keep = max(1, self._request.budget // _TOKENS_PER_ANSWER)
-        best = None
-        for rank, term in enumerate(phrase_and_terms(self._request.query)):
-            found = find_matches(self._text, compile_pattern(term, ignore_case=True), keep, self._request.check)
-            if found.total and (best is None or found.total < best.total):
-                best = found
-            if best and not rank:
-                break
-        return [(match.line, match.column) for match in best.kept] if best else []
+        return clipped_row(self._text, line, MAX_ROW_CHARS, self._matches.columns.get(line, 0), end)
 
     def _steps(self) -> Iterator[_Step]:
         diff = self._diff
         yield from ((_FIRST_NAMES, 0, 0, line) for line in diff.stray)
-        yield from self._answer_steps()
-        # Commits are named before files, and files that repeat another's change last.
+        if self._matches.best:
+            yield from self._match_steps()
+            return
+        # Commits are named first, then source files, then the others, and last those that repeat another's change.
         names = [(0, commit.first, commit.subject or commit.first) for commit in diff.commits]
-        names += [(1 + self._why_folded[file.first].startswith("same"), file.title, file.title) for file in diff.files]
+        for file in diff.files:
+            order = 3 if self._why_folded[file.first].startswith("same") else 1 + _is_secondary(file)
+            names.append((order, file.title, file.title))
         spent = 0
         for rank, (_, line, subject) in enumerate(sorted(names)):
             spent += _TOKENS_PER_NAME * (_COMMIT_WEIGHT if subject != line else 1)
@@ -165,27 +157,31 @@ class _DiffView:
             yield from ((_CHANGES, number, turn // _TURN_LINES, line) for turn, line in enumerate(commit.details))
         for file in diff.files:
             if not self._why_folded[file.first]:
-                yield from self._file_steps(file)
+                yield from self._file_steps(file, _SECONDARY_CHANGES if _is_secondary(file) else _CHANGES)
 
-    def _answer_steps(self) -> Iterator[_Step]:
-        for line, _ in self._answers:
-            file = self._file_at(line)
-            if file and file.hunks and line < file.hunks[0].first:  # the query names the file
-                yield _ANSWERS, 0, 0, line
-                yield from ((_ANSWERS, stage, turn, other) for stage, _, turn, other in self._file_steps(file))
-            else:
-                near = range(max(1, line - _NEAR_LINES), min(self._text.line_count, line + _NEAR_LINES) + 1)
-                yield from ((_ANSWERS, 0, abs(other - line), other) for other in near)
+    def _match_steps(self) -> Iterator[_Step]:
+        """Each match with its commit, and then the lines around it. A match in a path stands for the whole file."""
+        for rank, line in enumerate(self._matches.best[: self._request.budget]):
+            file = self._diff.file_at(line)
+            for commit in self._diff.commits[file.commit - 1 : file.commit] if file else ():
+                yield from ((_MATCHES, 0, rank, other) for other in (commit.first, commit.subject or commit.first))
+            yield _MATCHES, 0, rank, line
+            if file and line == file.title:
+                yield from self._file_steps(file, _CHANGES)
+                continue
+            first, last = (file.first, file.last) if file else (line, line)
+            for other in range(max(first, line - _NEAR_LINES), min(last, line + _NEAR_LINES) + 1):
+                yield _CHANGES, abs(other - line), rank, other
 
-    def _file_steps(self, file: File) -> Iterator[_Step]:
+    def _file_steps(self, file: File, first_stage: int) -> Iterator[_Step]:
         """No more steps than a view could hold. A change that the file has already made waits for the others."""
         count, seen = 0, set()
         for hunk in file.hunks:
-            stage = _REPEATS if hunk.signature in seen else _CHANGES
+            stage = _REPEATS if hunk.signature in seen else first_stage
             seen.add(hunk.signature)
             for line, mark in enumerate(hunk.marks, hunk.first + 1):
                 is_change = mark != ord(" ")
                 yield stage if is_change else max(stage, _CONTEXT), file.commit, count // _TURN_LINES, line
-                count += is_change and stage == _CHANGES
+                count += is_change and stage == first_stage
                 if count > self._request.budget:
                     return

@@ -1,6 +1,9 @@
 """Reads unified diffs, as git and diff print them, into commits, files and hunks."""
 
+import codecs
+import contextlib
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -21,6 +24,8 @@ _WHOLE_ENTRY = re.compile(r"Only in |Binary files .* differ|Submodule \S+ ")
 _FILLER = re.compile(r"$|={20,}$|---$|Index: |\\ | .* \| +(?:\d+|Bin)| \d+ files? changed| (?:create|delete) mode ")
 _GENERATED_MARK = re.compile(r"@generated|DO NOT EDIT|[Aa]uto-?generated (?:file|by)")
 _MARK_LINES = 10
+_SIDE = re.compile(r"^[ab]/")
+_C_ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abfnrtv"\\])')
 
 
 @dataclass(slots=True)
@@ -48,6 +53,7 @@ class File:
     facts: list[int] = field(default_factory=list)  # lines that say it is new, renamed, binary...
     hunks: list[Hunk] = field(default_factory=list)
     marked_generated: bool = False
+    old_path: str = ""  # before a rename
 
     def count(self, mark: bytes) -> int:
         return sum(hunk.marks.count(mark) for hunk in self.hunks)
@@ -66,6 +72,10 @@ class Diff:
     files: list[File] = field(default_factory=list)
     stray: list[int] = field(default_factory=list)
     coloured: bool = False
+
+    def file_at(self, line: int) -> File | None:
+        index = bisect_right(self.files, line, key=lambda file: file.first) - 1
+        return self.files[index] if index >= 0 and line <= self.files[index].last else None
 
 
 def read_diff(text: Text, check: Callable[[], None]) -> Diff | None:
@@ -112,7 +122,7 @@ class _Parser:
             self._file, self._commit = None, Commit(number)
             self.diff.commits.append(self._commit)
         elif line.startswith("diff -"):
-            self._begin_file(number, line.rpartition(" b/" if " b/" in line else " ")[2])
+            self._begin_file(number, _new_path(line))
         elif self._file and not self._file.hunks and self._continues_header(self._file, number, line):
             self._file.last = number
         elif self._file and (counts := _HUNK.match(line)):
@@ -157,6 +167,8 @@ class _Parser:
                 file.path, file.title = _path(line), number
         elif _FILE_FACT.match(line) and (file.last > file.first or not line.startswith("Binary")):
             file.facts.append(number)
+            if line.startswith("rename from "):
+                file.old_path = _unquoted(line.removeprefix("rename from "))
         else:
             # After its facts, a binary file's entry may hold lines of encoded bytes.
             return line.startswith(("index ", "similarity ", "dissimilarity ", "--- ")) or (
@@ -174,5 +186,23 @@ class _Parser:
 
 
 def _path(header: str) -> str:
-    path = header[len("+++ ") :].partition("\t")[0].strip('"')
-    return path[2:] if path.startswith(("a/", "b/")) else path
+    """The path in a `---` or `+++` line."""
+    return _SIDE.sub("", _unquoted(header[len("+++ ") :].partition("\t")[0]))
+
+
+def _new_path(command: str) -> str:
+    """The second path in a `diff` line."""
+    start = max(command.rfind(" b/"), command.rfind(' "b/'))
+    return _SIDE.sub("", _unquoted(command[(start if start > 0 else command.rfind(" ")) + 1 :]))
+
+
+def _unquoted(path: str) -> str:
+    """Git puts a path with unusual characters in quotes, and writes its bytes as C escapes."""
+    if path.startswith('"'):
+        with contextlib.suppress(ValueError):
+            return _C_ESCAPE.sub(_unescaped, path.strip('"').encode()).decode()
+    return path
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return codecs.decode(escape[0], "unicode_escape").encode("latin-1")
