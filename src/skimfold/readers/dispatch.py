@@ -34,11 +34,12 @@ def _kinds() -> Iterator[Kind]:
     yield Kind(_fold_outline, _resolve_symbol, _locate_symbols)
     from skimfold.readers.data import reader as data
 
-    yield Kind(data.fold_as_json, data.resolve_in_json)
-    yield Kind(data.fold_as_table, data.resolve_in_table)
+    yield Kind(data.fold_as_json, data.resolve_in_json, data.locate_in_json)
+    yield Kind(data.fold_as_table, data.resolve_in_table, data.locate_in_table)
+    from skimfold.readers.diff.anchors import locate_in_diff, resolve_in_diff
     from skimfold.readers.diff.diff_view import fold_diff
 
-    yield Kind(fold_diff)
+    yield Kind(fold_diff, resolve_in_diff, locate_in_diff)
 
 
 def fold(snapshot: Snapshot, request: Request) -> tuple[Folding, list[Note]]:

@@ -3,25 +3,31 @@
 Every log passes through here, so those readers are imported only once a text needs them.
 """
 
+import contextlib
 import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from skimfold.core.errors import AnchorError
+from skimfold.core.outline import Symbol
 from skimfold.core.regions import Folding, Request
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
 from skimfold.readers.data.csv.sniff import Layout, sniff_layout, split_lines
+from skimfold.readers.data.json.locate import locate_records
 from skimfold.readers.data.json.pointer import resolve_pointer
 from skimfold.readers.data.json.scanner import MalformedError, Source
 from skimfold.readers.data.json.sniff import is_notebook, json_start, with_or_without_comments
 from skimfold.readers.errors import UnreadableError
 
+_Targets = list[tuple[Place, Symbol | None]]
+_Positions = Sequence[tuple[int, int]]
+
 _JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _CELL_ANCHOR = re.compile(r"cell[ :#_-]?(\d{1,9})", re.IGNORECASE)
 _HEAD_BYTES = 1 << 16
+_MAX_LOCATED_BYTES = 32 << 20  # finding a line's record reads the whole text, at about 30 MB a second
 _MIN_JSON_CHARS = 200  # text that stops being JSON sooner only happened to start like it
 _MIN_LATE_JSON_CHARS = 5000  # after other lines, less than this is JSON quoted in a log
 
@@ -47,20 +53,30 @@ def fold_as_json(snapshot: Snapshot, request: Request) -> Folding | None:
         raise UnreadableError("line 1 starts JSON that is nested too deeply to examine") from None
 
 
-def resolve_in_json(snapshot: Snapshot, anchor: str, _strict: bool) -> list[tuple[Place, None]] | None:
-    """The place of a JSON Pointer or a notebook's cell."""
+def resolve_in_json(snapshot: Snapshot, anchor: str, _strict: bool) -> _Targets | None:
+    """The places of a JSON Pointer or a notebook's cell."""
     cell = _CELL_ANCHOR.fullmatch(anchor)
     if not cell and not anchor.startswith("/"):
         if _is_named(snapshot, _JSON_ENDINGS):
             steps = "/".join(re.findall(r"[^./\[\]]+", anchor.removeprefix("$")))
             raise AnchorError(f"No {shorten(anchor)!r}: parts of JSON are named by pointer. Try /{shorten(steps)}.")
         return None
-    text, head = snapshot.text, _head(snapshot.text)
-    start = json_start(head, text.newline)
-    if start is None or (start and _layout(snapshot)) or (cell and not is_notebook(head)):
+    text, start = snapshot.text, _json_start(snapshot)
+    if start is None or (cell and not is_notebook(_head(text))):
         return None
-    resolve = partial(resolve_pointer, f"/cells/{int(cell[1])}/source" if cell else anchor)
-    return _found(anchor, lambda: with_or_without_comments(text, lambda: None, lambda source: resolve(source, start)))
+    pointer = f"/cells/{int(cell[1])}/source" if cell else anchor
+    with _as_anchor_error(anchor):
+        return with_or_without_comments(text, lambda: None, lambda source: resolve_pointer(pointer, source, start))
+
+
+def locate_in_json(snapshot: Snapshot, positions: _Positions) -> list[Symbol | None] | None:
+    if snapshot.text.size > _MAX_LOCATED_BYTES or (start := _json_start(snapshot)) is None:
+        return None
+    with contextlib.suppress(UnreadableError, RecursionError):
+        return with_or_without_comments(
+            snapshot.text, lambda: None, lambda source: locate_records(source, start, positions)
+        )
+    return None
 
 
 def fold_as_table(snapshot: Snapshot, request: Request) -> Folding | None:
@@ -71,19 +87,37 @@ def fold_as_table(snapshot: Snapshot, request: Request) -> Folding | None:
     return fold_delimited(snapshot.text, layout, _is_named(snapshot, _TABLE_ENDINGS), request)
 
 
-def resolve_in_table(snapshot: Snapshot, anchor: str, _strict: bool) -> list[tuple[Place, None]] | None:
+def resolve_in_table(snapshot: Snapshot, anchor: str, _strict: bool) -> _Targets | None:
     if not anchor.startswith("/") or not (layout := _layout(snapshot)):
         return None
     from skimfold.readers.data.csv.reader import resolve_row
 
-    return _found(anchor, lambda: resolve_row(anchor, snapshot.text, layout))
+    with _as_anchor_error(anchor):
+        return [(resolve_row(anchor, snapshot.text, layout), None)]
 
 
-def _found(anchor: str, find: Callable[[], Place]) -> list[tuple[Place, None]]:
+def locate_in_table(snapshot: Snapshot, positions: _Positions) -> list[Symbol | None] | None:
+    if snapshot.text.size > _MAX_LOCATED_BYTES or not (layout := _layout(snapshot)):
+        return None
+    from skimfold.readers.data.csv.reader import locate_rows
+
+    with contextlib.suppress(UnreadableError):
+        return locate_rows([line for line, _ in positions], snapshot.text, layout)
+    return None
+
+
+@contextlib.contextmanager
+def _as_anchor_error(anchor: str) -> Iterator[None]:
     try:
-        return [(find(), None)]
+        yield
     except UnreadableError as error:
         raise AnchorError(f"{shorten(anchor)!r} cannot be found, because {error}. Use lines (L120-180).") from None
+
+
+def _json_start(snapshot: Snapshot) -> int | None:
+    """None also for a table, a later line of which starts with a JSON cell."""
+    start = json_start(_head(snapshot.text), snapshot.text.newline)
+    return None if start and _layout(snapshot) else start
 
 
 def _head(text: Text) -> str:

@@ -3,12 +3,13 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TypeVar
 
 from skimfold.core.anchors import format_place
 from skimfold.core.errors import AnchorError
+from skimfold.core.outline import Symbol
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
@@ -175,5 +176,21 @@ def resolve_row(anchor: str, text: Text, layout: Layout) -> Place:
         if found is None:
             raise AnchorError(f"No {anchor}: the table has {plural(count, 'row')}, numbered from 0.")
         return found
+
+    return _with_either_quoting(layout, find)
+
+
+def locate_rows(lines: Sequence[int], text: Text, layout: Layout) -> list[Symbol | None]:
+    """The row around each line. Its `line` is the header, which says what its cells are."""
+    wanted = sorted(set(lines))
+
+    def find(chosen: Layout) -> list[Symbol | None]:
+        found, waiting = {}, deque(wanted)
+        for index, (_, first, last) in enumerate(_Rows(text, chosen, lambda: None).each()):
+            while waiting and waiting[0] <= last:
+                if (line := waiting.popleft()) >= first:
+                    header = layout.header_line or first
+                    found[line] = Symbol(f"/{index}", "row", Place(first, last), header, header)
+        return [found.get(line) for line in lines]
 
     return _with_either_quoting(layout, find)

@@ -1,87 +1,145 @@
-"""Finds the source text that a JSON Pointer names. A patch replaces exactly that, so any doubt is an error."""
+"""From a JSON Pointer to the source text that it names. A patch replaces exactly that, so any doubt is an error."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from skimfold.core.errors import AnchorError
+from skimfold.core.outline import Symbol
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.data.json.scanner import Scanner, Source
 from skimfold.readers.data.quoting import step
+
+MAX_VALUES = 100_000  # that one pointer with `*` may name
 
 _BAD_ESCAPE = re.compile(r"~(?![01])")
 _OWN_KEY = re.compile(r'[ \t]*(?:"(?:[^"\\]|\\.)*"[ \t]*:[ \t]*)?')
 _OWN_COMMA = re.compile(r"[ \t]*,?\s*")
 _MAX_MARGIN_CHARS = 2000
 _MAX_COMPARED_KEYS = 5000
+_MAX_STEPS = 500
 _SUGGESTED_KEYS = 5
 
-_Found = tuple[int, int] | str  # a value's offsets, or why there is none
+# The ways in which steps can name a key. Within one container, only the first way that finds a value counts.
+_EXACT, _UNESCAPED, _WILD = range(3)
 
 
-def resolve_pointer(pointer: str, source: Source, start: int) -> Place:
+@dataclass
+class _Found:
+    values: list[tuple[str, int, int]] = field(default_factory=list)  # each one's exact pointer, start and stop
+    why_none: str = ""
+    steps_left: int = _MAX_STEPS  # where the search failed; the miss that got furthest is the one to report
+
+
+def resolve_pointer(pointer: str, source: Source, start: int) -> list[tuple[Place, Symbol | None]]:
+    """The values that a pointer names. Those that a `*` stood for come with their own pointers, as symbols."""
     if _BAD_ESCAPE.search(pointer):
-        raise AnchorError(f"{shorten(pointer)!r} is not a JSON Pointer: write ~ as ~0 and / as ~1 inside a key.")
-    keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+        raise AnchorError(f"{shorten(pointer)!r} is not a JSON Pointer: write ~ as ~0 inside a key.")
+    steps = tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
+    if len(steps) > _MAX_STEPS:
+        raise AnchorError(f"{shorten(pointer)!r} has over {_MAX_STEPS} steps. Use lines (L120-180).")
     scanner = Scanner(source, start)
-    documents = scanner.documents()
-    next(documents, None)
-    found = _find(scanner, keys, "")
-    if next(documents, None) is not None:  # the first step counts documents
-        scanner = Scanner(source, start)
-        found = _find_member(scanner, scanner.documents(), keys, "", to_the_end=False)
-    if isinstance(found, str):
-        raise AnchorError(f"No {shorten(pointer)!r}: {found}")
-    return _widened(source.text, source.place(*found))
+    if is_series(source, start):
+        found = _find_member(scanner, scanner.documents(), steps, "", to_the_end=False)
+    else:
+        found = _find(scanner, steps, "")
+    if not found.values:
+        raise AnchorError(f"No {shorten(pointer)!r}: {found.why_none}")
+    targets: list[tuple[Place, Symbol | None]] = []
+    for own_pointer, *offsets in found.values:
+        place = widened(source.text, source.place(*offsets))
+        is_wild = own_pointer.count("*") < pointer.count("*") or len(found.values) > 1
+        targets.append((place, Symbol(own_pointer, "value", place, place.first, place.first) if is_wild else None))
+    return targets
 
 
-def _find(scanner: Scanner, keys: Sequence[str], passed: str) -> _Found:
-    """Passes the whole value here, whether or not it holds the keys."""
+def is_series(source: Source, start: int) -> bool:
+    """Whether several documents follow each other, so that a pointer's first step counts them."""
+    scanner = Scanner(source, start)
+    for index in scanner.documents():
+        if index:
+            return True
+        scanner.skip()
+    return False
+
+
+def _find(scanner: Scanner, steps: tuple[str, ...], passed: str) -> _Found:
+    """Passes the whole value here, whether or not it holds the steps."""
     mark, start = scanner.peek(), scanner.offset
-    if keys and mark in ("{", "["):
-        return _find_member(scanner, scanner.members(), keys, passed)
+    if steps and mark in ("{", "["):
+        return _find_member(scanner, scanner.members(), steps, passed)
     scanner.skip()
-    return f"{passed} is a single value, with nothing inside it." if keys else (start, scanner.offset)
+    if steps:
+        return _Found([], f"{passed} is a single value, with nothing inside it.", len(steps))
+    return _Found([(passed, start, scanner.offset)])
 
 
 def _find_member(
-    scanner: Scanner, members: Iterator[str | int], keys: Sequence[str], passed: str, *, to_the_end: bool = True
+    scanner: Scanner, members: Iterator[str | int], steps: tuple[str, ...], passed: str, *, to_the_end: bool = True
 ) -> _Found:
-    found: _Found | None = None
+    ways, miss, readings = [_Found(), _Found(), _Found()], _Found(), _readings(steps)
+    named: list[str | int] = []
     others: list[str] = []
     count, where = 0, passed or "the top level"
-    for key in members:
-        count += 1
-        if str(key) != keys[0]:
+    for count, key in enumerate(members, 1):  # noqa: B007
+        way, taken = readings.get(str(key)) or _wild_reading(str(key), steps)
+        if not taken:
             if isinstance(key, str) and len(others) < _MAX_COMPARED_KEYS:
                 others.append(key)
             scanner.skip()
-        elif found is None:
-            found = _find(scanner, keys[1:], passed + step(key))
-            if not to_the_end:
-                break
-        else:
-            found = (
-                f"{where} has that key twice, again on line {scanner.source.position(scanner.offset)[0]}. Use lines."
-            )
-            scanner.skip()
-    if found is not None:
-        return found
-    if not others:
+            continue
+        if way != _WILD:
+            if key in named:
+                line = scanner.source.position(scanner.offset)[0]
+                raise AnchorError(f"{where} has the key {shorten(str(key))!r} twice, again on line {line}. Use lines.")
+            named.append(key)
+        found = _find(scanner, steps[taken:], passed + step(key))
+        if way == _UNESCAPED and found.values and ways[way].values:
+            first, second = ways[way].values[0][0], found.values[0][0]
+            raise AnchorError(f"That pointer may mean {shorten(first, 200)} or {shorten(second, 200)}. Give one.")
+        ways[way].values += found.values
+        miss = found if found.steps_left < miss.steps_left else miss
+        if len(ways[way].values) > MAX_VALUES:
+            raise AnchorError(f"* names over {MAX_VALUES} values in {where}. Use skim_search, or a query.")
+        if way == _EXACT and not to_the_end:
+            break
+    if hit := next((found for found in ways if found.values), None):
+        return hit
+    return miss if miss.why_none else _Found([], _no_such_member(steps, passed, count, others), len(steps))
+
+
+@functools.lru_cache(maxsize=64)
+def _readings(steps: tuple[str, ...]) -> dict[str, tuple[int, int]]:
+    """Each key that the first steps could spell, with the way in which they do and how many it takes."""
+    return {
+        "/".join(steps[:taken]): (_EXACT if taken == 1 else _UNESCAPED, taken) for taken in range(1, len(steps) + 1)
+    }
+
+
+def _wild_reading(key: str, steps: tuple[str, ...]) -> tuple[int, int]:
+    """`*` also stands for the rest of a key with slashes, as in `/packages/node_modules/*/version`."""
+    if "*" not in steps:
+        return _WILD, 0
+    taken = steps.index("*") + 1
+    return _WILD, taken if key.startswith("/".join([*steps[: taken - 1], ""])) else 0
+
+
+def _no_such_member(steps: Sequence[str], passed: str, count: int, keys: list[str]) -> str:
+    where = passed or "the top level"
+    if not keys:
         return f"{where} has {plural(count, 'item')}" + (f", {passed}/0 to {passed}/{count - 1}." if count else ".")
-    nearest = ", ".join(passed + step(key) for key in _nearest(keys[0], others))
-    return f"{where} has {plural(count, 'key')}. Nearest: {nearest}."
-
-
-def _nearest(wanted: str, keys: list[str]) -> list[str]:
     import difflib
 
+    wanted = "/".join(steps[: 1 + max(key.count("/") > 0 for key in keys)])[:200]
     holding = [key for key in keys if wanted.lower() in key.lower()]
-    close = difflib.get_close_matches(wanted[:200], [key for key in keys if len(key) < 200], _SUGGESTED_KEYS, 0.5)
-    return list(dict.fromkeys(sorted(holding, key=len) + close or keys))[:_SUGGESTED_KEYS]
+    close = difflib.get_close_matches(wanted, [key for key in keys if len(key) < 200], _SUGGESTED_KEYS, 0.5)
+    nearest = list(dict.fromkeys(sorted(holding, key=len) + close or keys))[:_SUGGESTED_KEYS]
+    return f"{where} has {plural(count, 'key')}. Nearest: {', '.join(passed + step(key) for key in nearest)}."
 
 
-def _widened(text: Text, place: Place) -> Place:
+def widened(text: Text, place: Place) -> Place:
     """Whole lines, if the value has them to itself. One of several lines may share them with its key and comma."""
     first, last, start, stop = place
     before = text.read(Place(first, first, 0, start), _MAX_MARGIN_CHARS)

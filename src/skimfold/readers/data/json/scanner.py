@@ -5,7 +5,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import accumulate, count
 from typing import Any
 
 from skimfold.core.jsonc import blank_extras
@@ -34,6 +34,7 @@ class Source:
         self.commented = commented
         self._offsets = [0]  # of each block reached so far
         self._block = functools.lru_cache(maxsize=3)(self._decode)
+        self._line_starts = functools.lru_cache(maxsize=3)(self._find_line_starts)
 
     def chunks(self, start: int, stop: int | None = None) -> Iterator[str]:
         """The characters from an offset that an earlier read has reached."""
@@ -50,11 +51,16 @@ class Source:
     def position(self, offset: int) -> tuple[int, int]:
         """The line and the column of an offset."""
         number = self._number(offset)
-        block, chars, inside = self.text.blocks[number], self._block(number), offset - self._offsets[number]
-        line_start = chars.rfind(self.text.newline, 0, inside) + 1
-        if not line_start:
-            return block.line, block.column + inside
-        return block.line + chars.count(self.text.newline, 0, inside), inside - line_start
+        block, starts, inside = self.text.blocks[number], self._line_starts(number), offset - self._offsets[number]
+        rows = bisect_right(starts, inside) - 1
+        return block.line + rows, inside - starts[rows] + (0 if rows else block.column)
+
+    def offset_of(self, line: int, column: int) -> int:
+        number = bisect_right(self.text.blocks, (line, column), key=lambda block: (block.line, block.column)) - 1
+        while len(self._offsets) <= number + 1:
+            self._block(len(self._offsets) - 1)
+        block, rows = self.text.blocks[number], line - self.text.blocks[number].line
+        return self._offsets[number] + column + (self._line_starts(number)[rows] if rows else -block.column)
 
     def place(self, start: int, stop: int) -> Place:
         (first, start_column), (last, stop_column) = self.position(start), self.position(stop)
@@ -62,6 +68,9 @@ class Source:
 
     def _number(self, offset: int) -> int:
         return min(bisect_right(self._offsets, offset), len(self.text.blocks)) - 1
+
+    def _find_line_starts(self, number: int) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self._block(number).split(self.text.newline)[:-1])]
 
     def _decode(self, number: int) -> str:
         block = self.text.blocks[number]
@@ -87,6 +96,7 @@ class Scanner:
         self._at = 0
         self._refill_at: float = 0
         self._depth = 0
+        self.member_start = start  # of the latest member or document, its key included
 
     @property
     def offset(self) -> int:
@@ -125,6 +135,7 @@ class Scanner:
         self._at += 1
         if self.peek() != closer:
             for index in count():
+                self.member_start = self.offset
                 yield self._key() if closer == "}" else index
                 mark = self.peek()
                 if mark == closer:
@@ -141,6 +152,7 @@ class Scanner:
         for index in count():
             if self.peek() == "" or (index and not self._starts_document(index)):
                 return
+            self.member_start = self.offset
             yield index
 
     def skip(self) -> None:
