@@ -7,6 +7,10 @@ import sys
 
 def main() -> int:
     arguments = sys.argv[1:]
+    if not arguments and not (sys.stdin and sys.stdin.isatty()):
+        # Cursor and VS Code run Claude Code's hooks without their `args`, and Cursor blocks a tool on any prose.
+        print("skimfold: no command was given. `skimfold --help` lists them.", file=sys.stderr)
+        return 0
     # A hook runs around each of an agent's tool calls, so it must not pay for argparse.
     if arguments[:1] == ["--home"] and len(arguments) > 1:
         os.environ["SKIM_HOME"], arguments = arguments[1], arguments[2:]

@@ -30,6 +30,17 @@ def test_a_hook_that_cannot_read_its_event_is_silent(client, stdin):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+def test_an_editor_that_drops_the_hooks_arguments_gets_no_prose():
+    done = skimfold(stdin=long_output())
+    assert (done.returncode, done.stdout) == (0, "") and "--help" in done.stderr
+
+
+@pytest.mark.parametrize("mark", [{"cursor_version": "3.0"}, {"timestamp": "2026-01-01T00:00:00Z"}])
+def test_another_clients_event_is_left_alone(mark):
+    done = skimfold("hook", "claude-code", stdin=json.dumps(json.loads(long_output()) | mark).encode())
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
 def test_a_fault_is_silent_unless_it_is_asked_for(write):
     home = str(write("not a folder", ""))
     done = skimfold("hook", "claude-code", stdin=long_output(), SKIM_HOME=home)

@@ -6,8 +6,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skimfold.clients.hook import Json
 
+# Cursor, VS Code and Copilot CLI load Claude Code's hooks too. Their events have one of these keys, and its own none.
+_FOREIGN_KEYS = {"cursor_version", "timestamp"}
+
 
 def answer(event: "Json", fold_with: str) -> "Json | None":
+    if not _FOREIGN_KEYS.isdisjoint(event):
+        return None
     moment, arguments = event["hook_event_name"], event["tool_input"]
     reply = None
     match moment, event["tool_name"]:
