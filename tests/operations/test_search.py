@@ -2,20 +2,20 @@ import pytest
 from support.samples import CART, notes, numbered_lines
 
 from skimfold import SkimError
+from skimfold.core.replies import parse_reply
 
 
-def test_a_match_stands_under_its_enclosing_symbols(session, write):
+def test_a_match_stands_under_its_owner(session, write):
     reply = session.search(write("cart.py", CART), "net *", context=0)
     assert reply.text.split("\n")[1:-1] == [
-        "6-16|class Cart:",
-        "13-16|    def total(self):",
+        "~ in Cart.total 12-16",
         "16|        return net * (1 + TAX_RATE)",
     ]
 
 
 def test_the_total_is_true_and_the_rest_can_be_reached(session, write):
     reply = session.search(write("list.txt", numbered_lines(500)), "7 of", max_matches=2, context=0)
-    assert "50 matches on 50 of 500 lines" in reply.text and notes(reply).startswith("48 more, at L27 L37")
+    assert ": 50 matches]" in reply.text and notes(reply).startswith("48 more, at L27 L37")
 
 
 def test_context_gives_way_before_matches_do(session, write):
@@ -57,5 +57,33 @@ def test_a_pattern_across_lines_is_told_why_it_finds_nothing(session, write):
 
 def test_a_line_searched_in_pieces_starts_only_once(session, write):
     path = write("long.txt", "a" * 2_500_000 + "needle\n")
-    assert "1 match on" in session.search(path, "^a", regex=True).text
+    assert ": 1 match]" in session.search(path, "^a", regex=True).text
     assert "1:2499767-2500006|" in session.search(path, "needle").text
+
+
+def test_the_matching_line_is_marked_and_context_stays_under_its_own_owner(session, write):
+    write("a.py", "def one():\n    a = 1\n    return hit\n\ndef two():\n    return hit\n\n\nhit = 3\n")
+    assert session.search("a.py", "hit").text.split("\n")[1:-1] == [
+        "~ match L3 in one 1-3",
+        *["1|def one():", "|    a = 1", "3|    return hit"],
+        "~ match L6 in two 5-6",
+        *["4|", "|def two():", "6|    return hit"],
+        "~ match L9 at top level",
+        *["7|", "|", "9|hit = 3"],
+    ]
+
+
+def test_a_match_in_prose_names_the_headings_above_it_as_an_anchor(session, write):
+    write("news.md", "# 2.0\n\n## Fixes\n\n- a leak\n\n# 1.0\n\n## Fixes\n\n- a crash\n")
+    assert notes(session.search("news.md", "crash", context=0)) == "in 1.0 > Fixes 9-11"
+    assert "a crash" in session.expand("news.md", "1.0 > Fixes").text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [(r"\bÄrger\b", [1]), (r"\b(Ärger|café)\b", [1, 4]), (r"caf\w$", [4]), (r"\bДом\b", [6]), (r"^\w+ger$", [2])],
+)
+def test_words_in_a_pattern_take_in_every_script(session, write, pattern, lines):
+    write("a.txt", "viel Ärger hier\nVerÄrger\nÄrgernis\ncafé\ncafés\nДом\nДомой\n")
+    (part,) = parse_reply(session.search("a.txt", pattern, regex=True, context=0).text)
+    assert [row.line for row in part.rows] == lines

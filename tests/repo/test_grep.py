@@ -84,9 +84,9 @@ def test_the_fallback_gives_ripgreps_results(session, write, monkeypatch, patter
 @pytest.mark.parametrize("with_git", [False, True])
 def test_hidden_files_are_searched_and_ignored_ones_are_not(engine, session, write, with_git):
     write(".gitignore", "out/\nsecret.py\n")
-    for name in (".env", ".github/ci.py", "out/made.py", "secret.py", *[".git/config"] * with_git):
+    for name in (".flags", ".github/ci.py", "out/made.py", "secret.py", *[".git/config"] * with_git):
         write(name, "needle\n")
-    assert files_of(session, "needle") == [".env", ".github/ci.py"]
+    assert files_of(session, "needle") == [".flags", ".github/ci.py"]
     assert files_of(session, "needle", glob="*.py") == [".github/ci.py"]
     assert files_of(session, "needle", "secret.py") == ["secret.py"]
 
@@ -224,7 +224,7 @@ def test_files_are_grouped_by_folder_and_the_counts_add_up(session, write, budge
 
 def test_a_long_line_shows_the_piece_around_the_match(engine, session, write):
     write("bundle.js", "é = 1; " * 9000 + "needle()" + "; x" * 9000 + "\n")
-    (row,) = parse_reply(session.grep("needle").text)[0].rows
+    (row,) = parse_reply(session.grep("needle").text)[-1].rows
     assert row.columns and "needle()" in row.text
 
 
@@ -258,3 +258,65 @@ def test_a_state_folder_inside_the_tree_is_not_searched(write, work, monkeypatch
     write("a.txt", "needle\n")
     with skimfold.Session() as session:
         assert session.grep("needle").text == session.grep("needle").text
+
+
+def test_a_small_result_is_followed_by_its_owners(session, write):
+    write("a/cart.py", "import tax\nclass Cart:\n    def total(self):\n        return tax.rate\n")
+    write("b/cart.py", "def levy():\n    return tax\n")
+    write("news.md", "# 1.0\nNew tax.\n")
+    (part,) = parse_reply(session.grep("tax").text)
+    assert part.is_span
+    assert part.notes == ["a/cart.py: in Cart.total 3-4", "b/cart.py: in levy 1-2", "news.md: in 1.0 1-2"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_result_that_fits_without_its_paths_shows_every_match_with_handles_to_patch(engine, session, write, encoding):
+    names = [f"a/rather/long/way/down/the/tree/part_{number}.py" for number in range(3)]
+    for name in names:
+        write(name, ("def go():\r\n" + "".join(f"    é = needle({n})\r\n" for n in range(20))).encode(encoding))
+    reply = session.grep("needle", budget=800)
+    first, *files = parse_reply(reply.text)
+    assert first.header == "grep: 60 matching lines in 3 files" and len(exact(session, reply).splitlines()) == 60
+    assert [part.header for part in files] == [f"{name}: 20 matches" for name in names]
+    assert all([row.line for row in part.rows] == [*range(2, 22)] and "in go 1-21" in part.notes for part in files)
+    assert "needle(70)" in session.patch(files[1].handle, old_text="needle(7)", new_text="needle(70)").text
+
+
+def test_context_gives_way_before_any_match_does(session, write):
+    write("a/long/way/down/list.txt", "".join(f"filler {n} of the list\n" * 5 + "needle\n" for n in range(30)))
+    reply = session.grep("needle", context=2, budget=300).text
+    assert reply.count("|needle\n") == 30 and "context cut to 0" in reply
+
+
+def test_source_with_a_nul_is_searched_and_a_binary_file_is_not(engine, session, write):
+    write("key.ts", 'const glue = "\0";\nconst needle = 1;\n')
+    write("late.log", "needle\n" + "filler\n" * 30_000 + "\0\n")
+    write("a.o", b"\x7fELF\0\0needle\n")
+    assert exact(session, session.grep("needle")) == "key.ts:2:const needle = 1;\nlate.log:1:needle\n"
+
+
+def test_a_file_that_git_tracks_is_searched_though_it_is_ignored(engine, session, write):
+    write(".gitignore", "lib/\n")
+    write("lib/kept.py", "needle\n")
+    write("lib/made.py", "needle\n")
+    for arguments in (["init", "-q"], ["add", "-f", "lib/kept.py"]):
+        subprocess.run(["git", *arguments], check=True)
+    assert files_of(session, "needle") == files_of(session, "needle", glob="*.py") == ["lib/kept.py"]
+    assert files_of(session, "needle", glob="*.js,.gitignore") == []
+
+
+def test_brackets_in_a_glob_may_be_a_name_and_an_empty_selection_is_no_miss(engine, session, write):
+    write("app/[id]/page.tsx", "needle\n")
+    assert files_of(session, "needle", glob="app/[id]/*.tsx") == ["app/[id]/page.tsx"]
+    assert "selects no file" in session.grep("needle", glob="*.jsx").text
+    assert session.grep("absent", glob="*.tsx").text.startswith("~ no match")
+
+
+def test_a_file_of_secrets_is_only_named_until_it_is_the_path(engine, session, write, state):
+    write(".env", "TOKEN=hunter2\n")
+    assert ".env" in (alone := session.grep("TOKEN").text) and "hunter2" not in alone and "no other match" in alone
+    write("app.py", "TOKEN\n")
+    reply = session.grep("TOKEN")
+    assert ".env" in reply.text and exact(session, reply) == "app.py:1:TOKEN\n"
+    assert not any(b"hunter2" in file.read_bytes() for file in state.rglob("*") if file.is_file())
+    assert "hunter2" in session.grep("TOKEN", ".env").text

@@ -19,7 +19,7 @@ _BOMS = {
 _STATEFUL = re.compile(r"iso2022.*|utf-7|hz|utf-16|utf-32|utf-8-sig|.*escape|idna|punycode")
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 _BINARY_MAGIC = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x7fELF")
-_SNIFF_BYTES = 8192
+SNIFF_BYTES = 8192
 _MAX_CONTROL_SHARE = 0.05  # text has almost none, and random bytes have 9%
 _STRAY = re.compile("[\ud800-\udfff]")
 
@@ -108,7 +108,7 @@ def named_decoding(name: str, data: bytes) -> Decoding:
 
 
 def is_binary(data: bytes) -> bool:
-    head = data[:_SNIFF_BYTES]
+    head = data[:SNIFF_BYTES]
     if detect_stream(head).bom:
         return False
     controls = len(head) - len(head.translate(None, _CONTROL_BYTES))

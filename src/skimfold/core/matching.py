@@ -14,6 +14,18 @@ from skimfold.core.wording import shorten
 
 # A line longer than a block is searched in pieces; a match may run this far into the next piece.
 _OVERLAP_CHARS = 4096
+_CLASS_OR_ESCAPE = re.compile(r"\\Q.*?(?:\\E|$)|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\\.")
+# ripgrep's classes take in all of Unicode, and RE2's only ASCII. Patterns mean what they do in ripgrep.
+_MEMBERS = {r"\w": r"\pL\pM\p{Nd}\p{Pc}", r"\d": r"\p{Nd}", r"\s": r"\s\v\pZ"}
+_ESCAPES = {
+    **{escape: f"[{members}]" for escape, members in _MEMBERS.items()},
+    **{escape.upper(): f"[^{members}]" for escape, members in _MEMBERS.items()},
+    r"\<": r"\b",
+    r"\>": r"\b",
+    r"\A": "^",
+    r"\z": "$",
+}
+_EDGE = "edge_of_word_"  # starts the name of an empty group that stands for a word boundary
 
 
 class Match(NamedTuple):
@@ -30,7 +42,7 @@ class Matches:
 
 
 def compile_pattern(query: str, *, regex: bool = False, ignore_case: bool = False) -> Any:
-    """A pattern with `finditer`. Regular expressions go to RE2, whose time is linear in the text."""
+    """A pattern with `search` and `finditer`. Regular expressions go to RE2, whose time is linear in the text."""
     query = printable(query)
     if not regex:
         return re.compile(re.escape(query.replace("\r\n", "\n")), re.IGNORECASE if ignore_case else 0)
@@ -39,13 +51,43 @@ def compile_pattern(query: str, *, regex: bool = False, ignore_case: bool = Fals
     options = re2.Options()
     options.log_errors, options.never_nl, options.case_sensitive = False, True, not ignore_case
     try:
-        return re2.compile(f"(?m){query}", options)
+        re2.compile(f"(?m){query}", options)  # as written first, so that an error quotes the caller's own pattern
+        widened = "(?m)" + _CLASS_OR_ESCAPE.sub(_widen, query)
+        marked = _CLASS_OR_ESCAPE.sub(
+            lambda found: f"(?P<{_EDGE}{found.start()}>)" if found[0] == r"\b" else found[0], widened
+        )
+        if query.isascii() or marked == widened:
+            return re2.compile(widened, options)
+        return _UnicodeWords(re2.compile(marked, options))
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise UsageError(
             f"Bad regular expression {shorten(query)!r}: {shorten(reason.replace('(?m)', ''))}. "
             "The syntax is RE2's, without lookaround or backreferences; or search for it as a literal."
         ) from None
+
+
+def _widen(found: re.Match[str]) -> str:
+    if found[0].startswith("["):
+        return re.sub(r"\\.", lambda escape: _MEMBERS.get(escape[0], escape[0]), found[0])
+    return _ESCAPES.get(found[0], found[0])
+
+
+class _UnicodeWords:
+    """RE2 sees no word boundary before `Ä`. So the pattern only marks where it wants one, and that is checked here."""
+
+    def __init__(self, marked: Any) -> None:
+        self._marked = marked
+        self._edges = [number for name, number in marked.groupindex.items() if name.startswith(_EDGE)]
+        self._boundary = re.compile(r"\b")
+
+    def finditer(self, chars: str) -> Iterator[Any]:
+        for found in self._marked.finditer(chars):
+            if all(found.start(edge) < 0 or self._boundary.match(chars, found.start(edge)) for edge in self._edges):
+                yield found
+
+    def search(self, chars: str) -> Any:
+        return next(self.finditer(chars), None)
 
 
 def find_matches(text: Text, pattern: Any, keep: int, check: Callable[[], None] = lambda: None) -> Matches:

@@ -3,7 +3,6 @@
 from skimfold.core.anchors import format_place
 from skimfold.core.errors import UsageError
 from skimfold.core.matching import Match, Matches, compile_pattern, find_matches
-from skimfold.core.outline import Outline
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style, clipped_row
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.text import Place, Text
@@ -11,6 +10,7 @@ from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import snapshot_of, source_notes
 from skimfold.readers import dispatch
+from skimfold.readers.windows import Placed, line_list, windows
 
 _MAX_LISTED_LINES = 20  # matches that are not shown, but whose lines a note gives
 
@@ -41,71 +41,58 @@ def search(
             words.append("a pattern matches within one line, but plain text may span several")
         return Reply(renderer.note(*words, *(note.text for note in notes)), origin=snapshot.name)
     is_log = snapshot.origin.kind == "output" or snapshot.file_name.lower().endswith(".log")
-    windows = _Windows(text, matches, dispatch.outline_of(snapshot), "screen" if is_log else "exact")
-    shown = min(max_matches, len(matches.kept))
-    context = min(context, budget)
-    summary = f"{plural(matches.total, 'match', 'matches')} on {matches.lines} of {plural(text.line_count, 'line')}"
+    style: Style = "screen" if is_log else "exact"
+    shown, context = matches.kept[:max_matches], min(context, budget)
+    owners = dispatch.locate(snapshot, [(match.line, match.column) for match in shown])
+    placed = [row and Placed(row, owner) for row, owner in zip(_rows(text, shown, style), owners, strict=True)]
+    summary = plural(matches.total, "match", "matches")
+    if matches.lines != matches.total:
+        summary += f" on {plural(matches.lines, 'line')}"
 
     # Matches come before context: first each match alone, then one line of context after another around all.
     def items(level: int) -> list[Item]:
-        lines_around = max(0, level - shown)
-        cut = [Note(f"context cut to {lines_around} to fit the budget")] if lines_around < context and level else []
-        return [*windows.items(min(level, shown), lines_around), *cut]
+        count, around = min(level, len(shown)), max(0, level - len(shown))
+        cut = [Note(f"context cut to {around} to fit the budget")] if around < context and level else []
+        return [*windows(text, [match for match in placed[:count] if match], around), *_rest(matches, count), *cut]
 
-    view = renderer.view(snapshot, Folding(summary, shown + context, items, windows.style), notes)
+    view = renderer.view(snapshot, Folding(summary, len(shown) + context, items, style), notes)
     asked = " ".join(format_place(place, text) for place in view.places)  # the query may quote the file
     is_first_read = handle.strip() != snapshot.handle  # then grep would have printed as much
     return Reply(view, "whole" if is_first_read else "other", view.places, asked=asked)
 
 
-class _Windows:
-    def __init__(self, text: Text, matches: Matches, outline: Outline | None, style: Style) -> None:
-        self._text, self._matches, self._outline, self.style = text, matches, outline, style
+def _rows(text: Text, matches: list[Match], style: Style) -> list[Row | None]:
+    """The row for each match, or None where the row before shows it too."""
+    rows: list[Row | None] = []
+    last = None
+    for match in matches:
+        if last and last.line == match.line and _holds(last, match):
+            rows.append(None)
+        else:
+            rows.append(last := _row(text, match, style))
+    return rows
 
-    def items(self, count: int, context: int) -> list[Item]:
-        shown = self._matches.kept[:count]
-        pieces: dict[int, list[Row]] = {}
-        for match in shown:
-            rows = pieces.setdefault(match.line, [])
-            if not any(_holds(row, match) for row in rows):
-                rows.append(self._row(match))
-        for match in shown:
-            self._add_enclosing(match, pieces)
-        done = 0
-        for match in shown:
-            for line in range(
-                max(done + 1, match.line - context), min(self._text.line_count, match.line + context) + 1
-            ):
-                if line not in pieces:
-                    pieces[line] = [clipped_row(self._text, line, MAX_ROW_CHARS)]
-                done = line
-        return [*(row for line in sorted(pieces) for row in pieces[line]), *self._rest(count)]
 
-    def _row(self, match: Match) -> Row:
-        row = clipped_row(self._text, match.line, MAX_ROW_CHARS, match.column)
-        if self.style == "exact":
-            return row
-        # A terminal shows only the last frame of a line, which may not be the one that matched.
-        start, stop = row.columns or (0, self._text.length(match.line))
-        overwritten = self._text.read(Place(match.line, match.line, start, stop)).find("\r", match.column - start + 1)
-        return row if overwritten < 0 else Row(match.line, columns=(start, start + overwritten))
+def _row(text: Text, match: Match, style: Style) -> Row:
+    row = clipped_row(text, match.line, MAX_ROW_CHARS, match.column)
+    if style == "exact":
+        return row
+    # A terminal shows only the last frame of a line, which may not be the one that matched.
+    start, stop = row.columns or (0, text.length(match.line))
+    overwritten = text.read(Place(match.line, match.line, start, stop)).find("\r", match.column - start + 1)
+    return row if overwritten < 0 else Row(match.line, columns=(start, start + overwritten))
 
-    def _add_enclosing(self, match: Match, pieces: dict[int, list[Row]]) -> None:
-        symbol = self._outline.enclosing(match.line, match.column) if self._outline else None
-        while symbol:
-            row = clipped_row(self._text, symbol.line, MAX_ROW_CHARS, symbol.place.start, symbol.place.last)
-            if symbol.line not in pieces or not row.columns:
-                pieces[symbol.line] = [row]
-            symbol = symbol.parent
 
-    def _rest(self, count: int) -> list[Note]:
-        if count == self._matches.total:
-            return []
-        following = self._matches.kept[count : count + _MAX_LISTED_LINES]
-        lines = " ".join(dict.fromkeys(f"L{match.line}" for match in following))
-        more = " …" if count + len(following) < self._matches.total else ""
-        left = self._matches.total - count
-        return [Note(f"{left} more, at {lines}{more}; expand those, narrow the query, or raise max_matches and budget")]
+def _rest(matches: Matches, count: int) -> list[Note]:
+    if count == matches.total:
+        return []
+    following = matches.kept[count : count + _MAX_LISTED_LINES]
+    lines = line_list(match.line for match in following) + " …" * (count + len(following) < matches.total)
+    return [
+        Note(
+            f"{matches.total - count} more, at {lines}; expand those, narrow the query, or raise max_matches and budget"
+        )
+    ]
 
 
 def _holds(row: Row, match: Match) -> bool:

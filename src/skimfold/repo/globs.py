@@ -95,6 +95,8 @@ class Selection:
         for glob in globs:
             if not Rules([glob]) or glob.count("{") != glob.count("}"):
                 raise UsageError(f"Bad glob {shorten(glob)!r}. Write it like '*.py', 'src/**/*.{{c,h}}' or '!tests/'.")
+        # Brackets may be meant as they stand, since web frameworks name folders `[id]`.
+        globs += [re.sub(r"(?<!\\)[][]", r"\\\g<0>", glob) for glob in globs if "[" in glob]
         wanted = [glob for glob in globs if not glob.startswith("!")]
         names = [glob.rpartition("/")[2] for glob in wanted]
         # Globs for the file's name alone, which let ripgrep leave the other files unread.

@@ -98,21 +98,31 @@ def test_a_table_of_constants_does_not_crowd_out_signatures(view):
     assert "901|def last(): ...\n" in reply and "more constants or fields" in reply
 
 
-def test_a_query_adds_its_lines_and_the_best_body(view):
+def test_a_query_gives_the_best_body_and_stops(view):
     reply = view(CART + MANY, query="charging a card", budget=900)
-    assert "best: Cart.checkout, shown whole" in reply
+    assert reply.startswith("~ Cart.checkout ") and "function_" not in reply
     assert '|            return "paid"\n|        return card.charge(self.total())\n' in reply
-    assert "function_99" in reply
+
+
+def test_a_detail_adds_the_outline_to_the_answer(view):
+    reply = view(CART + MANY, query="charging a card", detail="signatures", budget=900)
+    assert "return card.charge(self.total())" in reply and "function_99" in reply
 
 
 def test_a_best_body_that_does_not_fit_is_pointed_to(view):
     reply = view("def long():\n" + "    step(1)\n" * 900, query="long", budget=300)
-    assert "best: long, too long to show; expand L1-901" in reply
+    assert "long, too long to show; expand L1-901" in reply
+
+
+def test_a_match_in_a_long_body_comes_with_its_neighbours(view):
+    reply = view("def long():\n" + "    step(1)\n" * 900 + "    if late:\n        refund()\n", query="refunds")
+    assert reply.startswith("~ match L903 in long 1-903\n") and "|    if late:\n903|        refund()\n" in reply
 
 
 def test_a_query_says_how_many_matches_are_not_shown(view):
-    assert re.search(r"matches 100 lines \(\d+ shown; skim_search", view(MANY, query="return first", budget=900))
-    assert "~ no line matches 'zebra'" in view(MANY, query="zebra", budget=900)
+    assert re.search(r"\d+ more matches at L\d+", view(MANY, query="return first", budget=900))
+    unmatched = view(MANY, query="zebra", budget=900)
+    assert "~ no line matches 'zebra'" in unmatched and "function_99" in unmatched
 
 
 def test_minified_definitions_come_as_pieces(view):

@@ -1,6 +1,7 @@
 """skim_grep."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,10 +12,12 @@ from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.paging import Pager
 from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.roles import holds_secrets
 from skimfold.core.snapshot import Origin
-from skimfold.core.wording import shorten
+from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.grep.grep_view import view_result
+from skimfold.operations.grep.owners import grouped_by_file, span_with_owners
 from skimfold.operations.scope import Scope
 from skimfold.operations.sources import read_file
 from skimfold.repo import ripgrep
@@ -25,6 +28,8 @@ from skimfold.repo.walk import Tree
 from skimfold.store.files import store_failure
 
 _MAX_PATTERN_CHARS = 8000  # Windows takes no command line much longer
+_MAX_NAMED_SECRETS = 8
+_WITHHELD = "matches not shown in"
 _MAX_CONTEXT_LINES = 10_000
 
 
@@ -51,15 +56,23 @@ def grep(
             files, notes = _find(call, search, scope, spool.write)
         except OSError as error:
             raise store_failure(Path(error.filename or "the temporary folder"), error) from error
+        if not files and glob and not search.file_name and not _selects_any(call, search, scope):
+            nothing = f"the glob {shorten(glob)!r} selects no file in {shorten(path or '.')}, so nothing was searched"
+            return Reply(Renderer(budget).note(nothing, "ignored files do not count", *notes), origin=source)
         if not files:
             return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)), origin=source)
         snapshot = store.save_spool(Origin("grep", printable(source), "grep", tuple(notes)), spool, Decoding())
-    if mode == "auto":
-        return view_result(snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file)
-    renderer, caveats = Renderer(budget), [Note(note) for note in snapshot.origin.notes]
-    if whole := renderer.whole(snapshot, caveats):
+    renderer = Renderer(budget)
+    if mode == "exact":
+        caveats = [Note(note) for note in snapshot.origin.notes]
+        if whole := renderer.whole(snapshot, caveats):
+            return Reply(whole, "whole")
+        return Reply(Pager(snapshot, renderer, caveats).page([snapshot.text.everything]), "view")
+    if whole := span_with_owners(call, snapshot, files, renderer):
         return Reply(whole, "whole")
-    return Reply(Pager(snapshot, renderer, caveats).page([snapshot.text.everything]), "view")
+    if not max_per_file and (grouped := grouped_by_file(call, snapshot, files, renderer, search.context)):
+        return Reply(grouped, "view")
+    return view_result(snapshot, files, Request(budget, check=call.check), max_per_file=max_per_file)
 
 
 def _check_pattern(pattern: str) -> None:
@@ -95,7 +108,8 @@ def _find(call: Call, search: Search, scope: Scope, write: Callable[[bytes], Non
     def run(engine: Callable[[Collector], dict[str, str]]) -> tuple[list[FileHits], list[str]]:
         with contextlib.closing(Collector(search, title_of)) as collector:
             unreadable = engine(collector)
-            return collector.print_sorted(write), scope.unreadable_notes(unreadable)
+            secret = collector.withhold(lambda file: not search.file_name and holds_secrets(file.path.as_posix()))
+            return collector.print_sorted(write), [*_secret_notes(secret), *scope.unreadable_notes(unreadable)]
 
     why = "it is not installed"
     if program := ripgrep.find_ripgrep():
@@ -107,9 +121,21 @@ def _find(call: Call, search: Search, scope: Scope, write: Callable[[bytes], Non
     return files, [*notes, f"searched without ripgrep ({why}), which is slower"]
 
 
+def _secret_notes(files: list[FileHits]) -> list[str]:
+    names = listed([shorten(file.title, 200) for file in files], _MAX_NAMED_SECRETS)
+    return [f"{_WITHHELD} {names}, which may hold secrets: name one as path to see them"] * bool(files)
+
+
+def _selects_any(call: Call, search: Search, scope: Scope) -> bool:
+    paths = itertools.chain(search.tree.walk({}, call.check), search.tree.tracked_but_ignored())
+    return any(search.selection.takes(path, scope.title(path)) and scope.allows(path) for path in paths)
+
+
 def _no_match(search: Search, path: str, glob: str, notes: list[str]) -> list[str]:
     where = ("the working folder" if path in (".", "") else shorten(path)) + (f" ({shorten(glob)})" if glob else "")
     words = [f"no match for {shorten(search.pattern)!r} in {where}", *notes]
+    if notes and notes[0].startswith(_WITHHELD):
+        return [*notes, "no other match"]
     if not search.file_name:
         words.append("binary files, symlinks and ignored files were not searched: name one as path to search it")
     if not search.literal and "\\|" in search.pattern:

@@ -4,17 +4,16 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skimfold.core.anchors import line_range
 from skimfold.core.decoding import detect_file
 from skimfold.core.errors import SourceError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import Row, clipped_row
 from skimfold.core.roles import role_of
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import shorten
 from skimfold.operations.sources import read_file
 from skimfold.readers import dispatch
 from skimfold.readers.errors import UnreadableError
+from skimfold.readers.windows import owner_name
 from skimfold.repo.grep.results import FileHits, Hit
 
 MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
@@ -97,6 +96,5 @@ class _FileSampler:
         if row.columns:  # a piece has lost its path and number, and one long line may hold many symbols
             where = f"part of line {hit.line}" if hit.line else "part of a line"
         elif symbol := defined or around:
-            lines = line_range(symbol.place.first, symbol.place.last)
-            where = f"{'defines' if defined else 'in'} {shorten(symbol.qualified)} {lines}"
+            where = f"{'defines' if defined else 'in'} {owner_name(symbol, always_lines=True)}"
         return Sample(self._file, row, bool(defined), where)

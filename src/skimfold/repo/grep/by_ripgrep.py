@@ -5,7 +5,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
+from skimfold.core.decoding import SNIFF_BYTES, is_binary
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import shorten
 from skimfold.repo.folders import tidy_path
@@ -17,11 +19,33 @@ _SUBMATCHES = b',"submatches":['
 _START = re.compile(rb'"start":(\d+)')
 _LINE_MESSAGES = (b'{"type":"match"', b'{"type":"context"')
 _decode = json.JSONDecoder().raw_decode
+_MAX_RECHECKED_BYTES = 4 << 20  # a larger file with a NUL is hardly source, and may be a model of many gigabytes
+_PATHS_PER_RUN = 80  # with the pattern, they must fit a command line on Windows
 
 
 def search_files(program: str, search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
     """Gives the paths that could not be read, with reasons. Raises `UsageError` and `RipgrepError`."""
-    run = Run(program, _arguments(search), search.tree.folder)
+    if search.file_name:
+        return _search(program, search, ["--text", f"./{search.file_name}"], collector, check)
+    # As a type, because ripgrep's own --glob would bring ignored files back.
+    types = [f"--type-add=chosen:{name}" for name in search.selection.names]
+    in_folder = [*types, *["--type=chosen"] * bool(types), *search.tree.ripgrep_options(), "./"]
+    # ripgrep gives a file up at its first NUL, in silence. So a second run, beside the first, lists what it would miss.
+    listing = ["--files-with-matches", "--null", "--text", f"--max-filesize={_MAX_RECHECKED_BYTES}"]
+    with Run(program, [*_pattern_options(search), *listing, *in_folder], search.tree.folder).output(check) as output:
+        unreadable = _search(program, search, in_folder, collector, check)
+        matching = map(tidy_path, os.fsdecode(output.read()).split("\0")[:-1])
+    missed = {*matching, *collector.given_up, *search.tree.tracked_but_ignored()} - collector.finished
+    paths = [f"./{path}" for path in sorted(missed) if _is_text(search.tree.folder / path)]
+    for start in range(0, len(paths), _PATHS_PER_RUN):
+        unreadable |= _search(program, search, ["--text", *paths[start : start + _PATHS_PER_RUN]], collector, check)
+    return unreadable
+
+
+def _search(
+    program: str, search: Search, where: list[str], collector: Collector, check: Callable[[], None]
+) -> dict[str, str]:
+    run = Run(program, ["--json", f"--context={search.context}", *_pattern_options(search), *where], search.tree.folder)
     with run.output(check) as output:
         finished = _collect(output, collector)
     if finished:
@@ -35,14 +59,17 @@ def search_files(program: str, search: Search, collector: Collector, check: Call
     raise RipgrepError(shorten(run.errors.strip().partition("\n")[0]) or f"it ended with code {run.code}")
 
 
-def _arguments(search: Search) -> list[str]:
-    arguments = ["--json", "--crlf", "--no-mmap", f"--context={search.context}", f"--regexp={search.pattern}"]
-    arguments += ["--fixed-strings"] * search.literal + ["--ignore-case"] * search.ignore_case
-    if search.file_name:
-        return [*arguments, "--text", f"./{search.file_name}"]
-    if search.selection.names:  # as a type, because ripgrep's own --glob would bring ignored files back
-        arguments += [*(f"--type-add=chosen:{name}" for name in search.selection.names), "--type=chosen"]
-    return [*arguments, *search.tree.ripgrep_options(), "./"]
+def _pattern_options(search: Search) -> list[str]:
+    options = ["--crlf", "--no-mmap", f"--regexp={search.pattern}"]
+    return options + ["--fixed-strings"] * search.literal + ["--ignore-case"] * search.ignore_case
+
+
+def _is_text(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return not is_binary(file.read(SNIFF_BYTES))
+    except OSError:
+        return False
 
 
 def _collect(messages: Iterable[bytes], collector: Collector) -> bool:

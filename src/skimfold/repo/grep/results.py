@@ -79,11 +79,13 @@ class Collector:
         self._buffer = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 (see `close`)
         self._extents: list[tuple[FileHits, int, int]] = []
         self._file: FileHits | None = None
-        self._prefix, self._start, self._size, self._last_line = b"", 0, 0, 0
+        self._path, self._prefix, self._start, self._size, self._last_line = "", b"", 0, 0, 0
+        self.finished: set[str] = set()
+        self.given_up: set[str] = set()  # at a NUL
 
     def begin(self, path: str) -> bool:
         """Whether the file's lines are wanted."""
-        title = self._title_of(path)
+        self._path, title = path, self._title_of(path)
         self._file = None if title is None else FileHits(title, self._folder / path)
         self._prefix = os.fsencode((title or "").replace("\n", "\\n"))
         self._start, self._last_line = self._size, 0
@@ -107,9 +109,16 @@ class Collector:
             raise SourceError(f"The result is over {MAX_RESULT_BYTES >> 20} MB. Narrow the pattern, path or glob.")
 
     def end(self, *, is_binary: bool = False) -> None:
+        (self.given_up if is_binary else self.finished).add(self._path)
         if self._file and self._file.count and not is_binary:
             self._extents.append((self._file, self._start, self._size))
         self._file = None
+
+    def withhold(self, is_withheld: Callable[[FileHits], bool]) -> list[FileHits]:
+        """Takes these files out of the result, and gives them."""
+        withheld = [file for file, _, _ in self._extents if is_withheld(file)]
+        self._extents = [extent for extent in self._extents if not is_withheld(extent[0])]
+        return sorted(withheld, key=lambda file: file.title)
 
     def print_sorted(self, write: Callable[[bytes], None]) -> list[FileHits]:
         self._extents.sort(key=lambda extent: extent[0].title)

@@ -1,29 +1,45 @@
-"""The names, signatures and docs views of an outline, with what a query adds to them."""
+"""The names, signatures and docs views of an outline."""
 
 from collections.abc import Sequence
 
-from skimfold.core import tokens
-from skimfold.core.anchors import format_place, line_range
+from skimfold.core.anchors import line_range
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Request, Row, clipped_row
-from skimfold.core.render import row_text
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import listed, plural, shorten
-from skimfold.readers.code.view.focus import Focus, find_focus
+from skimfold.readers.code.view.focus import find_focus
 from skimfold.readers.code.view.layout import Choice, lay_out, spelled
 from skimfold.readers.code.view.plan import Step, plan_steps
-from skimfold.readers.code.view.signatures import body_rows, decorator_rows, doc_rows, signature_rows
+from skimfold.readers.code.view.query_view import fold_query
+from skimfold.readers.code.view.signatures import decorator_rows, doc_rows, signature_rows
 
 _MAX_LISTED = 4  # ranges in a note about imports or syntax errors
 _MAX_IMPORT_GAP_LINES = 10
-_MAX_HITS = 40
-_HITS_SHARE = 0.25  # of the budget, for the matching lines that come before the names
-_BODY_SHARE = 0.5  # of the budget; a longer body comes only if it leaves room for the names
-_ROW_TOKENS = 2  # about what a row's prefix and line end add
 _NAME_TOKENS = 4  # about what a name in a note takes
+_NOTES_TOKENS = 100  # about what the header and the other notes take
 
 
 def fold_outline(text: Text, outline: Outline, request: Request) -> Folding:
+    """A query is answered, and the outline follows only if a `detail` was asked for or nothing matches."""
+    if not request.query.strip():
+        return _fold_outline(text, outline, request)
+    focus = find_focus(text, outline, request.query)
+    if not focus.hits and not focus.definitions:
+        plain, nothing = _fold_outline(text, outline, request), f"no line matches {shorten(request.query, 40)!r}"
+        return Folding(plain.summary, plain.levels, lambda level: [Note(nothing), *plain.items(level)])
+    if request.detail == "auto":
+        return fold_query(text, outline, focus, request.budget)
+    room = max(request.budget // 2, request.budget - _NAME_TOKENS * len(outline.definitions) - _NOTES_TOKENS)
+    answer, plain = fold_query(text, outline, focus, room), _fold_outline(text, outline, request)
+
+    def items(level: int) -> list[Item]:
+        rest = plain.items(max(0, level - answer.levels))
+        return [*answer.items(min(level, answer.levels)), Note("the outline:"), *rest]
+
+    return Folding(plain.summary, answer.levels + plain.levels, items)
+
+
+def _fold_outline(text: Text, outline: Outline, request: Request) -> Folding:
     view = _View(text, outline, request)
     what = "names" if request.detail == "names" else "outline, bodies folded"
     return Folding(f"{plural(text.line_count, 'line')}, {outline.language} {what}", len(view.steps), view.items)
@@ -34,38 +50,10 @@ class _View:
         self._text, self._outline, self._request = text, outline, request
         self._order = {symbol: number for number, symbol in enumerate(outline.symbols, 1)}
         self._rows: dict[Step, list[Row]] = {}
-        self._body: list[Row] = []
         self.steps: list[Step | list[Row]] = [*plan_steps(outline, request.detail)]
-        self._focus = find_focus(text, outline, request.query) if request.query.strip() else None
-        if self._focus:
-            self._add_focus(self._focus)
         if not outline.symbols:  # a script of plain statements: its start says more than an empty outline
             last = min(text.line_count, request.budget)
             self.steps += [[clipped_row(text, line, MAX_ROW_CHARS)] for line in range(1, last + 1)]
-
-    def _add_focus(self, focus: Focus) -> None:
-        """What was asked for comes first, within shares of the budget that leave room for the names."""
-        budget, names = self._request.budget, len(self._outline.definitions)
-        hits = [self._hit_rows(*hit) for hit in focus.hits[:_MAX_HITS]]
-        early, spent = 0, 0
-        while early < len(hits) and (not early or spent + self._cost(hits[early]) <= budget * _HITS_SHARE):
-            early, spent = early + 1, spent + self._cost(hits[early])
-        room = max(budget * _BODY_SHARE, budget - spent - _NAME_TOKENS * (names + 20))
-        if focus.best and focus.best.place.last - focus.best.place.first < room / _ROW_TOKENS:
-            body = body_rows(self._text, focus.best.place)
-            self._body = body if self._cost(body) <= room else []
-        first = [*hits[:early], *([self._body] if self._body else [])]
-        self.steps = [*first, *self.steps[:names], *hits[early:], *self.steps[names:]]
-
-    def _hit_rows(self, line: int, column: int) -> list[Row]:
-        """A matching line, under the first line of the definition around it."""
-        row = clipped_row(self._text, line, MAX_ROW_CHARS, column)
-        around = self._outline.enclosing(line, column)
-        return [row, signature_rows(self._text, around)[0]] if around else [row]
-
-    def _cost(self, rows: list[Row]) -> int:
-        chars = "\n".join(row_text(self._text, row) for row in rows)
-        return tokens.count_up_to(chars, self._request.budget) + _ROW_TOKENS * len(rows)
 
     def items(self, level: int) -> Sequence[Item]:
         choice = Choice()
@@ -78,7 +66,7 @@ class _View:
                 choice.rows += self._rows_of(step)
                 if step.shows == "signature":
                     choice.signed.add(step.symbol)
-        head = [self._errors(), self._matches(choice), self._preamble(choice)]
+        head = [self._errors(), self._preamble(choice)]
         items = lay_out(choice, self._order)
         return [*(Note(words) for words in head if words), *items, *map(Note, self._omissions(choice, level))]
 
@@ -93,22 +81,6 @@ class _View:
             return ""
         where = f"line{'s' * (len(lines) > 1)} {listed([str(line) for line in lines], _MAX_LISTED)}"
         return f"broken or unsupported syntax near {where}; the outline may be inexact there"
-
-    def _matches(self, choice: Choice) -> str:
-        if not self._focus:
-            return ""
-        hits, best = self._focus
-        query, lines = repr(shorten(self._request.query, 40)), {row.line for row in choice.rows}
-        if not hits and not best:
-            return f"no line matches {query}"
-        words = f"{query} matches {plural(len(hits), 'line')}"
-        if (shown := sum(hit.line in lines for hit in hits)) < len(hits):
-            words += f" ({shown} shown; skim_search finds the rest)"
-        if best:
-            is_shown = self._body and lines.issuperset(row.line for row in self._body)
-            where = "shown whole" if is_shown else f"too long to show; expand {format_place(best.place, self._text)}"
-            words += f"; best: {spelled(best.qualified)}, {where}"
-        return words
 
     def _preamble(self, choice: Choice) -> str:
         parts = []

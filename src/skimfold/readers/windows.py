@@ -1,0 +1,72 @@
+"""Shows matching lines in their places: under the definition, section or record that owns them, among their context."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from skimfold.core.anchors import line_range
+from skimfold.core.outline import Symbol
+from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Row, clipped_row
+from skimfold.core.text import Text
+from skimfold.core.wording import shorten
+
+_MAX_NAME_CHARS = 160
+
+
+class Placed(NamedTuple):
+    row: Row
+    owner: Symbol | None
+
+
+def owner_name(symbol: Symbol, always_lines: bool = False) -> str:
+    """An anchor for it, and its lines if it has several: `Cart.total 41-43`, `Setup > On Windows 7-30`."""
+    name = (" > " if symbol.kind == "section" else ".").join(symbol.path)
+    first, last = symbol.place[:2]
+    return shorten(name, _MAX_NAME_CHARS) + (f" {line_range(first, last)}" if always_lines or last > first else "")
+
+
+def line_list(lines: Iterable[int]) -> str:
+    return " ".join(f"L{line}" for line in dict.fromkeys(lines))
+
+
+def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Item]:
+    """In order of position. A note above each run of matches names their owner, and tells them from the context."""
+    ordered = sorted(matches, key=lambda match: (match.row.line, match.row.columns or ()))
+    runs = [(owner, [match.row for match in run]) for owner, run in _by_owner(ordered)]
+    items: list[Item] = []
+    done = 0
+    for number, (owner, rows) in enumerate(runs):
+        where = f"in {owner_name(owner)}" if owner else "at top level" if number else ""
+        marks = f"match {line_list(row.line for row in rows)}" if context else ""
+        if marks or where:
+            items.append(Note(f"{marks} {where}".strip()))
+        end = _start_of(*runs[number + 1], rows[-1].line) - 1 if runs[number + 1 :] else text.line_count
+        for row, following in itertools.zip_longest(rows, rows[1:]):
+            before = range(max(done + 1, row.line - context), row.line)
+            after = range(row.line + 1, min(row.line + context, following.line - 1 if following else end) + 1)
+            marked = row._replace(end=row.line) if context else row  # a row with an end always shows its number
+            items += [*_context(text, before, done), marked, *_context(text, after[::-1])[::-1]]
+            done = next(item.line for item in reversed(items) if isinstance(item, Row))
+    return items
+
+
+def _by_owner(matches: list[Placed]) -> list[tuple[Symbol | None, list[Placed]]]:
+    """Compared by place, since a reader of data makes a new symbol for each position."""
+    runs = [list(run) for _, run in itertools.groupby(matches, key=lambda match: match.owner and match.owner.place)]
+    return [(run[0].owner, run) for run in runs]
+
+
+def _start_of(owner: Symbol | None, rows: list[Row], previous: int) -> int:
+    """The first line that belongs under a run's own note."""
+    if owner and previous < owner.place.first <= rows[0].line:
+        return owner.place.first
+    return rows[0].line
+
+
+def _context(text: Text, lines: range, shown_until: int = -1) -> list[Row]:
+    """`lines` run towards the match. Blank ones at the far end say nothing, unless they close a gap."""
+    if not (shown_until > 0 and lines.start == shown_until + 1):
+        lines = lines[
+            next((at for at, line in enumerate(lines) if text.line(line, MAX_ROW_CHARS).strip()), len(lines)) :
+        ]
+    return [clipped_row(text, line, MAX_ROW_CHARS) for line in lines]
