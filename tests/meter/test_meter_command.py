@@ -23,9 +23,9 @@ def test_the_report_shows_losses_the_price_and_what_the_counts_mean(record):
 
 
 def test_a_command_in_the_report_is_neither_markup_nor_terminal_codes(record):
-    record(origin="echo [bold]x[/nothing] :smile: \x1b[2J\x9b\nnext")
+    record(origin="make [bold]x[/nothing] :smile: \x1b[2J\x9b\nnext")
     report = skimfold("meter", "--once").stdout
-    assert "echo [bold]x[/nothing] :smile:  [2J  next" in report
+    assert "make [bold]x[/nothing] :smile:  [2J  next" in report
     assert "\x1b" not in report
 
 

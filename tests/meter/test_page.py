@@ -74,7 +74,7 @@ def test_a_loss_is_negative_and_drawn_below_the_axis(page, meter, record):
 
 
 def test_paths_commands_and_labels_stay_text(page, meter, record, monkeypatch):
-    markup = '"><img src=x onerror="document.title=1"><b>&amp;'
+    markup = "<img><b>&amp</b><script>close()</script>"  # no `=`, since the ledger hides assigned values
     monkeypatch.setenv("SKIM_SESSION_LABEL", markup)
     record(markup, origin=markup, asked=markup, session=markup, client=markup)
     page.goto(meter.url)

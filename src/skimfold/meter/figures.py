@@ -1,6 +1,7 @@
 """Reads the ledger's sums into the one JSON document that every display shows."""
 
 import functools
+import json
 import math
 import sqlite3
 import time
@@ -25,7 +26,9 @@ _MAX_CALLS = 100
 _CACHE_SIZE = 4  # each open tab may ask for another window or session
 _TOTALS = ("calls", "tokens_in", "tokens_out", "errors", "estimated", "views", "expanded", "schema_tokens")
 _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS label, client, last_active,
-    calls, tokens_in, tokens_out FROM sessions"""
+    folder, started, estimated, calls, tokens_in, tokens_out FROM sessions"""
+_TRIM_COLUMNS = ("kind", "results", "tokens_saved")
+_TRIMS = f"SELECT {', '.join(_TRIM_COLUMNS)} FROM trims ORDER BY tokens_saved DESC, kind"
 
 
 def read_figures(
@@ -73,6 +76,7 @@ def _read(connection: sqlite3.Connection, window: str, session: str | None) -> F
         **totals,
         "session_count": connection.execute("SELECT count(*) FROM sessions").fetchone()[0],
         "tools": [_tool(connection, tool) for tool in tools if tool["calls"]],
+        "trimming": [dict(zip(_TRIM_COLUMNS, row, strict=True)) for row in connection.execute(_TRIMS)],
         "sessions": _rows(connection, f"{_SESSIONS} ORDER BY last_active DESC LIMIT ?", _MAX_SESSIONS),
         "session": chosen[0] if chosen else None,
         "recent": _recent(connection, archives[-1]["last_call"] if archives else 0, session),
@@ -92,9 +96,8 @@ def _tool(connection: sqlite3.Connection, sums: Figures) -> Figures:
 def _recent(connection: sqlite3.Connection, after: int, session: str | None) -> list[Figures]:
     condition, values = ("", ()) if session is None else ("AND session = ?", (session,))
     sql = f"SELECT * FROM calls WHERE id > ? {condition} ORDER BY id DESC LIMIT ?"
-    return [
-        call | {"estimated": bool(call["estimated"])} for call in _rows(connection, sql, after, *values, _MAX_CALLS)
-    ]
+    calls = _rows(connection, sql, after, *values, _MAX_CALLS)
+    return [call | {"estimated": bool(call["estimated"]), "trimmed": json.loads(call["trimmed"])} for call in calls]
 
 
 def _rows(connection: sqlite3.Connection, sql: str, *values: object) -> list[Figures]:

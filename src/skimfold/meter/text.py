@@ -20,7 +20,8 @@ def report(figures: Figures) -> RenderableType:
     """Everything, for printing once."""
     if not figures["recent"]:
         return _stacked([Text(_EMPTY), _notes(figures)])
-    return _stacked([_totals(figures), _tools(figures), _sessions(figures), _calls(figures), _notes(figures)])
+    tables = [_tools(figures), *_trimming(figures), _sessions(figures), _calls(figures)]
+    return _stacked([_totals(figures), *tables, _notes(figures)])
 
 
 def dashboard(figures: Figures) -> RenderableType:
@@ -89,6 +90,13 @@ def _tools(figures: Figures) -> Table:
         latency = f"{tool['median_ms']:.0f}/{tool['p95_ms']:.0f}"
         table.add_row(_literal(tool["tool"]), f"{tool['calls']:,}", *_tokens(tool), expanded, latency)
     return table
+
+
+def _trimming(figures: Figures) -> list[Table]:
+    table = _table(["Trimming"], ["Results", "Saved"])
+    for kind in figures["trimming"]:
+        table.add_row(_literal(kind["kind"]), f"{kind['results']:,}", _saving(kind))
+    return [table] if figures["trimming"] else []
 
 
 def _sessions(figures: Figures) -> Table:

@@ -1,6 +1,5 @@
 """One call to a tool: its cancellation and progress, its reply, and its line in the ledger."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -74,7 +73,7 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
     estimated, snapshot, tokens_out = not tokens.is_warm(), reply.shown.snapshot, _count(reply.text)
     claims = claims_of(reply)
     if reply.outcome == "whole" and not snapshot:  # a result that was passed on costs what it would have anyway
-        claims = [Claim(f"{reply.origin} {os.urandom(8).hex()}", 1, 1, tokens_out, tokens_out)]
+        claims = [Claim("", 1, 1, tokens_out, tokens_out)]
     origin, handle = reply.origin or (snapshot.name if snapshot else ""), snapshot.handle if snapshot else ""
     source_tokens = sum(claim.tokens for claim in claims)
     entry = Entry(
@@ -91,7 +90,7 @@ def claims_of(reply: Reply) -> list[Claim]:
     if places is None and reply.outcome == "whole":  # a sample could turn that small loss into a saving
         places = [snapshot.text.everything]
     text = snapshot.text
-    source = snapshot.origin.source if snapshot.origin.on_disk else snapshot.handle
+    source = snapshot.origin.source if snapshot.origin.on_disk else ""
     try:
         # No read tool unpacks a gzip file, so its plain route is a command too.
         cap = MAX_READ_TOKENS if snapshot.origin.kind == "file" else _command_tokens(text)

@@ -31,7 +31,8 @@ class Workspace:
         self.access = Access(cwd, root, self.settings.denied_paths, self.home.path)
         self.cwd = self.access.cwd
         self.store = Store(self.home, self.settings.limits, self.access.title)
-        self.ledger = Ledger(self.home, session or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
+        session = session or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        self.ledger = Ledger(self.home, session, self.cwd.name)
 
     def close(self) -> None:
         self.store.close()

@@ -11,7 +11,7 @@ from skimfold.core.decoding import printable
 class Claim(NamedTuple):
     """Lines that the client's own read or shell tool would have put in context."""
 
-    source: str
+    source: str  # a file; empty for output, which the plain route prints again on every run
     first: int
     last: int
     tokens: int
@@ -28,8 +28,9 @@ class _Credit(NamedTuple):
 
 def credit(connection: sqlite3.Connection, session: str, claims: Sequence[Claim]) -> int:
     """Gives the tokens in the claims that the session has not counted yet, and remembers them."""
-    total = 0
-    for source in dict.fromkeys(claim.source for claim in claims):
+    printed = [claim for claim in claims if not claim.source]
+    total = min(sum(claim.tokens for claim in printed), printed[0].max_tokens) if printed else 0
+    for source in dict.fromkeys(claim.source for claim in claims if claim.source):
         key = (session, printable(source))
         rows = connection.execute(
             "SELECT first, last, tokens FROM credits WHERE session = ? AND source = ? ORDER BY first", key

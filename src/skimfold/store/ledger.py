@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from skimfold.core.decoding import printable
 from skimfold.core.errors import StoreError
+from skimfold.core.masking import mask_command, mask_keys
 from skimfold.core.wording import shorten
 from skimfold.store.credits import Claim, credit
 from skimfold.store.database import Database
@@ -17,7 +18,7 @@ from skimfold.store.home import Home
 from skimfold.store.ledger_schema import LISTING_TOOL, MIGRATIONS, ROLLUPS, SCHEMAS_TOOL
 
 _LOG_FORMAT_VERSION = 1
-_MAX_FIELD_CHARS = 300
+_MAX_FIELD_CHARS, _MAX_MASKED_CHARS = 300, 2000
 
 Outcome = Literal["whole", "view", "error", "other"]  # "view": something was folded
 
@@ -32,26 +33,32 @@ class Entry(NamedTuple):
     latency_ms: float
     outcome: Outcome
     estimated: bool  # counted from characters, because the reply was too short to need the token table
+    tokens_in: int | None = None  # where it is known exactly; otherwise it follows from the claims
+    trimmed: Mapping[str, int] = {}  # the tokens saved by each kind of trimming
 
 
 class Ledger:
     """One session's writer. Set `client` once the agent client's name is known."""
 
-    def __init__(self, home: Home, session: str) -> None:
+    def __init__(self, home: Home, session: str, folder: str = "") -> None:
         self._database = open_ledger(home)
-        self.session = _bounded(session)
+        self.session, self.folder = _bounded(session), folder
         self.client = ""
 
     def record(self, entry: Entry, claims: Sequence[Claim] = ()) -> None:
         """A ledger that cannot be written does not fail the call."""
         label = os.environ.get("SKIM_SESSION_LABEL", "").strip()
         row = {"time": time.time(), "session": self.session, "label": label, "client": self.client}
-        row |= {**entry._asdict(), "tokens_in": 0}
+        row |= {**entry._asdict(), "tokens_in": entry.tokens_in or 0, "folder": self.folder}
+        # The ledger never expires, and an origin may be a whole command line.
+        row |= {"origin": mask_command(entry.origin), "asked": mask_keys(entry.asked[:_MAX_MASKED_CHARS])}
         row = {name: _bounded(value) if isinstance(value, str) else value for name, value in row.items()}
 
         def insert(connection: sqlite3.Connection) -> None:
-            row["tokens_in"] = 0 if entry.tool == SCHEMAS_TOOL else credit(connection, self.session, claims)
-            connection.execute(f"INSERT INTO calls ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+            if entry.tokens_in is None and entry.tool != SCHEMAS_TOOL:
+                row["tokens_in"] = credit(connection, self.session, claims)
+            values = row | {"trimmed": json.dumps(entry.trimmed)}
+            connection.execute(f"INSERT INTO calls ({', '.join(row)}) VALUES (:{', :'.join(row)})", values)
 
         with contextlib.suppress(StoreError):
             self._database.write(insert)
@@ -69,7 +76,7 @@ def open_ledger(home: Home) -> Database:
 def archive(ledger: Database) -> int:
     """Starts the sums again from zero, and gives the number of calls set aside. Every call stays in the file.
 
-    Credits stay too: a running session must not count its sources a second time.
+    Credits are dropped too, or a file that was opened before would look like a pure loss when it is opened again.
     """
 
     def write(connection: sqlite3.Connection) -> int:
@@ -77,7 +84,7 @@ def archive(ledger: Database) -> int:
         if sums[0] is None:
             return 0
         connection.execute("INSERT INTO archives SELECT NULL, ?, max(id), ?, ?, ? FROM calls", (time.time(), *sums))
-        for table in ROLLUPS:
+        for table in (*ROLLUPS, "credits"):
             connection.execute(f"DELETE FROM {table}")
         return int(sums[0])
 

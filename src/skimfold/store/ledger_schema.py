@@ -6,7 +6,7 @@ MINUTE_SECONDS = 60
 QUARTER_SECONDS = 900  # every time zone's midnight falls on a quarter of an hour
 
 # Sums of the calls since the last Clear.
-ROLLUPS = ("sessions", "tools", "latencies", "periods", "views")
+ROLLUPS = ("sessions", "tools", "latencies", "periods", "views", "trims")
 
 _COUNTER = "INTEGER NOT NULL DEFAULT 0"
 _SUMS = f"calls {_COUNTER}, tokens_in {_COUNTER}, tokens_out {_COUNTER}"
@@ -89,4 +89,30 @@ WHEN NEW.tool IN ('skim_expand', 'skim_search') AND NEW.handle != '' BEGIN
     UPDATE views SET unexpanded = 0 WHERE {_EXPANDED_VIEWS};
 END"""
 
-MIGRATIONS = [[*_TABLES, _SUM_UP, _COUNT_EXPANSION]]
+# `sum_up` fills in `sessions` by position, so its replacement must name the columns that version 1 had.
+_SESSION_COLUMNS = "session, label, first_origin, client, last_active, calls, tokens_in, tokens_out"
+_SINCE_CLEAR = "FROM calls WHERE session = sessions.session AND id > (SELECT coalesce(max(last_call), 0) FROM archives)"
+
+_VERSION_2 = [
+    "ALTER TABLE calls ADD COLUMN trimmed TEXT NOT NULL DEFAULT '{}'",  # JSON: the tokens saved by each kind
+    "ALTER TABLE calls ADD COLUMN folder TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sessions ADD COLUMN folder TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sessions ADD COLUMN started REAL NOT NULL DEFAULT 0",
+    f"ALTER TABLE sessions ADD COLUMN estimated {_COUNTER}",
+    f"""UPDATE sessions SET (started, estimated) = (
+        SELECT coalesce(min(time), sessions.last_active), total(estimated) {_SINCE_CLEAR}
+    )""",
+    f"CREATE TABLE trims (kind TEXT PRIMARY KEY, results {_COUNTER}, tokens_saved {_COUNTER}) WITHOUT ROWID",
+    "DROP TRIGGER sum_up",
+    _SUM_UP.replace("INSERT INTO sessions", f"INSERT INTO sessions ({_SESSION_COLUMNS})").removesuffix("END")
+    + """
+    UPDATE sessions SET started = coalesce(nullif(started, 0), NEW.time), estimated = estimated + NEW.estimated,
+        folder = coalesce(nullif(folder, ''), NEW.folder) WHERE session = NEW.session;
+
+    INSERT INTO trims SELECT key, 1, value FROM json_each(NEW.trimmed) WHERE true
+    ON CONFLICT (kind) DO UPDATE SET results = results + 1, tokens_saved = tokens_saved + excluded.tokens_saved;
+END""",
+]
+
+# A released migration is never edited: add another.
+MIGRATIONS = [[*_TABLES, _SUM_UP, _COUNT_EXPANSION], _VERSION_2]

@@ -3,15 +3,10 @@
 import re
 from typing import Any
 
+from skimfold.core.masking import MASK, SECRET_NAME, mask_keys, mask_urls
 from skimfold.gateway.config.entries import Launch
 
-MASK = "***"
-
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|bearer|session|(?<![a-z])pat(?![a-z])")
 _ONLY_A_VARIABLE = re.compile(r"(?:Bearer )?\$\{(?:env:)?\w+\}")
-_URL = re.compile(r"(?P<scheme>\w{1,20}://)(?P<user>[^/\s]*@)?(?P<place>[^?#\s]*)(?P<query>[?#]\S*)?")
-# A long run of letters with a digit in it is far more often a key than a name.
-_KEY_LIKE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}")
 _NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*""")
 _MIN_SECRET_CHARS = 6  # a shorter value would also match ordinary words
 
@@ -30,13 +25,13 @@ def masked_entry(entry: Any) -> Any:
 
 def without_secrets(text: str, launch: Launch) -> str:
     """Text that a server or its transport produced, without the secrets that it was given."""
-    values = [value for name, value in {**launch.env, **launch.oauth}.items() if _SECRET_NAME.search(name)]
+    values = [value for name, value in {**launch.env, **launch.oauth}.items() if SECRET_NAME.search(name)]
     values += [value.rpartition(" ")[2] for value in launch.headers.values()]
     values += [arg for arg, shown in zip(launch.args, _masked_list(launch.args), strict=True) if shown == MASK]
     for value in sorted(values, key=len, reverse=True):
         if len(value) >= _MIN_SECRET_CHARS:
             text = text.replace(value, MASK)
-    return _URL.sub(_masked_url, text)
+    return mask_urls(text)
 
 
 def _hidden(value: Any) -> Any:
@@ -48,24 +43,19 @@ def _masked_value(name: str, value: Any) -> Any:
         return masked_entry(value)
     if isinstance(value, list):
         return _masked_list(value)
-    if _SECRET_NAME.search(name):
+    if SECRET_NAME.search(name):
         return _hidden(value)
     if not isinstance(value, str):
         return value
-    value = _URL.sub(_masked_url, value)
+    value = mask_urls(value)
     for named in _NAMED_VALUE.finditer(value):
-        if _SECRET_NAME.search(named[1]):
+        if SECRET_NAME.search(named[1]):
             value = value[: named.end()] + _hidden(value[named.end() :])
             break
-    return _KEY_LIKE.sub(MASK, value)
+    return mask_keys(value)
 
 
 def _masked_list(items: list[Any] | tuple[str, ...]) -> list[Any]:
     """An argument takes its meaning from the option before it."""
     options = ["", *(item if re.fullmatch(r"-[\w-]+", str(item)) else "" for item in items)]
     return [_masked_value(str(option), item) for option, item in zip(options, items, strict=False)]
-
-
-def _masked_url(url: re.Match[str]) -> str:
-    user, query = f"{MASK}@" if url["user"] else "", f"?{MASK}" if url["query"] else ""
-    return f"{url['scheme']}{user}{_KEY_LIKE.sub(MASK, url['place'])}{query}"
