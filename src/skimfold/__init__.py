@@ -4,9 +4,9 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # not from `typing`: a hook imports this file, and has no time for that module
 if TYPE_CHECKING:
-    from skimfold.api import Reply, Session, SkimError, Verdict
+    from skimfold.api import Reply, Session, SkimError, Trimmer, Verdict
 
-__all__ = ["Reply", "Session", "SkimError", "Verdict", "__version__"]
+__all__ = ["Reply", "Session", "SkimError", "Trimmer", "Verdict", "__version__"]
 
 
 def __getattr__(name: str) -> object:

@@ -14,8 +14,9 @@ from skimfold.operations.fold import fold
 from skimfold.operations.tools import TOOLS
 from skimfold.operations.verify import Verdict, verify_file
 from skimfold.operations.workspace import Workspace
+from skimfold.trim.engine import Trimmer
 
-__all__ = ["Reply", "Session", "SkimError", "Verdict"]
+__all__ = ["Reply", "Session", "SkimError", "Trimmer", "Verdict"]
 
 StrPath = str | os.PathLike[str]
 

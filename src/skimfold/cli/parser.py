@@ -18,6 +18,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 # All are imported for every command, so they import what is slow inside their handlers.
 _MODULES = (
     "readers",
+    "trim",
     "verify",
     "serve",
     "tools",

@@ -7,7 +7,8 @@ from skimfold.core.text import Text
 
 # "archive" is the unpacked content of a gzip file; "output" is a command's, a pipe's or an upstream tool's.
 # A "resource" is a file that an upstream tool sent, with its URI as the source.
-Kind = Literal["file", "archive", "output", "resource", "grep"]
+# "read" is what a client's own tool showed of a file.
+Kind = Literal["file", "archive", "output", "resource", "grep", "read"]
 
 
 class Origin(NamedTuple):

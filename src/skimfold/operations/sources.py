@@ -36,7 +36,8 @@ def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot
             raise
         return capture(call, workspace.access.locate(handle), encoding)
     # The store is shared with processes that have other rules.
-    if snapshot.origin.on_disk and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
+    is_of_file = snapshot.origin.on_disk or snapshot.origin.kind == "read"
+    if is_of_file and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
         raise AccessError(f"The file of {handle} {reason}.")
     return _decoded_again(call, snapshot, encoding) if encoding else snapshot
 

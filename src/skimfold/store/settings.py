@@ -29,6 +29,11 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "paths.deny": ("a list of globs", is_strings),
     "run.enabled": ("true or false", lambda value: isinstance(value, bool)),
     "store.max_mb": ("a whole number above 0", lambda value: type(value) is int and value > 0),
+    **{
+        f"trim.{switch}": ("true or false", lambda value: isinstance(value, bool))
+        for switch in ("enabled", "repeats", "numbering", "paths", "noise", "fold")
+    },
+    "trim.exempt": ("a list of command patterns", is_strings),
     "tools.allow": ("a list of globs", is_strings),
     "tools.deny": ("a list of globs", is_strings),
     "tools.pin": ("a list of tool names", is_strings),

@@ -170,7 +170,7 @@ class Store:
         return f"The stored copy of {handle} is missing or damaged. {self._how_to_renew(origin)}"
 
     def _how_to_renew(self, origin: Origin) -> str:
-        if origin.on_disk:
+        if origin.on_disk or origin.kind == "read":
             return f"It was {self._title(origin.source)}: open that again."
         return f"It was the output of {shorten(origin.source, 200)!r}: run that again."
 

@@ -1,0 +1,159 @@
+"""Tells from a command line, in a POSIX shell or PowerShell, what its output is. Nothing is run."""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import tree_sitter
+import tree_sitter_bash
+
+# "print" is a file's own text, and "diff" a comparison of files. "quiet" prints little or nothing.
+Role = Literal["print", "diff", "search", "list", "test", "quiet", "other"]
+
+_PRINTERS = {
+    *("cat", "sed", "head", "tail", "nl", "tac", "less", "more", "bat", "zcat", "awk"),
+    *("get-content", "gc", "type"),
+}
+_SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "ack", "ugrep", "select-string", "sls", "findstr"}
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(_PRINTERS, "print"),
+    **dict.fromkeys(_SEARCHERS, "search"),
+    **dict.fromkeys(("find", "fd", "ls", "get-childitem", "gci", "dir", "git ls-files", "git ls-tree"), "list"),
+    **dict.fromkeys(("cd", "pushd", "popd", "set-location", "echo", "printf", "write-host", "write-output"), "quiet"),
+    **dict.fromkeys(("export", "set", "true", "sleep", "mkdir", "rm", "mv", "cp", "touch", "test", "["), "quiet"),
+    **dict.fromkeys(("diff", "git diff", "git show"), "diff"),
+    **dict.fromkeys(("git blame", "git cat-file"), "print"),
+    "git grep": "search",
+}
+# These print a file's lines too, but may be asked for a whole data set, which is better folded.
+_FILTERS = {"jq", "yq", "sort", "uniq", "cut", "tr", "column", "strings", "perl", "curl", "wget"}
+# These run a command that their arguments name.
+_WRAPPERS = {
+    *("sudo", "env", "command", "time", "timeout", "nice", "xargs", "find", "fd", "do", "foreach-object", "%"),
+    *("sh", "bash", "zsh", "ssh", "docker", "podman", "kubectl", "pwsh", "powershell", "cmd", "wsl"),
+}
+_LIMITERS = _PRINTERS | {"select-object", "select"}
+# A program, script or task that tests, builds or installs.
+_TESTS = re.compile(
+    r"(?:^|[^a-z])(?:(?:py|vi|unit|c|go|next)?tests?|r?spec|jest|mocha|ava|bats|tox|nox|phpunit|pester|playwright"
+    r"|check|verify|ci|e2e|lint|(?:ms|xcode)?build|compile|c?make|ninja|install|sync|restore|gotestsum"
+    r"|cargo|mvnw?|gradlew?|dotnet|bazel|pre-commit)(?:$|[^a-z])"
+)
+# Reading a file from inside a script or a PowerShell expression, where the shell's grammar does not look.
+_READS_INLINE = re.compile(r"(?i)\bopen\(|read_text\(|readFile|File\.read|::ReadAll|Get-Content|\(gc ")
+_NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]")
+_WORD = re.compile(r"""[^\s'";|&(){}]+""")
+_MAX_PARSED_CHARS = 200_000
+
+
+class Command(NamedTuple):
+    roles: frozenset[Role] = frozenset()  # of the programs whose output reaches the model
+    label: str = ""  # the last program that prints, such as "git diff"
+    is_limited: bool = False  # piped to `tail` or the like: the agent has chosen how much it wants
+    numbers_matches: bool = False  # every search in it prints line numbers
+    words: tuple[str, ...] = ()
+
+    @property
+    def shows_files(self) -> bool:
+        return bool(self.roles & {"print", "diff", "search"})
+
+    @property
+    def is_read(self) -> bool:
+        """Text that was asked for line by line, so folding it would only cost another call."""
+        return self.is_limited or bool(self.roles & {"print", "diff"})
+
+
+def parse_command(text: str) -> Command:
+    if len(text) > _MAX_PARSED_CHARS:
+        return Command(frozenset({"print"}), words=tuple(_WORD.findall(text)))  # the role that loses nothing
+    stages = list(_stages(text))
+    written = {target for stage in stages for target in stage.targets}
+    roles: set[Role] = set()
+    label, numbers_matches, is_limited = "", True, False
+    for stage in stages:
+        program, role = _role(stage.words)
+        if stage.is_piped and _program(stage.words[0]) not in _WRAPPERS and "-path" not in map(str.lower, stage.words):
+            is_limited |= program in _LIMITERS
+            if program not in ("select-string", "sls", "get-content", "gc") or "list" not in roles:
+                continue  # a filter. In PowerShell, though, these take a listing's files as their input
+        if role == "print" and (stage.targets or (written & set(stage.words) and "test" in roles)):
+            continue  # it writes a file, or shows the log that a test in this command wrote
+        roles.add(role)
+        label = label if role == "quiet" else program
+        if role == "search" and program not in ("select-string", "sls"):
+            numbers_matches &= any(map(_NUMBERS_LINES.fullmatch, stage.words))
+    if _READS_INLINE.search(text) and not any(stage.targets for stage in stages):
+        roles.add("print")
+    words = tuple(word for stage in stages for word in stage.words)
+    return Command(frozenset(roles - {"quiet"}), label, is_limited, numbers_matches, words)
+
+
+def _role(words: list[str]) -> tuple[str, Role]:
+    program = _program(words[0])
+    if program in _WRAPPERS:
+        inner = (n for n, word in enumerate(words) if n and _program(word) in {*_PRINTERS, *_SEARCHERS, "git", "diff"})
+        if start := next((n for n in inner if not words[n].startswith("-")), 0):
+            return _role(words[start:])
+    if program in ("git", "gh"):
+        return _role_in_git(program, words[1:])
+    if program in _ROLES:
+        return program, "quiet" if program == "sed" and "-i" in words else _ROLES[program]
+    names = [program, *(word.lower() for word in words[1:6])]
+    return program, "test" if program not in _FILTERS and any(map(_TESTS.search, names)) else "other"
+
+
+def _role_in_git(program: str, arguments: list[str]) -> tuple[str, Role]:
+    verbs = [word for before, word in zip(["", *arguments], arguments, strict=False) if before not in ("-C", "-c")]
+    verbs = [word for word in verbs if not word.startswith("-")]
+    name = " ".join([program, *verbs[:1]])
+    if name == "git show" and any(":" in word.strip(":") and "%" not in word for word in verbs):
+        return name, "print"
+    if {"diff", "-p", "--patch"} & {*verbs[:2], *arguments} and name != "git cat-file":
+        return name, "diff"
+    return name, _ROLES.get(name, "other")
+
+
+def _program(word: str) -> str:
+    return re.sub(r"\.(?:exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+
+
+class _Stage(NamedTuple):
+    words: list[str]  # quotes are split too, since one may hold a wrapper's command
+    is_piped: bool  # it reads what the stage before it prints
+    targets: list[str]  # the files that its output goes to
+
+
+def _stages(text: str) -> Iterator[_Stage]:
+    """Each simple command, in order. PowerShell's pipelines are close enough to be read by the same grammar."""
+    root = tree_sitter.Parser(_bash()).parse(text.encode(errors="replace")).root_node
+    pending: list[tuple[tree_sitter.Node, bool, list[str]]] = [(root, False, [])]
+    while pending:
+        node, is_piped, targets = pending.pop()
+        if node.type == "command" and (name := node.child_by_field_name("name")):
+            words = _WORD.findall(_text(node, name.start_byte - node.start_byte)) or [""]
+            yield _Stage(words, is_piped, targets + words[1:] * (_program(words[0]) in ("tee", "tee-object")))
+        elif node.type != "command_substitution":  # what that prints does not reach the model
+            children = node.named_children
+            for index, child in reversed(list(enumerate(children))):
+                follows_pipe = bool(child.prev_sibling and child.prev_sibling.type in ("|", "|&"))
+                if node.type == "redirected_statement":
+                    redirected = [] if index else _targets(node)
+                else:  # the grammar hangs a redirection on the whole list, though it is the last command's
+                    redirected = targets if index == len(children) - 1 else []
+                pending.append((child, follows_pipe or (is_piped and node.type != "while_statement"), redirected))
+
+
+def _targets(statement: tree_sitter.Node) -> list[str]:
+    redirects = [inner for child in statement.children[1:] for inner in (child, *child.children)]
+    found = (re.match(r"[1&*]?>>?\s*([^&\s].*)", _text(node)) for node in redirects if node.type == "file_redirect")
+    return [word for target in found if target for word in _WORD.findall(target[1])[:1]]
+
+
+def _text(node: tree_sitter.Node, start: int = 0) -> str:
+    return (node.text or b"")[start:].decode(errors="replace")
+
+
+@functools.cache
+def _bash() -> tree_sitter.Language:
+    return tree_sitter.Language(tree_sitter_bash.language())

@@ -1,0 +1,141 @@
+"""The `Trimmer`: every adapter, `skimfold trim`, `skimfold replay` and the Python API go through it."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from skimfold.core import tokens
+from skimfold.core.decoding import Decoding, detect_stream
+from skimfold.core.errors import SkimError, UsageError
+from skimfold.core.render import Rendered
+from skimfold.core.snapshot import Origin, Snapshot
+from skimfold.operations.call import Reply, record
+from skimfold.store.chunks import CHUNK_BYTES
+from skimfold.store.faults import keep_traceback
+from skimfold.store.home import Home
+from skimfold.store.ledger import Ledger
+from skimfold.store.snapshots import Store
+from skimfold.trim.conversations import InProcess, OnDisk
+from skimfold.trim.events import Event, field, relative, split_path
+from skimfold.trim.policy import Covered, Policy
+from skimfold.trim.result import REPEATED, Trimmed, trim_event
+
+
+class Trimmer:
+    """Trims tool results before a model first sees them. Threads may share one.
+
+    `client` names the agent in the meter. `covered(folder, files)` says whether the agent's own rules guard any of the
+    files, whose text is then never stored. With `persist`, memory is kept on disk, for a process that takes one event.
+    """
+
+    def __init__(self, client: str = "", *, covered: Covered | None = None, persist: bool = False) -> None:
+        self._client, self._covered, self._home = client, covered, Home.find()
+        self._lock = threading.Lock()
+        self._conversations = OnDisk(self._home) if persist else InProcess()
+        self._loaded: tuple[Policy, Store] | None = None
+        self._ledger = Ledger(self._home, "")
+        self._ledger.client = client
+        if not persist:
+            tokens.warm()
+
+    def trim(
+        self,
+        conversation: str,
+        tool: Literal["read", "shell", "search", "list", "edit", "other"],
+        input: Mapping[str, Any],
+        output: str,
+        *,
+        exit_code: int | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        numbering: str = "\t",
+    ) -> str:
+        """The text to show the model: trimmed, or on any fault `output` itself. Raises `SkimError` for a bad call."""
+        message: dict[str, Any] = {"conversation": conversation, "tool": tool, "input": input, "output": output}
+        message |= {"exit_code": exit_code, "cwd": os.fspath(cwd or os.getcwd()), "numbering": numbering}
+        Event.parse(message)
+        return self.answer(message).get("text", output)
+
+    def forget(self, conversation: str) -> None:
+        """Call it whenever the model may no longer see what came before."""
+        self.answer({"conversation": conversation, "forget": True})
+
+    def answer(self, message: object, on_fault: Callable[[str], None] = lambda _: None) -> dict[str, str]:
+        """The answer to one event of `skimfold trim`. It never raises: `on_fault` is told why a result passed."""
+        try:
+            with self._lock:
+                trimmed = self._process(message, time.time())
+        except SkimError as error:
+            on_fault(str(error))
+        except Exception as error:
+            on_fault(f"trimming failed ({type(error).__name__}); see {keep_traceback(error)}")
+        else:
+            return {"text": trimmed.text} if trimmed and trimmed.text else {}
+        return {}
+
+    def close(self) -> None:
+        self._ledger.close()
+        if self._loaded:
+            self._loaded[1].close()
+        self._loaded = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _process(self, message: object, now: float) -> Trimmed | None:
+        started = time.perf_counter()
+        if not isinstance(message, dict) or not (conversation := field(message, "conversation", str)):
+            raise UsageError("An event is a JSON object that names its conversation.")
+        with self._conversations.use(conversation, now) as memory:
+            if message.get("forget"):
+                memory.clear()
+            if (visible := field(message, "visible", list)) is not None:
+                memory.keep_only(set(map(str, visible)))
+            if "tool" not in message:
+                return None
+            event, memory.last_used = Event.parse(message), now
+            trimmed = trim_event(memory, event, self._settings()[0], self._keep)
+        if trimmed:
+            self._record(field(message, "session", str) or conversation, event, trimmed, time.perf_counter() - started)
+        return trimmed
+
+    def _settings(self) -> tuple[Policy, Store]:
+        """This process may live as long as the agent does, and a new rule must not wait for a restart."""
+        if not self._loaded or self._loaded[0].is_stale():
+            self.close()
+            policy = Policy(self._home, self._client, self._covered)
+            self._loaded = policy, Store(self._home, policy.settings.limits, str)
+        return self._loaded
+
+    def _keep(self, origin: Origin, content: str | Path) -> Snapshot:
+        store = self._settings()[1]
+        if isinstance(content, str):
+            return store.save(origin, content.encode(errors="replace"), Decoding())
+        if not content.is_file():
+            raise UsageError(f"saved_output is not a file: {content}")
+        with store.spool() as spool, content.open("rb") as file:
+            while data := file.read(CHUNK_BYTES):
+                spool.write(data)
+            return store.save_spool(origin, spool, detect_stream(spool.head))
+
+    def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
+        subject = event.argument("command") or event.argument("pattern") or relative(event.cwd, event.path)
+        asked = "again" if REPEATED in trimmed.savings else ""
+        self._ledger.session, self._ledger.folder = session, split_path(event.cwd.rstrip("/\\"))[1]
+        record(
+            self._ledger,
+            f"trim {event.tool}",
+            Reply(Rendered(""), "view" if trimmed.handle else "other", origin=subject, asked=asked),
+            seconds,
+            handle=trimmed.handle,
+            source_tokens=trimmed.tokens_in,
+            tokens_in=trimmed.tokens_in,
+            tokens_out=trimmed.tokens_out,
+            trimmed=trimmed.savings,
+            estimated=False,
+        )

@@ -1,0 +1,58 @@
+"""Folds output that is still too large after trimming."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+
+from skimfold.core.regions import Folding, Note, Request
+from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.snapshot import Snapshot
+from skimfold.core.wording import plural
+from skimfold.operations.show import first_view
+from skimfold.repo.tally import Tally
+from skimfold.trim.lines import Gap, Line, Shape
+
+FOLD_CHARS = 8 << 10
+
+_WAY_BACK = Note("skim_expand the handle for folded lines, or repeat the call for all")
+_MIN_SEARCH_SHARE = 0.9  # of lines, for output to count as a search or a listing
+_MAX_STRAYS = 5  # lines that name no file, such as a warning or the client's notice of a cut
+_ROW_CHARS = 6  # a row's number and mark
+
+
+def fold_output(snapshot: Snapshot, failed: bool | None) -> str:
+    return first_view(snapshot, Request(VIEW_BUDGET, failed=failed), [_WAY_BACK]).text
+
+
+def names_files(lines: Sequence[Line]) -> bool:
+    return sum(bool(line.path) for line in lines) >= len(lines) * _MIN_SEARCH_SHARE
+
+
+def later_matches(lines: Sequence[Line]) -> list[Gap]:
+    """All but the first matches of each file, as many as fit. Empty if not even one each does."""
+    counts = Counter(line.path for line in lines if line.shape is Shape.MATCH)
+    ranks, sizes, seen = [], Counter[int](), Counter[str]()
+    for line in lines:
+        seen[line.path] += line.shape is Shape.MATCH
+        ranks.append(rank := seen[line.path] if line.shape is Shape.MATCH else 1)
+        sizes[rank] += len(line.text) + _ROW_CHARS + len(line.path) * (rank == 1)
+    most = sum(total <= FOLD_CHARS for total in accumulate(sizes[rank] for rank in sorted(sizes)))
+    return [
+        Gap(index, index + 1, plural(counts[line.path] - most, "more match", "more matches") * (rank == most + 1))
+        for index, (line, rank) in enumerate(zip(lines, ranks, strict=True))
+        if rank > most > 0
+    ]
+
+
+def fold_by_folder(snapshot: Snapshot, lines: Sequence[Line]) -> str:
+    """Names the files with the most matches, and sums the rest under their folders."""
+    counts = Counter(line.path.replace("\\", "/").removeprefix("./").rstrip("/") or "." for line in lines if line.path)
+    tally, has_matches = Tally(counts), any(line.shape is Shape.MATCH for line in lines)
+    summary = f"{plural(tally.total, 'matching line')} in " * has_matches + plural(len(counts), "file")
+    strays = [Note(line.text) for line in lines if line.shape is Shape.PLAIN and line.text.strip()]
+
+    def items(level: int) -> list[Note]:
+        notes = [Note(line if has_matches else line.replace(" (1)", "")) for line in tally.lines(level)]
+        return [*notes, *strays[:_MAX_STRAYS], _WAY_BACK]
+
+    return Renderer(VIEW_BUDGET).view(snapshot, Folding(summary, tally.size, items)).text

@@ -1,0 +1,156 @@
+"""Tells what each line of a result is: a file's numbered line, a match, a path, part of a diff, or just output."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import groupby
+from typing import NamedTuple
+
+from skimfold.trim.commands import Command
+from skimfold.trim.events import Event, relative, resolve
+
+
+class Shape(Enum):
+    PLAIN = auto()
+    SOURCE = auto()  # a file's line with a known number: from a read, or the context of a match
+    MATCH = auto()
+    SEPARATOR = auto()  # grep's `--`
+    PATH = auto()
+    DIFF_HEADER = auto()
+    DIFF = auto()  # a line of a hunk, or its `@@` line
+    CLIENT = auto()  # the client's own words, which always pass
+
+
+@dataclass(slots=True)
+class Line:
+    printed: str
+    text: str  # without the path and the number
+    shape: Shape = Shape.PLAIN
+    number: int = 0  # in its file; 0 if that is not known
+    path: str = ""
+
+
+class Gap(NamedTuple):
+    """Lines that are left out, by their indexes, and the note that stands for them."""
+
+    start: int
+    stop: int
+    note: str = ""
+
+
+# The disk is not asked, so only a name with an extension and no blank counts as a path.
+_FILE = r"(?:[A-Z]:(?=[\\/]))?[^\s:]+\.\w+"
+_NUMBERED_MATCH = re.compile(rf"({_FILE}):([1-9]\d{{0,8}}):(?!\d+:)(.*)")  # a second number is a column or a time
+_BARE_MATCH = re.compile(r"([^\s:]*[\\/][^\s:]*\w\.\w+):(?!\d+:|\d*\s*$)(.*)")
+_AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
+_LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
+_LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
+_PATH = re.compile(r"(?:[A-Z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
+_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_DIFF_HEADER = re.compile(r"diff -|index [0-9a-f]+\.\.|--- |\+\+\+ |(?:new|deleted) file mode ")
+_MAX_PATH_CHARS = 1024
+_MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
+
+
+def split_lines(event: Event, command: Command) -> list[Line]:
+    # A carriage return on every line is the system's line ending. On only some, it may be what the agent looks for.
+    ending = "\r\n" if event.output.count("\r\n") == event.output.count("\n") else "\n"
+    lines = [Line(text, text) for text in event.output.removesuffix(ending).split(ending)]
+    if event.tool == "read":
+        _mark_read(lines, event)
+        return lines
+    _mark_reminders(lines)
+    if "diff" in command.roles:
+        _mark_diffs(lines)
+    if event.tool == "search" or "search" in command.roles:
+        # A shell may have changed its folder, so its paths stay as they were printed.
+        _mark_matches(lines, event.cwd * (event.tool == "search"), command.numbers_matches or event.tool == "search")
+    if command.label in ("cat", "nl") or {"-n", "nl"} & set(command.words):
+        _mark_runs(lines, _LINE_OF_CAT)
+    if event.tool != "shell" or (command.roles & {"search", "list"} and "print" not in command.roles):
+        for line in _plain(lines):
+            if len(line.text) < _MAX_PATH_CHARS and _PATH.fullmatch(line.text):
+                line.shape, line.path = Shape.PATH, relative(event.cwd * (event.tool != "shell"), line.text)
+    return lines
+
+
+def _plain(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if line.shape is Shape.PLAIN]
+
+
+def _mark_read(lines: list[Line], event: Event) -> None:
+    if not event.numbering:
+        for number, line in enumerate(lines, event.first_line):
+            line.shape, line.number = Shape.SOURCE, number
+        _mark_reminders(lines)
+        return
+    numbered, following = re.compile(rf" *(\d{{1,9}}){re.escape(event.numbering)}"), 0
+    for line in lines:
+        if (found := numbered.match(line.text)) and int(found[1]) == (following or int(found[1])) != 0:
+            line.shape, line.number, line.text = Shape.SOURCE, int(found[1]), line.text[found.end() :]
+            following = line.number + 1
+        else:
+            line.shape = Shape.CLIENT
+
+
+def _mark_reminders(lines: list[Line]) -> None:
+    is_inside = False
+    for line in lines:
+        if is_inside or "<system-reminder>" in line.text:
+            line.shape, is_inside = Shape.CLIENT, "</system-reminder>" not in line.text
+
+
+def _mark_diffs(lines: list[Line]) -> None:
+    old = new = 0  # the lines that the hunk still has on each side
+    for line in _plain(lines):
+        mark = line.text[:1]
+        if (mark == " " and old and new) or (mark == "-" and old) or (mark == "+" and new):
+            line.shape, old, new = Shape.DIFF, old - (mark != "+"), new - (mark != "-")
+        elif hunk := _HUNK.match(line.text):
+            line.shape, old, new = Shape.DIFF, int(hunk[1] or 1), int(hunk[2] or 1)
+        elif mark != "\\":
+            line.shape, old, new = Shape.DIFF_HEADER if _DIFF_HEADER.match(line.text) else Shape.PLAIN, 0, 0
+
+
+def _mark_matches(lines: list[Line], cwd: str, has_numbers: bool) -> None:
+    paths: dict[str, str] = {}  # each spelling of a file that matched: some clients print context under another
+    for line in _plain(lines):
+        head = line.text[:_MAX_PATH_CHARS]
+        if ":" not in head or _mark_context(line, paths):
+            continue
+        if has_numbers and (found := _NUMBERED_MATCH.match(head)):
+            line.number = int(found[2])
+        elif not (found := _BARE_MATCH.match(head)):
+            continue
+        line.shape, line.path = Shape.MATCH, relative(cwd, found[1])
+        line.text = line.text[found.start(found.lastindex or 0) :]
+        if line.number and found[1] not in paths:
+            paths |= dict.fromkeys((found[1], line.path, resolve(cwd, found[1])), line.path)
+    if paths:
+        for line in _plain(lines):
+            _mark_context(line, paths)
+    if has_numbers:
+        _mark_runs(lines, _LINE_OF_ONE_FILE)
+    for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
+        if line.text == "--" and line.shape is Shape.PLAIN and before.number and after.number:
+            line.shape = Shape.SEPARATOR
+
+
+def _mark_context(line: Line, paths: dict[str, str]) -> bool:
+    """Names hold dashes and digits too, so only the path of a match can start a line of context."""
+    for found in _AFTER_CONTEXT_PATH.finditer(line.text, 0, _MAX_PATH_CHARS):
+        if path := paths.get(line.text[: found.start()]):
+            line.shape, line.path, line.number, line.text = Shape.SOURCE, path, int(found[1]), line.text[found.end() :]
+            return True
+    return False
+
+
+def _mark_runs(lines: list[Line], pattern: re.Pattern[str]) -> None:
+    """Marks lines that start with numbers that count up by one."""
+    found = [(n, line, pattern.match(line.text)) for n, line in enumerate(lines) if line.shape is Shape.PLAIN]
+    numbered = [(int(parts[1]) - n, line, parts) for n, line, parts in found if parts]
+    for _, group in groupby(numbered, key=lambda item: item[0]):
+        if len(run := list(group)) >= _MIN_NUMBERED_RUN:
+            for _, line, parts in run:
+                line.shape = Shape.MATCH if parts[2] == ":" else Shape.SOURCE
+                line.number, line.text = int(parts[1]), parts[3]

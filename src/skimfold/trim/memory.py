@@ -1,0 +1,184 @@
+"""What one conversation has been shown lately, as hashes of lines."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any, Literal, NamedTuple, Self
+
+REACH_TOKENS = 50_000  # further back, a model recalls less surely, and some clients drop old results unannounced
+MIN_RUN_LINES = 3
+
+_MAX_LINES = 40_000  # bounds memory where lines cost next to no tokens
+_MAX_STARTS = 4  # places tried for the same three lines in one passage, so that repetitive text stays linear
+_RECENT_CALLS = 8  # a model sends several calls at once, so its "again" may come a few calls later
+
+Key = int | None  # a line's hash; None matches nothing
+
+
+class Source(NamedTuple):
+    tool: Literal["read", "edit", "output", "command"]
+    name: str  # for notes: a path, or a program
+    identity: str | int  # the file, or the request
+
+
+@dataclass(slots=True, eq=False)
+class Sighting:
+    """The result, or the agent's own call, in which some text stands."""
+
+    position: int  # tokens into the conversation
+    id: str
+    is_gone: bool = False
+
+
+@dataclass(slots=True)
+class Passage:
+    """Consecutive lines of one result. A line that the result left out has the sighting of its earlier copy."""
+
+    source: Source
+    sighting: Sighting
+    keys: list[Key]
+    sightings: list[Sighting]
+    first_number: int = 0
+    is_edited: bool = False  # the agent has edited the file since
+    replaced: frozenset[int] = frozenset()  # of an edit: the lines that it took out, without their indentation
+    starts: dict[int, list[int]] = field(default_factory=dict)
+
+
+class Run(NamedTuple):
+    start: int
+    stop: int
+    passage: Passage
+    offset: int  # where it starts in the passage
+
+
+class Omission(NamedTuple):
+    request: int
+    keys: frozenset[Key]
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.position = 0
+        self.last_used = 0.0
+        self.failed_edit = ""  # the file, until it has been read again
+        self.legends: dict[str, Sighting] = {}  # where each explanation of our notation was last given
+        self.recent: deque[Omission | None] = deque(maxlen=_RECENT_CALLS)
+        self._passages: list[Passage] = []
+
+    def to_json(self) -> dict[str, Any]:
+        numbers: dict[Sighting, int] = {}
+
+        def number(sighting: Sighting) -> int:
+            return numbers.setdefault(sighting, len(numbers))
+
+        return {
+            "state": [self.position, self.last_used, self.failed_edit],
+            "legends": {name: number(sighting) for name, sighting in self.legends.items()},
+            "recent": [each and [each.request, list(each.keys)] for each in self.recent],
+            "passages": [
+                {
+                    "source": each.source,
+                    "keys": each.keys,
+                    "sightings": [*map(number, (each.sighting, *each.sightings))],
+                    "state": [each.first_number, each.is_edited, list(each.replaced)],
+                }
+                for each in self._passages
+            ],
+            "sightings": [[each.position, each.id, each.is_gone] for each in numbers],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        memory, sightings = cls(), [Sighting(*each) for each in stored["sightings"]]
+        memory.position, memory.last_used, memory.failed_edit = stored["state"]
+        memory.legends = {name: sightings[number] for name, number in stored["legends"].items()}
+        memory.recent.extend(Omission(each[0], frozenset(each[1])) if each else None for each in stored["recent"])
+        for each in stored["passages"]:
+            own, *of_lines = (sightings[number] for number in each["sightings"])
+            first, is_edited, replaced = each["state"]
+            source = Source(*each["source"])
+            memory.add(Passage(source, own, each["keys"], of_lines, first, is_edited, frozenset(replaced)))
+        return memory
+
+    def holds(self, sighting: Sighting | None) -> bool:
+        return sighting is not None and not sighting.is_gone and self.position - sighting.position <= REACH_TOKENS
+
+    def passages_of(self, identity: str | int) -> list[Passage]:
+        return [passage for passage in self._passages if passage.source.identity == identity]
+
+    def is_ambiguous(self, file_name: str) -> bool:
+        """Whether the conversation has met two files of this name."""
+        sources = {passage.source for passage in self._passages if passage.source.tool in ("read", "edit")}
+        return len({source.identity for source in sources if source.name.endswith(file_name)}) > 1
+
+    def add(self, passage: Passage) -> None:
+        for index, triple in enumerate(_triples(passage.keys)):
+            if len(starts := passage.starts.setdefault(triple, [])) < _MAX_STARTS:
+                starts.append(index)
+        self._passages.append(passage)
+
+    def drop(self, identity: str | int) -> None:
+        self._passages = [passage for passage in self._passages if passage.source.identity != identity]
+
+    def advance(self, tokens: int) -> None:
+        self.position += tokens
+        kept, lines = [], 0
+        for passage in reversed(self._passages):
+            if self.holds(passage.sighting) and (passage.replaced or any(passage.keys)):
+                if (lines := lines + len(passage.keys)) > _MAX_LINES:
+                    break
+                kept.append(passage)
+        self._passages = kept[::-1]
+
+    def keep_only(self, ids: Collection[str]) -> None:
+        """Forgets every result but these."""
+        sightings = (each for passage in self._passages for each in (passage.sighting, *passage.sightings))
+        for sighting in (*sightings, *self.legends.values()):
+            sighting.is_gone |= sighting.id not in ids
+        self.advance(0)
+
+    def runs(self, keys: Sequence[Key], passages: Sequence[Passage] | None = None) -> Iterator[Run]:
+        """The longest remembered run from each place on, in order. Of equal ones, the latest."""
+        triples = _triples(keys)
+        wanted = set(triples)
+        holders: dict[int, list[Passage]] = {}
+        for passage in reversed(self._passages if passages is None else passages):
+            for triple in passage.starts.keys() & wanted:
+                holders.setdefault(triple, []).append(passage)
+        index = 0
+        while index < len(triples):
+            found = (
+                Run(index, index + self._length(keys, index, passage, offset), passage, offset)
+                for passage in holders.get(triples[index], ())[:_MAX_STARTS]
+                for offset in passage.starts[triples[index]]
+            )
+            best = max(found, key=lambda run: run.stop, default=None)
+            if best and best.stop - index >= MIN_RUN_LINES:
+                yield best
+                index = best.stop
+            else:
+                index += 1
+
+    def _length(self, keys: Sequence[Key], start: int, passage: Passage, offset: int) -> int:
+        most = min(len(keys) - start, len(passage.keys) - offset)
+        for length in range(most):
+            key = keys[start + length]
+            if (
+                key is None
+                or key != passage.keys[offset + length]
+                or not self.holds(passage.sightings[offset + length])
+            ):
+                return length
+        return most
+
+
+def key_of(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
+
+
+def _triples(keys: Sequence[Key]) -> list[int]:
+    return list(map(hash, zip(keys, keys[1:], keys[2:], strict=False)))

@@ -1,0 +1,127 @@
+"""Passes, progress and colour codes in the output of tests and builds.
+
+Each pattern is one tool's exact form of a line. The log reader's cues are too generous here: a view says that it
+is partial, but trimmed output is taken for all that matters.
+"""
+
+import re
+from collections import Counter
+
+from skimfold.core.terminal import ESCAPE, on_screen
+from skimfold.readers.log.cues import ALARMS, cues_of
+from skimfold.trim.commands import Command
+from skimfold.trim.lines import Gap, Line, Shape
+
+_SECONDS = r"[\d.]+ ?(?:m?s|sec)"
+_KINDS = {
+    "without tests": (
+        r"\? +\t\S+\t\[no test files\]|ok +\t\S+\t\S+ \[no tests to run\]|testing: warning: no tests to run",
+    ),
+    "passed": (
+        rf"\s*--- PASS: \S+ \({_SECONDS}\)|ok\s+\S+\s+(?:{_SECONDS}|\(cached\))",  # Go
+        r"\S+::.+ PASSED(?: +\[ *\d+%\])?|(?:\[gw\d+\] \[ *\d+%\] )?PASSED \S+::\S+",  # pytest
+        r"(?:\S+\.py )?(?P<dots>\.+) +\[ *\d+%\]",
+        r"test[\w ].* \.\.\. ok",  # Rust, unittest
+        r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)|\(pass\) .+",  # Jest, Mocha, Vitest, Playwright, Node, Bun
+        rf"\s*PASS +(?:\[ *{_SECONDS}\] .+|\S+(?: \({_SECONDS}\))?)|PASS: \S+",  # nextest, Jest's files, Automake
+        r"\s*ok \d+ (?!.*# (?i:skip|todo)).+",  # TAP
+        r"\[ +OK \] \S+ .*| *\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec",  # GoogleTest, CTest
+        r"\s+Passed \S.* \[[<\d .]+m?s\]|\s*\[\+\] .+ [\d.]+m?s(?: \(.*\))?",  # dotnet, Pester
+        r"\S+ > .+ PASSED|Test [Cc]ase .+ passed .*",  # Gradle, XCTest
+        rf"//\S+ +(?:\(cached\) )?PASSED in {_SECONDS}",  # Bazel
+        r"\[INFO\] Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: .*",  # Maven
+        r"[^.]+\.{5,}Passed",  # pre-commit
+    ),
+    "started": (
+        r"=== (?:RUN|PAUSE|CONT|NAME) +\S+|\s*# Subtest: .+|\[ RUN +\] \S+| +Start +\d+: \S+",
+        r"Test [Cc]ase .+ started.*|\[INFO\] Running [\w.$]+|\[\d+/\d+\] \[\w+\] › .+",
+    ),
+    "progress": (
+        r" +(?:Compiling|Checking|Downloading|Downloaded|Fresh) \S+ v\d\S*(?: \(.*\))?|go: downloading \S+ \S+",
+        r"\[ *\d+(?:%|/\d+)\] (?:Building|Linking|Built target|Compiling|Generating) .+",
+        r"g?make\[\d+\]: (?:Entering|Leaving) directory .+|  (?:CC|CXX|CCLD|AR) +\S+",
+        r"(?:Collecting|Requirement already satisfied:|  (?:Downloading|Using cached)) \S.*",
+        r"(?:Get|Hit):\d+ \S+://.+|(?:Selecting previously unselected|Preparing to unpack|Unpacking|Setting up) .+\.",
+        r"(?:\[INFO\] )?Download(?:ing|ed) from \S+: .+|Progress(?: \(\d+\))?: (?:resolved )?\d.*",
+        r"> Task :\S+(?: (?:UP-TO-DATE|NO-SOURCE|FROM-CACHE))?|  Restored \S+proj \(in .*\)\.",
+        r" *[━█]{10,}.*",
+    ),
+}
+# A task runner or a workspace tool may put the name of its job before each line.
+_JOB = r"(?:\[[\w:./@-]+\] |[\w./@-]+[: ][\w:-]+: )??"
+_PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
+_TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
+_MAX_LINE_CHARS = 400
+_MAX_NAMED_PASSES = 3  # an agent that runs so few tests wants to see that they ran
+
+
+def tells_of_failure(text: str) -> bool:
+    return bool(cues_of(ESCAPE.sub("", text[:_MAX_LINE_CHARS]).encode(errors="replace")) & ALARMS)
+
+
+def may_be_noisy(command: Command) -> bool:
+    """A printed file may hold anything, and nothing tells its lines from those of a test beside it."""
+    return "print" not in command.roles and ("search" not in command.roles or command.numbers_matches)
+
+
+def strip_colours(lines: list[Line]) -> bool:
+    """Leaves each line as a terminal would, but keeps a failure that was written over. True if any changed."""
+    coloured = [line for line in lines if line.shape is Shape.PLAIN and ("\x1b" in line.text or "\r" in line.text)]
+    for line in coloured:
+        last = on_screen(line.text)
+        frames = dict.fromkeys(map(on_screen, line.text.split("\r")[:-1]))
+        failures = [frame for frame in frames if frame != last and tells_of_failure(frame)]
+        line.printed = line.text = "\r".join([*failures, last])
+    return bool(coloured)
+
+
+def find_noise(lines: list[Line]) -> list[Gap]:
+    """The first gap's note counts them all."""
+    kinds: list[str] = []
+    counts: Counter[str] = Counter()
+    for line in lines:
+        kind, count = _kind(line, kinds[-1] if kinds else "")
+        kinds.append(kind)
+        counts[kind] += count
+    if counts["passed"] <= _MAX_NAMED_PASSES:
+        kinds, counts["passed"] = ["" if kind in ("passed", "detail") else kind for kind in kinds], 0
+    for index in reversed(range(len(lines))):
+        is_last = index + 1 == len(lines)
+        if kinds[index] == "started" and (is_last or not kinds[index + 1]):
+            kinds[index] = ""  # it names the test that printed the next line, or that never ended
+        elif not kinds[index] and _heads_only_passes(lines, kinds, index):
+            kinds[index] = "heading"
+    gaps = [Gap(index, index + 1) for index, kind in enumerate(kinds) if kind]
+    counted = [f"{counts[kind]} {kind}" for kind in ("passed", "without tests") if counts[kind]]
+    if progress := sum(kind in ("started", "progress") for kind in kinds):
+        counted.append(f"{progress} of progress")
+    return [gaps[0]._replace(note=f"left out: {', '.join(counted)}"), *gaps[1:]] if counted else []
+
+
+def _kind(line: Line, previous: str) -> tuple[str, int]:
+    if line.shape is not Shape.PLAIN or len(text := line.text.rstrip()) > _MAX_LINE_CHARS:
+        return "", 0
+    if previous in ("passed", "detail") and _TAP_DETAIL.fullmatch(text):
+        return "detail", 0
+    if previous == "without tests" and text == "PASS":
+        return "detail", 0
+    for kind, pattern in _PATTERNS.items():
+        if found := pattern.fullmatch(text):
+            return kind, len(found.groupdict().get("dots") or ".")
+    return "", 0
+
+
+def _heads_only_passes(lines: list[Line], kinds: list[str], index: int) -> bool:
+    """Whether the line names a group of tests, with nothing left under it."""
+    depth, end = _indent(lines[index]), index + 1
+    if not depth or lines[index].shape is not Shape.PLAIN:
+        return False
+    while end < len(lines) and _indent(lines[end]) > depth:
+        if kinds[end] != "heading" and not (kinds[end] == "passed" and lines[end].text.lstrip()[0] in "✓✔√"):
+            return False
+        end += 1
+    return end > index + 1 and not tells_of_failure(lines[index].text)
+
+
+def _indent(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip()) if line.text.strip() else 0

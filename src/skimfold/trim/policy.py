@@ -1,0 +1,74 @@
+"""What the user's settings allow: which kinds of trimming, for which commands, and which text may be stored."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skimfold.operations.access import Access
+from skimfold.store.home import Home
+from skimfold.store.settings import load_settings, switched_on
+from skimfold.trim.commands import Command
+from skimfold.trim.events import Event
+from skimfold.trim.lines import Line
+
+KINDS = ("noise", "repeats", "paths", "numbering", "fold")  # a saving is put down to them in this order
+
+Covered = Callable[[Path, Sequence[Path]], bool]  # whether a client's rules, in a folder, cover any of these files
+
+_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+_CHANGE_FOLDER = ("cd", "pushd", "Set-Location", "-C")
+_MAX_FOLDERS = 4
+
+
+class Policy:
+    """Raises `SettingsError`: with rules that cannot be read, nothing is trimmed."""
+
+    def __init__(self, home: Home, client: str, covered: Covered | None) -> None:
+        self._home, self._client, self._covered = home, client, covered
+        self._stamps = self._present_stamps()
+        self.settings = load_settings(home, Path(os.devnull))
+        # `install` copies a client's own rules into its profiles.
+        profiles = [load_settings(home, Path(os.devnull), profile=path.stem) for path in self._profiles()]
+        self._denied = [each.denied_paths for each in (self.settings, *profiles) if each.denied_paths]
+        values = self.settings.values
+        is_on = values.get("trim.enabled", True) and not switched_on("SKIM_TRIM_DISABLED")
+        self.kinds = frozenset(kind for kind in KINDS if is_on and values.get(f"trim.{kind}", True))
+        self._exempt: list[str] = values.get("trim.exempt", [])
+
+    def is_stale(self) -> bool:
+        return self._stamps != self._present_stamps()
+
+    def exempts(self, event: Event) -> bool:
+        """A pattern may match the whole command line, or any one command in it."""
+        command = event.argument("command")
+        parts = [part.strip() for part in (command, *_BETWEEN_COMMANDS.split(command))] if command else []
+        return any(fnmatch.fnmatchcase(part, pattern) for pattern in self._exempt for part in parts)
+
+    def is_private(self, event: Event, command: Command, lines: Sequence[Line]) -> bool:
+        """Whether the result may hold text that a rule covers. Any word of a command may name a file."""
+        if event.private or not (self._denied or self._covered):
+            return event.private
+        names = {event.argument("path"), *(line.path for line in lines)}
+        names |= {part for word in command.words for part in re.split("[=<>]|(?<=..):", word)}
+        cwd = Path(event.cwd or ".").absolute()
+        moves = [after for word, after in zip(command.words, command.words[1:], strict=False) if word in _CHANGE_FOLDER]
+        folders = [cwd, *(cwd / os.path.expanduser(move) for move in moves[:_MAX_FOLDERS])]
+        paths = [
+            Path(os.path.normpath(folder / os.path.expanduser(name)))
+            for folder in folders
+            for name in names
+            if name and "\0" not in name
+        ]
+        guards = [Access(cwd, None, denied, self._home.path) for denied in self._denied]
+        return any(guard.refusal(path) for guard in guards for path in paths) or bool(
+            self._covered and self._covered(cwd, paths)
+        )
+
+    def _profiles(self) -> list[Path]:
+        """With no client named, every client's rules count."""
+        return sorted(path for path in self._home.profiles.glob("*.json") if path.name.startswith(self._client))
+
+    def _present_stamps(self) -> list[tuple[Path, int]]:
+        return [(path, path.stat().st_mtime_ns) for path in (self._home.config, *self._profiles()) if path.exists()]
