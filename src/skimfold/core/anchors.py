@@ -11,6 +11,7 @@ _LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
 _COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
 _SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+|(?=\[\d+\])")
 _DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
+_NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
 _KEYWORDS = ("def", "class", "fn", "func", "function")
 
 
@@ -76,7 +77,7 @@ def _match(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
     found = [symbol for symbol in found if symbol.kind != "field"] or found
     # A class takes in the constructors that bear its name, and `Cart.Cart` finds those.
     outer = set(found)
-    return [symbol for symbol in found if symbol.parent not in outer or (strict and symbol.kind in ("section", "key"))]
+    return [symbol for symbol in found if symbol.parent not in outer or (strict and symbol.kind in _NESTING_KINDS)]
 
 
 def _match_path(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:

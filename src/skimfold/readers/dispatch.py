@@ -3,9 +3,10 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from skimfold.core.anchors import find_symbols, parse_place, unknown_name
+from skimfold.core.anchors import parse_place, unknown_name
 from skimfold.core.errors import AnchorError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import Folding, Note, Request
@@ -97,14 +98,19 @@ def outline_of(snapshot: Snapshot) -> Outline | None:
 
 
 def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
-    key = (snapshot.digest, snapshot.file_name, snapshot.text.decoding.codec)
+    key = (snapshot.digest, snapshot.file_name or snapshot.origin.kind, snapshot.text.decoding.codec)
     with _lock:
         if key in _outlines:
             _outlines.move_to_end(key)
             return _outlines[key]
     outline: Outline | str | None
     try:
-        outline = read_outline(snapshot.text, snapshot.file_name)
+        if snapshot.origin.kind == "output":
+            from skimfold.readers.code.reader import read_prose
+
+            outline = read_prose(snapshot.text)
+        else:
+            outline = read_outline(snapshot.text, snapshot.file_name)
     except UnreadableError as error:
         outline = str(error)
     with _lock:
@@ -115,18 +121,25 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
 
 
 def _fold_outline(snapshot: Snapshot, request: Request) -> Folding | None:
+    if request.failed:  # what a failed command printed is a log, whatever it looks like
+        return None
     if isinstance(outline := _cached_outline(snapshot), str):
         raise UnreadableError(outline)
     if outline is None:
         return None
     from skimfold.readers.code.view.outline_view import fold_outline
 
+    if not snapshot.file_name and request.detail == "auto":  # a page was fetched to be read: add each first line
+        request = replace(request, detail="docs")
     return fold_outline(snapshot.text, outline, request)
 
 
 def _resolve_symbol(snapshot: Snapshot, anchor: str, strict: bool) -> list[Target] | None:
-    outline = outline_of(snapshot)
-    return [(symbol.place, symbol) for symbol in find_symbols(anchor, outline, strict=strict)] if outline else None
+    if not (outline := outline_of(snapshot)):
+        return None
+    from skimfold.readers.code.lookup import look_up
+
+    return [(symbol.place, symbol) for symbol in look_up(anchor, outline, snapshot.text, strict)]
 
 
 def _locate_symbols(snapshot: Snapshot, positions: Sequence[Position]) -> list[Symbol | None] | None:

@@ -124,7 +124,7 @@ FRAGMENTS += [
 @pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.name)
 @given(source=st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join))
 def test_any_text_gives_places_within_bounds(language, source):
-    text = Text.of(source)
+    text = Text.of("// Not MATLAB.\n" + source if language.name == "objc" else source)
     outline = read_code(text, f"x.{language.extensions.split()[0]}")
     for symbol in outline.symbols:
         first, last, start, stop = symbol.place

@@ -136,4 +136,4 @@ def test_a_script_without_definitions_shows_its_start(view):
 
 
 def test_a_syntax_error_is_announced(view):
-    assert "syntax near line 23;" in view(CART.replace("pass", "return ((("), detail="names")
+    assert "syntax error near line 23:" in view(CART.replace("pass", "return ((("), detail="names")

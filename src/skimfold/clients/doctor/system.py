@@ -46,7 +46,7 @@ def _reinstall(requirement: str) -> str:
 
 
 def _grammars() -> Finding:
-    languages, broken = [language for language in LANGUAGES if not language.scanned], []
+    languages, broken = [language for language in LANGUAGES if not language.scanner], []
     for language in languages:
         try:
             Parser(Source(Text.of("\n"), language.comment), language).parse()

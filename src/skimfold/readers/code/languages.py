@@ -11,7 +11,7 @@ class Language(NamedTuple):
     interpreters: str = ""
     grammar: str = ""  # "module" or "module.function", where it is not `tree_sitter_<name>.language`
     queries: str = ""  # the files in queries/, where it is not just `<name>.scm`; earlier patterns win
-    scanned: bool = False  # read by `scanners/<name>.py`, without a grammar
+    scanner: str = ""  # in place of a grammar: "module" or "module.function" in scanners/
     comment: str = "//"  # the marks that start a comment to the end of the line
     private_name: str = ""  # a pattern for the start of a private name
     private_head: str = r"\bprivate\b"  # a pattern for the modifiers of a private definition
@@ -54,21 +54,47 @@ LANGUAGES = (
         comment="#",
     ),
     Language("lua", "lua", "", "lua luajit", comment="--", private_head=r"^local\b"),
-    Language("make", "mk mak make", "makefile gnumakefile makefile.am makefile.in", "make", scanned=True, comment="#"),
+    Language(
+        "make", "mk mak make", "makefile gnumakefile makefile.am makefile.in", "make", scanner="make", comment="#"
+    ),
     Language("powershell", "ps1 psm1", "", "pwsh powershell", comment="#"),
     Language("elixir", "ex exs", "", "elixir", comment="#", private_head=r"^def\w*p\b"),
     Language("zig", "zig", private_head=r"^(?:inline )?(?:fn|test)\b"),
     Language("haskell", "hs", "", "runhaskell runghc stack", comment="--", has_clauses=True),
-    Language("sql", "sql ddl pgsql psql", scanned=True, comment="--"),
+    Language("sql", "sql ddl pgsql psql", scanner="sql", comment="--"),
     Language("hcl", "hcl tf tfvars nomad", comment="# //"),
     Language("css", "css", comment=""),
-    Language("r", "r", ".rprofile", "rscript", scanned=True, comment="#", private_name=r"\."),
-    Language("markdown", "md markdown mdx mdc rmd qmd", scanned=True, comment=""),
-    Language("yaml", "yaml yml", ".clang-format citation.cff", scanned=True, comment="#"),
-    Language("toml", "toml", "pipfile cargo.lock poetry.lock uv.lock", comment="#"),
+    Language("r", "r", ".rprofile", "rscript", scanner="r", comment="#", private_name=r"\."),
+    Language("markdown", "md markdown mdx mdc rmd qmd", scanner="markdown", comment=""),
+    Language(
+        "yaml",
+        "yaml yml",
+        ".clang-format citation.cff yarn.lock pubspec.lock pixi.lock chart.lock",
+        scanner="yaml",
+        comment="#",
+    ),
+    Language("toml", "toml", "pipfile cargo.lock poetry.lock uv.lock pdm.lock", comment="#"),
+    Language("dart", "dart", "", "dart", private_name="_"),
+    Language("objc", "m mm", scanner="objc"),
+    Language("vue", "vue", scanner="html.scan_component", private_name="[_#]"),
+    Language("svelte", "svelte", scanner="html.scan_component", private_name="[_#]"),
+    Language("html", "html htm xhtml", scanner="html"),
+    Language(
+        "xml",
+        "xml xsd xsl xslt wsdl pom csproj fsproj vbproj vcxproj props targets nuspec resx xaml plist xlf xliff",
+        "app.config web.config packages.config nuget.config",
+        scanner="xml",
+        comment="",
+    ),
+    Language("rst", "rst", scanner="rst", comment=""),
+    Language("scss", "scss less", scanner="statements.scan_styles"),
+    Language("protobuf", "proto", scanner="statements.scan_protobuf"),
+    Language("graphql", "graphql graphqls gql", scanner="graphql", comment="#"),
+    Language("dockerfile", "dockerfile containerfile", "dockerfile containerfile", scanner="dockerfile", comment=""),
 )
 
 MAX_SHEBANG_CHARS = 200
+_DOCKERFILE_VARIANT = re.compile(r"(?:docker|container)file[._-](?!.*(?:dockerignore|json|log)$)")  # Dockerfile.dev
 BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _BY_FILE_NAME = {name: language for language in LANGUAGES for name in language.file_names.split()}
@@ -76,10 +102,13 @@ _BY_INTERPRETER = {name: language for language in LANGUAGES for name in language
 
 
 def language_for(file_name: str, first_line: str = "") -> Language | None:
-    """The language of a file, by its name, then its extension, then its shebang line."""
+    """The language of a file, by its name, then its extension, then its first line."""
     name = file_name.replace("\\", "/").rpartition("/")[2].lower()
     _, dot, extension = name.rpartition(".")
-    return _BY_FILE_NAME.get(name) or _BY_EXTENSION.get(extension if dot else "") or _by_shebang(first_line)
+    language = _BY_FILE_NAME.get(name) or _BY_EXTENSION.get(extension if dot else "") or _by_shebang(first_line)
+    if first_line.startswith("<?xml ") and (not language or extension == "ts"):  # Qt's translations are `.ts`
+        return BY_NAME["xml"]
+    return language or (BY_NAME["dockerfile"] if _DOCKERFILE_VARIANT.match(name) else None)
 
 
 def _by_shebang(first_line: str) -> Language | None:

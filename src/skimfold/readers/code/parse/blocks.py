@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skimfold.readers.code.languages import Language
+from skimfold.readers.code.parse.brackets import LITERAL, code_only
 from skimfold.readers.code.parse.source import Extent, Source
 
 _CONTINUATION = re.compile(
@@ -18,21 +19,6 @@ _PREFIX = re.compile(rb"@|#\[|\[|template\b")
 # The members of a namespace are often not indented, so its first and last lines look like blocks of their own.
 _NAMESPACE_EDGE = re.compile(rb"(?:\s|[{};]|(?:inline )?namespace\b[\w: ]*|extern \x01+|<\?php)*+")
 
-_MORE_CODE = re.compile(rb"[ \t]*\S")
-_LITERAL = b"\x01"
-_BLOCK_COMMENTS = {"lua": rb"--\[=*\[(?s:.*?)\]=*\]", "haskell": rb"\{-(?s:.*?)-\}", "powershell": rb"<#(?s:.*?)#>"}
-_C_COMMENT = rb"/\*(?s:.*?)\*/|^[ \t]*#[ \t]*[a-z](?:\\\n|.)*"  # and directives
-_LONG_STRINGS = (
-    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|\br(#+)"(?s:.*?)"\2|@"(?:[^"]|"")*+"'
-    rb"|(?<![\w\])])\[=*\[\n(?s:.*?)\]=*\]|<<[-~<]?[\"']?([A-Z_]{2,})\b(?s:.*?)\n[ \t]*\3\b"
-)
-_LINE_STRINGS = rb'"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w)'
-# Quotes of multi-line strings. They count only if all are paired: an unclosed one would hide the rest of the file.
-_SPANNING_QUOTES = {
-    **dict.fromkeys(("javascript", "typescript", "tsx", "go"), b"`"),
-    **dict.fromkeys(("shell", "powershell"), b'"'),
-}
-
 
 class Block(NamedTuple):
     """Lines `first` to `last`. Those of `inner` are its last indented run, such as a body."""
@@ -42,33 +28,11 @@ class Block(NamedTuple):
     inner: tuple[int, int] | None
 
 
-def _code_only(data: bytes, language: Language) -> list[bytes]:
-    """Each line, with blanks for comments and a filler for the text of literals."""
-    marks = language.comment.split()
-    comments = [_BLOCK_COMMENTS.get(language.name) or (_C_COMMENT if "//" in marks or not marks else rb"(?!)")]
-    comments += [re.escape(mark).encode() + (rb"(?!\[).*" if mark == "#" else rb".*") for mark in marks]
-
-    def hide(found: re.Match[bytes]) -> bytes:
-        lines = found[0].split(b"\n")
-        if not found[1]:
-            return b"\n".join(_LITERAL * len(line) for line in lines)
-        if len(lines) > 1 and _MORE_CODE.match(data, found.end()):  # a block cannot start inside a comment
-            return b"@" + b"\n".join(_LITERAL * len(line) for line in lines)[1:]
-        return b"\n".join(b" " * len(line) for line in lines)
-
-    pattern = rb"(?m)(%b)|%b|%b" % (b"|".join(comments), _LONG_STRINGS, _LINE_STRINGS)
-    if quote := _SPANNING_QUOTES.get(language.name):
-        code = re.sub(rb"%b|Q(?:[^Q\\]|\\(?s:.))*+Q".replace(b"Q", quote) % pattern, hide, data)
-        if quote not in code:
-            return code.split(b"\n")
-    return re.sub(pattern, hide, data).split(b"\n")
-
-
 class Blocks:
     def __init__(self, source: Source, data: bytes, language: Language, depths: Sequence[int | None] | None) -> None:
         """`depths` are each line's depth in brackets. Where they are known, they serve as its indentation."""
         self._source, self._depths = source, depths
-        self._lines = _code_only(data, language)
+        self._lines = code_only(data, language).split(b"\n")
 
     def extent(self, first: int, last: int) -> Extent:
         return self._source.starts[first - 1], self._source.starts[last]
@@ -131,6 +95,6 @@ class Blocks:
         code = self.code(line)
         if not (text := code.lstrip()):
             return None
-        if code.startswith(_LITERAL):
+        if code.startswith(LITERAL):
             return len(self._source.data)
         return len(code[: -len(text)].expandtabs())

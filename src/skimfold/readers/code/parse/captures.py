@@ -20,6 +20,8 @@ _MAX_EMBEDDING_DEPTH = 4
 _MAX_LINKS = 32  # wrappers around one definition, as in `a = b = c = ...`
 _QUOTED = re.compile(r"""(["'`])(.*)\1""")
 _COLON_MARKED = ("simple_symbol", "atom", "keyword")  # node types of Ruby and Elixir
+_TRIVIA = ("comment", "documentation_comment", "annotation")  # node types of Dart
+_ONE_NAME_TEST = re.compile(rb"BOOST_\w+_TEST_CASE\w*|TEST|TEST_IMPL|START_TEST")
 _SPECIFIERS = re.compile(rb"[\w \t\[\]*]+")
 _OWNER_NOISE = re.compile(r"^(?:this|self)$|^[*(]+|\.prototype\b|<.*>|\[.*\]|\)$")
 _WRAPPING_DECLARATORS = ("parenthesized_declarator", "attributed_declarator", "init_declarator")
@@ -41,6 +43,11 @@ def _kind(captures: Captures, prefix: str) -> str:
         if label.startswith(prefix):
             return label[len(prefix) :]
     return ""
+
+
+def _is_list_item(node: Node) -> bool:
+    """One of several names that a statement declares."""
+    return bool(node.parent and node.parent.type.endswith("_list"))
 
 
 def _follow(links: dict[int, Node], node: Node) -> Node:
@@ -135,7 +142,7 @@ class _Tree:
             return None
         if "declarator" in captures and kind in VALUE_KINDS and node.children[-1].is_missing:
             return None  # unknown macros, which the grammar took for a declaration without its semicolon
-        definition = self._named(captures, kind, self._extent(_follow(self._wrappers, node)))
+        definition = self._named(captures, kind, self._whole_extent(node, "statement" in captures))
         if not definition.name:
             return None
         self._find_signature(definition, captures)
@@ -143,6 +150,21 @@ class _Tree:
             definition.doc = self._extent(captures["doc"][0])
         self._trivia.attach(definition)
         return definition
+
+    def _whole_extent(self, node: Node, is_statement: bool) -> Extent:
+        """With its wrappers. A statement also takes in its siblings, up to the semicolons or braces around it."""
+        first = last = _follow(self._wrappers, node)
+        if is_statement and not _is_list_item(first):
+            while (before := first.prev_sibling) and not self._ends_statement(before) and before.type not in _TRIVIA:
+                first = before
+            while after := last.next_sibling:
+                last = after
+                if not after.is_extra and self._ends_statement(after):
+                    break
+        return self._extent(first)[0], self._extent(last)[1]
+
+    def _ends_statement(self, node: Node) -> bool:
+        return self._source.data[node.end_byte - 1] in b";{}"
 
     def _value(self, captures: Captures) -> Captures | None:
         """The captures of the function or class that is being assigned, if one is."""
@@ -170,6 +192,8 @@ class _Tree:
             definition.name = definition.name.strip(":")
         if owner:
             definition.owner = _OWNER_NOISE.sub("", self._name(owner))
+        if kind == "route":
+            definition.owner = definition.owner.upper().removeprefix("MAP")
         return definition
 
     def _with_unknown_specifiers(self, start: int) -> int:
@@ -181,7 +205,7 @@ class _Tree:
 
     def _name(self, extent: Extent) -> str:
         name = self._source.words(extent[0], min(extent[1], extent[0] + _MAX_NAME_BYTES))
-        return quoted[2] if (quoted := _QUOTED.fullmatch(name)) else name
+        return quoted[2].strip() if (quoted := _QUOTED.fullmatch(name)) else name
 
     def _find_signature(self, definition: Definition, captures: Captures) -> None:
         start, name_stop = definition.signature
@@ -207,9 +231,8 @@ def _declared_by(node: Node) -> tuple[Extent, Extent | None, bool]:
             parameters = node.child_by_field_name("parameters")
         inner = node.named_children[0 if node.type == "attributed_declarator" else -1]
         node = node.child_by_field_name("declarator") or inner
-    if is_function and parameters and _is_test_macro(node, parameters):
-        suite, case = parameters.named_children
-        return case.byte_range, suite.byte_range, True
+    if is_function and parameters and (test := _test_named_by(node, parameters)):
+        return *test, True
     start, scope = node.start_byte, None
     while name := node.child_by_field_name("name"):  # qualified names and template specialisations
         scope, node = node.child_by_field_name("scope") or scope, name
@@ -219,6 +242,9 @@ def _declared_by(node: Node) -> tuple[Extent, Extent | None, bool]:
     return node.byte_range, owner, is_function
 
 
-def _is_test_macro(name: Node, parameters: Node) -> bool:
-    """`TEST_F(Suite, Case) { ... }` parses as a function, and is better known by its arguments."""
-    return (name.text or b"").startswith((b"TEST", b"TYPED_TEST")) and parameters.named_child_count == 2
+def _test_named_by(macro: Node, parameters: Node) -> tuple[Extent, Extent | None] | None:
+    """`TEST_F(Suite, Case) { ... }` parses as a function, and is better known by its case and suite."""
+    name, arguments = macro.text or b"", [argument.byte_range for argument in parameters.named_children]
+    if name.startswith((b"TEST", b"TYPED_TEST")) and len(arguments) == 2:
+        return arguments[1], arguments[0]
+    return (arguments[0], None) if arguments and _ONE_NAME_TEST.fullmatch(name) else None

@@ -10,7 +10,7 @@ from skimfold.readers.code.parse.source import Extent, Source
 # Deeper symbols become siblings, which bounds the cost of walking a symbol's ancestors.
 _MAX_DEPTH = 40
 _MAX_MODIFIER_BYTES = 200
-_SCOPES = ("namespace", "module", "package")
+_SCOPES = ("namespace", "module", "package", "block")
 _NEVER_LOCAL = VALUE_KINDS | {"prototype"}  # inside a function, these are only variables
 
 
@@ -25,18 +25,24 @@ class Definition:
     owner: str = ""
     decorators: list[Extent] = field(default_factory=list)
     doc: Extent | None = None
+    in_doubt: bool = False
 
 
 @dataclass
 class Findings:
     definitions: list[Definition] = field(default_factory=list)
     imports: list[Extent] = field(default_factory=list)
-    error_lines: list[int] = field(default_factory=list)
+    error_lines: list[int] = field(default_factory=list)  # these three are as in `Outline`
+    unread_lines: list[int] = field(default_factory=list)
+    unpaired_line: int | None = None
+    embedded: list[tuple[str, Extent]] = field(default_factory=list)  # parts in another language, by its name
 
     def extend(self, other: "Findings") -> None:
         self.definitions += other.definitions
         self.imports += other.imports
         self.error_lines += other.error_lines
+        self.unread_lines += other.unread_lines
+        self.unpaired_line = self.unpaired_line or other.unpaired_line
 
 
 def build_outline(findings: Findings, source: Source, language: Language) -> Outline:
@@ -54,7 +60,8 @@ def build_outline(findings: Findings, source: Source, language: Language) -> Out
         if len(ancestors) < _MAX_DEPTH:
             ancestors.append((definition, symbols[-1]))
     imports = [source.place(*extent) for extent in sorted(set(findings.imports))]
-    return Outline(language.name, symbols, imports, sorted(set(findings.error_lines)))
+    errors, unread = sorted(set(findings.error_lines)), sorted(set(findings.unread_lines))
+    return Outline(language.name, symbols, imports, errors, unread, findings.unpaired_line)
 
 
 def _in_order(findings: Findings, source: Source, language: Language) -> list[Definition]:
@@ -114,6 +121,7 @@ def _symbol(definition: Definition, parent: Symbol | None, source: Source, langu
         tuple(source.lines(*extent) for extent in definition.decorators),
         source.lines(*definition.doc) if definition.doc else None,
         _is_private(definition, source, language),
+        definition.in_doubt,
     )
 
 

@@ -13,12 +13,11 @@ import tree_sitter
 
 from skimfold.core.text import Text
 from skimfold.readers.code.languages import Language
-from skimfold.readers.code.parse.source import Extent, Source
+from skimfold.readers.code.parse.source import Extent, Source, without
 from skimfold.readers.errors import UnreadableError
 
 _QUERIES = Path(__file__).parents[1] / "queries"
 _CHUNK_BYTES = 1024  # small, because a query copies a whole chunk for each node whose text it tests
-_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 MAX_BYTES = 4 << 20  # a tree takes about 60 times the size of its text
 MAX_MINIFIED_BYTES = 1 << 20
 _MINIFIED_LINE_BYTES = 500  # on average
@@ -98,10 +97,7 @@ class Parser:
         return found
 
     def blank(self, extents: Iterable[Extent]) -> None:
-        data = bytearray(self.data)
-        for start, stop in extents:
-            data[start:stop] = data[start:stop].translate(_TO_BLANKS)
-        self.data = bytes(data)
+        self.data = without(self.data, extents)
 
     def _point(self, offset: int) -> tuple[int, int]:
         row = bisect_right(self.source.starts, offset) - 1

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skimfold.readers.code.parse.source import Extent
+from skimfold.readers.code.parse.source import Extent, blanked, without
 
 _COMMENT = rb"/\*(?s:.*?)(?:\*/|\Z)"
 _STRING = rb'"(?:[^"\\\n]|\\(?s:.))*+"'
@@ -59,7 +59,21 @@ _IN_POINTER = _pattern(rb"\(\s*+(CAPITALS)\s*+(?:\*\s*)?\w+\s*\)\s*\(")
 _BY_ITS_NAME = _pattern(
     rb"\b((?=[A-Z_]*?_(?:[A-Z]*API|ABI|EXPORT|INLINE|CONSTEXPR|RESTRICT|UNUSED))CAPITALS)[ \t]+[A-Za-z_~]"
 )
+# Macros that stand for `try`, `catch` or a loop's head. Without them, what is left is a plain block.
+_BEFORE_BLOCK = _pattern(
+    rb"(?:[;{})]|\belse|:(?=\s))\s*+((?=\w*?(?:(?:\b|_)(?:TRY|CATCH|EXCEPT|FINALLY)(?:\b|_)|(?i:for_?each|forever)))"
+    rb"\w++(?:\s*+ARGUMENTS)?+)\s*+(?=\{)"
+)
+_QT_SIGNALS = _pattern(rb"^[ \t]*+((?:signals|Q_SIGNALS)[ \t]*:)")
+_QT_SLOTS = _pattern(rb"\b(?:public|protected|private)[ \t]++(slots|Q_SLOTS)[ \t]*:")
+_QT_STATEMENT = _pattern(rb"\b(emit|Q_EMIT)[ \t]+\w")
+_QT_MEMBER = _pattern(rb"^[ \t]*+(Q_[A-Z_]++ARGUMENTS|Q_OBJECT|Q_GADGET)[ \t]*+$")
 _MACRO_PATTERNS = (
+    _QT_SIGNALS,
+    _QT_SLOTS,
+    _QT_STATEMENT,
+    _QT_MEMBER,
+    _BEFORE_BLOCK,
     _ATTRIBUTE,
     _BY_ITS_NAME,
     _IN_CLASS_HEAD,
@@ -73,6 +87,13 @@ _MACRO_PATTERNS = (
     _CALLING_CONVENTION,
     _IN_POINTER,
 )
+# Catch2 and doctest: `TEST_CASE("title", "[tags]") {`. In the code, a string is a zero followed by blanks.
+_TITLED_TEST = _pattern(
+    rb"\b(?:\w*TEST_CASE\w*|\w*SCENARIO\w*|TEST_SUITE"
+    rb"|(?:CATCH_|DOCTEST_)?(?:(?:DYNAMIC_)?SECTION|SUBCASE|(?:AND_)?(?:GIVEN|WHEN|THEN)))"
+    rb"\s*+(?=\([^0(){};]*+(0))ARGUMENTS(?=\s*+\{)"
+)
+_TITLE = re.compile(_STRING)
 _STATEMENT_MACRO = re.compile(rb"\(|BEGIN|END|OBJECT|PUSH|POP|DECL|\n.*\n", re.DOTALL)
 
 
@@ -91,11 +112,26 @@ class Preprocessor:
     def __init__(self, data: bytes, has_macros: bool) -> None:
         self._data = data
         self._code = bytearray(data)  # with blanks for comments, directives, literals and all that is hidden
-        self.hidden: list[Extent] = []  # what the grammar should not see
+        self._hidden: list[Extent] = []  # what the grammar should not see
         self.modifiers: list[Extent] = []  # hidden macros that belong to the definition after them
         self._hide_conditionals(list(self._directives()))
+        self._tests = list(_TITLED_TEST.finditer(bytes(self._code))) if has_macros else []
+        for test in self._tests:
+            self._code[test.start() : test.end()] = _as_condition(test, b"0")
         for pattern in _MACRO_PATTERNS if has_macros else ():
             self._hide_macros(pattern)
+
+    @property
+    def code(self) -> bytes:
+        return bytes(self._code)
+
+    def rewritten(self) -> bytes:
+        """What the grammar should see. A titled test becomes `if ("title")`, which the query names."""
+        data = bytearray(without(self._data, self._hidden))
+        for test in self._tests:
+            title = _TITLE.match(self._data, test.start(1), test.end())
+            data[test.start() : test.end()] = _as_condition(test, title[0] if title else b"0")
+        return bytes(data)
 
     def depths(self) -> list[int | None] | None:
         """How deep in brackets each line starts, or None for a line without code. None if they do not balance."""
@@ -107,10 +143,10 @@ class Preprocessor:
         return None if depth else depths
 
     def _blank(self, start: int, stop: int) -> None:
-        self._code[start:stop] = b"\n".join(b" " * len(line) for line in self._code[start:stop].split(b"\n"))
+        self._code[start:stop] = blanked(bytes(self._code[start:stop]))
 
     def _hide(self, start: int, stop: int) -> None:
-        self.hidden.append((start, stop))
+        self._hidden.append((start, stop))
         self._blank(start, stop)
 
     def _directives(self) -> Iterator[Extent]:
@@ -128,7 +164,7 @@ class Preprocessor:
         for start, stop in directives:
             if not (directive := _CONDITIONAL.match(self._data, start)):
                 # The grammars end a macro at a comment.
-                self.hidden += (comment.span() for comment in _INLINE_COMMENT.finditer(self._data, start, stop))
+                self._hidden += (comment.span() for comment in _INLINE_COMMENT.finditer(self._data, start, stop))
                 continue
             self._hide(start, stop)
             if directive[1] == b"if":
@@ -147,6 +183,11 @@ class Preprocessor:
                 pattern is _ALONE and not _STATEMENT_MACRO.search(found[1])
             ):
                 self.modifiers.append(extent)
+
+
+def _as_condition(test: re.Match[bytes], title: bytes) -> bytes:
+    before, after = test.string[test.start() + 3 : test.start(1)], test.string[test.start(1) + len(title) : test.end()]
+    return b"if(" + blanked(before) + title + blanked(after[:-1]) + b")"
 
 
 def _can_stand(branch: bytearray) -> bool:

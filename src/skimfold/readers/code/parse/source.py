@@ -1,7 +1,9 @@
 """Source text as bytes for a parser, and the conversion of byte offsets to lines and columns."""
 
+import copy
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 
@@ -13,6 +15,19 @@ _SPACE = b" \t\n\f\v"
 _BLANKS = re.compile(rb"[ \t\f\v]*")
 _SPACES = re.compile(rb"\s*")
 _NON_ASCII_TAIL = re.compile(rb"[\x80-\xbf]")
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def blanked(data: bytes) -> bytes:
+    """Spaces in place of everything but line endings."""
+    return data.translate(_TO_BLANKS)
+
+
+def without(data: bytes, extents: Iterable[Extent]) -> bytes:
+    kept = bytearray(data)
+    for start, stop in extents:
+        kept[start:stop] = blanked(data[start:stop])
+    return bytes(kept)
 
 
 class Source:
@@ -30,6 +45,14 @@ class Source:
     @cached_property
     def _continuation_bytes(self) -> list[int]:
         return [found.start() for found in _NON_ASCII_TAIL.finditer(self.data)]
+
+    def only(self, extents: Iterable[Extent]) -> "Source":
+        """A copy that is blank outside some extents, so that another language's reader can take them."""
+        data, part = bytearray(blanked(self.data)), copy.copy(self)
+        for start, stop in extents:
+            data[start:stop] = self.data[start:stop]
+        part.data = bytes(data)
+        return part
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset, hi=self.line_count)

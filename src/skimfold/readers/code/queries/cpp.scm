@@ -4,6 +4,8 @@
 (lambda_expression) @scope
 
 (function_definition declarator: (_) @declarator [(field_initializer_list) (try_statement)] @body) @definition.function
+; A Catch2 or doctest block, as preprocessor.py rewrites it.
+(if_statement condition: (condition_clause value: (string_literal) @name) consequence: (compound_statement) @body) @definition.test
 (class_specifier name: (_) @declarator body: (_) @body) @definition.class
 (namespace_definition name: (_) @name) @definition.namespace
 (alias_declaration name: (_) @name) @definition.type

@@ -26,3 +26,9 @@
 (field_declaration (variable_declaration (variable_declarator name: (_) @name (lambda_expression)? @value))) @definition.field
 (event_field_declaration (variable_declaration (variable_declarator name: (_) @name))) @definition.field
 (enum_member_declaration name: (_) @name) @definition.field
+
+(expression_statement (invocation_expression) @wrapped) @wrapper
+(invocation_expression
+  function: (member_access_expression name: (identifier) @owner)
+  arguments: (argument_list . (argument (string_literal) @name) . (argument (lambda_expression body: (_) @body)))
+  (#match? @owner "^Map(Get|Post|Put|Patch|Delete)$")) @definition.route

@@ -40,8 +40,31 @@
   arguments: (arguments . [(arrow_function) (function_expression) (call_expression)] @passed)
   (#match? @_callee "^(React\\.)?(memo|forwardRef|observer|use\\w*(Callback|Event)|debounce|throttle|memoize|once|with[A-Z]\\w*|\\w*[wW]rap\\w*|\\w*Handler)$")) @passer
 
+; `it("title", ...)` with any chain of modifiers and tables before it: `it.concurrent.each([...])("title", ...)`.
 (expression_statement
   (call_expression
-    function: [(identifier) @_callee (member_expression object: (identifier) @_callee)]
-    arguments: (arguments . [(string) (template_string)] @name [(arrow_function body: (_) @body) (function_expression body: (_) @body)]))
-  (#any-of? @_callee "describe" "context" "suite" "it" "test")) @definition.test
+    function: (_) @_callee
+    arguments: (arguments
+      . [(string) (template_string) (binary_expression) (member_expression) (identifier)] @name
+      [(arrow_function body: (_) @body) (function_expression body: (_) @body)]))
+  (#match? @_callee "^([xf]?(describe|it|test)|context|suite|specify|bench|(t|Deno|QUnit)\\.test)($|\\.(?!(before|after)(Each|All)))")) @definition.test
+
+; `app.get("/path", ..., handler)`, where the handler is written in place.
+(expression_statement (call_expression function: (member_expression object: (identifier))) @wrapped) @wrapper
+(call_expression
+  function: (member_expression object: [(identifier) (member_expression)] property: (_) @owner)
+  arguments: (arguments
+    . [(string) (template_string)] @name
+    [(arrow_function body: (_) @body)
+     (function_expression body: (_) @body)
+     (call_expression arguments: (arguments . [(arrow_function body: (_) @body) (function_expression body: (_) @body)] .))])
+  (#any-of? @owner "get" "post" "put" "patch" "delete" "del" "head" "options" "all" "use" "ws")
+  (#match? @name "^.[/*]")) @definition.route
+; In a chain, the call's node starts at the first link, so each handler runs from its own method name.
+(call_expression
+  function: (member_expression object: (call_expression) property: (_) @owner @definition.route)
+  arguments: (arguments
+    . [(string) (template_string)] @name
+    [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @tail
+  (#any-of? @owner "get" "post" "put" "patch" "delete" "all")
+  (#match? @name "^.[/*]"))

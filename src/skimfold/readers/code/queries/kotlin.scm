@@ -21,3 +21,25 @@
 (property_declaration (variable_declaration (identifier) @name)) @definition.constant
 (class_parameter ["val" "var"] . (identifier) @name) @definition.field
 (enum_entry (identifier) @name) @definition.field
+
+; Kotest's styles and Spek: `test("title") { }`, `"title" { }`, `"title" should { }` and `"title" - { }`.
+(call_expression
+  . [(call_expression . (identifier) @_callee . (value_arguments . (value_argument . (string_literal) @name .)))
+     (call_expression . (navigation_expression
+       . (call_expression . (identifier) @_callee . (value_arguments . (value_argument . (string_literal) @name .)))))]
+  . (annotated_lambda) @body
+  (#match? @_callee "^(?i:[xf]?(test|it|describe|context|should|given|`?when`?|then|and|feature|scenario|expect))$")) @definition.test
+(call_expression
+  . [(string_literal) @name (call_expression . (navigation_expression . (string_literal) @name . (identifier) @_config))]
+  . (annotated_lambda) @body
+  (#eq? @_config "config")) @definition.test
+(infix_expression
+  . (string_literal) @name . (identifier) @_word . (lambda_literal) @body
+  (#any-of? @_word "should" "When" "`when`")) @definition.test
+(binary_expression left: (string_literal) @name "-" right: (lambda_literal) @body) @definition.test
+
+(call_expression
+  . (call_expression . (identifier) @owner . (value_arguments . (value_argument . (string_literal) @name .)))
+  . (annotated_lambda) @body
+  (#any-of? @owner "get" "post" "put" "patch" "delete" "route" "webSocket")
+  (#match? @name "^.[/{]")) @definition.route

@@ -15,7 +15,14 @@
   method: (identifier) @_method
   arguments: (argument_list . [(string) (constant) (scope_resolution)] @name)
   block: (_) @body
-  (#any-of? @_method "describe" "context" "it" "test")) @definition.test
+  (#any-of? @_method "describe" "context" "it" "test" "specify" "feature" "scenario" "shared_examples")) @definition.test
+(call
+  !receiver
+  method: (identifier) @owner
+  arguments: (argument_list . (string) @name)
+  block: (_) @body
+  (#any-of? @owner "get" "post" "put" "patch" "delete")
+  (#match? @name "^.[/*]")) @definition.route
 
 (assignment left: [(identifier) (constant)] @name right: (lambda body: (_) @body)) @definition.function
 (assignment

@@ -1,6 +1,7 @@
 """R, by its tokens: assigned functions, classes and their methods, and top-level values."""
 
 import re
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from skimfold.readers.code.parse.findings import Definition, Findings
@@ -33,7 +34,14 @@ _NO_TOKEN = _Token(b"", 0, 0)
 
 def scan(source: Source) -> Findings:
     findings = _Scanner(source, is_broken=False).findings()
-    return _Scanner(source, is_broken=True).findings() if findings.error_lines else findings
+    if findings.error_lines:
+        findings = _Scanner(source, is_broken=True).findings()
+        errors = sorted(findings.error_lines)
+        findings.unpaired_line = min(errors, default=None)
+        for found in findings.definitions:
+            first, last, _, _ = source.lines(found.start, found.stop)
+            found.in_doubt = bisect_left(errors, first) < bisect_right(errors, last)
+    return findings
 
 
 class _Scanner:

@@ -11,7 +11,7 @@ from skimfold.core.wording import shorten
 
 _MAX_NAME_CHARS = 120
 _LINE_END = 1 << 62  # sorts after every column
-_UNLABELLED_KINDS = ("section", "key", "block")  # these words would say nothing
+_UNLABELLED_KINDS = ("section", "key", "block", "element", "instruction")  # these words would say nothing
 _PARTIAL_KINDS = ("impl", "extension")
 
 
@@ -83,7 +83,7 @@ class _Names:
 
     def has_own_note(self, symbol: Symbol) -> bool:
         """Otherwise its members follow its name in parentheses."""
-        if symbol.kind == "key":
+        if symbol.kind in ("key", "element"):
             return symbol in self._signed or not symbol.parent
         return symbol.kind not in FUNCTION_KINDS
 

@@ -77,10 +77,13 @@ class _View:
         return self._rows[step]
 
     def _errors(self) -> str:
-        if not (lines := self._outline.error_lines):
+        """Only unpaired brackets are certain: a grammar also fails on valid code."""
+        if line := self._outline.unpaired_line:
+            return f"syntax error near line {line}: a bracket has no partner; the outline may be inexact there"
+        if not (lines := self._outline.unread_lines):
             return ""
         where = f"line{'s' * (len(lines) > 1)} {listed([str(line) for line in lines], _MAX_LISTED)}"
-        return f"broken or unsupported syntax near {where}; the outline may be inexact there"
+        return f"the outline may be inexact near {where}: the parser could not follow, though the code may be valid"
 
     def _preamble(self, choice: Choice) -> str:
         parts = []
