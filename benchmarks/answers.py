@@ -13,7 +13,12 @@ from skimfold.operations.call import MAX_READ_TOKENS
 
 _READ_LINES = 50  # a ranged read does not know where the function ends
 _GREP_CONTEXT = 2
-_KINDS = {"name": "the function's name", "message": "an error message", "purpose": "only what the function does"}
+_KINDS = {
+    "name": "the function's name",
+    "message": "an error message",
+    "words": "some words of its docstring",
+    "purpose": "only what the function does",
+}
 
 
 def measure() -> Table:
@@ -62,6 +67,7 @@ def _grep_and_read(source: str, question: Question) -> list[str]:
     clues = {
         "name": rf"def {question.clue}\(",
         "message": re.escape(question.clue),
+        "words": re.escape(question.clue),
         "purpose": r"^\s*(async def|def|class) ",
     }
     hits = [number for number, line in enumerate(lines, 1) if re.search(clues[question.kind], line)]
@@ -80,8 +86,10 @@ def _skimfold(call: CallTool, question: Question) -> list[str]:
     replies = []
     if question.kind == "message":
         replies.append(call("skim_search", {"handle": question.file, "query": question.clue}))
+    elif question.kind == "words":
+        replies.append(call("skim_open", {"path": question.file, "query": question.clue}))
     elif question.kind == "purpose":
-        replies.append(call("skim_open", {"path": question.file}))
+        replies.append(call("skim_open", {"path": question.file, "detail": "names"}))
     anchor = question.function
     while not replies or not _shows(replies[-1], question):
         replies.append(call("skim_expand", {"handle": question.file, "anchors": [anchor]}))

@@ -14,11 +14,12 @@ from benchmarks.corpus import Definition
 
 _MIN_BODY_LINES = 6
 _MIN_MESSAGE_CHARS = 15
+_CLUE_WORDS = 4
 
 
 class Question(NamedTuple):
     id: str
-    kind: str  # what the asker knows: a "name", a "message", or only a "purpose"
+    kind: str  # what the asker knows: a "name", a "message", some "words" of the docstring, or only a "purpose"
     file: str
     question: str
     answer: str  # the text of `line`
@@ -34,7 +35,7 @@ def generate(sources: dict[str, str]) -> list[Question]:
     questions = []
     for file, source in sources.items():
         candidates = list(_candidates(file, source))
-        for kind in ("name", "message", "purpose"):
+        for kind in ("name", "message", "words", "purpose"):
             if of_kind := [question for question in candidates if question.kind == kind]:
                 questions.append(random.Random(f"{file} {kind}").choice(of_kind))
     return questions
@@ -61,6 +62,10 @@ def _candidates(file: str, source: str) -> Iterator[Question]:
             if purpose := (ast.get_docstring(node) or "").partition("\n")[0]:
                 text = f"quote the last return statement of the function that does this: {purpose}"
                 yield ask("purpose", function, text, last.lineno, "")
+                words = " ".join(purpose.split()[1 : 1 + _CLUE_WORDS])
+                if len(words.split()) == _CLUE_WORDS and source.count(words) == 1:
+                    text = f"quote the last return statement of the function whose docstring says {words!r}."
+                    yield ask("words", function, text, last.lineno, words)
         for branch in node.body:
             if isinstance(branch, ast.If) and (message := _message(branch.body[-1])) and source.count(message) == 1:
                 yield ask("message", function, f"quote the condition that raises {message!r}.", branch.lineno, message)

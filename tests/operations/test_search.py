@@ -87,3 +87,10 @@ def test_words_in_a_pattern_take_in_every_script(session, write, pattern, lines)
     write("a.txt", "viel Ärger hier\nVerÄrger\nÄrgernis\ncafé\ncafés\nДом\nДомой\n")
     (part,) = parse_reply(session.search("a.txt", pattern, regex=True, context=0).text)
     assert [row.line for row in part.rows] == lines
+
+
+def test_a_match_in_data_has_its_pointer_or_its_header(session, write):
+    write("lock.json", '{\n "a": {\n  "needs": {\n   "b": 1\n  }\n }\n}\n')
+    assert notes(session.search("lock.json", '"b"', context=0)) == "in /a/needs 3-5"
+    write("rows.csv", "id,state\n" + "".join(f"{n},{'late' if n == 7 else 'paid'}\n" for n in range(50)))
+    assert session.search("rows.csv", "late", context=0).text.split("\n")[1:-1] == ["1|id,state", "9|7,late"]

@@ -1,8 +1,9 @@
 """Shows matching lines in their places: under the definition, section or record that owns them, among their context."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from skimfold.core.anchors import line_range
 from skimfold.core.outline import Symbol
@@ -11,6 +12,7 @@ from skimfold.core.text import Text
 from skimfold.core.wording import shorten
 
 _MAX_NAME_CHARS = 160
+_ROW = re.compile(r"/\d+")
 
 
 class Placed(NamedTuple):
@@ -25,6 +27,13 @@ def owner_name(symbol: Symbol, always_lines: bool = False) -> str:
     return shorten(name, _MAX_NAME_CHARS) + (f" {line_range(first, last)}" if always_lines or last > first else "")
 
 
+def is_telling(owner: Symbol | None) -> TypeGuard[Symbol]:
+    """The pointer of a record that has a line to itself, as in CSV, only repeats the line number."""
+    return bool(
+        owner and not (owner.place.first == owner.place.last and owner.place.whole_lines and _ROW.fullmatch(owner.name))
+    )
+
+
 def line_list(lines: Iterable[int]) -> str:
     return " ".join(f"L{line}" for line in dict.fromkeys(lines))
 
@@ -35,6 +44,8 @@ def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Ite
     runs = [(owner, [match.row for match in run]) for owner, run in _by_owner(ordered)]
     items: list[Item] = []
     done = 0
+    if ordered and (first := ordered[0].owner) and first.line < min(first.place.first, ordered[0].row.line):
+        items.append(clipped_row(text, done := first.line, MAX_ROW_CHARS))  # a table's header names its columns
     for number, (owner, rows) in enumerate(runs):
         where = f"in {owner_name(owner)}" if owner else "at top level" if number else ""
         marks = f"match {line_list(row.line for row in rows)}" if context else ""
@@ -52,6 +63,7 @@ def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Ite
 
 def _by_owner(matches: list[Placed]) -> list[tuple[Symbol | None, list[Placed]]]:
     """Compared by place, since a reader of data makes a new symbol for each position."""
+    matches = [match if is_telling(match.owner) else match._replace(owner=None) for match in matches]
     runs = [list(run) for _, run in itertools.groupby(matches, key=lambda match: match.owner and match.owner.place)]
     return [(run[0].owner, run) for run in runs]
 

@@ -18,7 +18,7 @@ from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call
 from skimfold.operations.sources import file_origin, read_file
 from skimfold.readers import dispatch
-from skimfold.readers.windows import Placed, owner_name, windows
+from skimfold.readers.windows import Placed, is_telling, owner_name, windows
 from skimfold.repo.grep.results import FileHits, Hit
 
 _MAX_PARSED_BYTES = 2 << 20  # about a second of parsing; the files after that are shown without owners
@@ -41,7 +41,7 @@ def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], render
     notes = []
     for file in _read(call, result.text, files):
         name = PurePosixPath(file.hits.title).name
-        owners = [match.owner for match in file.matches if match.owner]
+        owners = [match.owner for match in file.matches if is_telling(match.owner)]
         if places := dict.fromkeys(owner_name(owner, always_lines=True) for owner in owners):
             lead = "" if len(files) == 1 else f"{name if names[name] == 1 else shorten(file.hits.title, 200)}: "
             notes.append(Note(f"{lead}in {', '.join(places)}"))
