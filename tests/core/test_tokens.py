@@ -1,9 +1,13 @@
+import inspect
+
 import pytest
 import tiktoken
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.samples import CART
+from tiktoken_ext import openai_public
 
+from skimfold import SkimError
 from skimfold.core import token_table, tokens
 
 FRAGMENTS = st.sampled_from([*CART.split(" "), "'S", "'ll", "\r\n", "   ", "\t", "12345", "=====", "<|endoftext|>"])
@@ -29,3 +33,10 @@ def test_counting_with_the_encoder_is_exact(reference, before, middle, after):
 
 def test_millions_of_blanks_can_be_counted():
     assert tokens.count(" " * 2_500_000) >= 2_500_000 // tokens.MAX_TOKEN_BYTES
+
+
+def test_the_table_is_held_to_the_hash_that_tiktoken_publishes(monkeypatch):
+    assert token_table.SHA256 in inspect.getsource(openai_public.cl100k_base)
+    monkeypatch.setattr(token_table, "SHA256", "0" * 64)
+    with pytest.raises(SkimError, match="token table"):
+        token_table.ranks.__wrapped__()
