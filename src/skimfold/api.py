@@ -76,12 +76,14 @@ class Session:
 
     def patch(
         self,
-        handle: str,
+        handle: StrPath,
         anchor: str | None = None,
         new_text: str | None = None,
         *,
         old_text: str | None = None,
-        edits: Sequence[Mapping[str, str]] | None = None,
+        all: bool = False,
+        where: Literal["before", "after"] | None = None,
+        edits: Sequence[Mapping[str, str | bool]] | None = None,
     ) -> Reply:
         return self._invoke("patch", locals())
 

@@ -25,8 +25,9 @@ def altered_spans(monkeypatch):
 def a_line_lost_between_pages(monkeypatch):
     parts = paging.Pager._parts
 
-    def skipping(self, shown, rest, header=False):
-        return parts(self, shown, [place._replace(first=min(place.last, place.first + 1)) for place in rest], header)
+    def skipping(self, shown, rest, with_paths):
+        late = [(snapshot, place._replace(first=min(place.last, place.first + 1))) for snapshot, place in rest]
+        return parts(self, shown, late, with_paths)
 
     monkeypatch.setattr(paging.Pager, "_parts", skipping)
 

@@ -9,6 +9,8 @@ from skimfold.core.wording import shorten
 
 _LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
 _COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
+_SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
+_AROUND = re.compile(r"@[Ll]?(\d{1,18})")
 _SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+|(?=\[\d+\])")
 _DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
 _NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
@@ -26,6 +28,17 @@ def format_place(place: Place, text: Text) -> str:
         return f"L{line_range(first, last)}"
     end = text.width(last) if stop is None else stop
     return f"L{first}:{start + 1}-{end}" if first == last else f"L{first}:{start + 1}-{last}:{end}"
+
+
+def split_ranges(anchor: str) -> list[str]:
+    """A "continue with" note may list several ranges, and come back as one anchor."""
+    return anchor.replace(",", " ").split() if _SEVERAL_RANGES.fullmatch(anchor.strip()) else [anchor]
+
+
+def parse_around(anchor: str, text: Text) -> int | None:
+    """The line of an anchor such as `@388`, or None for any other anchor."""
+    found = _AROUND.fullmatch(anchor)
+    return _last_line(anchor, int(found[1]), int(found[1]), text, clamp=False) if found else None
 
 
 def parse_place(anchor: str, text: Text, *, clamp: bool = True) -> Place | None:

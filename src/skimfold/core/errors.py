@@ -25,6 +25,10 @@ class AnchorError(SkimError):
     """An anchor names nothing in its snapshot."""
 
 
+class NothingAroundError(AnchorError):
+    """An anchor such as `@388` names a line that no definition holds."""
+
+
 class PatchError(SkimError):
     """A patch was refused or failed. The message says if the file was touched."""
 

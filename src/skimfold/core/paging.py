@@ -29,64 +29,75 @@ class Pager:
     """Shows places in order until the budget ends."""
 
     def __init__(self, snapshot: Snapshot, renderer: Renderer, notes: Sequence[Note] = (), numbered: bool = False):
-        self._snapshot, self._text, self._renderer = snapshot, snapshot.text, renderer
-        self._notes, self._numbered = notes, numbered
+        self._snapshot, self._renderer, self._notes, self._numbered = snapshot, renderer, notes, numbered
 
     def page(self, places: Sequence[Place]) -> Rendered:
+        return self.page_across([Span(self._snapshot, place) for place in places], with_paths=False)
+
+    def page_across(self, spans: Sequence[Span], *, with_paths: bool) -> Rendered:
+        """Places in any snapshots. `with_paths` spells the way on as `path#anchor`."""
         max_chars = self._renderer.budget * tokens.MAX_TOKEN_BYTES
-        steps = self._line_steps(places, max_chars)
+        steps = _line_steps(spans, max_chars)
 
         def by_lines(level: int) -> list[Part]:
             number, line = steps[level - 1]
-            place = places[number]
+            snapshot, place = spans[number]
             if line == place.last:
-                return self._parts(places[: number + 1], places[number + 1 :])
-            shown, rest = place._replace(last=line, stop=None), place._replace(first=line + 1, start=0)
-            return self._parts([*places[:number], shown], [rest, *places[number + 1 :]])
+                return self._parts(spans[: number + 1], spans[number + 1 :], with_paths)
+            shown = Span(snapshot, place._replace(last=line, stop=None))
+            rest = Span(snapshot, place._replace(first=line + 1, start=0))
+            return self._parts([*spans[:number], shown], [rest, *spans[number + 1 :]], with_paths)
 
         if steps and (reply := self._renderer.best(len(steps), by_lines, lowest=1)):
             return reply
         # Not even the first line fits, so it comes in pieces.
-        first, last, start, stop = places[0]
-        end = stop if first == last and stop is not None else self._text.width(first)
+        snapshot, (first, last, start, stop) = spans[0]
+        end = stop if first == last and stop is not None else snapshot.text.width(first)
 
         def by_characters(level: int) -> list[Part]:
             cut = start + level + 1
-            return self._parts([Place(first, first, start, cut)], [Place(first, last, cut, stop), *places[1:]])
+            rest = [Span(snapshot, Place(first, last, cut, stop)), *spans[1:]]
+            return self._parts([Span(snapshot, Place(first, first, start, cut))], rest, with_paths)
 
         if end - start < 2:
-            return self._renderer.fit(0, lambda _: self._parts(places[:0], places, header=True))
+            return self._renderer.fit(
+                0, lambda _: [View(snapshot, "nothing fits", []), *self._parts([], spans, with_paths)]
+            )
         return self._renderer.fit(min(end - start - 2, max_chars), by_characters)
 
-    def _line_steps(self, places: Sequence[Place], max_chars: int) -> list[tuple[int, int]]:
-        """Each (place, line) at which a page could end, within the characters that any budget this size holds."""
-        steps: list[tuple[int, int]] = []
-        for number, place in enumerate(places):
-            chars = self._text.read(place, max_chars + 1)
-            complete = len(chars) <= max_chars
-            last = place.last if complete else place.first + chars.count(self._text.newline) - 1
-            steps += [(number, line) for line in range(place.first, last + 1)]
-            max_chars -= len(chars)
-            if not complete:
-                break
-        return steps
-
-    def _parts(self, shown: Sequence[Place], rest: Sequence[Place], header: bool = False) -> list[Part]:
-        parts = [self._part(span) for place in shown for span in split_place(place, self._text)]
-        if header:
-            parts.append(View(self._snapshot, "nothing fits", []))
+    def _parts(self, shown: Sequence[Span], rest: Sequence[Span], with_paths: bool) -> list[Part]:
+        parts = [
+            self._part(snapshot, piece) for snapshot, place in shown for piece in split_place(place, snapshot.text)
+        ]
         parts += self._notes
         if rest:
             listed = rest[: max(1, min(_MAX_LISTED, self._renderer.budget // 100))]
+            anchors = (
+                f"{snapshot.title}#" * with_paths + format_place(place, snapshot.text) for snapshot, place in listed
+            )
             more = f" and the {len(rest) - len(listed)} anchors after" if len(rest) > len(listed) else ""
-            parts.append(Note(f"continue with {' '.join(format_place(place, self._text) for place in listed)}{more}"))
+            parts.append(Note(f"continue with {' '.join(anchors)}{more}"))
         return parts
 
-    def _part(self, place: Place) -> Part:
+    def _part(self, snapshot: Snapshot, place: Place) -> Part:
         if not self._numbered:
-            return Span(self._snapshot, place)
+            return Span(snapshot, place)
         if place.stop is None:
             rows = [Row(line, end=line) for line in range(place.first, place.last + 1)]
         else:
             rows = [Row(place.first, columns=(place.start, place.stop))]
-        return View(self._snapshot, f"lines {line_range(place.first, place.last)}", rows)
+        return View(snapshot, f"lines {line_range(place.first, place.last)}", rows)
+
+
+def _line_steps(spans: Sequence[Span], max_chars: int) -> list[tuple[int, int]]:
+    """Each (span, line) at which a page could end, within the characters that any budget this size holds."""
+    steps: list[tuple[int, int]] = []
+    for number, (snapshot, place) in enumerate(spans):
+        chars = snapshot.text.read(place, max_chars + 1)
+        complete = len(chars) <= max_chars
+        last = place.last if complete else place.first + chars.count(snapshot.text.newline) - 1
+        steps += [(number, line) for line in range(place.first, last + 1)]
+        max_chars -= len(chars)
+        if not complete:
+            break
+    return steps

@@ -1,77 +1,141 @@
 """skim_expand."""
 
+import os
 import re
+from pathlib import Path
 
-from skimfold.core.errors import AnchorError, UsageError
+from skimfold.core.anchors import parse_around, split_ranges
+from skimfold.core.errors import AccessError, AnchorError, NothingAroundError, SourceError, UsageError
 from skimfold.core.paging import Pager
-from skimfold.core.regions import Folding, Note
+from skimfold.core.regions import Folding, Note, Span
 from skimfold.core.render import EXPANSION_BUDGET, MIN_BUDGET, Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import shorten
 from skimfold.operations.call import Call, Reply
-from skimfold.operations.sources import snapshot_of, source_notes
+from skimfold.operations.sources import capture, snapshot_of, source_notes
 from skimfold.readers import dispatch
 from skimfold.readers.data.json.values_view import fold_values
+from skimfold.store.snapshots import HANDLE
 
 MAX_ANCHORS = 200
 _MAX_FAILURE_NOTES = 3
+_NEARBY_LINES = 10
+_RANGE_IN_A_FILE = r"(.+?#L[\d:-]+)(?:,?\s+|$)"
 _LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue with" note of a pointer with `*` has it
-_SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
+_MAX_PATH_CHARS = 4096
 
 
 def expand(
     call: Call, handle: str, anchors: list[str], numbered: bool = False, budget: int = EXPANSION_BUDGET
 ) -> Reply:
-    # A "continue with" note may list several ranges, and come back as one anchor.
-    anchors = [part for anchor in anchors for part in _ranges_in(anchor)]
+    anchors = [part for anchor in anchors for part in _split(anchor)]
     if not 0 < len(anchors) <= MAX_ANCHORS:
         raise UsageError(f"Give from 1 to {MAX_ANCHORS} anchors, such as L120-180 or a symbol's name.")
-    snapshot = snapshot_of(call, handle)
-    notes, renderer = source_notes(call, snapshot, handle), Renderer(budget)
-    if not snapshot.text.line_count and (empty := renderer.whole(snapshot, notes)):
+    found = _Found(call, handle, budget)
+    snapshot = found.snapshot
+    if snapshot and not snapshot.text.line_count and (empty := Renderer(budget).whole(snapshot, found.notes)):
         return Reply(empty)
-    places, starred, failures = _resolve_all(anchors, snapshot, budget)
-    if not places and not starred:
+    failures = []
+    for anchor in anchors:
+        call.check()
+        try:
+            found.add(anchor.strip())
+        except (AnchorError, SourceError, AccessError) as failure:
+            failures.append(failure)
+    if not found.spans and not found.starred:
         raise failures[0]
     # The anchors that were found still come, which saves the caller a call.
+    notes = list(dict.fromkeys(found.notes))
     notes += [Note(shorten(str(failure), budget // _MAX_FAILURE_NOTES)) for failure in failures[:_MAX_FAILURE_NOTES]]
     if len(failures) > _MAX_FAILURE_NOTES:
         notes.append(Note(f"{len(failures) - _MAX_FAILURE_NOTES} more anchors were not found"))
-    pages: list[Rendered] = []
-    for done, values in enumerate(starred):  # each takes its share of the budget, and leaves what it does not need
-        share = Renderer(renderer.budget // (len(starred) - done + bool(places)))
-        pages.append(share.view(snapshot, values, notes))
-        notes, renderer = [], Renderer(renderer.budget - share.cost(pages[-1].parts))
-    pages += [Pager(snapshot, renderer, notes, numbered).page(places)] if places else []
-    page = Rendered("".join(each.text for each in pages), [part for each in pages for part in each.parts])
-    places = page.places if starred else places
-    is_first_read = handle.strip() != snapshot.handle  # a handle's source was counted when the handle was made
+    page = _page(found, notes, numbered, budget)
+    places = page.places if found.starred else [span.place for span in found.spans if span.snapshot is page.snapshot]
+    # A handle's source was counted when the handle was made.
+    is_first_read = page.snapshot and handle.strip() != page.snapshot.handle
     return Reply(page, "whole" if is_first_read else "other", places, asked=" ".join(anchors))
 
 
-def _ranges_in(anchor: str) -> list[str]:
-    return anchor.replace(",", " ").split() if _SEVERAL_RANGES.fullmatch(anchor.strip()) else [anchor]
+def _page(found: "_Found", notes: list[Note], numbered: bool, budget: int) -> Rendered:
+    spans, starred, renderer = list(found.spans), found.starred, Renderer(budget)
+    if budget < (needed := MIN_BUDGET * (len(starred) + bool(spans))):
+        raise UsageError(f"So many pointers with * need a budget of at least {needed}.")
+    pages: list[Rendered] = []
+    for done, (snapshot, values) in enumerate(starred):  # each takes its share, and leaves what it does not need
+        share = Renderer(renderer.budget // (len(starred) - done + bool(spans)))
+        pages.append(share.view(snapshot, values, notes))
+        notes, renderer = [], Renderer(renderer.budget - share.cost(pages[-1].parts))
+    if spans:
+        with_paths = any(span.snapshot is not found.snapshot for span in spans)
+        pages.append(Pager(spans[0].snapshot, renderer, notes, numbered).page_across(spans, with_paths=with_paths))
+    return Rendered("".join(page.text for page in pages), [part for page in pages for part in page.parts])
 
 
-def _resolve_all(
-    anchors: list[str], snapshot: Snapshot, budget: int
-) -> tuple[list[Place], list[Folding], list[AnchorError]]:
-    """The places to show as spans, a list of values for each pointer with `*`, and the anchors that failed."""
-    places: dict[Place, None] = {}
-    starred, failures = [], []
-    for anchor in anchors:
-        later = _LATER_VALUES.fullmatch(anchor := anchor.strip())
+def _split(anchor: str) -> list[str]:
+    """A "continue with" note may list several places, and come back as one anchor."""
+    if "#L" in anchor and len(anchor) < _MAX_PATH_CHARS:
+        places = re.findall(_RANGE_IN_A_FILE, anchor)
+        if places and anchor.rstrip().endswith(places[-1]):
+            return places
+    return split_ranges(anchor)
+
+
+class _Found:
+    """What anchors name in a handle's snapshot, or in the files of a folder."""
+
+    def __init__(self, call: Call, handle: str, budget: int) -> None:
+        self._call, self._access, self._budget = call, call.workspace.access, budget
+        self._folder = call.workspace.cwd
+        self._files: dict[Path, Snapshot] = {}
+        self.snapshot: Snapshot | None = None  # None for a folder
+        self.spans: dict[Span, None] = {}  # in order, without repeats
+        self.starred: list[tuple[Snapshot, Folding]] = []  # a list of values for each pointer with `*`
+        self.notes: list[Note] = []
+        if not HANDLE.fullmatch(handle.strip()) and os.path.isdir(folder := self._access.locate(handle)):
+            self._folder = folder
+        else:
+            self.snapshot = snapshot_of(call, handle)
+            self.notes = source_notes(call, self.snapshot, handle)
+
+    def add(self, anchor: str) -> None:
+        if not self.snapshot:
+            if not self._add_by_path(anchor):
+                raise AnchorError(f"{shorten(anchor)!r} names no file. With a folder as the handle, give path#anchor.")
+            return
+        try:
+            self._add_in(self.snapshot, anchor)
+        except AnchorError:
+            # A page that showed another file's definition goes on with `path#anchor`.
+            if not (self.snapshot.origin.on_disk and "#" in anchor and self._add_by_path(anchor)):
+                raise
+
+    def _add_by_path(self, anchor: str) -> bool:
+        """`path#anchor`, or a path alone. It counts from the folder, or else from where replies count paths."""
+        marks = [mark.start() for mark in re.finditer("#", anchor[:_MAX_PATH_CHARS]) if mark.start()]
+        for end in [*marks, len(anchor)]:
+            for base in (self._folder, self._call.workspace.cwd):
+                if os.path.isfile(path := base / os.path.expanduser(anchor[:end])):
+                    self._add_in(self._file(path), anchor[end + 1 :] or "L1-")
+                    return True
+        return False
+
+    def _add_in(self, snapshot: Snapshot, anchor: str) -> None:
+        later = _LATER_VALUES.fullmatch(anchor)
         anchor, skipped = (later[1], int(later[2])) if later else (anchor, 0)
         try:
             targets = dispatch.resolve(anchor, snapshot)
-        except AnchorError as failure:
-            failures.append(failure)
-            continue
+        except NothingAroundError:
+            line, end = parse_around(anchor, snapshot.text) or 1, snapshot.text.line_count
+            self.notes.append(Note(f"no definition holds line {line} of {snapshot.title}; these are the lines near it"))
+            targets = [(Place(max(1, line - _NEARBY_LINES), min(end, line + _NEARBY_LINES)), None)]
         if values := [symbol for _, symbol in targets if symbol and symbol.kind == "value"]:
-            starred.append(fold_values(snapshot.text, anchor, values, skipped, budget))
+            self.starred.append((snapshot, fold_values(snapshot.text, anchor, values, skipped, self._budget)))
         else:
-            places |= dict.fromkeys(place for place, _ in targets)
-    if budget < (needed := MIN_BUDGET * (len(starred) + bool(places))):
-        raise UsageError(f"So many pointers with * need a budget of at least {needed}.")
-    return list(places), starred, failures
+            self.spans |= dict.fromkeys(Span(snapshot, place) for place, _ in targets)
+
+    def _file(self, path: Path) -> Snapshot:
+        if (path := self._access.locate(self._access.title(str(path)))) not in self._files:
+            snapshot = self._files[path] = capture(self._call, path)
+            self.notes += [Note(f"{snapshot.title}: {note}") for note in snapshot.origin.notes]
+        return self._files[path]

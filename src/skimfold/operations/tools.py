@@ -8,6 +8,7 @@ from typing import Any
 from skimfold.core.errors import AccessError
 from skimfold.core.render import EXPANSION_BUDGET, MAX_BUDGET, MIN_BUDGET, VIEW_BUDGET
 from skimfold.operations.call import Call, Reply
+from skimfold.operations.interrupted import with_interruption_note
 from skimfold.operations.parameters import Param, checked
 from skimfold.operations.workspace import Workspace
 from skimfold.store.settings import switched_on
@@ -56,8 +57,8 @@ class Tool:
             raise AccessError(f"{self.mcp_name} is switched off: {reason}.")
         values = checked(self.params, arguments, self.mcp_name)
         module, _, function = self.function.rpartition(".")
-        reply: Reply = getattr(importlib.import_module(f"{__package__}.{module}"), function)(call, **values)
-        return reply
+        work = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        return with_interruption_note(call, work, values)
 
 
 BUDGET = Param(
@@ -67,9 +68,11 @@ QUERY = Param("query", "string", "what you are looking for; it steers the view")
 _HANDLE = Param("handle", "string", "a handle from an earlier reply, or a path", required=True, positional=True)
 _IGNORE_CASE = Param("ignore_case", "boolean", "ignore letter case")
 _EDIT = (
-    Param("anchor", "string", "the lines or symbol to replace"),
+    Param("anchor", "string", "the lines or symbol to change"),
     Param("new_text", "string", "what takes its place; empty text deletes"),
     Param("old_text", "string", "replace only the one occurrence of this, in the anchor or else the file"),
+    Param("all", "boolean", "replace every occurrence of the old text"),
+    Param("where", "string", "insert whole lines beside the anchor or the old text", choices=("before", "after")),
 )
 
 _DECLARED = (
@@ -119,13 +122,18 @@ _DECLARED = (
     Tool(
         "patch",
         "patch.patch.patch",
-        "edit a file from what was read",
+        "edit files from what was read",
         "Replace an anchor, or the one old_text in it, with new_text; or several edits at once. "
         "Anchors mean the handle's text. Refused if others changed the file.",
         (
-            replace(_HANDLE, help="a handle of the file, from an earlier reply"),
-            *(replace(param, positional=param.name != "old_text") for param in _EDIT),
-            Param("edits", "objects", "a JSON list of objects with anchor, new_text and old_text", fields=_EDIT),
+            replace(_HANDLE, help="a file's or a grep's handle from an earlier reply; with old text, also a path"),
+            *(replace(param, positional=param.name in ("anchor", "new_text")) for param in _EDIT),
+            Param(
+                "edits",
+                "objects",
+                "a JSON list of objects with those arguments, and any handle of their own",
+                fields=(*_EDIT, replace(_HANDLE, required=False)),
+            ),
         ),
         read_only=False,
     ),

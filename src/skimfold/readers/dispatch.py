@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skimfold.core.anchors import parse_place, unknown_name
-from skimfold.core.errors import AnchorError
+from skimfold.core.anchors import parse_around, parse_place, unknown_name
+from skimfold.core.errors import AnchorError, NothingAroundError
 from skimfold.core.outline import Outline, Symbol
 from skimfold.core.regions import Folding, Note, Request
 from skimfold.core.snapshot import Snapshot
@@ -17,6 +17,7 @@ from skimfold.readers.errors import UnreadableError
 Position = tuple[int, int]  # a line, and a column counted from 0
 Target = tuple[Place, Symbol | None]
 
+_MAX_INDENT_CHARS = 1000
 _MAX_KEPT_OUTLINES = 32
 _outlines: OrderedDict[tuple[str, ...], Outline | str | None] = OrderedDict()  # a string is why there is none
 _lock = threading.Lock()
@@ -65,6 +66,8 @@ def resolve(anchor: str, snapshot: Snapshot, *, strict: bool = False) -> list[Ta
     anchor = anchor.strip()
     if not anchor:
         raise AnchorError("An anchor is empty. Give lines (L120-180), a symbol, a heading or a JSON Pointer.")
+    if line := parse_around(anchor, snapshot.text):
+        return [_around(snapshot, line)]
     try:
         if place := parse_place(anchor, snapshot.text, clamp=not strict):
             return [(place, None), *((symbol.place, symbol) for symbol in _namesakes(anchor, snapshot, strict))]
@@ -145,6 +148,14 @@ def _resolve_symbol(snapshot: Snapshot, anchor: str, strict: bool) -> list[Targe
 def _locate_symbols(snapshot: Snapshot, positions: Sequence[Position]) -> list[Symbol | None] | None:
     outline = outline_of(snapshot)
     return [outline.enclosing(*position) for position in positions] if outline else None
+
+
+def _around(snapshot: Snapshot, line: int) -> Target:
+    chars, outline = snapshot.text.line(line, _MAX_INDENT_CHARS), outline_of(snapshot)
+    values = (one for one in (outline.symbols if outline else ()) if one.place.first <= line <= one.place.last)
+    if symbol := locate(snapshot, [(line, len(chars) - len(chars.lstrip()))])[0] or next(values, None):
+        return symbol.place, symbol
+    raise NothingAroundError(f"Line {line} of {snapshot.title} is in no definition, section or record. Give lines.")
 
 
 def _namesakes(anchor: str, snapshot: Snapshot, strict: bool) -> list[Symbol]:

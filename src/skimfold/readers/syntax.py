@@ -1,41 +1,126 @@
-"""Tells whether an edit broke the syntax of a file."""
+"""Tells whether an edit broke the syntax of a file.
+
+A grammar stumbles on some valid code, so "syntax error" is said only on the word of the language's own parser, or of
+a bracket without a partner. Where only the grammar objects, the part "could not be checked".
+"""
 
 import ast
 import contextlib
 import json
+import re
 import sys
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from skimfold.core import jsonc
+from skimfold.core.linediff import Hunk, moved_line
+from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
 from skimfold.core.snapshot import Snapshot
-from skimfold.readers.dispatch import outline_of
+from skimfold.core.text import Place, Text
+from skimfold.readers.dispatch import outline_of, read_outline
+from skimfold.readers.errors import UnreadableError
 
 _MAX_CHECKED_BYTES = 4 << 20
+# Files named .json whose programs accept comments and trailing commas.
+_JSON_WITH_COMMENTS = re.compile(
+    r"(?:[jt]sconfig[\w.-]*|devcontainer|\.eslintrc|\.babelrc|deno|(?:\.vscode|\.zed)[/\\][\w.-]+)\.json$"
+)
+# What each release of Python added. The project may run on a newer one than skimfold does.
+_NEWER_PYTHON = {
+    (3, 12): r"""(?i:\br?fr?["'])|^\s*type\s+\w""",
+    (3, 13): r"\b(?:def|class|type)\s+\w+\[",
+    (3, 14): r"""(?i:\br?tr?["'])|\bexcept\b.*,""",
+    (3, 15): r"^\s*lazy\s+(?:import|from)\b|[\[({]\s*\*.*\bfor\b",
+}
 
-Fault = tuple[int, str]  # line, reason
+
+class Fault(NamedTuple):
+    line: int
+    reason: str
+    is_certain: bool = True
 
 
-def new_syntax_error(before: Snapshot, after: Snapshot, changed_line: int) -> Fault | None:
-    """The first error that `after` has and `before` had not. `changed_line` is where they start to differ."""
-    outline = outline_of(after)
-    language = outline.language if outline else after.file_name.rpartition(".")[2]
+_Parser = Callable[[str], Fault | None]
+
+
+def syntax_warning(before: Snapshot, after: Snapshot, changed: Sequence[Hunk]) -> str | None:
+    """A note on the first error that `after` has and `before` had not."""
+    if not changed or max(before.text.size, after.text.size) > _MAX_CHECKED_BYTES:
+        return None
+    if not (fault := _new_fault(before, after, changed)):
+        return None
+    if fault.is_certain:
+        return f"the patch was written, and left a syntax error at line {fault.line}: {fault.reason}"
+    return f"the syntax at line {fault.line} could not be checked: {fault.reason}"
+
+
+def _new_fault(before: Snapshot, after: Snapshot, changed: Sequence[Hunk]) -> Fault | None:
+    outline, earlier = outline_of(after), outline_of(before)
+    language = (outline.language if outline else after.file_name.rpartition(".")[2]).lower()
+    parsers = _PARSERS.get("jsonc" if _JSON_WITH_COMMENTS.search(after.file_name) else language, [])
     # Grammars forgive much, such as wrong indentation, so a real parser decides if it accepted the file before.
-    if max(before.text.size, after.text.size) <= _MAX_CHECKED_BYTES:
-        for parser in _PARSERS.get(language.lower(), ()):
-            with contextlib.suppress(RecursionError, MemoryError, ValueError):  # past the parser's own limits
-                if not parser(before.text.whole()):
-                    return parser(after.text.whole())
-    earlier = outline_of(before)
+    with contextlib.suppress(RecursionError, MemoryError, ValueError):  # past the parser's own limits
+        for parser in parsers:
+            if not parser(before.text.whole()):
+                return parser(after.text.whole())
+        if language == "python" and earlier and _python(after.text.whole()):
+            return _in_definition(_python_block, before, after, earlier, changed)
     if not outline or not earlier:
         return None
-    shift = after.text.line_count - before.text.line_count
-    known = {*earlier.error_lines, *(line + shift for line in earlier.error_lines if line >= changed_line)}
-    new = [line for line in outline.error_lines if line not in known]
-    if not new or (len(outline.error_lines) <= len(earlier.error_lines) and changed_line not in new):
+    if outline.unpaired_line and not earlier.unpaired_line:
+        return Fault(outline.unpaired_line, "a bracket has no partner")
+    if outline.unpaired_line and (fault := _in_definition(_brackets(after.file_name), before, after, earlier, changed)):
+        return fault
+    return _by_grammar(earlier, outline, changed)
+
+
+def _in_definition(
+    parser: _Parser, before: Snapshot, after: Snapshot, outline: Outline, changed: Sequence[Hunk]
+) -> Fault | None:
+    """An older error hides any later one from a parser, so the definition around the changes is parsed alone."""
+    first, last = changed[0].old_start + 1, changed[-1].old_stop
+    if symbol := _around(outline, first, last):
+        first, last = symbol.place.first, max(last, symbol.place.last)
+    if parser(before.text.read(Place(first, last))):
         return None
-    return next((line for line in new if line >= changed_line), new[-1]), ""
+    fault = parser(after.text.read(Place(first, last + after.text.line_count - before.text.line_count)))
+    return fault and fault._replace(line=first + fault.line - 1)
+
+
+def _around(outline: Outline, first: int, last: int) -> Symbol | None:
+    """The innermost definition that holds the lines, or for an insertion (`last` is less) the line before it."""
+    holders = (one for one in outline.definitions if one.place.first <= min(first, last) and last <= one.place.last)
+    return max(holders, key=lambda one: (one.place.first, -one.place.last), default=None)
+
+
+def _by_grammar(earlier: Outline, outline: Outline, changed: Sequence[Hunk]) -> Fault | None:
+    known = {moved_line(line, changed) for line in earlier.error_lines}
+    new, first = [line for line in outline.error_lines if line not in known], changed[0].start + 1
+    in_changes = [line for line in new if any(hunk.start < line <= hunk.stop + 1 for hunk in changed)]
+    if in_changes or len(outline.error_lines) > len(earlier.error_lines):
+        line = next((line for line in [*in_changes, *new] if line >= first), max(new, default=first))
+        return Fault(
+            line, "the parser stops following there, which is often a mistake; build or lint to be sure", False
+        )
+    # One error in a function hides the next, and without closing brackets nothing else would notice a lost `end`.
+    symbol = _around(earlier, changed[0].old_start + 1, changed[0].old_stop)
+    if outline.error_lines and outline.language in ("ruby", "lua", "elixir", "shell") and symbol:
+        inside = range(symbol.place.first, symbol.place.last + 1)
+        if symbol.kind in FUNCTION_KINDS and any(line in inside for line in earlier.error_lines):
+            return Fault(first, f"the parser could not follow {symbol.name} before the patch either", False)
+    return None
+
+
+def _brackets(file_name: str) -> _Parser:
+    def parse(source: str) -> Fault | None:
+        with contextlib.suppress(UnreadableError):
+            if (outline := read_outline(Text.of(source), file_name)) and outline.unpaired_line:
+                return Fault(outline.unpaired_line, "a bracket has no partner")
+        return None
+
+    return parse
 
 
 def _python(source: str) -> Fault | None:
@@ -43,25 +128,38 @@ def _python(source: str) -> Fault | None:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source)
     except SyntaxError as error:
-        return error.lineno or 1, f"{error.msg}, says Python {sys.version_info.major}.{sys.version_info.minor}"
+        version, line = f"Python {sys.version_info.major}.{sys.version_info.minor}", error.text or ""
+        newer = (marks for release, marks in _NEWER_PYTHON.items() if release > sys.version_info[:2])
+        is_plain = isinstance(error, IndentationError) or "never closed" in error.msg
+        if not is_plain and any(re.search(marks, line) for marks in newer):
+            return Fault(error.lineno or 1, f"{version} rejects it ({error.msg}), but a newer one may not", False)
+        return Fault(error.lineno or 1, f"{error.msg}, says {version}")
     return None
 
 
-def _json(source: str) -> Fault | None:
+def _python_block(source: str) -> Fault | None:
+    if not source[:1].isspace():
+        return _python(source)
+    fault = _python(f"if True:\n{source}")
+    # The lines may rightly end in text that belongs to an outer block.
+    return None if not fault or "unindent" in fault.reason else fault._replace(line=fault.line - 1)
+
+
+def json_fault(source: str) -> Fault | None:
     try:
         json.loads(source)
     except json.JSONDecodeError as error:
-        return error.lineno, error.msg
+        return Fault(error.lineno, error.msg)
     return None
 
 
 def _json_with_comments(source: str) -> Fault | None:
-    return _json(jsonc.blank_extras(source))
+    return json_fault(jsonc.blank_extras(source))
 
 
 def _json_lines(source: str) -> Fault | None:
-    faults = ((number, _json(line)) for number, line in enumerate(source.split("\n"), 1) if line.strip())
-    return next(((number, fault[1]) for number, fault in faults if fault), None)
+    faults = ((number, json_fault(line)) for number, line in enumerate(source.split("\n"), 1) if line.strip())
+    return next((Fault(number, fault.reason) for number, fault in faults if fault), None)
 
 
 def _toml(source: str) -> Fault | None:
@@ -70,16 +168,27 @@ def _toml(source: str) -> Fault | None:
     except tomllib.TOMLDecodeError as error:
         reason, _, position = str(error).partition(" (at ")
         line = position.removeprefix("line ").partition(",")[0]
-        return int(line) if line.isdigit() else source.count("\n") + 1, reason
+        return Fault(int(line) if line.isdigit() else source.count("\n") + 1, reason)
     return None
 
 
-_PARSERS: dict[str, list[Callable[[str], Fault | None]]] = {
+def _xml(source: str) -> Fault | None:
+    from xml.parsers import expat
+
+    try:
+        expat.ParserCreate().Parse(source, True)
+    except expat.ExpatError as error:
+        return Fault(error.lineno, expat.ErrorString(error.code))
+    return None
+
+
+_PARSERS: dict[str, list[_Parser]] = {
     "python": [_python],
     "toml": [_toml],
-    "ipynb": [_json],
+    "xml": [_xml],
+    "ipynb": [json_fault],
     "jsonl": [_json_lines],
     "ndjson": [_json_lines],
     "jsonc": [_json_with_comments],
-    "json": [_json, _json_with_comments],  # settings files may have comments
+    "json": [json_fault, _json_with_comments],  # other settings files may have comments too
 }

@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +14,8 @@ from skimfold.core.errors import StoreError
 from skimfold.store.home import Home
 
 _LOCK_WAIT_SECONDS = 30
+# Paths share them, so the folder never needs cleaning. A patch may take all, and macOS allows 256 open files.
+_LOCKS = 128
 _BUSY_RETRIES = 20
 
 
@@ -43,8 +45,16 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
 
     `last_check` runs just before the swap and may raise to call it off. On any error the file is as it was.
     """
+    with staged(path, data) as swap:
+        last_check()
+        rename_over(*swap)
+
+
+@contextlib.contextmanager
+def staged(path: Path, data: bytes, tag: str = "") -> Iterator[tuple[Path, Path]]:
+    """Writes a file's next content beside it, and gives the two paths for `rename_over`. An unused copy is removed."""
     target = Path(os.path.realpath(path))
-    file, name = new_private_file(target.parent, ".skimfold-", ".tmp")
+    file, name = new_private_file(target.parent, f".skimfold-{tag}", ".tmp")
     try:
         with file:
             file.write(data)
@@ -52,12 +62,18 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
             os.fsync(file.fileno())
         if target.exists():
             _copy_attributes(target, name)
-        last_check()
-        rename_over(name, target)
-    except BaseException:
+        yield name, target
+    finally:
         with contextlib.suppress(OSError):
             os.unlink(name)
-        raise
+
+
+def remove_staged(paths: Iterable[Path], tag: str) -> None:
+    """Removes the copies that a killed process had staged under a tag."""
+    for folder in {Path(os.path.realpath(path)).parent for path in paths}:
+        with contextlib.suppress(OSError):
+            for copy in folder.glob(f".skimfold-{tag}*.tmp"):
+                copy.unlink()
 
 
 def rename_over(source: str | Path, target: Path) -> None:
@@ -83,23 +99,23 @@ def _copy_attributes(source: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
-def locked(home: Home, path: Path) -> Iterator[None]:
-    """Keeps other skimfold processes and threads from changing a file. The lock dies with its process."""
+def locked(home: Home, *paths: Path, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+    """Keeps other skimfold processes and threads from changing files. The locks die with their process."""
     import filelock
 
-    # Paths share 256 locks, so that the folder never needs cleaning.
-    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(path)))).hexdigest()[:2]
-    try:
-        lock = filelock.FileLock(private_folder(home.locks) / f"{name}.lock", mode=0o600)
-        lock.acquire(timeout=_LOCK_WAIT_SECONDS, poll_interval=0.01)
-    except filelock.Timeout:
-        raise StoreError(f"Another skimfold process is still writing {path.name}. Try again.") from None
-    except OSError as error:
-        raise store_failure(home.locks, error) from error
-    try:
+    hashed = {hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(path)))).digest(): path for path in paths}
+    with contextlib.ExitStack() as stack:
+        # In a fixed order, so that two callers never each wait for the other.
+        for number, path in sorted({digest[0] % _LOCKS: path for digest, path in hashed.items()}.items()):
+            try:
+                lock = filelock.FileLock(private_folder(home.locks) / f"{number:02x}.lock", mode=0o600)
+                lock.acquire(timeout=wait_seconds, poll_interval=0.01)
+            except filelock.Timeout:
+                raise StoreError(f"Another skimfold process is still writing {path.name}. Try again.") from None
+            except OSError as error:
+                raise store_failure(home.locks, error) from error
+            stack.callback(lock.release)
         yield
-    finally:
-        lock.release()
 
 
 def store_failure(path: Path, error: Exception) -> StoreError:

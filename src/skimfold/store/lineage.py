@@ -3,7 +3,10 @@
 import json
 import os
 import time
+from bisect import bisect_right
 from collections import deque
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from skimfold.store.database import Database
@@ -44,14 +47,18 @@ class Lineage:
         return [[Splice(*splice) for splice in json.loads(splices)] for splices in routes[after]]
 
 
-def carry(start: int, stop: int, patches: list[list[Splice]]) -> tuple[int, int] | None:
-    """Where a byte range stands after the patches, or None if one of them touched it."""
+def carry(ranges: Sequence[tuple[int, int]], patches: list[list[Splice]]) -> list[tuple[int, int] | None]:
+    """Where each byte range stands after the patches, or None if one of them changed something inside it."""
+    carried: list[tuple[int, int] | None] = [*ranges]
     for splices in patches:
-        if start == stop or any(splice.start < stop and start < splice.stop for splice in splices):
-            return None
-        shift = sum(splice.length - (splice.stop - splice.start) for splice in splices if splice.stop <= start)
-        start, stop = start + shift, stop + shift
-    return start, stop
+        stops = [splice.stop for splice in splices]
+        shifts = [0, *accumulate(splice.length - (splice.stop - splice.start) for splice in splices)]
+        for number, bounds in enumerate(carried):
+            if bounds:
+                passed = bisect_right(stops, bounds[0])
+                is_touched = passed < len(splices) and splices[passed].start < bounds[1]
+                carried[number] = None if is_touched else (bounds[0] + shifts[passed], bounds[1] + shifts[passed])
+    return carried
 
 
 def _key(path: str) -> bytes:

@@ -1,1 +1,1 @@
-"""skim_patch."""
+"""skim_patch: edits are planned on the text that was read, written together, and reported."""

@@ -1,99 +1,71 @@
-"""What a patch reports: the new handle, the lines that changed, and anything that may not have been meant."""
+"""What a patch reports: the new handles, the lines that changed, and anything that may not have been meant."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import islice
 
-from skimfold.core.anchors import line_range
-from skimfold.core.edits import Change, Editor
-from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, clipped_row
+from skimfold.core.regions import Item, Note, Part, View
 from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
-from skimfold.core.snapshot import Snapshot
-from skimfold.core.text import Text
-from skimfold.core.wording import plural, shorten
-from skimfold.readers import dispatch
-from skimfold.readers.syntax import new_syntax_error
-from skimfold.store.lineage import Splice
+from skimfold.core.wording import listed, plural
+from skimfold.operations.call import Call
+from skimfold.operations.patch.changes import changed_rows, differences, more_changes
+from skimfold.operations.patch.left import LeftUses, Rename
+from skimfold.operations.patch.warnings import warnings_for
+from skimfold.operations.patch.writing import Patched
 
-_MAX_WARNINGS = 8
-
-
-class _Difference(NamedTuple):
-    """New lines `first` to `last`, which is none for a deletion, stand where `removed` old ones stood."""
-
-    first: int
-    last: int
-    column: int
-    removed: int
+_MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
+_MAX_NAMED_FILES = 10
 
 
-def removed_parts(read: Snapshot, editor: Editor, changes: list[Change]) -> list[str]:
-    """A symbol's span takes in its decorators and doc comment, which a caller who saw only a signature may forget."""
-    outline = dispatch.outline_of(read)
-    warnings = []
-    for change in changes if outline else ():
-        first, last = editor.line_at(change.start), editor.line_at(change.stop)
-        old, new = (" ".join(text.split()) for text in (editor.chars[change.start : change.stop], change.new))
-        for symbol in outline.symbols if outline else ():
-            parts = [("decorator", place) for place in symbol.decorators]
-            doc = None if symbol.kind == "section" else symbol.doc  # a section's is just its first paragraph
-            for what, place in [*parts, ("doc comment", doc)]:
-                if place and first <= place.first and place.last <= last:
-                    words = " ".join(read.text.read(place).split())
-                    if words in old and words not in new:
-                        warnings.append(f"removed or changed the {what} of {symbol.qualified}: {shorten(words)}")
-    if len(warnings) > _MAX_WARNINGS:
-        warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS} more decorators or doc comments"]
-    return warnings
+class _File:
+    def __init__(self, patched: Patched, max_rows: int) -> None:
+        before, self.after = patched.before, patched.after
+        self._changed = differences(before, self.after)
+        self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
+        self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
+        self.warnings = warnings_for(patched, self._changed)
+        shift = self.after.text.line_count - before.text.line_count
+        self._summary = f"patched, {plural(self.after.text.line_count, 'line')}{f' ({shift:+})' if shift else ''}"
+        if not patched.differs:
+            self._summary = "unchanged, as the new text equals the old"
+        elif not max_rows:
+            self._summary = f"renamed on {plural(self.line_count, 'line')}"
+
+    def view(self, count: int) -> Part:
+        items: list[Item] = [Note(note) for note in [*self.warnings, *self.after.origin.notes]]
+        if self.rows:
+            items += [*(item for _, item in self.rows[:count]), *more_changes(self._changed, self.rows[:count])]
+        return View(self.after, self._summary, items)
 
 
-def describe(before: Snapshot, after: Snapshot, splices: list[Splice], warnings: list[str]) -> Rendered:
-    text, differences = after.text, _differences(before.text, after.text, splices)
-    notes = [Note(note) for note in [*after.origin.notes, *warnings]]
-    if differences and (fault := new_syntax_error(before, after, differences[0].first)):
-        line, reason = fault
-        notes.insert(0, Note(f"the patch was written, and left a syntax error at line {line}{reason and ': '}{reason}"))
-    steps: list[Item] = []
-    for first, last, column, removed in differences:
-        if last < first:
-            steps.append(Note(f"{plural(removed, 'line')} deleted after line {first - 1}"))
-        for line in range(first, min(last, first + VIEW_BUDGET, text.line_count) + 1):
-            steps.append(clipped_row(text, line, MAX_ROW_CHARS, column if line == first else 0))
-    steps = list(dict.fromkeys(steps))
+def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequence[Rename], brief: bool) -> Rendered:
+    """`brief` leaves out the changed lines, which for a rename say nothing new.
 
-    def items(level: int) -> list[Item]:
-        rest = [step.line for step in steps[level:] if isinstance(step, Row)]
-        more = [Note(f"more changes in L{line_range(rest[0], max(rest[0], differences[-1].last))}")] if rest else []
-        return [*steps[:level], *more]
+    The budget goes to the first header and the warnings, then the uses that a rename left, the other headers, the rows.
+    """
+    max_rows = 0 if brief else max(1, _MAX_ROWS // len(patched))
+    first, *others = (_File(file, max_rows) for file in patched)
+    others.sort(key=lambda file: not file.warnings)
+    warned = sum(bool(file.warnings) for file in others)
+    left = LeftUses(call, renames, patched)
+    if others:
+        lines = first.line_count + sum(file.line_count for file in others)
+        notes = [f"in all, {plural(lines, 'line')} changed in {len(patched)} files", *notes]
+    closing = [Note(note) for note in [*notes, *(note for rename in renames for note in rename.notes)]]
 
-    shift = text.line_count - before.text.line_count
-    summary = f"patched, {plural(text.line_count, 'line')}{f' ({shift:+})' if shift else ''}"
-    if not splices:
-        summary = "unchanged, as the new text equals the old"
-    return Renderer(VIEW_BUDGET).view(after, Folding(summary, len(steps), items), notes)
+    def parts(level: int) -> list[Part]:
+        use_files = max(0, min(level - warned, left.count))
+        headers = min(level - use_files, len(others))
+        rows = level - use_files - headers
+        views = [file.view(rows) for file in [first, *others[:headers]]]
+        return [*views, *_unlisted(others[headers:]), *closing, *left.parts(use_files)]
 
-
-def _differences(before: Text, after: Text, splices: list[Splice]) -> list[_Difference]:
-    """Each splice without the lines at its start and end that stayed the same."""
-    decode, newline = before.decoding.decode, after.newline
-    differences, line, column, done, shift = [], 1, 0, len(before.decoding.mark), 0
-    for start, stop, length in splices:
-        passed = decode(after.read_bytes(done, start + shift))
-        line += passed.count(newline)
-        column = len(passed) - passed.rfind(newline) - 1 + (0 if newline in passed else column)
-        done = start + shift
-        old, new = decode(before.read_bytes(start, stop)), decode(after.read_bytes(done, done + length))
-        shift += length - (stop - start)
-        old_lines, new_lines = old.split(newline), new.split(newline)
-        same_start = min(_common_length(old_lines, new_lines), len(old_lines) - 1, len(new_lines) - 1)
-        old_lines, new_lines = old_lines[same_start:], new_lines[same_start:]
-        same_end = _common_length(old_lines[::-1], new_lines[::-1])
-        if column and not same_start:  # the first line has other text on it, so it remains, changed
-            same_end = min(same_end, len(new_lines) - 1)
-        first = line + same_start
-        last = first + len(new_lines) - same_end - 1
-        differences.append(_Difference(first, last, 0 if same_start else column, len(old_lines) - same_end))
-    return differences
+    levels = len(others) + left.count + max(len(file.rows) for file in [first, *others])
+    return Renderer(VIEW_BUDGET).fit(levels, parts)
 
 
-def _common_length(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((number for number, (one, other) in pairs if one != other), min(len(old), len(new)))
+def _unlisted(files: list[_File]) -> list[Part]:
+    if not files:
+        return []
+    warned = sum(bool(file.warnings) for file in files)
+    titles = listed([file.after.title for file in files], _MAX_NAMED_FILES)
+    return [Note(f"also patched: {titles}" + (f"; the first {warned} may be broken, so check them" if warned else ""))]
