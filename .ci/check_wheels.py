@@ -1,8 +1,10 @@
 """Resolves the locked dependencies for each supported platform, to wheels alone: users have no compiler."""
 
+import itertools
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -26,6 +28,9 @@ def failure(platform: str, python: str) -> str:
     return f"{platform}, Python {python}: {done.stderr}" if done.returncode else ""
 
 
-if failures := [found for platform in PLATFORMS for python in PYTHONS if (found := failure(platform, python))]:
+pairs = itertools.product(PLATFORMS, PYTHONS)
+with ThreadPoolExecutor(len(PLATFORMS)) as pool:  # the time goes into waiting for the index
+    failures = [found for found in pool.map(lambda pair: failure(*pair), pairs) if found]
+if failures:
     sys.exit("\n".join(failures))
 print(f"Every dependency has a wheel on {len(PLATFORMS)} platforms, for Python {', '.join(PYTHONS)}.")
