@@ -18,7 +18,7 @@ from skimfold.store.home import Home
 def is_denied(client, path, folder=None):
     folder = folder or Path.cwd()
     try:
-        Access(folder, None, settings_of(client, folder).denied_paths, Home.find().path).locate(str(path))
+        Access(folder, None, settings_of(client, folder), Home.find().path).locate(str(path))
     except AccessError:
         return True
     return False

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 
 import pytest
 from support.client_files import NOTES, behind_gateway, cli, configure, do, parsed, place, servers_in, settings_of
@@ -277,3 +278,93 @@ def test_vs_code_starts_the_gateway_in_the_workspace_while_a_server_needs_it():
     assert servers_in("vscode")["skimfold"]["cwd"] == "${workspaceFolder}"
     do("unwrap")
     assert "cwd" not in servers_in("vscode")["skimfold"]
+
+
+def wrapped_project(folder, command="db-server"):
+    path = place(folder / ".cursor/mcp.json", {"mcpServers": {"db": NOTES | server(command)}})
+    original = path.read_bytes()
+    do("wrap", "--path", path)
+    return original
+
+
+@pytest.mark.parametrize("options", [[], ["--path", "store/.cursor/mcp.json"]])
+def test_a_renamed_project_is_unwrapped_where_it_is_now(options, work, state):
+    original, other = wrapped_project(work / "shop"), wrapped_project(work / "blog", "other-server")
+    (work / "shop").rename(work / "store")
+    (work / "blog").rename(work / "diary")
+    assert "Unwrap it first" in cli("wrap", "--path", "store/.cursor/mcp.json", "--yes").err
+    do("unwrap", *options)
+    assert (work / "store/.cursor/mcp.json").read_bytes() == original
+    do("unwrap")
+    assert (work / "diary/.cursor/mcp.json").read_bytes() == other
+    assert sorted(os.listdir(work)) == ["diary", "store"] and not list(state.glob("[jp]*/*.json"))
+
+
+def test_a_project_that_moved_to_another_disk_is_unwrapped_by_name_unless_it_could_be_either_of_two(work):
+    original = wrapped_project(work / "shop")
+    wrapped_project(work / "blog", "other-server")
+    for name in ("shop", "blog"):
+        shutil.copytree(work / name, work / "disk" / name)
+    for name in ("shop", "blog"):
+        (work / name).rename(work / f"{name}-old")
+    assert "may have been wrapped in" in cli("unwrap", "--path", "disk/shop/.cursor/mcp.json", "--yes").err
+    do("unwrap", "--path", "blog-old/.cursor/mcp.json")
+    do("unwrap", "--path", "disk/shop/.cursor/mcp.json")
+    assert (work / "disk/shop/.cursor/mcp.json").read_bytes() == original
+
+
+def test_a_deleted_project_is_not_made_again_and_its_servers_go_only_when_it_is_named(work, state):
+    wrapped_project(work / "shop")
+    shutil.rmtree(work / "shop")
+    done = cli("unwrap", "--yes")
+    assert done.code == 1 and "is gone" in done.err and b"dummy-key" in (state / "profiles/cursor.json").read_bytes()
+    assert "dropped" in do("unwrap", "--path", work / "shop/.cursor/mcp.json")
+    assert not os.listdir(work) and not list(state.glob("[jp]*/*.json"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "stay"),
+    [
+        ({"deniedMcpServers": [{"serverName": "db"}]}, ["db"]),
+        ({"deniedMcpServers": [{"serverCommand": ["db-server", "-v"]}, {"serverCommand": ["notes-server"]}]}, ["db"]),
+        ({"deniedMcpServers": [{"serverUrl": "http://LOCALHOST:*/mcp"}]}, ["web"]),
+        ({"allowedMcpServers": [{"serverName": "skimfold"}, {"serverName": "notes"}]}, ["db", "web"]),
+        ({"allowedMcpServers": [{"serverName": "notes"}]}, ["db", "notes", "web"]),
+        (
+            {"allowedMcpServers": [{"serverName": "skimfold"}, {"serverCommand": ["db-server", "-v"]}]},
+            ["db", "notes", "web"],
+        ),
+        ({"allowedMcpServers": []}, ["db", "notes", "web"]),
+    ],
+)
+def test_no_server_that_claude_code_bans_is_revived_and_none_moves_behind_a_banned_gateway(settings, stay, home):
+    servers = {"db": {"command": "db-server", "args": ["-v"]}, "notes": NOTES}
+    configure("claude-code", {"mcpServers": servers | {"web": {"type": "http", "url": "http://localhost:1/mcp/?a=1"}}})
+    place(home / ".claude/remote-settings.json", settings)
+    do("wrap")
+    assert [name for name in servers_in("claude-code") if name != "skimfold"] == stay
+
+
+@pytest.mark.parametrize("is_here", [True, False])
+def test_a_codex_server_that_a_project_changes_in_part_stays(is_here, work, home):
+    project = work if is_here else home / "other"
+    trust = f"[projects.{json.dumps(str(project))}]\ntrust_level = 'trusted'\n"
+    configure("codex", f'{trust}[mcp_servers.gh]\ncommand = "gh"\n[mcp_servers.db]\ncommand = "db"\n')
+    path = place(project / ".codex/config.toml", '[mcp_servers.gh]\ncommand = "other"\n')
+    assert "changes a part of its entry" in do("wrap") and list(servers_in("codex")) == ["gh", "skimfold"]
+    assert "changes a part of its entry" in do("wrap", "--path", path)
+
+
+def test_a_server_that_opencodes_second_file_switches_off_stays(home):
+    place(home / ".config/opencode/opencode.json", {"mcp": {"it": {"type": "local", "command": ["x"]}}})
+    place(home / ".config/opencode/opencode.jsonc", {"mcp": {"it": {"enabled": False}}})
+    do("wrap")
+    assert list(servers_in("opencode")) == ["it"]
+
+
+def test_vs_codes_tilde_and_path_keep_their_meaning(home, monkeypatch):
+    monkeypatch.setenv("PATH", "editor")
+    only("vscode", {"command": "~/x", "args": ["~/a", "b~/"], "cwd": "~", "env": {"PATH": "mine", "A": "~/c"}})
+    launch = behind_gateway("vscode")["it"]
+    assert (launch.command, launch.args, launch.cwd) == (f"{home}/x", (f"{home}/a", "b~/"), str(home))
+    assert launch.env == {"PATH": f"editor{os.pathsep}mine", "A": "~/c"}

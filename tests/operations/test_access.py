@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.client_files import cli, place
 from support.programs import posix_only
 
 from skimfold import Session, SkimError
@@ -38,6 +39,11 @@ def test_the_root_confines_paths_and_handles_made_elsewhere(session, write, home
         (".env", "service/.env"),
         ("*.pem", "keys/host.pem"),
         ("*.{pem,key}", "keys/host.key"),
+        ("${workspaceFolder}/a/*.txt", "a/b.txt"),
+        ("../home/{a,b}/", "../home/b/c.txt"),
+        ("${userHome}/a.txt", "../home/a.txt"),
+        ("$HOME/a.txt", "../home/a.txt"),
+        ("/a/*.txt", "a/b.txt"),
         ("secrets/", "secrets/deep/a.txt"),
         ("./secrets/**", "secrets/a.txt"),
         ("**/secrets/*", "a/secrets/b.txt"),
@@ -80,3 +86,63 @@ def test_a_misspelt_rule_is_an_error_that_names_its_line(state):
     (state / "config.json").write_text('\ufeff{\n// rules\n"paths": {\n"denny": [".env"]}}', encoding="utf-8")
     with pytest.raises(SkimError, match=r"line 4: paths\.denny"):
         Session()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"path": {"deny": [".env"]}}', "The nearest is paths.deny"),
+        ('{"Paths.deny": [".env"]}', "The nearest is paths.deny"),
+        ('{"paths": {"deny": [".env"]}, "paths": {}}', "given twice"),
+        ('{"paths": {"deny": [".env"], "deny": []}}', "given twice"),
+        ('{"run": {"enabled": false}, "run.enabled": true}', "given twice"),
+        ('{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "given twice"),
+        ('{"permissions": {"deny": ["Read(.env)"]}}', "guards nothing"),
+        ('{"deny": [".env"]}', "guards nothing"),
+        ('{"projects": {"/a": {"paths": {"deny": [".env"]}}}}', "has no effect"),
+        ('{"paths.rules": [{"source": "a", "patterns": "b"}]}', "must be a list of rule sets"),
+        ('{"paths.rules": [{"source": "a", "patterns": ["("], "syntax": "regex"}]}', "Bad regular expression"),
+        ('{"tools.deny": ["db__{drop,delete}"]}', "braces"),
+        *(
+            (json.dumps({"paths": {"deny": [glob]}}), said)
+            for glob, said in {
+                "${env:KEYS}/a": "holds ${env:KEYS}",
+                "$KEYS/a": "not filled in",
+                "*.{pem,key": "brace",
+                "*.{pem, key}": "space",
+                "{a,b}" * 9: "alternatives",
+                "*.pem,*.key": "several globs",
+                "Read(.env)": "a client's rule",
+                r".*\.env$": "regular expression",
+                "!a": "no rule before it",
+                "*/../a": "after a wildcard",
+                "": "empty",
+            }.items()
+        ),
+    ],
+)
+def test_a_rule_that_guards_nothing_is_objected_to(state, text, said):
+    place(state / "config.json", text)
+    done = cli("config", "validate")
+    assert done.code == 1 and said in done.err and not done.out
+
+
+def test_ordinary_rules_and_remarks_are_valid(state):
+    globs = [
+        ".env*",
+        "!.env.example",
+        "*.{pem,key}",
+        "~/.ssh/**",
+        "../keys/",
+        "${workspaceFolder}/a",
+        "app/(shop)/[ab].ts",
+    ]
+    place(state / "config.json", {"$schema": "a", "comment": "deny keys", "paths": {"deny": globs}})
+    assert cli("config", "validate").code == 0
+
+
+@posix_only
+def test_a_folders_name_is_never_read_as_a_glob(configure, write, monkeypatch):
+    monkeypatch.chdir(write("a [1] {b,c} *\\/keys/a.txt", "secret").parents[1])
+    with pytest.raises(SkimError, match=r"paths\.deny"):
+        configure({"paths.deny": ["keys/*"]}).open("keys/a.txt")

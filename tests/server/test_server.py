@@ -7,7 +7,7 @@ import subprocess
 
 import anyio
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, types
 from support.programs import SKIMFOLD, eventually, is_running, posix_only
 from support.samples import CART, body
 
@@ -16,10 +16,12 @@ from skimfold.core import tokens
 pytestmark = pytest.mark.anyio
 
 
-def connect(*options, mode="auto", **env):
+def connect(*options, mode="auto", roots=None, **env):
     command, *arguments = SKIMFOLD
     return Client(
-        StdioServerParameters(command=command, args=[*arguments, "serve", *options], env=os.environ | env), mode=mode
+        StdioServerParameters(command=command, args=[*arguments, "serve", *options], env=os.environ | env),
+        mode=mode,
+        list_roots_callback=roots,
     )
 
 
@@ -87,6 +89,34 @@ async def test_a_server_started_at_home_works_in_the_project_that_cursor_names(w
     monkeypatch.chdir(home)
     async with connect(WORKSPACE_FOLDER_PATHS=f"{work},{home}") as client:
         assert CART in await text(client, "skim_open", path="cart.py")
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_server_started_at_home_works_in_the_first_root_under_its_rules(
+    write, work, home, state, mode, monkeypatch
+):
+    async def roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=folder.as_uri()) for folder in (work / "a b", work)])
+
+    write("a b/cart.py", CART)
+    write("a b/.cursorignore", "secret.py")
+    write("a b/secret.py", CART)
+    write("../home/diary.py", CART)
+    write("../state/profiles/cursor.json", "{}")
+    monkeypatch.chdir(home)
+    async with connect("--profile=cursor", mode=mode, roots=roots) as client:
+        found = await text(client, "skim_grep", pattern="class Cart")
+        assert "\ncart.py:" in found and "diary" not in found and "secret" not in found
+
+
+async def test_a_server_that_knows_no_project_asks_for_a_path(write, work, home, monkeypatch):
+    write("cart.py", CART)
+    monkeypatch.chdir(home)
+    async with connect() as client:
+        for tool, arguments in (("skim_grep", {"pattern": "Cart"}), ("skim_repo", {})):
+            refusal = await client.call_tool(tool, arguments)
+            assert refusal.is_error and "absolute path" in refusal.content[0].text
+        assert "class Cart" in await text(client, "skim_grep", pattern="Cart", path=str(work))
 
 
 async def test_switches_and_a_root_remove_tools(work):

@@ -62,13 +62,15 @@ def _show(options: argparse.Namespace) -> int:
 
 
 def _validate(options: argparse.Namespace) -> int:
+    from skimfold.clients.doctor.settings import objections
     from skimfold.gateway.config.entries import configured_servers
 
     home, settings = Home.find(), settings_from(options)
     servers = configured_servers(home, settings, Path.cwd())
-    for problem in servers.problems.values():
+    problems = [*objections(home, settings, Path.cwd()), *servers.problems.values()]
+    for problem in problems:
         warn(problem)
-    if servers.problems:
+    if problems:
         return 1
     files = ", ".join(str(file.path) for file in settings.files)
     print(f"Valid: {files} ({plural(len(servers.entries), 'server')})." if files else f"There is no {home.config} yet.")

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import warn
-from skimfold.cli.settings_options import add_settings_options, settings_from
-from skimfold.operations.workspace import Workspace
+from skimfold.cli.settings_options import add_settings_options, guarded_settings
+from skimfold.operations.workspace import Workspace, may_be_project, working_folder
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
 
 _SIGNAL_BASE = 128
+_PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")  # the second is Cursor's, and may list several
 
 
 def register(commands: Commands) -> None:
@@ -28,10 +29,13 @@ def register(commands: Commands) -> None:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    if not (options.root or options.config):  # those may be relative to where we were started
-        _enter_open_project()
+    options.root, options.config = (path and path.absolute() for path in (options.root, options.config))
+    is_project = _enter_project(options.root)
     with contextlib.ExitStack() as stack:
-        workspace = Workspace(root=options.root, settings=settings_from(options))
+        settings = guarded_settings(options, Path.cwd(), is_project)
+        workspace = Workspace(root=options.root, settings=settings)
+        workspace.enter(workspace.cwd, settings, is_project=is_project)
+        workspace.settings_in = lambda project: guarded_settings(options, project, True)
         stack.callback(workspace.close)
         if directory := _directory(workspace, options.only):
             stack.callback(directory.close)
@@ -55,12 +59,14 @@ def _serve(options: argparse.Namespace) -> int:
     return 0
 
 
-def _enter_open_project() -> None:
-    """Cursor may start its servers in the home folder, and names the open project only in this variable."""
-    cwd = Path.cwd()
-    project = os.environ.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0]
-    if os.path.isdir(project) and cwd in (Path.home().resolve(), cwd.parent):
-        os.chdir(project)
+def _enter_project(root: Path | None) -> bool:
+    """Some clients start a server in the home folder or at the top of the disk. False if no project is named."""
+    named = [root, *(os.environ.get(name, "").partition(",")[0] for name in _PROJECT_VARIABLES)]
+    for folder in (working_folder(), *filter(None, named)):
+        if os.path.isdir(folder) and (folder is root or may_be_project(Path(folder))):
+            os.chdir(folder)
+            return True
+    return False
 
 
 def _directory(workspace: Workspace, only: str | None) -> "Directory | None":

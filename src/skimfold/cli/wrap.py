@@ -32,10 +32,13 @@ def register(commands: Commands) -> None:
     parser.set_defaults(handler=_unwrap)
 
 
-def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]") -> int:
+def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]", *, is_named: bool = False) -> int:
+    from skimfold.clients.setup.targets import found_again
     from skimfold.clients.setup.wrap import plan_unwrap
 
-    changes = Changes["ServerFile"](home, options, lambda file: plan_unwrap(home, file, Path.cwd()))
+    cwd = Path.cwd()
+    files = [found_again(home, file, cwd) for file in files]
+    changes = Changes["ServerFile"](home, options, lambda file: plan_unwrap(home, file, cwd, is_named=is_named))
     changes.make(changes.choose(files, "Unwrap:"), "Unwrapped")
     return changes.exit_code
 
@@ -112,4 +115,4 @@ def _unwrap(options: argparse.Namespace) -> int:
         files = [file for setup in setups for file in setup.wrapped_files(home)]
     if not files:
         print(f"Nothing to unwrap: {home.path} has no record of a wrap.")
-    return unwrap_files(home, options, files)
+    return unwrap_files(home, options, files, is_named=bool(options.path))

@@ -20,7 +20,7 @@ class Scope:
     def __init__(self, workspace: Workspace, folder: Path) -> None:
         self.folder, self.real_folder = folder, Path(os.path.realpath(folder))
         self._access = workspace.access
-        self._has_denials = bool(workspace.settings.denied_paths)
+        self._has_denials = workspace.access.has_denials
         title = self._access.title(str(folder))
         self._prefix = "" if title == "." else title.removesuffix("/") + "/"
         self._holds_cwd = bool(self._prefix) and workspace.cwd.is_relative_to(folder)

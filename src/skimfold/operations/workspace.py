@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from skimfold.core.errors import SourceError
@@ -19,6 +21,14 @@ def working_folder() -> Path:
         raise SourceError(f"The working folder cannot be used: {error.strerror}. Change to another.") from None
 
 
+def may_be_project(folder: Path) -> bool:
+    """The home folder, a disk's top and Windows' own folders are where a client starts a server for want of one."""
+    real, system = Path(os.path.realpath(folder)), os.environ.get("SYSTEMROOT")
+    return real not in (Path(os.path.realpath(Path.home())), real.parent) and not (
+        system and real.is_relative_to(system)
+    )
+
+
 class Workspace:
     """Safe to use from several threads. Nothing is written until the first call."""
 
@@ -27,12 +37,17 @@ class Workspace:
     ) -> None:
         cwd = cwd or working_folder()
         self.home = Home.find()
-        self.settings = settings or load_settings(self.home, cwd)
-        self.access = Access(cwd, root, self.settings.denied_paths, self.home.path)
-        self.cwd = self.access.cwd
-        self.store = Store(self.home, self.settings.limits, self.access.title)
+        self._root = root
+        self.settings_in: Callable[[Path], Settings] = partial(load_settings, self.home)  # for a project found later
+        self.enter(cwd, settings or load_settings(self.home, cwd))
+        self.store = Store(self.home, self.settings.limits, lambda path: self.access.title(path))
         session = session or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         self.ledger = Ledger(self.home, session, self.cwd.name)
+
+    def enter(self, cwd: Path, settings: Settings, *, is_project: bool = True) -> None:
+        """Sets the working folder, which a server may learn only from its client."""
+        self.access = Access(cwd, self._root, settings, self.home.path, is_project)
+        self.settings, self.cwd = settings, self.access.cwd
 
     def close(self) -> None:
         self.store.close()

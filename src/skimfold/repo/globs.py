@@ -1,15 +1,22 @@
 """The one matcher of path globs: the syntax of .gitignore, with braces as in ripgrep."""
 
 import os
+import posixpath
 import re
 import sys
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath
 
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import shorten
 
-_BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
+IGNORES_CASE = sys.platform in ("win32", "darwin")  # as their file systems do
+
+_WINDOWS = sys.platform == "win32"
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{(?:userHome|HOME|env:HOME)\}|%USERPROFILE%)(?:[/\\]|$)")
+_PROJECT = re.compile(r"^\$\{workspaceFolder\}(?:[/\\]|$)")
+_BEFORE_WILDCARD = re.compile(r"(?:[^*?[\\]|\\.)*")
+_BRACES = re.compile(r"(?<!\\)(?!(?<=\$)\{[^,}]*\})\{([^{}]*)\}")  # not escaped, and not a ${variable}
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 _MAX_ALTERNATIVES = 256  # each pair of braces multiplies them
 _ENDS_INSIDE = "(?P<ps_d>/)"  # how pathspec lets a folder's pattern match the paths below it
@@ -53,26 +60,92 @@ def _compile(glob: str, below: bool) -> tuple[re.Pattern[str], bool, bool] | Non
 
 
 class PathGlobs:
-    """Globs that guard files. One that starts with `/`, `~` or a drive is also tried on the absolute path."""
+    """Globs that guard files, matched on absolute paths. The last that matches decides, and `!` allows.
 
-    def __init__(self, globs: Iterable[str], *, ignore_case: bool = sys.platform in ("win32", "darwin")) -> None:
-        self._ignore_case = ignore_case
-        lines = [self._normal(os.path.expanduser(glob).removeprefix("./")) for glob in globs]
-        # Also with the symlinks in the fixed part resolved, as /tmp is one on macOS.
-        lines += [
-            self._normal(os.path.realpath(line)) + "/" * line.endswith("/") for line in lines if os.path.isabs(line)
-        ]
-        self._rules = Rules((re.sub("^//", "/", line) for line in lines), below=True)
+    A name without a slash matches anywhere. `//` starts at the top of the disk, `~` at home, and any other path at
+    each of `bases`; one `/` may mean the top or a base, so it means both. With no base, those match at any depth.
+    """
 
-    def match(self, path: Path, bases: Iterable[Path] = ()) -> bool:
-        """`path` is absolute. Relative globs count from each of `bases`."""
-        forms = [*(path.relative_to(base) for base in bases if path.is_relative_to(base)), path]
-        is_folder = os.path.isdir(path)
-        return any(self._rules.verdict(self._normal(form.as_posix()).lstrip("/"), is_folder) for form in forms)
+    def __init__(self, globs: Iterable[str], bases: Sequence[Path] = (), *, ignore_case: bool = IGNORES_CASE) -> None:
+        self._case = str.lower if ignore_case else str
+        self._globs: list[tuple[re.Pattern[str], bool, str]] = []  # with the folder that holds all its matches
+        for written in globs:
+            denies = not written.startswith("!")
+            starts = [literal(base) for base in bases] or ["/**"] * denies
+            for glob in expand_braces(written.removeprefix("!")):
+                for form in map(self._case, _absolute_forms(glob, starts)):
+                    if rule := _compile("/" + (form.lstrip("/") or "**"), below=True):
+                        self._globs.insert(0, (rule[0], denies, _split_fixed(form)[0].strip("/")))
 
-    def _normal(self, text: str) -> str:
-        text = text.replace("\\", "/") if sys.platform == "win32" else text
-        return text.lower() if self._ignore_case else text
+    def match(self, path: Path, is_folder: bool = False) -> bool:
+        """A folder does not match if an exception may apply to something in it."""
+        text = self._case(path.as_posix().strip("/")) + "/" * is_folder
+        for pattern, denies, fixed in self._globs:
+            if pattern.search(text) or (is_folder and not denies and share_a_branch(text, fixed + "/")):
+                return denies
+        return False
+
+
+def share_a_branch(first: str, second: str) -> bool:
+    """Whether one of two folders holds the other. Each ends in a slash."""
+    first, second = first.lstrip("/"), second.lstrip("/")
+    return first.startswith(second) or second.startswith(first)
+
+
+def literal(path: PurePath | str) -> str:
+    """A glob for just this path. On Windows a backslash separates folders, so `?` stands for a special character."""
+    return re.sub(r"[][*?{}\\]", "?" if _WINDOWS else r"\\\g<0>", PurePath(path).as_posix().rstrip("/"))
+
+
+def why_unusable(glob: str) -> str | None:
+    """Why a glob for `PathGlobs` cannot work at all. It completes a sentence about the glob."""
+    rest = _HOME.sub("", _PROJECT.sub("", glob.removeprefix("!")))
+    if variable := re.search(r"(?<!\\)\$\{[^}]*\}?", rest):
+        return f"holds {variable[0]}. Only ~, ${{userHome}} and ${{workspaceFolder}} work, and only at the start"
+    if len(choices := expand_braces(rest)) >= _MAX_ALTERNATIVES:
+        return f"has {_MAX_ALTERNATIVES} or more alternatives in braces. Split it"
+    if not all(_compile("x/" + _with_slashes(choice), below=True) for choice in choices):
+        return "is not a valid glob. Check its brackets and backslashes"
+    return None
+
+
+def _absolute_forms(glob: str, bases: list[str]) -> list[str]:
+    glob = _with_slashes(glob)
+    if not glob.strip() or glob.startswith("#"):
+        return []
+    if start := _HOME.match(glob):
+        forms = [f"{literal(Path.home())}/{glob[start.end() :]}"]
+    elif start := _PROJECT.match(glob):
+        forms = [f"{base}/{glob[start.end() :].lstrip('/')}" for base in bases]
+    elif glob.startswith("//") or re.match("[a-zA-Z]:/", glob):
+        forms = [re.sub("^/+(?=/|.:/)", "", glob)]
+    elif glob.startswith("/"):
+        forms = [glob, *(base + glob for base in bases)]
+    elif glob.startswith("**/") or ("/" not in (name := glob.removeprefix("./")).rstrip("/") and name.strip("./")):
+        return ["/**/" + glob.removeprefix("./")]
+    else:
+        forms = [f"{base}/{glob}" for base in bases]
+    forms = [posixpath.normpath(form) + "/" * glob.endswith("/") for form in forms]
+    return list(dict.fromkeys([*forms, *map(_resolved, forms)]))
+
+
+def _with_slashes(glob: str) -> str:
+    return glob.replace("\\", "/") if _WINDOWS else glob
+
+
+def _split_fixed(glob: str) -> tuple[str, str]:
+    """The folders before the first wildcard, and the rest."""
+    plain = _BEFORE_WILDCARD.match(glob)
+    end = len(glob) if not plain or plain.end() == len(glob) else glob.rfind("/", 0, plain.end()) + 1
+    return re.sub(r"\\(.)", r"\1", glob[:end]), glob[end:]
+
+
+def _resolved(glob: str) -> str:
+    """With the symlinks before the first wildcard resolved, as /tmp is one on macOS."""
+    fixed, rest = _split_fixed(glob)
+    if not os.path.isabs(fixed) or "\0" in fixed:
+        return glob
+    return literal(os.path.realpath(fixed)) + "/" * fixed.endswith("/") + rest
 
 
 def expand_braces(glob: str) -> list[str]:

@@ -15,6 +15,7 @@ from skimfold.core.wording import shorten
 from skimfold.operations.tools import INSTRUCTIONS
 from skimfold.operations.workspace import Workspace
 from skimfold.server.bookkeeping import Bookkeeper
+from skimfold.server.project import ProjectFinder
 from skimfold.server.protocol import Context, error_result, unknown
 from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers
 from skimfold.server.workers import Workers
@@ -30,6 +31,7 @@ class App:
         self._workspace = workspace
         self._workers, self._books = Workers(workspace), Bookkeeper(workspace)
         self._readers = Readers(workspace, self._workers) if readers else None
+        self._project = ProjectFinder(workspace)
         self._listed_once = False
         self.server: Server[Any] = Server(
             "skimfold",
@@ -85,6 +87,8 @@ class App:
             return await self._gateway.call(context, params)
         try:
             if self._readers and params.name in self._readers.by_name:
+                if question := await self._project.settle(context, params):
+                    return question
                 return await self._readers.call(params.name, params.arguments or {}, context.session.report_progress)
             hint = " Upstream tools are called through skim_call." if self._gateway else ""
             raise UsageError(f"This server has no tool {shorten(params.name)!r}.{hint}")

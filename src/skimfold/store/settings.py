@@ -4,10 +4,11 @@ import json
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skimfold.core import jsonc
 from skimfold.core.decoding import file_text
@@ -24,9 +25,37 @@ def is_strings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+class RuleSet(NamedTuple):
+    """One entry of `paths.rules`: patterns in order, of which the last that matches decides, and `!` allows."""
+
+    source: str  # completes "is denied by ..."
+    patterns: list[str]
+    on: str = "read"  # or "write"
+    syntax: str = "globs"
+    folder: str = ""  # for gitignore: where the patterns count from, if not the working folder
+    subject: str = ""  # for regex: the text that is searched, with PATH for the path
+    project: str = ""  # it holds only in this folder, in place of the set from the same source
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value != self._field_defaults.get(key)}
+
+
+def _is_rule_set(value: Any) -> bool:
+    try:
+        rules = RuleSet(**value)
+    except TypeError:
+        return False
+    is_known = rules.on in ("read", "write") and rules.syntax in ("globs", "gitignore", "wildcards", "regex")
+    return is_known and is_strings(rules.patterns) and is_strings([rules.source, *rules[2:]])
+
+
 # key: (what it must be, the test)
 _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "paths.deny": ("a list of globs", is_strings),
+    "paths.rules": (
+        "a list of rule sets, as `skimfold install` writes them",
+        lambda value: isinstance(value, list) and all(map(_is_rule_set, value)),
+    ),
     "run.enabled": ("true or false", lambda value: isinstance(value, bool)),
     "store.max_mb": ("a whole number above 0", lambda value: type(value) is int and value > 0),
     **{
@@ -40,8 +69,9 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "tools.mode": ("allow, ask or readonly", lambda value: value in ("allow", "ask", "readonly")),
     "tools.model": ("the name of a FastEmbed model, or none", lambda value: isinstance(value, str) and bool(value)),
 }
-_SECTIONS = {key.partition(".")[0] for key in _KEYS}
-_ADDED_UP = ("paths.deny", "tools.deny", "tools.pin")  # so that a later file cannot lift an earlier one's rule
+SECTIONS = {key.partition(".")[0] for key in _KEYS}
+# Lists that add up, so that a later file cannot lift an earlier one's rule.
+_ADDED_UP = ("paths.deny", "paths.rules", "tools.deny", "tools.pin")
 
 
 @dataclass(frozen=True)
@@ -49,6 +79,18 @@ class SettingsFile:
     path: Path
     source: str
     content: dict[str, Any]
+
+    def repeated_keys(self) -> Iterator[list[str]]:
+        """The path of each key that an object gives twice, of which JSON keeps only the last."""
+
+        def walk(value: Any, keys: list[str]) -> Iterator[list[str]]:
+            if isinstance(value, tuple):
+                counts = Counter(key for key, _ in value)
+                yield from ([*keys, key] for key, count in counts.items() if count > 1)
+                for key, inner in value:
+                    yield from walk(inner, [*keys, key])
+
+        return walk(json.loads(jsonc.blank_extras(self.source).strip() or "{}", object_pairs_hook=tuple), [])
 
     def error(self, keys: list[str], problem: str) -> SettingsError:
         """An error that names the key and its line."""
@@ -65,10 +107,22 @@ class SettingsFile:
 class Settings:
     files: list[SettingsFile] = field(default_factory=list)  # those that exist, the weakest first
     values: dict[str, Any] = field(default_factory=dict)  # by dotted key
+    rule_layers: list[list[RuleSet]] = field(default_factory=list)  # by file, so that none replaces another's
 
     @property
     def denied_paths(self) -> list[str]:
         return list(self.values.get("paths.deny", []))
+
+    def rule_sets_in(self, cwd: Path) -> list[RuleSet]:
+        """Of each file's sets from one source, that of the innermost project, or else the general one."""
+        chosen: list[RuleSet] = []
+        for layer in self.rule_layers:
+            sets = [each for each in layer if not each.project or cwd.is_relative_to(os.path.realpath(each.project))]
+            sets.sort(key=lambda each: len(each.project))
+            innermost = {(each.source, each.on): each.project for each in sets}
+            sets = [each._replace(project="") for each in sets if each.project == innermost[each.source, each.on]]
+            chosen += [each for each in sets if each.patterns and each not in chosen]
+        return chosen
 
     @property
     def limits(self) -> Limits:
@@ -101,6 +155,8 @@ def load_settings(
     for file in settings.files:
         for key, value in _values(file, foreign=file.path == config):
             settings.values[key] = settings.values.get(key, []) + value if key in _ADDED_UP else value
+            if key == "paths.rules":
+                settings.rule_layers.append([RuleSet(**each) for each in value])
     return settings
 
 
@@ -133,12 +189,18 @@ def _values(file: SettingsFile, *, foreign: bool) -> Iterator[tuple[str, Any]]:
 
     A `foreign` file may have a `tools` section of its client's, so there only a near miss of our keys is an error.
     """
+    for keys in file.repeated_keys():
+        if keys[0].partition(".")[0] in SECTIONS:
+            raise file.error(keys, "is given twice, so the first would be lost. Join them")
+    seen = set()
     for name, content in file.content.items():
-        if name.partition(".")[0] not in _SECTIONS:
+        if name.partition(".")[0] not in SECTIONS:
+            if meant := _misspelt_section(name, content):
+                raise file.error([name], f"is not a setting. The nearest is {meant}")
             continue
-        if name in _SECTIONS and not isinstance(content, dict):
+        if name in SECTIONS and not isinstance(content, dict):
             raise file.error([name], "must be an object")
-        pairs = {f"{name}.{key}": value for key, value in content.items()} if name in _SECTIONS else {name: content}
+        pairs = {f"{name}.{key}": value for key, value in content.items()} if name in SECTIONS else {name: content}
         for key, value in pairs.items():
             if key not in _KEYS and foreign and not _is_near_miss(key):
                 continue
@@ -147,14 +209,30 @@ def _values(file: SettingsFile, *, foreign: bool) -> Iterator[tuple[str, Any]]:
             expected, holds = _KEYS[key]
             if not holds(value):
                 raise file.error(key.split("."), f"must be {expected}")
+            if key in seen and key not in _ADDED_UP:
+                raise file.error(key.split("."), "is given twice, nested and dotted. Keep one")
+            seen.add(key)
             yield key, value
 
 
+def _misspelt_section(name: str, content: Any) -> str | None:
+    """The setting that a key such as `path.deny` was meant to be."""
+    written = [f"{name}.{key}" for key in content] if isinstance(content, dict) and "." not in name else [name]
+    for section, _, last in (key.lower().partition(".") for key in written):
+        for known in (key for key in _KEYS if key.partition(".")[2] == last):
+            if _is_close(section, [known.partition(".")[0]]):
+                return known
+    return None
+
+
 def _is_near_miss(key: str) -> bool:
+    return _is_close(key.partition(".")[2].lower(), [known.partition(".")[2] for known in _KEYS])
+
+
+def _is_close(word: str, names: list[str]) -> bool:
     import difflib
 
-    names = [known.partition(".")[2] for known in _KEYS]
-    return bool(difflib.get_close_matches(key.partition(".")[2].lower(), names, cutoff=0.7))
+    return bool(difflib.get_close_matches(word, names, cutoff=0.7))  # one wrong letter in four
 
 
 def _positive(variable: str, text: str) -> float:

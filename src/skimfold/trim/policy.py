@@ -31,7 +31,7 @@ class Policy:
         self.settings = load_settings(home, Path(os.devnull))
         # `install` copies a client's own rules into its profiles.
         profiles = [load_settings(home, Path(os.devnull), profile=path.stem) for path in self._profiles()]
-        self._denied = [each.denied_paths for each in (self.settings, *profiles) if each.denied_paths]
+        self._denied = [each for each in (self.settings, *profiles) if each.denied_paths or each.rule_layers]
         values = self.settings.values
         is_on = values.get("trim.enabled", True) and not switched_on("SKIM_TRIM_DISABLED")
         self.kinds = frozenset(kind for kind in KINDS if is_on and values.get(f"trim.{kind}", True))

@@ -24,6 +24,8 @@ class Shape(NamedTuple):
     time_limits: Mapping[str, tuple[str, int]] = {}
     default_limits: Mapping[str, float] = {}  # where the client waits longer than the gateway
     command_is_list: bool = False
+    merges_entries: bool = False  # an entry in a project's file changes the user's key by key, and does not replace it
+    appends_path: bool = False  # an entry's PATH is added to the client's own
     starts_in_workspace_by_cwd: bool = False  # a server of the user's starts there only if its `cwd` says so
     # How a variable reaches a server where the client withholds it: by a list of names, or by naming it in `env`.
     forwarding: Literal["inherited", "env_vars", "env"] = "inherited"
@@ -40,6 +42,7 @@ class Rules(NamedTuple):
 
     user: tuple[str, ...] = ()
     project: tuple[str, ...] = ()
+    renamed_by: str = ""  # the setting in the client's config that gives these files another name
     front_matter: Mapping[str, str] = {}  # by name, for files that are skimfold's alone
 
 
@@ -48,12 +51,17 @@ class Guards(NamedTuple):
 
     user_files: tuple[str, ...] = ()
     project_files: tuple[str, ...] = ()
-    reader: Literal["", "claude", "codex", "cursor", "gemini", "opencode", "vscode", "zed"] = ""
+    managed_files: tuple[str, ...] = ()  # an administrator's; in each of the three, a later file beats an earlier one
+    registry_key: str = ""  # of a Windows policy
+    projects_key: str = ""  # the user file lists the projects that it knows under this key
+    reader: str = ""  # a name in `permissions.collect`; without one, any key that sounds like a guard is taken for one
+    sign: str = ""  # a variable that only this client gives to its servers
     ignore_files: tuple[str, ...] = ()  # in a project, as .gitignore is written: what the agent may not read
     tool_sections: tuple[str, ...] = ()  # rules that can name a server's tools
     tool_pattern: str = ""  # how they name them; NAME stands for the server
-    disabled_lists: tuple[str, ...] = ()  # names of servers that are off
-    allowed_lists: tuple[str, ...] = ()  # names of the only servers that are on
+    disabled_lists: tuple[str, ...] = ()  # the servers that are off
+    allowed_lists: tuple[str, ...] = ()  # the only servers that are on
+    empty_list_allows_none: bool = False
     switch_file: str = ""  # {name: {"enabled": false}}
 
 

@@ -1,7 +1,15 @@
 """The clients that skimfold knows. docs/clients.md says how to add one."""
 
+import os
+import re
+
 from skimfold.clients.descriptions import variables
 from skimfold.clients.descriptions.client import Client, Guards, Hooks, Rules, Shape
+
+
+def _in_each(folders: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}" for folder in folders for name in names)
+
 
 _CLAUDE_CODE = Client(
     "claude-code",
@@ -19,17 +27,29 @@ _CLAUDE_CODE = Client(
     ),
     rules=Rules(("CLAUDE/CLAUDE.md",), ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.md")),
     guards=Guards(
-        user_files=(
-            "CLAUDE/settings.json",
-            "linux:/etc/claude-code/managed-settings.json",
-            "darwin:/Library/Application Support/ClaudeCode/managed-settings.json",
-            "win32:/Program Files/ClaudeCode/managed-settings.json",
+        user_files=("CLAUDE/settings.json",),
+        managed_files=(
+            *_in_each(
+                (
+                    "linux:/etc/claude-code",
+                    "darwin:/Library/Application Support/ClaudeCode",
+                    "win32:PROGRAMFILES/ClaudeCode",
+                ),
+                ("managed-settings.json", "managed-settings.d/*.json"),
+            ),
+            "darwin:/Library/Managed Preferences/com.anthropic.claudecode.plist",
+            "darwin:/Library/Managed Preferences/*/com.anthropic.claudecode.plist",
+            "CLAUDE/remote-settings.json",
         ),
+        registry_key=r"SOFTWARE\Policies\ClaudeCode",
+        sign="CLAUDE_PROJECT_DIR",
         project_files=(".claude/settings.json", ".claude/settings.local.json"),
         reader="claude",
         tool_sections=("permissions", "hooks"),
         tool_pattern=r"mcp__NAME(?:__|$|[|)*])|mcp__\.?\*__(?!\.?\*$)",  # the second: some tools of every server
-        disabled_lists=("disabledMcpjsonServers",),
+        disabled_lists=("disabledMcpjsonServers", "deniedMcpServers"),
+        allowed_lists=("allowedMcpServers",),
+        empty_list_allows_none=True,
     ),
     hooks=Hooks("CLAUDE/settings.json", "json", can_fold_commands=True),
 )
@@ -56,8 +76,8 @@ _CURSOR = Client(
     shape=Shape(variables.EDITOR),
     rules=Rules(project=(".cursor/rules/skimfold.mdc",), front_matter={"skimfold.mdc": "alwaysApply: true"}),
     guards=Guards(
-        user_files=("~/.cursor/cli-config.json", "~/.cursor/permissions.json"),
-        project_files=(".cursor/cli.json",),
+        user_files=("~/.cursor/cli-config.json", "~/.cursor/permissions.json", "~/.cursor/sandbox.json"),
+        project_files=(".cursor/cli.json", ".cursor/sandbox.json"),
         reader="cursor",
         ignore_files=(".cursorignore",),
         tool_sections=("permissions", "mcpAllowlist"),
@@ -75,7 +95,11 @@ _VS_CODE = Client(
     announced_as="Visual Studio Code",
     servers_keys=(("servers",), ("mcpServers",), ("servers",)),
     shape=Shape(
-        variables.EDITOR, own_keys={"type": "stdio"}, ignored=("gallery", "version"), starts_in_workspace_by_cwd=True
+        variables.VS_CODE,
+        own_keys={"type": "stdio"},
+        ignored=("gallery", "version"),
+        appends_path=True,
+        starts_in_workspace_by_cwd=True,
     ),
     rules=Rules(
         user=("APP/Code/User/prompts/skimfold.instructions.md",),
@@ -94,6 +118,12 @@ _ANTIGRAVITY = Client(
     markers=("~/.gemini/antigravity", "~/.gemini/antigravity-cli"),
     shape=Shape(renamed={"serverUrl": "url"}, ignored=("$typeName",)),
     rules=Rules(("~/.gemini/GEMINI.md",), ("GEMINI.md", "AGENTS.md")),
+    guards=Guards(
+        user_files=("~/.gemini/antigravity-cli/settings.json",),
+        reader="antigravity",
+        tool_sections=("permissions",),
+        tool_pattern=r"^mcp\(NAME[/)]",
+    ),
 )
 
 _CODEX = Client(
@@ -114,11 +144,25 @@ _CODEX = Client(
             "startup_timeout_sec": ("connectTimeout", 1),
             "tool_timeout_sec": ("callTimeout", 1),
         },
+        merges_entries=True,
         forwarding="env_vars",
     ),
     rules=Rules(("CODEX/AGENTS.override.md", "CODEX/AGENTS.md"), ("AGENTS.override.md", "AGENTS.md")),
     guards=Guards(
-        user_files=("CODEX/hooks.json",), reader="codex", tool_sections=("hooks",), tool_pattern=r"mcp__NAME__"
+        user_files=(
+            "linux:/etc/codex/config.toml",
+            "darwin:/etc/codex/config.toml",
+            "CODEX/config.toml",
+            "CODEX/hooks.json",
+        ),
+        managed_files=_in_each(
+            ("linux:/etc/codex", "darwin:/etc/codex", "win32:PROGRAMDATA/OpenAI/Codex"),
+            ("managed_config.toml", "requirements.toml"),
+        ),
+        projects_key="projects",
+        reader="codex",
+        tool_sections=("hooks",),
+        tool_pattern=r"mcp__NAME__",
     ),
 )
 
@@ -136,9 +180,20 @@ _GEMINI = Client(
         default_limits={"callTimeout": 600},
         forwarding="env",
     ),
-    rules=Rules(("GEMINI/GEMINI.md",), ("GEMINI.md",)),
+    rules=Rules(("GEMINI/GEMINI.md",), ("GEMINI.md",), renamed_by="context.fileName"),
     guards=Guards(
         user_files=("GEMINI/policies/*.toml",),
+        managed_files=(
+            *_in_each(
+                (
+                    "linux:/etc/gemini-cli",
+                    "darwin:/Library/Application Support/GeminiCli",
+                    "win32:PROGRAMDATA/gemini-cli",
+                ),
+                ("system-defaults.json", "settings.json", "policies/*.toml"),
+            ),
+            *("$GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "$GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
+        ),
         reader="gemini",
         ignore_files=(".geminiignore",),
         tool_sections=("tools", "hooks", "rule"),
@@ -161,7 +216,20 @@ _WINDSURF = Client(
     markers=("win32:APP/devin", "~/.config/devin", "~/.codeium/windsurf"),
     shape=Shape(variables.EDITOR, renamed={"serverUrl": "url"}),
     announced_as="windsurf|devin",
-    rules=Rules(("~/.codeium/windsurf/memories/global_rules.md",), ("AGENTS.md",)),
+    rules=Rules(
+        user=(
+            *("win32:APP/devin/AGENTS.md", "~/.config/devin/AGENTS.md", "~/.codeium/windsurf/memories/global_rules.md"),
+            *("~/.config/devin/AGENTS.md", "win32:APP/devin/AGENTS.md"),
+        ),
+        project=("AGENTS.md",),
+    ),
+    guards=Guards(
+        user_files=("win32:APP/devin/config.json", "~/.config/devin/config.json"),
+        project_files=(".devin/config.json", ".devin/config.local.json"),
+        reader="devin",
+        tool_sections=("permissions", "hooks"),
+        tool_pattern=r"mcp__NAME(?:__|$|\*)",
+    ),
 )
 
 _ZED = Client(
@@ -197,13 +265,26 @@ _OPENCODE = Client(
         renamed={"environment": "env"},
         time_limits={"timeout": ("callTimeout", 1000)},
         command_is_list=True,
+        merges_entries=True,
     ),
     rules=Rules(
         ("XDG/opencode/AGENTS.md", "~/.claude/CLAUDE.md", "XDG/opencode/AGENTS.md"),
         ("AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
     guards=Guards(
-        reader="opencode", tool_sections=("tools", "permission", "agent"), tool_pattern=r"^NAME(?:[_*]|(?<=\*)$)"
+        user_files=(
+            *_in_each(("XDG/opencode",), ("config.json", "opencode.json", "opencode.jsonc")),
+            "$OPENCODE_CONFIG",
+            *_in_each(("OPENCODE",), ("opencode.json", "opencode.jsonc")),
+        ),
+        project_files=("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
+        managed_files=_in_each(
+            ("linux:/etc/opencode", "darwin:/Library/Application Support/opencode", "win32:PROGRAMDATA/opencode"),
+            ("opencode.json", "opencode.jsonc"),
+        ),
+        reader="opencode",
+        tool_sections=("tools", "permission", "permissions", "agent"),
+        tool_pattern=r"^NAME(?:[_*]|(?<=\*)$)",
     ),
 )
 
@@ -218,6 +299,7 @@ _PI = Client(
         own_keys={"exposure": "direct"},
         url_types={"url": "http"},
         time_limits={"timeout": ("callTimeout", 1)},
+        merges_entries=True,
     ),
     rules=Rules(
         ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
@@ -233,3 +315,10 @@ CLIENTS = {
         *(_GEMINI, _WINDSURF, _ZED, _OPENCODE, _PI),
     )
 }
+
+
+def client_of(profile: str | None) -> Client | None:
+    """The client that a server runs for. Claude Code also starts one without a profile, from its plugin."""
+    if profile:
+        return CLIENTS.get(re.sub(r"-[0-9a-f]{8}$", "", profile))
+    return next((each for each in CLIENTS.values() if each.guards.sign and os.environ.get(each.guards.sign)), None)

@@ -1,6 +1,7 @@
 """Turns the path templates of a description into paths on this system.
 
 A template starts with a folder's name, or with `/`. One for a single system is prefixed with it, as in `win32:APP/Zed`.
+`$NAME` is the file that a variable names, if it is set.
 """
 
 import glob
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SYSTEM_ROOT = Path("/")
+SYSTEM_ROOT = Path(os.environ.get("SYSTEMDRIVE", "") + "/")
 
 # name: (the variable that moves it, a path below that variable, where it is otherwise)
 _FOLDERS = {
@@ -18,11 +19,13 @@ _FOLDERS = {
     "CLAUDE_STATE": ("CLAUDE_CONFIG_DIR", "", ""),
     "CODEX": ("CODEX_HOME", "", ".codex"),
     "GEMINI": ("GEMINI_CLI_HOME", ".gemini", ".gemini"),
+    "OPENCODE": ("OPENCODE_CONFIG_DIR", "", ".opencode"),
     "PI": ("PI_CODING_AGENT_DIR", "", ".pi/agent"),
     "XDG": ("XDG_CONFIG_HOME", "", ".config"),
     "LOCAL": ("LOCALAPPDATA", "", "AppData/Local"),
     "~": ("", "", ""),
 }
+_SYSTEM_FOLDERS = {"PROGRAMFILES": "Program Files", "PROGRAMDATA": "ProgramData"}  # Windows names them in variables
 _APP_FOLDER = {"win32": ("APPDATA", "", "AppData/Roaming"), "darwin": ("", "", "Library/Application Support")}
 
 
@@ -39,6 +42,9 @@ class Places:
             system, _, template = template.rpartition(":")
             if system not in ("", self.system):
                 continue
+            if template.startswith("$"):
+                found += [Path(os.path.abspath(path)) for path in [self.environment.get(template[1:])] if path]
+                continue
             name, _, rest = template.partition("/")
             base = self._folder(name)
             if "*" in rest:
@@ -50,6 +56,8 @@ class Places:
     def _folder(self, name: str) -> Path:
         if not name:
             return SYSTEM_ROOT
+        if name in _SYSTEM_FOLDERS:
+            return Path(self.environment.get(name) or SYSTEM_ROOT / _SYSTEM_FOLDERS[name])
         variable, below, usual = _APP_FOLDER.get(self.system, _FOLDERS["XDG"]) if name == "APP" else _FOLDERS[name]
         if moved := self.environment.get(variable):
             return Path(os.path.abspath(os.path.expanduser(moved)), below)

@@ -30,7 +30,7 @@ class Syntax(NamedTuple):
         """Raises `UnmovableError` for a variable that only the client can fill in."""
         if key in self.commands_in and text.startswith("!"):
             raise UnmovableError(f"the client runs a command to fill in its {key}")
-        if key in self.tilde_in and (text == "~" or text.startswith("~/")):
+        if key in self.tilde_in and (text == "~" or text.startswith(("~/", f"~{os.sep}"))):
             return "${userHome}" + self.translate(text[1:], "", project)
         if self.only_in and key not in self.only_in:
             return literal(text)
@@ -91,6 +91,7 @@ _SHELL_PATTERN = rf"\$({_NAME})|\$\{{({_NAME})(?::-(?P<default>[^}}]*))?\}}"
 NONE = Syntax(r"(?!)", lambda *_: None)
 CLAUDE = Syntax(rf"\$\{{({_NAME})(?::-[^}}]*)?\}}", _claude)
 EDITOR = Syntax(r"\$\{([^}]+)\}", _editor)
+VS_CODE = EDITOR._replace(tilde_in=("command", "args", "cwd"))
 GEMINI = Syntax((f"%({_NAME})%|" if sys.platform == "win32" else "") + _SHELL_PATTERN, _shell)
 OPENCODE = Syntax(r"\{((?:env|file):[^}]+)\}", _opencode)
 PI = Syntax(

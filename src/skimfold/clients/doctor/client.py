@@ -10,6 +10,7 @@ from typing import Any
 
 from skimfold.clients.descriptions.places import shown
 from skimfold.clients.doctor.finding import Finding
+from skimfold.clients.doctor.settings import objections
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
@@ -40,6 +41,9 @@ def check_client(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
 def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
     install = shell_line(NAME, "install", "--client", setup.client.name)
     installed, wrapped = setup.is_installed(home), setup.wrapped_files(home)
+    for file in (file for file in wrapped if file.is_gone):
+        yield Finding("fault", f"{file.project} is gone, and its servers are still wrapped", shell_line(NAME, "unwrap"))
+    wrapped = [file for file in wrapped if not file.is_gone]
     remedies = {file.path: shell_line(NAME, "wrap", "--path", file.path) for file in wrapped}
     if installed or (not wrapped and _entry(setup, setup.config)):
         remedies[setup.config] = install
@@ -48,6 +52,11 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
         return
     for path, remedy in remedies.items():
         yield from _registration(setup, path, remedy, cwd)
+    if home.profile(setup.profile).exists():
+        shared = objections(home, load_settings(home, cwd), cwd)  # reported once, for skimfold itself
+        for objection in objections(home, load_settings(home, cwd, profile=setup.profile), cwd):
+            if objection not in shared:
+                yield Finding("fault", objection, "mend that line")
     if installed:
         yield from _freshness(home, setup, cwd, install)
     for file in wrapped:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skimfold.clients.doctor.finding import Finding
+from skimfold.clients.doctor.settings import objections
 from skimfold.clients.setup.program import shell_line
 from skimfold.core.errors import SkimError
 from skimfold.core.text import Text
@@ -31,6 +32,8 @@ def check_system(home: Home, cwd: Path) -> Iterator[Finding]:
     except SkimError as error:
         settings = Settings()
         yield Finding("fault", f"settings: {error}", "mend that line, then: skimfold config validate")
+    for objection in objections(home, settings, cwd):
+        yield Finding("fault", f"settings: {objection}", "mend that line, then: skimfold config validate")
     yield _grammars()
     yield _ripgrep()
     yield _model(home, settings)

@@ -46,3 +46,9 @@ def replaced(table: dict[str, Any], keys: Keys, value: Any) -> dict[str, Any]:
     if inner is None:
         return {key: item for key, item in table.items() if key != keys[0]}
     return {**table, keys[0]: inner}
+
+
+def merged(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
+    """Two layers of settings as one: tables are joined key by key, and any other value is replaced."""
+    both = (key for key in stronger if isinstance(weaker.get(key), dict) and isinstance(stronger[key], dict))
+    return weaker | stronger | {key: merged(weaker[key], stronger[key]) for key in both}

@@ -16,8 +16,9 @@ def open_workspace(client: str, session: str, folder: Path) -> Iterator[Workspac
     home = Home.find()
     settings = load_settings(home, folder)
     for profile in home.profiles.glob(f"{client}*.json"):
-        own = load_settings(home, folder, profile=profile.stem).denied_paths
-        settings.values["paths.deny"] = list(dict.fromkeys(settings.denied_paths + own))
+        own = load_settings(home, folder, profile=profile.stem)
+        settings.values["paths.deny"] = list(dict.fromkeys(settings.denied_paths + own.denied_paths))
+        settings.rule_layers.extend(own.rule_layers)
     with contextlib.closing(Workspace(folder, settings=settings, session=session)) as workspace:
         workspace.ledger.client = client
         yield workspace

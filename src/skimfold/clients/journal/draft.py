@@ -17,10 +17,12 @@ _MAX_VERSIONS = 8  # the first, and the latest ones
 
 
 class Draft:
-    def __init__(self, home: Home, path: Path, format: Format) -> None:
+    def __init__(self, home: Home, path: Path, format: Format, moved_from: Path | None = None) -> None:
         self.document = Document(path, format)
-        self.saved = records.load(home, path, format)
+        self.saved = records.load(home, moved_from or path, format)
         self.journal = copy.deepcopy(self.saved)
+        if moved_from:
+            self.journal.path = str(path)
         self.changes: list[str] = []  # for a preview
         self._found_text = self.document.text
 

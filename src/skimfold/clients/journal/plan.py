@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from skimfold.clients.editing.document import Document, Format, read_bytes
@@ -25,6 +26,7 @@ class Plan:
         self.home = home
         self.notes: list[str] = []
         self._drafts: dict[str, Draft] = {}
+        self._moved: set[str] = set()  # the old paths of files that have moved
 
     @property
     def drafts(self) -> list[Draft]:
@@ -41,10 +43,15 @@ class Plan:
             self._drafts[key] = Draft(self.home, path, format)
         return self._drafts[key]
 
+    def follow(self, old: Path, new: Path, format: Format) -> None:
+        """Opens a file with the journal that it had at another path."""
+        self._moved.add(str(old))
+        self._drafts[records.file_key(new)] = Draft(self.home, new, format, moved_from=old)
+
     def open_owned(self, owner: str) -> list[Draft]:
         """The files in which an owner has a record, on disk or in this plan."""
         for journal in records.load_all(self.home):
-            if owner in journal.owners:
+            if owner in journal.owners and journal.path not in self._moved:
                 self.open(Path(journal.path), journal.format)
         return [draft for draft in self.drafts if owner in draft.journal.owners]
 
@@ -76,6 +83,8 @@ def _commit(plan: Plan) -> None:
             _remove_empty_folders(draft.journal.created)
         if draft.journal != draft.saved:
             records.save(plan.home, draft.journal)
+        if draft.journal.path != draft.saved.path:
+            records.save(plan.home, records.Journal(draft.saved.path, draft.saved.format))
 
 
 def _check_writable(document: Document) -> None:
@@ -95,7 +104,7 @@ def _write(home: Home, draft: Draft, content: bytes | None) -> None:
         ]
     else:
         _back_up(home, target, document.original)
-    records.save(home, draft.journal.with_records_of(draft.saved))
+    records.save(home, replace(draft.journal.with_records_of(draft.saved), path=draft.saved.path))
     try:
         _replace(home, document, content)
     except ConfigError:

@@ -1,43 +1,102 @@
 """Finds and reads the files that hold a client's rules."""
 
+import json
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.places import Places
-from skimfold.clients.editing.document import Document, read_config
+from skimfold.clients.editing.document import read_bytes, read_config
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
+from skimfold.repo.ignores import checkout_of
 
 
 class RulesFile(NamedTuple):
     path: Path
-    project: Path | None  # None for the user's own
+    project: Path | None  # None for the user's own, and for an administrator's
     content: dict[str, Any]
+    is_managed: bool = False
+    error: str = ""  # why a project's file could not be read
 
 
 def known_projects(client: Client, config: dict[str, Any]) -> list[Path]:
     """The folders that a client's user file lists."""
-    folders = table_at(config, client.projects_key) if client.projects_key else {}
-    return [Path(folder) for folder in folders if os.path.isabs(folder)]
+    key = client.projects_key or client.guards.projects_key
+    return [Path(folder) for folder in table_at(config, key) if os.path.isabs(folder)] if key else []
 
 
-def read_rules_files(client: Client, config: Document, projects: Iterable[Path], notes: list[str]) -> list[RulesFile]:
-    """The user's files, the config first, and then each project's. A broken file of a project becomes a note."""
-    files = [RulesFile(config.path, None, config.value)]
-    files += [read_rules_file(path, None) for path in Places().paths(client.guards.user_files) if os.path.isfile(path)]
-    seen = {os.path.realpath(file.path) for file in files}  # in the home folder, a project's file is the user's
-    for project in dict.fromkeys(projects):
-        for path in (project / name for name in client.guards.project_files + client.project_files):
-            if os.path.isfile(path) and os.path.realpath(path) not in seen:
+def read_rules_files(client: Client, config: RulesFile | None, projects: Iterable[Path]) -> list[RulesFile]:
+    """From the weakest to the strongest: the user's files, each project's, and an administrator's.
+
+    Raises `ConfigError` for a broken file, unless it is a project's.
+    """
+    guards, places = client.guards, Places()
+    paths = list(filter(os.path.isfile, places.paths(guards.user_files)))
+    files = [config if config and path == config.path else read_rules_file(path) for path in paths]
+    if config and config.path not in paths:
+        files.insert(0, config)
+    users = {os.path.realpath(file.path) for file in files}  # in the home folder, a project's file is the user's
+    for folder in dict.fromkeys(folder for project in projects for folder in settings_folders(project)):
+        names = dict.fromkeys(guards.project_files + client.project_files)
+        for path in (place / name for place in filter(None, (_main_checkout(folder), folder)) for name in names):
+            if os.path.isfile(path) and os.path.realpath(path) not in users:
                 try:
-                    files.append(read_rules_file(path, project))
+                    files.append(RulesFile(path, folder, read_config(path)))
                 except ConfigError as error:
-                    notes.append(f"Any rules in this file were not read: {error}")
+                    files.append(RulesFile(path, folder, {}, error=str(error)))
+    managed = [read_rules_file(path) for path in places.paths(guards.managed_files) if os.path.isfile(path)]
+    return files + [file._replace(is_managed=True) for file in (*managed, *_in_registry(guards.registry_key))]
+
+
+def notes_on(files: list[RulesFile]) -> list[str]:
+    return [f"Any rules in this file were not read: {file.error}" for file in files if file.error]
+
+
+def settings_folders(project: Path) -> list[Path]:
+    """Clients look for settings from the top of the repository down to the working folder."""
+    top = checkout_of(project)
+    return [folder for folder in (*reversed(project.parents), project) if not top or folder.is_relative_to(top)]
+
+
+def read_rules_file(path: Path) -> RulesFile:
+    return RulesFile(path, None, _read_plist(path) if path.suffix == ".plist" else read_config(path))
+
+
+def _main_checkout(folder: Path) -> Path | None:
+    """Of a git worktree. Settings that are not committed lie there alone."""
+    if not os.path.isfile(folder / ".git"):
+        return None
+    target = folder / os.fsdecode(read_bytes(folder / ".git") or b"").removeprefix("gitdir:").strip()
+    return next((each.parent for each in target.parents if each.name == ".git" and "worktrees" in target.parts), None)
+
+
+def _read_plist(path: Path) -> dict[str, Any]:
+    import plistlib
+    from xml.parsers.expat import ExpatError
+
+    try:
+        return table_at(plistlib.loads(read_bytes(path) or b""))
+    except (ValueError, ExpatError):
+        raise ConfigError(f"{path} is not a valid property list.") from None
+
+
+def _in_registry(key: str) -> list[RulesFile]:
+    """A Windows policy: JSON in the value `Settings`."""
+    files: list[RulesFile] = []
+    if sys.platform == "win32" and key:
+        import winreg
+
+        for name, hive in (("HKCU", winreg.HKEY_CURRENT_USER), ("HKLM", winreg.HKEY_LOCAL_MACHINE)):
+            try:
+                with winreg.OpenKey(hive, key) as opened:
+                    content = json.loads(winreg.QueryValueEx(opened, "Settings")[0] or "{}")
+            except FileNotFoundError:
+                continue
+            except (OSError, ValueError, TypeError) as error:
+                raise ConfigError(f"Cannot read the policy in {name}\\{key}: {error}.") from None
+            files.append(RulesFile(Path(name, key), None, table_at(content)))
     return files
-
-
-def read_rules_file(path: Path, project: Path | None) -> RulesFile:
-    return RulesFile(path, project, read_config(path))

@@ -1,136 +1,126 @@
-"""What a client forbids its own Read, Edit and shell tools."""
+"""What a client forbids its own tools, in the terms of skimfold's settings."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from skimfold.clients.descriptions.client import Client
-from skimfold.clients.editing.document import Document
-from skimfold.clients.editing.values import all_strings, find, strings_at, table_at
-from skimfold.clients.permissions.claude import path_globs, patterns_for, within
+from skimfold.clients.descriptions.places import shown
+from skimfold.clients.editing.values import find
 from skimfold.clients.permissions.files import RulesFile
+from skimfold.core.errors import UsageError
+from skimfold.core.matching import compile_pattern
+from skimfold.core.wording import shorten
+from skimfold.repo.globs import literal, why_unusable
+from skimfold.store.settings import RuleSet
 
-_DENY_RULES, _SANDBOX = "deny rules for commands", "a sandbox"
+# Reasons to leave skim_run off. Each completes "the client has ...".
+COMMAND_RULES, FILE_RULES, SANDBOX = "rules for commands", "rules for files", "a sandbox"
+EVERYTHING, PROJECT = "//**", "${workspaceFolder}"
+
+_SOUNDS_LIKE_A_GUARD = re.compile("permission|sandbox", re.IGNORECASE)
 
 
 @dataclass
 class Limits:
+    client_title: str
+    project: Path | None = None  # the folder that they are for, or None for any without settings of its own
     denied_paths: list[str] = field(default_factory=list)  # as `paths.deny` takes them
-    on_commands: set[str] = field(default_factory=set)  # each completes "the client has ..."
-    on_edits: bool = False
-    projects: set[Path] = field(default_factory=set)  # those that added any of this
+    rule_sets: list[RuleSet] = field(default_factory=list)  # as `paths.rules` does
+    obstacles: set[str] = field(default_factory=set)  # what a command of skim_run's would get round
 
-    def deny(self, glob: str, project: Path | None) -> None:
-        self.denied_paths.append(within(project, glob))
+    def deny(self, globs: Iterable[str]) -> None:
+        if usable := self._usable(RuleSet("", list(globs))):
+            self.denied_paths += [glob for glob in dict.fromkeys(usable) if glob not in self.denied_paths]
+            self.obstacles.add(FILE_RULES)
 
+    def add(self, what: str, patterns: Iterable[str], *, binds_shell: bool = True, **options: str) -> None:
+        """A rule set. Without `binds_shell`, the client's own shell gets round it too."""
+        rules = RuleSet(f"{self.client_title}'s {what}", list(patterns), **options)
+        rules = rules._replace(patterns=self._usable(rules))
+        if not all(pattern.startswith("!") for pattern in rules.patterns):
+            self.rule_sets.append(rules)
+            self.obstacles |= {FILE_RULES} if binds_shell else set()
 
-def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]) -> Limits:
-    limits = Limits()
-    for file in files:
-        own = Limits()
-        if reader := _READERS.get(client.guards.reader):
-            reader(file, own)
-        if file.project and own != Limits():
-            limits.projects.add(file.project)
-        limits.denied_paths += own.denied_paths
-        limits.on_commands |= own.on_commands
-        limits.on_edits |= own.on_edits
-    for project in projects:
-        for path in (project / name for name in client.guards.ignore_files):
-            if os.path.isfile(path):
-                limits.projects.add(project)
-                _ignore_file(path, project, limits)
-    limits.denied_paths = list(dict.fromkeys(limits.denied_paths))
-    return limits
+    def not_understood(self, what: str, where: Path | None = None) -> None:
+        place = f" in {shown(where)}" if where else ""
+        self.obstacles.add(f"a setting that skimfold does not understand ({shorten(what)}{place})")
 
+    def check_section(self, file: RulesFile, section: str, known: Collection[str]) -> None:
+        """Every key in a section of permissions may be a guard, so one that is not known is taken for one."""
+        content = find(file.content, section.split("."))
+        if not isinstance(content, dict | None):
+            self.not_understood(section, file.path)
+        for key, value in content.items() if isinstance(content, dict) else ():
+            if key not in known and value not in (None, [], {}):
+                self.not_understood(f"{section}.{key}", file.path)
 
-def _ignore_file(path: Path, project: Path, limits: Limits) -> None:
-    # Exceptions (`!`) are left out: among the rules of other files, one could lift more than it did here.
-    for line in map(str.strip, Document(path, "text").text.splitlines()):
-        if line and not line.startswith(("#", "!")):
-            limits.deny(line, project)
+    def check_lists(self, file: RulesFile, section: str, keys: Iterable[str]) -> None:
+        """A rule of another type would be passed over in silence."""
+        for key in keys:
+            value = find(file.content, [*section.split("."), key]) or []
+            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+                self.not_understood(f"{section}.{key}", file.path)
 
+    def check_names(self, file: RulesFile, known: Collection[str], sections: Iterable[str] = ()) -> None:
+        """Elsewhere, at the top of a file and in `sections`, a key's name tells whether it may be a guard."""
+        for keys in ([], *(section.split(".") for section in sections)):
+            content: Any = find(file.content, keys)
+            for key, value in content.items() if isinstance(content, dict) else ():
+                if _SOUNDS_LIKE_A_GUARD.search(key) and key not in known and value not in (None, [], {}):
+                    self.not_understood(".".join([*keys, key]), file.path)
 
-def _tool_rules(file: RulesFile, limits: Limits) -> None:
-    if list(patterns_for(("Bash", "PowerShell", "Shell"), file.content)):
-        limits.on_commands.add(_DENY_RULES)
-    limits.on_edits = bool(list(patterns_for(("Edit", "Write"), file.content)))
-
-
-def _claude(file: RulesFile, limits: Limits) -> None:
-    _tool_rules(file, limits)
-    for pattern in patterns_for(["Read"], file.content):
-        limits.denied_paths += path_globs(pattern, file.project, file.path.parent)
-    if find(file.content, ("sandbox", "enabled")):
-        limits.on_commands.add(_SANDBOX)
-
-
-def _cursor(file: RulesFile, limits: Limits) -> None:
-    _tool_rules(file, limits)
-    for glob in (glob for glob in patterns_for(["Read"], file.content) if not glob.startswith("!")):
-        limits.deny(glob or "**", None if os.path.isabs(glob) else file.project)
-    if find(file.content, ("sandbox", "mode")) == "enabled":
-        limits.on_commands.add(_SANDBOX)
+    def _usable(self, rules: RuleSet) -> list[str]:
+        """A pattern that cannot be matched must not keep the server from starting."""
+        bad = [pattern for pattern in rules.patterns if not _can_match(pattern, rules.syntax)]
+        for pattern in bad:
+            self.not_understood(f"the pattern {pattern}")
+        return [pattern for pattern in rules.patterns if pattern not in bad]
 
 
-def _codex(file: RulesFile, limits: Limits) -> None:
-    if file.path.suffix != ".toml":
-        return
-    # The sandbox is on unless the user's file turns it off.
-    if file.content.get("sandbox_mode", None if file.project else "on") not in (None, "danger-full-access"):
-        limits.on_commands.add(_SANDBOX)
-    if any(b"forbidden" in path.read_bytes() for path in file.path.parent.glob("rules/*.rules") if path.is_file()):
-        limits.on_commands.add(_DENY_RULES)
+def absolute(path: Path | str) -> str:
+    """A glob for this file or folder alone."""
+    return "//" + (literal(path).lstrip("/") or "**")
 
 
-def _gemini(file: RulesFile, limits: Limits) -> None:
-    if find(file.content, ("tools", "sandbox")) or file.content.get("sandbox"):
-        limits.on_commands.add(_SANDBOX)
-    rules = file.content.get("rule")
-    denials = [rule for rule in rules if find(rule, ["decision"]) == "deny"] if isinstance(rules, list) else []
-    named = all_strings([denials, find(file.content, ("tools", "exclude")), file.content.get("excludeTools")])
-    if any(name.startswith(("run_shell_command", "ShellTool", "commandPrefix", "commandRegex")) for name in named):
-        limits.on_commands.add(_DENY_RULES)
+def within(folder: Path | None, glob: str) -> str:
+    """A glob as .gitignore has it, tied to a folder if there is one."""
+    if not folder or glob.startswith(("//", "~")):
+        return glob
+    glob = glob.removeprefix("./")
+    at_any_depth = "/" not in glob.rstrip("/") and glob != "**"
+    return f"//{literal(folder).lstrip('/')}/{'**/' * at_any_depth}{glob.lstrip('/')}"
 
 
-def _opencode(file: RulesFile, limits: Limits) -> None:
-    def denied(tool: str) -> list[str]:
-        rule: Any = "deny" if find(file.content, ("tools", tool)) is False else find(file.content, ("permission", tool))
-        return [
-            glob for glob, verdict in (rule if isinstance(rule, dict) else {"*": rule}).items() if verdict == "deny"
-        ]
-
-    for glob in denied("read"):
-        limits.deny(glob, None if os.path.isabs(glob) else file.project)
-    if denied("bash") or denied("*"):
-        limits.on_commands.add(_DENY_RULES)
-    limits.on_edits = bool(denied("edit"))
+def from_path(path: str, folder: Path | None) -> str:
+    """A glob for a path as a shell takes it: absolute, from home, or else from a folder or the project."""
+    if path.startswith("~"):
+        return path
+    if path.startswith("/") or os.path.isabs(path):
+        return "//" + (path.lstrip("/") or "**")
+    return f"{absolute(folder) if folder else PROJECT}/{path}".removesuffix("/.")
 
 
-def _vscode(file: RulesFile, limits: Limits) -> None:
-    if False in table_at(file.content, "chat.tools.terminal.autoApprove").values():
-        limits.on_commands.add(_DENY_RULES)
-    switches = ("chat.tools.terminal.sandbox.enabled", "chat.agent.sandbox.enabled")
-    if any(file.content.get(switch) not in (None, False, "off") for switch in switches):
-        limits.on_commands.add(_SANDBOX)
+def most_specific_last(globs: Iterable[str]) -> list[str]:
+    """For sandboxes in which the longer path wins. Those in the project count as longer than any outside it.
+
+    A denial that holds a wildcard beats them all, and among equals the order is kept.
+    """
+
+    def rank(glob: str) -> tuple[bool, bool, int]:
+        path = glob.removeprefix("!").removesuffix("/**").rstrip("/")
+        depth = len(Path(os.path.expanduser(path.replace("//", "/"))).parts)
+        return not glob.startswith("!") and bool(re.search(r"[*?]", path)), path.startswith(PROJECT), depth
+
+    return sorted(globs, key=rank)
 
 
-def _zed(file: RulesFile, limits: Limits) -> None:
-    for glob in strings_at(file.content, "private_files"):
-        limits.deny(glob, file.project)
-    terminal = table_at(file.content, "agent", "tool_permissions", "tools", "terminal")
-    if terminal.get("always_deny") or terminal.get("default") == "deny":
-        limits.on_commands.add(_DENY_RULES)
-
-
-_READERS: dict[str, Callable[[RulesFile, Limits], None]] = {
-    "claude": _claude,
-    "codex": _codex,
-    "cursor": _cursor,
-    "gemini": _gemini,
-    "opencode": _opencode,
-    "vscode": _vscode,
-    "zed": _zed,
-}
+def _can_match(pattern: str, syntax: str) -> bool:
+    if syntax == "regex":
+        try:
+            compile_pattern(pattern.removeprefix("!"), regex=True)
+        except UsageError:
+            return False
+    return syntax != "globs" or not why_unusable(pattern)

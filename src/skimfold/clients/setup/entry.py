@@ -28,6 +28,12 @@ def is_disabled(entry: dict[str, Any]) -> bool:
     return bool(entry.get("disabled")) or entry.get("enabled") is False
 
 
+def launch_of(setup: Setup) -> dict[str, Any]:
+    """The command that a plain install gives the entry, for a client's lists of allowed servers to judge."""
+    command, *arguments = program()
+    return {"command": command, "args": [*arguments, "serve", "--profile", setup.profile]}
+
+
 def wrapped_servers(plan: Plan, setup: Setup) -> list[Removal]:
     owner = setup.owner("wrap")
     return [each for draft in plan.open_owned(owner) for each in draft.journal.removals if each.owner == owner]

@@ -7,8 +7,15 @@ from skimfold.clients.descriptions.variables import WORKSPACE
 from skimfold.clients.editing.values import strings_at, table_at
 from skimfold.gateway.config.variables import names_in
 
-# What the user may set in a shell, and expect the server to see.
-_OUR_VARIABLES = ("SKIM_RUN_DISABLED", "SKIM_PATCH_DISABLED", "SKIM_TTL_DAYS", "SKIM_SESSION_LABEL", "SKIM_LOG_FILE")
+# What the user may set in a shell, and expect the server to see. CODEX_HOME leads it to Codex's rules.
+_OUR_VARIABLES = (
+    "SKIM_RUN_DISABLED",
+    "SKIM_PATCH_DISABLED",
+    "SKIM_TTL_DAYS",
+    "SKIM_SESSION_LABEL",
+    "SKIM_LOG_FILE",
+    "CODEX_HOME",
+)
 
 
 def with_environment(entry: dict[str, Any], shape: Shape, skim_home: str | None, used: list[str]) -> dict[str, Any]:

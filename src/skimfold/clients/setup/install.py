@@ -10,10 +10,11 @@ from skimfold.clients.hook import adapter_package
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Addition
-from skimfold.clients.permissions.files import RulesFile, known_projects, read_rules_files
-from skimfold.clients.permissions.limits import Limits, find_limits
+from skimfold.clients.permissions.collect import asking_first, find_limits
+from skimfold.clients.permissions.files import RulesFile, known_projects, notes_on, read_rules_files
+from skimfold.clients.permissions.limits import Limits
 from skimfold.clients.permissions.servers import ServerRules
-from skimfold.clients.setup.entry import NAME, settle_entries
+from skimfold.clients.setup.entry import NAME, launch_of, settle_entries
 from skimfold.clients.setup.program import moved_home, program, program_notes
 from skimfold.clients.setup.rule import rule_for, rules_file
 from skimfold.clients.setup.targets import Setup
@@ -33,22 +34,24 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
     plan = Plan(home)
     profile = setup.open_profile(plan)
     earlier = profile.journal.facts.get("installed", {})
-    files, limits = _read_limits(plan, setup, cwd)
+    files, limits, projects = _read_limits(plan, setup, cwd)
     chosen = {"fold_commands": choices.fold_commands, "allow_run": choices.allow_run}
     facts: dict[str, Any] = {
         name: earlier.get(name, False) if value is None else value for name, value in chosen.items()
     }
-    profile.journal.facts["installed"] = facts | {"projects": sorted(map(str, limits.projects))}
+    profile.journal.facts["installed"] = facts | {"projects": sorted(map(str, projects))}
 
     settle_entries(plan, setup)
     wanted = {profile: _carried_limits(limits, facts["allow_run"])}
+    config = setup.open_config(plan)
+    wanted |= {config: asking_first(setup.client, config, files)}
     wanted |= _hooks(plan, setup, facts["fold_commands"])
     for draft in dict.fromkeys([*wanted, *plan.open_owned(setup.owner("install"))]):
         draft.settle(setup.owner("install"), wanted.get(draft, []))
     _add_rule(plan, setup, choices.rule, cwd)
 
     plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + program_notes()
-    if path := ServerRules(setup.client, files).switched_off_in(NAME, cwd):
+    if path := ServerRules(setup.client, files).switched_off_in(NAME, launch_of(setup), cwd):
         plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
     return plan
 
@@ -70,22 +73,26 @@ def run_obstacles(home: Home, setup: Setup, cwd: Path) -> str:
     return _obstacles(_read_limits(Plan(home), setup, cwd)[1])
 
 
-def _read_limits(plan: Plan, setup: Setup, cwd: Path) -> tuple[list[RulesFile], Limits]:
+def _read_limits(plan: Plan, setup: Setup, cwd: Path) -> tuple[list[RulesFile], Limits, list[Path]]:
     """From the user's files, this project's, and those of the projects that the client or an earlier run has seen."""
     config = setup.open_config(plan).document
     earlier = setup.facts(plan.home).get("installed", {}).get("projects", [])
     projects = sorted({cwd, *known_projects(setup.client, config.value), *map(Path, earlier)})
-    files = read_rules_files(setup.client, config, projects, plan.notes)
-    return files, find_limits(setup.client, files, projects)
+    files = read_rules_files(setup.client, RulesFile(config.path, None, config.value), projects)
+    plan.notes += notes_on(files)
+    return files, *find_limits(setup.client, files, projects)
 
 
 def _obstacles(limits: Limits) -> str:
-    return " and ".join(sorted(limits.on_commands) + ["deny rules for files"] * bool(limits.denied_paths))
+    return " and ".join(sorted(limits.obstacles))
 
 
 def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
     additions = [Addition("item", ["paths", "deny"], glob, f"paths.deny: {glob}") for glob in limits.denied_paths]
-    if _obstacles(limits):
+    for rules in limits.rule_sets:
+        label = f"paths.rules: {rules.on} by {rules.source}" + f", in {rules.project}" * bool(rules.project)
+        additions.append(Addition("item", ["paths", "rules"], rules.as_json(), label))
+    if limits.obstacles:
         label = f"run.enabled: {str(allow_run).lower()}"
         additions.append(Addition("member", ["run", "enabled"], allow_run, label, enforced=False))
     return additions
@@ -93,13 +100,13 @@ def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
 
 def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
     title, notes = setup.client.title, []
-    if limits.denied_paths:
-        notes.append(f"{title}'s deny rules for files are copied to paths.deny. Run install again when they change.")
+    if limits.denied_paths or limits.rule_sets:
+        notes.append(
+            f"skimfold refuses the files that {title} denies or asks about. After you lift a rule, run install again."
+        )
     if obstacles := _obstacles(limits):
         state, switch = ("on", "--no-allow-run turns it off") if allow_run else ("off", "--allow-run turns it on")
         notes.append(f"skim_run is {state}: {title} has {obstacles}, which its commands would get round. {switch}.")
-    if limits.on_edits:
-        notes.append(f"{title}'s deny rules for edits do not bind skim_patch. SKIM_PATCH_DISABLED=1 removes that tool.")
     return notes
 
 
@@ -117,7 +124,9 @@ def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:
     held = [draft.document.path for draft in plan.open_owned(owner)]
     paths = [path for path in held if path.exists()]
     if scope or not paths:
-        if path := rules_file(client, cwd if scope == "project" else None, held):
+        if path := rules_file(
+            client, cwd if scope == "project" else None, held, setup.open_config(plan).document.value
+        ):
             paths.append(path)
         elif client.rules.project:
             plan.notes.append(f"{client.title} has no file for global rules. Use --rule project in each project.")

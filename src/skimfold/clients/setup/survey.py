@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skimfold.clients.descriptions.places import shown
 from skimfold.clients.editing.values import strings_at, table_at
 from skimfold.clients.errors import UnmovableError
 from skimfold.clients.journal.plan import Plan
-from skimfold.clients.permissions.files import RulesFile, known_projects, read_rules_files
+from skimfold.clients.permissions.files import RulesFile, known_projects, notes_on, read_rules_files, settings_folders
 from skimfold.clients.permissions.servers import ServerRules
-from skimfold.clients.setup.entry import NAME
+from skimfold.clients.setup.entry import NAME, launch_of
 from skimfold.clients.setup.targets import ServerFile, Setup
 from skimfold.clients.setup.translation import gateway_entry, may_hold_login
 
@@ -35,7 +36,19 @@ class Surroundings:
         self._plan, self._client = plan, setup.client
         self._config = setup.open_config(plan).document
         self.projects = list(dict.fromkeys([*known_projects(setup.client, self._config.value), *projects]))
-        self.files = read_rules_files(setup.client, self._config, self.projects, plan.notes)
+        config = RulesFile(self._config.path, None, self._config.value)
+        self.files = read_rules_files(setup.client, config, self.projects)
+        plan.notes += notes_on(self.files)
+
+    def other_file_with(self, name: str, file: ServerFile) -> Path | None:
+        """Another file that has an entry of this name, and that the client reads together with this one."""
+        for other in self.files:
+            is_related = not (file.project and other.project) or other.project in settings_folders(file.project)
+            content = self._content(other)
+            has_it = name in table_at(content, *self._client.keys_of_servers(content))
+            if is_related and has_it and not file.is_at(other.path):
+                return other.path
+        return None
 
     def in_user_file(self) -> list[str]:
         return list(table_at(self._config.value, *self._client.keys_of_servers(self._config.value)))
@@ -78,8 +91,12 @@ def survey(plan: Plan, file: ServerFile, around: Surroundings, named: Sequence[s
         except UnmovableError as error:
             server.objection = str(error)
             continue
-        by_rule = rules.objection(server.name, server.project)
+        by_rule = rules.objection(server.name, server.written, server.project)
         server.objection = by_rule or _scope_objection(server, file, around, moving)
+        if client.shape.merges_entries and (other := around.other_file_with(server.name, file)):
+            server.objection = f"{shown(other)} changes a part of its entry, which must stay where the client finds it"
+        if path := rules.switched_off_in(NAME, launch_of(file.setup), server.project):
+            server.objection = server.objection or f"{shown(path)} keeps {NAME} from starting"
         if not server.objection and not named and may_hold_login(server.written, server.entry):
             server.objection = "the client may hold a login for it; if it needs none, name it with --server"
         if not server.objection and not server.project:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +78,16 @@ class ServerFile:
     setup: Setup
     path: Path
     project: Path | None = None
+    moved_from: Path | None = None  # where it was wrapped, if its project has been renamed since
 
     @property
     def title(self) -> str:
         return f"{self.setup.client.title} ({shown(self.path)})"
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the project's folder has been renamed, moved or deleted."""
+        return self.project is not None and not os.path.isdir(self.project)
 
     def is_at(self, path: Path) -> bool:
         return records.file_key(path) == records.file_key(self.path)
@@ -131,8 +137,64 @@ def file_at(home: Home, written: Path, client: Client | None) -> ServerFile:
     for each in candidates:
         for parts in (Path(name).parts for name in each.project_files):
             if path.parts[-len(parts) :] == parts:
-                return ServerFile(setup_for(home, each), path, Path(os.path.realpath(path.parents[len(parts) - 1])))
+                file = ServerFile(setup_for(home, each), path, Path(os.path.realpath(path.parents[len(parts) - 1])))
+                return _as_renamed(home, file) or file
     return ServerFile(setup_for(home, client or _guess_client(path), path), path)
+
+
+def folder_identity(folder: Path) -> int:
+    """It stays the same when a folder is renamed, or moved within a disk."""
+    return os.stat(folder).st_ino if os.path.isdir(folder) else 0
+
+
+def found_again(home: Home, file: ServerFile, cwd: Path) -> ServerFile:
+    """Looks for a project that is gone beside its old place, and in the working folder and above it."""
+    if not file.project or not file.is_gone:
+        return file
+    identity, name = _recorded_identity(home, file), _name_in_project(file)
+    siblings = sorted(file.project.parent.glob("*/"))
+    for folder in (cwd, *cwd.parents, *siblings):
+        moved = ServerFile(file.setup, folder / name, folder, file.path)
+        if folder_identity(folder) == identity and _lacks_its_journal(home, moved):
+            return moved
+    return file
+
+
+def _as_renamed(home: Home, file: ServerFile) -> ServerFile | None:
+    """A file that is wrapped, though no journal says so, may be that of a project that is gone."""
+    if not file.project or not _lacks_its_journal(home, file):
+        return None
+    gone = [
+        each
+        for each in file.setup.wrapped_files(home)
+        if each.is_gone and _name_in_project(each) == _name_in_project(file)
+    ]
+    gone = [each for each in gone if _recorded_identity(home, each) == folder_identity(file.project)] or gone
+    if len(gone) > 1:
+        projects = " or ".join(str(each.project) for each in gone)
+        raise ConfigError(f"{file.path} may have been wrapped in {projects}. Move it back there, and unwrap it.")
+    return replace(file, moved_from=gone[0].path) if gone else None
+
+
+def _lacks_its_journal(home: Home, file: ServerFile) -> bool:
+    client = file.setup.client
+    try:
+        content = read_config(file.path)
+    except ConfigError:
+        return False
+    words = all_strings(table_at(content, *client.keys_of_servers(content), "skimfold"))
+    return "--profile" in words and not records.load(home, file.path, client.format).owners
+
+
+def _recorded_identity(home: Home, file: ServerFile) -> Any:
+    removals = records.load(home, file.path, file.setup.client.format).removals
+    return next((each.details["folder"] for each in removals if each.details.get("folder")), None)
+
+
+def _name_in_project(file: ServerFile) -> str:
+    return max(
+        (name for name in file.setup.client.project_files if file.path.match(name)), key=len, default=file.path.name
+    )
 
 
 def _guess_client(path: Path) -> Client:

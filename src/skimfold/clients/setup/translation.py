@@ -1,5 +1,6 @@
 """Turns a client's entry for a server into the gateway's, or says what would be lost."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,8 @@ def gateway_entry(written: Any, shape: Shape, project: Path | None) -> dict[str,
         result = {key: text(key, entry[key]) for key in ("command", "cwd", "envFile") if entry.get(key)}
         result["args"] = [text("args", word) for word in _typed(entry, "args", list)]
         result["env"] = {name: f"${{env:{name}}}" for name in strings_at(entry, "env_vars")} | table("env")
+        for name in (name for name in result["env"] if shape.appends_path and name.upper() == "PATH"):
+            result["env"][name] = f"${{env:PATH}}{os.pathsep}{result['env'][name]}"
     else:
         result = {"url": text("url", entry["url"]), "type": _transport(entry, written, shape)}
         result["headers"] = table("headers") | _headers_from_variables(entry)

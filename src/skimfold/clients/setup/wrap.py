@@ -8,19 +8,24 @@ from skimfold.clients.descriptions.places import shown
 from skimfold.clients.descriptions.variables import WORKSPACE
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import all_strings, find, table_at
+from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Removal
 from skimfold.clients.setup.entry import NAME, settle_entries, wrapped_servers
 from skimfold.clients.setup.profile import new_ids, profile_additions, profile_keys
-from skimfold.clients.setup.program import program_notes
+from skimfold.clients.setup.program import program_notes, shell_line
 from skimfold.clients.setup.survey import Server, Surroundings, survey
-from skimfold.clients.setup.targets import ServerFile, Setup
+from skimfold.clients.setup.targets import ServerFile, Setup, folder_identity
 from skimfold.clients.setup.translation import with_edits
 from skimfold.store.home import Home
 
 
 def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> Plan:
+    if file.moved_from or file.is_gone:
+        raise ConfigError(
+            f"The project of {file.moved_from or file.path} has moved. Unwrap it first, with --path and its new place."
+        )
     plan, setup = Plan(home), file.setup
     setup.open_profile(plan)  # a server is in the profile before it leaves the client's file
     draft = plan.open(file.path, setup.client.format)
@@ -29,7 +34,9 @@ def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> 
     moving = [server for server in servers if not server.objection]
     ids = _ids(plan, setup, [server.name for server in moving])
     for server in moving:
-        scope = {"project": server.project and str(server.project), "file_project": file.project and str(file.project)}
+        scope: dict[str, Any] = {"project": server.project and str(server.project)}
+        scope["file_project"] = file.project and str(file.project)
+        scope |= {"folder": folder_identity(file.project)} if file.project else {}
         draft.take(setup.owner("wrap"), server.keys, {"id": ids[server.name], "entry": server.entry, **scope})
     _settle(plan, setup, draft, around)
 
@@ -43,12 +50,26 @@ def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> 
     return plan
 
 
-def plan_unwrap(home: Home, file: ServerFile, cwd: Path) -> Plan:
+def plan_unwrap(home: Home, file: ServerFile, cwd: Path, *, is_named: bool = False) -> Plan:
+    """The servers of a project that is gone are dropped only if the user has named its file."""
+    if file.is_gone and not is_named:
+        raise ConfigError(
+            f"{file.project} is gone, so its servers stay wrapped. If it has moved, unwrap it with --path "
+            f"and its new place. If it was deleted, this drops them: {shell_line(NAME, 'unwrap', '--path', file.path)}"
+        )
     plan, setup = Plan(home), file.setup
+    if file.moved_from:
+        plan.follow(file.moved_from, file.path, setup.client.format)
+        plan.notes.append(f"It was wrapped as {shown(file.moved_from)}.")
     draft = plan.open(file.path, setup.client.format)
     around = _surroundings(plan, file, cwd)
     for removal in [each for each in draft.journal.removals if each.owner == setup.owner("wrap")][::-1]:
-        if not draft.give_back(removal, _latest_form(plan, setup, removal)):
+        if file.is_gone:  # to return it would make the folder again, with the server's keys in it
+            draft.journal.removals.remove(removal)
+            plan.notes.append(
+                f"{removal.keys[-1]} is dropped with its project. It is in a backup under {shown(home.backups)}."
+            )
+        elif not draft.give_back(removal, _latest_form(plan, setup, removal)):
             plan.notes.append(
                 f"{removal.keys[-1]} was added again after wrap, and that entry stays. "
                 f"The older one is in a backup under {shown(home.backups)}."
@@ -103,8 +124,8 @@ def _cautions(file: ServerFile, moving: list[Server]) -> list[str]:
     notes, title = program_notes(), file.setup.client.title
     if any("command" in server.entry for server in moving):
         notes.append(
-            "A wrapped server gets the variables that its entry names, and basic ones such as PATH and HOME. "
-            f"It inherits no others from {title}."
+            "A wrapped server gets the variables that its entry names, basic ones such as PATH, and those for proxies, "
+            f"certificates, the SSH agent and the display. It inherits no others from {title}."
         )
     in_workspace = [each.name for each in moving if any(WORKSPACE in text for text in all_strings(each.entry))]
     if in_workspace and not file.setup.client.shape.starts_in_workspace_by_cwd:

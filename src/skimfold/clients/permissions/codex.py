@@ -1,0 +1,115 @@
+"""Codex's sandbox, permission profiles and rules for commands."""
+
+import functools
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from skimfold.clients.editing.document import read_bytes
+from skimfold.clients.editing.values import find, merged, strings_at, table_at
+from skimfold.clients.permissions.files import RulesFile
+from skimfold.clients.permissions.limits import (
+    COMMAND_RULES,
+    EVERYTHING,
+    PROJECT,
+    SANDBOX,
+    Limits,
+    absolute,
+    from_path,
+    most_specific_last,
+)
+
+_TOP_KEYS = ("sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions")
+_PROFILE_KEYS = ("description", "extends", "workspace_roots", "filesystem", "network")
+_ROOTS = (":workspace_roots", ":project_roots")  # the second is the older name
+_UNLIMITED = ":danger-full-access"
+_BUILT_IN: dict[str, dict[str, Any]] = {
+    _UNLIMITED: {":root": "write"},
+    ":read-only": {":root": "read"},
+    ":workspace": {
+        ":root": "read",
+        ":slash_tmp": "write",
+        ":tmpdir": "write",
+        ":workspace_roots": {".": "write", ".git": "read", ".agents": "read", ".codex": "read"},
+    },
+}
+_BY_MODE = {"danger-full-access": _UNLIMITED, "read-only": ":read-only", "workspace-write": ":workspace"}
+_GRANTS = {"read": ("read", "write"), "write": ("write",)}
+
+
+def read_codex(files: list[RulesFile], limits: Limits) -> None:
+    files = [file for file in files if file.path.suffix == ".toml"]
+    for file in files:
+        limits.check_names(file, _TOP_KEYS)
+        limits.deny(
+            from_path(path, file.path.parent)
+            for path in strings_at(file.content, "permissions", "filesystem", "deny_read")
+        )
+        if find(file.content, ("rules", "prefix_rules")):
+            limits.obstacles.add(COMMAND_RULES)
+    folders = {file.path.parent for file in files} | ({limits.project / ".codex"} if limits.project else set())
+    for path in (path for folder in folders for path in folder.glob("rules/*.rules") if path.is_file()):
+        if re.search(rb"forbidden|[\"']prompt[\"']", read_bytes(path) or b""):
+            limits.obstacles.add(COMMAND_RULES)
+
+    # Codex ignores a project that the user has not trusted, so such a project can add limits and lift none.
+    trusted = [file for file in files if not file.project or _is_trusted(file.project, files)]
+    _read_config(trusted, limits, "")
+    if trusted != files:
+        _read_config(files, limits, "project's ")
+
+
+def _is_trusted(project: Path, files: list[RulesFile]) -> bool:
+    levels = (find(file.content, ("projects", str(project), "trust_level")) for file in files if not file.project)
+    return "trusted" in levels
+
+
+def _read_config(files: list[RulesFile], limits: Limits, whose: str) -> None:
+    config = functools.reduce(merged, (file.content for file in files), dict[str, Any]())
+    config = merged(config, table_at(config, "profiles", str(config.get("profile"))))
+    mode, name = config.get("sandbox_mode"), config.get("default_permissions")
+    chosen = {"sandbox_mode": mode and _BY_MODE.get(str(mode), mode), "permission profile": name}
+    if {str(each) for each in chosen.values() if each} != {_UNLIMITED}:  # with neither, the sandbox is on
+        limits.obstacles.add(SANDBOX)
+    for what, profile_name in ((what, str(each)) for what, each in chosen.items() if each):
+        profile = _profile(profile_name, config, limits)
+        roots = [PROJECT, *(from_path(path, None) for path, on in table_at(profile, "workspace_roots").items() if on)]
+        if what == "sandbox_mode":
+            roots += [from_path(path, None) for path in strings_at(config, "sandbox_workspace_write", "writable_roots")]
+        entries = list(_entries(table_at(profile, "filesystem"), roots, limits))
+        for on, grants in _GRANTS.items():
+            # What no entry names is closed. Of two entries for one path, the denial wins.
+            globs = [f"!{glob}" for glob, access in entries if access in grants]
+            globs += [glob for glob, access in entries if access not in grants]
+            globs = [each for each in most_specific_last(globs) if each != f"!{EVERYTHING}"]
+            is_open = any(glob == EVERYTHING and access in grants for glob, access in entries)
+            limits.add(whose + what, [EVERYTHING] * (not is_open) + globs, on=on, binds_shell=False)
+
+
+def _profile(name: str, config: dict[str, Any], limits: Limits, seen: tuple[str, ...] = ()) -> dict[str, Any]:
+    """With all that it extends. One that cannot be found allows nothing."""
+    if name in _BUILT_IN:
+        return {"filesystem": _BUILT_IN[name]}
+    profile = find(config, ("permissions", name))
+    if not isinstance(profile, dict) or name in seen:
+        limits.not_understood(f"the permission profile {name}")
+        return {}
+    for key in profile.keys() - _PROFILE_KEYS:
+        limits.not_understood(f"permissions.{name}.{key}")
+    parent = profile.get("extends")
+    return merged(_profile(str(parent), config, limits, (*seen, name)), profile) if parent else profile
+
+
+def _entries(filesystem: dict[str, Any], roots: list[str], limits: Limits) -> Iterator[tuple[str, Any]]:
+    """Each glob with its access: read, write, or anything else for none."""
+    special = {":root": [EVERYTHING], ":slash_tmp": ["//tmp"], ":tmpdir": [absolute(tempfile.gettempdir())]}
+    special |= {":minimal": [], "glob_scan_max_depth": []} | dict.fromkeys(_ROOTS, roots)
+    for key, value in filesystem.items():
+        if key.startswith(":") and key not in special:
+            limits.not_understood(f"the path {key}")
+            continue
+        for folder in special.get(key, [from_path(key, None)]):
+            for path, access in (value if isinstance(value, dict) else {".": value}).items():
+                yield (folder if path == "." else f"{folder.removesuffix('**').removesuffix('/')}/{path}"), access

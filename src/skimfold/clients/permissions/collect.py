@@ -1,0 +1,114 @@
+"""Collects a client's limits: for its profile when `install` runs, and again whenever its server starts."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from skimfold.clients.descriptions.client import Client
+from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.editing.document import Document
+from skimfold.clients.errors import ConfigError
+from skimfold.clients.journal.draft import Draft
+from skimfold.clients.journal.records import Addition
+from skimfold.clients.permissions import claude, codex, editors, gemini, opencode
+from skimfold.clients.permissions.files import RulesFile, read_rules_file, read_rules_files, settings_folders
+from skimfold.clients.permissions.limits import EVERYTHING, Limits, absolute
+from skimfold.clients.permissions.servers import ServerRules
+from skimfold.gateway.config.entries import definitions
+from skimfold.store.settings import RuleSet, Settings, SettingsFile
+
+
+def _read_unknown(files: list[RulesFile], limits: Limits) -> None:
+    for file in files:
+        limits.check_names(file, ())
+
+
+_READERS: dict[str, Callable[[list[RulesFile], Limits], None]] = {
+    "": _read_unknown,
+    "antigravity": claude.read_antigravity,
+    "claude": claude.read_claude,
+    "codex": codex.read_codex,
+    "cursor": claude.read_cursor,
+    "devin": claude.read_devin,
+    "gemini": gemini.read_gemini,
+    "opencode": opencode.read_opencode,
+    "vscode": editors.read_vscode,
+    "zed": editors.read_zed,
+}
+
+
+def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> Limits:
+    """What holds when the client works in one folder."""
+    limits, folders = Limits(client.title, project), settings_folders(project) if project else []
+    files = [file for file in files if not file.project or file.project in folders]
+    _READERS[client.guards.reader](files, limits)
+    guarded = client.guards.project_files or client.project_files * bool(client.guards.reader)
+    for file in files:
+        if file.error and file.project and any(map(file.path.match, guarded)):
+            limits.add(f"{shown(file.path)}, which cannot be read and may hold rules", [absolute(file.project)])
+    for path in filter(os.path.isfile, (folder / name for folder in folders for name in client.guards.ignore_files)):
+        lines = [line for line in Document(path, "text").text.splitlines() if line.strip() and line[0] != "#"]
+        limits.add(shown(path), lines, syntax="gitignore", folder=str(path.parent))
+    return limits
+
+
+def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]) -> tuple[Limits, list[Path]]:
+    """The limits of all projects together, and the projects that have any of their own."""
+    general, total, limited = limits_in(client, files, None), limits_in(client, files, None), []
+    for project in projects:
+        own = limits_in(client, files, project)
+        if (own.denied_paths, own.rule_sets, own.obstacles) == (
+            general.denied_paths,
+            general.rule_sets,
+            general.obstacles,
+        ):
+            continue
+        limited.append(project)
+        total.deny(own.denied_paths)
+        total.obstacles |= own.obstacles
+        total.rule_sets += [each for each in _differences(own, general, project) if each not in total.rule_sets]
+    return total, limited
+
+
+def _differences(own: Limits, general: Limits, project: Path) -> Iterable[RuleSet]:
+    """A set that is tied to a folder holds everywhere. Any other takes the place of the general one, in its project."""
+
+    def from_source(limits: Limits, rules: RuleSet) -> list[RuleSet]:
+        return [each for each in limits.rule_sets if (each.source, each.on) == (rules.source, rules.on)]
+
+    for rules in own.rule_sets + general.rule_sets:
+        if (theirs := from_source(own, rules)) != from_source(general, rules):
+            for each in theirs or [rules._replace(patterns=[])]:
+                yield each if each.folder else each._replace(project=str(project))
+
+
+def asking_first(client: Client, config: Draft, files: list[RulesFile]) -> list[Addition]:
+    """What a client's config needs for the client to ask before skim_run and skim_patch."""
+    return opencode.ask_first(config, files) if client.guards.reader == "opencode" else []
+
+
+def add_present_limits(settings: Settings, client: Client, project: Path | None, profile: Path | None) -> None:
+    """Adds what the client's files say now, since a profile is a copy, and knows only some projects."""
+    try:
+        path = client.user_file(Places())
+        # A file that lists each project's servers can be many megabytes, and holds no rules.
+        config = None if client.projects_key else read_rules_file(path)
+        files = read_rules_files(client, config, filter(None, [project]))
+        limits, rules = limits_in(client, files, project), ServerRules(client, files)
+    except ConfigError as error:
+        source = f"a file that may hold rules, and cannot be read: {str(error).rstrip('.')}"
+        settings.rule_layers.append([RuleSet(source, [EVERYTHING])])
+        settings.values["run.enabled"] = False
+        return
+    if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:
+        limits.add("rules for files", added)
+    settings.rule_layers.append(limits.rule_sets)
+    if limits.obstacles:
+        settings.values.setdefault("run.enabled", False)
+    wrapped = {
+        id: each.content
+        for id, each in definitions(settings, project or Path.cwd()).items()
+        if each.file.path == profile
+    }
+    if profile and (banned := [id for id, entry in wrapped.items() if rules.switched_off_in(id, entry, project)]):
+        settings.files.append(SettingsFile(profile, "", {"mcpServers": {id: {"disabled": True} for id in banned}}))
