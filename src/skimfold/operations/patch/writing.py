@@ -58,6 +58,7 @@ class _Placed(NamedTuple):
 def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
     by_file: dict[str, list[Draft]] = {}
     for draft in drafts:
+        call.workspace.access.check_writable(Path(draft.read.origin.source))
         by_file.setdefault(os.path.normcase(os.path.realpath(draft.read.origin.source)), []).append(draft)
     with locked(call.workspace.home, *map(Path, by_file)):
         files, drifted = [], []
