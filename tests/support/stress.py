@@ -1,4 +1,4 @@
-"""Many processes on one store, killed at random while they open, patch and index, with expiry running.
+"""Many processes on one store, killed at random while they open, index, and patch one file or several.
 
 A long run: python tests/support/stress.py --seconds 300 --seed 2
 """
@@ -45,18 +45,30 @@ def work(folder, slot, slots, seed):
         file, action = f"shared_{rng.randrange(FILES)}.py", rng.random()
         if action < 0.1:
             return {"event": "repo", "found": "shared_" in session.repo(query="slot").text}
-        if action < 0.5 and handles:
+        if action < 0.25:
+            return patch_all()
+        if action < 0.6 and handles:
             file, handle = rng.choice(handles[-40:])
         else:
-            handle = session.open(file, detail="names").handle
-            handles.append((file, handle))
+            handles.append((file, session.open(file, detail="names").handle))
             return {"event": "open"}
-        if action < 0.3:
-            text = session.expand(handle, "L1-", budget=20000).text.partition("\n")[2].partition("~ stale")[0]
+        if action < 0.4:
+            text = session.expand(handle, "L1-", budget=20000).text.partition("\n")[2].partition("~ ")[0]
             return {"event": "expand", "handle": handle, "values": slot_values(text, slots)}
         value = time.time_ns() // 1000
         session.patch(handle, f"L{slot + 1}", line_for(slot, value))
-        return {"event": "patch", "file": file, "slot": slot, "value": value}
+        return {"event": "patch", "files": [file], "slot": slot, "value": value}
+
+    def patch_all():
+        """Names the files in any order, as locks taken in that order would deadlock."""
+        files, value = [f"shared_{number}.py" for number in rng.sample(range(FILES), FILES)], time.time_ns() // 1000
+        lines = [(folder / "tree" / file).read_text().split("\n")[slot] + "\n" for file in files]
+        edits = [
+            {"handle": file, "old_text": line, "new_text": line_for(slot, value)}
+            for file, line in zip(files, lines, strict=True)
+        ]
+        session.patch(files[0], edits=edits)
+        return {"event": "patch across", "files": files, "slot": slot, "value": value}
 
     with open(folder / f"log-{seed}.jsonl", "ab", buffering=0) as log:
         while True:
@@ -131,8 +143,9 @@ def check_files(folder, events, slots):
     files = {path.name: slot_values(path.read_bytes().decode(), slots) for path in (folder / "tree").glob("*.py")}
     yield from (f"{name} is torn" for name, values in files.items() if not values)
     for event in events:
-        if event["event"] == "patch" and (values := files[event["file"]]) and values[event["slot"]] < event["value"]:
-            yield f"a patch to {event['file']} was lost"
+        for name in event.get("files", ()):
+            if (values := files[name]) and values[event["slot"]] < event["value"]:
+                yield f"a patch to {name} was lost"
 
 
 def check_ledger(folder, logs):

@@ -55,7 +55,8 @@ class Database:
                 try:
                     return work(self._connect())
                 except sqlite3.DatabaseError as error:
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
+                    was_removed = self._inode != self._present_inode()  # expiry may take an index that is in use
+                    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED and not was_removed:
                         raise
                 self._set_aside()
                 return work(self._connect())
