@@ -1,7 +1,6 @@
 """The real clients, each run headless in a scratch home against the scripted model."""
 
 import contextlib
-import itertools
 import json
 import os
 import queue
@@ -25,6 +24,7 @@ class Client:
     api = Messages
     tool_prefix = "mcp__skimfold__"
     approving_skimfold = ()  # options that stand in for a user who agrees to each call
+    approving_commands = ()
 
     def __init__(self, clients: Path, base: Path):
         self.modules, self.node = clients / "node_modules", clients / "node" / "bin" / "node"
@@ -32,10 +32,11 @@ class Client:
         self.base, self.home, self.work, self.state = base, base / "home", base / "work", base / "skim state"
         for folder in (self.home, self.work, base / "tmp", base / "bin"):
             folder.mkdir()
-        (base / "bin" / "rg").symlink_to(SKIMFOLD.with_name("rg"))  # pi would download one
+        (base / "bin" / "rg").symlink_to(SKIMFOLD.with_name("rg"))  # pi and OpenCode would download one
         # Neither skimfold nor SKIM_HOME is in the client's environment: `install` must have recorded both.
         search_path = os.pathsep.join([str(base / "bin"), str(self.node.parent), os.defpath])
         self.environment = {"HOME": str(self.home), "TMPDIR": str(base / "tmp"), "PATH": search_path, "LANG": "C.UTF-8"}
+        self.environment["SKIM_HOOK_TIMEOUT_MS"] = "60000"  # a busy machine is not what is tested
         subprocess.run(["git", "init", "--quiet"], cwd=self.work, env=self.environment, check=True)
         self.model = Model(self.api)
         self.configure()
@@ -46,6 +47,9 @@ class Client:
 
     def command(self):
         raise NotImplementedError
+
+    def compact_early(self):
+        """Lets a short conversation be compacted, once the model reports or writes enough tokens."""
 
     def add_server(self, name, entry):
         write(self.servers_file, json.dumps({"mcpServers": {name: entry}}))
@@ -75,9 +79,8 @@ class Client:
                 start_new_session=True,
             )
         try:
-            yield Conversation(self.model, process, log, self.tool_prefix)
-            self.model.calls.put(None)
-            assert process.wait(_WAIT_SECONDS) == 0, log.read_text(encoding="utf-8")
+            yield (conversation := Conversation(self.model, process, log, self.tool_prefix))
+            conversation.end()
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -89,16 +92,34 @@ class Conversation:
 
     def __init__(self, model, process, log, tool_prefix):
         self._model, self._process, self._log, self._tool_prefix = model, process, log, tool_prefix
-        self._numbers = itertools.count(1)
+        self._numbers = model.numbers
         self.request = self._next_request()
 
-    def call(self, tool, /, **arguments):
-        call = ToolCall(f"call_{next(self._numbers)}", tool, arguments)
+    def send(self, tool, arguments, context_tokens=1):
+        """Makes a call, and waits for the client's next request, whoever that is from."""
+        call = ToolCall(f"call_{next(self._numbers)}", tool, arguments, context_tokens)
         self._model.calls.put(call)
         self.request = self._next_request()
+        return call
+
+    def say_done(self):
+        self._model.calls.put(None)
+        self.request = self._next_request()
+
+    def end(self):
+        if self._process.returncode is None:
+            self._model.calls.put(None)
+        assert self._process.wait(_WAIT_SECONDS) == 0, self._log.read_text(encoding="utf-8")
+
+    def call(self, tool, /, **arguments):
+        call = self.send(tool, arguments)
         result = self._model.api.result(self.request, call)
         print(f"--- {tool} {arguments}\n{result.text[:_PRINTED_CHARS]}")  # pytest shows this on a failure, or with -s
         return result
+
+    def use(self, tool, *values):
+        """Calls one of the client's own tools, given as its name and the names of its arguments."""
+        return self.call(tool[0], **dict(zip(tool[1:], values, strict=False)))
 
     def skim(self, tool, /, **arguments):
         return self.call(f"{self._tool_prefix}skim_{tool}", **arguments)
@@ -114,6 +135,10 @@ class Conversation:
 class ClaudeCode(Client):
     name = "claude-code"
     approving_skimfold = ("--allowedTools", "mcp__skimfold")
+    approving_commands = ("--allowedTools", "Bash")
+    read_tool = ("Read", "file_path")
+    edit_tool = ("Edit", "file_path", "old_string", "new_string")
+    shell_tool = ("Bash", "command")
 
     def configure(self):
         self.servers_file, self.settings_file = self.home / ".claude.json", self.home / ".claude" / "settings.json"
@@ -138,6 +163,9 @@ class ClaudeCode(Client):
 
 class Pi(Client):
     name = "pi"
+    read_tool = ("read", "path")
+    edit_tool = ("edit", "path", "oldText", "newText")
+    shell_tool = ("bash", "command")
 
     def configure(self):
         self.folder = self.home / ".pi" / "agent"
@@ -146,14 +174,20 @@ class Pi(Client):
         provider = {"baseUrl": self.model.url, "api": "anthropic-messages", "apiKey": "dummy", "models": [{"id": "m"}]}
         write(self.folder / "models.json", json.dumps({"providers": {"mock": provider}}))
 
+    def compact_early(self):
+        write(self.folder / "settings.json", json.dumps({"compaction": {"keepRecentTokens": 100}}))
+
     def command(self):
         program = self.modules / "@earendil-works" / "pi-coding-agent" / "dist" / "bundle" / "cli.js"
-        return [self.node, program, "--print", "--no-session", "--provider", "mock", "--model", "m", "go"]
+        return [self.node, program, "--print", "--provider", "mock", "--model", "m", "go"]
 
 
 class OpenCode(Client):
     name = "opencode"
     tool_prefix = "skimfold_"
+    read_tool = ("read", "filePath")
+    edit_tool = ("edit", "filePath", "oldString", "newString")
+    shell_tool = ("bash", "command")
 
     def configure(self):
         self.folder = self.home / ".config" / "opencode"
@@ -179,6 +213,9 @@ class OpenCode(Client):
 class Copilot(Client):
     name = "copilot"
     tool_prefix = "skimfold-"
+    read_tool = ("view", "path")
+    edit_tool = ("edit", "path", "old_str", "new_str")
+    shell_tool = ("bash", "command", "description")
 
     def configure(self):
         self.folder = self.home / ".copilot"
@@ -191,6 +228,9 @@ class Copilot(Client):
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
         }
+
+    def compact_early(self):
+        self.environment["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "24000"  # it counts for itself
 
     def command(self):
         return [next(self.modules.glob("@github/copilot-*/copilot")), "--prompt", "go", "--allow-all-tools"]

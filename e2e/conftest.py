@@ -24,7 +24,7 @@ def start(request, tmp_path):
     return start
 
 
-@pytest.fixture(params=[ClaudeCode, Pi, OpenCode, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__)
+@pytest.fixture(params=[ClaudeCode, Pi, OpenCode, Copilot, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__)
 def client(request, start):
     return start(request.param)
 

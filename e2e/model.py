@@ -1,16 +1,20 @@
 """A model on loopback that makes the tool calls which a test tells it to."""
 
+import itertools
 import json
 import queue
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+_ENDING = "<summary>done</summary>"  # it also serves as the summary that a compaction asks for
+
 
 class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: dict
+    context_tokens: int = 1  # the usage that the model reports with it
 
 
 class Result(NamedTuple):
@@ -27,8 +31,8 @@ class Messages:
             block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
         else:
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
-        usage = {"input_tokens": 1, "output_tokens": 1}
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _ENDING}
+        usage = {"input_tokens": call.context_tokens if call else 1, "output_tokens": 1}
         message = {"id": f"msg_{call.id if call else 'end'}", "type": "message", "role": "assistant", "model": "m"}
         return [
             {"type": "message_start", "message": message | {"content": [], "usage": usage}},
@@ -40,12 +44,16 @@ class Messages:
         ]
 
     @staticmethod
-    def result(request, call):
+    def results(request):
         blocks = [
             block for turn in request["messages"] if isinstance(turn["content"], list) for block in turn["content"]
         ]
-        (block,) = [block for block in blocks if block.get("tool_use_id") == call.id]
-        return Result(_text(block["content"]), block.get("is_error", False))
+        answers = [block for block in blocks if "tool_use_id" in block]
+        return {each["tool_use_id"]: Result(_text(each["content"]), each.get("is_error", False)) for each in answers}
+
+    @classmethod
+    def result(cls, request, call):
+        return cls.results(request)[call.id]
 
 
 class Responses:
@@ -100,6 +108,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.api, self.url = api, f"http://127.0.0.1:{self.server_port}"
         self.requests, self.calls = queue.Queue(), queue.Queue()
+        self.numbers = itertools.count(1)  # for ids, which a resumed conversation must not repeat
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):

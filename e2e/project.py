@@ -7,9 +7,12 @@ LAST_FUNCTION = f"step_{FUNCTIONS - 1}"
 BODY_LINE = "    total += 1\n"
 FAILURE = "FAILED tests/test_cart.py::test_total - AssertionError: assert 41 == 42"
 RUN_LINES = 20_000
+PRICES = "".join(f"def price_{n}(amount):\n    return convert(amount, rate={n}) + {n}\n\n" for n in range(60))
 # Stands in for a test runner, under a name that the hook knows as one.
 _RUNNER = f"""#!/bin/sh
 touch ran
+[ "$1" = short ] && seq 1 60 | sed 's/.*/tests\\/test_all.py::test_& PASSED/' &&
+    echo '{FAILURE}' && echo '1 failed, 60 passed in 1.00s' && exit 3
 seq 1 {RUN_LINES - 2} | sed 's/.*/tests\\/test_all.py::test_& PASSED/'
 [ "$1" = passing ] && echo '{RUN_LINES - 2} passed in 1.00s' && exit 0
 echo '{FAILURE}'
@@ -33,6 +36,11 @@ def create_project(work):
         )
         write(work / "lib" / f"part_{number}.py", f"def use_{number}():\n{uses}")
     write(work.parent / "bin" / "pytest", _RUNNER).chmod(0o755)
+
+
+def is_whole(read):
+    """Whether a read of PRICES has every line, however they are numbered."""
+    return all(line in read for line in PRICES.splitlines())
 
 
 def handle_in(text):

@@ -11,7 +11,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_REDIRECTING = ("SKIM_", "PI_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_")
+_REDIRECTING = ("SKIM_", "PI_", "XDG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "OPENCODE_")
 
 
 def pytest_configure(config):

@@ -1,16 +1,21 @@
 """doctor names each fault, and its remedy mends it."""
 
+import os
+import re
 import shlex
 import shutil
 import sys
+import time
 
 import anyio
 import mcp
 import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, tree, user_file
+from support.hook_events import ran_claude_code
 from support.programs import posix_only
 
 from skimfold.clients.doctor import client, system
+from skimfold.clients.hook import answer_event
 from skimfold.gateway.config.entries import Launch
 from skimfold.gateway.upstream.probe import why_not_starting
 from skimfold.readers.code.languages import Language
@@ -86,8 +91,28 @@ def test_lost_hooks_and_new_deny_rules_are_found(home, unstarted):
     do("install", "--client=claude-code")
     assert "not used yet" in cli("doctor").out
     place(home / ".claude/settings.json", {"permissions": {"deny": ["Read(.env)"]}})
+    (home / ".claude/skills/skimfold/hooks/register.js").unlink()
     printed = follow_remedy()
-    assert "hooks.PostToolUse" in printed and "paths.deny: .env" in printed
+    assert "the mod that trims" in printed and "paths.deny: .env" in printed
+
+
+def test_trimming_is_live_only_once_the_client_has_sent_an_event(home, state, unstarted, monkeypatch):
+    do("install", "--client=claude-code", "--client=codex")
+    printed = cli("doctor").out
+    assert "trimming is not live yet" in printed and "no trimming: Codex" in printed
+    answer_event("claude-code", {"kind": "forget", "conversation": "one"})
+    place(state / "config.json", {"tools": {"model": "none"}, "trim": {"noise": False}})
+    assert re.search("ok    trimming is live; last event .*; switched off: noise", cli("doctor").out)
+
+    os.utime(state / "hooks" / "claude-code", (0, time.time() - 7200))
+    monkeypatch.setattr(client, "last_used_by_client", lambda home: {"claude-code": time.time()})
+    assert "has run, but sent no event since" in cli("doctor").out
+    ran_claude_code(home / ".claude", "2.1.250")
+    assert "before version 2.1.287" in follow_remedy() + cli("doctor").out
+    place(path := home / ".claude/settings.json", parsed(path) | {"disableAllHooks": True})
+    assert "sets disableAllHooks" in cli("doctor").out
+    monkeypatch.setenv("SKIM_TRIM_DISABLED", "1")
+    assert "trimming is switched off" in cli("doctor").out
 
 
 @pytest.mark.parametrize("lost", ["entry", "profile"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, settings_of, tree, user_file
+from support.hook_events import ran_claude_code
 
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.descriptions.places import Places
@@ -104,6 +105,7 @@ def test_the_users_hooks_and_rules_stay_and_only_the_pipe_is_pre_approved(home):
     mine = {"matcher": "Read", "hooks": [{"type": "command", "command": "mine"}]}
     content = {"hooks": {"PreToolUse": [mine]}, "permissions": {"allow": ["Bash(set -o pipefail)"]}}
     path = place(home / ".claude" / "settings.json", content)
+    ran_claude_code(home / ".claude", "2.1.250")
     do("install")
     assert parsed(path)["permissions"] == content["permissions"] and len(parsed(path)["hooks"]["PreToolUse"]) == 2
     do("install", "--fold-commands")

@@ -2,12 +2,26 @@
 
 import json
 import os
+import re
 
 from skimfold.clients.hook import answer_event
 
 BODY_LINE = "    x += 1\n"
 LARGE_SOURCE = "".join(f"def step_{n}(x):\n{BODY_LINE * 40}" for n in range(80))
 PASSING_RUN = "".join(f"tests/test_a.py::test_{n} PASSED\n" for n in range(700)) + "700 passed\n"
+PRICES = "".join(f"def price_{n}(amount):\n    return convert(amount, rate={n}) + {n}\n" for n in range(60))
+
+
+def command_in(script):
+    return json.loads(re.search(r"^const COMMAND = (.*);$", script, re.MULTILINE)[1])
+
+
+def ran_claude_code(folder, *versions):
+    """Leaves a transcript in the client's folder, with a record of each version."""
+    path = folder / "projects" / "work" / "session.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records = [*({"version": version} for version in versions), {"toolUseResult": {"version": "9.9.9"}}]
+    path.write_text("".join(json.dumps(record) + "\n" for record in records) + '{"half a li', encoding="utf-8")
 
 
 def claude_event(moment, tool, arguments, **more):

@@ -15,13 +15,13 @@ def main() -> int:
     if arguments[:1] == ["--home"] and len(arguments) > 1:
         os.environ["SKIM_HOME"], arguments = arguments[1], arguments[2:]
     if arguments[:1] == ["hook"] and arguments[1:] and not {"-h", "--help"} & set(arguments):
-        _run_hook(arguments[1], arguments[3] if arguments[2:3] == ["--fold-with"] and arguments[3:] else "")
+        _run_hook(arguments[1], arguments[2:])
     from skimfold.cli.parser import run
 
     return run(arguments)
 
 
-def _run_hook(client: str, fold_with: str) -> None:
+def _run_hook(client: str, options: list[str]) -> None:
     """Ends the process, unless the client has no adapter: argparse then says which have."""
     from skimfold.clients import hook
 
@@ -29,5 +29,7 @@ def _run_hook(client: str, fold_with: str) -> None:
         __import__(f"{hook.adapter_package(client)}.adapter")
     except ModuleNotFoundError:
         return
-    gc.disable()  # the process lives for a moment, and collecting or freeing its objects is a fifth of that
-    os._exit(hook.main(client, fold_with))
+    values = {name: options[index + 1] for index, name in enumerate(options[:-1])}
+    if "--stream" not in options:
+        gc.disable()  # the process lives for a moment, and collecting or freeing its objects is a fifth of that
+    os._exit(hook.main(client, values.get("--fold-with", ""), values.get("--nudge", ""), "--stream" in options))

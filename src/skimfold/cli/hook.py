@@ -11,4 +11,6 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--fold-with", default="", metavar="COMMAND", help="pipe Claude Code's test and build commands through this"
     )
-    parser.set_defaults(handler=lambda options: hook.main(options.client, options.fold_with))
+    parser.add_argument("--nudge", default="", metavar="VALUE", help="what SKIM_NUDGE is, unless it is set")
+    parser.add_argument("--stream", action="store_true", help="answer each line of the input with one line")
+    parser.set_defaults(handler=lambda given: hook.main(given.client, given.fold_with, given.nudge, given.stream))

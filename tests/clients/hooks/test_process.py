@@ -1,14 +1,12 @@
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
-from support.hook_events import LARGE_SOURCE, PASSING_RUN, claude_event
+from support.hook_events import LARGE_SOURCE, PASSING_RUN, PRICES, claude_event, ran_claude_code
 from support.programs import SKIMFOLD, imported, skimfold
 
-from skimfold.clients.hooks.claude_code.registration import claude_hooks
-
-PLUGIN = Path(__file__).parents[3] / "plugin"
+from skimfold.clients.hooks.claude_code.registration import changes
+from skimfold.clients.hooks.installing import Installation
 
 
 def long_output():
@@ -17,13 +15,15 @@ def long_output():
 
 
 def test_the_registered_hook_answers_and_uses_the_chosen_home(work, state):
-    (hook,) = claude_hooks(SKIMFOLD, skim_home=str(work / "a home"), fold_commands=False)["PostToolUse"][0]["hooks"]
+    ran_claude_code(work, "2.1.250")
+    (settings,) = changes(Installation(work, [*SKIMFOLD, "--home", str(work / "a home")]))
+    (hook,) = settings.additions[1].value["hooks"]
     done = subprocess.run([hook["command"], *hook["args"]], input=long_output(), capture_output=True, check=True)
     assert "700 passed" in json.loads(done.stdout)["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
     assert (work / "a home" / "ledger.db").exists() and not state.exists()
 
 
-@pytest.mark.parametrize("client", ["claude-code", "pi"])
+@pytest.mark.parametrize("client", ["claude-code", "pi", "copilot"])
 @pytest.mark.parametrize("stdin", [b"", b"not json", b"[]", b'{"tool_input": 1}', b"\xff\xfe"])
 def test_a_hook_that_cannot_read_its_event_is_silent(client, stdin):
     done = skimfold("hook", client, stdin=stdin)
@@ -64,6 +64,31 @@ def test_a_hook_with_nothing_to_do_imports_only_json(write, state):
     assert not state.exists()
 
 
-def test_the_plugin_registers_the_same_hooks_as_install():
-    hooks = json.loads((PLUGIN / "hooks" / "hooks.json").read_text(encoding="utf-8"))
-    assert hooks == {"hooks": claude_hooks(["skimfold"], skim_home=None, fold_commands=False)}
+def test_a_stream_answers_every_line_in_order_whatever_it_holds(work):
+    read = {"kind": "result", "conversation": "c", "cwd": str(work), "name": "read", "arguments": {"path": "a.py"}}
+    lines = [json.dumps(read | {"output": PRICES}).encode()] * 2
+    lines[1:1] = [b"", b"not json", b"[]", b"\xff", b'{"kind": "result"}', b'{"kind": 1, "output": 2, "name": "read"}']
+    done = skimfold("hook", "pi", "--stream", stdin=b"\n".join(lines))
+    *others, last = map(json.loads, done.stdout.splitlines())
+    assert others == [{}] * 7 and "as read earlier" in last["text"] and (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("options", "variable", "agent", "is_outlined"),
+    [
+        ((), "", None, True),  # as 0.1.0 installed it
+        (("--nudge", "subagents"), "", None, False),
+        (("--nudge", "subagents"), "", "helper", True),
+        (("--nudge", "subagents"), "1", None, True),
+        (("--nudge", "subagents"), "0", "helper", False),
+    ],
+)
+def test_the_outline_is_for_subagents_unless_the_user_says_otherwise(write, options, variable, agent, is_outlined):
+    event = claude_event("PreToolUse", "Read", {"file_path": str(write("a.py", LARGE_SOURCE))}, agent_id=agent)
+    done = skimfold("hook", "claude-code", *options, stdin=json.dumps(event).encode(), SKIM_NUDGE=variable)
+    assert ("step_79" in done.stdout) == is_outlined
+
+
+def test_a_settings_hook_stands_aside_in_a_session_that_has_the_mod():
+    assert not skimfold("hook", "claude-code", stdin=long_output(), SKIM_MOD_SESSION="one").stdout
+    assert skimfold("hook", "claude-code", stdin=long_output(), SKIM_MOD_SESSION="its parent's").stdout

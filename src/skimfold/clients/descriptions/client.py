@@ -68,9 +68,9 @@ class Guards(NamedTuple):
 class Hooks(NamedTuple):
     """Where a client's hooks are registered. Their code is the package of its name in `clients/hooks`."""
 
-    file: str
-    format: "Format"
+    folder: str
     can_fold_commands: bool = False
+    off_switches: tuple[str, ...] = ()  # keys of its settings that stop every hook of a user's
 
 
 class Client(NamedTuple):

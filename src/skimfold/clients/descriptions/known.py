@@ -51,7 +51,7 @@ _CLAUDE_CODE = Client(
         allowed_lists=("allowedMcpServers",),
         empty_list_allows_none=True,
     ),
-    hooks=Hooks("CLAUDE/settings.json", "json", can_fold_commands=True),
+    hooks=Hooks("CLAUDE", can_fold_commands=True, off_switches=("disableAllHooks", "allowManagedHooksOnly")),
 )
 
 _CLAUDE_DESKTOP = Client(
@@ -286,6 +286,27 @@ _OPENCODE = Client(
         tool_sections=("tools", "permission", "permissions", "agent"),
         tool_pattern=r"^NAME(?:[_*]|(?<=\*)$)",
     ),
+    hooks=Hooks("XDG/opencode"),
+)
+
+_COPILOT = Client(
+    "copilot",
+    "Copilot CLI",
+    user_files=("COPILOT/mcp-config.json",),
+    project_files=(".github/mcp.json",),
+    markers=("COPILOT/config.json", "COPILOT/session-state"),
+    shape=Shape(
+        variables.COPILOT, own_keys={"type": "local", "tools": ["*"]}, time_limits={"timeout": ("callTimeout", 1000)}
+    ),
+    rules=Rules(
+        ("COPILOT/copilot-instructions.md",),
+        (".github/copilot-instructions.md", "AGENTS.md", ".github/copilot-instructions.md"),
+    ),
+    guards=Guards(
+        user_files=("COPILOT/settings.json",),
+        project_files=(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
+    ),
+    hooks=Hooks("COPILOT", off_switches=("disableAllHooks",)),
 )
 
 _PI = Client(
@@ -305,14 +326,14 @@ _PI = Client(
         ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
         ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
-    hooks=Hooks("PI/extensions/skimfold.ts", "text"),
+    hooks=Hooks("PI"),
 )
 
 CLIENTS = {
     client.name: client
     for client in (
         *(_CLAUDE_CODE, _CLAUDE_DESKTOP, _CURSOR, _VS_CODE, _ANTIGRAVITY, _CODEX),
-        *(_GEMINI, _WINDSURF, _ZED, _OPENCODE, _PI),
+        *(_GEMINI, _WINDSURF, _ZED, _OPENCODE, _COPILOT, _PI),
     )
 }
 

@@ -18,6 +18,7 @@ _FOLDERS = {
     "CLAUDE": ("CLAUDE_CONFIG_DIR", "", ".claude"),
     "CLAUDE_STATE": ("CLAUDE_CONFIG_DIR", "", ""),
     "CODEX": ("CODEX_HOME", "", ".codex"),
+    "COPILOT": ("COPILOT_HOME", "", ".copilot"),
     "GEMINI": ("GEMINI_CLI_HOME", ".gemini", ".gemini"),
     "OPENCODE": ("OPENCODE_CONFIG_DIR", "", ".opencode"),
     "PI": ("PI_CODING_AGENT_DIR", "", ".pi/agent"),

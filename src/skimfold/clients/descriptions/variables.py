@@ -25,6 +25,7 @@ class Syntax(NamedTuple):
     only_in: tuple[str, ...] = ()  # the keys in which variables count, if not all
     tilde_in: tuple[str, ...] = ()  # the keys in which `~/` is the home folder
     commands_in: tuple[str, ...] = ()  # the keys in which `!` starts a command that gives the value
+    bare_names_in: tuple[str, ...] = ()  # the keys in which a variable's name alone stands for its value, if it is set
 
     def translate(self, text: str, key: str, project: Path | None) -> str:
         """Raises `UnmovableError` for a variable that only the client can fill in."""
@@ -32,6 +33,8 @@ class Syntax(NamedTuple):
             raise UnmovableError(f"the client runs a command to fill in its {key}")
         if key in self.tilde_in and (text == "~" or text.startswith(("~/", f"~{os.sep}"))):
             return "${userHome}" + self.translate(text[1:], "", project)
+        if key in self.bare_names_in and re.fullmatch(r"[A-Z_][A-Z\d_]*", text):
+            return f"${{{text}:-{text}}}"
         if self.only_in and key not in self.only_in:
             return literal(text)
         result, offset = "", 0
@@ -90,6 +93,7 @@ _SHELL_PATTERN = rf"\$({_NAME})|\$\{{({_NAME})(?::-(?P<default>[^}}]*))?\}}"
 
 NONE = Syntax(r"(?!)", lambda *_: None)
 CLAUDE = Syntax(rf"\$\{{({_NAME})(?::-[^}}]*)?\}}", _claude)
+COPILOT = Syntax(_SHELL_PATTERN, _shell, bare_names_in=("env",))
 EDITOR = Syntax(r"\$\{([^}]+)\}", _editor)
 VS_CODE = EDITOR._replace(tilde_in=("command", "args", "cwd"))
 GEMINI = Syntax((f"%({_NAME})%|" if sys.platform == "win32" else "") + _SHELL_PATTERN, _shell)

@@ -11,9 +11,11 @@ from typing import Any
 from skimfold.clients.descriptions.places import shown
 from skimfold.clients.doctor.finding import Finding
 from skimfold.clients.doctor.settings import objections
+from skimfold.clients.doctor.trimming import check_trimming
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
+from skimfold.clients.hooks.trimming import stamp_file
 from skimfold.clients.setup.entry import NAME, command_line, is_disabled
 from skimfold.clients.setup.install import Choices, plan_install
 from skimfold.clients.setup.program import shell_line
@@ -49,6 +51,8 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
         remedies[setup.config] = install
     if not remedies:
         yield Finding("note", "not registered", install)
+        if stamp_file(home, setup.client.name).exists():  # a plugin of the client's own may bring the adapter
+            yield _trimming(home, setup, cwd)
         return
     for path, remedy in remedies.items():
         yield from _registration(setup, path, remedy, cwd)
@@ -58,7 +62,9 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
             if objection not in shared:
                 yield Finding("fault", objection, "mend that line")
     if installed:
-        yield from _freshness(home, setup, cwd, install)
+        yield from (freshness := list(_freshness(home, setup, cwd, install)))
+        if freshness[0].state == "ok":
+            yield _trimming(home, setup, cwd)
     for file in wrapped:
         yield from _wrapped_servers(home, file, cwd)
     yield _use(home, setup)
@@ -119,10 +125,18 @@ def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Findin
         yield Finding("fault", f"{id} last failed: {error}", shell_line(NAME, "tools", "index", "--profile", profile))
 
 
-def _use(home: Home, setup: Setup) -> Finding:
+def _last_used(home: Home, setup: Setup) -> dict[str, float]:
+    """By each name that the client has given."""
     pattern = re.compile(setup.client.announced_as or re.escape(setup.client.name), re.IGNORECASE)
-    names = [name for name in last_used_by_client(home) if pattern.match(name)]
-    if not names:
+    return {name: last for name, last in last_used_by_client(home).items() if pattern.match(name)}
+
+
+def _trimming(home: Home, setup: Setup, cwd: Path) -> Finding:
+    return check_trimming(home, setup.client, cwd, max(_last_used(home, setup).values(), default=0))
+
+
+def _use(home: Home, setup: Setup) -> Finding:
+    if not (names := list(_last_used(home, setup))):
         return Finding("note", "not used yet", f"restart {setup.client.title}")
     if (last := last_call_time(home, names)) is None:
         return Finding(

@@ -1,12 +1,11 @@
 """Plans `install` and `uninstall`."""
 
-import importlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skimfold.clients.descriptions.places import Places, shown
-from skimfold.clients.hook import adapter_package
+from skimfold.clients.descriptions.places import shown
+from skimfold.clients.hooks.installing import changes_for
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Addition
@@ -15,7 +14,7 @@ from skimfold.clients.permissions.files import RulesFile, known_projects, notes_
 from skimfold.clients.permissions.limits import Limits
 from skimfold.clients.permissions.servers import ServerRules
 from skimfold.clients.setup.entry import NAME, launch_of, settle_entries
-from skimfold.clients.setup.program import moved_home, program, program_notes
+from skimfold.clients.setup.program import program_notes
 from skimfold.clients.setup.rule import rule_for, rules_file
 from skimfold.clients.setup.targets import Setup
 from skimfold.store.home import Home
@@ -111,11 +110,8 @@ def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
 
 
 def _hooks(plan: Plan, setup: Setup, fold_commands: bool) -> dict[Draft, list[Addition]]:
-    if not (hooks := setup.client.hooks):
-        return {}
-    registration = importlib.import_module(f"{adapter_package(setup.client.name)}.registration")
-    draft = plan.open(Places().paths([hooks.file])[0], hooks.format)
-    return {draft: registration.additions(program(), moved_home(plan.home), fold_commands)}
+    changes = changes_for(setup.client, plan.home, fold_commands)
+    return {plan.open(path, format): additions for path, format, additions in changes}
 
 
 def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:

@@ -21,7 +21,7 @@ _LOSSES = {
     **dict.fromkeys(("tools", "default_tools_approval_mode", "trust", "autoApprove", "alwaysAllow"), _TOOL_RULES),
     **dict.fromkeys(("alwaysLoad", "exposure", "toolExposure", "omit_tools_from"), "it sets which tools stay in view"),
 }
-_ALLOW_LISTS = ("enabled_tools", "includeTools")  # empty, these allow nothing
+_ALLOW_LISTS = ("enabled_tools", "includeTools", "tools")  # empty, these allow nothing
 _UNDERSTOOD = {
     *("command", "args", "env", "cwd", "envFile", "url", "headers", "type", "enabled", "disabled"),
     *("env_vars", "env_http_headers", "bearer_token_env_var", "description", "name"),
@@ -106,6 +106,8 @@ def _usual_keys(written: Any, shape: Shape) -> dict[str, Any]:
     if not isinstance(written, dict):
         raise UnmovableError("it is not a server's entry")
     entry = {shape.renamed.get(key, key): value for key, value in written.items() if key not in shape.ignored}
+    if entry.get("tools") == ["*"]:  # Copilot CLI's way to say that there are no rules
+        del entry["tools"]
     command = entry.get("command")
     if isinstance(command, dict):  # as Zed once wrote it
         entry |= {"command" if key == "path" else key: value for key, value in command.items()}
@@ -124,7 +126,7 @@ def _refuse_losses(entry: dict[str, Any]) -> None:
     if prompt := next(filter(None, (re.search(r"\$\{input:[^}]*\}", text) for text in all_strings(entry))), None):
         raise UnmovableError(f"the client asks for {shorten(prompt[0])}")
     for key, value in entry.items():
-        if key not in _UNDERSTOOD and (value or key in _ALLOW_LISTS):
+        if key not in _UNDERSTOOD and (value or (key in _ALLOW_LISTS and value != {})):
             raise UnmovableError(f"{_LOSSES.get(key, 'the gateway does not know one of its keys')} ({shorten(key)})")
     if len(strings_at(entry, "env_vars")) != len(_typed(entry, "env_vars", list)):
         raise UnmovableError("its env_vars are not plain names")

@@ -4,7 +4,6 @@ import pytest
 from support.hook_events import PASSING_RUN, claude, write_matches
 from support.samples import body, ledger_lines
 
-from skimfold.clients.hooks.commands import purpose_of
 from skimfold.core.replies import parse_reply
 
 
@@ -95,23 +94,6 @@ def test_a_reply_of_skimfold_is_not_folded_again():
 )
 def test_an_explicit_read_is_never_folded(command):
     assert bash(command, PASSING_RUN) is None
-
-
-@pytest.mark.parametrize(
-    ("command", "purpose"),
-    [
-        ("alembic upgrade head", "other"),
-        ("pytest $(cat selected.txt)", "other"),
-        ("python - <<'EOF'\ncat = 1\nEOF", "other"),
-        ("git log --stat", "other"),
-        ("", "other"),
-        ("grep -rn 'head|cat' .", "search"),
-        ("cd lib && rg needle | sort", "search"),
-        ("git grep -n show", "search"),
-    ],
-)
-def test_a_word_is_a_read_only_where_it_runs(command, purpose):
-    assert purpose_of(command) == purpose
 
 
 def test_a_search_becomes_the_file_index(matches, session):

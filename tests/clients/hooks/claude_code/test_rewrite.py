@@ -2,11 +2,12 @@ import shutil
 import subprocess
 
 import pytest
-from support.hook_events import PASSING_RUN, claude
+from support.hook_events import PASSING_RUN, claude, command_in
 from support.programs import SKIMFOLD, posix_only, skimfold
 from support.samples import body
 
-from skimfold.clients.hooks.claude_code.registration import additions, claude_hooks
+from skimfold.clients.hooks.claude_code.registration import changes
+from skimfold.clients.hooks.installing import Installation
 from skimfold.core.replies import parse_reply
 
 
@@ -75,11 +76,12 @@ def test_nothing_is_rewritten_in_the_background_or_without_the_option():
 @posix_only
 def test_the_rewritten_command_keeps_its_exit_code_and_reaches_the_chosen_home(work, write):
     home = str(work / "it's a home")
-    fold_with = claude_hooks(SKIMFOLD, skim_home=home, fold_commands=True)["PreToolUse"][1]["hooks"][0]["args"][-1]
+    settings, mod, *_ = changes(Installation(work, [*SKIMFOLD, "--home", home], fold_commands=True))
+    fold_with = command_in(mod.additions[0].value)[-1]
     write("run.txt", PASSING_RUN)
     write("pytest", "#!/bin/sh\ncat run.txt\necho 'AssertionError: wrong total' >&2\nexit 3\n").chmod(0o755)
     command = rewritten("./pytest", fold_with)["command"]
-    first, last = (rule.value.removeprefix("Bash(")[:-1] for rule in additions(SKIMFOLD, home, True)[-2:])
+    first, last = (rule.value.removeprefix("Bash(")[:-1] for rule in settings.additions)
     assert command == f"{first}; ./pytest 2>&1 | {last}"
     done = subprocess.run([shutil.which("bash"), "-c", command], capture_output=True, encoding="utf-8")
     assert done.returncode == 3 and "wrong total" in done.stdout and len(done.stdout) < 2000

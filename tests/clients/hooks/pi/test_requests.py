@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import time
@@ -8,7 +7,6 @@ import pytest
 from support.hook_events import BODY_LINE, LARGE_SOURCE, PASSING_RUN, pi, write_matches
 from support.samples import CART, body
 
-from skimfold.clients.hooks.pi.registration import additions
 from skimfold.core.replies import parse_reply
 from skimfold.store.expiry import DAY_SECONDS
 
@@ -184,9 +182,3 @@ def test_reads_and_output_that_is_not_whole_are_left_to_pi():
     assert pi("bash", {"command": "pytest"}, output=PASSING_RUN, failed=True) is None
     cut = f"{PASSING_RUN}\n\n[Showing lines 9-709 of 709. Could not save the full output: disk full]"
     assert pi("bash", {"command": "pytest"}, output=cut, failed=False) is None
-
-
-def test_the_extension_names_the_program_as_data():
-    program = ['C:\\Program Files\\"odd"\\skimfold.exe']
-    (written,) = re.findall(r"^const PROGRAM = (.*);$", additions(program, "/a `home`", False)[0].value, re.MULTILINE)
-    assert json.loads(written) == [*program, "--home", "/a `home`"]

@@ -1,5 +1,7 @@
 """Claude Code's events. Each branch imports what it needs only once there is something to do."""
 
+import os
+
 from skimfold.clients.hook import FOLD_BYTES, is_large_whole_read
 
 TYPE_CHECKING = False
@@ -14,9 +16,11 @@ def answer(event: "Json", fold_with: str) -> "Json | None":
     if not _FOREIGN_KEYS.isdisjoint(event):
         return None
     moment, arguments = event["hook_event_name"], event["tool_input"]
+    # The mod marks its session. Hooks that an older install left then do only what the plugin cannot: the rewrite.
+    has_mod = os.environ.get("SKIM_MOD_SESSION") == (event.get("session_id") or "unknown")
     reply = None
     match moment, event["tool_name"]:
-        case "PreToolUse", "Read" if is_large_whole_read(event["cwd"], arguments["file_path"], arguments, "SKIM"):
+        case "PreToolUse", "Read" if not has_mod and _wants_outline(event):
             from skimfold.clients.hooks.claude_code.pre_tool import nudge
 
             reply = nudge(event)
@@ -25,12 +29,17 @@ def answer(event: "Json", fold_with: str) -> "Json | None":
 
             if command := piped(arguments["command"], fold_with):
                 reply = {"updatedInput": arguments | {"command": command}}
-        case "PostToolUse", "Bash" | "Grep" if _is_long(event["tool_response"]):
+        case "PostToolUse", "Bash" | "PowerShell" | "Grep" if not has_mod and _is_long(event["tool_response"]):
             from skimfold.clients.hooks.claude_code.post_tool import fold_response
 
             if response := fold_response(event):
                 reply = {"updatedToolOutput": response}
     return reply and {"hookSpecificOutput": {"hookEventName": moment, **reply}}
+
+
+def _wants_outline(event: "Json") -> bool:
+    arguments, in_subagent = event["tool_input"], bool(event.get("agent_id"))
+    return is_large_whole_read(event["cwd"], arguments["file_path"], arguments, "SKIM", in_subagent=in_subagent)
 
 
 def _is_long(response: "Json") -> bool:

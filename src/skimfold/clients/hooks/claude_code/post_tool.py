@@ -1,29 +1,29 @@
-"""Claude Code's Bash and Grep, after they have succeeded."""
+"""Claude Code's shells and Grep, after they have succeeded, in a version without mods."""
 
 from pathlib import Path
 from typing import Any
 
 from skimfold.clients.hooks.claude_code.events import CLIENT, project_of
-from skimfold.clients.hooks.commands import purpose_of
 from skimfold.clients.hooks.folding import Printed, fold_printed
 from skimfold.clients.hooks.session import open_workspace, recorded
 from skimfold.core.snapshot import Origin
 from skimfold.operations.fold import EXPAND_HINT
 from skimfold.operations.show import label_of
+from skimfold.trim.commands import parse_command
 
 _MAX_KEPT_STDERR_CHARS = 1000  # the client puts its own short notices there
 
 
 def fold_response(event: dict[str, Any]) -> dict[str, Any] | None:
     """What takes the place of the tool's response, or None to keep it."""
-    return _fold_bash(event) if event["tool_name"] == "Bash" else _fold_grep(event)
+    return _fold_grep(event) if event["tool_name"] == "Grep" else _fold_bash(event)
 
 
 def _fold_bash(event: dict[str, Any]) -> dict[str, Any] | None:
     response, command = event["tool_response"], event["tool_input"]["command"]
     if any(response.get(key) for key in ("interrupted", "isImage", "backgroundTaskId")):
         return None
-    if (purpose := purpose_of(command)) == "read":
+    if (parsed := parse_command(command)).is_read:
         return None
     text, errors = response.get("stdout") or "", response.get("stderr") or ""
     saved = Path(response["persistedOutputPath"]) if response.get("persistedOutputPath") else None
@@ -35,7 +35,7 @@ def _fold_bash(event: dict[str, Any]) -> dict[str, Any] | None:
     label = label_of("output" if failed is None else "exit 0", milliseconds and milliseconds / 1000)
     lost_bytes = (response.get("persistedOutputSize") or 0) - saved.stat().st_size if saved else 0
     notes = (f"the client did not save the last {lost_bytes} bytes",) if lost_bytes > 0 else ()
-    base = Path(event["cwd"]) if purpose == "search" and not notes else None
+    base = Path(event["cwd"]) if "search" in parsed.roles and not notes else None
     if not (view := _view(event, Printed(Origin("output", command, label, notes), text, saved, failed, base))):
         return None
     # With the keys of its saved copy, the client would show only a preview of the view.

@@ -1,7 +1,6 @@
 // skimfold's extension for pi. `skimfold install` writes this file, and `skimfold uninstall` removes it.
 // It only carries requests to `skimfold hook pi`; whenever that gives no answer, pi's own tool does.
 
-import { execFile } from "node:child_process";
 import { StringEnum } from "@earendil-works/pi-ai";
 import {
 	createGrepToolDefinition,
@@ -10,11 +9,11 @@ import {
 	type ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import { connect } from "../stream.js";
 
-const PROGRAM = ["skimfold"];
+const COMMAND = ["skimfold", "hook", "pi"];
 const FOLD_BYTES = 8 * 1024;
-const TIMEOUT_MS = 30_000;
-const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
+const ACTION_TIMEOUT_MS = 30_000; // the model asked for this work, so it may take longer than trimming
 
 type Answer = { text?: string; error?: string };
 type Content = { type: string; text?: string }[];
@@ -37,23 +36,13 @@ const GREP_PARAMETERS = {
 	maxPerFile: count("Most matches that an index shows for one file (default 3)", 1),
 };
 
-function ask(tool: string, input: { path?: string }, ctx: ExtensionContext, more = {}): Promise<Answer> {
-	const request = {
-		tool,
-		input: { ...input, path: input.path?.replace(/^@/, "") }, // pi ignores the @ of a mention
-		cwd: ctx.cwd,
-		session: ctx.sessionManager.getSessionId(),
-		...more,
-	};
-	const options = { signal: ctx.signal, timeout: TIMEOUT_MS, maxBuffer: MAX_ANSWER_BYTES, windowsHide: true };
-	return new Promise<string>((resolve, reject) => {
-		const child = execFile(PROGRAM[0], [...PROGRAM.slice(1), "hook", "pi"], options, (error, stdout) =>
-			error ? reject(error) : resolve(stdout),
-		);
-		child.stdin?.on("error", reject).end(JSON.stringify(request));
-	})
-		.then((stdout) => JSON.parse(stdout) ?? {})
-		.catch(() => ({}));
+const skimfold = connect(COMMAND);
+const sessionOf = (ctx: ExtensionContext) => ctx.sessionManager.getSessionId();
+
+function ask(tool: string, input: { path?: string; action?: string }, ctx: ExtensionContext, more = {}): Promise<Answer> {
+	const path = input.path?.replace(/^@/, ""); // pi ignores the @ of a mention
+	const request = { tool, input: { ...input, path }, cwd: ctx.cwd, session: sessionOf(ctx), ...more };
+	return skimfold.ask(request, input.action ? ACTION_TIMEOUT_MS : 0);
 }
 
 const say = (text: string) => ({ type: "text" as const, text });
@@ -98,27 +87,53 @@ function grepTool(builtIn: ReturnType<typeof createGrepToolDefinition>) {
 export default function (pi: ExtensionAPI) {
 	const isBuiltIn = (name: string) =>
 		pi.getAllTools().some((tool) => tool.name === name && tool.sourceInfo.source === "builtin");
+	const taken = new Set<string>();
+	let history: [string, string][] | undefined; // the results in the model's last request, until they are reported
 
 	// Not until now is it known which names other extensions have taken, and which tools the user has switched off.
 	pi.on("session_start", (_event, ctx) => {
+		skimfold.forget(sessionOf(ctx)); // it also starts the process, which the first prompt need not wait for
 		const active = pi.getActiveTools();
 		const mayRead = active.includes("read") && isBuiltIn("read");
 		const autoResizeImages = pi.getSettings().images?.autoResize;
 		if ((mayRead || active.includes("grep")) && isBuiltIn("grep")) {
 			pi.registerTool(grepTool(createGrepToolDefinition(ctx.cwd)));
 			pi.setActiveTools([...new Set([...active, "grep"])]);
+			taken.add("grep");
 		}
-		if (mayRead) pi.registerTool(readTool(createReadToolDefinition(ctx.cwd, { autoResizeImages })));
+		if (mayRead) {
+			pi.registerTool(readTool(createReadToolDefinition(ctx.cwd, { autoResizeImages })));
+			taken.add("read");
+		}
+	});
+	pi.on("session_compact", (_event, ctx) => void skimfold.forget(sessionOf(ctx)));
+	pi.on("session_tree", (_event, ctx) => void skimfold.forget(sessionOf(ctx)));
+	pi.on("session_shutdown", () => skimfold.close());
+
+	// This comes after `context`, where other extensions drop old results.
+	pi.on("context_with_system", ({ messages }) => {
+		const results = messages.filter((message) => message.role === "toolResult");
+		history = results.map((result) => [result.toolCallId, textOf(result.content)]);
 	});
 
 	pi.on("tool_result", async (event, ctx) => {
-		if (event.toolName !== "bash" || isFromScript(event.toolCallId) || !isBuiltIn("bash")) return;
+		if (isFromScript(event.toolCallId)) return;
+		const isKnown = taken.has(event.toolName) || isBuiltIn(event.toolName);
 		const output = textOf(event.content);
 		const kept = event.details?.truncation?.content;
-		// Where another extension has changed the text, say to hide a secret, pi's saved copy must not undo that.
-		if (kept ? !output.startsWith(kept) : !isLong(output)) return;
-		const milliseconds = event.structuredContent && event.structuredContent.wall_time_seconds * 1000;
-		const { text } = await ask("bash", event.input, ctx, { output, failed: event.isError, milliseconds });
+		const result = {
+			conversation: sessionOf(ctx),
+			cwd: ctx.cwd,
+			id: event.toolCallId,
+			name: isKnown && event.content.every((block) => block.type === "text") ? event.toolName : "",
+			arguments: event.input,
+			output,
+			failed: event.isError,
+			details: { changed: Boolean(kept) && !output.startsWith(kept) },
+		};
+		const answer = skimfold.trim(result, history);
+		history = undefined;
+		const text = await answer;
 		if (text) return { content: [say(text)], structuredContent: event.structuredContent };
 	});
 }

@@ -1,0 +1,227 @@
+"""What reaches the model in each client that trims."""
+
+import contextlib
+import json
+import re
+import shlex
+import signal
+import threading
+import time
+
+import psutil
+import pytest
+from agents import ClaudeCode, Copilot, OpenCode, Pi
+from model import Messages
+from project import FAILURE, PRICES, handle_in, is_whole, write
+
+PI_DENYING = """
+export default function (pi) {
+    pi.on("tool_call", ({ input }) => input.command?.startsWith("pytest") && { block: true, reason: "Denied." });
+}
+"""
+PI_PRUNING = """
+export default function (pi) {
+    const prune = (m) => (m.toolCallId === "call_1" ? { ...m, content: [{ type: "text", text: "pruned" }] } : m);
+    pi.on("context", ({ messages }) => ({ messages: messages.map(prune) }));
+}
+"""
+OPENCODE_PRUNING = """
+export const Prune = async () => ({
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+        for (const part of messages.flatMap(({ parts }) => parts))
+            if (part.callID === "call_1") part.state.output = "pruned";
+    },
+});
+"""
+
+
+@pytest.fixture(params=[ClaudeCode, Pi, OpenCode, Copilot], ids=lambda kind: kind.__name__)
+def agent(request, start):
+    return installed(start(request.param))
+
+
+def installed(agent):
+    agent.install()
+    write(agent.work / "prices.py", PRICES)
+    return agent
+
+
+def read(agent, model):
+    return model.use(agent.read_tool, str(agent.work / "prices.py")).text
+
+
+def shell(agent, model, command):
+    return model.use(agent.shell_tool, command, "a command")
+
+
+def hook_processes(agent):
+    descendants = psutil.Process().children(recursive=True)
+    return [process for process in descendants if {"hook", str(agent.state)} <= set(command_of(process))]
+
+
+def command_of(process):
+    with contextlib.suppress(psutil.Error):
+        return process.cmdline()
+    return []
+
+
+@contextlib.contextmanager
+def striking(agent, number):
+    """Signals skimfold's hook processes: those that run, and those that start meanwhile."""
+    struck, done = set(), threading.Event()
+
+    def strike():
+        for process in set(hook_processes(agent)) - struck:
+            process.send_signal(number)
+            struck.add(process)
+
+    def watch():
+        while not done.wait(0.005):
+            strike()
+
+    strike()
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield struck
+    finally:
+        done.set()
+        watcher.join()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_second_read_shows_the_changed_line_and_an_edit_of_it_succeeds(agent):
+    path = agent.work / "prices.py"
+    with agent.conversation(*agent.approving_skimfold) as model:
+        assert is_whole(read(agent, model))
+        sent = Messages.results(model.request)
+        write(path, PRICES.replace("rate=30)", "rate=99)"))
+        again = read(agent, model)
+        assert "92|    return convert(amount, rate=99) + 30\n" in again and "rate=31" not in again and len(again) < 600
+        assert Messages.results(model.request).items() > sent.items(), "history was rewritten"
+
+        assert not model.use(agent.edit_tool, str(path), "rate=99) + 30", "rate=77) + 30").is_error
+        assert "rate=31" in model.skim("expand", handle=handle_in(again), anchors=["L95"]).text
+    assert path.read_text(encoding="utf-8") == PRICES.replace("rate=30)", "rate=77)")
+    assert "trimming is live" in agent.skimfold("doctor", "--client", agent.name)
+    assert (figures := json.loads(agent.skimfold("meter", "--once", "--json")))["tokens_in"] > 0, figures
+
+
+def test_a_repeated_request_and_the_read_after_a_failed_edit_come_whole(agent):
+    with agent.conversation() as model:
+        assert [is_whole(read(agent, model)) for _ in range(3)] == [True, False, True]
+        for number in range(6):  # so that the next read is no longer a repeat of that request
+            shell(agent, model, f"echo {number}")
+        model.use(agent.edit_tool, str(agent.work / "prices.py"), "not there", "nor this")
+        assert is_whole(read(agent, model))
+
+
+def test_a_failing_command_keeps_its_failure_and_exit_code_every_time(agent):
+    with agent.conversation(*agent.approving_commands) as model:
+        for command in ("pytest short", "pytest short --again"):
+            run = shell(agent, model, command)
+            assert FAILURE in run.text and "1 failed" in run.text and "PASSED" not in run.text
+            assert "exit 3" in run.text and run.is_error == isinstance(agent, ClaudeCode | Pi)
+        long_run = shell(agent, model, "pytest").text
+        # Claude Code drops the end of a long failure before any mod sees it.
+        assert ("may have dropped its end" if isinstance(agent, ClaudeCode) else FAILURE) in long_run
+        assert len(long_run) < 2000
+
+
+def test_a_read_after_a_compaction_is_whole(agent):
+    agent.compact_early()
+    with agent.conversation(*agent.approving_commands) as model:
+        read(agent, model)
+        assert not is_whole(read(agent, model))
+        for number in range(6):
+            shell(agent, model, f"echo {number}")
+        tool = agent.shell_tool[0]
+        model.send(tool, {"command": "true # " + "a b " * 4500, "description": "fill"}, context_tokens=990_000)
+        if "rate=31" in json.dumps(model.request):  # it asks for the summary with its tools still offered
+            model.say_done()
+        assert "rate=31" not in json.dumps(model.request), "nothing was compacted"
+        assert is_whole(read(agent, model))
+
+
+def test_a_subagent_has_its_own_memory(agent):
+    task = {"description": "look", "prompt": "look at the prices"}
+    delegation = {
+        ClaudeCode: ("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False}),
+        OpenCode: ("task", task | {"subagent_type": "general"}),
+        Copilot: ("task", task | {"agent_type": "general-purpose", "name": "looker", "mode": "sync"}),
+        Pi: ("bash", {"command": f"{shlex.join(map(str, agent.command()))} < /dev/null"}),  # a subagent is a process
+    }
+    with agent.conversation() as model:
+        read(agent, model)
+        model.send(*delegation[type(agent)])
+        assert "rate=31" not in json.dumps(model.request)
+        assert [is_whole(read(agent, model)) for _ in range(2)] == [True, False]
+        model.say_done()
+        assert "rate=31" in json.dumps(model.request) and not is_whole(read(agent, model))
+
+
+def test_a_denied_command_stays_denied(agent):
+    options = agent.approving_commands
+    if isinstance(agent, ClaudeCode):
+        write(agent.settings_file, json.dumps({"permissions": {"deny": ["Bash(pytest *)"]}}))
+    elif isinstance(agent, OpenCode):
+        agent.set(permission={"bash": {"*": "allow", "pytest *": "deny"}})
+    elif isinstance(agent, Pi):
+        write(agent.folder / "extensions" / "deny.ts", PI_DENYING)
+    else:
+        options = ("--deny-tool", "shell(pytest:*)")
+    with agent.conversation(*options) as model:
+        refusal = shell(agent, model, "pytest short").text
+        assert re.search("denied|prevents", refusal, re.IGNORECASE) and not (agent.work / "ran").exists()
+        assert "49 passed" in shell(agent, model, "seq 49 | sed 's/.*/& passed/'").text
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
+def test_the_original_comes_when_skimfold_dies_or_hangs(agent, ending):
+    if ending == signal.SIGSTOP:
+        agent.environment["SKIM_HOOK_TIMEOUT_MS"] = "8000"
+    with agent.conversation() as model:
+        read(agent, model)
+        with striking(agent, ending) as struck:
+            original = read(agent, model)
+        assert struck and is_whole(original) and "~ " not in original and "|" not in original
+        eventually(lambda: not hook_processes(agent))
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Pi, OpenCode])
+def test_one_process_serves_a_session_ends_with_it_and_is_replaced_after_a_fault(start, kind):
+    agent = installed(start(kind))
+    with agent.conversation() as model:
+        read(agent, model)
+        (first,) = hook_processes(agent)
+        assert not is_whole(read(agent, model)) and hook_processes(agent) == [first]
+        first.kill()
+        read(agent, model)
+        time.sleep(10.5)  # the adapter's first pause
+        assert [is_whole(read(agent, model)) for _ in range(2)] == [True, False]
+        (second,) = hook_processes(agent)
+        model.end()
+        eventually(lambda: not command_of(second))
+
+
+@pytest.mark.parametrize("kind", [Pi, OpenCode])
+def test_a_result_that_another_extension_drops_from_the_history_is_forgotten(start, kind):
+    agent = installed(start(kind))
+    name, source = ("extensions/z.ts", PI_PRUNING) if kind is Pi else ("plugins/z.js", OPENCODE_PRUNING)
+    write(agent.folder / name, source)
+    with agent.conversation() as model:
+        read_blindly = model.send(agent.read_tool[0], {agent.read_tool[1]: str(agent.work / "prices.py")})
+        assert Messages.result(model.request, read_blindly).text == "pruned"
+        assert [is_whole(read(agent, model)) for _ in range(2)] == [True, False]
+
+
+def test_a_resumed_conversation_starts_afresh(agent):
+    with agent.conversation() as model:
+        read(agent, model)
+    with agent.conversation("--continue") as model:
+        assert "rate=31" in json.dumps(model.request) and is_whole(read(agent, model))

@@ -1,0 +1,1 @@
+"""OpenCode's plugin, and the side of it that runs in Python."""

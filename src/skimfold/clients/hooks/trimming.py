@@ -1,0 +1,55 @@
+"""Carries an adapter's requests to the `Trimmer`. docs/hooks.md lists their fields."""
+
+import contextlib
+import importlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from skimfold.clients.hook import adapter_package, debug
+from skimfold.clients.hooks.results import ToolResult, Translation
+from skimfold.store.files import private_folder
+from skimfold.store.home import Home
+from skimfold.trim.engine import Trimmer
+
+
+class Relay:
+    """With `persist`, memory is kept on disk, for a client that starts a process for each call."""
+
+    def __init__(self, client: str, *, persist: bool) -> None:
+        tools = importlib.import_module(f"{adapter_package(client)}.tools")
+        self._translate: Callable[[ToolResult], Translation] = tools.translate
+        self._trimmer = Trimmer(client, covered=getattr(tools, "covered", None), persist=persist)
+        self._stamp = stamp_file(Home.find(), client)
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._leave_stamp()
+        place = {name: request.get(name) for name in ("conversation", "session", "cwd")}
+        if request["kind"] == "forget":
+            return self._trimmer.answer(place | {"forget": True}, debug)
+        if (visible := request.get("visible")) is not None:
+            self._trimmer.answer(place | {"visible": visible}, debug)
+        given: dict[str, Any] = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
+        translation = self._translate(ToolResult(**given))
+        answers = [self._trimmer.answer(place | event, debug) for event in translation.events]
+        return {"text": translation.around(answers[-1]["text"])} if answers[-1] else {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._trimmer.close()
+
+    def _leave_stamp(self) -> None:
+        with contextlib.suppress(OSError):
+            try:
+                os.utime(self._stamp)
+            except FileNotFoundError:
+                private_folder(self._stamp.parent)
+                self._stamp.touch(0o600)
+
+
+def stamp_file(home: Home, client: str) -> Path:
+    """An empty file whose date is when the client last sent a request: the proof that it loads the adapter."""
+    return home.path / "hooks" / client
