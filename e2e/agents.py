@@ -102,6 +102,10 @@ class Conversation:
         self.request = self._next_request()
         return call
 
+    def send_together(self, tool, arguments):
+        self._model.calls.put([ToolCall(f"call_{next(self._numbers)}", tool, each) for each in arguments])
+        self.request = self._next_request()
+
     def say_done(self):
         self._model.calls.put(None)
         self.request = self._next_request()
@@ -141,6 +145,7 @@ class ClaudeCode(Client):
     shell_tool = ("Bash", "command")
 
     def configure(self):
+        self.program = next(self.modules.glob("@anthropic-ai/claude-code-*/claude"))
         self.servers_file, self.settings_file = self.home / ".claude.json", self.home / ".claude" / "settings.json"
         self.environment |= {
             "ANTHROPIC_BASE_URL": self.model.url,
@@ -153,9 +158,10 @@ class ClaudeCode(Client):
             "MCP_TIMEOUT": "90000",
         }
 
-    @property
-    def program(self):
-        return next(self.modules.glob("@anthropic-ai/claude-code-*/claude"))
+    def install_settings_hooks(self, *options):
+        """As for a version without mods. They work in this one too."""
+        write(self.home / ".claude" / "projects" / "old" / "old.jsonl", '{"version": "2.1.250"}\n')
+        self.install(*options)
 
     def command(self):
         return [self.program, "--print", "go", "--permission-mode", "acceptEdits"]

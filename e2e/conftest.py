@@ -7,6 +7,7 @@ from project import create_project
 
 def pytest_addoption(parser):
     parser.addoption("--clients", type=Path, help="the folder in which run.py installed the clients")
+    parser.addoption("--claude-code", type=Path, help="the program of another version of Claude Code, to run instead")
 
 
 @pytest.fixture
@@ -17,6 +18,8 @@ def start(request, tmp_path):
 
     def start(kind):
         client = kind(clients, tmp_path.resolve())
+        if kind is ClaudeCode:
+            client.program = request.config.getoption("--claude-code") or client.program
         request.addfinalizer(client.model.close)
         create_project(client.work)
         return client

@@ -26,19 +26,25 @@ class Messages:
     """Anthropic's API, which every client but Codex speaks."""
 
     @staticmethod
-    def events(call):
+    def block(index, call):
         if call:
             block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
         else:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _ENDING}
+        return [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+
+    @classmethod
+    def events(cls, call, *more):
         usage = {"input_tokens": call.context_tokens if call else 1, "output_tokens": 1}
         message = {"id": f"msg_{call.id if call else 'end'}", "type": "message", "role": "assistant", "model": "m"}
         return [
             {"type": "message_start", "message": message | {"content": [], "usage": usage}},
-            {"type": "content_block_start", "index": 0, "content_block": block},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
+            *(event for index, each in enumerate([call, *more]) for event in cls.block(index, each)),
             {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
             {"type": "message_stop"},
         ]
@@ -125,7 +131,8 @@ class _Handler(BaseHTTPRequestHandler):
         if offered_tools(request):
             self.server.requests.put(request)
             call = self.server.calls.get()
-        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in self.server.api.events(call))
+        answer = self.server.api.events(*call if isinstance(call, list) else [call])
+        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in answer)
         return self._send("text/event-stream", "".join(events))
 
     def _send(self, kind, text):

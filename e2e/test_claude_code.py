@@ -1,21 +1,40 @@
-"""The hooks and the plugin, in Claude Code."""
+"""The mod, the settings hooks and the plugin, in Claude Code."""
 
 import json
 import subprocess
 from pathlib import Path
 
+import pytest
 from agents import SKIMFOLD
-from project import BODY_LINE, FAILURE, LAST_FUNCTION, RUN_LINES, handle_in, write
+from project import BODY_LINE, FAILURE, LAST_FUNCTION, PRICES, RUN_LINES, handle_in, is_whole, write
 
 REPOSITORY = Path(__file__).parent.parent
+
+
+@pytest.fixture(params=["mod", "settings hooks"])
+def install(request, claude):
+    return claude.install if request.param == "mod" else claude.install_settings_hooks
 
 
 def set_permissions(claude, **rules):
     write(claude.settings_file, json.dumps({"permissions": rules}))
 
 
-def test_a_large_read_gets_its_outline_once(claude):
-    claude.install()
+def test_only_a_subagent_gets_an_outline_unasked(claude, install):
+    install()
+    path = str(claude.work / "steps.py")
+    with claude.conversation() as model:
+        assert BODY_LINE in model.call("Read", file_path=path).text
+        model.send("Agent", {"description": "look", "prompt": "look", "run_in_background": False})
+        nudge = model.call("Read", file_path=path).text
+        assert LAST_FUNCTION in nudge and BODY_LINE not in nudge
+        assert BODY_LINE in model.call("Read", file_path=path).text
+        model.say_done()
+
+
+def test_a_large_read_gets_its_outline_once_if_the_user_wants_that(claude, install):
+    install()
+    claude.environment["SKIM_NUDGE"] = "1"
     path = str(claude.work / "steps.py")
     with claude.conversation(*claude.approving_skimfold) as model:
         assert BODY_LINE in model.call("Read", file_path=path, offset=2, limit=2).text
@@ -25,8 +44,20 @@ def test_a_large_read_gets_its_outline_once(claude):
         assert "return total + 7" in model.call("Read", file_path=path).text
 
 
-def test_long_searches_become_an_index(claude):
+def test_the_mod_names_each_file_of_a_search_once(claude):
     claude.install()
+    with claude.conversation("--allowedTools", "Grep") as model:
+        for search in (
+            model.call("Bash", command="grep -rn 'needle([12]' lib").text,
+            model.call("Grep", pattern=r"needle\([34]", output_mode="content").text,
+        ):
+            assert search.count("needle(") == 60 and search.count("part_7.py") == 1
+        index = model.call("Grep", pattern="needle", output_mode="content", head_limit=0).text  # the client saves it
+        assert all(f"part_{number}.py" in index for number in range(30)) and len(index) < 9000
+
+
+def test_settings_hooks_make_an_index_of_a_long_search(claude):
+    claude.install_settings_hooks()
     for number in range(300):
         write(claude.work / "docs" / "reference" / "generated" / f"page_{number}.txt", "haystack\nhaystack\n")
     with claude.conversation(*claude.approving_skimfold, "Grep") as model:
@@ -43,9 +74,9 @@ def test_long_searches_become_an_index(claude):
         assert "500 matching lines in 250 files" in counts and "across 300 files" in counts
 
 
-def test_long_output_is_folded_whole_but_a_read_is_not(claude):
+def test_long_output_is_folded_whole_but_a_read_is_not(claude, install):
     set_permissions(claude, allow=["Bash(pytest *)"])
-    claude.install()
+    install()
     with claude.conversation(*claude.approving_skimfold) as model:
         view = model.call("Bash", command="pytest passing").text
         assert view.startswith("[h") and f"{RUN_LINES - 2} passed" in view and len(view) < 2000
@@ -54,9 +85,9 @@ def test_long_output_is_folded_whole_but_a_read_is_not(claude):
         assert FAILURE not in model.call("Bash", command="pytest").text, "--fold-commands would be of no use"
 
 
-def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude):
+def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude, install):
     set_permissions(claude, allow=["Bash(pytest -v)", "Bash(pytest passing *)"])
-    claude.install("--fold-commands")
+    install("--fold-commands")
     with claude.conversation(*claude.approving_skimfold) as model:
         run = model.call("Bash", command="pytest -v")
         assert run.is_error and "Exit code 3" in run.text and FAILURE in run.text and "1 failed" in run.text
@@ -65,10 +96,10 @@ def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude):
         assert not passing.is_error and f"{RUN_LINES - 2} passed" in passing.text
 
 
-def test_a_denied_command_stays_denied(claude):
+def test_a_denied_command_stays_denied(claude, install):
     deny, ask = ["Bash(pytest exactly)", "Bash(pytest prefix *)"], ["Bash(pytest asked)"]
     set_permissions(claude, allow=["Bash(pytest *)"], deny=deny, ask=ask)
-    claude.install("--fold-commands")
+    install("--fold-commands")
     write(claude.work / "Makefile", "all:\n\ttouch ran\n")
     with claude.conversation() as model:
         assert "skim_run" not in json.dumps(model.request["tools"])
@@ -79,8 +110,9 @@ def test_a_denied_command_stays_denied(claude):
     assert (claude.work / "ran").exists()
 
 
-def test_no_outline_gets_round_a_read_rule(claude):
-    claude.install()
+def test_no_outline_gets_round_a_read_rule(claude, install):
+    install()
+    claude.environment["SKIM_NUDGE"] = "1"
     source = (claude.work / "steps.py").read_text(encoding="utf-8")
     paths = [write(claude.work / name, source) for name in ("denied.py", "lib/asked/steps.py")]
     paths.append(write(claude.base / "outside.py", source))
@@ -94,14 +126,37 @@ def test_no_outline_gets_round_a_read_rule(claude):
         assert LAST_FUNCTION in model.call("Read", file_path=str(claude.work / "steps.py")).text
 
 
-def test_the_plugin_brings_the_hooks_and_the_server(claude):
+def test_the_mod_heeds_a_rule_that_is_in_no_settings_file(claude):
+    claude.install()
+    claude.environment["SKIM_NUDGE"] = "1"
+    with claude.conversation("--settings", json.dumps({"permissions": {"ask": ["Read(./steps.py)"]}})) as model:
+        refusal = model.call("Read", file_path=str(claude.work / "steps.py"))
+        assert refusal.is_error and "step_" not in refusal.text
+
+
+def test_reads_in_one_batch_are_all_remembered(claude):
+    claude.install()
+    paths = [str(write(claude.work / f"{name}.py", PRICES.replace("amount", name))) for name in ("net", "gross", "tax")]
+    with claude.conversation() as model:
+        model.send_together("Read", [{"file_path": path} for path in paths])
+        assert all("as read earlier" in model.call("Read", file_path=path, limit=170).text for path in paths)
+
+
+@pytest.mark.parametrize("also", [None, "install", "install_settings_hooks"])
+def test_the_plugin_brings_the_mod_and_the_server_and_nothing_is_trimmed_twice(claude, also):
     (claude.base / "bin" / "skimfold").symlink_to(SKIMFOLD)
+    claude.environment["SKIM_HOME"] = str(claude.state)
+    if also:
+        getattr(claude, also)()
     steps = (["validate", REPOSITORY / "plugin"], ["marketplace", "add", REPOSITORY], ["install", "skimfold@skimfold"])
     for arguments in steps:
         subprocess.run([claude.program, "plugin", *arguments], cwd=claude.work, env=claude.environment, check=True)
-    expand = "mcp__plugin_skimfold_skimfold__skim_expand"
-    with claude.conversation("--allowedTools", expand) as model:
-        assert "skim_run" not in json.dumps(model.request["tools"])
-        nudge = model.call("Read", file_path=str(claude.work / "steps.py")).text
-        assert "return total + 7" in model.call(expand, handle=handle_in(nudge), anchors=["step_7"]).text
-        assert "in 30 files" in model.call("Bash", command="grep -rn needle lib").text
+    path, expand = str(write(claude.work / "prices.py", PRICES)), "mcp__plugin_skimfold_skimfold__skim_expand"
+    with claude.conversation("--allowedTools", expand, "Bash") as model:
+        assert "plugin_skimfold_skimfold__skim_run" not in json.dumps(model.request["tools"])
+        reads = [model.call("Read", file_path=path).text for _ in range(3)]
+        assert [is_whole(read) for read in reads] == [True, False, True]
+        assert "rate=31" in model.call(expand, handle=handle_in(reads[1]), anchors=["L95"]).text
+        assert (
+            "the whole output is also in" in model.call("Bash", command="pytest passing").text
+        )  # only the mod says so

@@ -19,7 +19,7 @@ export default function (pi) {
 
 
 def link_in(text):
-    return re.search(r"read (/.+?\.(?:txt|log))", text)[1]
+    return re.search(r"(?:read|also in) (/.+?\.(?:txt|log))", text)[1]
 
 
 def test_exact_results_are_the_built_in_tools_own(pi):
@@ -30,9 +30,9 @@ def test_exact_results_are_the_built_in_tools_own(pi):
         ("read", {"path": "missing.py"}, {"action": "outline"}),
         ("read", {"path": "steps.py", "offset": 40, "limit": 5}, {}),
         ("read", {"path": "steps.py"}, {"action": "exact"}),
-        ("grep", {"pattern": "needle", "path": "lib/part_1.py"}, {}),
+        ("grep", {"pattern": "needle", "path": "lib/part_1.py"}, {"mode": "exact"}),
         ("grep", ONE_FILE_GREP, {"mode": "exact"}),
-        ("bash", {"command": "head -n 1000 steps.py"}, {}),
+        ("bash", {"command": "cat lib/part_2.py"}, {}),
     ]
     with pi.conversation("--tools", "read,grep,bash") as model:
         built_in = [model.call(tool, **arguments) for tool, arguments, _ in calls]
@@ -70,7 +70,7 @@ def test_a_long_grep_becomes_an_index(pi):
         assert all(f"part_{number}.py" in index for number in range(30))
         assert model.call("read", path=link_in(index)).text.count("needle(") == 270
         assert "100 matches limit reached" in model.call("grep", pattern="needle").text
-        assert "in 30 files" in model.call("bash", command="grep -rn needle lib").text
+        assert model.call("bash", command="grep -rn needle lib").text.count("part_7.py") == 1
 
 
 def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(pi):
@@ -88,7 +88,7 @@ def test_the_built_in_tools_answer_when_skimfold_is_gone(pi):
     pi.install()
     (extension,) = (pi.folder / "extensions").glob("*.ts")
     source = extension.read_text(encoding="utf-8")
-    write(extension, re.sub(r'PROGRAM = \["[^"]+"', f'PROGRAM = ["{SKIMFOLD}-gone"', source))
+    write(extension, re.sub(r'COMMAND = \["[^"]+"', f'COMMAND = ["{SKIMFOLD}-gone"', source))
     with pi.conversation() as model:
         assert BODY_LINE in model.call("read", path="steps.py").text
         plain = model.call("read", path="steps.py", action="outline").text
