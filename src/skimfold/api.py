@@ -116,6 +116,11 @@ class Session:
     def repo(self, path: StrPath | None = None, query: str | None = None, *, budget: int | None = None) -> Reply:
         return self._invoke("repo", locals())
 
+    def find(
+        self, names: str | Sequence[str], path: StrPath | None = None, *, body: bool = False, budget: int | None = None
+    ) -> Reply:
+        return self._invoke("find", locals())
+
     def fold(
         self, output: str | bytes, *, exit_code: int | None = None, query: str | None = None, budget: int | None = None
     ) -> Reply:

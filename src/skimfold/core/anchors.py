@@ -94,10 +94,10 @@ def _match(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
 
 
 def _match_path(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
-    wanted = _parts(anchor)
+    wanted = name_parts(anchor)
     if not wanted or (strict and not (anchor.startswith(wanted[0]) and anchor.endswith(wanted[-1]))):
         return []  # "C#" is not "C"
-    paths = [(symbol, _parts(symbol.qualified)) for symbol in symbols if wanted[-1] in symbol.name]
+    paths = [(symbol, name_parts(symbol.qualified)) for symbol in symbols if wanted[-1] in symbol.name]
     paths = [(symbol, path) for symbol, path in paths if path[-1:] == wanted[-1:]]
     if strict:  # a dot in a heading separates nothing
         paths = [(symbol, path) for symbol, path in paths if symbol.kind != "section" or anchor.endswith(symbol.name)]
@@ -108,7 +108,7 @@ def _match_path(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol
     )
 
 
-def _parts(name: str) -> list[str]:
+def name_parts(name: str) -> list[str]:
     return [part for part in _SEPARATOR.split(name) if part]
 
 
@@ -131,7 +131,7 @@ def unknown_name(anchor: str, outline: Outline | None, title: str) -> AnchorErro
     if not outline or not outline.symbols:
         return AnchorError(f"{start}: it has no named parts. Use lines (L120-180), or find them with skim_search.")
     by_name = {symbol.name.casefold(): symbol for symbol in reversed(outline.symbols)}
-    wanted = (_parts(anchor[:200].casefold()) or [""])[-1]
+    wanted = (name_parts(anchor[:200].casefold()) or [""])[-1]
     near = difflib.get_close_matches(wanted, by_name, n=5, cutoff=0.5)
     near += [name for name in by_name if wanted in name and name not in near]
     if not near:

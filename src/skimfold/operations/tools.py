@@ -180,5 +180,17 @@ _DECLARED = (
             BUDGET,
         ),
     ),
+    Tool(
+        "find",
+        "find.find.find",
+        "show where names are defined, what they call, and their uses",
+        "A symbol's definition, callees, subtypes and every use (callers). names: total, Cart.total, file#total.",
+        (
+            Param("names", "strings", "total, Cart.total or lib/cart.py#Cart.total", required=True, positional=True),
+            Param("path", "string", "list only the uses in this folder (default: the working folder)"),
+            Param("body", "boolean", "show each definition whole"),
+            BUDGET,
+        ),
+    ),
 )
 TOOLS = {tool.name: tool for tool in _DECLARED}

@@ -40,7 +40,7 @@ def read_code(text: Text, file_name: str) -> Outline | None:
         return Outline(language.name, [])
     grammar.check_size(text)
     source = Source(text, language.comment)
-    language = _by_content(language, file_name, source.data)
+    language = by_content(language, file_name, source.data)
     return language and build_outline(_find(source, language), source, language)
 
 
@@ -50,7 +50,7 @@ def read_prose(text: Text) -> Outline | None:
     return read_code(text, f"prose.{name}") if name else None
 
 
-def _by_content(language: Language, file_name: str, data: bytes) -> Language | None:
+def by_content(language: Language, file_name: str, data: bytes) -> Language | None:
     """Some extensions are shared: `.h` by C, C++ and Objective-C, `.m` by that and MATLAB, `.js` by Flow."""
     is_header = language.name == "c" and not file_name.endswith(".c")
     if is_header and _OBJC_ONLY.search(data):

@@ -33,16 +33,23 @@ class Resolver:
     def weights(self, importer: str, names: list[str]) -> dict[str, float]:
         """The files that one file imports. An import of n files (a Go package) gives each a weight of 1/n."""
         found: dict[str, float] = {}
-        folder, extension = folder_of(importer), posixpath.splitext(importer)[1]
-        context = importer if extension == ".rs" else folder + extension  # the cache key
         for name in names:
-            if (targets := self._resolved.get((context, name))) is None:
-                style, _, rest = name.partition(" ")
-                targets = self._resolved[context, name] = self._by_style[style](rest, importer)
-            for target in targets:
+            for target in (targets := self.files(name, importer)):
                 found[target] = max(found.get(target, 0), 1 / len(targets))
         found.pop(importer, None)
         return found
+
+    def files(self, name: str, importer: str) -> list[str]:
+        """For a name as `statements.imported_by` gives it."""
+        context = importer if importer.endswith(".rs") else folder_of(importer) + importer.rpartition(".")[2]
+        if (targets := self._resolved.get((context, name))) is None:
+            style, _, rest = name.partition(" ")
+            targets = self._resolved[context, name] = self._by_style[style](rest, importer)
+        return targets
+
+    def crate_root(self, name: str) -> str | None:
+        found = self._paths.first([f"{self._crates[name]}lib.rs"]) if name in self._crates else []
+        return found[0] if found else None
 
     def _python(self, name: str, importer: str) -> list[str]:
         module, _, member = name.partition(" ")

@@ -62,3 +62,9 @@ def look_up(connection: sqlite3.Connection, table: str, field: str, term: str) -
     sql = f"SELECT term, json_group_array(doc) FROM {table}_list WHERE term >= ? AND term <= ? GROUP BY term"
     rows = connection.execute(sql, (f"{field}{term}.", f"{field}{term}.:"))  # a colon sorts after the digits
     return [(int(token.rpartition(".")[2]), json.loads(ids)) for token, ids in rows]
+
+
+def terms_of(connection: sqlite3.Connection, table: str, field: str) -> list[tuple[str, int]]:
+    """Every term of a field, with each row that has it."""
+    rows = connection.execute(f"SELECT term, doc FROM {table}_list WHERE term > ? AND term < ?", (field, f"{field}~"))
+    return [(token[1:].rpartition(".")[0], row) for token, row in rows]

@@ -56,6 +56,11 @@ class Index:
         found = postings.look_up(self._connection, tables.CONTENT_TERMS, field, term)
         return {path: count for count, ids in found for path in self._paths_of(ids)}
 
+    def defined_names(self) -> set[str]:
+        """Each name that a parsed file defines, alone and after its parent's."""
+        found = postings.terms_of(self._connection, tables.CONTENT_TERMS, postings.DEFINES)
+        return {bytes.fromhex(term).decode() for term, content in found if content in self._by_content}
+
     def _paths_of(self, contents: list[int]) -> list[str]:
         copies = [path for content in filter(self._copies.__contains__, contents) for path in self._copies[content]]
         return [*filter(None, map(self._by_content.get, contents)), *copies]

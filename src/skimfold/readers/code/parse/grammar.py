@@ -75,14 +75,14 @@ class Parser:
 
     def __init__(self, source: Source, language: Language) -> None:
         self.source, self.language = source, language
-        self._grammar, self._query = _load(language)
+        self.grammar, self._query = _load(language)
         self.deadline = Deadline(len(source.data))
         self.data = source.data  # what the grammar sees: the source, with anything that would mislead it blanked
 
     def parse(self, extents: Sequence[Extent] = ()) -> tree_sitter.Node:
         """The tree of some extents as if nothing stood between them, or of everything. No offset moves."""
         ranges = [tree_sitter.Range(self._point(start), self._point(stop), start, stop) for start, stop in extents]
-        parser, data = tree_sitter.Parser(self._grammar, included_ranges=ranges), self.data
+        parser, data = tree_sitter.Parser(self.grammar, included_ranges=ranges), self.data
         try:  # only a parse through a callback can be stopped, and then it raises ValueError
             return parser.parse(
                 lambda offset, _: data[offset : offset + _CHUNK_BYTES], progress_callback=self.deadline.has_passed

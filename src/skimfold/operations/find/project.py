@@ -1,0 +1,68 @@
+"""A folder as a search for references sees it: the finder, and what it was not allowed or able to read."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from skimfold.core.snapshot import Snapshot
+from skimfold.core.wording import plural
+from skimfold.operations.call import Call
+from skimfold.operations.scope import Scope
+from skimfold.operations.sources import file_origin
+from skimfold.readers.code.languages import language_for
+from skimfold.repo.index.reading import Index
+from skimfold.repo.index.refresh import with_index
+from skimfold.repo.references.finder import Definition, Finder, References
+
+T = TypeVar("T")
+
+
+class Project:
+    def __init__(self, call: Call, scope: Scope, index: Index, denied: list[str]) -> None:
+        self.scope, self.finder, self.files = scope, Finder(index, call.check), index.files.keys()
+        self._store, self._index, self._denied = call.workspace.store, index, denied
+        self._snapshots: dict[str, Snapshot] = {}
+
+    def snapshot(self, path: str) -> Snapshot:
+        """Of the very text that was searched, so that its lines are right even if the file has just changed."""
+        if path not in self._snapshots:
+            text = self.finder.text(path)
+            origin = file_origin(self.scope.folder / path, text.decoding)
+            self._snapshots[path] = self._store.save(origin, text.read_bytes(0, text.size), text.decoding)
+        return self._snapshots[path]
+
+    def gaps(self, definition: Definition, references: References) -> list[str]:
+        """Notes on the files that may hold more uses. A denied file is never read, and never named."""
+        languages, index = self.finder.languages(definition), self._index
+
+        def could_use(path: str) -> bool:
+            return bool((language := language_for(path)) and language.name in languages)
+
+        notes = self.scope.unreadable_notes(index.unreadable)
+        if denied := sum(map(could_use, self._denied)):
+            notes.append(f"{plural(denied, 'file')} denied by paths.deny may hold more uses")
+        for paths, why in (
+            (references.unparsed, "with the name could not be parsed"),
+            (list(filter(could_use, index.too_large)), "over the size cap"),
+            (list(filter(could_use, index.secrets)), "of a kind that holds secrets"),
+        ):
+            if paths:
+                notes.append(
+                    f"{plural(len(paths), 'file')} {why}, and may hold more uses: {self.scope.name_some(paths)}"
+                )
+        return notes
+
+
+def with_project(call: Call, folder: Path, use: Callable[[Project], T]) -> T:
+    """The caller has checked that the folder may be used."""
+    scope, denied = Scope(call.workspace, folder), []
+
+    def allows(path: str) -> bool:
+        if not (is_allowed := scope.allows(path)):
+            denied.append(path)
+        return is_allowed
+
+    def lend(index: Index) -> T:
+        return use(Project(call, scope, index, denied))
+
+    return with_index(call.workspace.home.indexes, folder, allows, lend, call.progress, call.check)

@@ -1,0 +1,5 @@
+"""Where a name is defined and used, worked out from syntax trees alone.
+
+`finder` is the way in. `syntax` and `scopes` describe one file by its language's query, and `resolver` joins three
+parts that need each other: `names` (scopes and imports), `members` (classes) and `inference` (types of expressions).
+"""

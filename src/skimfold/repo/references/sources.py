@@ -1,0 +1,143 @@
+"""The files of a tree as a search needs them: found by a word, and parsed once."""
+
+import os
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+from skimfold.core.terms import terms_in
+from skimfold.core.text import Text
+from skimfold.readers.code.languages import BY_NAME, Language, language_for
+from skimfold.readers.code.reader import by_content
+from skimfold.readers.errors import UnreadableError
+from skimfold.repo.imports.paths import Paths
+from skimfold.repo.imports.resolver import Resolver
+from skimfold.repo.index import postings
+from skimfold.repo.index.extract import Kind, is_parsed_early
+from skimfold.repo.index.reading import Index
+from skimfold.repo.references.dialects import COMPONENTS, DIALECTS
+from skimfold.repo.references.scopes import File
+from skimfold.repo.references.syntax import Tokens, word_pattern
+
+# Both count source text, and a parsed file takes about 40 times as much memory.
+MAX_PARSED_BYTES = 24 << 20  # in one call
+_MAX_CACHED_BYTES = 4 << 20  # between calls
+
+
+class _Cache:
+    """The files that were used last, by path and content."""
+
+    def __init__(self) -> None:
+        self._files: OrderedDict[tuple[str, bytes], Tokens] = OrderedDict()
+        self._size, self._lock = 0, threading.Lock()
+
+    def get(self, path: str, data: bytes, parse: Callable[[], Tokens]) -> Tokens:
+        with self._lock:
+            if known := self._files.get((path, data)):
+                self._files.move_to_end((path, data))
+                return known
+        parsed = parse()
+        with self._lock:
+            self._size += 0 if (path, data) in self._files else len(data)
+            self._files[path, data] = parsed
+            while self._size > _MAX_CACHED_BYTES:
+                self._size -= len(self._files.popitem(last=False)[0][1])
+        return parsed
+
+
+_cache = _Cache()
+
+
+class Sources:
+    def __init__(self, index: Index, check: Callable[[], None]) -> None:
+        self.index, self.check = index, check
+        self.paths = Paths(index.folder, index.files)
+        self.imports = Resolver(self.paths)
+        self._texts: dict[str, Text] = {}
+        self._parsed: dict[str, Tokens | None] = {}
+        self._parsed_bytes = 0
+        self._mentions: dict[str, set[str]] = {}
+        self._definers: dict[tuple[str, str], list[str]] = {}
+
+    @cached_property
+    def stems(self) -> set[str]:
+        """The name of each folder, and of each file without its extension."""
+        return {os.path.splitext(part)[0] for path in self.index.files for part in path.split("/")}
+
+    def text(self, path: str) -> Text:
+        if path not in self._texts:
+            self.check()
+            self._texts[path] = self.index.read(path)
+        return self._texts[path]
+
+    def language(self, path: str) -> Language | None:
+        if "." in os.path.basename(path):
+            return language_for(path)
+        text = self.text(path)
+        return language_for(path, text.line(1, 200) if text.line_count else "")
+
+    def is_in(self, path: str, languages: Collection[str]) -> bool:
+        return bool((language := self.language(path)) and language.name in languages)
+
+    def tokens(self, path: str) -> Tokens | None:
+        """None for a file that has no grammar, or is past a limit."""
+        if path not in self._parsed:
+            self._parsed[path] = self._parse(path)
+        return self._parsed[path]
+
+    def file(self, path: str) -> File | None:
+        """None too if the names of its language are not resolved."""
+        parsed = self.tokens(path)
+        return parsed if isinstance(parsed, File) else None
+
+    def _parse(self, path: str) -> Tokens | None:
+        text, language = self.text(path), self.language(path)
+        if not language or self._parsed_bytes + text.size > MAX_PARSED_BYTES:
+            return None
+        self._parsed_bytes += text.size
+        data = text.read_bytes(0, text.size)
+        meant = by_content(language, path, data) or language
+        if meant.name in COMPONENTS or (meant != language and meant.name == "javascript"):  # the second is Flow
+            meant = BY_NAME["tsx" if meant.name == "javascript" else "typescript"]
+        if meant.scanner:
+            return None
+        kind, is_component = File if meant.name in DIALECTS else Tokens, language.name in COMPONENTS
+        try:
+            return _cache.get(path, data, lambda: kind(path, text, meant, is_component))
+        except UnreadableError:
+            return None
+
+    def mentioning(self, word: str) -> set[str]:
+        """The files that may hold a word, by the index alone. That has no entry for a word such as `of`."""
+        if word not in self._mentions:
+            found = set(self.index.files)
+            for term in set(terms_in(word)):
+                found.intersection_update(self.index.counts(postings.BODY, term))
+            self._mentions[word] = found
+        return self._mentions[word]
+
+    def has_word(self, path: str, word: str) -> bool:
+        return bool(word_pattern(word).search(self.text(path).whole().encode("utf-8", "replace")))
+
+    def defining(self, name: str, language: str, folder: str = "") -> list[str]:
+        """The files that may define a name, below a folder. The index knows that only for those that it parsed."""
+        if (name, language) not in self._definers:
+            files, sure = self.index.files, self.index.counts(postings.DEFINES, postings.exactly(name))
+            unsure = (
+                path
+                for path in self.mentioning(name.rpartition(".")[2])
+                if not is_parsed_early(files[path].role) or files[path].kind == Kind.UNPARSED
+            )
+            found = {*sure, *unsure}
+            self._definers[name, language] = sorted(
+                path for path in found if not language or self.is_in(path, [language])
+            )
+        return [path for path in self._definers[name, language] if path.startswith(folder)]
+
+    def declares_type(self, path: str, name: str) -> bool:
+        """A quick test that spares parsing each file that only uses a type of Java or C#."""
+        keyword = r"\b(?:class|interface|enum|record|struct|delegate\s[^;(]{1,200}?)\s+"
+        whole = self.text(path).whole()
+        return name in whole and bool(re.search(keyword + re.escape(name) + r"\b", whole))
