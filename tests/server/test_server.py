@@ -47,7 +47,7 @@ async def test_open_expand_and_patch_in_each_protocol_era(write, session, mode, 
         listed = [
             {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
         ]
-        assert len(tools) == 7 and tokens.count(json.dumps(listed, separators=(",", ":")) + client.instructions) <= 950
+        assert len(tools) == 8 and tokens.count(json.dumps(listed, separators=(",", ":")) + client.instructions) <= 950
 
         outline = await text(client, "skim_open", path="cart.py", detail="signatures")
         handle = outline[1:].split()[0]
