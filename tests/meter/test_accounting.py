@@ -88,6 +88,7 @@ def test_a_large_folded_file_is_sampled_closely_in_any_encoding(session, write, 
     write("steps.py", functions(80).encode(encoding))
     session.open("steps.py")
     assert figures()["tokens_in"] == pytest.approx(tokens.count(functions(80)), rel=0.03)
+    assert figures()["estimated"] == 1
 
 
 def test_empty_input_and_errors_only_cost(session, write, figures):

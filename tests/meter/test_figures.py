@@ -106,3 +106,18 @@ def test_days_start_at_local_midnight_across_a_change_of_clocks(record, database
             assert [time.localtime(step["start"]).tm_mday for step in steps if step["calls"]] == [9]
     finally:
         time.tzset()
+
+
+def test_sessions_come_in_sorted_pages_and_one_has_its_own_tools(record, figures):
+    for number in range(60):
+        record(tokens_in=number, session=f"s{number}", outcome="view", handle=f"h0000{number:02}")
+    record("skim_expand", tokens_out=100, session="s7", handle="h000007")
+    pages = [figures(sort="tokens_saved", ascending=True, page=page) for page in (1, 2, 3)]
+    assert [len(page["sessions"]) for page in pages] == [50, 10, 10] and pages[2]["page"] == pages[2]["pages"] == 2
+    assert [session["session"] for session in pages[0]["sessions"][:2]] == ["s7", "s0"]
+    tools = figures(session="s7")["session"]["tools"]
+    assert [(tool["tool"], tool["tokens_saved"], tool["expanded"]) for tool in tools] == [
+        ("skim_open", 7, 1),
+        ("skim_expand", -100, 0),
+    ]
+    assert set(tools[0]) == set(pages[0]["tools"][0])

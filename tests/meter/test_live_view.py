@@ -64,5 +64,5 @@ def test_a_long_command_gives_way_to_the_numbers(record, figures, width):
     record(tokens_in=25_000, tokens_out=1234, origin="pytest " + "x" * 250)
     console = Console(file=io.StringIO(), width=width)
     console.print(dashboard(figures(session="one")))
-    (row,) = [line for line in console.file.getvalue().splitlines() if "pytest" in line]
+    (row,) = [line for line in console.file.getvalue().splitlines() if "xxx" in line]
     assert row.split()[-3:] == ["25,000", "1,234", "23,766"]

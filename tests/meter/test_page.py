@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import shutil
+import threading
 import time
 
 import pytest
@@ -51,6 +52,7 @@ def test_an_empty_page_explains_itself_and_then_comes_alive(page, meter, record)
     page.goto(meter.url)
     expect(page.get_by_role("heading", name="No calls yet")).to_be_visible()
     expect(page.get_by_role("button", name="Clear")).to_be_disabled()
+    expect(page.locator("#empty")).to_contain_text("skimfold install")
     expect(page.locator("footer")).to_contain_text("context, not the bill")
     record(tokens_in=10_000, tokens_out=1000, outcome="view", handle="h00000a")
     record("skim_expand", tokens_out=500, handle="h00000a")
@@ -87,7 +89,7 @@ def test_paths_commands_and_labels_stay_text(page, meter, record, monkeypatch):
 def test_clear_asks_first_and_archives(page, meter, record, figures):
     record(tokens_in=100)
     page.goto(meter.url)
-    page.locator("#sessions button").click()
+    page.locator("#sessions td button").click()
     page.get_by_role("button", name="Clear").click()
     page.get_by_role("button", name="Cancel").click()
     assert figures()["calls"] == 1
@@ -149,7 +151,7 @@ def test_the_page_says_when_the_meter_has_stopped(page, meter, record):
     page.goto(meter.url)
     expect(page.get_by_role("status")).to_have_text("Live")
     page.context.set_offline(True)
-    expect(page.get_by_role("alert")).to_contain_text("not answering")
+    expect(page.get_by_role("alert")).to_contain_text(f"skimfold meter --port {meter.server_address[1]}")
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_be_hidden()
 
@@ -164,3 +166,58 @@ def test_it_follows_the_theme_and_fits_a_narrow_window(page, meter, record, sche
     expect(page.locator("body")).to_have_css("color", ink)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.locator(".scroll").evaluate_all("(boxes) => boxes.every((box) => box.scrollWidth <= box.clientWidth)")
+
+
+def test_a_meter_that_takes_requests_and_never_answers_is_not_live(page, meter, record, monkeypatch):
+    record()
+    page.add_init_script("const after = AbortSignal.timeout; AbortSignal.timeout = (ms) => after(window.soon ?? ms);")
+    page.goto(meter.url)
+    expect(page.get_by_role("status")).to_have_text("Live")
+    resumed, figures = threading.Event(), meter.watcher.figures
+    monkeypatch.setattr(meter.watcher, "figures", lambda **chosen: resumed.wait() and figures(**chosen))
+    page.evaluate("window.soon = 200")
+    expect(page.get_by_role("status")).to_have_text("Offline")
+    page.evaluate("window.soon = null")
+    resumed.set()
+    expect(page.get_by_role("status")).to_have_text("Live")
+
+
+def test_every_session_can_be_reached_sorted_and_chosen(page, meter, record):
+    for number in range(55):
+        record(
+            f"tool {number}", tokens_in=number, origin=f"file{number:02}.py", session=str(number), estimated=not number
+        )
+    page.goto(meter.url)
+    page.get_by_role("button", name="Next").click()
+    expect(rows(page, "sessions")).to_have_count(5)
+    page.get_by_role("button", name="file00.py").click()
+    expect(rows(page, "tools")).to_have_count(1)
+    expect(rows(page, "tools").get_by_role("cell").last).to_have_text("≈0")
+    expect(page.locator("#saved")).to_have_text("≈1,485")
+    for first in ("file54.py", "file00.py"):
+        page.get_by_role("button", name="Saved").click()
+        expect(rows(page, "sessions").first).to_contain_text(first)
+
+
+def test_a_click_chooses_the_session_under_it_while_calls_arrive(page, meter, record):
+    record(origin="one.py", session="one")
+    record(origin="two.py", session="two")
+    page.goto(meter.url)
+    page.get_by_role("button", name="one.py").hover()
+    record(tokens_in=7, session="one")
+    expect(page.locator("#saved")).to_have_text("7")
+    page.mouse.down()
+    record(tokens_in=7, session="two")
+    for _ in range(2):  # the second request is sent only once the first answer has been dealt with
+        page.wait_for_event("response")
+    page.mouse.up()
+    expect(page.locator("#calls-of")).to_have_text("of one.py")
+
+
+def test_a_long_path_keeps_its_end_in_view(page, meter, record):
+    record(origin="folder/" * 30 + "cart.py")
+    page.goto(meter.url)
+    cell = rows(page, "calls").locator(".fill")
+    end, room = cell.locator(".cut > :last-child").bounding_box(), cell.bounding_box()
+    assert cell.locator(".cut > :last-child").text_content().endswith("/cart.py")
+    assert end["x"] + end["width"] <= room["x"] + room["width"]

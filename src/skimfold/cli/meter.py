@@ -6,7 +6,9 @@ import json
 import sys
 
 from skimfold.cli.parser import Commands, add_command
-from skimfold.core.wording import plural
+from skimfold.core.errors import UsageError
+from skimfold.core.wording import plural, shorten
+from skimfold.meter.figures import SESSIONS_PER_PAGE, SORT_KEYS, read_figures
 from skimfold.store.database import Database
 from skimfold.store.home import Home
 from skimfold.store.ledger import archive, open_ledger
@@ -31,6 +33,18 @@ def register(commands: Commands) -> None:
         metavar="N",
         help="the page's port on 127.0.0.1 (default %(default)s; 0 takes any free one)",
     )
+    parser.add_argument("--session", metavar="ID", help="print this session's tools and calls alone")
+    parser.add_argument(
+        "--sort",
+        choices=SORT_KEYS,
+        default="last_active",
+        metavar="KEY",
+        help=f"order of the printed sessions: {', '.join(SORT_KEYS)}",
+    )
+    parser.add_argument("--ascending", action="store_true", help="print the least first")
+    parser.add_argument(
+        "--page", type=_page, default=1, metavar="N", help=f"which {SESSIONS_PER_PAGE} sessions to print"
+    )
     parser.set_defaults(handler=_meter)
 
 
@@ -48,6 +62,12 @@ def _port(text: str) -> int:
     raise argparse.ArgumentTypeError(f"give a whole number from 0 to {_MAX_PORT}")
 
 
+def _page(text: str) -> int:
+    if text.isascii() and text.isdecimal() and int(text) > 0:
+        return int(text)
+    raise argparse.ArgumentTypeError("give a whole number from 1")
+
+
 def _meter(options: argparse.Namespace) -> int:
     with contextlib.closing(open_ledger(Home.find())) as ledger:
         if options.clear:
@@ -61,9 +81,10 @@ def _meter(options: argparse.Namespace) -> int:
 
 
 def _print(ledger: Database, options: argparse.Namespace) -> None:
-    from skimfold.meter.figures import read_figures
-
-    figures = read_figures(ledger, price_per_mtok=options.price_per_mtok)
+    selected = {name: getattr(options, name) for name in ("session", "sort", "ascending", "page")}
+    figures = read_figures(ledger, price_per_mtok=options.price_per_mtok, **selected)
+    if options.session and not figures["session"]:
+        raise UsageError(f"There is no session {shorten(options.session)!r}. `skimfold meter --json` has their ids.")
     if options.json:
         print(json.dumps(figures, indent=2))
         return
@@ -71,7 +92,8 @@ def _print(ledger: Database, options: argparse.Namespace) -> None:
 
     from skimfold.meter.text import report
 
-    Console(width=None if sys.stdout.isatty() else _PIPED_COLUMNS).print(report(figures))
+    is_listing = options.sort != "last_active" or options.ascending or options.page > 1
+    Console(width=None if sys.stdout.isatty() else _PIPED_COLUMNS).print(report(figures, is_listing))
 
 
 def _serve(ledger: Database, options: argparse.Namespace) -> None:

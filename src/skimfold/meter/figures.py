@@ -7,11 +7,11 @@ import sqlite3
 import time
 from bisect import bisect_left
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from skimfold.meter.history import read_history
 from skimfold.store.database import Database
-from skimfold.store.ledger_schema import MINUTE_SECONDS
+from skimfold.store.ledger_schema import MINUTE_SECONDS, SCHEMAS_TOOL
 
 Figures = dict[str, Any]
 
@@ -21,7 +21,7 @@ CAVEAT = (
     "caching and extra calls change what you pay."
 )
 
-_MAX_SESSIONS = 50
+SESSIONS_PER_PAGE = 50
 _MAX_CALLS = 100
 _CACHE_SIZE = 4  # each open tab may ask for another window or session
 _TOTALS = ("calls", "tokens_in", "tokens_out", "errors", "estimated", "views", "expanded", "schema_tokens")
@@ -29,13 +29,32 @@ _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS labe
     folder, started, estimated, calls, tokens_in, tokens_out FROM sessions"""
 _TRIM_COLUMNS = ("kind", "results", "tokens_saved")
 _TRIMS = f"SELECT {', '.join(_TRIM_COLUMNS)} FROM trims ORDER BY tokens_saved DESC, kind"
+SORT_KEYS = {
+    **{name: name for name in ("last_active", "started", "client", "calls", "tokens_in", "tokens_out")},
+    "name": "folder || ' ' || label",
+    "tokens_saved": "tokens_in - tokens_out",
+}
+# The running sums are for all sessions together, so one session's are taken from its calls.
+_TOOLS_OF_SESSION = f"""SELECT tool, count(*) AS calls, sum(tokens_in) AS tokens_in, sum(tokens_out) AS tokens_out,
+        sum(outcome = 'error') AS errors, sum(estimated) AS estimated, sum(outcome = 'view') AS views,
+        json_group_array(latency_ms) AS latencies
+    FROM calls WHERE session = ? AND id > ? AND tool != '{SCHEMAS_TOOL}'
+    GROUP BY tool ORDER BY sum(tokens_in - tokens_out) DESC, tool"""
 
 
-def read_figures(
-    ledger: Database, *, price_per_mtok: float | None = None, window: str = "all", session: str | None = None
-) -> Figures:
-    """`window` bounds the history alone. `session` fills in the key of that name, and narrows the recent calls."""
-    figures = ledger.read(lambda connection: _read(connection, window, session))
+class Selection(NamedTuple):
+    """Which part of the figures a display asks for. The totals are the same for all."""
+
+    window: str = "all"  # of the history
+    session: str | None = None  # fills in the key of that name, and narrows the recent calls
+    sort: str = "last_active"  # of the sessions
+    ascending: bool = False
+    page: int = 1
+
+
+def read_figures(ledger: Database, *, price_per_mtok: float | None = None, **selected: Any) -> Figures:
+    """`selected` are the fields of a `Selection`."""
+    figures = ledger.read(lambda connection: _read(connection, Selection(**selected)))
     value = None if price_per_mtok is None else figures["tokens_saved"] * price_per_mtok / 1e6
     damaged = ledger.path.parent.glob(f"{ledger.path.name}.damaged-*[0-9]")
     warnings = [f"A damaged ledger was set aside as {path.name}. Its calls are not counted." for path in damaged]
@@ -56,30 +75,36 @@ class Watcher:
         self._ledger = ledger
 
         @functools.lru_cache(maxsize=_CACHE_SIZE)
-        def read(_revision: object, window: str, session: str | None) -> Figures:
-            return read_figures(ledger, price_per_mtok=price_per_mtok, window=window, session=session)
+        def read(_revision: object, selection: Selection) -> Figures:
+            return read_figures(ledger, price_per_mtok=price_per_mtok, **selection._asdict())
 
         self._read = read
 
-    def figures(self, window: str = "all", session: str | None = None) -> Figures:
+    def figures(self, **selected: Any) -> Figures:
         sql = "SELECT id, time, (SELECT max(id) FROM archives) FROM calls ORDER BY id DESC LIMIT 1"
-        return self._read((*self._ledger.query(sql), time.time() // MINUTE_SECONDS), window, session)
+        return self._read((*self._ledger.query(sql), time.time() // MINUTE_SECONDS), Selection(**selected))
 
 
-def _read(connection: sqlite3.Connection, window: str, session: str | None) -> Figures:
+def _read(connection: sqlite3.Connection, selection: Selection) -> Figures:
     tools = _rows(connection, "SELECT * FROM tools ORDER BY tokens_in - tokens_out DESC, tool")
     totals = _with_saving({name: sum(tool[name] for tool in tools) for name in _TOTALS})
     archives = _rows(connection, "SELECT time, last_call, calls, tokens_in, tokens_out FROM archives ORDER BY id")
-    chosen = _rows(connection, f"{_SESSIONS} WHERE session = ?", session)
-    history = read_history(connection, window, time.time())
+    cleared = archives[-1]["last_call"] if archives else 0
+    history = read_history(connection, selection.window, time.time())
+    (session_count,) = connection.execute("SELECT count(*) FROM sessions").fetchone()
+    pages = max(1, math.ceil(session_count / SESSIONS_PER_PAGE))
+    page = min(selection.page, pages)
+    order = f"ORDER BY {SORT_KEYS[selection.sort]} {'ASC' if selection.ascending else 'DESC'}, session LIMIT ? OFFSET ?"
     return {
         **totals,
-        "session_count": connection.execute("SELECT count(*) FROM sessions").fetchone()[0],
+        "session_count": session_count,
         "tools": [_tool(connection, tool) for tool in tools if tool["calls"]],
         "trimming": [dict(zip(_TRIM_COLUMNS, row, strict=True)) for row in connection.execute(_TRIMS)],
-        "sessions": _rows(connection, f"{_SESSIONS} ORDER BY last_active DESC LIMIT ?", _MAX_SESSIONS),
-        "session": chosen[0] if chosen else None,
-        "recent": _recent(connection, archives[-1]["last_call"] if archives else 0, session),
+        "sessions": _rows(connection, f"{_SESSIONS} {order}", SESSIONS_PER_PAGE, (page - 1) * SESSIONS_PER_PAGE),
+        "page": page,
+        "pages": pages,
+        "session": _session(connection, selection.session, cleared),
+        "recent": _recent(connection, cleared, selection.session),
         "history": history | {"steps": [_with_saving(step) for step in history["steps"]]},
         "archives": archives,
     }
@@ -87,10 +112,25 @@ def _read(connection: sqlite3.Connection, window: str, session: str | None) -> F
 
 def _tool(connection: sqlite3.Connection, sums: Figures) -> Figures:
     rows = connection.execute("SELECT ms, calls FROM latencies WHERE tool = ? ORDER BY ms", (sums["tool"],)).fetchall()
-    running = list(accumulate(calls for _, calls in rows))
-    median, p95 = (rows[bisect_left(running, math.ceil(running[-1] * share))][0] for share in (0.5, 0.95))
-    shown = {name: value for name, value in sums.items() if name != "schema_tokens"}
-    return shown | {"median_ms": median, "p95_ms": p95}
+    return {name: value for name, value in sums.items() if name != "schema_tokens"} | _percentiles(rows)
+
+
+def _session(connection: sqlite3.Connection, session: str | None, cleared: int) -> Figures | None:
+    if not (found := _rows(connection, f"{_SESSIONS} WHERE session = ?", session)):
+        return None
+    sql = "SELECT tool, sum(unexpanded) FROM views WHERE session = ? GROUP BY tool"
+    unexpanded = dict(connection.execute(sql, (session,)))
+    tools = _rows(connection, _TOOLS_OF_SESSION, session, cleared)
+    for tool in tools:
+        tool["expanded"] = tool["views"] - unexpanded.get(tool["tool"], tool["views"])
+        tool |= _percentiles([(float(f"{ms:.1e}"), 1) for ms in sorted(json.loads(tool.pop("latencies")))])
+    return found[0] | {"tools": tools}
+
+
+def _percentiles(calls_by_ms: list[tuple[float, int]]) -> Figures:
+    running = list(accumulate(calls for _, calls in calls_by_ms))
+    median, p95 = (calls_by_ms[bisect_left(running, math.ceil(running[-1] * share))][0] for share in (0.5, 0.95))
+    return {"median_ms": median, "p95_ms": p95}
 
 
 def _recent(connection: sqlite3.Connection, after: int, session: str | None) -> list[Figures]:

@@ -3,24 +3,34 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.measure import Measurement
 from rich.table import Column, Table
 from rich.text import Text
 
-from skimfold.core.wording import plural
+from skimfold.core.wording import plural, shorten
 from skimfold.meter.figures import Figures
 from skimfold.store.ledger_schema import SCHEMAS_TOOL
 
 _MAX_ROWS = 8
 _SPARKS = "▁▂▃▄▅▆▇█"
-_EMPTY = "No calls yet. They appear here once an agent uses skimfold; `skimfold doctor` checks the set-up."
+_EMPTY = (
+    "No calls yet. The meter counts the tokens that skimfold keeps out of your agent's context, and those that it "
+    "adds. Run `skimfold install` to set your agent up, or `skimfold doctor` to check it."
+)
 
 
-def report(figures: Figures) -> RenderableType:
-    """Everything, for printing once."""
+def report(figures: Figures, whole_page: bool = False) -> RenderableType:
+    """Everything, for printing once. Of the sessions it has the first few, or with `whole_page` all that were read."""
     if not figures["recent"]:
         return _stacked([Text(_EMPTY), _notes(figures)])
-    tables = [_tools(figures), *_trimming(figures), _sessions(figures), _calls(figures)]
+    tables = [
+        _tools(figures["session"] or figures),
+        *_trimming(figures),
+        _sessions(figures, whole_page),
+        _calls(figures),
+    ]
     return _stacked([_totals(figures), *tables, _notes(figures)])
 
 
@@ -38,7 +48,9 @@ def status_line(figures: Figures) -> str:
 def _summary(sums: Figures | None) -> str:
     if not sums or not sums["calls"]:
         return "no calls yet"
-    tokens = f"{sums['tokens_in']:,} tokens in, {sums['tokens_out']:,} out, {sums['tokens_saved']:,} saved"
+    tokens = (
+        f"{_count(sums, 'tokens_in')} tokens in, {_count(sums, 'tokens_out')} out, {_count(sums, 'tokens_saved')} saved"
+    )
     return f"{_counted(sums['calls'], 'call')}, {tokens}"
 
 
@@ -57,8 +69,8 @@ def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
     saved, tokens_in = figures["tokens_saved"], figures["tokens_in"]
     share = f"{_percent(saved, tokens_in)} of tokens in" if tokens_in else ""
     yield "Saved", _saving(figures), share if saved >= 0 else "a loss: skimfold added more than it kept out"
-    yield "Tokens in", f"{tokens_in:,}", "what the plain route would have put in context"
-    yield "Tokens out", f"{figures['tokens_out']:,}", "all that skimfold put there"
+    yield "Tokens in", _count(figures, "tokens_in"), "what the plain route would have put in context"
+    yield "Tokens out", _count(figures, "tokens_out"), "all that skimfold put there"
     yield "Calls", f"{figures['calls']:,}", f"in {_counted(figures['session_count'], 'session')}"
     if views := figures["views"]:
         expanded = figures["expanded"]
@@ -67,7 +79,7 @@ def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
         yield "Schemas", f"{figures['schema_tokens']:,}", "kept out, but not in Saved: some clients hide them too"
     if (value := figures["value_saved"]) is not None:
         dollars = f"{'-' if value < 0 else ''}${abs(value):,.{2 if abs(value) >= 1 else 4}f}"
-        yield "Value", dollars, f"the saved tokens, once each, at ${figures['price_per_mtok']:g} a million"
+        yield "Value", f"≈{dollars}", f"the saved tokens, once each, at ${figures['price_per_mtok']:g} a million"
 
 
 def _sparkline(figures: Figures) -> list[Text]:
@@ -88,24 +100,25 @@ def _tools(figures: Figures) -> Table:
     for tool in figures["tools"]:
         expanded = _percent(tool["expanded"], tool["views"]) if tool["views"] else ""
         latency = f"{tool['median_ms']:.0f}/{tool['p95_ms']:.0f}"
-        table.add_row(_literal(tool["tool"]), f"{tool['calls']:,}", *_tokens(tool), expanded, latency)
+        table.add_row(_Literal(tool["tool"]), f"{tool['calls']:,}", *_tokens(tool), expanded, latency)
     return table
 
 
 def _trimming(figures: Figures) -> list[Table]:
     table = _table(["Trimming"], ["Results", "Saved"])
     for kind in figures["trimming"]:
-        table.add_row(_literal(kind["kind"]), f"{kind['results']:,}", _saving(kind))
+        table.add_row(_Literal(kind["kind"]), f"{kind['results']:,}", _saving(kind))
     return [table] if figures["trimming"] else []
 
 
-def _sessions(figures: Figures) -> Table:
-    table = _table(["Last active", "Session"], ["Calls", "In", "Out", "Saved"])
-    for session in figures["sessions"][:_MAX_ROWS]:
-        label = _literal(session["label"] or "(nothing touched)")
-        table.add_row(_clock(session["last_active"]), label, f"{session['calls']:,}", *_tokens(session))
-    if (more := figures["session_count"] - _MAX_ROWS) > 0:
-        table.add_row("", f"and {more:,} earlier", style="dim")
+def _sessions(figures: Figures, whole_page: bool) -> Table:
+    table = _table(["Started", "Session"], ["Calls", "In", "Out", "Saved"])
+    shown = figures["sessions"] if whole_page else figures["sessions"][:_MAX_ROWS]
+    for session in shown:
+        name = " · ".join(filter(None, [session["folder"], session["label"] or "(nothing touched)"]))
+        table.add_row(_clock(session["started"]), _Literal(name), f"{session['calls']:,}", *_tokens(session))
+    if (more := figures["session_count"] - len(shown)) > 0:
+        table.add_row("", f"and {more:,} others: see --sort and --page", style="dim")
     return table
 
 
@@ -113,14 +126,14 @@ def _calls(figures: Figures) -> Table:
     table = _table(["Time", "Call"], ["In", "Out", "Saved"])
     for call in [call for call in figures["recent"] if call["tool"] != SCHEMAS_TOOL][:_MAX_ROWS]:
         words = (call["tool"], "(error)" * (call["outcome"] == "error"), call["origin"], call["asked"])
-        table.add_row(_clock(call["time"]), _literal(" ".join(filter(None, words))), *_tokens(call))
+        table.add_row(_clock(call["time"]), _Literal(" ".join(filter(None, words))), *_tokens(call))
     return table
 
 
 def _notes(figures: Figures) -> Text:
     notes = [*figures["warnings"], figures["caveat"]]
     if figures["estimated"]:
-        notes.append(f"Estimated from characters: {_counted(figures['estimated'], 'call')}.")
+        notes.append(f"Estimated (≈) from characters or samples: {_counted(figures['estimated'], 'call')}.")
     if archives := figures["archives"]:
         archived = _counted(sum(archive["calls"] for archive in archives), "earlier call")
         notes.append(f"Cleared {_clock(archives[-1]['time'])}; the ledger keeps {archived}.")
@@ -137,17 +150,29 @@ def _table(words: Sequence[str], numbers: Sequence[str]) -> Table:
     return table
 
 
-def _literal(text: str) -> Text:
-    """Users' text, which must act neither as markup nor as terminal codes."""
-    return Text("".join(char if char.isprintable() else " " for char in text), no_wrap=True, overflow="ellipsis")
+class _Literal:
+    """Users' text, which must act neither as markup nor as terminal codes. It gives way in the middle."""
+
+    def __init__(self, text: str) -> None:
+        self._text = "".join(char if char.isprintable() else " " for char in text)
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(1, cell_len(self._text))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        yield Text(shorten(self._text, max(3, options.max_width)), no_wrap=True, overflow="ellipsis")
+
+
+def _count(sums: Figures, name: str) -> str:
+    return f"{'≈' if sums.get('estimated') else ''}{sums[name]:,}"
 
 
 def _tokens(sums: Figures) -> tuple[str, str, Text]:
-    return f"{sums['tokens_in']:,}", f"{sums['tokens_out']:,}", _saving(sums)
+    return _count(sums, "tokens_in"), _count(sums, "tokens_out"), _saving(sums)
 
 
 def _saving(sums: Figures) -> Text:
-    return Text(f"{sums['tokens_saved']:,}", "red" if sums["tokens_saved"] < 0 else "green")
+    return Text(_count(sums, "tokens_saved"), "red" if sums["tokens_saved"] < 0 else "green")
 
 
 def _counted(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from skimfold.core.errors import SkimError, StoreError
-from skimfold.meter.figures import Watcher
+from skimfold.meter.figures import SORT_KEYS, Watcher
 from skimfold.meter.history import WINDOW_SECONDS
 from skimfold.store.database import Database
 from skimfold.store.ledger import archive
@@ -25,6 +25,7 @@ _FILES = {
     "/meter.css": ("meter.css", "text/css"),
     **{f"/{name}.js": (f"{name}.js", "text/javascript") for name in ("meter", "chart", "tables", "format")},
 }
+_CHOICES = {"window": list(WINDOW_SECONDS), "sort": list(SORT_KEYS), "order": ["desc", "asc"]}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -100,10 +101,17 @@ class _Handler(BaseHTTPRequestHandler):
         """The page asks every second, which would flood the terminal."""
 
     def _send_figures(self, query: dict[str, str]) -> None:
-        if (window := query.get("window", "all")) not in WINDOW_SECONDS:
-            self._send(HTTPStatus.BAD_REQUEST, f"window must be one of: {', '.join(WINDOW_SECONDS)}.")
+        chosen = {name: query[name] for name in _CHOICES if name in query}
+        if wrong := next((name for name, value in chosen.items() if value not in _CHOICES[name]), None):
+            self._send(HTTPStatus.BAD_REQUEST, f"{wrong} must be one of: {', '.join(_CHOICES[wrong])}.")
             return
-        figures = self.server.watcher.figures(window, query.get("session"))
+        if not re.fullmatch(r"[1-9][0-9]{0,8}", page := query.get("page", "1")):
+            self._send(HTTPStatus.BAD_REQUEST, "page must be a whole number from 1.")
+            return
+        ascending = chosen.pop("order", "desc") == "asc"
+        figures = self.server.watcher.figures(
+            **chosen, ascending=ascending, page=int(page), session=query.get("session")
+        )
         self._send(HTTPStatus.OK, json.dumps(figures), "application/json")
 
     def _send(self, status: HTTPStatus, text: str, kind: str = "text/plain") -> None:

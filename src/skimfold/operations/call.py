@@ -74,6 +74,8 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
     claims = claims_of(reply)
     if reply.outcome == "whole" and not snapshot:  # a result that was passed on costs what it would have anyway
         claims = [Claim("", 1, 1, tokens_out, tokens_out)]
+    if snapshot and snapshot.origin.kind == "file" and reply.outcome == "view" and reply.replaced is None:
+        estimated |= _is_sampled(snapshot.text)
     origin, handle = reply.origin or (snapshot.name if snapshot else ""), snapshot.handle if snapshot else ""
     source_tokens = sum(claim.tokens for claim in claims)
     entry = Entry(
@@ -112,8 +114,12 @@ def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) ->
     return found
 
 
+def _is_sampled(text: Text) -> bool:
+    return text.size > _SAMPLES * _SAMPLE_BYTES
+
+
 def _file_tokens(text: Text) -> int:
-    return _count(text.whole()) if text.size <= _SAMPLES * _SAMPLE_BYTES else _sampled_tokens(text)
+    return _sampled_tokens(text) if _is_sampled(text) else _count(text.whole())
 
 
 def _command_tokens(text: Text) -> int:

@@ -1,6 +1,6 @@
 // A bar for each step of time: tokens in behind, and in front what was saved, or below the axis what was lost.
 
-import { byId, compact, day, dayAndYear, filled, minute, plural, setText, tone, whole } from "./format.js";
+import { byId, compact, day, dayAndYear, filled, minute, plural, setText, tokens, tone } from "./format.js";
 
 const DAY_SECONDS = 86400;
 const MARGIN = { top: 8, bottom: 20, left: 42 };
@@ -87,7 +87,7 @@ function readout() {
   }
   const { start, calls, tokens_in: tokensIn, tokens_saved: saved } = steps[chosen];
   const when = seconds < DAY_SECONDS ? `${day(start)}, ${minute(start)}` : dayAndYear(start);
-  return `${when}: ${plural(calls, "call")}, ${whole(tokensIn)} in, ${whole(saved)} saved`;
+  return `${when}: ${plural(calls, "call")}, ${tokens(history, tokensIn)} in, ${tokens(history, saved)} saved`;
 }
 
 function choose(index) {

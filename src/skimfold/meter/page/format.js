@@ -11,6 +11,7 @@ export const compact = numbers({ notation: "compact" });
 export const dollars = numbers({ style: "currency", currency: "USD", maximumFractionDigits: 4 });
 export const cents = numbers({ style: "currency", currency: "USD" });
 
+export const tokens = (sums, count) => `${sums.estimated ? "≈" : ""}${whole(count)}`;
 export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 // Rounded down, so that 99.6 never reads as all.
 export const percent = (part, total) => `${Math.floor((100 * part) / total)}%`;

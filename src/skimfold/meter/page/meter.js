@@ -1,19 +1,24 @@
 // Keeps the page in step with the ledger, and answers its buttons.
 
 import { showHistory, startChart } from "./chart.js";
-import { byId, cents, dollars, element, moment, percent, plural, setText, tone, whole } from "./format.js";
+import { byId, cents, dollars, element, moment, percent, plural, setText, tokens, tone, whole } from "./format.js";
 import { sessionName, showTables } from "./tables.js";
 
 const POLL_MS = 1000;
-const NO_ANSWER = "The meter is not answering, so these figures may be old. Start it again with: skimfold meter";
+const PATIENCE_MS = 5000; // a suspended meter takes the connection and never answers
+const NO_ANSWER = `The meter is not answering, so these figures may be old. If it was suspended, resume it.
+Otherwise start it again with: skimfold meter --port ${location.port || 80}`;
 
-const query = new URLSearchParams({ window: "all" });
+const query = new URLSearchParams({ window: "all", sort: "last_active", order: "desc", page: 1 });
 let paused = false;
 let latestRequest = 0;
 let shown = "";
+let pressed = false; // a click is lost if its button is replaced between the press and the release
 
 async function request(path, options) {
-  const response = await fetch(path, options).catch(() => Promise.reject(new Error(NO_ANSWER)));
+  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS), ...options }).catch(() => {
+    throw new Error(NO_ANSWER);
+  });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -22,9 +27,9 @@ async function refresh() {
   const number = ++latestRequest;
   try {
     const figures = await request(`figures.json?${query}`);
-    if (number === latestRequest) show(figures);
+    if (number === latestRequest && !pressed) show(figures);
   } catch (error) {
-    showStatus("Offline", error.message);
+    if (number === latestRequest) showStatus("Offline", error.message);
   }
 }
 
@@ -46,24 +51,26 @@ function show({ history, ...figures }) {
   byId("empty").hidden = !empty;
   byId("figures").hidden = byId("clear").disabled = empty;
   showStatus(paused ? "Paused" : "Live", figures.warnings.join(" "));
-  showHistory(history);
-  const state = JSON.stringify([figures, new Date().toDateString()]); // times are worded by today's date
+  showHistory({ ...history, estimated: figures.estimated });
+  const state = JSON.stringify([figures, `${query}`, new Date().toDateString()]); // times are worded by today's date
   if (state === shown) return;
   shown = state;
   showTotals(figures);
   showFacts(figures);
-  showTables(figures);
+  showTables(figures, query);
+  showPages(figures);
   showNotes(figures);
 }
 
-function showTotals({ tokens_in: tokensIn, tokens_out: tokensOut, tokens_saved: saved }) {
-  setText("saved", whole(saved));
+function showTotals(figures) {
+  const { tokens_in: tokensIn, tokens_out: tokensOut, tokens_saved: saved } = figures;
+  setText("saved", tokens(figures, saved));
   byId("saved").className = tone(saved);
   const share = tokensIn ? `${percent(saved, tokensIn)} less than the plain route` : "";
   setText("share", saved < 0 ? "A loss: skimfold added more than it kept out" : share);
-  for (const [side, tokens] of [["in", tokensIn], ["out", tokensOut]]) {
-    setText(`tokens-${side}`, whole(tokens));
-    byId(`bar-${side}`).style.width = `${(100 * tokens) / Math.max(tokensIn, tokensOut, 1)}%`;
+  for (const [side, count] of [["in", tokensIn], ["out", tokensOut]]) {
+    setText(`tokens-${side}`, tokens(figures, count));
+    byId(`bar-${side}`).style.width = `${(100 * count) / Math.max(tokensIn, tokensOut, 1)}%`;
   }
 }
 
@@ -80,7 +87,7 @@ function showFacts(figures) {
   if (schemas) facts.push(["Schemas kept out", whole(schemas), "not in the total: some clients hide them too"]);
   if (value !== null) {
     const price = `saved tokens, once each, at ${dollars(figures.price_per_mtok)} a million`;
-    facts.push(["Value", (Math.abs(value) < 0.01 ? dollars : cents)(value), price]);
+    facts.push(["Value", `≈${(Math.abs(value) < 0.01 ? dollars : cents)(value)}`, price]);
   }
   byId("facts").replaceChildren(...facts.map(factCard));
 }
@@ -90,8 +97,16 @@ function factCard([name, figure, meaning]) {
   return element("div", { class: "card" }, element("dt", {}, name), ...details);
 }
 
-function showNotes({ archives, caveat, estimated, session, sessions, session_count: sessionCount }) {
-  const notes = estimated ? [`Estimated from characters (≈): ${plural(estimated, "call")}.`] : [];
+function showPages({ page, pages }) {
+  query.set("page", page);
+  byId("pages").hidden = pages === 1;
+  byId("previous").disabled = page === 1;
+  byId("next").disabled = page === pages;
+  setText("page-number", `Page ${whole(page)} of ${whole(pages)}`);
+}
+
+function showNotes({ archives, caveat, estimated, session }) {
+  const notes = estimated ? [`Estimated (≈) from characters or samples: ${plural(estimated, "call")}.`] : [];
   if (archives.length) {
     const archived = plural(archives.reduce((sum, archive) => sum + archive.calls, 0), "earlier call");
     notes.push(`Cleared ${moment(archives.at(-1).time)}; the ledger keeps ${archived}.`);
@@ -99,15 +114,23 @@ function showNotes({ archives, caveat, estimated, session, sessions, session_cou
   setText("notes", notes.join(" "));
   setText("caveat", caveat);
   setText("empty-title", archives.length ? "No calls since the last Clear" : "No calls yet");
-  const some = sessionCount > sessions.length ? `The latest ${sessions.length} of ${whole(sessionCount)}. ` : "";
-  setText("sessions-note", `${some}Choose one to see its calls`);
-  setText("calls-of", session ? `of ${sessionName(session)}` : "");
+  for (const id of ["tools-of", "calls-of"]) setText(id, session ? `of ${sessionName(session)}` : "");
+  byId("sessions-note").hidden = Boolean(session);
   byId("all-calls").hidden = !session;
 }
 
 function chooseSession(id) {
   if (id === null || id === query.get("session")) query.delete("session");
   else query.set("session", id);
+  refresh();
+}
+
+function sortBy(key) {
+  const first = ["name", "client"].includes(key) ? "asc" : "desc";
+  const reversed = query.get("order") === "asc" ? "desc" : "asc";
+  query.set("order", query.get("sort") === key ? reversed : first);
+  query.set("sort", key);
+  query.set("page", 1);
   refresh();
 }
 
@@ -118,7 +141,13 @@ function onButton(id, act) {
   });
 }
 
-onButton("sessions", (button) => chooseSession(button.value));
+addEventListener("pointerdown", () => (pressed = true));
+for (const end of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(end, () => (pressed = false));
+onButton("sessions", (button) => (button.closest("th") ? sortBy : chooseSession)(button.value));
+onButton("pages", (button) => {
+  query.set("page", Math.max(1, Number(query.get("page")) + Number(button.value)));
+  refresh();
+});
 onButton("all-calls", () => chooseSession(null));
 onButton("windows", (chosen) => {
   for (const button of byId("windows").children) button.setAttribute("aria-pressed", button === chosen);

@@ -1,22 +1,45 @@
-// The tables of tools, sessions and calls. A column is [heading, classes, the cell's content for a row].
+// The tables of tools, sessions and calls. A column is [heading, classes, the cell's content for a row, the key
+// that sorts by it].
 // The classes "wide" and "medium" name the narrowest window that has room for a column.
 
-import { byId, duration, element, moment, percent, tone, whole } from "./format.js";
+import { byId, duration, element, moment, percent, tokens, tone, whole } from "./format.js";
 
 const OUTCOMES = { view: "folded", whole: "whole", error: "error" };
+const TRIMS = {
+  repeats: "Lines that the agent had seen or written",
+  numbering: "Line numbers",
+  paths: "Repeated paths",
+  noise: "Passes, progress and colour codes",
+  fold: "The bulk of large output",
+  repeated: "Lost again: the agent asked for the whole text",
+};
+const KEPT_END = 18; // characters
+
+let lastOrder = { asked: "", ids: [] };
 
 const quiet = (text) => element("span", { class: "quiet" }, text);
-const literal = (text) => element("bdi", { class: "literal", title: text }, text);
-const count = (row, tokens) => `${row.estimated === true ? "≈" : ""}${whole(tokens)}`;
+// It gives way in the middle, so that a path keeps its file's name.
+function literal(text, kind = "literal") {
+  const characters = [...text];
+  const [start, end] = [characters.slice(0, -KEPT_END), characters.slice(-KEPT_END)].map((part) => part.join(""));
+  return element("bdi", { class: `${kind} cut`, title: text }, element("span", {}, start), element("span", {}, end));
+}
 
-export const sessionName = (session) => session.label || "Nothing touched";
+export const sessionName = (session) => [session.folder, session.label || "Nothing touched"].filter(Boolean).join(" · ");
 
-const CLIENT = ["Client", "wide", (session) => quiet(session.client)];
-const CALLS = ["Calls", "number medium", (row) => whole(row.calls)];
+const saving = (row) => element("span", { class: tone(row.tokens_saved) }, tokens(row, row.tokens_saved));
+const CLIENT = ["Client", "wide", (session) => quiet(session.client), "client"];
+const CALLS = ["Calls", "number medium", (row) => whole(row.calls), "calls"];
 const TOKENS = [
-  ["In", "number wide", (row) => count(row, row.tokens_in)],
-  ["Out", "number wide", (row) => count(row, row.tokens_out)],
-  ["Saved", "number", (row) => element("span", { class: tone(row.tokens_saved) }, count(row, row.tokens_saved))],
+  ["In", "number wide", (row) => tokens(row, row.tokens_in), "tokens_in"],
+  ["Out", "number wide", (row) => tokens(row, row.tokens_out), "tokens_out"],
+  ["Saved", "number", saving, "tokens_saved"],
+];
+
+const TRIM_COLUMNS = [
+  ["What was left out", "fill", (trim) => TRIMS[trim.kind] ?? trim.kind],
+  ["Results", "number medium", (trim) => whole(trim.results)],
+  ["Saved", "number", saving],
 ];
 
 const TOOL_COLUMNS = [
@@ -40,8 +63,8 @@ const CALL_COLUMNS = [
 
 function source(call) {
   if (call.tool === "schemas") return quiet(`${whole(call.source_tokens)} tokens of schemas, counted apart`);
-  const asked = element("span", { class: "quiet asked" }, literal(call.asked));
-  return element("span", {}, literal(call.origin), " ", asked);
+  const asked = element("bdi", { class: "quiet literal asked", title: call.asked }, call.asked);
+  return element("span", { class: "source" }, literal(call.origin), " ", asked);
 }
 
 function outcome(call) {
@@ -56,29 +79,50 @@ function sessionButton(session, chosen) {
     title: `${sessionName(session)}\n${session.session}`,
     class: session.label ? "" : "quiet",
     "aria-pressed": session.session === chosen,
+    "aria-label": sessionName(session),
   };
-  return element("button", attributes, element("bdi", {}, sessionName(session)));
+  return element("button", attributes, literal(sessionName(session), ""));
 }
 
-export function showTables(figures) {
+// Under the pointer the rows keep their order, or a click would choose whichever session had just moved there.
+function steady(sessions, query) {
+  const asked = ["sort", "order", "page"].map((name) => query.get(name)).join();
+  const place = (session) => lastOrder.ids.indexOf(session.session) + 1 || Infinity;
+  const holds = asked === lastOrder.asked && byId("sessions").matches(":hover");
+  const ordered = holds ? sessions.toSorted((one, other) => place(one) - place(other) || 0) : sessions;
+  lastOrder = { asked, ids: ordered.map((session) => session.session) };
+  return ordered;
+}
+
+export function showTables(figures, query) {
   const chosen = figures.session?.session;
   const sessionColumns = [
-    ["Session", "fill", (session) => sessionButton(session, chosen)],
+    ["Session", "fill", (session) => sessionButton(session, chosen), "name"],
     ...(figures.sessions.some((session) => session.client) ? [CLIENT] : []),
-    ["Last active", "number", (session) => quiet(moment(session.last_active))],
+    ["Started", "number", (session) => quiet(moment(session.started)), "started"],
+    ["Last active", "number medium", (session) => quiet(moment(session.last_active)), "last_active"],
     CALLS,
     ...TOKENS,
   ];
   const focused = byId("sessions").querySelector("button:focus")?.value;
-  fill("tools", TOOL_COLUMNS, figures.tools);
-  fill("sessions", sessionColumns, figures.sessions);
+  byId("trimming").hidden = !figures.trimming.length;
+  fill("trims", TRIM_COLUMNS, figures.trimming);
+  fill("tools", TOOL_COLUMNS, (figures.session ?? figures).tools);
+  fill("sessions", sessionColumns, steady(figures.sessions, query), query);
   fill("calls", CALL_COLUMNS, figures.recent);
   const buttons = [...byId("sessions").querySelectorAll("button")];
   buttons.find((button) => button.value === focused)?.focus({ preventScroll: true });
 }
 
-function fill(id, columns, rows) {
-  const headings = columns.map(([heading, classes]) => element("th", { scope: "col", class: classes }, heading));
+function heading([title, classes, , key], sorting) {
+  const attributes = { scope: "col", class: classes };
+  if (!sorting) return element("th", attributes, title);
+  if (key === sorting.get("sort")) attributes["aria-sort"] = `${sorting.get("order")}ending`;
+  return element("th", attributes, element("button", { type: "button", value: key }, title));
+}
+
+function fill(id, columns, rows, sorting) {
+  const headings = columns.map((column) => heading(column, sorting));
   const cells = (row) => columns.map(([, classes, content]) => element("td", { class: classes }, content(row)));
   byId(id).replaceChildren(
     element("thead", {}, element("tr", {}, ...headings)),
