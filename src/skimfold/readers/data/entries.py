@@ -65,10 +65,12 @@ def _stray_rows(text: Text, place: Place) -> list[Row]:
 def assemble(summary: str, entries: Sequence[Entry], budget: int | None = None) -> Folding:
     ranked = sorted(range(len(entries)), key=lambda position: (entries[position].rank, entries[position].order))
 
+    is_answer = any(entry.noun.startswith("matching") for entry in entries)
+
     def items(level: int) -> list[Item]:
         shown = [item for position in sorted(ranked[:level]) for item in entries[position].items]
         if left := [entries[position] for position in ranked[level:] if entries[position].noun]:
-            shown.append(Note(f"not shown: {_counted(left)}; raise budget or give a query"))
+            shown.append(Note(f"not shown: {_counted(left)}; raise budget or give a {'narrower ' * is_answer}query"))
         return shown
 
     return Folding(summary, len(entries), items, budget=budget)

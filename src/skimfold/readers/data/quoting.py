@@ -9,6 +9,22 @@ from skimfold.core.wording import plural, shorten
 MISSING: Any = type("Missing", (), {})()  # the value of a key that an object lacks
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _MIN_MEMBER_CHARS = 12
+_MAX_EXACT_CHARS = 16  # a float keeps 15 digits
+
+
+class Spelled(float):
+    """A JSON number that Python would spell differently, such as 3.10."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __repr__(self) -> str:
+        return self._spelling
+
+
+def parse_float(spelling: str) -> float:
+    is_usual = len(spelling) <= _MAX_EXACT_CHARS and (spelling[-1] != "0" or spelling[-2] == ".")
+    return float(spelling) if is_usual else Spelled(spelling)
 
 
 def quote(value: Any, max_chars: int = 100) -> str:
@@ -16,7 +32,7 @@ def quote(value: Any, max_chars: int = 100) -> str:
     if isinstance(value, str):
         return _encode(shorten(value, max_chars))
     if not isinstance(value, dict | list):
-        return "" if value is MISSING else shorten(_encode(value), max_chars)
+        return "" if value is MISSING else shorten(repr(value) if type(value) is Spelled else _encode(value), max_chars)
     parts, room = [], max_chars
     for member in islice(value, max_chars):
         if room < _MIN_MEMBER_CHARS:

@@ -40,7 +40,8 @@ def fold_as_json(snapshot: Snapshot, request: Request) -> Folding | None:
     from skimfold.readers.data.json.reader import fold_json
 
     def fold(source: Source) -> Folding | None:
-        return (is_notebook(head) and fold_notebook(source, request)) or fold_json(source, start, request)
+        notebook = is_notebook(head) and fold_notebook(source, request)
+        return notebook or fold_json(source, start, request, is_output=not snapshot.file_name)
 
     try:
         return with_or_without_comments(snapshot.text, request.check, fold)

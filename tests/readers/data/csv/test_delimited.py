@@ -1,6 +1,10 @@
 """Delimited tables as spreadsheets save them, and text that only looks like one."""
 
 import contextlib
+import csv
+import io
+import json
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +14,8 @@ from support.data_views import as_table, expanded, odd_notes, parcels, view
 from skimfold.core import text
 from skimfold.core.errors import AnchorError
 from skimfold.readers.data import extent
+from skimfold.readers.data.csv.rows import Rows
+from skimfold.readers.data.csv.sniff import Layout
 from skimfold.readers.errors import UnreadableError
 
 CLEAN = as_table(parcels(200))
@@ -150,3 +156,71 @@ def test_any_text_is_read_declined_or_refused(pieces):
     with contextlib.suppress(UnreadableError):
         reply = view("id,name\n" + "".join(pieces), "a.csv")
         assert reply is None or "-separated" in reply
+
+
+CELLS = st.sampled_from(
+    ["a", "b c", "", " a", '"a,b"', '""', '"a""b"', '""""', 'a"b', '"a"b', '"two\nlines"', '"', "\0", "\1"]
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.lists(CELLS, min_size=2, max_size=3), min_size=1, max_size=5), st.sampled_from([8, 1 << 20]))
+def test_the_quick_splitter_agrees_with_the_csv_module_at_any_block_size(lines, block_bytes):
+    source = "".join(",".join(cells) + "\n" for cells in lines)
+    with mock.patch.object(text, "BLOCK_BYTES", block_bytes):
+        rows = Rows(text.Text.of(source), Layout(",", True, ["x", "y"], None, 1, frozenset()))
+    parser = csv.reader(io.StringIO(source), strict=True, skipinitialspace=True)
+    try:
+        wanted = [
+            (cells[:2], parser.line_num) for cells in parser if any(cells[:2]) and cells[1:] and not any(cells[2:])
+        ]
+    except csv.Error:
+        with pytest.raises(UnreadableError, match="bad quoting"):
+            list(rows.batches())
+    else:
+        found = [
+            (list(batch.row(at).values()), last) for batch in rows.batches() for at, last in enumerate(batch.stops)
+        ]
+        assert found == wanted
+
+
+def field_note(source, name, field):
+    return next(line for line in view(source, name).splitlines() if line.startswith(f"~ {field}:"))
+
+
+def test_long_ids_are_neither_merged_nor_rounded():
+    ids = [1234567890123456700 + number for number in range(900)]
+    for name, source in [
+        ("a.csv", as_table([{"id": n, "n": 1} for n in ids])),
+        ("a.json", json.dumps([{"id": str(n)} for n in ids])),
+    ]:
+        assert field_note(source, name, "id").endswith(f" {ids[0]} to {ids[-1]}, unique")
+        assert "~ odd" not in view(source, name)
+
+
+@pytest.mark.parametrize(
+    "spellings", [("3.9", "3.10", "3.1", "3.11"), ("7", "07", "007", "7.0"), ("1e3", "1000", "1,000", "9")]
+)
+def test_values_are_counted_by_spelling(spellings):
+    note = field_note(as_table([{"n": n, "value": spellings[n % 4]} for n in range(600)]), "a.csv", "value")
+    assert all(f" {spelling} ×150" in note.replace('"', "") for spelling in spellings)
+
+
+def test_json_numbers_keep_their_spelling():
+    source = "".join(f'{{"v": {spelling}}}\n' for spelling in ("3.1", "3.10", "3", "0.12345678901234567891") * 50)
+    assert field_note(source, "", "v") == "~ v: number 3.1 ×50, 3.10 ×50, 3 ×50, 0.12345678901234567891 ×50"
+
+
+def test_versions_have_no_range_or_median():
+    source = as_table([{"n": n, "python": f"3.{n % 14}"} for n in range(700)])
+    assert field_note(source, "a.csv", "python").startswith('~ python: text "3.0" ×50')
+
+
+def test_a_query_gives_the_header_and_its_rows_and_counts_the_weaker():
+    rows = [{"id": n, "who": ("ann", "bo", "cy")[n % 3], "note": "the usual"} for n in range(3000)]
+    rows[600]["note"] = rows[601]["note"] = "x" * 900 + " refund issued"
+    reply = view(as_table(rows), "a.csv", query="where are the refunds")
+    assert "1|id,who,note" in reply and "2 rows match" in reply and reply.count("refund issued") == 2
+    assert "|600,ann," in reply and len(reply) < 900
+    assert "1000 rows match, the first 10 shown" in view(as_table(rows), "a.csv", query="ann")
+    assert "most rows match" in (summary := view(as_table(rows), "a.csv", query="usual")) and "~ who:" in summary

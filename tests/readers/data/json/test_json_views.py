@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.data_views import as_lines, parcels, view
+from support.log_views import name
 
 from skimfold.core import text
 from skimfold.readers.data import extent
@@ -35,15 +38,15 @@ def test_an_object_keyed_by_name_is_a_table_and_a_query_finds_the_key():
     packages = {f"lib/p{n}": {"version": f"1.{n}", "needs": {f"p{n + 1}": "^1"}} for n in range(400)}
     source = json.dumps({"packages": packages}, indent=1)
     assert "400 rows under the keys lib/p0, lib/p1" in view(source) and "needs.*:" in view(source)
-    assert "best match for the query: 1 row\n~ /packages/lib~1p77:" in view(source, query="p77")
+    assert "~ /packages/lib~1p77:" in view(source, query="p77", budget=100)
 
 
 def test_a_query_opens_the_branch_that_matches():
     settings = {f"area{n}": {f"part{n}_{m}": {"about": "words " * 30, "port": 1} for m in range(9)} for n in range(12)}
     settings["area11"]["part11_8"]["port"] = 8443
     assert "8443" not in view(json.dumps(settings), budget=500)
-    assert "port 8443" in view(json.dumps(settings), budget=500, query="8443")
-    assert "no key or value matches" in view(json.dumps(settings), query="absent")
+    assert "~ /area11/part11_8:" in (reply := view(json.dumps(settings), query="8443")) and '"port": 8443' in reply
+    assert "no record matches" in view(json.dumps(settings), query="absent")
 
 
 def test_a_failure_deep_in_a_report_comes_first():
@@ -151,3 +154,52 @@ def test_a_caller_can_give_up():
 
     with pytest.raises(TimeoutError):
         view(as_lines(log()), check=give_up)
+
+
+def lock_file():
+    packages = {f"modules/{name(n)}": {"version": f"1.{n}", "needs": {name(n + 1): "^1"}} for n in range(300)}
+    packages["modules/zipper"] = {"version": "4.7.1"}
+    packages["modules/zipper-utils"] = {"version": "0.1"}
+    packages["modules/big"] = {"version": "2", "needs": {name(n): "^1" for n in range(40)} | {"zipper": "^4"}}
+    return {"packages": packages}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_question_gets_the_named_record_and_its_mentions_in_their_places(indent):
+    reply = view(json.dumps(lock_file(), indent=indent), "lock.json", query="which version of zipper, and who uses it")
+    assert "~ /packages/modules~1zipper:" in reply and "4.7.1" in reply
+    assert "~ /packages/modules~1big/needs:" in reply and '"zipper": "^4"' in reply
+    assert "2 records match; 1 weaker not shown" in reply and len(reply) < 900
+
+
+def test_the_words_of_a_query_may_lie_in_different_fields_of_a_long_row():
+    rows = [{"id": n, "by": name(n % 5), "body": "text " * 600, "state": ("open", "shut")[n % 2]} for n in range(10)]
+    reply = view(json.dumps(rows, indent=1), "a.json", query=f"shut by {name(2)}")
+    assert "1 record matches" in reply and "~ /7 (id 7):" in reply and "text text" not in reply
+
+
+def test_escaped_text_matches_as_it_reads():
+    rows = [{"id": n, "city": "Zürich" if n == 40 else "Bern"} for n in range(300)]
+    assert '"id": 40' in view(json.dumps(rows, indent=1), "a.json", query="zürich")
+
+
+def test_a_match_deep_in_a_huge_string_is_shown():
+    source = json.dumps({"log": "fine " * 200_000 + "needle here " + "fine " * 50, "n": 1})
+    assert "needle here" in view(source, "a.json", query="needle")
+
+
+def test_an_answer_about_output_does_not_hide_its_failures_or_messages():
+    rows = [{"test": name(n), "status": "failed" if n == 70 else "passed"} for n in range(200)]
+    reply = view(json.dumps(rows, indent=1) + "\nwarning: report cut short\n", query=name(3))
+    assert name(3) in reply and "1 record with an error or a failed status, from /70" in reply and "cut short" in reply
+
+
+def test_a_word_that_nothing_holds_is_named():
+    reply = view(json.dumps(lock_file(), indent=1), "lock.json", query="gpl version")
+    assert "no record holds 'gpl'" in reply
+
+
+@given(st.text('ab"\\/*( .é1', min_size=1, max_size=6), st.sampled_from([None, 1]), st.sampled_from([60, 2000]))
+def test_any_query_gets_a_view(query, indent, budget):
+    rows = [{"a/b": ['é"\\ (a', 1.10], "long": "ab " * 200 * (n == 3) + "b.a"} if n < 4 else {} for n in range(12)]
+    assert view(json.dumps({"rows": rows}, indent=indent), "a.json", budget=budget, query=query)

@@ -43,10 +43,14 @@ class _Record(NamedTuple):
     last: int
 
 
+def with_line_feeds(chars: str, newline: str) -> str:
+    """The csv module would take a lone CR for an ending, which it is only in a text that has no LF."""
+    return chars.replace("\r\n", "\n").replace("\r", "\n" if newline == "\r" else " ") if "\r" in chars else chars
+
+
 def split_lines(chars: str, newline: str) -> list[str]:
-    """Lines as the csv module wants them, then what follows the last ending. A lone CR is no ending."""
-    chars = chars.replace("\r\n", "\n").replace("\r", "\n" if newline == "\r" else " ")
-    *lines, rest = chars.split("\n")
+    """Lines as the csv module wants them, then what follows the last ending."""
+    *lines, rest = with_line_feeds(chars, newline).split("\n")
     return [*(line + "\n" for line in lines), rest]
 
 

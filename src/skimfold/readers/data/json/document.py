@@ -13,7 +13,6 @@ from skimfold.readers.data.extent import examined_bytes
 from skimfold.readers.data.json.scanner import LARGE, Scanner, Source
 from skimfold.readers.data.quoting import quote, size_of
 from skimfold.readers.data.table.batch import label_of
-from skimfold.readers.data.table.query import Query
 from skimfold.readers.data.table.table import Table
 
 _MIN_ARRAY_ROWS = 8
@@ -48,9 +47,8 @@ class Node:
 
 
 class Document:
-    def __init__(self, source: Source, query: Query) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
-        self.query = query
         self.stopped = False  # the text is too large to read to its end
         self._max_chars = examined_bytes(source.text)
         self._large_nodes = 0
@@ -64,13 +62,13 @@ class Document:
     def value(self, start: int, stop: int) -> Any:
         scanner = Scanner(self.source, start, stop)
         scanner.peek()
-        return scanner.value()
+        return scanner.value(spelled=True)
 
     def read(self, scanner: Scanner, keys: Iterator[str | int], *, is_object: bool) -> Node:
         node, first = Node(is_object), scanner.offset
         for key in keys:
             node.count += 1
-            start, value = scanner.offset, scanner.value()
+            start, value = scanner.offset, scanner.value(spelled=True)
             if value is LARGE:
                 member = self._large(scanner, key)
                 if len(node.members) < _MAX_MEMBERS:
@@ -91,7 +89,7 @@ class Document:
         return node
 
     def _tabulate(self, node: Node) -> None:
-        node.table = Table(self.query)
+        node.table = Table()
         for member in node.members:
             if not member.large:
                 node.table.add_row(self.value(member.start, member.stop), member.key, member.start, member.stop)

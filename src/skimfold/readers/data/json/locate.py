@@ -31,6 +31,17 @@ def locate_records(source: Source, start: int, positions: Sequence[tuple[int, in
     return [symbols[found.get(offset)] for offset in offsets]
 
 
+def records_within(
+    source: Source, pointer: str, start: int, stop: int, positions: Sequence[tuple[int, int]]
+) -> list[str]:
+    """The pointer of the innermost record around each position, within one value whose pointer is known."""
+    offsets = [_first_mark(source, source.offset_of(*position)) for position in positions]
+    found: dict[int, _Record] = {}
+    if (scanner := Scanner(source, start, stop)).peek() in ("{", "["):
+        _descend(scanner, scanner.members(), pointer, sorted(offsets), found)
+    return [found[offset][0] if offset in found else pointer for offset in offsets]
+
+
 def _first_mark(source: Source, offset: int) -> int:
     """A position in a line's indent means what the line holds."""
     ahead = source.read(offset, offset + 1000)

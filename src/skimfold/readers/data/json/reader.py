@@ -1,54 +1,82 @@
 """Folds a text that is JSON but for a few lines around it."""
 
 from skimfold.core.regions import Folding, Request
+from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_entries
 from skimfold.readers.data.extent import partial_entry, partial_summary
-from skimfold.readers.data.json.document import Document, Member, Node
+from skimfold.readers.data.json.document import Document, Member
+from skimfold.readers.data.json.matches_view import Finder
+from skimfold.readers.data.json.pointer import is_series
 from skimfold.readers.data.json.scanner import MalformedError, Scanner, Source
 from skimfold.readers.data.json.sniff import MAX_STRAY_LINES
 from skimfold.readers.data.json.tree_view import TreeView
 from skimfold.readers.data.table.failures import LEVEL_KEY
-from skimfold.readers.data.table.query import Query
 from skimfold.readers.errors import UnreadableError
 
 _MAX_LOG_BYTES = 32 << 20  # the log reader finds a longer one's errors in a tenth of the time
+_NO_MATCH_BUDGET = 400
 _FIRST_CHARS = 10_000  # that tell whether the JSON is a log
 _MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, is JSON quoted in a log
 
 
-def fold_json(source: Source, start: int, request: Request) -> Folding | None:
+def fold_json(source: Source, start: int, request: Request, *, is_output: bool) -> Folding | None:
     """None if the JSON is the smaller part of the text."""
-    text, scanner, document = source.text, Scanner(source, start), Document(source, Query(request.query))
+    text, scanner, document = source.text, Scanner(source, start), Document(source)
     is_long = text.size > _MAX_LOG_BYTES and text.line_count > 1
     if is_long and scanner.peek() and LEVEL_KEY.search(scanner.ahead(_FIRST_CHARS)):
         raise UnreadableError(f"line 1 starts a JSON log of over {_MAX_LOG_BYTES >> 20} MB")
+    finder = Finder(source, request, is_output=is_output)
+    if finder.matches.query and (answer := _answer(finder, source, start)):
+        return answer
     documents = document.read(scanner, scanner.documents(), is_object=False)
-    stop = scanner.offset
-    if scanner.peek() and stop - start < min(_MIN_JSON_CHARS, text.size / 2):
+    if _is_quoted(scanner, start):
         return None
-    before = _before(source, start)
-    after = [partial_entry(text, *source.position(stop))] if document.stopped else _after(source, scanner)
     if documents.count == 1:
         root = documents.members[0]
         root = root._replace(node=document.open(root))
     else:
-        root = Member("", start, stop, "", node=documents)
-    view = TreeView(document, request)
-    entries = [*before, *view.entries(root, by_line=documents.count > 1), *after]
-    summary = f"{plural(text.line_count, 'line')}, {_kind(documents, root.node or documents)}"
-    summary += ", comments folded" if source.commented else ""
-    summary = partial_summary(summary) if document.stopped else summary
-    return assemble(summary, entries, None if before or after else view.ceiling)
+        root = Member("", start, scanner.offset, "", node=documents)
+    view, node = TreeView(document, request), root.node or documents
+    entries = [*finder.matches.no_answer("record"), *view.entries(root, by_line=documents.count > 1)]
+    kind = _kind(node.count, "{" if node.is_object else "[" if documents.count == 1 else "", bool(node.table))
+    # That nothing in a file matches is itself the answer, so only a short summary follows it.
+    is_answered = request.query and not is_output and not finder.matches.found_any and request.budget <= VIEW_BUDGET
+    return _framed(scanner, start, kind, entries, document.stopped, _NO_MATCH_BUDGET if is_answered else view.ceiling)
 
 
-def _kind(documents: Node, root: Node) -> str:
-    if documents.count > 1:
-        return f"{documents.count} JSON values"
-    if root.is_object:
-        return f"JSON object of {plural(root.count, 'key')}"
-    return f"JSON array of {plural(root.count, 'row' if root.table else 'item')}"
+def _answer(finder: Finder, source: Source, start: int) -> Folding | None:
+    scanner = Scanner(source, start)
+    opening = "" if is_series(source, start) else scanner.peek()
+    count = finder.read(scanner, scanner.members() if opening else scanner.documents())
+    if _is_quoted(scanner, start) or not (entries := finder.entries()):
+        return None
+    return _framed(scanner, start, _kind(count, opening), entries, finder.stopped, None)
+
+
+def _is_quoted(scanner: Scanner, start: int) -> bool:
+    """Whether the JSON that has been read is only a small part of some other text."""
+    is_small = scanner.offset - start < min(_MIN_JSON_CHARS, scanner.source.text.size / 2)
+    return is_small and bool(scanner.peek())
+
+
+def _kind(count: int, opening: str, is_table: bool = False) -> str:
+    if opening == "{":
+        return f"JSON object of {plural(count, 'key')}"
+    return f"JSON array of {plural(count, 'row' if is_table else 'item')}" if opening else f"{count} JSON values"
+
+
+def _framed(
+    scanner: Scanner, start: int, kind: str, entries: list[Entry], stopped: bool, ceiling: int | None
+) -> Folding:
+    """Adds the lines before and after the JSON, which `scanner` has passed."""
+    source, text = scanner.source, scanner.source.text
+    before = _before(source, start)
+    after = [partial_entry(text, *source.position(scanner.offset))] if stopped else _after(source, scanner)
+    summary = f"{plural(text.line_count, 'line')}, {kind}{', comments folded' if source.commented else ''}"
+    summary = partial_summary(summary) if stopped else summary
+    return assemble(summary, [*before, *entries, *after], None if before or after else ceiling)
 
 
 def _before(source: Source, start: int) -> list[Entry]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from skimfold.core.jsonc import blank_extras
 from skimfold.core.text import Place, Text
+from skimfold.readers.data.quoting import parse_float
 from skimfold.readers.errors import UnreadableError
 
 MAX_VALUE_CHARS = 500_000  # a longer value is never held whole
@@ -23,6 +24,7 @@ _BLANKS = re.compile(r"[ \t\r\n]*")
 _STRING_PART = re.compile(r'[^"\\\r\n]*(?:\\.[^"\\\r\n]*){0,4096}')
 _QUOTED_CHARS = 100
 _decode = json.JSONDecoder().raw_decode
+_decode_spelled = json.JSONDecoder(parse_float=parse_float).raw_decode  # slower
 
 
 class Source:
@@ -115,16 +117,24 @@ class Scanner:
     def ahead(self, max_chars: int) -> str:
         return self._window[self._at : self._at + max_chars]
 
-    def value(self) -> Any:
+    def value(self, *, spelled: bool = False) -> Any:
         """Takes the value that `peek` stands on, or stays there and returns `LARGE` if it must be stepped through."""
         try:
-            value, end = _decode(self._window, self._at)
+            value, end = (_decode_spelled if spelled else _decode)(self._window, self._at)
         except (ValueError, RecursionError):
             return LARGE  # if it is malformed instead, stepping through it finds the spot
         if end - self._at > MAX_VALUE_CHARS:
             return LARGE
         self._at = end
         return value
+
+    def take_text(self, max_chars: int) -> str | None:
+        """Like `value`, but gives the source text, and stays on any container that is longer than `max_chars`."""
+        start = self._at
+        if self.value() is not LARGE and (self._at - start <= max_chars or self._window[start] not in "{["):
+            return self._window[start : self._at]
+        self._at = start
+        return None
 
     def members(self) -> Iterator[str | int]:
         """The keys or indexes of the container here. After each, the caller takes or skips the value."""

@@ -1,4 +1,4 @@
-"""The entries for a JSON document: its containers from the top down, with failures and a query's matches first."""
+"""The entries for a JSON document: its containers from the top down, with failures first."""
 
 import heapq
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _MAX_BEST_PIECES = 3  # that come before the rest of the document
 
 
 class _Branch(NamedTuple):
-    ordinary: bool  # false when it holds a failure or a match
+    ordinary: bool  # false when it holds a failure
     depth: int
     start: int
     pointer: str
@@ -49,7 +49,7 @@ class TreeView:
         self._node_count = 0
         self._long_string_count = 0
         self._total_chars = 0
-        self._known_signs: dict[int, tuple[bool, int]] = {}
+        self._failing: dict[int, bool] = {}
 
     @property
     def ceiling(self) -> int | None:
@@ -65,7 +65,7 @@ class TreeView:
             branch = heapq.heappop(waiting)
             node = self._document.open(branch.member)
             self._node_count += 1
-            urgent = self._urgent(node)
+            urgent = {member.start for member in node.members if self._has_failure(member)}
             entries = [*self._members(node, branch, urgent), *self._long_strings(node, branch.pointer)]
             if node.table:
                 entries[:0] = self._table(node, node.table, branch, by_line and not branch.depth)
@@ -76,33 +76,21 @@ class TreeView:
                     heapq.heappush(
                         waiting, _Branch(member.start not in urgent, branch.depth + 1, member.start, pointer, member)
                     )
-        entries = [entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each]
-        if self._document.query and not self._tables and not any(score for _, score in self._known_signs.values()):
-            entries.insert(0, note(Rank.HEADING, "", "no key or value matches the query"))
-        return entries
+        return [entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each]
 
     def _has_room(self) -> bool:
         budget = self._request.budget
         return self._node_count <= budget // _TOKENS_PER_NODE and len(self._tables) <= budget // _TOKENS_PER_TABLE
 
-    def _urgent(self, node: Node) -> set[int]:
-        """The offsets of the members that hold a failure, or match the query best."""
-        signs = {member.start: self._signs(member) for member in node.members}
-        best = max([1, *(score for _, score in signs.values())])
-        return {start for start, (failed, score) in signs.items() if failed or score == best}
-
-    def _signs(self, member: Member) -> tuple[bool, int]:
-        """Whether a member holds a failure, and how well it matches the query."""
-        if member.start not in self._known_signs:
+    def _has_failure(self, member: Member) -> bool:
+        if member.start not in self._failing:
             chars = member.quoted if member.large else self._source.read(member.start, member.stop)
-            chars = f'"{member.key}":{chars}'.lower()
-            signs = [(MENTION.search(chars) is not None, self._document.query.score(chars))]
-            if member.node:
-                signs += map(self._signs, member.node.members)
-                if table := member.node.table:
-                    signs.append((table.profile.failures.total > 0, table.matches.best_score))
-            self._known_signs[member.start] = any(failed for failed, _ in signs), max(score for _, score in signs)
-        return self._known_signs[member.start]
+            failed = MENTION.search(f'"{member.key}":{chars}'.lower()) is not None
+            if node := member.node:
+                failed |= any(map(self._has_failure, node.members))
+                failed |= bool(node.table and node.table.profile.failures.total)
+            self._failing[member.start] = failed
+        return self._failing[member.start]
 
     def _members(self, node: Node, branch: _Branch, urgent: set[int]) -> Iterator[Entry]:
         for position, group in enumerate(_in_groups(node.members)):
@@ -144,8 +132,6 @@ class TreeView:
             entries.insert(0, note(Rank.HEADING, "table", words))
         if branch.member.stop - branch.start >= _MAIN_TABLE_SHARE * self._total_chars:
             return entries
-        if self._document.query and not table.matches.total:
-            entries = [entry for entry in entries if entry.noun]
         urgent = not branch.ordinary
         return [
             entry if urgent and entry.rank <= Rank.URGENT else _as_detail(entry, self._node_count) for entry in entries
@@ -187,11 +173,10 @@ def is_long_string(member: Member) -> bool:
 
 
 def piece_entries(document: Document, member: Member, pointer: str, budget: int) -> list[Entry]:
-    """Pieces that match the query or speak of a failure come first, and then those nearest to either end."""
+    """Pieces that speak of a failure come first, and then those nearest to either end."""
     room, offsets = max(1, budget // _TOKENS_PER_PIECE), range(member.start, member.stop, _PIECE_CHARS)
-    scores = {} if member.large else _scores(document, member)
     ends = [offset for pair in zip(offsets[:room], reversed(offsets), strict=False) for offset in pair]
-    best = sorted(scores, key=lambda offset: -scores[offset])[:_MAX_BEST_PIECES]
+    best = [] if member.large else _alarming_pieces(document, member)[:_MAX_BEST_PIECES]
     chosen = list(dict.fromkeys([*best, *ends]))[:room]
     line, column = document.source.position(member.start)
     entries = [Entry(Rank.ODD if best else Rank.EXTRA, "long string", [Note(f"pieces of {pointer}:")], -1)]
@@ -202,12 +187,10 @@ def piece_entries(document: Document, member: Member, pointer: str, budget: int)
     return entries
 
 
-def _scores(document: Document, member: Member) -> dict[int, int]:
+def _alarming_pieces(document: Document, member: Member) -> list[int]:
     # Escapes become as many blanks, so that words stand apart and offsets hold.
     chars = document.source.read(member.start, member.stop).replace("\\n", "  ").replace("\\t", "  ").lower()
-    scores = {}
-    for at in range(0, len(chars), _PIECE_CHARS):
-        piece = chars[at : at + _PIECE_CHARS]
-        if score := 2 * document.query.score(piece) + bool(ALARM.search(piece.encode("utf-8", "replace"))):
-            scores[member.start + at] = score
-    return scores
+    starts = range(0, len(chars), _PIECE_CHARS)
+    return [
+        member.start + at for at in starts if ALARM.search(chars[at : at + _PIECE_CHARS].encode("utf-8", "replace"))
+    ]

@@ -27,7 +27,7 @@ def fold_values(text: Text, pointer: str, values: Sequence[Symbol], skipped: int
     def items(level: int) -> list[Item]:
         shown: list[Item] = []
         if is_list:
-            keys = [value.name.removeprefix(before).removesuffix(after) for value in page[:level]]
+            keys = [value.name.removeprefix(before).removesuffix(after).replace("~1", "/") for value in page[:level]]
             pairs = [f"{key}: {chars.strip()}" for key, chars in zip(keys, quoted, strict=False)]
             shown += [Note(", ".join(pairs[at : at + _VALUES_PER_NOTE])) for at in range(0, level, _VALUES_PER_NOTE)]
         for value in () if is_list else page[:level]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from skimfold.readers.data.quoting import name_of, quote
@@ -32,19 +33,25 @@ class Example(NamedTuple):
 
 @dataclass
 class Batch:
-    rows: list[Any] = field(default_factory=list)
-    spots: list[tuple[str | int, int, int]] = field(default_factory=list)  # each row's key, start and stop
-    header: Sequence[str] = ()  # for rows that are lists of cells
+    """JSON values in `rows`, or a delimited table's cells in `columns`. The first three make each row's `Record`."""
+
+    keys: Sequence[str | int]
+    starts: Sequence[int]
+    stops: Sequence[int]
+    rows: Sequence[Any] = ()
+    header: Sequence[str] = ()
+    columns: Sequence[Sequence[str]] = ()
     _records: dict[int, Record] = field(default_factory=dict)
 
     def row(self, position: int) -> Any:
-        row = self.rows[position]
-        return dict(zip(self.header, row, strict=False)) if self.header else row
+        if not self.header:
+            return self.rows[position]
+        return dict(zip(self.header, map(itemgetter(position), self.columns), strict=True))
 
-    def record(self, position: int) -> Record:
-        if position not in self._records:
-            self._records[position] = Record(*self.spots[position], label_of(self.row(position)))
-        return self._records[position]
+    def record(self, at: int) -> Record:
+        if at not in self._records:
+            self._records[at] = Record(self.keys[at], self.starts[at], self.stops[at], label_of(self.row(at)))
+        return self._records[at]
 
 
 def label_of(row: Any) -> str:

@@ -1,10 +1,11 @@
 """Records that say they failed: log records of an error level, failed tests, results that hold an error."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 from skimfold.readers.data.quoting import MISSING, quote, step
@@ -18,7 +19,7 @@ _MESSAGE_KEYS = ("message", "msg", "@m", "@mt", "event", "text", "reason", "deta
 _FATAL_WORDS = ("fatal", "critical", "crit", "panic", "emerg", "emergency", "alert")
 _FAILING_WORDS = ("error", "err", "errored", "severe", "fail", "failed", "failure", "crashed", "fatal", "panic")
 _ERROR_LEVEL, _FATAL_LEVEL = 50, 60  # as pino and bunyan number them
-_NO_ERROR: tuple[Any, ...] = (MISSING, None, False, "", [], {}, "false", "False", "0", "null", "none", "None")
+_NO_ERROR: tuple[Any, ...] = (MISSING, "false", "False", "0", "null", "none", "None")
 
 _VARIABLE = re.compile(r"\b[a-f-]*\d[\da-f-]*|\d+")
 _FAMILY_WORDS = 7  # failures that start alike are of one family; about half of these are keys and the level
@@ -70,17 +71,24 @@ class Failures:
         return [failure for _, failure in sorted(keyed, key=lambda pair: pair[0])]
 
     def add(self, key: str, values: Sequence[Any], parents: Column) -> None:
-        for position in compress(range(len(values)), _failing(key.lower(), values)):
-            self.is_log |= key.lower() in _LEVEL_KEYS
-            if id(parents.values[position]) not in self._seen:
-                self._seen.add(id(parents.values[position]))
-                self.total += 1
-                self._add(key, values[position], parents, position)
+        batch, is_level = parents.batch, key.lower() in _LEVEL_KEYS
+        # Cells that say the same fail in the same way, so only the first such row of a batch is looked at.
+        said = [cells for name, cells in zip(batch.header, batch.columns, strict=True) if name.lower() in _MESSAGE_KEYS]
+        alike: dict[object, list[int]] = defaultdict(list)
+        for position in compress(range(len(values)), _failing(key.lower(), values, are_cells=bool(batch.header))):
+            self.is_log |= is_level
+            if (parent := position if batch.header else id(parents.values[position])) not in self._seen:
+                self._seen.add(parent)
+                words = (values[position], *map(itemgetter(position), said))
+                alike[words if batch.header and not is_level else position].append(position)
+        for first, *others in alike.values():
+            self.total += 1 + len(others)
+            self._add(key, values[first], parents, first, 1 + len(others))
 
     def end_batch(self) -> None:
         self._seen.clear()
 
-    def _add(self, key: str, value: Any, parents: Column, position: int) -> None:
+    def _add(self, key: str, value: Any, parents: Column, position: int, count: int) -> None:
         batch, owner = parents.batch, parents.owners[position]
         row = batch.row(owner)
         parent = row if batch.header else parents.values[position]
@@ -94,24 +102,25 @@ class Failures:
         if family not in self._families and len(self._families) >= _MAX_FAMILIES * (2 if fatal else 1):
             return
         kinds = self._families.setdefault(family, {})
-        self._family_sizes[family] += 1
+        self._family_sizes[family] += count
         if kind not in kinds and len(kinds) < _MAX_KINDS_OF_A_FAMILY:
             record = batch.record(owner)
             record = record._replace(label=label_of(parent) or record.label)
             kinds[kind] = Failure(record, _path_to(parent, row) or "", ", ".join(quoted), fatal)
         if kind in kinds:
-            kinds[kind].count += 1
+            kinds[kind].count += count
 
 
-def _failing(key: str, values: Sequence[Any]) -> list[bool]:
+def _failing(key: str, values: Sequence[Any], *, are_cells: bool) -> list[bool]:
     if key in _ERROR_KEYS:
-        return [value not in _NO_ERROR for value in values]
+        return [value and value not in _NO_ERROR for value in values]
     if key in _SUCCESS_KEYS:
         return [value is False for value in values]
     if key not in _LEVEL_KEYS and key not in _STATUS_KEYS:
         return []
     words = _FAILING_WORDS + _FATAL_WORDS if key in _LEVEL_KEYS else _FAILING_WORDS
-    failing: list[Any] = [word for word in set(filter(str.__instancecheck__, values)) if word.strip().lower() in words]
+    distinct = set(values if are_cells else filter(str.__instancecheck__, values))
+    failing: list[Any] = [word for word in distinct if word.strip().lower() in words]
     if key == "level" and all(type(value) is int and value % 10 == 0 for value in values):
         failing += [_ERROR_LEVEL, _FATAL_LEVEL]
     return [value in failing for value in values] if failing else []

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
-from skimfold.readers.data.quoting import MISSING, name_of
+from skimfold.readers.data.quoting import MISSING, Spelled, name_of
 from skimfold.readers.data.table.batch import MAX_BATCH_ROWS, Column
 from skimfold.readers.data.table.failures import Failures
 from skimfold.readers.data.table.measures import Duplicates, Tally
@@ -23,6 +23,7 @@ _KINDS = {
     bool: "boolean",
     int: "number",
     float: "number",
+    Spelled: "number",
     str: "string",
     list: "array",
     dict: "object",
@@ -75,10 +76,20 @@ class Field:
             if kind not in (*ABSENT_KINDS, "non-finite"):
                 self._add_kind(kind, column if len(counts) == 1 else column.where(map(kind.__eq__, kinds)))
 
-    def add_cells(self, column: Column) -> None:
-        """Rows that are lists of cells under the batch's header."""
-        for name, cells in zip(column.batch.header, zip(*column.values, strict=True), strict=True):
-            self._add_member(name, cells, column)
+    def add_columns(self, rows: Column) -> None:
+        """The cells of a delimited table."""
+        for name, cells in zip(rows.batch.header, rows.batch.columns, strict=True):
+            if child := self._child(name):
+                child._add_cells(rows.with_values(cells))
+                self._profile.failures.add(name, cells, rows)
+
+    def _add_cells(self, column: Column) -> None:
+        """Like `add`, and faster for knowing that all values are strings."""
+        filled = column if all(column.values) else column.where(column.values)
+        counts = +Counter(string=len(filled.values), empty=len(column.values) - len(filled.values))
+        self.kinds.add(list(map(_kind, column.values)) if self.kinds.lacks_examples(counts) else (), column, counts)
+        if filled.values:
+            self._add_kind("string", filled)
 
     def _add_kind(self, kind: str, column: Column) -> None:
         if kind == "object":
@@ -88,7 +99,7 @@ class Field:
         elif kind == "boolean":
             self.booleans.add(column.values, column)
         elif kind == "number":
-            self.numbers.add(column.values, column)
+            self.numbers.add(column.values, column, () if self.numbers.values.full else list(map(repr, column.values)))
         else:
             self.strings = self.strings or Strings(column.values)
             self.strings.add(column)
@@ -96,7 +107,7 @@ class Field:
             self._add_identifiers(column)
 
     def _add_identifiers(self, column: Column) -> None:
-        is_first_batch, profile = self.kinds.total <= MAX_BATCH_ROWS, self._profile
+        is_first_batch, profile = self.kinds.total <= max(MAX_BATCH_ROWS, len(column.batch.keys)), self._profile
         has_room = is_first_batch and profile.identifying_count < _MAX_IDENTIFYING_FIELDS
         if self.duplicates is None and has_room and self._looks_identifying(column.values):
             profile.identifying_count += 1
@@ -147,7 +158,7 @@ class Field:
     def _add_arrays(self, column: Column) -> None:
         arrays = column.values
         sizes = list(map(len, arrays))
-        self.sizes.add(sizes, column)
+        self.sizes.add(sizes, column, sizes)
         if self._tuple_length is None:
             self._tuple_length = self._usual_tuple_length(arrays, sizes)
         if not self._tuple_length:
@@ -190,7 +201,7 @@ class Field:
 def _kinds_of(values: Sequence[Any]) -> list[str]:
     """The kind of each value, or one kind if all share it."""
     types = set(map(type, values))
-    has_non_finite = float in types and not all(map(math.isfinite, filter(float.__instancecheck__, values)))
+    has_non_finite = types & {float, Spelled} and not all(map(math.isfinite, filter(float.__instancecheck__, values)))
     if has_non_finite:
         return list(map(_kind, values))
     kinds = {_KINDS[each] for each in types}
@@ -200,6 +211,6 @@ def _kinds_of(values: Sequence[Any]) -> list[str]:
 
 
 def _kind(value: Any) -> str:
-    if type(value) is float and not math.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return "non-finite"
     return "empty" if value == "" else _KINDS[type(value)]

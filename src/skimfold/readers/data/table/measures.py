@@ -1,7 +1,8 @@
 """Summaries of a column that take the same memory however many values pass through."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -25,6 +26,10 @@ class Tally:
         self.total = 0
         self.full = False
 
+    def lacks_examples(self, counts: Counter[Any]) -> bool:
+        """If not, `add` needs only the counts."""
+        return any(len(self.examples.get(key, ())) < _MAX_EXAMPLES for key in counts)
+
     def add(self, keys: Sequence[Hashable], column: Column, counts: Counter[Any] | None = None) -> None:
         """`counts` is given when a key stands for several values."""
         for key, count in (counts or Counter(keys)).items():
@@ -43,7 +48,7 @@ class Tally:
 
 
 def _clamped(number: float) -> float:
-    return float(max(-_MAX_FLOAT, min(_MAX_FLOAT, number)))
+    return max(-_MAX_FLOAT, min(_MAX_FLOAT, number))  # an integer stays one, and so exact
 
 
 class Distribution:
@@ -56,15 +61,20 @@ class Distribution:
         self.highest: list[tuple[Any, Example]] = []
         self.stride = 1
         self._sample: list[Any] = []
+        self._ascending = True  # as ids and times are
 
-    def add(self, keys: Sequence[Any], column: Column) -> None:
+    def add(self, keys: Sequence[Any], column: Column, distinct: Collection[Any] = ()) -> None:
+        """`distinct` has each key once, where the caller has that at hand."""
         if not keys:
             return
-        filling = len(self.lowest) < _MAX_EXTREMES
-        if filling or min(keys) < self.lowest[-1][0]:
-            self.lowest = _merged(self.lowest, keys, column, reverse=False)
-        if filling or max(keys) > self.highest[-1][0]:
-            self.highest = _merged(self.highest, keys, column, reverse=True)
+        self._ascending = self._ascending and not distinct and sorted(keys) == list(keys)
+        low, high = (keys[0], keys[-1]) if self._ascending else (min(distinct or keys), max(distinct or keys))
+        filling, everywhere = len(self.lowest) < _MAX_EXTREMES, range(len(keys))
+        if filling or low < self.lowest[-1][0]:
+            self.lowest = _merged(self.lowest, keys, everywhere, column, reverse=False)
+        if filling or high > self.highest[-1][0]:
+            start = bisect_left(keys, keys[-_MAX_EXTREMES:][0]) if self._ascending else 0
+            self.highest = _merged(self.highest, keys, everywhere[start:], column, reverse=True)
         self._sample += keys[-self.total % self.stride :: self.stride]
         self.total += len(keys)
         while len(self._sample) > _MAX_SAMPLE:
@@ -76,9 +86,9 @@ class Distribution:
 
 
 def _merged(
-    kept: list[tuple[Any, Example]], keys: Sequence[Any], column: Column, *, reverse: bool
+    kept: list[tuple[Any, Example]], keys: Sequence[Any], among: range, column: Column, *, reverse: bool
 ) -> list[tuple[Any, Example]]:
-    positions = sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)[:_MAX_EXTREMES]
+    positions = sorted(among, key=keys.__getitem__, reverse=reverse)[:_MAX_EXTREMES]
     found = [(keys[position], column.example(position)) for position in positions]
     return sorted(kept + found, key=itemgetter(0), reverse=reverse)[:_MAX_EXTREMES]
 
@@ -103,7 +113,11 @@ class Duplicates:
         values = column.values[: MAX_UNIQUE_VALUES - self.total]
         self.cut = len(values) < len(column.values)
         self.total += len(values)
-        for position, digest in enumerate(map(hash, map(str, values))):
+        digests = list(map(hash, values if values and isinstance(values[0], str) else map(str, values)))
+        if len(fresh := set(digests)) == len(digests) and self._seen.isdisjoint(fresh):
+            self._seen |= fresh
+            return
+        for position, digest in enumerate(digests):
             if digest in self._seen and self.nearly_unique:
                 self.examples.append(column.example(position))
             self._seen.add(digest)

@@ -1,14 +1,20 @@
 """Numbers and dates as people and spreadsheets spell them. Each field's style is learnt from a sample of it."""
 
+import contextlib
+import functools
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 _MAX_CHARS = 60
 _UNIT_SHARE = 0.7
+_MAX_KNOWN = 5000
+_MAX_EXACT_FLOAT = 2**53
+_VERSION = re.compile(r"\d{1,2}\.(\d{1,2})")
 
 _NUMBER = re.compile(r"\s*[-+−(]?[$€£¥]?\s?-?(?:\d[\d,.'’ \xa0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})(?!\d)|\.\d{3},|(?:\d{4}|(?<!\d)0),")
@@ -28,6 +34,7 @@ _DATE_ORDERS = [
 
 class NumberStyle:
     def __init__(self, sample: Sequence[str]) -> None:
+        self._known: dict[str, float | None] = {}
         units = Counter(found[0] for value in sample if (found := _UNIT.search(value[:_MAX_CHARS])))
         self._unit = next((unit for unit, count in units.items() if count >= _UNIT_SHARE * len(sample)), "")
         bare = [value.removesuffix(self._unit) for value in sample if len(value) <= _MAX_CHARS]
@@ -44,23 +51,47 @@ class NumberStyle:
         elif "." not in value and _DECIMAL_COMMA.search(value):
             return None
         try:
-            number = float(value.translate(_COMMA_STYLE if self._decimal_comma else _POINT_STYLE))
+            number = float(bare := value.translate(_COMMA_STYLE if self._decimal_comma else _POINT_STYLE))
         except ValueError:
             return None
+        if abs(number) >= _MAX_EXACT_FLOAT and bare.lstrip("+-").isdecimal():
+            return int(bare)
         return number if math.isfinite(number) else None
 
     def parse_all(self, values: Sequence[str]) -> list[Any]:
         """Each value's number, or None."""
+        with contextlib.suppress(KeyError):  # most fields repeat their values, and parsing is the slowest step
+            return list(map(self._known.__getitem__, values))
+        numbers = self._parse_new(values)
+        if len(self._known) < _MAX_KNOWN and max(map(len, values)) <= _MAX_CHARS:
+            self._known.update(zip(values, numbers, strict=True))
+        return numbers
+
+    def _parse_new(self, values: Sequence[str]) -> list[Any]:
+        digits = "".join(values)
+        if digits.isascii() and digits.encode().isdigit() and len(digits) <= _MAX_CHARS * len(values):
+            with contextlib.suppress(ValueError):  # one of thousands of digits
+                return list(map(int, values))
+        plain = values
         if self._decimal_comma or self._unit:
-            return list(map(self.parse, values))
+            lines = "\n".join(values) + "\n"
+            lines = lines.replace(f"{self._unit}\n", "\n") if self._unit else lines
+            plain = (lines.replace(",", ".") if self._decimal_comma else lines).split("\n")[:-1]
+            if len(plain) != len(values):
+                return list(map(self.parse, values))
         numbers: list[Any] = []
-        remaining = iter(values)
+        remaining, parse = iter(plain), functools.cache(self.parse)
         while len(numbers) < len(values):
             try:
                 numbers.extend(map(float, remaining))  # at C speed, and those before a failure are kept
             except ValueError:
-                numbers.append(self.parse(values[len(numbers)]))
-        return numbers if math.isfinite(sum(filter(None, numbers))) else list(map(self.parse, values))
+                numbers.append(parse(values[len(numbers)]))
+        try:
+            size = math.hypot(*numbers)
+        except TypeError:
+            size = math.hypot(*filter(None, numbers))
+        # Rarely, `float` has taken "nan" or "inf", or has rounded a long integer.
+        return numbers if size < _MAX_EXACT_FLOAT else list(map(self.parse, values))
 
 
 class DateStyle:
@@ -76,7 +107,19 @@ class DateStyle:
         return _reordered(self._order, value) if self._order else _if_valid(value)
 
     def parse_all(self, values: Sequence[str]) -> list[Any]:
-        return list(map(self.parse, values))
+        if not self._order and set(map(itemgetter(slice(4, 8, 3)), values)) == {"--"}:
+            with contextlib.suppress(ValueError):
+                if all(map(datetime.fromisoformat, values)):
+                    return list(values)
+        return list(map(functools.cache(self.parse), values))
+
+
+def are_versions(sample: Sequence[str]) -> bool:
+    """A few values such as 3.9 and 3.10. A program that writes numbers pads all of them with zeros, or none."""
+    minors = [found[1] for value in sample if (found := _VERSION.fullmatch(value))]
+    unpadded = sum(len(minor) == 1 for minor in minors)
+    is_few = len(minors) == len(sample) >= 4 * len(set(sample))
+    return is_few and 10 * unpadded >= len(sample) and any(len(minor) == 2 and minor[1] == "0" for minor in minors)
 
 
 def seconds_of(iso_date: str) -> float:

@@ -17,7 +17,7 @@ from skimfold.readers.data.table.outliers import Outlier, find_outliers
 from skimfold.readers.data.table.scalars import MAX_LISTED_VALUES, Numbers, Strings
 from skimfold.readers.data.table.table import MAX_LISTED_ROWS, Table
 
-_FIRST_FEW = 8  # outliers, failures or matches that come before the fields
+_FIRST_FEW = 8  # outliers or failures that come before the fields
 _TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
 _TOKENS_PER_OUTLIER = 100
 _TOKENS_PER_FAILURE = 50
@@ -27,7 +27,6 @@ _NAMES_PER_NOTE = 25
 _MIN_RECORD_LINES = 4
 _MAX_RECORD_LINES = 24
 _MAX_PLAIN_FAILURES = 3  # outside a log or a listing, a failed row is one more value
-_MAX_WHOLE_MATCHES = 3
 _MAX_NARROW_FIELDS = 20
 _NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
 _MAX_LISTED_CHARS = 130
@@ -54,19 +53,18 @@ class TableView:
     @property
     def ceiling(self) -> int | None:
         """A lower budget for a table that needs only summing up, unless the caller asked for more."""
-        plain = not self._is_report and not self.request.query and len(self._fields) <= _MAX_NARROW_FIELDS
+        plain = not self._is_report and len(self._fields) <= _MAX_NARROW_FIELDS
         return _NARROW_BUDGET if plain and _NARROW_BUDGET < self.request.budget <= VIEW_BUDGET else None
 
     def entries(self) -> list[Entry]:
         if self.request.detail == "names":
-            return [*self._names(self._fields), *self._failures([]), *self._matches()]
+            return [*self._names(self._fields), *self._failures([])]
         outliers = find_outliers(self._all_fields)
         return [
             *self._described_fields(),
             *self._limits(),
             *self._outliers(outliers),
             *self._failures(outliers),
-            *self._matches(),
             *self._rows({outlier.example.record for outlier in outliers}),
         ]
 
@@ -140,20 +138,9 @@ class TableView:
         stop = self.text.length(place.first) if place.stop is None else place.stop
         return place.first == place.last and stop - place.start <= MAX_ROW_CHARS
 
-    def _matches(self) -> Iterator[Entry]:
-        matches = self.table.matches
-        if matches.total:
-            first = f", the first {len(matches.records)} kept" if matches.total > len(matches.records) else ""
-            yield note(Rank.HEADING, "", f"best match for the query: {plural(matches.total, 'row')}{first}")
-        elif self.request.query:
-            yield note(Rank.HEADING, "", "no row matches the query")
-        for position, record in enumerate(matches.records):
-            items = self._whole(record) if position < _MAX_WHOLE_MATCHES else self._brief(record)
-            yield Entry(Rank.URGENT if position < _FIRST_FEW else Rank.DETAIL, "matching row", items, position)
-
     def _rows(self, odd: set[Record]) -> Iterator[Entry]:
         records, last = self.table.first_records, self.table.last_record
-        if not records or not last or self.table.matches.total:
+        if not records or not last:
             return
         sample = next((record for record in records if record not in odd and record.key != ""), records[0])
         shows_last = last != sample and (self.shows_last or self.table.profile.failures.is_log)
@@ -170,11 +157,6 @@ class TableView:
         rows = self._lines(record)
         yield Entry(Rank.SAMPLE, "row", [Note(f"row {self.anchor(record)}:"), *rows[:_MIN_RECORD_LINES]])
         yield from (Entry(Rank.SAMPLE, "", [row], 1) for row in rows[_MIN_RECORD_LINES:])
-
-    def _whole(self, record: Record) -> list[Item]:
-        anchor = self.anchor(record)
-        heading = [Note(f"{anchor}:")] if anchor.startswith("/") else []
-        return [*heading, *self._lines(record)]
 
     def _lines(self, record: Record) -> list[Row]:
         return rows_of(self.text, self.place(record), min(_MAX_RECORD_LINES, self.request.budget // _TOKENS_PER_LINE))
@@ -229,7 +211,9 @@ def _numbers(numbers: Numbers, unique: bool) -> str:
         return _common(values).replace('"', "")
     if unique or spread.total < 10:
         return _range(spread)
-    return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{spread.quantiles(0.5)[0]:.10g}"
+    (median,) = spread.quantiles(0.5)
+    spelled = f"{median:.0f}" if 1e10 <= abs(median) < 1e16 else median if isinstance(median, int) else f"{median:.10g}"
+    return f"{_range(spread)}, median {'about ' if spread.stride > 1 else ''}{shorten(str(spelled), _MAX_VALUE_CHARS)}"
 
 
 def _range(spread: Distribution) -> str:

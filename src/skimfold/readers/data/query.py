@@ -1,0 +1,154 @@
+"""Which records a query means, and which of their lines say so."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from operator import mul
+from typing import Generic, NamedTuple, TypeVar
+
+from skimfold.core.regions import Row
+from skimfold.core.terms import patterns_of, query_terms, rarity
+from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural
+from skimfold.readers.data.entries import Entry, Rank, note
+
+T = TypeVar("T")
+Strengths = tuple[int, ...]  # how well a record holds each term
+
+# A term may be inside a word, a word, a whole key or value, or the record's own name. With `_GOOD_SHARE`, a record
+# is shown beside the best one if it is one of these steps behind it, but not two.
+_INSIDE, _WORD, _WHOLE, _NAME = 5, 8, 10, 13
+_GOOD_SHARE = 0.7  # of the best score
+_MIN_PARTIAL_CHARS = 3  # a shorter term counts only as a whole word
+_MAX_KEPT = 500  # records of each group
+_MIN_RECORDS_TO_SUM_UP = 8
+_TOKENS_PER_MATCH = 40  # if all the good matches would not fit at this rate, only a few are shown
+_TOKENS_PER_EXAMPLE = 200
+_MAX_MATCHING_ROWS = 6
+_ROWS_PER_TERM = 3
+_PIECE_CHARS = 160
+_MAX_SEARCHED_CHARS = 32 << 20
+
+
+class Query:
+    def __init__(self, words: str) -> None:
+        self.terms = query_terms(words)
+        self._patterns = []
+        for term in self.terms:
+            # A term is a word without its ending, so a few more letters may follow it.
+            word = re.escape(term) + ("[a-z]{0,4}" if term.isalpha() and len(term) >= _MIN_PARTIAL_CHARS else "")
+            whole = re.compile(rf'"{word}"|[:\[,] ?{word}(?=[,\]}}\r\n])|^{word}$')
+            self._patterns.append((term, re.compile(rf"(?<![^\W_])(?<!\d\.){word}(?![^\W_]|\.\d)"), whole))
+        self._names = [re.compile(rf"(?:/|~1){re.escape(term)}(?:e?s)?(?:/|$)") for term in self.terms]
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def strengths(self, chars: str, pointer: str = "") -> Strengths:
+        """Empty if no term is there."""
+        lower = f"{pointer} {chars}".lower() if pointer else chars.lower()
+        if not any(map(lower.__contains__, self.terms)):
+            return ()
+        found = []
+        for (term, word, whole), name in zip(self._patterns, self._names, strict=True):
+            if term not in lower:
+                found.append(0)
+            elif pointer and name.search(pointer.lower()):
+                found.append(_NAME)
+            elif word.search(lower):
+                found.append(_WHOLE if whole.search(lower) else _WORD)
+            else:
+                found.append(_INSIDE if len(term) >= _MIN_PARTIAL_CHARS else 0)
+        return tuple(found) if any(found) else ()
+
+
+class Best(NamedTuple, Generic[T]):
+    shown: list[T]  # best first
+    total: int
+    weaker: int
+    terms: dict[str, float]  # each with its weight, the rarest first
+
+    def count_entry(self, noun: str) -> Entry:
+        words = f"{plural(self.total, noun)} {'matches' if self.total == 1 else 'match'}"
+        words += f", the first {len(self.shown)} shown (skim_search lists all)" if self.total > len(self.shown) else ""
+        return note(Rank.HEADING, "", words + (f"; {self.weaker} weaker not shown" if self.weaker else ""))
+
+
+class Matches(Generic[T]):
+    """Rarity is known only at the end, so until then records are grouped by the terms that they hold."""
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
+        self._seen = 0
+        self._counts: Counter[Strengths] = Counter()
+        self._kept: dict[Strengths, list[tuple[int, T]]] = defaultdict(list)
+
+    @property
+    def found_any(self) -> bool:
+        return bool(self._counts)
+
+    def measure(self, chars: str, pointer: str = "") -> Strengths:
+        """Counts a record. One that matches is to be added next."""
+        self._seen += 1
+        return self.query.strengths(chars, pointer)
+
+    def add(self, strengths: Strengths, record: T) -> None:
+        self._counts[strengths] += 1
+        if self._counts[strengths] <= _MAX_KEPT:
+            self._kept[strengths].append((self._seen, record))
+
+    def best(self, budget: int) -> Best[T] | None:
+        """None if no record matches, or most do: then a summary of them all is the better answer."""
+        counts = self._counts
+        holders = [sum(map(mul, map(bool, column), counts.values())) for column in zip(*counts, strict=True)]
+        weights = [rarity(count, self._seen) for count in holders]
+        scores = {group: sum(map(mul, group, weights)) for group in counts}
+        floor = _GOOD_SHARE * max(scores.values(), default=0)
+        good = [group for group in counts if scores[group] >= floor]
+        total = sum(counts[group] for group in good)
+        if not total or (2 * total > self._seen and total >= _MIN_RECORDS_TO_SUM_UP):
+            return None
+        ranked = sorted((-scores[group], *kept) for group in good for kept in self._kept[group])
+        room = total if total <= budget // _TOKENS_PER_MATCH else max(1, budget // _TOKENS_PER_EXAMPLE)
+        # A word that most records hold, such as a field's name, does not make a record a match.
+        is_rare = [2 * count <= self._seen for count in holders]
+        weaker = sum(
+            count for group, count in counts.items() if scores[group] < floor and any(map(mul, group, is_rare))
+        )
+        terms = sorted(zip(self.query.terms, weights, holders, strict=True), key=lambda each: each[2])
+        return Best([each[-1] for each in ranked[:room]], total, weaker, {term: w for term, w, held in terms if held})
+
+    def no_answer(self, noun: str) -> list[Entry]:
+        """What the summary says of a query for which `best` gave None."""
+        if not self._counts:
+            return [note(Rank.HEADING, "", f"no {noun} matches the query")] if self.query else []
+        held = map(any, zip(*self._counts, strict=True))
+        absent = [repr(term) for term, is_held in zip(self.query.terms, held, strict=True) if not is_held]
+        words = (
+            f"no {noun} holds {' or '.join(absent)}, and most match the rest of" if absent else f"most {noun}s match"
+        )
+        return [note(Rank.HEADING, "", f"{words} the query; here is a summary")]
+
+
+def matching_rows(text: Text, place: Place, terms: Iterable[str], *, with_start: bool = False) -> dict[Row, int]:
+    """A record's first lines with each term, or pieces of them, and the match's column. Earlier terms come first."""
+    chars = text.read(place, _MAX_SEARCHED_CHARS)
+    offsets = [0] if with_start else []
+    for pattern in patterns_of(terms):
+        offsets += [found.start() for _, found in zip(range(_ROWS_PER_TERM), pattern.finditer(chars), strict=False)]
+    rows: dict[Row, int] = {}
+    for offset in offsets:
+        line = place.first + chars.count(text.newline, 0, offset)
+        first, last = place.start if line == place.first else 0, text.length(line)
+        last = place.stop if line == place.last and place.stop is not None else last
+        column = first + offset - chars.rfind(text.newline, 0, offset) - 1
+        taken = [row.columns or (0, last) for row in rows if row.line == line]
+        if len(rows) == _MAX_MATCHING_ROWS or any(start <= column < stop for start, stop in taken):
+            continue
+        if text.length(line) <= 2 * _PIECE_CHARS:
+            rows[Row(line)] = 0
+            continue
+        start = max(first, column - _PIECE_CHARS // 3, *(stop for _, stop in taken if stop <= column))
+        stop = min(last, start + _PIECE_CHARS, *(start for start, _ in taken if start > column))
+        rows[Row(line, columns=(start, stop))] = column
+    return dict(sorted(rows.items(), key=lambda pair: (pair[0].line, pair[1])))
