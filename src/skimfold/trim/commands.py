@@ -37,11 +37,13 @@ _LIMITERS = _PRINTERS | {"select-object", "select"}
 # A program, script or task that tests, builds or installs.
 _TESTS = re.compile(
     r"(?:^|[^a-z])(?:(?:py|vi|unit|c|go|next)?tests?|r?spec|jest|mocha|ava|bats|tox|nox|phpunit|pester|playwright"
-    r"|check|verify|ci|e2e|lint|(?:ms|xcode)?build|compile|c?make|ninja|install|sync|restore|gotestsum"
-    r"|cargo|mvnw?|gradlew?|dotnet|bazel|pre-commit)(?:$|[^a-z])"
+    r"|check|verify|ci|e2e|lint|(?:ms|xcode)?build|compile|c?make|ninja|install|gotestsum"
+    r"|cargo|mvnw?|gradlew?|dotnet|bazel|pre-commit|p?npm|yarn|bun|turbo|nx|just|task|mise|rake|mix)(?:$|[^a-z])"
 )
 # Reading a file from inside a script or a PowerShell expression, where the shell's grammar does not look.
 _READS_INLINE = re.compile(r"(?i)\bopen\(|read_text\(|readFile|File\.read|::ReadAll|Get-Content|\(gc ")
+_PRINTS_INLINE = re.compile(r"(?i)print\(|console\.log|stdout\.write|Get-Content")
+_WRITES_INLINE = re.compile(r"(?i)\.write\w*\(|writeFile|::WriteAll|Set-Content|Out-File|\b(?:sed|perl) -\w*i")
 _NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]")
 _WORD = re.compile(r"""[^\s'";|&(){}]+""")
 _MAX_PARSED_CHARS = 200_000
@@ -52,6 +54,7 @@ class Command(NamedTuple):
     label: str = ""  # the last program that prints, such as "git diff"
     is_limited: bool = False  # piped to `tail` or the like: the agent has chosen how much it wants
     numbers_matches: bool = False  # every search in it prints line numbers
+    writes: bool = False  # it edits a file, as far as the command line tells
     words: tuple[str, ...] = ()
 
     @property
@@ -83,10 +86,11 @@ def parse_command(text: str) -> Command:
         label = label if role == "quiet" else program
         if role == "search" and program not in ("select-string", "sls"):
             numbers_matches &= any(map(_NUMBERS_LINES.fullmatch, stage.words))
-    if _READS_INLINE.search(text) and not any(stage.targets for stage in stages):
+    writes = bool(_WRITES_INLINE.search(text) or ("<<" in text and written))
+    if _READS_INLINE.search(text) and (not writes or _PRINTS_INLINE.search(text)):
         roles.add("print")
     words = tuple(word for stage in stages for word in stage.words)
-    return Command(frozenset(roles - {"quiet"}), label, is_limited, numbers_matches, words)
+    return Command(frozenset(roles - {"quiet"}), label, is_limited, numbers_matches, writes, words)
 
 
 def _role(words: list[str]) -> tuple[str, Role]:

@@ -25,7 +25,7 @@ def fold_output(snapshot: Snapshot, failed: bool | None) -> str:
 
 
 def names_files(lines: Sequence[Line]) -> bool:
-    return sum(bool(line.path) for line in lines) >= len(lines) * _MIN_SEARCH_SHARE
+    return sum(bool(line.path) and line.shape in (Shape.MATCH, Shape.PATH) for line in lines) >= len(lines) * _MIN_SEARCH_SHARE
 
 
 def later_matches(lines: Sequence[Line]) -> list[Gap]:

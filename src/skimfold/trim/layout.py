@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from skimfold.core.render import one_line
 from skimfold.core.wording import plural
@@ -10,9 +10,10 @@ from skimfold.trim.events import split_path
 from skimfold.trim.lines import Gap, Line, Shape
 
 _NUMBER_EVERY = 10
-_SHARED_FOLDER = "…/"
-_MIN_SHARED_CHARS = 60  # naming a shared folder takes a line, so it must save more than that
-_MIN_PATH_CHARS = 24  # likewise for a file's note, over all the lines that it stands for
+_ELLIPSIS = "…"
+_ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
+_NOTE_CHARS = 20  # likewise for the note that says what it stands for
+_MIN_PATH_CHARS = 16  # a file's note must save this much over all the lines under it
 _SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
 
 Item = Line | str  # a string is a note
@@ -35,14 +36,14 @@ def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: boo
 
 def diff_headers(lines: list[Line]) -> list[Gap]:
     """Git names a changed file four times. Anything else in the header, such as a rename or a mode, stays."""
-    gaps, usual = [], [""]
+    gaps, usual = [], list[str]()
     for index, line in enumerate(lines):
         if line.shape is not Shape.DIFF_HEADER:
-            usual = [""]
+            usual = []
         elif found := _SAME_FILE.fullmatch(line.text):
             gaps.append(Gap(index, index + 1, f"diff of {found[1]}"))
             usual = [f"--- a/{found[1]}", f"+++ b/{found[1]}"]
-        elif line.text in usual or (usual[0] and line.text.startswith("index ")):
+        elif line.text in usual or (usual and line.text.startswith("index ")):
             gaps.append(Gap(index, index + 1))
     return gaps
 
@@ -52,7 +53,7 @@ def note(text: str) -> str:
 
 
 def _blocks(lines: list[Line], gaps: Sequence[Gap]) -> Iterator[tuple[Shape, Item]]:
-    """Each line or note, with the way it is written: under its file, in a listing, as a row, or as it is."""
+    """Each line or note, with the way it is written: under its file, as a row, in a listing, or as it is."""
     starts = {gap.start: gap for gap in gaps}
     index, shape = 0, Shape.PLAIN
     while index < len(lines):
@@ -60,14 +61,11 @@ def _blocks(lines: list[Line], gaps: Sequence[Gap]) -> Iterator[tuple[Shape, Ite
         if line.shape in (Shape.MATCH, Shape.SOURCE):
             shape = Shape.MATCH if line.path else Shape.SOURCE
         elif line.shape is not Shape.SEPARATOR:
-            shape = Shape.PATH if line.shape is Shape.PATH else Shape.PLAIN
-        if gap := starts.get(index):
-            if gap.note:
-                yield shape, gap.note
-            index = gap.stop
-        else:
-            yield shape, line
-            index += 1
+            shape = line.shape
+        gap = starts.get(index)
+        if not gap or gap.note:
+            yield shape, gap.note if gap else line
+        index = gap.stop if gap else index + 1
 
 
 def _as_printed(item: Item) -> str:
@@ -76,41 +74,36 @@ def _as_printed(item: Item) -> str:
 
 def _rows(items: Sequence[Item], thin: bool) -> Iterator[str]:
     following = 0
+    has_context = any(isinstance(item, Line) and item.shape is Shape.SOURCE for item in items)
     for item in items:
         if isinstance(item, str):
             following = 0
             yield note(item)
         elif item.shape is not Shape.SEPARATOR:  # the gap shows in the numbers
-            is_implied = (
-                thin and item.number == following and item.number % _NUMBER_EVERY and item.shape is Shape.SOURCE
-            )
+            stands_out = not item.number % _NUMBER_EVERY or (has_context and item.shape is Shape.MATCH)
+            is_implied = thin and item.number == following and not stands_out
             following = item.number + 1
             yield f"{'' if is_implied else item.number}|{item.text}"
 
 
 def _matches(items: Sequence[Item], thin: bool) -> Iterator[str]:
-    files: list[tuple[Line | None, list[Item]]] = [(None, [])]
-    for item in items:
-        first = files[-1][0]
-        is_line = isinstance(item, Line) and item.shape is not Shape.SEPARATOR
-        if isinstance(item, Line) and is_line and (not first or _file_of(first) != _file_of(item)):
+    leading = list(takewhile(lambda item: isinstance(item, str) or not item.path, items))
+    files: list[tuple[Line, list[Item]]] = []  # the first line of each, and all that comes under it
+    for item in items[len(leading) :]:
+        if isinstance(item, Line) and item.path and (not files or _file_of(files[-1][0]) != _file_of(item)):
             files.append((item, []))
         files[-1][1].append(item)
-    paths = [first.path for first, _ in files if first]
-    shared = _shared_folder(paths)
-    lines = [item for item in items if isinstance(item, Line)]
-    if sum(len(line.path) for line in lines) - sum(map(len, paths)) + len(shared) * len(paths) < _MIN_PATH_CHARS:
+    shared = _shared_folder([first.path for first, _ in files])
+    if sum(len(first.path) * (len(own) - 1) + len(shared) for first, own in files) < _MIN_PATH_CHARS:
         yield from map(_as_printed, items)
         return
-    yield from _definition(shared)
+    yield from (*map(_as_printed, leading), *_definition(shared))
     for first, own in files:
-        if not first:
-            yield from map(_as_printed, own)
-        elif first.number:
+        if first.number:
             yield note(_shortened(first.path, shared))
             yield from _rows(own, thin)
         else:  # with no numbers, a count tells where the file's lines end
-            yield note(f"{_shortened(first.path, shared)}, {plural(len(own), 'line')}")
+            yield note(f"{_shortened(first.path, shared)}, {plural(sum(isinstance(n, Line) for n in own), 'line')}")
             yield from (note(item) if isinstance(item, str) else item.text for item in own)
 
 
@@ -124,7 +117,7 @@ def _listing(lines: Sequence[Line]) -> Iterator[str]:
         (folder, [split_path(line.path)[1] for line in group])
         for folder, group in groupby(lines, key=lambda line: split_path(line.path)[0])
     ]
-    shared = _shared_folder([folder for folder, _ in folders])
+    shared = _shared_folder([folder + names[0] for folder, names in folders])
     yield from _definition(shared)
     for folder, names in folders:
         shown = _shortened(folder, shared)
@@ -132,15 +125,17 @@ def _listing(lines: Sequence[Line]) -> Iterator[str]:
 
 
 def _shared_folder(paths: Sequence[str]) -> str:
-    folder = paths[0] if paths[0].endswith(("/", "\\")) else split_path(paths[0])[0]
+    folder = split_path(paths[0])[0] if paths else ""
     while not all(path.startswith(folder) for path in paths):
         folder = split_path(folder)[0]
-    return folder if (len(folder) - len(_SHARED_FOLDER) * 3) * (len(paths) - 1) >= _MIN_SHARED_CHARS else ""
+    saved_chars = len(folder) * (len(paths) - 1) - _ELLIPSIS_CHARS * len(paths) - _NOTE_CHARS
+    return folder if saved_chars > 0 else ""
 
 
 def _definition(shared: str) -> list[str]:
     return [note(f"{_shortened(shared, shared)} is {shared}")] if shared else []
 
 
-def _shortened(path: str, shared: str) -> str:
-    return f"{_SHARED_FOLDER[0]}{path[len(shared) - 1 :]}" if shared else path
+def _shortened(text: str, shared: str) -> str:
+    """The separator that ends the shared part stays, so that `…/cart.py` still reads as a path."""
+    return f"{_ELLIPSIS}{text[len(shared) - 1 :]}" if shared else text

@@ -48,6 +48,7 @@ _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
 _PATH = re.compile(r"(?:[A-Z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _DIFF_HEADER = re.compile(r"diff -|index [0-9a-f]+\.\.|--- |\+\+\+ |(?:new|deleted) file mode ")
+_DIFF_PATH = re.compile(r"(?:---|\+\+\+) \"?(?!/dev/null)(?:[ab]/)?([^\t\"]+)")
 _MAX_PATH_CHARS = 1024
 _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
 
@@ -102,6 +103,7 @@ def _mark_reminders(lines: list[Line]) -> None:
 
 def _mark_diffs(lines: list[Line]) -> None:
     old = new = 0  # the lines that the hunk still has on each side
+    path = ""
     for line in _plain(lines):
         mark = line.text[:1]
         if (mark == " " and old and new) or (mark == "-" and old) or (mark == "+" and new):
@@ -110,6 +112,10 @@ def _mark_diffs(lines: list[Line]) -> None:
             line.shape, old, new = Shape.DIFF, int(hunk[1] or 1), int(hunk[2] or 1)
         elif mark != "\\":
             line.shape, old, new = Shape.DIFF_HEADER if _DIFF_HEADER.match(line.text) else Shape.PLAIN, 0, 0
+            if named := _DIFF_PATH.match(line.text):
+                path = named[1]
+        if line.shape is Shape.DIFF:
+            line.path = path
 
 
 def _mark_matches(lines: list[Line], cwd: str, has_numbers: bool) -> None:

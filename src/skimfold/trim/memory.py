@@ -1,7 +1,7 @@
 """What one conversation has been shown lately, as hashes of lines."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, Self
@@ -31,6 +31,13 @@ class Sighting:
     is_gone: bool = False
 
 
+class Change(NamedTuple):
+    """The lines on each side of an edit, without their indentation: an edit may start after a line's blanks."""
+
+    old: frozenset[int]
+    new: frozenset[int]
+
+
 @dataclass(slots=True)
 class Passage:
     """Consecutive lines of one result. A line that the result left out has the sighting of its earlier copy."""
@@ -41,7 +48,7 @@ class Passage:
     sightings: list[Sighting]
     first_number: int = 0
     is_edited: bool = False  # the agent has edited the file since
-    replaced: frozenset[int] = frozenset()  # of an edit: the lines that it took out, without their indentation
+    change: Change | None = None
     starts: dict[int, list[int]] = field(default_factory=dict)
 
 
@@ -84,7 +91,7 @@ class Memory:
                     "source": each.source,
                     "keys": each.keys,
                     "sightings": [*map(number, (each.sighting, *each.sightings))],
-                    "state": [each.first_number, each.is_edited, list(each.replaced)],
+                    "state": [each.first_number, each.is_edited, each.change and [*map(list, each.change)]],
                 }
                 for each in self._passages
             ],
@@ -99,9 +106,9 @@ class Memory:
         memory.recent.extend(Omission(each[0], frozenset(each[1])) if each else None for each in stored["recent"])
         for each in stored["passages"]:
             own, *of_lines = (sightings[number] for number in each["sightings"])
-            first, is_edited, replaced = each["state"]
-            source = Source(*each["source"])
-            memory.add(Passage(source, own, each["keys"], of_lines, first, is_edited, frozenset(replaced)))
+            first, is_edited, sides = each["state"]
+            source, change = Source(*each["source"]), sides and Change(*map(frozenset, sides))
+            memory.add(Passage(source, own, each["keys"], of_lines, first, is_edited, change))
         return memory
 
     def holds(self, sighting: Sighting | None) -> bool:
@@ -110,10 +117,13 @@ class Memory:
     def passages_of(self, identity: str | int) -> list[Passage]:
         return [passage for passage in self._passages if passage.source.identity == identity]
 
-    def is_ambiguous(self, file_name: str) -> bool:
-        """Whether the conversation has met two files of this name."""
-        sources = {passage.source for passage in self._passages if passage.source.tool in ("read", "edit")}
-        return len({source.identity for source in sources if source.name.endswith(file_name)}) > 1
+    @property
+    def files(self) -> set[Source]:
+        return {passage.source for passage in self._passages if passage.source.tool in ("read", "edit")}
+
+    def changes(self, is_of: Callable[[Source], bool]) -> list[Change]:
+        """The agent's edits of some files, in order."""
+        return [passage.change for passage in self._passages if passage.change and is_of(passage.source)]
 
     def add(self, passage: Passage) -> None:
         for index, triple in enumerate(_triples(passage.keys)):
@@ -128,7 +138,7 @@ class Memory:
         self.position += tokens
         kept, lines = [], 0
         for passage in reversed(self._passages):
-            if self.holds(passage.sighting) and (passage.replaced or any(passage.keys)):
+            if self.holds(passage.sighting) and (passage.change or any(passage.keys)):
                 if (lines := lines + len(passage.keys)) > _MAX_LINES:
                     break
                 kept.append(passage)
@@ -141,12 +151,12 @@ class Memory:
             sighting.is_gone |= sighting.id not in ids
         self.advance(0)
 
-    def runs(self, keys: Sequence[Key], passages: Sequence[Passage] | None = None) -> Iterator[Run]:
+    def runs(self, keys: Sequence[Key]) -> Iterator[Run]:
         """The longest remembered run from each place on, in order. Of equal ones, the latest."""
         triples = _triples(keys)
         wanted = set(triples)
         holders: dict[int, list[Passage]] = {}
-        for passage in reversed(self._passages if passages is None else passages):
+        for passage in reversed(self._passages):
             for triple in passage.starts.keys() & wanted:
                 holders.setdefault(triple, []).append(passage)
         index = 0

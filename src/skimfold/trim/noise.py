@@ -64,15 +64,18 @@ def may_be_noisy(command: Command) -> bool:
     return "print" not in command.roles and ("search" not in command.roles or command.numbers_matches)
 
 
-def strip_colours(lines: list[Line]) -> bool:
-    """Leaves each line as a terminal would, but keeps a failure that was written over. True if any changed."""
-    coloured = [line for line in lines if line.shape is Shape.PLAIN and ("\x1b" in line.text or "\r" in line.text)]
-    for line in coloured:
-        last = on_screen(line.text)
-        frames = dict.fromkeys(map(on_screen, line.text.split("\r")[:-1]))
-        failures = [frame for frame in frames if frame != last and tells_of_failure(frame)]
-        line.printed = line.text = "\r".join([*failures, last])
-    return bool(coloured)
+def without_colours(lines: list[Line]) -> list[Line]:
+    """Each line as a terminal would leave it, but with any failure that was written over. `lines` if none changes."""
+
+    def shown(line: Line) -> Line:
+        if line.shape is not Shape.PLAIN or ("\x1b" not in line.text and "\r" not in line.text.removesuffix("\r")):
+            return line
+        last, frames = on_screen(line.text), dict.fromkeys(map(on_screen, line.text.split("\r")[:-1]))
+        text = "\r".join([*(frame for frame in frames if frame != last and tells_of_failure(frame)), last])
+        return Line(text, text)
+
+    plain = [*map(shown, lines)]
+    return lines if plain == lines else plain
 
 
 def find_noise(lines: list[Line]) -> list[Gap]:

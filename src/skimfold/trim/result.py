@@ -1,34 +1,36 @@
 """Trims one result, and updates its conversation's memory."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from skimfold.core import tokens
+from skimfold.core.regions import MAX_ROW_CHARS
 from skimfold.core.render import one_line
 from skimfold.core.snapshot import Origin, Snapshot
 from skimfold.trim import large, layout
 from skimfold.trim.commands import Command, parse_command
 from skimfold.trim.events import Event, path_key, relative, split_path
-from skimfold.trim.lines import Gap, Shape, split_lines
+from skimfold.trim.lines import Gap, Line, Shape, split_lines
 from skimfold.trim.memory import Key, Memory, Omission, Sighting
-from skimfold.trim.noise import find_noise, may_be_noisy, strip_colours
+from skimfold.trim.noise import find_noise, may_be_noisy, without_colours
 from skimfold.trim.policy import KINDS, Policy
 from skimfold.trim.repeats import Repeat, Repeats, remember_command, remember_edit
 
 REPEATED = "repeated"  # not a kind of trimming, but the loss when a request comes again
 
 # A changed result is less familiar to the model than the client's own, so it must be worth that.
-_MIN_SAVED_TOKENS, _MIN_SAVED_SHARE = 12, 0.02
+_MIN_SAVED_TOKENS, _MIN_SAVED_SHARE = 8, 0.01
+_HEADER_TOKENS = 14
 _MAX_LINE_NUMBER = 1_000_000  # a read's snapshot has a blank line for each line before the read
 _MAX_TRIMMED_CHARS = 1 << 20  # more is folded, or passes
 _OUR_NOTATION = re.compile(r"^(?:~ |\[h[0-9a-f]{6,} )", re.MULTILINE)
-_BARE_ROW = re.compile(r"^\|", re.MULTILINE)
-_LEGENDS = {
-    "rows": "`12|` starts line 12, and `|` the next line",
-    "gaps": "skimfold left out what the notes say; skim_expand the handle, or repeat the call for all of it",
-}
+_ROWS_LEGEND = "`12|` starts line 12, `|` the next"
+_GAPS_LEGEND = "for what a note leaves out, repeat the call or skim_expand the handle"
+
+Keep = Callable[[Origin, str | Path], Snapshot]  # stores text, or a file of it
+Gaps = Mapping[str, Sequence[Gap]]  # by kind. A kind that is here leaves text out, if only colour codes
 
 
 class Trimmed(NamedTuple):
@@ -39,166 +41,163 @@ class Trimmed(NamedTuple):
     handle: str = ""
 
 
-class Keep(Protocol):
-    def __call__(self, origin: Origin, content: str | Path) -> Snapshot: ...
-
-
 def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trimmed | None:
     """None for a result that passes at no cost."""
-    written = event.argument("command") + event.argument("old_text") + event.argument("new_text")
     sighting = Sighting(memory.position, event.id)
-    memory.position += _rough_tokens(written)
+    memory.position += _size("".join(map(event.argument, ("command", "old_text", "new_text"))))
     trimmed = None
     if event.tool == "edit":
         remember_edit(memory, event, sighting)
-    elif event.tool != "other" and (event.tool == "shell" or not event.failed):
+    elif event.tool == "shell" or (event.tool != "other" and not event.failed):
         remember_command(memory, event, sighting)
         trimmed = _Result(memory, event, policy, keep, sighting).trim()
-    memory.advance(trimmed.tokens_out if trimmed else _rough_tokens(event.output))
+    memory.advance(trimmed.tokens_out if trimmed else _size(event.output))
     return trimmed
 
 
-def _rough_tokens(text: str) -> int:
-    return len(text) // 3  # too many for most text, which only shortens the memory's reach
+def _size(text: str) -> int:
+    """For the memory's reach, which is not worth loading the token table for. Too many only shortens it."""
+    return tokens.count(text) if tokens.is_warm() and len(text) < _MAX_TRIMMED_CHARS else len(text) // 3
 
 
 class _Result:
     def __init__(self, memory: Memory, event: Event, policy: Policy, keep: Keep, sighting: Sighting) -> None:
-        self._memory, self._event, self._policy, self._keep, self._sighting = memory, event, policy, keep, sighting
+        self._memory, self._event, self._keep, self._sighting = memory, event, keep, sighting
         self._command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
-        self._is_huge = len(event.output) > _MAX_TRIMMED_CHARS
-        self._lines = [] if self._is_huge else split_lines(event, self._command)
+        self._printed = split_lines(event, self._command) if len(event.output) <= _MAX_TRIMMED_CHARS else []
+        is_noisy = "noise" in policy.kinds and event.tool == "shell" and may_be_noisy(self._command)
+        self._lines = without_colours(self._printed) if is_noisy else self._printed
         self._repeats = Repeats(memory, event, self._command, self._lines)
+        self._is_private = policy.is_private(event, self._command, self._lines)
+        self._kinds = self._allowed_kinds(policy) - ({"noise"} if not is_noisy else set())
         self._tokens_in = 0
-        self._is_asked_again = any(each and each.request == event.request for each in memory.recent)
-        self._left_out: frozenset[Key] | None = None
 
     def trim(self) -> Trimmed | None:
-        event, memory = self._event, self._memory
-        kinds = set() if self._is_asked_again or self._must_pass() else set(self._policy.kinds)
-        is_private = self._policy.is_private(event, self._command, self._lines)
-        if is_private:
-            kinds &= {"paths", "numbering"}  # these leave nothing out, so they need no copy in the store
-        if event.tool == "read" and memory.failed_edit == path_key(event.path):
-            kinds, memory.failed_edit = set(), ""
-        if memory.failed_edit:
-            kinds.discard("repeats")  # the agent may look at the file with a command instead
-        trimmed, repeats, unseen = self._best(kinds, is_private) if kinds else (None, [], [])
-        if not is_private:
-            self._repeats.remember(self._sighting, repeats, unseen)
-        if self._is_asked_again:  # that wish is met
-            for index, each in enumerate(memory.recent):
-                if each and (each.request == event.request or each.keys & set(self._repeats.keys)):
-                    memory.recent[index] = None
-        memory.recent.append(None if self._left_out is None else Omission(event.request, self._left_out))
-        if self._is_asked_again and not trimmed:
-            cost = tokens.count(event.output)
+        memory, kinds = self._memory, self._kinds
+        if self._command.writes:
+            memory.recent.clear()  # as after an edit
+        noise = find_noise(self._lines) if "noise" in kinds and "test" in self._command.roles else []
+        repeats = self._repeats.find(noise) if "repeats" in kinds else []
+        hidden = [key for gap, _ in repeats for key in self._repeats.keys[gap.start : gap.stop]]
+        if self._is_asked_again(hidden):
+            self._remember((), ())
+            cost = tokens.count(self._event.output)
             return Trimmed(None, 0, cost, {REPEATED: -cost})
+        trimmed, gaps = self._best(noise, repeats)
+        unseen = [gap for kind in gaps if kind != "repeats" for gap in gaps[kind]]
+        self._remember(repeats if "repeats" in gaps else (), unseen)
+        memory.recent.append(Omission(self._event.request, frozenset(hidden)) if gaps else None)
         return trimmed
 
-    def _must_pass(self) -> bool:
-        """Text in our own notation has had its budget already, or would be mistaken for our notes."""
-        is_bare = self._event.tool != "read" or not self._event.numbering
-        return self._policy.exempts(self._event) or bool(is_bare and _OUR_NOTATION.search(self._event.output))
+    def _allowed_kinds(self, policy: Policy) -> set[str]:
+        event, memory, kinds = self._event, self._memory, set(policy.kinds)
+        if event.tool == "read" and memory.failed_edit == path_key(event.path):
+            memory.failed_edit = ""
+            return set()
+        # Text in our own notation has had its budget already, or would be mistaken for our notes.
+        is_bare = event.tool != "read" or not event.numbering or "numbering" not in kinds
+        if policy.exempts(event) or (is_bare and _OUR_NOTATION.search(event.output)):
+            return set()
+        if self._is_private:
+            kinds &= {"paths", "numbering"}  # these leave nothing out, so they need no copy in the store
+        # After a failed edit the agent may look at the file with a command instead.
+        if memory.failed_edit or any(line.number > _MAX_LINE_NUMBER for line in self._lines):
+            kinds.discard("repeats")
+        # A limit such as `| head -200` says how much the agent wants, unless the lines are far longer than it thought.
+        is_chosen = self._command.is_limited and len(event.output) < MAX_ROW_CHARS * (event.output.count("\n") + 1)
+        is_read = event.tool == "read" or self._command.roles & {"print", "diff"}
+        return kinds - {"fold"} if is_read or is_chosen else kinds
 
-    def _best(self, kinds: set[str], is_private: bool) -> tuple[Trimmed | None, Sequence[Repeat], Sequence[Gap]]:
-        """The trimmed result, the repeats that it leaves out, and the gaps whose text the model never sees."""
-        event, lines, command = self._event, self._lines, self._command
-        may_fold = "fold" in kinds and event.tool != "read" and not command.is_read
-        everything = [Gap(0, len(lines))]
-        if may_fold and (event.saved_output or self._is_huge):
-            return self._folded(), [], everything
-        gaps: dict[str, list[Gap]] = {}
-        if "noise" in kinds and event.tool == "shell" and may_be_noisy(command):
-            had_colours = strip_colours(lines)
-            if (noise := find_noise(lines) if "test" in command.roles else []) or had_colours:
-                gaps["noise"] = noise
-            if had_colours:
-                self._repeats = Repeats(self._memory, event, command, lines)
-        repeats = self._new_repeats(gaps.get("noise", [])) if "repeats" in kinds else []
-        if self._is_asked_again:
-            return None, [], []
+    def _is_asked_again(self, hidden: Sequence[Key]) -> bool:
+        """The same request, or one in other words for mostly what was just left out: by its range, or with `sed`."""
+        recent = self._memory.recent
+        for index, omission in enumerate(recent):
+            if omission and (
+                omission.request == self._event.request
+                or 2 * sum(key in omission.keys for key in hidden) > len(self._lines)
+            ):
+                recent[index] = None if omission.request == self._event.request else omission
+                return True
+        return False
+
+    def _remember(self, repeats: Sequence[Repeat], unseen: Sequence[Gap]) -> None:
+        if not self._is_private:
+            self._repeats.remember(self._sighting, repeats, unseen)
+
+    def _best(self, noise: Sequence[Gap], repeats: Sequence[Repeat]) -> tuple[Trimmed | None, Gaps]:
+        """The trimmed result, and what it leaves out."""
+        lines, may_fold = self._lines, "fold" in self._kinds
+        gaps = self._gaps(noise, repeats)
+        is_partial = self._event.saved_output or not lines
+        has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
+        if may_fold and (is_partial or (not has_context and len(self._write(gaps, self._kinds)) > large.FOLD_CHARS)):
+            if not is_partial and large.names_files(lines) and (later := large.later_matches(lines)):
+                gaps = {"fold": later}
+            elif folded := self._folded():
+                return folded, {"fold": [Gap(0, len(lines))]}
+        if gaps and (trimmed := self._finished(gaps)):
+            return trimmed, gaps
+        return self._finished({}) if lines else None, {}  # a header may cost more than small gaps save
+
+    def _gaps(self, noise: Sequence[Gap], repeats: Sequence[Repeat]) -> Gaps:
+        gaps: dict[str, Sequence[Gap]] = {}
+        if noise or ("noise" in self._kinds and self._lines is not self._printed):
+            gaps["noise"] = noise
         if repeats:
             gaps["repeats"] = [repeat.gap for repeat in repeats]
-        if "paths" in kinds and not is_private and (headers := layout.diff_headers(lines)):
+        if self._event.tool != "shell" or self._is_private:
+            return gaps
+        if "paths" in self._kinds and (headers := layout.diff_headers(self._lines)):
             gaps["paths"] = headers
-        if may_fold and len(self._write(gaps, kinds)) > large.FOLD_CHARS and not self._has_context():
-            if not (later := large.later_matches(lines) if large.names_files(lines) else []):
-                return self._folded(), [], everything
-            gaps, repeats = {"fold": later}, []
-        if not (trimmed := self._finished(gaps, kinds)) and gaps:  # the header may have cost more than the gaps saved
-            gaps, repeats = {}, []
-            self._lines = split_lines(event, command)
-            trimmed = self._finished(gaps, kinds)
-        if gaps.keys() - {"paths"}:
-            self._left_out = frozenset(key for gap, _ in repeats for key in self._repeats.keys[gap.start : gap.stop])
-        return trimmed, repeats, [gap for kind in gaps.keys() - {"repeats"} for gap in gaps[kind]]
+        if "numbering" in self._kinds and "print" in self._command.roles and any(n.number for n in self._lines):
+            gaps["numbering"] = []  # as from `cat -n`. Only a handle can prove that the numbers were not the file's text
+        return gaps
 
-    def _new_repeats(self, noise: Sequence[Gap]) -> list[Repeat]:
-        """None, if the agent asks in other words for what was just left out: by its range, say, or with `sed`."""
-        if any(line.number > _MAX_LINE_NUMBER for line in self._lines[-1:] + self._lines[:1]):
-            return []
-        repeats = self._repeats.find(noise)
-        hidden = [key for gap, _ in repeats for key in self._repeats.keys[gap.start : gap.stop]]
-        for omission in filter(None, self._memory.recent):
-            if 2 * sum(key in omission.keys for key in hidden) > len(self._lines):
-                self._is_asked_again = True
-        return repeats
-
-    def _has_context(self) -> bool:
-        """A search with lines around its matches is a way of reading."""
-        return any(line.shape is Shape.SOURCE for line in self._lines)
-
-    def _write(self, gaps: dict[str, list[Gap]], kinds: Collection[str]) -> str:
+    def _write(self, gaps: Gaps, kinds: Collection[str]) -> str:
         chosen = [gap for kind in gaps if kind in kinds for gap in gaps[kind]]
+        lines = self._lines if "noise" in gaps and "noise" in kinds else self._printed
         numbering = "numbering" in kinds
         if self._event.tool == "read" and not self._event.numbering:  # numbers are new here, and cost a token a line
-            numbering = "repeats" in kinds and 2 * sum(gap.stop - gap.start for gap in chosen) > len(self._lines)
-        text = layout.write(self._lines, chosen, paths="paths" in kinds, numbering=numbering)
+            numbering = 2 * sum(gap.stop - gap.start for gap in chosen) > len(lines)
+        text = layout.write(lines, chosen, paths="paths" in kinds, numbering=numbering)
         return text + "\n" * self._event.output.endswith("\n")
 
-    def _finished(self, gaps: dict[str, list[Gap]], kinds: set[str]) -> Trimmed | None:
-        body = self._write(gaps, kinds)
-        if len(body) >= len(self._event.output):
+    def _finished(self, gaps: Gaps) -> Trimmed | None:
+        event, memory = self._event, self._memory
+        text = self._write(gaps, self._kinds)
+        if len(text) >= len(event.output.replace("\r\n", "\n")):
             return None
-        is_needed = {"rows": len(_BARE_ROW.findall(body)) > len(_BARE_ROW.findall(self._event.output)), "gaps": gaps}
-        legends = [
-            name for name in _LEGENDS if is_needed[name] and not self._memory.holds(self._memory.legends.get(name))
-        ]
-        text = "".join(f"{layout.note(_LEGENDS[name])}\n" for name in legends) + body
-        if not self._is_worth(tokens_out := tokens.count(text), header=bool(gaps), legends=len(legends)):
+        if not self._is_worth(tokens_out := tokens.count(text), overhead=_HEADER_TOKENS * bool(gaps)):
             return None
-        handle = ""
+        needed = [_ROWS_LEGEND] * (text.count("\n|") > event.output.count("\n|")) + [_GAPS_LEGEND] * bool(gaps)
+        legends = [legend for legend in needed if not memory.holds(memory.legends.get(legend))]
+        lead, handle = [layout.note(legend) for legend in legends], ""
         if gaps:
             snapshot = self._snapshot()
-            title = split_path(snapshot.title)[1] if self._event.tool == "read" else snapshot.title
-            handle, text = snapshot.handle, f"[{snapshot.handle} {one_line(title)}: trimmed]\n{text}"
-            if (tokens_out := tokens.count(text)) >= self._tokens_in:
-                return None
-        self._memory.legends |= dict.fromkeys(legends, self._sighting)
-        return Trimmed(text, self._tokens_in, tokens_out, self._savings(gaps, kinds, tokens_out), handle)
+            title = split_path(snapshot.title)[1] if event.tool == "read" else snapshot.title
+            lead, handle = [f"[{snapshot.handle} {one_line(title)}: trimmed]", *lead], snapshot.handle
+        if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self._tokens_in:
+            return None
+        memory.legends |= dict.fromkeys(legends, self._sighting)
+        return Trimmed(text, self._tokens_in, tokens_out, self._savings(gaps, tokens_out), handle)
 
-    def _is_worth(self, tokens_out: int, header: bool = False, legends: int = 0) -> bool:
+    def _is_worth(self, tokens_out: int, overhead: int = 0) -> bool:
         self._tokens_in = self._tokens_in or tokens.count(self._event.output)
-        saved = self._tokens_in - tokens_out - header * _MIN_SAVED_TOKENS
-        return saved >= max(_MIN_SAVED_TOKENS, self._tokens_in * _MIN_SAVED_SHARE)
+        return self._tokens_in - tokens_out - overhead >= max(_MIN_SAVED_TOKENS, self._tokens_in * _MIN_SAVED_SHARE)
 
-    def _savings(self, gaps: dict[str, list[Gap]], kinds: set[str], tokens_out: int) -> dict[str, int]:
-        """Each kind is credited with what it takes off after the kinds before it. The last pays for the header."""
-        texts: dict[str, str] = {}
-        previous = self._write({}, ())
-        for count, kind in enumerate(KINDS, 1):
-            if (
-                text := self._write(gaps, kinds & set(KINDS[:count])) if kind in kinds else previous
-            ) != previous or kind in gaps:
-                texts[kind] = previous = text
-        sizes = [self._tokens_in, *map(tokens.count, list(texts.values())[:-1]), tokens_out]
-        return {kind: before - after for kind, before, after in zip(texts, sizes, sizes[1:], strict=False)}
+    def _savings(self, gaps: Gaps, tokens_out: int) -> dict[str, int]:
+        """Each kind is credited with what it takes off after the kinds before it. The first pays for the header."""
+        shapes = {line.shape for line in self._lines}
+        by_layout = {"paths": shapes & {Shape.MATCH, Shape.PATH}, "numbering": shapes & {Shape.MATCH, Shape.SOURCE}}
+        kinds = [kind for kind in KINDS if kind in gaps or (kind in self._kinds and by_layout.get(kind))]
+        sizes = [tokens.count(self._write(gaps, kinds[:count])) for count in range(1, len(kinds) + 1) if kinds[1:]]
+        savings = {kind: before - after for kind, before, after in zip(kinds[1:], sizes, sizes[1:], strict=False)}
+        savings[kinds[0]] = self._tokens_in - tokens_out - sum(savings.values())
+        return {kind: saved for kind, saved in savings.items() if saved}
 
     def _folded(self) -> Trimmed | None:
-        event = self._event
-        snapshot = self._snapshot(saved=True)
-        lines = self._lines
+        event, lines = self._event, self._lines
+        snapshot = self._snapshot(Path(event.saved_output) if event.saved_output else None)
         if event.saved_output and snapshot.text.size <= _MAX_TRIMMED_CHARS:
             lines = split_lines(event._replace(output=snapshot.text.whole()), self._command)
         if lines and large.names_files(lines):
@@ -206,23 +205,26 @@ class _Result:
         else:
             text = large.fold_output(snapshot, None if event.exit_code is None else event.failed)
         text += "".join(f"{line.printed}\n" for line in self._lines if line.shape is Shape.CLIENT)
-        # A preview may be shorter than the view, but it would cost a call to see the rest.
+        # A client's preview may be shorter than the view, but it would take a call to see the rest.
         if not self._is_worth(tokens_out := tokens.count(text)) and not event.saved_output:
             return None
-        self._left_out = frozenset()
         return Trimmed(text, self._tokens_in, tokens_out, {"fold": self._tokens_in - tokens_out}, snapshot.handle)
 
-    def _snapshot(self, saved: bool = False) -> Snapshot:
+    def _snapshot(self, saved: Path | None = None) -> Snapshot:
         event = self._event
         if event.tool == "read":
-            source = [line for line in self._lines if line.shape is Shape.SOURCE]
-            first, last = source[0].number, source[-1].number
-            notes = (f"only L{first}-{last} were read; the lines before are blank here",) * (first > 1)
-            origin = Origin("read", event.path, relative(event.cwd, event.path), notes)
-            return self._keep(origin, "\n" * (first - 1) + "".join(f"{line.text}\n" for line in source))
+            return self._keep(*_read_as_file(event, self._lines))
         if event.tool == "shell":
             label = "output" if event.exit_code is None else f"exit {event.exit_code}"
-            origin = Origin("output", event.argument("command"), label)
-        else:
-            origin = Origin("output", f"{event.tool} {event.argument('pattern')}", event.tool)
-        return self._keep(origin, Path(event.saved_output) if saved and event.saved_output else event.output)
+            return self._keep(Origin("output", event.argument("command"), label), saved or event.output)
+        source = f"{event.tool} {event.argument('pattern')}"
+        return self._keep(Origin("output", source, event.tool), saved or event.output)
+
+
+def _read_as_file(event: Event, lines: Sequence[Line]) -> tuple[Origin, str]:
+    """Each line at its own number, so that a note's range is an anchor too."""
+    source = [line for line in lines if line.shape is Shape.SOURCE]
+    first, last = source[0].number, source[-1].number
+    notes = (f"only L{first}-{last} were read; the lines before are blank here",) * (first > 1)
+    origin = Origin("read", event.path, relative(event.cwd, event.path), notes)
+    return origin, "\n" * (first - 1) + "".join(f"{line.text}\n" for line in source)
