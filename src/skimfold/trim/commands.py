@@ -25,6 +25,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("diff", "git diff", "git show"), "diff"),
     **dict.fromkeys(("git blame", "git cat-file"), "print"),
     "git grep": "search",
+    **dict.fromkeys(("git commit", "git push"), "test"),  # their hooks run tests
 }
 # These print a file's lines too, but may be asked for a whole data set, which is better folded.
 _FILTERS = {"jq", "yq", "sort", "uniq", "cut", "tr", "column", "strings", "perl", "curl", "wget"}
@@ -115,7 +116,8 @@ def _role_in_git(program: str, arguments: list[str]) -> tuple[str, Role]:
         return name, "print"
     if {"diff", "-p", "--patch"} & {*verbs[:2], *arguments} and name != "git cat-file":
         return name, "diff"
-    return name, _ROLES.get(name, "other")
+    is_ci_log = name == "gh run" and any(word.startswith("--log") for word in arguments)
+    return name, "test" if is_ci_log else _ROLES.get(name, "other")
 
 
 def _program(word: str) -> str:

@@ -1,5 +1,6 @@
 """The `Trimmer`: every adapter, `skimfold trim`, `skimfold replay` and the Python API go through it."""
 
+import functools
 import os
 import threading
 import time
@@ -99,7 +100,8 @@ class Trimmer:
             if "tool" not in message:
                 return None
             event, memory.last_used = Event.parse(message), now
-            trimmed = trim_event(memory, event, self._settings()[0], self._keep)
+            policy, store = self._settings()
+            trimmed = trim_event(memory, event, policy, functools.partial(self._keep, store))
         if trimmed:
             self._record(field(message, "session", str) or conversation, event, trimmed, time.perf_counter() - started)
         return trimmed
@@ -112,8 +114,7 @@ class Trimmer:
             self._loaded = policy, Store(self._home, policy.settings.limits, str)
         return self._loaded
 
-    def _keep(self, origin: Origin, content: str | Path) -> Snapshot:
-        store = self._settings()[1]
+    def _keep(self, store: Store, origin: Origin, content: str | Path) -> Snapshot:
         if isinstance(content, str):
             return store.save(origin, content.encode(errors="replace"), Decoding())
         if not content.is_file():

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from skimfold.core.regions import Folding, Note, Request
+from skimfold.core.regions import Folding, Note, Request, View
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.wording import plural
+from skimfold.operations.call import MAX_COMMAND_CHARS
 from skimfold.operations.show import first_view
 from skimfold.repo.tally import Tally
 from skimfold.trim.lines import Gap, Line, Shape
@@ -20,12 +21,16 @@ _MAX_STRAYS = 5  # lines that name no file, such as a warning or the client's no
 _ROW_CHARS = 6  # a row's number and mark
 
 
-def fold_output(snapshot: Snapshot, failed: bool | None) -> str:
-    return first_view(snapshot, Request(VIEW_BUDGET, failed=failed), [_WAY_BACK]).text
+def fold_output(snapshot: Snapshot, failed: bool | None, is_cut: bool) -> str | None:
+    """None for text of no known kind that the client shows whole. It is the answer, and any part may be the one."""
+    shown = first_view(snapshot, Request(VIEW_BUDGET, failed=failed), [_WAY_BACK]).shown
+    is_unknown = any(isinstance(part, View) and "no known kind" in part.summary for part in shown.parts)
+    return None if is_unknown and not is_cut and snapshot.text.size <= MAX_COMMAND_CHARS else shown.text
 
 
 def names_files(lines: Sequence[Line]) -> bool:
-    return sum(bool(line.path) and line.shape in (Shape.MATCH, Shape.PATH) for line in lines) >= len(lines) * _MIN_SEARCH_SHARE
+    named = sum(bool(line.path) and line.shape in (Shape.MATCH, Shape.PATH) for line in lines)
+    return named >= len(lines) * _MIN_SEARCH_SHARE
 
 
 def later_matches(lines: Sequence[Line]) -> list[Gap]:

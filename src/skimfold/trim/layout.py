@@ -29,6 +29,8 @@ def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: boo
             out += _listing([item for item in items if isinstance(item, Line)])
         elif shape is Shape.SOURCE and numbering:
             out += _rows(items, thin=True)
+        elif shape is Shape.PIECE:
+            out += _joined(items)
         else:
             out += map(_as_printed, items)
     return "\n".join(out)
@@ -70,6 +72,15 @@ def _blocks(lines: list[Line], gaps: Sequence[Gap]) -> Iterator[tuple[Shape, Ite
 
 def _as_printed(item: Item) -> str:
     return note(item) if isinstance(item, str) else item.printed
+
+
+def _joined(items: Sequence[Item]) -> list[str]:
+    lines: list[list[str]] = []
+    for before, item in zip(["", *items], items, strict=False):
+        if isinstance(item, str) or isinstance(before, str) or not item.continues:
+            lines.append([])
+        lines[-1].append(_as_printed(item))
+    return [*map("".join, lines)]
 
 
 def _rows(items: Sequence[Item], thin: bool) -> Iterator[str]:

@@ -18,6 +18,7 @@ class Shape(Enum):
     PATH = auto()
     DIFF_HEADER = auto()
     DIFF = auto()  # a line of a hunk, or its `@@` line
+    PIECE = auto()  # part of a long line of JSON
     CLIENT = auto()  # the client's own words, which always pass
 
 
@@ -28,6 +29,7 @@ class Line:
     shape: Shape = Shape.PLAIN
     number: int = 0  # in its file; 0 if that is not known
     path: str = ""
+    continues: bool = False  # a piece that is not the first of its line
 
 
 class Gap(NamedTuple):
@@ -49,6 +51,8 @@ _PATH = re.compile(r"(?:[A-Z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _DIFF_HEADER = re.compile(r"diff -|index [0-9a-f]+\.\.|--- |\+\+\+ |(?:new|deleted) file mode ")
 _DIFF_PATH = re.compile(r"(?:---|\+\+\+) \"?(?!/dev/null)(?:[ab]/)?([^\t\"]+)")
+_PIECE_END = re.compile(r'(?<=,)(?=["{])|(?<=\\n)')  # between members, and after a line in a string
+_MIN_JSON_CHARS = 1000
 _MAX_PATH_CHARS = 1024
 _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
 
@@ -72,7 +76,15 @@ def split_lines(event: Event, command: Command) -> list[Line]:
         for line in _plain(lines):
             if len(line.text) < _MAX_PATH_CHARS and _PATH.fullmatch(line.text):
                 line.shape, line.path = Shape.PATH, relative(event.cwd * (event.tool != "shell"), line.text)
-    return lines
+    return [piece for line in lines for piece in _pieces(line)] if "other" in command.roles else lines
+
+
+def _pieces(line: Line) -> list[Line]:
+    """An API's answer is often one line, of which most is as in its last answer."""
+    if line.shape is not Shape.PLAIN or len(line.text) < _MIN_JSON_CHARS or not line.text.startswith(('{"', '[{"')):
+        return [line]
+    pieces = filter(None, _PIECE_END.split(line.text))
+    return [Line(text, text, Shape.PIECE, continues=bool(index)) for index, text in enumerate(pieces)]
 
 
 def _plain(lines: list[Line]) -> list[Line]:

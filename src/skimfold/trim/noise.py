@@ -7,7 +7,7 @@ is partial, but trimmed output is taken for all that matters.
 import re
 from collections import Counter
 
-from skimfold.core.terminal import ESCAPE, on_screen
+from skimfold.core.terminal import ESCAPE, TIMESTAMP, on_screen
 from skimfold.readers.log.cues import ALARMS, cues_of
 from skimfold.trim.commands import Command
 from skimfold.trim.lines import Gap, Line, Shape
@@ -44,13 +44,14 @@ _KINDS = {
         r"(?:Get|Hit):\d+ \S+://.+|(?:Selecting previously unselected|Preparing to unpack|Unpacking|Setting up) .+\.",
         r"(?:\[INFO\] )?Download(?:ing|ed) from \S+: .+|Progress(?: \(\d+\))?: (?:resolved )?\d.*",
         r"> Task :\S+(?: (?:UP-TO-DATE|NO-SOURCE|FROM-CACHE))?|  Restored \S+proj \(in .*\)\.",
-        r" *[━█]{10,}.*",
+        r" *[━█]{10,}.*|\[(?:STARTED|COMPLETED)\] .+",
     ),
 }
 # A task runner or a workspace tool may put the name of its job before each line.
 _JOB = r"(?:\[[\w:./@-]+\] |[\w./@-]+[: ][\w:-]+: )??"
 _PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
 _TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
+_CI_PREFIX = re.compile(rf"([^\t]{{1,200}}\t[^\t]{{1,200}}\t){TIMESTAMP.pattern}")  # job, step and time
 _MAX_LINE_CHARS = 400
 _MAX_NAMED_PASSES = 3  # an agent that runs so few tests wants to see that they ran
 
@@ -64,18 +65,30 @@ def may_be_noisy(command: Command) -> bool:
     return "print" not in command.roles and ("search" not in command.roles or command.numbers_matches)
 
 
-def without_colours(lines: list[Line]) -> list[Line]:
-    """Each line as a terminal would leave it, but with any failure that was written over. `lines` if none changes."""
+def as_on_screen(lines: list[Line]) -> list[Line]:
+    """Each line as a terminal or a CI service would show it. `lines` itself if none changes."""
+    shown, step = [], ""
+    for line in lines:
+        text = line.text
+        if line.shape is Shape.PLAIN:
+            if found := _CI_PREFIX.match(text):  # the first line of each step keeps it, and so names the step
+                text, step = text[found.end() :] if found[1] == step else text, found[1]
+            if "\x1b" in text or "\r" in text.removesuffix("\r"):
+                text = _last_frame(text)
+        shown.append(line if text == line.text else Line(text, text))
+    return lines if shown == lines else shown
 
-    def shown(line: Line) -> Line:
-        if line.shape is not Shape.PLAIN or ("\x1b" not in line.text and "\r" not in line.text.removesuffix("\r")):
-            return line
-        last, frames = on_screen(line.text), dict.fromkeys(map(on_screen, line.text.split("\r")[:-1]))
-        text = "\r".join([*(frame for frame in frames if frame != last and tells_of_failure(frame)), last])
-        return Line(text, text)
 
-    plain = [*map(shown, lines)]
-    return lines if plain == lines else plain
+def describe_changes(lines: list[Line]) -> list[str]:
+    """What `as_on_screen` drops that a terminal would have shown."""
+    has_prefixes = sum(bool(_CI_PREFIX.match(line.text)) for line in lines) > 1
+    return ["job, step and time are left out after each step's first line"] * has_prefixes
+
+
+def _last_frame(text: str) -> str:
+    """A failure stays even if it was written over."""
+    last, earlier = on_screen(text), dict.fromkeys(map(on_screen, text.split("\r")[:-1]))
+    return "\r".join([*(frame for frame in earlier if frame != last and tells_of_failure(frame)), last])
 
 
 def find_noise(lines: list[Line]) -> list[Gap]:

@@ -1,17 +1,19 @@
 """What the user's settings allow: which kinds of trimming, for which commands, and which text may be stored."""
 
+import contextlib
 import fnmatch
 import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from skimfold.core.roles import holds_secrets
 from skimfold.operations.access import Access
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings, switched_on
 from skimfold.trim.commands import Command
 from skimfold.trim.events import Event
-from skimfold.trim.lines import Line
+from skimfold.trim.lines import Line, Shape
 
 KINDS = ("noise", "repeats", "paths", "numbering", "fold")  # a saving is put down to them in this order
 
@@ -27,10 +29,11 @@ class Policy:
 
     def __init__(self, home: Home, client: str, covered: Covered | None) -> None:
         self._home, self._client, self._covered = home, client, covered
+        self._config, self._profiles = home.config, home.profiles
         self._stamps = self._present_stamps()
         self.settings = load_settings(home, Path(os.devnull))
         # `install` copies a client's own rules into its profiles.
-        profiles = [load_settings(home, Path(os.devnull), profile=path.stem) for path in self._profiles()]
+        profiles = [load_settings(home, Path(os.devnull), profile=name) for name in self._stamps if name]
         self._denied = [each for each in (self.settings, *profiles) if each.denied_paths or each.rule_layers]
         values = self.settings.values
         is_on = values.get("trim.enabled", True) and not switched_on("SKIM_TRIM_DISABLED")
@@ -47,11 +50,13 @@ class Policy:
         return any(fnmatch.fnmatchcase(part, pattern) for pattern in self._exempt for part in parts)
 
     def is_private(self, event: Event, command: Command, lines: Sequence[Line]) -> bool:
-        """Whether the result may hold text that a rule covers. Any word of a command may name a file."""
-        if event.private or not (self._denied or self._covered):
-            return event.private
-        names = {event.argument("path"), *(line.path for line in lines)}
+        """Whether the result may hold secrets, or text that a rule covers. Any word of a command may name a file."""
+        names = {event.argument("path"), *(line.path for line in lines if line.shape is not Shape.PATH)}
         names |= {part for word in command.words for part in re.split("[=<>]|(?<=..):", word)}
+        if event.private or any(holds_secrets(name.replace("\\", "/")) for name in names):
+            return True
+        if not (self._denied or self._covered):
+            return False
         cwd = Path(event.cwd or ".").absolute()
         moves = [after for word, after in zip(command.words, command.words[1:], strict=False) if word in _CHANGE_FOLDER]
         folders = [cwd, *(cwd / os.path.expanduser(move) for move in moves[:_MAX_FOLDERS])]
@@ -66,9 +71,13 @@ class Policy:
             self._covered and self._covered(cwd, paths)
         )
 
-    def _profiles(self) -> list[Path]:
-        """With no client named, every client's rules count."""
-        return sorted(path for path in self._home.profiles.glob("*.json") if path.name.startswith(self._client))
-
-    def _present_stamps(self) -> list[tuple[Path, int]]:
-        return [(path, path.stat().st_mtime_ns) for path in (self._home.config, *self._profiles()) if path.exists()]
+    def _present_stamps(self) -> dict[str, int]:
+        """When each profile of the client was written, and config.json, under no name. With no client, all count."""
+        stamps = {}
+        with contextlib.suppress(FileNotFoundError):
+            stamps[""] = os.stat(self._config).st_mtime_ns
+        with contextlib.suppress(FileNotFoundError), os.scandir(self._profiles) as entries:
+            for entry in entries:
+                if entry.name.startswith(self._client) and entry.name.endswith(".json"):
+                    stamps[entry.name.removesuffix(".json")] = entry.stat().st_mtime_ns
+        return stamps

@@ -17,6 +17,7 @@ from skimfold.trim.noise import tells_of_failure
 _MIN_CHARS = 110
 _MIN_CHARS_OF_OTHER_FILE = 200  # two files share imports and boilerplate, and a file full of such notes reads badly
 _LOG_NAME = re.compile(r"(?i)\.(?:log|out|output|err)$|(?:log|out|output|results?)\.txt$")
+_TROUBLE = re.compile(r'(?i)(?:fail|error)\w*"')  # in JSON, as a key or as the end of a value
 _MARKS = {"+": "added ", "-": "removed "}
 
 
@@ -116,6 +117,8 @@ class Repeats:
     def _is_from_other_file(self, run: Run) -> bool:
         own = self._lines[run.start].path or (self._event.path if self._event.tool == "read" else "")
         source = run.passage.source
+        if self._lines[run.start].shape is Shape.PIECE:
+            return True
         return bool(own) and source.tool in ("read", "edit") and split_path(source.name)[1] != split_path(own)[1]
 
     def _own_hunks(self, keys: list[Key]) -> Iterator[Repeat]:
@@ -123,8 +126,8 @@ class Repeats:
         files = groupby(range(len(keys)), key=lambda index: split_path(self._lines[index].path)[1])
         for name, indexes in files:
             changes = self._memory.changes(lambda source: split_path(source.name)[1] == name)  # noqa: B023
-            known = {"-": {key for each in changes for key in each.old}, "+": {key for each in changes for key in each.new}}
-            known[" "] = known["+"] & known["-"]
+            old, new = ({key for each in changes for key in each[side]} for side in (0, 1))
+            known = {"-": old, "+": new, " ": old & new}
             runs = groupby(indexes, key=lambda index: keys[index] is not None and _is_known(self._lines[index], known))
             for stretch in (list(group) for is_known, group in runs if is_known and changes):
                 changed = [index for index in stretch if self._lines[index].text[0] != " "]
@@ -147,6 +150,8 @@ class Repeats:
         first, last, passage = self._lines[start], self._lines[stop - 1], run.passage
         is_numbered = first.number and first.path == last.path and last.number - first.number == stop - 1 - start
         which = f"L{first.number}-{last.number}" if is_numbered else plural(stop - start, f"{mark}line")
+        if first.shape is Shape.PIECE:
+            which = plural(sum(len(line.text) for line in self._lines[start:stop]), "character")
         tool, name, identity = passage.source
         is_same = identity == self._source.identity
         if tool == "command":
@@ -191,6 +196,8 @@ def remember_command(memory: Memory, event: Event, sighting: Sighting) -> None:
 def _key(line: Line) -> Key:
     if line.shape is Shape.MATCH:  # where a match stands is the answer, so only the same match repeats it
         return key_of(f"{line.path}:{line.number}:{line.text}")
+    if line.shape is Shape.PIECE:
+        return None if _TROUBLE.search(line.text) and len(line.text) < _MIN_CHARS else key_of(line.text)
     return key_of(line.text) if line.shape in (Shape.PLAIN, Shape.SOURCE, Shape.DIFF) else None
 
 

@@ -14,7 +14,7 @@ from skimfold.trim.commands import Command, parse_command
 from skimfold.trim.events import Event, path_key, relative, split_path
 from skimfold.trim.lines import Gap, Line, Shape, split_lines
 from skimfold.trim.memory import Key, Memory, Omission, Sighting
-from skimfold.trim.noise import find_noise, may_be_noisy, without_colours
+from skimfold.trim.noise import as_on_screen, describe_changes, find_noise, may_be_noisy
 from skimfold.trim.policy import KINDS, Policy
 from skimfold.trim.repeats import Repeat, Repeats, remember_command, remember_edit
 
@@ -45,13 +45,14 @@ def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trim
     """None for a result that passes at no cost."""
     sighting = Sighting(memory.position, event.id)
     memory.position += _size("".join(map(event.argument, ("command", "old_text", "new_text"))))
-    trimmed = None
+    trimmed, counted = None, 0
     if event.tool == "edit":
         remember_edit(memory, event, sighting)
     elif event.tool == "shell" or (event.tool != "other" and not event.failed):
         remember_command(memory, event, sighting)
-        trimmed = _Result(memory, event, policy, keep, sighting).trim()
-    memory.advance(trimmed.tokens_out if trimmed else _size(event.output))
+        result = _Result(memory, event, policy, keep, sighting)
+        trimmed, counted = result.trim(), result.tokens_in
+    memory.advance(trimmed.tokens_out if trimmed else counted or _size(event.output))
     return trimmed
 
 
@@ -66,11 +67,11 @@ class _Result:
         self._command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
         self._printed = split_lines(event, self._command) if len(event.output) <= _MAX_TRIMMED_CHARS else []
         is_noisy = "noise" in policy.kinds and event.tool == "shell" and may_be_noisy(self._command)
-        self._lines = without_colours(self._printed) if is_noisy else self._printed
+        self._lines = as_on_screen(self._printed) if is_noisy else self._printed
         self._repeats = Repeats(memory, event, self._command, self._lines)
         self._is_private = policy.is_private(event, self._command, self._lines)
         self._kinds = self._allowed_kinds(policy) - ({"noise"} if not is_noisy else set())
-        self._tokens_in = 0
+        self.tokens_in = 0  # once it has been counted
 
     def trim(self) -> Trimmed | None:
         memory, kinds = self._memory, self._kinds
@@ -110,15 +111,14 @@ class _Result:
 
     def _is_asked_again(self, hidden: Sequence[Key]) -> bool:
         """The same request, or one in other words for mostly what was just left out: by its range, or with `sed`."""
-        recent = self._memory.recent
+        recent, request = self._memory.recent, self._event.request
         for index, omission in enumerate(recent):
-            if omission and (
-                omission.request == self._event.request
-                or 2 * sum(key in omission.keys for key in hidden) > len(self._lines)
-            ):
-                recent[index] = None if omission.request == self._event.request else omission
+            if omission and omission.request == request:
+                recent[index] = None
                 return True
-        return False
+        is_look = self._event.tool == "read" or "print" in self._command.roles
+        wanted = (sum(key in omission.keys for key in hidden) for omission in recent if omission)
+        return is_look and 2 * max(wanted, default=0) > len(self._lines)
 
     def _remember(self, repeats: Sequence[Repeat], unseen: Sequence[Gap]) -> None:
         if not self._is_private:
@@ -130,7 +130,8 @@ class _Result:
         gaps = self._gaps(noise, repeats)
         is_partial = self._event.saved_output or not lines
         has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
-        if may_fold and (is_partial or (not has_context and len(self._write(gaps, self._kinds)) > large.FOLD_CHARS)):
+        is_large = may_fold and not has_context and len(self._event.output) > large.FOLD_CHARS
+        if (may_fold and is_partial) or (is_large and len(self._write(gaps, self._kinds)) > large.FOLD_CHARS):
             if not is_partial and large.names_files(lines) and (later := large.later_matches(lines)):
                 gaps = {"fold": later}
             elif folded := self._folded():
@@ -150,7 +151,7 @@ class _Result:
         if "paths" in self._kinds and (headers := layout.diff_headers(self._lines)):
             gaps["paths"] = headers
         if "numbering" in self._kinds and "print" in self._command.roles and any(n.number for n in self._lines):
-            gaps["numbering"] = []  # as from `cat -n`. Only a handle can prove that the numbers were not the file's text
+            gaps["numbering"] = []  # as from `cat -n`: they might be the file's own text, so they need a handle
         return gaps
 
     def _write(self, gaps: Gaps, kinds: Collection[str]) -> str:
@@ -167,32 +168,34 @@ class _Result:
         text = self._write(gaps, self._kinds)
         if len(text) >= len(event.output.replace("\r\n", "\n")):
             return None
-        if not self._is_worth(tokens_out := tokens.count(text), overhead=_HEADER_TOKENS * bool(gaps)):
+        body_tokens = tokens_out = tokens.count(text)
+        if not self._is_worth(body_tokens, overhead=_HEADER_TOKENS * bool(gaps)):
             return None
         needed = [_ROWS_LEGEND] * (text.count("\n|") > event.output.count("\n|")) + [_GAPS_LEGEND] * bool(gaps)
         legends = [legend for legend in needed if not memory.holds(memory.legends.get(legend))]
-        lead, handle = [layout.note(legend) for legend in legends], ""
+        told = describe_changes(self._printed) if "noise" in gaps else []
+        lead, handle = [*map(layout.note, [*legends, *told])], ""
         if gaps:
             snapshot = self._snapshot()
             title = split_path(snapshot.title)[1] if event.tool == "read" else snapshot.title
             lead, handle = [f"[{snapshot.handle} {one_line(title)}: trimmed]", *lead], snapshot.handle
-        if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self._tokens_in:
+        if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self.tokens_in:
             return None
         memory.legends |= dict.fromkeys(legends, self._sighting)
-        return Trimmed(text, self._tokens_in, tokens_out, self._savings(gaps, tokens_out), handle)
+        return Trimmed(text, self.tokens_in, tokens_out, self._savings(gaps, body_tokens, tokens_out), handle)
 
     def _is_worth(self, tokens_out: int, overhead: int = 0) -> bool:
-        self._tokens_in = self._tokens_in or tokens.count(self._event.output)
-        return self._tokens_in - tokens_out - overhead >= max(_MIN_SAVED_TOKENS, self._tokens_in * _MIN_SAVED_SHARE)
+        self.tokens_in = self.tokens_in or tokens.count(self._event.output)
+        return self.tokens_in - tokens_out - overhead >= max(_MIN_SAVED_TOKENS, self.tokens_in * _MIN_SAVED_SHARE)
 
-    def _savings(self, gaps: Gaps, tokens_out: int) -> dict[str, int]:
+    def _savings(self, gaps: Gaps, body_tokens: int, tokens_out: int) -> dict[str, int]:
         """Each kind is credited with what it takes off after the kinds before it. The first pays for the header."""
         shapes = {line.shape for line in self._lines}
         by_layout = {"paths": shapes & {Shape.MATCH, Shape.PATH}, "numbering": shapes & {Shape.MATCH, Shape.SOURCE}}
         kinds = [kind for kind in KINDS if kind in gaps or (kind in self._kinds and by_layout.get(kind))]
-        sizes = [tokens.count(self._write(gaps, kinds[:count])) for count in range(1, len(kinds) + 1) if kinds[1:]]
+        sizes = [*(tokens.count(self._write(gaps, kinds[:count])) for count in range(1, len(kinds))), body_tokens]
         savings = {kind: before - after for kind, before, after in zip(kinds[1:], sizes, sizes[1:], strict=False)}
-        savings[kinds[0]] = self._tokens_in - tokens_out - sum(savings.values())
+        savings[kinds[0]] = self.tokens_in - tokens_out - sum(savings.values())
         return {kind: saved for kind, saved in savings.items() if saved}
 
     def _folded(self) -> Trimmed | None:
@@ -201,14 +204,18 @@ class _Result:
         if event.saved_output and snapshot.text.size <= _MAX_TRIMMED_CHARS:
             lines = split_lines(event._replace(output=snapshot.text.whole()), self._command)
         if lines and large.names_files(lines):
-            text = large.fold_by_folder(snapshot, lines)
+            text: str | None = large.fold_by_folder(snapshot, lines)
         else:
-            text = large.fold_output(snapshot, None if event.exit_code is None else event.failed)
+            text = large.fold_output(
+                snapshot, None if event.exit_code is None else event.failed, bool(event.saved_output)
+            )
+        if not text:
+            return None
         text += "".join(f"{line.printed}\n" for line in self._lines if line.shape is Shape.CLIENT)
         # A client's preview may be shorter than the view, but it would take a call to see the rest.
         if not self._is_worth(tokens_out := tokens.count(text)) and not event.saved_output:
             return None
-        return Trimmed(text, self._tokens_in, tokens_out, {"fold": self._tokens_in - tokens_out}, snapshot.handle)
+        return Trimmed(text, self.tokens_in, tokens_out, {"fold": self.tokens_in - tokens_out}, snapshot.handle)
 
     def _snapshot(self, saved: Path | None = None) -> Snapshot:
         event = self._event
