@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +18,13 @@ from project import write
 SKIMFOLD = Path(sys.executable).with_name("skimfold")
 _WAIT_SECONDS = 120
 _PRINTED_CHARS = 1200
+
+
+def eventually(condition):
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.1)
 
 
 class Client:
@@ -48,9 +56,6 @@ class Client:
     def command(self):
         raise NotImplementedError
 
-    def compact_early(self):
-        """Lets a short conversation be compacted, once the model reports or writes enough tokens."""
-
     def add_server(self, name, entry):
         write(self.servers_file, json.dumps({"mcpServers": {name: entry}}))
 
@@ -66,20 +71,23 @@ class Client:
         return self.skimfold("install", "--client", self.name, "--yes", *options)
 
     @contextlib.contextmanager
-    def conversation(self, *options):
+    def conversation(self, *options, prompt=None):
+        """With a `prompt`, Claude Code takes messages on its input, as from a program that hosts it."""
         log = self.base / "client.log"
+        if prompt:
+            options += ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [*self.command(), *options],
                 cwd=self.work,
                 env=self.environment,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE if prompt else subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
             )
         try:
-            yield (conversation := Conversation(self.model, process, log, self.tool_prefix))
+            yield (conversation := Conversation(self.model, process, log, self.tool_prefix, prompt))
             conversation.end()
         finally:
             with contextlib.suppress(ProcessLookupError):
@@ -90,9 +98,28 @@ class Client:
 class Conversation:
     """The model's side of one run. `request` is the last thing that the client sent to it."""
 
-    def __init__(self, model, process, log, tool_prefix):
+    def __init__(self, model, process, log, tool_prefix, prompt):
         self._model, self._process, self._log, self._tool_prefix = model, process, log, tool_prefix
         self._numbers = model.numbers
+        if prompt:
+            self.tell(prompt)
+        self.request = self._next_request()
+
+    def tell(self, message):
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        self._process.stdin.flush()
+
+    def next_turn(self, *messages):
+        """Ends this turn, and sends each message once the one before it has been dealt with."""
+
+        def answered():
+            return len(re.findall(r'"type":"(?:result|control_response)"', self._log.read_text(encoding="utf-8")))
+
+        count = answered()
+        self._model.calls.put(None)
+        for number, message in enumerate(messages, count + 1):
+            eventually(lambda number=number: answered() >= number)
+            self.tell(message)
         self.request = self._next_request()
 
     def send(self, tool, arguments, context_tokens=1):
@@ -111,6 +138,8 @@ class Conversation:
         self.request = self._next_request()
 
     def end(self):
+        if self._process.stdin:
+            self._process.stdin.close()
         if self._process.returncode is None:
             self._model.calls.put(None)
         assert self._process.wait(_WAIT_SECONDS) == 0, self._log.read_text(encoding="utf-8")
@@ -179,8 +208,6 @@ class Pi(Client):
         self.environment |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
         provider = {"baseUrl": self.model.url, "api": "anthropic-messages", "apiKey": "dummy", "models": [{"id": "m"}]}
         write(self.folder / "models.json", json.dumps({"providers": {"mock": provider}}))
-
-    def compact_early(self):
         write(self.folder / "settings.json", json.dumps({"compaction": {"keepRecentTokens": 100}}))
 
     def command(self):
@@ -234,9 +261,6 @@ class Copilot(Client):
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
         }
-
-    def compact_early(self):
-        self.environment["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "24000"  # it counts for itself
 
     def command(self):
         return [next(self.modules.glob("@github/copilot-*/copilot")), "--prompt", "go", "--allow-all-tools"]

@@ -3,11 +3,14 @@
 import itertools
 import json
 import queue
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 _ENDING = "<summary>done</summary>"  # it also serves as the summary that a compaction asks for
+# Some clients leave their tools in the request for a summary, and say so at its end.
+_ASKS_FOR_SUMMARY = re.compile("Do NOT call any tools|Tools are unavailable in this step")
 
 
 class ToolCall(NamedTuple):
@@ -128,7 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path:
             return self._send("application/json", json.dumps({"input_tokens": 1}))
         call = None
-        if offered_tools(request):
+        if offered_tools(request) and not _ASKS_FOR_SUMMARY.search(json.dumps(request.get("messages", [])[-2:])):
             self.server.requests.put(request)
             call = self.server.calls.get()
         answer = self.server.api.events(*call if isinstance(call, list) else [call])

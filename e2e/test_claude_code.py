@@ -160,3 +160,31 @@ def test_the_plugin_brings_the_mod_and_the_server_and_nothing_is_trimmed_twice(c
         assert (
             "the whole output is also in" in model.call("Bash", command="pytest passing").text
         )  # only the mod says so
+
+
+def prompt(text, number):
+    uuid = f"00000000-0000-4000-8000-{number:012}"
+    return {"type": "user", "uuid": uuid, "message": {"role": "user", "content": text}}
+
+
+REWIND = {"subtype": "rewind_conversation", "target_message_uuid": prompt("", 2)["uuid"]}
+
+
+@pytest.mark.parametrize(
+    ("between", "is_forgotten"),
+    [
+        ([], False),
+        ([prompt("/clear", 3)], True),
+        ([prompt("/compact", 3)], True),
+        ([{"type": "control_request", "request_id": "1", "request": REWIND}], True),
+    ],
+    ids=["nothing", "clear", "compact", "rewind"],
+)
+def test_memory_lasts_from_turn_to_turn_unless_the_user_changes_the_history(claude, between, is_forgotten):
+    claude.install()
+    path = str(write(claude.work / "prices.py", PRICES))
+    with claude.conversation(prompt=prompt("hello", 1)) as model:
+        model.next_turn(prompt("read it", 2))
+        model.call("Read", file_path=path)
+        model.next_turn(*between, prompt("again", 4))
+        assert is_whole(model.call("Read", file_path=path, limit=180).text) == is_forgotten

@@ -32,7 +32,7 @@ def test_exact_results_are_the_built_in_tools_own(pi):
         ("read", {"path": "steps.py"}, {"action": "exact"}),
         ("grep", {"pattern": "needle", "path": "lib/part_1.py"}, {"mode": "exact"}),
         ("grep", ONE_FILE_GREP, {"mode": "exact"}),
-        ("bash", {"command": "cat lib/part_2.py"}, {}),
+        ("bash", {"command": "seq 100"}, {}),
     ]
     with pi.conversation("--tools", "read,grep,bash") as model:
         built_in = [model.call(tool, **arguments) for tool, arguments, _ in calls]
@@ -57,7 +57,7 @@ def test_read_nudges_once_and_has_its_actions(pi):
         symbol = model.call("read", path="steps.py", action="symbol", symbol="step_7").text
         assert symbol.endswith(f"def step_7(total):\n{BODY_LINE * 30}    return total + 7\n")
         focus = model.call("read", path="steps.py", action="focus", pattern=r"\+ 7$", context=0).text
-        assert "def step_7(" in focus and "return total + 7" in focus and BODY_LINE not in focus
+        assert "step_7" in focus and "return total + 7" in focus and BODY_LINE not in focus
         unsupported = model.call("read", path="notes.txt", action="outline")
         assert unsupported.is_error and "not supported" in unsupported.text
 

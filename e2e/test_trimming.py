@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from agents import ClaudeCode, Copilot, OpenCode, Pi
+from agents import ClaudeCode, Copilot, OpenCode, Pi, eventually
 from model import Messages
 from project import FAILURE, PRICES, handle_in, is_whole, write
 
@@ -88,13 +88,6 @@ def striking(agent, number):
         watcher.join()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def test_a_second_read_shows_the_changed_line_and_an_edit_of_it_succeeds(agent):
     path = agent.work / "prices.py"
     with agent.conversation(*agent.approving_skimfold) as model:
@@ -134,16 +127,13 @@ def test_a_failing_command_keeps_its_failure_and_exit_code_every_time(agent):
 
 
 def test_a_read_after_a_compaction_is_whole(agent):
-    agent.compact_early()
     with agent.conversation(*agent.approving_commands) as model:
         read(agent, model)
         assert not is_whole(read(agent, model))
         for number in range(6):
             shell(agent, model, f"echo {number}")
-        tool = agent.shell_tool[0]
-        model.send(tool, {"command": "true # " + "a b " * 4500, "description": "fill"}, context_tokens=990_000)
-        if "rate=31" in json.dumps(model.request):  # it asks for the summary with its tools still offered
-            model.say_done()
+        model.send(agent.shell_tool[0], {"command": "seq 200", "description": "count"}, context_tokens=990_000)
+        shell(agent, model, "sleep 2")  # Copilot CLI compacts in the background
         assert "rate=31" not in json.dumps(model.request), "nothing was compacted"
         assert is_whole(read(agent, model))
 

@@ -61,6 +61,9 @@ def test_a_hook_with_nothing_to_do_imports_only_json(write, state):
         loaded = imported("-m", "skimfold", "hook", "claude-code", "--fold-with", "fold", stdin=json.dumps(event))
         assert "skimfold.clients.hook" in loaded
         assert {name.partition(".")[0] for name in loaded - needed} == {"skimfold"}
+    small = {"toolName": "bash", "toolArgs": {}, "toolResult": {"resultType": "success", "textResultForLlm": "ok"}}
+    loaded = imported("-m", "skimfold", "hook", "copilot", stdin=json.dumps(small | {"sessionId": "s", "cwd": "."}))
+    assert {name.partition(".")[0] for name in loaded - needed} == {"skimfold"}
     assert not state.exists()
 
 
