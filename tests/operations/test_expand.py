@@ -71,3 +71,50 @@ def test_the_rules_hold_for_each_file(state, write, work, home):
         for anchor, message in (("shop/cart.py#L1", "denied"), ("../home/private.txt", "outside the root")):
             with pytest.raises(SkimError, match=message):
                 guarded.expand(".", anchor)
+
+
+@pytest.fixture
+def family(write):
+    write(
+        "shop/gift.py", "from shop.cart import Cart, empty\n\n\nclass Gift(Cart):\n    def wrap(self):\n        pass\n"
+    )
+
+
+@pytest.mark.usefixtures("family")
+def test_a_bare_symbol_is_looked_up_in_the_tree(session):
+    total = headers(session.expand("shop/cart.py", "total"))
+    assert headers(session.expand(".", ["wrap", "Gift.total", "shop/cart.py#total"])) == ["shop/gift.py L5-6", *total]
+    with pytest.raises(SkimError, match=r"Nearest: Gift\.wrap"):
+        session.expand(".", "warp")
+    with pytest.raises(SkimError, match="give path#anchor"):
+        session.expand(".", "L1-5")
+
+
+def test_a_name_with_many_definitions_is_a_list_to_choose_from(session, write):
+    for number in range(9):
+        write(f"job_{number}.py", "def run(): pass\n")
+    with pytest.raises(SkimError, match=r"9 definitions.*job_8\.py#run"):
+        session.expand(".", "run")
+
+
+@pytest.mark.usefixtures("family")
+@pytest.mark.parametrize("name", ["total", "Gift.total", "empty"])
+def test_an_inherited_or_imported_name_comes_from_where_it_is(session, name):
+    reply = session.expand(session.open("shop/gift.py").handle, name)
+    assert body(reply) == body(session.expand("shop/cart.py", name.rpartition(".")[2]))
+    assert "not defined in shop/gift.py, but in shop/cart.py" in notes(reply)
+
+
+@pytest.mark.usefixtures("family")
+def test_a_page_of_another_files_definition_goes_on_through_the_same_handle(session, write):
+    write("shop/cart.py", "def empty():\n" + "    pass\n" * 100)
+    (rest,) = re.findall("continue with (.*)", notes(session.expand("shop/gift.py", "empty", budget=150)))
+    assert headers(session.expand("shop/gift.py", rest))[0].endswith("-101")
+
+
+@pytest.mark.usefixtures("family")
+def test_a_handle_does_not_show_what_its_file_gained_later(session, write):
+    handle = session.open("shop/gift.py").handle
+    write("shop/gift.py", "import os\ndef later(): pass\n")
+    with pytest.raises(SkimError, match="No 'later'"):
+        session.expand(handle, "later")

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 from skimfold.core.anchors import parse_around, split_ranges
 from skimfold.core.errors import AccessError, AnchorError, NothingAroundError, SourceError, UsageError
@@ -11,7 +10,7 @@ from skimfold.core.regions import Folding, Note, Span
 from skimfold.core.render import EXPANSION_BUDGET, MIN_BUDGET, Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
-from skimfold.core.wording import shorten
+from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.sources import capture, snapshot_of, source_notes
 from skimfold.readers import dispatch
@@ -23,6 +22,7 @@ _MAX_FAILURE_NOTES = 3
 _NEARBY_LINES = 10
 _RANGE_IN_A_FILE = r"(.+?#L[\d:-]+)(?:,?\s+|$)"
 _LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue with" note of a pointer with `*` has it
+_NAME = re.compile(r"(?!L?\d+$)[\w$]{1,200}(?:(?:\.#?|::|#)[\w$]{1,200}){0,8}[?!]?")
 _MAX_PATH_CHARS = 4096
 
 
@@ -87,7 +87,7 @@ class _Found:
     def __init__(self, call: Call, handle: str, budget: int) -> None:
         self._call, self._access, self._budget = call, call.workspace.access, budget
         self._folder = call.workspace.cwd
-        self._files: dict[Path, Snapshot] = {}
+        self._snapshots: dict[str, Snapshot] = {}
         self.snapshot: Snapshot | None = None  # None for a folder
         self.spans: dict[Span, None] = {}  # in order, without repeats
         self.starred: list[tuple[Snapshot, Folding]] = []  # a list of values for each pointer with `*`
@@ -96,12 +96,13 @@ class _Found:
             self._folder = folder
         else:
             self.snapshot = snapshot_of(call, handle)
+            self._snapshots[self.snapshot.handle] = self.snapshot
             self.notes = source_notes(call, self.snapshot, handle)
 
     def add(self, anchor: str) -> None:
         if not self.snapshot:
             if not self._add_by_path(anchor):
-                raise AnchorError(f"{shorten(anchor)!r} names no file. With a folder as the handle, give path#anchor.")
+                self._add_by_name(anchor)
             return
         try:
             self._add_in(self.snapshot, anchor)
@@ -116,7 +117,8 @@ class _Found:
         for end in [*marks, len(anchor)]:
             for base in (self._folder, self._call.workspace.cwd):
                 if os.path.isfile(path := base / os.path.expanduser(anchor[:end])):
-                    self._add_in(self._file(path), anchor[end + 1 :] or "L1-")
+                    snapshot = capture(self._call, self._access.locate(self._access.title(str(path))))
+                    self._add_in(self._known(snapshot), anchor[end + 1 :] or "L1-")
                     return True
         return False
 
@@ -129,13 +131,44 @@ class _Found:
             line, end = parse_around(anchor, snapshot.text) or 1, snapshot.text.line_count
             self.notes.append(Note(f"no definition holds line {line} of {snapshot.title}; these are the lines near it"))
             targets = [(Place(max(1, line - _NEARBY_LINES), min(end, line + _NEARBY_LINES)), None)]
+        except AnchorError:
+            if not self._add_reached_from(snapshot, anchor):
+                raise
+            return
         if values := [symbol for _, symbol in targets if symbol and symbol.kind == "value"]:
             self.starred.append((snapshot, fold_values(snapshot.text, anchor, values, skipped, self._budget)))
         else:
             self.spans |= dict.fromkeys(Span(snapshot, place) for place, _ in targets)
 
-    def _file(self, path: Path) -> Snapshot:
-        if (path := self._access.locate(self._access.title(str(path)))) not in self._files:
-            snapshot = self._files[path] = capture(self._call, path)
+    def _add_by_name(self, name: str) -> None:
+        if not _NAME.fullmatch(name):
+            self._access.locate(name.partition("#")[0] or ".")  # a denied path is refused whether or not it exists
+            raise AnchorError(f"{shorten(name)!r} is no file or symbol. With a folder as the handle, give path#anchor.")
+        from skimfold.operations.find.lookup import defined_in
+
+        self._add_spans(defined_in(self._call, self._folder, name))
+
+    def _add_reached_from(self, snapshot: Snapshot, name: str) -> bool:
+        """A name that a file lacks may be one that it imports or inherits."""
+        if snapshot.origin.kind != "file" or not _NAME.fullmatch(name) or not dispatch.outline_of(snapshot):
+            return False
+        from skimfold.operations.find.lookup import reached_from
+
+        spans = reached_from(self._call, snapshot, name)
+        if elsewhere := [
+            *dict.fromkeys(span.snapshot.title for span in spans if span.snapshot.title != snapshot.title)
+        ]:
+            self.notes.append(Note(f"{name} is not defined in {snapshot.title}, but in {listed(elsewhere, 3)}"))
+        self._add_spans(spans)
+        return bool(spans)
+
+    def _add_spans(self, spans: list[Span]) -> None:
+        for snapshot, place in spans:
+            self.spans[Span(self._known(snapshot), place)] = None
+
+    def _known(self, snapshot: Snapshot) -> Snapshot:
+        """One object for each handle, so that equal spans are seen to be equal."""
+        if snapshot.handle not in self._snapshots:
+            self._snapshots[snapshot.handle] = snapshot
             self.notes += [Note(f"{snapshot.title}: {note}") for note in snapshot.origin.notes]
-        return self._files[path]
+        return self._snapshots[snapshot.handle]

@@ -73,6 +73,7 @@ _EDIT = (
     Param("old_text", "string", "replace only the one occurrence of this, in the anchor or else the file"),
     Param("all", "boolean", "replace every occurrence of the old text"),
     Param("where", "string", "insert whole lines beside the anchor or the old text", choices=("before", "after")),
+    Param("rename", "string", "give the anchor's symbol this name, in every file that uses it"),
 )
 
 _DECLARED = (

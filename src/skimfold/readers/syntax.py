@@ -23,6 +23,8 @@ from skimfold.readers.dispatch import outline_of, read_outline
 from skimfold.readers.errors import UnreadableError
 
 _MAX_CHECKED_BYTES = 4 << 20
+_MAX_UNCHECKED_HUNKS = 200
+_WORD = re.compile(r"\w+")
 # Files named .json whose programs accept comments and trailing commas.
 _JSON_WITH_COMMENTS = re.compile(
     r"(?:[jt]sconfig[\w.-]*|devcontainer|\.eslintrc|\.babelrc|deno|(?:\.vscode|\.zed)[/\\][\w.-]+)\.json$"
@@ -73,7 +75,7 @@ def _new_fault(before: Snapshot, after: Snapshot, changed: Sequence[Hunk]) -> Fa
         return Fault(outline.unpaired_line, "a bracket has no partner")
     if outline.unpaired_line and (fault := _in_definition(_brackets(after.file_name), before, after, earlier, changed)):
         return fault
-    return _by_grammar(earlier, outline, changed)
+    return _by_grammar(earlier, outline, changed) or _unchecked(before, after, earlier, outline, changed)
 
 
 def _in_definition(
@@ -101,15 +103,22 @@ def _by_grammar(earlier: Outline, outline: Outline, changed: Sequence[Hunk]) -> 
     in_changes = [line for line in new if any(hunk.start < line <= hunk.stop + 1 for hunk in changed)]
     if in_changes or len(outline.error_lines) > len(earlier.error_lines):
         line = next((line for line in [*in_changes, *new] if line >= first), max(new, default=first))
-        return Fault(
-            line, "the parser stops following there, which is often a mistake; build or lint to be sure", False
-        )
-    # One error in a function hides the next, and without closing brackets nothing else would notice a lost `end`.
-    symbol = _around(earlier, changed[0].old_start + 1, changed[0].old_stop)
-    if outline.error_lines and outline.language in ("ruby", "lua", "elixir", "shell") and symbol:
-        inside = range(symbol.place.first, symbol.place.last + 1)
-        if symbol.kind in FUNCTION_KINDS and any(line in inside for line in earlier.error_lines):
-            return Fault(first, f"the parser could not follow {symbol.name} before the patch either", False)
+        return Fault(line, "the grammar cannot follow it, which happens with mistakes and with some valid code", False)
+    return None
+
+
+def _unchecked(
+    before: Snapshot, after: Snapshot, earlier: Outline, outline: Outline, changed: Sequence[Hunk]
+) -> Fault | None:
+    """Where the grammar had stumbled in a function already, it would not notice a new mistake there."""
+    for old_start, old_stop, start, stop in changed[:_MAX_UNCHECKED_HUNKS] if outline.error_lines else ():
+        old, new = before.text.read(Place(old_start + 1, old_stop)), after.text.read(Place(start + 1, stop))
+        if _WORD.sub("a", old) == _WORD.sub("a", new):  # only names or numbers differ
+            continue
+        symbol = _around(earlier, old_start + 1, old_stop)
+        lines = range(symbol.place.first, symbol.place.last + 1) if symbol and symbol.kind in FUNCTION_KINDS else ()
+        if symbol and any(line in lines for line in earlier.error_lines):
+            return Fault(start + 1, f"the grammar could not follow {symbol.name} before the patch either", False)
     return None
 
 

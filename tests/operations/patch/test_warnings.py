@@ -46,7 +46,8 @@ def test_valid_code_is_never_called_broken(patched, name, before, old, new):
     [
         ("a.js", "function f() {\n  return 1;\n}\n", "1", "1 +* "),
         ("a.rb", "def f\n  if a\n    1\n  end\nend\n", "  end\n", ""),
-        ("a.rb", "def f\n  a = = 1\n  if a\n    1\n  end\nend\n", "    1\n", "    2\n"),
+        ("a.rb", "def f\n  a = = 1\n  if a\n    1\n  end\nend\n", "  end\n", ""),
+        ("sum.c", WALK, "return 0;", "return 0"),
         pytest.param(
             "a.py", "x = 1\n", "1", "t'{y}'", marks=pytest.mark.skipif(sys.version_info >= (3, 14), reason="valid")
         ),

@@ -11,8 +11,7 @@ from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.find.layout import Answer, Listing, lay_out
-from skimfold.operations.find.project import Project, with_project
-from skimfold.repo.ignores import checkout_of
+from skimfold.operations.find.project import Project, project_around, with_project
 from skimfold.repo.references.finder import Definition, Site
 
 MAX_NAMES = 20
@@ -48,7 +47,7 @@ def find(call: Call, names: list[str], path: str = ".", body: bool = False, budg
         found = [one for query in queries for one in _answers(project, query, within, body)]
         return Reply(lay_out(project, found, budget), origin=access.title(str(folder)), asked=" ".join(wanted))
 
-    root = _project_around(call, folder)
+    root = project_around(call, folder)
     answer = with_project(call, root, reply) or with_project(call, folder, reply)
     assert answer
     return answer
@@ -65,16 +64,6 @@ def _query(call: Call, written: str, folder: Path, file: Path | None) -> _Query:
         call.workspace.access.locate(parts[1])  # a denied path gets one answer, whether or not it exists
         raise SourceError(f"{shorten(parts[1], 200)} is not a file. Check the path, or give the name alone.")
     return _Query(written, written, file)
-
-
-def _project_around(call: Call, folder: Path) -> Path:
-    """Imports and bases lead out of a subfolder, so names are resolved in the whole project."""
-    cwd, checkout = call.workspace.cwd, checkout_of(folder)
-    if not folder.is_relative_to(cwd):
-        return folder
-    root = checkout if checkout and checkout.is_relative_to(cwd) else cwd
-    is_too_wide = not checkout and Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(root)
-    return folder if is_too_wide or call.workspace.access.refusal(root) else root
 
 
 def _relative(project: Project, folder: Path) -> str:

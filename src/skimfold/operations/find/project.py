@@ -1,5 +1,6 @@
 """A folder as a search for references sees it: the finder, and what it was not allowed or able to read."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,7 @@ from skimfold.operations.call import Call
 from skimfold.operations.scope import Scope
 from skimfold.operations.sources import file_origin
 from skimfold.readers.code.languages import language_for
+from skimfold.repo.ignores import checkout_of
 from skimfold.repo.index.reading import Index
 from skimfold.repo.index.refresh import with_index
 from skimfold.repo.references.finder import Definition, Finder, References
@@ -66,3 +68,21 @@ def with_project(call: Call, folder: Path, use: Callable[[Project], T]) -> T:
         return use(Project(call, scope, index, denied))
 
     return with_index(call.workspace.home.indexes, folder, allows, lend, call.progress, call.check)
+
+
+def with_project_of(call: Call, file: Path, use: Callable[[Project, str], T]) -> T | None:
+    """Gives `use` the project around a file, and the file's path in it. None if the file is not indexed."""
+    real = Path(os.path.realpath(file))
+    folder = project_around(call, real.parent)
+    path = real.relative_to(folder).as_posix()
+    return with_project(call, folder, lambda project: use(project, path) if path in project.files else None)
+
+
+def project_around(call: Call, folder: Path) -> Path:
+    """Imports and bases lead out of a subfolder, so names are resolved in the whole project."""
+    cwd, checkout = call.workspace.cwd, checkout_of(folder)
+    if not folder.is_relative_to(cwd):
+        return folder
+    root = checkout if checkout and checkout.is_relative_to(cwd) else cwd
+    is_too_wide = not checkout and Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(root)
+    return folder if is_too_wide or call.workspace.access.refusal(root) else root

@@ -35,7 +35,11 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
             read = snapshots[edit.handle] = snapshots.get(edit.handle) or _snapshot(call, edit.handle)
             if read.handle != edit.handle.strip() and not edit.old_text:
                 raise _no_proof(edit)
-            if read.origin.kind == "grep":
+            if edit.rename is not None:
+                from skimfold.operations.patch.rename import plan_rename  # it brings the index and the resolver
+
+                renames.append(plan_rename(call, drafts, read, edit))
+            elif read.origin.kind == "grep":
                 notes += plan_matches(call, drafts, read, edit)
             else:
                 plan_anchored(drafts.of(read), edit)

@@ -13,6 +13,7 @@ from skimfold.operations.patch.warnings import warnings_for
 from skimfold.operations.patch.writing import Patched
 
 _MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
+_MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
 _MAX_NAMED_FILES = 10
 
 
@@ -23,18 +24,18 @@ class _File:
         self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
         self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
         self.warnings = warnings_for(patched, self._changed)
-        shift = self.after.text.line_count - before.text.line_count
-        self._summary = f"patched, {plural(self.after.text.line_count, 'line')}{f' ({shift:+})' if shift else ''}"
-        if not patched.differs:
-            self._summary = "unchanged, as the new text equals the old"
-        elif not max_rows:
-            self._summary = f"renamed on {plural(self.line_count, 'line')}"
+        self._shift = self.after.text.line_count - before.text.line_count
+        self._differs = patched.differs
 
     def view(self, count: int) -> Part:
         items: list[Item] = [Note(note) for note in [*self.warnings, *self.after.origin.notes]]
-        if self.rows:
-            items += [*(item for _, item in self.rows[:count]), *more_changes(self._changed, self.rows[:count])]
-        return View(self.after, self._summary, items)
+        if not self._differs:
+            return View(self.after, "unchanged, as the new text equals the old", items)
+        if not (count and self.rows):
+            return View(self.after, f"patched, {plural(self.line_count, 'line')} changed", items)
+        items += [*(item for _, item in self.rows[:count]), *more_changes(self._changed, self.rows[:count])]
+        shift = f" ({self._shift:+})" if self._shift else ""
+        return View(self.after, f"patched, {plural(self.after.text.line_count, 'line')}{shift}", items)
 
 
 def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequence[Rename], brief: bool) -> Rendered:
@@ -42,10 +43,11 @@ def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequ
 
     The budget goes to the first header and the warnings, then the uses that a rename left, the other headers, the rows.
     """
-    max_rows = 0 if brief else max(1, _MAX_ROWS // len(patched))
+    max_rows = 0 if brief else max(1, _MAX_ROWS // min(len(patched), _MAX_HEADERS))
     first, *others = (_File(file, max_rows) for file in patched)
     others.sort(key=lambda file: not file.warnings)
     warned = sum(bool(file.warnings) for file in others)
+    max_headers = min(len(others), max(warned, _MAX_HEADERS))
     left = LeftUses(call, renames, patched)
     if others:
         lines = first.line_count + sum(file.line_count for file in others)
@@ -54,12 +56,12 @@ def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequ
 
     def parts(level: int) -> list[Part]:
         use_files = max(0, min(level - warned, left.count))
-        headers = min(level - use_files, len(others))
+        headers = min(level - use_files, max_headers)
         rows = level - use_files - headers
         views = [file.view(rows) for file in [first, *others[:headers]]]
         return [*views, *_unlisted(others[headers:]), *closing, *left.parts(use_files)]
 
-    levels = len(others) + left.count + max(len(file.rows) for file in [first, *others])
+    levels = max_headers + left.count + max(len(file.rows) for file in [first, *others])
     return Renderer(VIEW_BUDGET).fit(levels, parts)
 
 

@@ -83,7 +83,7 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
             f"{read.title} was deleted or moved after {read.handle} was made, and skim_patch creates no files. "
             f"{UNTOUCHED} Its earlier text can still be expanded from that handle."
         )
-    if any(draft.read.text.decoding.codec != decoding.codec for draft in drafts):
+    if len({draft.read.text.decoding.codec for draft in drafts if draft.changes}) > 1:
         raise PatchError(f"The handles of {read.title} differ in their encoding. {UNTOUCHED} Use one of them.")
     data, status = read_file(path, read.title)
     before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, decoding))
