@@ -15,9 +15,10 @@ from skimfold.store.settings import switched_on
 
 ALWAYS_LOAD = {"anthropic/alwaysLoad": True}  # in a tool's `_meta`, it keeps Claude Code from hiding the tool
 INSTRUCTIONS = (
-    "Prefer these tools for large files, noisy commands and broad searches. "
+    "Use these for symbols, edits across files, large files and noisy commands. "
+    "Paths work as handles, so skip opening first; batch names, anchors and edits in one call. "
     "A reply starts [HANDLE origin]; `46-90|text` is line 46 verbatim, folded to line 90; `~` is a note. "
-    "Expand before relying on or editing folded text. Budgets are tokens."
+    "Expand folded text before relying on it. Budgets are tokens."
 )
 
 
@@ -81,8 +82,7 @@ _DECLARED = (
         "open",
         "open.open_path",
         "show a file whole, or a folded view of it",
-        "Read a file: whole if small, else an outline of code, a log's failures or data's shape. "
-        "query adds matching lines.",
+        "Read a file: whole if small, else its outline, failures or data's shape. query gives just the answer.",
         (
             Param("path", "string", "a file, or a folder for its map", required=True, positional=True),
             QUERY,
@@ -97,7 +97,8 @@ _DECLARED = (
         "expand",
         "expand.expand",
         "show the exact text of lines, symbols, headings or JSON Pointers",
-        "Exact text at anchors: L120-180, Class.method, a heading, /json/pointer. handle may be a path.",
+        "Exact text at anchors: Class.method, L120-180, @LINE (its definition), a heading, /json/*/key. "
+        "With handle '.': path#anchor, or a symbol from any file.",
         (
             _HANDLE,
             Param("anchors", "strings", "L120-180, a symbol, a heading or a pointer", required=True, positional=True),
@@ -109,7 +110,7 @@ _DECLARED = (
         "search",
         "search.search",
         "find text in one file or saved output",
-        "Find text in one handle or file.",
+        "Find text in one file or output.",
         (
             _HANDLE,
             Param("query", "string", "the text to find", required=True, positional=True),
@@ -124,8 +125,8 @@ _DECLARED = (
         "patch",
         "patch.patch.patch",
         "edit files from what was read",
-        "Replace an anchor, or the one old_text in it, with new_text; or several edits at once. "
-        "Anchors mean the handle's text. Refused if others changed the file.",
+        "Replace an anchor, or old_text (a path as handle needs it), with new_text. where inserts. "
+        "rename renames the anchor's symbol in all files. A grep's handle edits its matches. edits may span files.",
         (
             replace(_HANDLE, help="a file's or a grep's handle from an earlier reply; with old text, also a path"),
             *(replace(param, positional=param.name in ("anchor", "new_text")) for param in _EDIT),
@@ -142,7 +143,7 @@ _DECLARED = (
         "run",
         "run.run.run",
         "run a shell command and show what matters in its output",
-        "Run a shell command (tests, builds): exit code and failures, the rest expandable. timeout in seconds.",
+        "Run tests or a build: exit code and failures. timeout in seconds.",
         (
             Param("command", "string", "the command, as one argument", required=True, positional=True),
             Param("cwd", "string", "the folder to run it in"),
@@ -155,8 +156,8 @@ _DECLARED = (
     Tool(
         "grep",
         "grep.grep.grep",
-        "search files; a large result becomes an index",
-        "Regex search across files. A large result becomes an index by file.",
+        "search files, and name the owner of each match",
+        "Regex search across files; names each match's function.",
         (
             Param("pattern", "string", "a regular expression", required=True, positional=True),
             Param("path", "string", "a folder or file (default: the working folder)", positional=True),
@@ -173,8 +174,7 @@ _DECLARED = (
         "repo",
         "repo.repo.repo",
         "rank a repository's files for a question, or map it",
-        "Start here in an unfamiliar repository: files and definitions ranked for query (a name or a whole issue), "
-        "or a map without one.",
+        "Where to look: the best files and code for query (a question or a whole issue), or a map without one.",
         (
             Param("path", "string", "the folder (default: the working folder)", positional=True),
             replace(QUERY, help="an identifier, a question or a whole issue", positional=True),

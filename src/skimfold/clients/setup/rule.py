@@ -11,11 +11,12 @@ from skimfold.clients.editing.values import all_strings, find
 from skimfold.clients.journal.records import Addition
 
 RULE = """\
-When the skimfold tools are available, use them to keep large output out of your context:
-- `skim_open` for a large file, log or data file, then `skim_expand` for the parts you need, before relying on them.
-- `skim_repo` to find your way in unfamiliar code, and `skim_grep` for broad searches.
-- `skim_run`, if it is listed, for tests and builds.
-Small files and exact ranges are fine with the built-in tools."""
+When the skimfold tools are available, each of these jobs takes one call:
+- Who calls or implements a symbol: `skim_find`. Its code: `skim_expand` with handle `.` and its name.
+- Rename it everywhere: `skim_patch` with `rename`. Edit several files: `skim_patch` with `edits`.
+- A question about a large file, log or data file: `skim_open` with `query`. About unfamiliar code: `skim_repo`.
+- Why tests or a build fail: `skim_run`, if it is listed.
+Expand folded text before relying on it. Small files, exact ranges and narrow searches are fine with the built-in tools."""
 
 
 def rules_file(client: Client, project: Path | None, held: list[Path], config: dict[str, Any]) -> Path | None:
