@@ -27,14 +27,19 @@ _MAX_PATH_CHARS = 4096
 
 
 def expand(
-    call: Call, handle: str, anchors: list[str], numbered: bool = False, budget: int = EXPANSION_BUDGET
+    call: Call,
+    handle: str,
+    anchors: list[str],
+    numbered: bool = False,
+    budget: int = EXPANSION_BUDGET,
+    in_bytes: bool = False,
 ) -> Reply:
     anchors = [part for anchor in anchors for part in _split(anchor)]
     if not 0 < len(anchors) <= MAX_ANCHORS:
         raise UsageError(f"Give from 1 to {MAX_ANCHORS} anchors, such as L120-180 or a symbol's name.")
     found = _Found(call, handle, budget)
     snapshot = found.snapshot
-    if snapshot and not snapshot.text.line_count and (empty := Renderer(budget).whole(snapshot, found.notes)):
+    if snapshot and not snapshot.text.line_count and (empty := Renderer(budget, in_bytes).whole(snapshot, found.notes)):
         return Reply(empty)
     failures = []
     for anchor in anchors:
@@ -50,22 +55,22 @@ def expand(
     notes += [Note(shorten(str(failure), budget // _MAX_FAILURE_NOTES)) for failure in failures[:_MAX_FAILURE_NOTES]]
     if len(failures) > _MAX_FAILURE_NOTES:
         notes.append(Note(f"{len(failures) - _MAX_FAILURE_NOTES} more anchors were not found"))
-    page = _page(found, notes, numbered, budget)
+    page = _page(found, notes, numbered, budget, in_bytes)
     places = page.places if found.starred else [span.place for span in found.spans if span.snapshot is page.snapshot]
     # A handle's source was counted when the handle was made.
     is_first_read = page.snapshot and handle.strip() != page.snapshot.handle
     return Reply(page, "whole" if is_first_read else "other", places, asked=" ".join(anchors))
 
 
-def _page(found: "_Found", notes: list[Note], numbered: bool, budget: int) -> Rendered:
-    spans, starred, renderer = list(found.spans), found.starred, Renderer(budget)
+def _page(found: "_Found", notes: list[Note], numbered: bool, budget: int, in_bytes: bool) -> Rendered:
+    spans, starred, renderer = list(found.spans), found.starred, Renderer(budget, in_bytes)
     if budget < (needed := MIN_BUDGET * (len(starred) + bool(spans))):
         raise UsageError(f"So many pointers with * need a budget of at least {needed}.")
     pages: list[Rendered] = []
     for done, (snapshot, values) in enumerate(starred):  # each takes its share, and leaves what it does not need
-        share = Renderer(renderer.budget // (len(starred) - done + bool(spans)))
+        share = Renderer(renderer.budget // (len(starred) - done + bool(spans)), in_bytes)
         pages.append(share.view(snapshot, values, notes))
-        notes, renderer = [], Renderer(renderer.budget - share.cost(pages[-1].parts))
+        notes, renderer = [], Renderer(renderer.budget - share.cost(pages[-1].parts), in_bytes)
     if spans:
         with_paths = any(span.snapshot is not found.snapshot for span in spans)
         pages.append(Pager(spans[0].snapshot, renderer, notes, numbered).page_across(spans, with_paths=with_paths))

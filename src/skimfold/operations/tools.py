@@ -125,7 +125,7 @@ _DECLARED = (
         "patch",
         "patch.patch.patch",
         "edit files from what was read",
-        "Replace an anchor, or old_text (a path as handle needs it), with new_text. where inserts. "
+        "Replace an anchor, or old_text, with new_text; where inserts. A path as handle needs old_text. "
         "rename renames the anchor's symbol in all files. A grep's handle edits its matches. edits may span files.",
         (
             replace(_HANDLE, help="a file's or a grep's handle from an earlier reply; with old text, also a path"),

@@ -16,7 +16,7 @@ When the skimfold tools are available, each of these jobs takes one call:
 - Rename it everywhere: `skim_patch` with `rename`. Edit several files: `skim_patch` with `edits`.
 - A question about a large file, log or data file: `skim_open` with `query`. About unfamiliar code: `skim_repo`.
 - Why tests or a build fail: `skim_run`, if it is listed.
-Expand folded text before relying on it. Small files, exact ranges and narrow searches are fine with the built-in tools."""
+Expand folded text before relying on it. Small files and narrow searches are fine with the built-in tools."""
 
 
 def rules_file(client: Client, project: Path | None, held: list[Path], config: dict[str, Any]) -> Path | None:

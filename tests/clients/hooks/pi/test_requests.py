@@ -98,6 +98,13 @@ def test_a_symbol_is_exact(write):
     )
 
 
+def test_a_symbol_may_be_inherited_or_named_by_a_line(write):
+    write("base.py", "class Basket:\n    def total(self):\n        return 1\n")
+    write("cart.py", "from base import Basket\nclass Cart(Basket):\n    def pay(self):\n        return 2\n")
+    assert "base.py L2-3]\n    def total(self):" in read("cart.py", "symbol", symbol="Cart.total")["text"]
+    assert "cart.py L3-4]" in read("cart.py", "symbol", symbol="@4")["text"]
+
+
 def test_focus_honours_its_options(write):
     write("steps.py", LARGE_SOURCE)
     assert "no match" in read("steps.py", "focus", pattern="STEP_7(x", literal=True)["text"]

@@ -10,12 +10,12 @@ from skimfold.clients.hooks.pi.artifacts import save_artifact, with_link
 from skimfold.core.anchors import line_range
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.outline import Outline, Symbol
-from skimfold.core.paging import Pager, split_place
-from skimfold.core.regions import Note, Part, Request, Span, View
+from skimfold.core.regions import Note, Part, Request, View
 from skimfold.core.render import MAX_BUDGET, Rendered, Renderer
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.wording import plural, shorten
 from skimfold.operations.call import Call, Reply
+from skimfold.operations.expand import expand
 from skimfold.operations.search import search
 from skimfold.operations.sources import capture
 from skimfold.readers import dispatch
@@ -92,16 +92,12 @@ def _entry(path: list[str], symbol: Symbol) -> str:
 def _symbol(call: Call, snapshot: Snapshot, arguments: dict[str, Any], max_bytes: int) -> Reply:
     asked = _required(arguments, "symbol")
     _require_outline(snapshot)
-    places = [place for place, _ in dispatch.resolve(asked, snapshot)]
-    notes = [Note(note) for note in snapshot.origin.notes]
-    spans = [Span(snapshot, piece) for place in places for piece in split_place(place, snapshot.text)]
-    reply = Reply(_written([*spans, *notes]), "whole", places, asked=asked)
-    if len(reply.text.encode()) <= max_bytes:
-        return reply
 
     def page(room: int) -> Reply:
-        return reply._replace(shown=Pager(snapshot, Renderer(room, in_bytes=True), notes).page(places))
+        return expand(call, snapshot.origin.source, [asked], budget=room, in_bytes=True)
 
+    if len((reply := page(sys.maxsize)).text.encode()) <= max_bytes:
+        return reply
     link = Note(f"cut at maxBytes; for all of it read {save_artifact(call.workspace, reply.text)}")
     return with_link(page, link, max_bytes)
 

@@ -22,7 +22,7 @@ const count = (description: string, minimum: number) => Type.Optional(Type.Integ
 const MAX_BYTES = count("Most bytes in a folded reply (default 8000)", 500);
 const READ_PARAMETERS = {
 	action: Type.Optional(StringEnum(["exact", "outline", "symbol", "focus"])),
-	symbol: Type.Optional(Type.String({ description: "For symbol: a name, such as Cart.total" })),
+	symbol: Type.Optional(Type.String({ description: "For symbol: a name, such as Cart.total, also one that the file imports or inherits; or @LINE" })),
 	pattern: Type.Optional(Type.String({ description: "For focus: a regular expression" })),
 	context: count("For focus: lines around each match (default 2)", 0),
 	maxMatches: count("For focus: most matches (default 20)", 1),
