@@ -230,6 +230,18 @@ CASES = {
         },
         {"b/a.pem": "-", "a/b": "r", "a.py": "w"},
     ),
+    "copilot: the sandbox": (
+        {
+            "~/.copilot/settings.json": {
+                "sandbox": {"userPolicy": {"filesystem": {"deniedPaths": ["~/keys"], "readonlyPaths": ["~/lib"]}}}
+            }
+        },
+        {"~/keys/a": "-", "~/lib/a": "r", "a.py": "w"},
+    ),
+    "gemini: a question before every read": (
+        {"~/.gemini/policies/a.toml": policy({"toolName": "read_file", "decision": "ask_user"})},
+        {"a": "-"},
+    ),
     "antigravity: its rules": (
         {"~/.gemini/antigravity-cli/settings.json": claude(deny=["read_file(~/keys)", "write_file(*)"])},
         {"~/keys/a": "-", "a.py": "r"},
@@ -387,6 +399,21 @@ def test_a_projects_exception_stays_in_that_project(work, home, monkeypatch):
     (home / "other").mkdir()
     monkeypatch.chdir(home / "other")
     assert verdicts(at_start("opencode"), [".env"]) == {".env": "-"}
+
+
+def test_a_projects_rule_for_other_folders_holds_only_in_that_project(work, home):
+    other = home / "other"
+    configure("claude-code", {"projects": {str(other): {}}})
+    place(other / ".claude/settings.json", claude(ask=["Read"], deny=[f"Read({work.as_posix()}/**)", "Read(a)"]))
+    do("install")
+    assert verdicts(settings_of("claude-code"), ["a", "~/other/a"]) == {"a": "w", "~/other/a": "-"}
+    assert Access(other, None, settings_of("claude-code"), Home.find().path).refusal(work / "b")
+
+
+@linux_only
+def test_a_server_that_codexs_administrator_does_not_list_stays():
+    lay({CODEX: '[mcp_servers.db]\ncommand = "x"', "/etc/codex/requirements.toml": "[mcp_servers.skimfold]"})
+    assert "db is left in place: it is switched off" in do("wrap")
 
 
 def test_rules_at_the_top_of_a_repository_hold_in_its_subfolders(work, monkeypatch):

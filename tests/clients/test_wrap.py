@@ -313,6 +313,16 @@ def test_a_project_that_moved_to_another_disk_is_unwrapped_by_name_unless_it_cou
     assert (work / "disk/shop/.cursor/mcp.json").read_bytes() == original
 
 
+def test_a_new_folder_of_the_old_name_does_not_get_the_renamed_projects_servers(work):
+    original = wrapped_project(work / "shop")
+    shutil.copytree(work / "shop", work / "copy")
+    assert "no record" in cli("unwrap", "--path", "copy/.cursor/mcp.json", "--yes").err
+    (work / "shop").rename(work / "store")
+    (work / "shop").mkdir()
+    do("unwrap")
+    assert (work / "store/.cursor/mcp.json").read_bytes() == original and not os.listdir(work / "shop")
+
+
 def test_a_deleted_project_is_not_made_again_and_its_servers_go_only_when_it_is_named(work, state):
     wrapped_project(work / "shop")
     shutil.rmtree(work / "shop")

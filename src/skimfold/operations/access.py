@@ -2,16 +2,25 @@
 
 import os
 import re
+import sys
 from pathlib import Path, PurePath
 
 from skimfold.core.errors import AccessError, SettingsError, UsageError
 from skimfold.core.wording import shorten
 from skimfold.operations.path_rules import Matcher, matcher_for
-from skimfold.repo.globs import IGNORES_CASE, PathGlobs, why_unusable
+from skimfold.repo.globs import PathGlobs, comparable, why_unusable
 from skimfold.store.settings import Settings
 
 # NUL, and the lone surrogates that do not stand for a byte of a file's name.
 _NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+_WINDOWS_ALIAS = re.compile(r"\\\\[?.]\\|\\\\[^\\]+\\\w\$$")  # a device path, or a drive's administrative share
+_MACOS_DATA = "/System/Volumes/Data/"  # a second way to every user's file, which is no symlink
+
+
+def real_path(path: Path | str) -> Path:
+    real = os.path.realpath(path)
+    is_alias = sys.platform == "darwin" and comparable(real).startswith(comparable(_MACOS_DATA))
+    return Path(real[len(_MACOS_DATA) - 1 :] if is_alias else real)
 
 
 class Access:
@@ -62,16 +71,22 @@ class Access:
         """Why an absolute path may not be read, or None if it may."""
         if not self.root and not self._reading:
             return None
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         if self.root and not real.is_relative_to(self.root):
             return f"is outside the root folder {self.root}"
+        if _WINDOWS_ALIAS.match(real.drive) and real.drive != self.cwd.drive:
+            return "is another name for a local path, which the rules would not see. Use its drive letter"
         return self._in_state(real) or _denial(self._reading, path, real)
+
+    def denies_file(self, path: str) -> bool:
+        """The rules alone, for the many files of a walk. `path` is absolute, with forward slashes."""
+        return any(matches(path, False) for matches, _ in self._reading)
 
     def check_writable(self, path: Path) -> None:
         """Raises `AccessError` for an absolute path that may not be changed."""
         reason = self.refusal(path)
         if not reason and self._writing:
-            real = Path(os.path.realpath(path))
+            real = real_path(path)
             reason = self._in_state(real) or _denial(self._writing, path, real)
         if reason:
             raise AccessError(f"Nothing was changed: {shorten(self.title(str(path)), 200)} {reason}.")
@@ -83,7 +98,7 @@ class Access:
 
     def _in_state(self, real: Path) -> str | None:
         """The state folder holds the rules themselves, and copies of other files."""
-        path, state = (f"{each}{os.sep}".lower() if IGNORES_CASE else f"{each}{os.sep}" for each in (real, self._state))
+        path, state = (comparable(f"{each}{os.sep}") for each in (real, self._state))
         return "is in skimfold's own state folder" if path.startswith(state) else None
 
     def _as_written(self, joined: Path) -> Path:
@@ -100,6 +115,6 @@ def _denial(rules: list[tuple[Matcher, str]], *forms: Path) -> str | None:
     for path in dict.fromkeys(forms) if rules else ():
         is_folder = os.path.isdir(path)
         for matches, source in rules:
-            if matches(path, is_folder):
+            if matches(path.as_posix(), is_folder):
                 return f"is denied by {source}"
     return None

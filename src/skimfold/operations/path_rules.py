@@ -13,14 +13,12 @@ from typing import Any
 from skimfold.core.decoding import printable
 from skimfold.core.errors import SettingsError, UsageError
 from skimfold.core.matching import compile_pattern
-from skimfold.repo.globs import IGNORES_CASE, PathGlobs, Rules, share_a_branch
+from skimfold.repo.globs import PathGlobs, Rules, comparable, share_a_branch
 from skimfold.repo.ignores import checkout_of
 from skimfold.store.settings import RuleSet
 
-Matcher = Callable[[Path, bool], bool]  # an absolute path, and whether it is a folder -> whether it is refused
+Matcher = Callable[[str, bool], bool]  # an absolute path with forward slashes, and whether it is a folder -> refused
 REPOSITORY = "${repository}"  # in wildcards: the top of the checkout, or else the working folder
-
-_case: Callable[[str], str] = str.lower if IGNORES_CASE else str
 
 
 def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
@@ -38,10 +36,10 @@ def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
 
 def _ignore_file(lines: Sequence[str], folder: Path) -> Matcher:
     """As git reads them: no exception reaches into a folder that is ignored."""
-    rules, start = Rules(map(_case, lines)), _case(folder.as_posix().rstrip("/")) + "/"
+    rules, start = Rules(map(comparable, lines)), comparable(folder.as_posix().rstrip("/")) + "/"
 
-    def matches(path: Path, is_folder: bool) -> bool:
-        if not (text := _case(path.as_posix())).startswith(start):
+    def matches(path: str, is_folder: bool) -> bool:
+        if not (text := comparable(path)).startswith(start):
             return False
         inside = text[len(start) :]
         parents = (inside[: slash.start()] for slash in re.finditer("/", inside))
@@ -52,20 +50,19 @@ def _ignore_file(lines: Sequence[str], folder: Path) -> Matcher:
 
 def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
     """OpenCode's: `*` crosses folders, and a relative pattern counts from the top of the repository."""
-    rules = []
+    rules, from_top, from_cwd = [], _relative_to(repository), _relative_to(cwd)
     for written in reversed(patterns):
         denies, text = not written.startswith("!"), written.removeprefix("!").replace("\\", "/")
         text = re.sub(r"^(?:~|\$HOME)(?=/|$)", lambda _: Path.home().as_posix(), text.removeprefix("./"))
         text = text.replace(REPOSITORY, repository.as_posix().rstrip("/"))
         is_absolute = bool(re.match("/|[a-zA-Z]:/", text))
-        for form in map(_case, dict.fromkeys([text, _through_symlinks(text)] if is_absolute else [text])):
+        for form in map(comparable, dict.fromkeys([text, _through_symlinks(text)] if is_absolute else [text])):
             pattern = re.compile(fnmatch.translate(form.replace("[", "[[]")))
             rules.append((pattern, denies, is_absolute, _fixed_folder(form) + "/"))
 
-    def matches(path: Path, is_folder: bool) -> bool:
+    def matches(path: str, is_folder: bool) -> bool:
         absolute, relative, local = (
-            _case(form) + "/" * is_folder if form != "." else ""
-            for form in (path.as_posix(), _relative(path, repository), _relative(path, cwd))
+            comparable(form) + "/" * is_folder if form != "." else "" for form in (path, from_top(path), from_cwd(path))
         )
         for pattern, denies, is_absolute, fixed in rules:
             # A denial is read broadly: `*/keys/*` was surely meant for the top folder too.
@@ -80,11 +77,12 @@ def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
 def _regexes(rules: RuleSet, cwd: Path) -> Matcher:
     """Gemini CLI's and Zed's, which are tried on the path as the model might have written it."""
     compiled = [(_regex(each.removeprefix("!"), rules), not each.startswith("!")) for each in reversed(rules.patterns)]
+    from_cwd = _relative_to(cwd)
     has_exceptions = not all(denies for _, denies in compiled)
 
-    def matches(path: Path, is_folder: bool) -> bool:
-        relative = _relative(path, cwd)
-        spellings = (relative, f"./{relative}", f"{cwd.name}/{relative}", path.as_posix())
+    def matches(path: str, is_folder: bool) -> bool:
+        relative = from_cwd(path)
+        spellings = (relative, f"./{relative}", f"{cwd.name}/{relative}", path)
         forms = [(rules.subject or "PATH").replace("PATH", printable(spelling)) for spelling in spellings]
         for pattern, denies in compiled:
             if any(map(pattern.search, forms if denies else forms[:1])):
@@ -96,14 +94,21 @@ def _regexes(rules: RuleSet, cwd: Path) -> Matcher:
 
 def _regex(pattern: str, rules: RuleSet) -> Any:
     try:
-        return compile_pattern(pattern, regex=True, ignore_case=IGNORES_CASE)
+        return compile_pattern(pattern, regex=True, ignore_case=comparable("A") == "a")
     except UsageError as error:
         raise SettingsError(f"paths.rules, from {rules.source}: {error}") from None
 
 
-def _relative(path: Path, base: Path) -> str:
-    """A path on another drive has no relative form."""
-    return Path(os.path.relpath(path, base)).as_posix() if path.anchor == base.anchor else path.as_posix()
+def _relative_to(base: Path) -> Callable[[str], str]:
+    start = base.as_posix().rstrip("/") + "/"
+
+    def relative(path: str) -> str:
+        if path.startswith(start):  # nearly every path, and far quicker
+            return path[len(start) :] or "."
+        # A path on another drive has no relative form.
+        return Path(os.path.relpath(path, base)).as_posix() if Path(path).anchor == base.anchor else path
+
+    return relative
 
 
 def _fixed_folder(pattern: str) -> str:

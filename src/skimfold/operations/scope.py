@@ -6,11 +6,11 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from skimfold.core.wording import plural, shorten
-from skimfold.operations.access import Access
+from skimfold.operations.access import Access, real_path
 from skimfold.operations.workspace import Workspace
 
 _MAX_NAMED = 3
-# Checking a path against the deny globs costs ten times as much as listing it, so a session caches the answers.
+# Checking a path against the deny globs costs more than listing it, so a session caches the answers.
 _verdicts: WeakKeyDictionary[Access, dict[tuple[Path, Path], dict[str, bool]]] = WeakKeyDictionary()
 
 
@@ -28,6 +28,7 @@ class Scope:
         state = Path(os.path.realpath(workspace.home.path))
         inside = state.is_relative_to(self.real_folder)
         self._state = f"{state.relative_to(self.real_folder).as_posix()}/" if inside else "/"
+        self._forms: dict[str, set[str]] = {}
         self._verdicts = _verdicts.setdefault(self._access, {}).setdefault((folder, self.real_folder), {})
 
     def title(self, path: str) -> str:
@@ -38,8 +39,16 @@ class Scope:
         if path.startswith(self._state):
             return False
         if self._has_denials and path not in self._verdicts:
-            self._verdicts[path] = not self._access.refusal(self.folder / path)
+            parent, _, name = path.rpartition("/")
+            self._verdicts[path] = not any(self._access.denies_file(form + name) for form in self._forms_of(parent))
         return not self._has_denials or self._verdicts[path]
+
+    def _forms_of(self, parent: str) -> set[str]:
+        """A folder as it is written and as its symlinks resolve, which is slow to ask of each file."""
+        if parent not in self._forms:
+            folder = self.folder / parent
+            self._forms[parent] = {form.as_posix().rstrip("/") + "/" for form in (folder, real_path(folder))}
+        return self._forms[parent]
 
     def unreadable_notes(self, reasons: dict[str, str]) -> list[str]:
         paths = list(filter(self.allows, reasons))

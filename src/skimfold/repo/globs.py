@@ -4,14 +4,14 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
 
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import shorten
 
-IGNORES_CASE = sys.platform in ("win32", "darwin")  # as their file systems do
-
+_IGNORES_CASE = sys.platform in ("win32", "darwin")
 _WINDOWS = sys.platform == "win32"
 _HOME = re.compile(r"^(?:~|\$HOME|\$\{(?:userHome|HOME|env:HOME)\}|%USERPROFILE%)(?:[/\\]|$)")
 _PROJECT = re.compile(r"^\$\{workspaceFolder\}(?:[/\\]|$)")
@@ -59,6 +59,11 @@ def _compile(glob: str, below: bool) -> tuple[re.Pattern[str], bool, bool] | Non
         return None
 
 
+def comparable(text: str) -> str:
+    """Windows and macOS open a file under any letter case, and macOS under either form of an accented letter."""
+    return unicodedata.normalize("NFC", text).lower() if _IGNORES_CASE else text
+
+
 class PathGlobs:
     """Globs that guard files, matched on absolute paths. The last that matches decides, and `!` allows.
 
@@ -66,20 +71,22 @@ class PathGlobs:
     each of `bases`; one `/` may mean the top or a base, so it means both. With no base, those match at any depth.
     """
 
-    def __init__(self, globs: Iterable[str], bases: Sequence[Path] = (), *, ignore_case: bool = IGNORES_CASE) -> None:
-        self._case = str.lower if ignore_case else str
+    def __init__(
+        self, globs: Iterable[str], bases: Sequence[Path] = (), case: Callable[[str], str] = comparable
+    ) -> None:
+        self._case = case
         self._globs: list[tuple[re.Pattern[str], bool, str]] = []  # with the folder that holds all its matches
         for written in globs:
             denies = not written.startswith("!")
             starts = [literal(base) for base in bases] or ["/**"] * denies
             for glob in expand_braces(written.removeprefix("!")):
-                for form in map(self._case, _absolute_forms(glob, starts)):
+                for form in map(case, _absolute_forms(glob, starts)):
                     if rule := _compile("/" + (form.lstrip("/") or "**"), below=True):
                         self._globs.insert(0, (rule[0], denies, _split_fixed(form)[0].strip("/")))
 
-    def match(self, path: Path, is_folder: bool = False) -> bool:
-        """A folder does not match if an exception may apply to something in it."""
-        text = self._case(path.as_posix().strip("/")) + "/" * is_folder
+    def match(self, path: str, is_folder: bool = False) -> bool:
+        """`path` has forward slashes. A folder does not match if an exception may apply to something in it."""
+        text = self._case(path.strip("/")) + "/" * is_folder
         for pattern, denies, fixed in self._globs:
             if pattern.search(text) or (is_folder and not denies and share_a_branch(text, fixed + "/")):
                 return denies

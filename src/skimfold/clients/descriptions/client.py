@@ -62,6 +62,7 @@ class Guards(NamedTuple):
     disabled_lists: tuple[str, ...] = ()  # the servers that are off
     allowed_lists: tuple[str, ...] = ()  # the only servers that are on
     empty_list_allows_none: bool = False
+    allowing_file: str = ""  # the name of a managed file whose servers, if it lists any, are the only ones allowed
     switch_file: str = ""  # {name: {"enabled": false}}
 
 

@@ -161,6 +161,7 @@ _CODEX = Client(
         ),
         projects_key="projects",
         reader="codex",
+        allowing_file="requirements.toml",
         tool_sections=("hooks",),
         tool_pattern=r"mcp__NAME__",
     ),
@@ -305,6 +306,10 @@ _COPILOT = Client(
     guards=Guards(
         user_files=("COPILOT/settings.json",),
         project_files=(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
+        reader="copilot",
+        tool_sections=("permissions",),
+        tool_pattern=r"^NAME(?:$|\()",
+        disabled_lists=("disabledMcpServers",),
     ),
     hooks=Hooks("COPILOT", off_switches=("disableAllHooks",)),
 )

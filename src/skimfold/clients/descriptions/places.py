@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SYSTEM_ROOT = Path(os.environ.get("SYSTEMDRIVE", "") + "/")
+SYSTEM_ROOT = Path(os.environ.get("SYSTEMDRIVE", "C:") + "/" if sys.platform == "win32" else "/")
 
 # name: (the variable that moves it, a path below that variable, where it is otherwise)
 _FOLDERS = {

@@ -106,6 +106,7 @@ def _freshness(home: Home, setup: Setup, cwd: Path, remedy: str) -> Iterator[Fin
         yield Finding("fault", f"{shown(draft.document.path)} is out of date ({missing})", remedy)
     if not stale:
         yield Finding("ok", "all that install added is in place")
+    yield from (Finding("note", note) for note in plan.notes if note.startswith(("skim_run is", "Any rules")))
 
 
 def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Finding]:

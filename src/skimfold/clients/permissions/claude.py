@@ -107,8 +107,8 @@ def _path_globs(pattern: str, file: RulesFile, cwd: Path | None) -> list[str]:
     if pattern.startswith("//"):  # on Windows, C:/ is written //c/
         return [re.sub(r"^//([a-zA-Z])/", r"//\1:/", pattern) if os.name == "nt" else pattern]
     if pattern.startswith("/"):
-        # One slash means the project, or beside the user's file, yet people write it for the top of the disk.
-        return [within(file.project or file.path.parent, pattern), "/" * bool(file.project) + pattern]
+        # In the user's file, one slash means beside that file, yet people write it for the top of the disk.
+        return [within(file.project, pattern)] if file.project else [within(file.path.parent, pattern), pattern]
     folders = dict.fromkeys([file.project, cwd] if file.project else [None])
     return [within(folder, _any_depth(pattern.removeprefix("./"))) for folder in folders]
 
@@ -171,6 +171,19 @@ def read_antigravity(files: list[RulesFile], limits: Limits) -> None:
             limits.obstacles.add(SANDBOX)
 
 
+def read_copilot(files: list[RulesFile], limits: Limits) -> None:
+    for file in files:
+        _alike(file, limits, ["read"], ["write", "edit"], ["shell"], known=("sandbox", "defaultPermissionMode"))
+        sandbox = file.content.get("sandbox")
+        if sandbox and find(sandbox, ["enabled"]) is not False:
+            limits.obstacles.add(SANDBOX)
+        paths = table_at(sandbox, "userPolicy", "filesystem")
+        limits.deny(from_path(path, file.project) for path in strings_at(paths, "deniedPaths"))
+        limits.add(
+            "readonlyPaths", (from_path(path, file.project) for path in strings_at(paths, "readonlyPaths")), on="write"
+        )
+
+
 def _alike(
     file: RulesFile, limits: Limits, reads: list[str], edits: list[str], shells: list[str], known: Sequence[str] = ()
 ) -> None:
@@ -210,8 +223,10 @@ class ReadRules:
 
     def cover(self, *paths: Path) -> bool:
         """Whether a deny or ask rule matches any of the paths, as it is written or as its symlinks resolve."""
-        globs = PathGlobs(self._globs, self._bases, ignore_case=True)
-        return any(globs.match(Path(form(path))) for path in paths for form in (os.path.abspath, os.path.realpath))
+        globs = PathGlobs(self._globs, self._bases, case=str.lower)
+        return any(
+            globs.match(Path(form(path)).as_posix()) for path in paths for form in (os.path.abspath, os.path.realpath)
+        )
 
 
 def _widened(pattern: str) -> str:

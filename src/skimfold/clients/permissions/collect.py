@@ -28,6 +28,7 @@ _READERS: dict[str, Callable[[list[RulesFile], Limits], None]] = {
     "antigravity": claude.read_antigravity,
     "claude": claude.read_claude,
     "codex": codex.read_codex,
+    "copilot": claude.read_copilot,
     "cursor": claude.read_cursor,
     "devin": claude.read_devin,
     "gemini": gemini.read_gemini,
@@ -64,7 +65,13 @@ def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]
         ):
             continue
         limited.append(project)
-        total.deny(own.denied_paths)
+        # A project's rule for other folders, such as the home folder, holds only while the client works in it.
+        added = [glob for glob in own.denied_paths if glob not in general.denied_paths]
+        tops = tuple(
+            f"{absolute(file.project)}/" for file in files if file.project and project.is_relative_to(file.project)
+        )
+        total.deny(glob for glob in added if glob.startswith(tops))
+        own.add("rules for files", [glob for glob in added if not glob.startswith(tops)])
         total.obstacles |= own.obstacles
         total.rule_sets += [each for each in _differences(own, general, project) if each not in total.rule_sets]
     return total, limited

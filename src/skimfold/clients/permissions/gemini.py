@@ -35,9 +35,15 @@ def read_gemini(files: list[RulesFile], limits: Limits) -> None:
             if decision == "allow":
                 # One that holds only in some modes lifts nothing, since the mode is not known.
                 patterns += [f"!{pattern}"] * (not any(key in rule for key in _CONDITIONS))
-            elif pattern != "." or (decision == "deny" and "modes" not in rule):  # it asks before our tools anyway
+            elif pattern != "." or _closes_tool(rule, on):
                 patterns.append(f"(?:{pattern})")
         limits.add(f"policies for {tools[0]}", patterns, on=on, syntax="regex", subject=_ARGUMENTS)
+
+
+def _closes_tool(rule: dict[str, Any], on: str) -> bool:
+    """To ask about every edit, or about every tool, is what the client does for skimfold's tools too."""
+    is_about_reading = on == "read" and rule.get("toolName", "*") != "*"
+    return rule.get("modes") != ["plan"] and (rule.get("decision") == "deny" or is_about_reading)
 
 
 def _tool_lists(file: RulesFile, limits: Limits) -> None:
@@ -51,8 +57,8 @@ def _tool_lists(file: RulesFile, limits: Limits) -> None:
     ):
         limits.obstacles.add(COMMAND_RULES)
     for on, tools in _FILE_TOOLS.items():
-        if {*tools} & {*excluded} or (allowed is not None and not {*tools} & {*allowed}):
-            limits.add(f"list of tools, which lacks {tools[0]}", [EVERYTHING], on=on)
+        if {*tools} & {*excluded, *asking * (on == "read")} or (allowed is not None and not {*tools} & {*allowed}):
+            limits.add(f"lists of tools, for {tools[0]}", [EVERYTHING], on=on)
 
 
 def _named_policies(files: list[RulesFile]) -> Iterator[RulesFile]:

@@ -17,7 +17,7 @@ _MAX_NAME_CHARS = 128  # the longest that a tool's whole name may be
 class ServerRules:
     def __init__(self, client: Client, files: list[RulesFile]) -> None:
         self._guards = guards = client.guards
-        self._files = files
+        self._client, self._files = client, files
         self._switches = [read_rules_file(path) for path in Places().paths(filter(None, [guards.switch_file]))]
         self._tool_rules = [
             (file, list(all_strings([find(file.content, section.split(".")) for section in guards.tool_sections])))
@@ -33,6 +33,10 @@ class ServerRules:
         for file in files:
             if any(_matches(rule, name, entry) for keys in self._guards.disabled_lists for rule in _rules(file, keys)):
                 return file.path
+            if file.is_managed and file.path.name == self._guards.allowing_file:
+                listed = find(file.content, self._client.keys_of_servers(file.content))
+                if isinstance(listed, dict) and not any(_is_named(name, key) for key in listed):
+                    return file.path
             for keys in self._guards.allowed_lists:
                 is_closed = self._guards.empty_list_allows_none and find(file.content, keys.split(".")) == []
                 if is_closed or ((rules := _rules(file, keys)) and not _allows(rules, name, entry)):

@@ -148,35 +148,37 @@ def folder_identity(folder: Path) -> int:
 
 
 def found_again(home: Home, file: ServerFile, cwd: Path) -> ServerFile:
-    """Looks for a project that is gone beside its old place, and in the working folder and above it."""
-    if not file.project or not file.is_gone:
-        return file
+    """Looks for a renamed project beside its old place, and in the working folder and above it."""
     identity, name = _recorded_identity(home, file), _name_in_project(file)
+    if not file.project or file.moved_from or identity in (None, folder_identity(file.project)):
+        return file
     siblings = sorted(file.project.parent.glob("*/"))
     for folder in (cwd, *cwd.parents, *siblings):
         moved = ServerFile(file.setup, folder / name, folder, file.path)
-        if folder_identity(folder) == identity and _lacks_its_journal(home, moved):
+        if folder_identity(folder) == identity and lacks_its_journal(home, moved):
             return moved
     return file
 
 
 def _as_renamed(home: Home, file: ServerFile) -> ServerFile | None:
     """A file that is wrapped, though no journal says so, may be that of a project that is gone."""
-    if not file.project or not _lacks_its_journal(home, file):
+    if not file.project or not lacks_its_journal(home, file):
         return None
-    gone = [
+    alike = [
         each
         for each in file.setup.wrapped_files(home)
-        if each.is_gone and _name_in_project(each) == _name_in_project(file)
+        if each.project and _name_in_project(each) == _name_in_project(file)
     ]
-    gone = [each for each in gone if _recorded_identity(home, each) == folder_identity(file.project)] or gone
+    gone = [each for each in alike if _recorded_identity(home, each) == folder_identity(file.project)]
+    gone = gone or [each for each in alike if each.is_gone]
     if len(gone) > 1:
         projects = " or ".join(str(each.project) for each in gone)
         raise ConfigError(f"{file.path} may have been wrapped in {projects}. Move it back there, and unwrap it.")
     return replace(file, moved_from=gone[0].path) if gone else None
 
 
-def _lacks_its_journal(home: Home, file: ServerFile) -> bool:
+def lacks_its_journal(home: Home, file: ServerFile) -> bool:
+    """Whether a file has an entry that wrap wrote, and nothing records that."""
     client = file.setup.client
     try:
         content = read_config(file.path)

@@ -16,7 +16,7 @@ from skimfold.clients.setup.entry import NAME, settle_entries, wrapped_servers
 from skimfold.clients.setup.profile import new_ids, profile_additions, profile_keys
 from skimfold.clients.setup.program import program_notes, shell_line
 from skimfold.clients.setup.survey import Server, Surroundings, survey
-from skimfold.clients.setup.targets import ServerFile, Setup, folder_identity
+from skimfold.clients.setup.targets import ServerFile, Setup, folder_identity, lacks_its_journal
 from skimfold.clients.setup.translation import with_edits
 from skimfold.store.home import Home
 
@@ -57,6 +57,8 @@ def plan_unwrap(home: Home, file: ServerFile, cwd: Path, *, is_named: bool = Fal
             f"{file.project} is gone, so its servers stay wrapped. If it has moved, unwrap it with --path "
             f"and its new place. If it was deleted, this drops them: {shell_line(NAME, 'unwrap', '--path', file.path)}"
         )
+    if is_named and not file.moved_from and lacks_its_journal(home, file):
+        raise ConfigError(f"{home.path} has no record of wrapping {file.path}. If it is a copy, unwrap the original.")
     plan, setup = Plan(home), file.setup
     if file.moved_from:
         plan.follow(file.moved_from, file.path, setup.client.format)
