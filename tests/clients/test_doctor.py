@@ -150,3 +150,14 @@ def test_a_store_that_others_can_read_is_a_fault(state):
 )
 def test_the_probe_says_why_a_server_does_not_start(script, seconds, reason, work):
     assert reason in why_not_starting(Launch("stdio", sys.executable, ("-c", script), cwd=str(work)), seconds)
+
+
+def test_a_rule_that_guards_nothing_is_a_fault_and_an_unknown_guard_is_named(state, home, unstarted):
+    place(home / ".cursor/cli-config.json", {"permissions": {"confine": True}})
+    do("install", "--client=cursor")
+    place(state / "config.json", {"paths": {"deny": ["*.pem,*.key"]}})
+    profile = state / "profiles" / "cursor.json"
+    place(profile, parsed(profile) | {"deny": [".env"]})
+    done = cli("doctor")
+    assert done.code == 1 and done.out.count("several globs") == 1 and "guards nothing" in done.out
+    assert "skim_run is off" in done.out and "permissions.confine" in done.out

@@ -1,10 +1,12 @@
 """Each client's guards bind skimfold, from the profile that install writes and from the files as they are now."""
 
 import argparse
+import contextlib
 import json
 import plistlib
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -310,6 +312,20 @@ def test_managed_settings_are_found_on_windows_and_macos(system, name, content, 
     assert not runs(at_start_with_profile("claude-code"))
 
 
+def test_a_policy_in_the_windows_registry_counts(monkeypatch):
+    def open_key(hive, key):
+        if (hive, key) != ("machine", r"SOFTWARE\Policies\ClaudeCode"):
+            raise FileNotFoundError
+        return contextlib.nullcontext({"Settings": (json.dumps(claude(deny=["Read(a)"])), 1)})
+
+    winreg = SimpleNamespace(
+        HKEY_CURRENT_USER="user", HKEY_LOCAL_MACHINE="machine", OpenKey=open_key, QueryValueEx=dict.get
+    )
+    monkeypatch.setitem(sys.modules, "winreg", winreg)
+    monkeypatch.setattr(rules_files, "sys", SimpleNamespace(platform="win32"))
+    assert verdicts(at_start_with_profile("claude-code"), ["a", "b"]) == {"a": "-", "b": "w"}
+
+
 def at_start_with_profile(client):
     place(Home.find().profile(client), {})
     return at_start(client)
@@ -354,6 +370,8 @@ def at_start_with_profile(client):
         ("vscode", {".vscode/settings.json": {"chat": {"agent": {"sandbox.enabled": True}}}}, "a sandbox"),
         ("vscode", {VSCODE: {"chat.tools.terminal.autoApprove": {"rm": {"approve": False}}}}, "rules for commands"),
         ("vscode", {VSCODE: {"chat.agent.permissions.deny": ["a"]}}, "chat.agent.permissions.deny"),
+        ("claude-code", {CLAUDE: {"sandbox": {"network": {"covers": "everything"}}}}, "a sandbox"),
+        ("copilot", {"~/.copilot/settings.json": {"sandbox": {"enabled": True}}}, "a sandbox"),
         ("zed", {ZED: {"agent": {"sandbox": "on"}}}, "agent.sandbox"),
         ("windsurf", {".devin/config.json": claude(deny=["Exec(rm)"])}, "rules for commands"),
         ("antigravity", {"~/.gemini/antigravity-cli/settings.json": {"enableTerminalSandbox": True}}, "a sandbox"),

@@ -145,6 +145,12 @@ def test_variables_reach_the_gateway_where_the_client_withholds_them():
         ("cursor", {"command": "x", "novel": 1}, "novel"),
         ("cursor", {"command": "x", "args": "-y"}, "must be a list"),
         ("cursor", {"command": "uvx", "args": ["skimfold", "serve"]}, "skimfold itself"),
+        ("cursor", {"command": "x", "args": [True]}, "other than text"),
+        ("cursor", {"command": "x", "args": ["$${env:A}"]}, "directly before a variable"),
+        ("cursor", {"url": "http://localhost", "type": "stdio"}, "no command"),
+        ("cursor", {"url": "http://[bad"}, "login"),
+        ("gemini", {"command": "x", "timeout": "long"}, "not a number"),
+        ("codex", 'command = "x"\nenv_vars = [{ name = "A" }]', "not plain names"),
         ("cursor", "text", "not a server"),
         ("pi", {"command": "x", "env": {"A": "!pass show a"}}, "runs a command"),
         ("opencode", {"command": ["x", "{file:~/key}"]}, "{file:~/key}"),
@@ -264,6 +270,24 @@ def test_an_edit_in_the_profile_that_the_client_could_not_read_is_named(state):
     profile = state / "profiles" / "claude-desktop.json"
     place(profile, profile.read_bytes().replace(b"dummy-key", b"${KEY}"))
     assert "do not fit" in do("unwrap") and servers_in("claude-desktop") == {"it": NOTES}
+
+
+@pytest.mark.parametrize(
+    ("client", "entry", "edit", "returned"),
+    [
+        ("cursor", NOTES, {"args": ["-v"]}, NOTES | {"args": ["-v"]}),
+        ("opencode", {"command": ["x", "-a"]}, {"command": "y"}, {"command": ["y", "-a"]}),
+        ("gemini", {"httpUrl": "http://localhost:1"}, {"url": "http://localhost:2"}, {"httpUrl": "http://localhost:2"}),
+        ("cursor", NOTES, {"idleTimeout": 5}, NOTES),
+        ("zed", {"command": {"path": "x"}}, {"command": "y"}, {"command": {"path": "x"}}),
+    ],
+)
+def test_an_edit_in_the_profile_returns_in_the_clients_own_form_or_is_named(client, entry, edit, returned, state):
+    only(client, entry)
+    content = parsed(profile := state / "profiles" / f"{client}.json")
+    content["mcpServers"]["it"] |= edit
+    place(profile, content)
+    assert ("do not fit" in do("unwrap")) == (returned == entry) and servers_in(client) == {"it": returned}
 
 
 def test_a_projects_entry_is_as_confined_as_the_users_which_it_hides(work):

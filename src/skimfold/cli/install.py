@@ -14,7 +14,7 @@ from skimfold.store.home import Home
 
 _REACH = (
     "A client's own Read and Bash rules and its sandbox do not cover skimfold's tools, which run with your rights.\n"
-    "install pre-approves none of them.\n"
+    "So skimfold applies the rules in the client's files itself, and install pre-approves none of its tools.\n"
 )
 
 
