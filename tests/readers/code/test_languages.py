@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support.outlines import described, read
+from support.outlines import described, example, read
 
 from skimfold.core.decoding import Decoding
 from skimfold.core.text import Text
@@ -14,13 +14,6 @@ from skimfold.readers.code.languages import LANGUAGES, language_for
 from skimfold.readers.code.reader import read_code
 
 NAMES = [language.name for language in LANGUAGES]
-
-
-def example(language):
-    """Its file name, source, outline and imports."""
-    text = (Path(__file__).with_name("languages") / f"{language}.txt").read_text(encoding="utf-8")
-    _, file_name, source, _, outline, _, imports = re.split(r"^==== (.*)\n", text, flags=re.MULTILINE)
-    return file_name, source, outline, imports.split()
 
 
 @pytest.mark.parametrize("language", NAMES)
@@ -62,6 +55,12 @@ def test_threads_can_read_at_once():
         ("deploy", "#!/usr/bin/perl", None),
         ("go", "", None),
         ("data.json", "", None),
+        ("docker/Dockerfile.dev", "", "dockerfile"),
+        ("dockerfile_test.go", "", "go"),
+        ("Dockerfile.dockerignore", "", None),
+        ("window.ui", '<?xml version="1.0"?>', "xml"),
+        ("shop_de.ts", '<?xml version="1.0"?>', "xml"),
+        ("page.php", '<?xml version="1.0"?>', "php"),
     ],
 )
 def test_the_language_comes_from_the_name_the_extension_or_the_shebang(file_name, first_line, expected):
@@ -72,6 +71,11 @@ def test_the_language_comes_from_the_name_the_extension_or_the_shebang(file_name
 def test_a_header_is_cpp_only_if_it_looks_like_it():
     assert read("cart.h", "int new(int class);\n").language == "c"
     assert read("cart.h", "namespace shop {\nint total();\n}\n").language == "cpp"
+
+
+def test_objective_c_is_told_from_c_and_matlab():
+    assert read("Cart.h", "@interface Cart : NSObject\n@end\n").language == "objc"
+    assert read("area.m", "% The area.\nfunction a = area(r)\n  a = pi * r^2;\nend\n") is None
 
 
 def test_javascript_with_flow_types_is_outlined():

@@ -1,18 +1,10 @@
 """A patch replaces exactly a symbol's place, so a place must hold the symbol and nothing else."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support.outlines import described, read
+from support.outlines import described, read, spans
 
-from skimfold.core.anchors import find_symbols
 from skimfold.core.text import Text
-from skimfold.readers.code.languages import LANGUAGES
 from skimfold.readers.code.reader import read_code
-
-
-def spans(file_name, source, anchor):
-    return [Text.of(source).read(symbol.place) for symbol in find_symbols(anchor, read(file_name, source))]
 
 
 def test_columns_count_characters_where_code_shares_a_line():
@@ -104,34 +96,6 @@ def test_a_stored_procedure_runs_to_the_end_of_its_batch():
 )
 def test_a_name_can_be_given_as_a_view_shows_it(file_name, source, anchor, expected):
     assert spans(file_name, source, anchor) == expected
-
-
-FRAGMENTS = [*"(){}[]\"'`:;=,#\\é\r\t", "\n", "\n", "\n  ", " ", "a", "- ", "# ", "/*", "*/", " <- ", "AB_C ", "<?php "]
-FRAGMENTS += [
-    "def f",
-    "class C",
-    "fn f",
-    "function f",
-    "function",
-    "end",
-    "#if A\n",
-    "#else\n",
-    "CREATE TABLE t",
-    "define ",
-]
-
-
-@pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.name)
-@given(source=st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join))
-def test_any_text_gives_places_within_bounds(language, source):
-    text = Text.of("// Not MATLAB.\n" + source if language.name == "objc" else source)
-    outline = read_code(text, f"x.{language.extensions.split()[0]}")
-    for symbol in outline.symbols:
-        first, last, start, stop = symbol.place
-        assert 1 <= first <= symbol.line <= symbol.signature_end <= last <= text.line_count
-        assert start < text.width(first) and (stop is None or stop <= text.width(last))
-        assert text.read(symbol.place)
-    assert all(1 <= line <= text.line_count for line in outline.error_lines)
 
 
 def test_a_comment_among_decorators_is_part_of_the_definition_but_not_its_signature():

@@ -10,7 +10,7 @@ from skimfold.core.text import Text
 _ROUTE = re.compile(r"([A-Za-z]+) +(/.*)")
 _OBJC_METHOD = re.compile(r"[-+]?\[(\w+) ([\w:]+)\]")
 _DATA_LANGUAGES = ("xml", "yaml", "toml")
-_MAX_DECORATOR_CHARS = 500
+_MAX_CHARS = 500  # that are read of a decorator or a tag
 
 
 def look_up(anchor: str, outline: Outline, text: Text, strict: bool) -> list[Symbol]:
@@ -35,7 +35,7 @@ def _respellings(anchor: str, language: str) -> Iterator[str]:
         yield f"{method[1]}.{method[2]}"
     if language in _DATA_LANGUAGES and "/" in anchor:
         yield anchor.strip("/").replace("/", ".")
-    if anchor.startswith("#"):
+    if language in ("html", "vue", "svelte") and anchor.startswith("#"):  # an id or a slot
         yield anchor[1:]
 
 
@@ -45,7 +45,9 @@ def _is_known_as(anchor: str, symbol: Symbol, language: str, text: Text, strict:
         return symbol.owner == anchor or symbol.name.lstrip("/").startswith((f"{anchor}@", f"{anchor}["))
     if symbol.kind == "rule":
         return not strict and anchor in symbol.name.split(", ")
+    if language == "html":
+        return symbol.kind == "section" and f'id="{anchor.removeprefix("#")}"' in text.line(symbol.line, _MAX_CHARS)
     if language == "objc":
         return not strict and symbol.name.startswith(f"{anchor}:")
-    decorators = (text.read(place)[:_MAX_DECORATOR_CHARS] for place in symbol.decorators if anchor.startswith("/"))
+    decorators = (text.read(place)[:_MAX_CHARS] for place in symbol.decorators if anchor.startswith("/"))
     return any(f'"{anchor}"' in chars or f"'{anchor}'" in chars for chars in decorators)

@@ -89,7 +89,7 @@ def _parse(source: Source, language: Language) -> Findings:
         from skimfold.readers.code.parse.preprocessor import Preprocessor, has_macro_in_class_head
 
         if root.has_error or has_macro_in_class_head(source.data):
-            preprocessor = Preprocessor(source.data, has_macros=language.name != "csharp")
+            preprocessor = Preprocessor(source.data, language.name)
     if root.has_error or preprocessor:
         data = rewrites.after_errors(preprocessor.rewritten() if preprocessor else parser.data, language)
         if data != parser.data:

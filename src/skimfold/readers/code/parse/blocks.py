@@ -32,14 +32,14 @@ class Blocks:
     def __init__(self, source: Source, data: bytes, language: Language, depths: Sequence[int | None] | None) -> None:
         """`depths` are each line's depth in brackets. Where they are known, they serve as its indentation."""
         self._source, self._depths = source, depths
-        self._lines = code_only(data, language).split(b"\n")
+        self._code = code_only(data, language)
 
     def extent(self, first: int, last: int) -> Extent:
         return self._source.starts[first - 1], self._source.starts[last]
 
     def code(self, line: int) -> bytes:
         """A line without its comments and literals, at the same offsets."""
-        return self._lines[line - 1]
+        return self._code[self._source.starts[line - 1] : self._source.starts[line] - 1]
 
     def split(self, first: int, last: int) -> list[Block]:
         """The blocks side by side in some lines. Comments and blank lines between them are in none."""

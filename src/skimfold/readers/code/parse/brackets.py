@@ -14,7 +14,7 @@ LITERAL = b"\x01"
 _BLOCK_COMMENTS = {"lua": rb"--\[=*\[(?s:.*?)\]=*\]", "haskell": rb"\{-(?s:.*?)-\}", "powershell": rb"<#(?s:.*?)#>"}
 _C_COMMENT = rb"/\*(?s:.*?)\*/|^[ \t]*#[ \t]*[a-z](?:\\\n|.)*"  # and directives
 _LONG_STRINGS = (
-    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|\br(#+)"(?s:.*?)"\2|@"(?:[^"]|"")*+"'
+    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|\br(#+)"(?s:.*?)"\2'
     rb"|(?<![\w\])])\[=*\[\n(?s:.*?)\]=*\]|<<[-~<]?[\"']?([A-Z_]{2,})\b(?s:.*?)\n[ \t]*\3\b"
 )
 _LINE_STRINGS = rb'"(?:[^"\\\n]|\\(?s:.))*+"|(?<!\w)\'(?:[^\'\\\n]|\\.)*+\'(?!\w)'
@@ -101,4 +101,5 @@ def check_pairs(findings: Findings, brackets: Brackets) -> None:
         findings.unpaired_line = brackets.source.line_at(brackets.unpaired)
         findings.error_lines.append(findings.unpaired_line)
         for definition in findings.definitions:
-            definition.in_doubt |= definition.stop > brackets.unpaired
+            is_paired = definition.stop <= brackets.unpaired and brackets.are_paired(definition.start, definition.stop)
+            definition.in_doubt |= not is_paired

@@ -16,9 +16,12 @@ from skimfold.readers.code.parse.findings import Definition, Findings
 from skimfold.readers.code.parse.source import Source
 
 _OPENER = re.compile(rb"[{(\[]")
-_MORE_BODY = re.compile(rb"\s*+(?:\{|catch\b)")
-_NEXT_CODE = re.compile(rb"[ \t;,]*+\n\s*+(?=\w)(?!(?:public|private|protected|case|default|signals)\b)")
+_MORE_BODY = re.compile(rb"\s*+(?:[{:(]|catch\b)")
+_NEXT_CODE = re.compile(rb"[ \t;,]*+\n\s*+(?=[^)}\]])(?!(?:public|private|protected|case|default|signals)\b)")
 _BODY_KINDS = ("function", "test", "route")
+_TEXT_KINDS = ("macro", *VALUE_KINDS)  # a C macro's text need not pair
+_LEAF_KINDS = (*_BODY_KINDS, *_TEXT_KINDS)  # an error inside one of these costs the outline nothing
+_ENDED_BY_KEYWORD = ("ruby", "lua", "elixir", "shell")  # so brackets cannot confirm an end
 
 
 def check_spans(findings: Findings, root: Node, source: Source, language: Language, code: bytes) -> None:
@@ -36,11 +39,13 @@ def check_spans(findings: Findings, root: Node, source: Source, language: Langua
     for definition in findings.definitions:
         first, last, _, _ = source.lines(definition.start, definition.stop)
         inside = errors[bisect_left(errors, first) : bisect_right(errors, last)]
-        # In C an error can surface far from the definition that it cut short. A macro's text need not pair.
-        if inside or (is_c and definition.kind not in ("macro", *VALUE_KINDS)):
+        # A lost bracket, or in C an unknown macro, can surface far from the definition that it spoiled.
+        is_suspect = (is_c or findings.unpaired_line) and definition.kind not in _TEXT_KINDS
+        if inside or is_suspect:
             is_paired = is_shell or brackets.are_paired(definition.start, definition.stop)
-            definition.in_doubt = not is_paired or _goes_on(definition, source, code)
-        if not definition.in_doubt and definition.kind in (*_BODY_KINDS, "macro", *VALUE_KINDS):
+            is_askew = bool(findings.unpaired_line) and _ends_askew(definition, source)
+            definition.in_doubt = not is_paired or is_askew or _goes_on(definition, source, code)
+        if not definition.in_doubt and definition.kind in _LEAF_KINDS and language.name not in _ENDED_BY_KEYWORD:
             unread.difference_update(inside)
     unread.update(source.line_at(found.name_at) for found in findings.definitions if found.in_doubt and not unread)
     findings.unread_lines = sorted(unread)
@@ -67,9 +72,7 @@ def _mend_bodies(findings: Findings, brackets: Brackets) -> None:
         if definition.start < body_stop and definition.kind == "function":
             continue
         kept.append(definition)
-        if definition.kind not in ("macro", *VALUE_KINDS) and not brackets.are_paired(
-            definition.start, definition.stop
-        ):
+        if definition.kind not in _TEXT_KINDS and not brackets.are_paired(definition.start, definition.stop):
             offset = definition.start
             while opener := _OPENER.search(brackets.code, offset, definition.stop):
                 offset = brackets.closers[opener.start()]
@@ -87,3 +90,8 @@ def _goes_on(definition: Definition, source: Source, code: bytes) -> bool:
         return True
     following = _NEXT_CODE.match(code, definition.stop)
     return bool(following and source.indent_at(following.end()) > source.indent_at(definition.signature[0]))
+
+
+def _ends_askew(definition: Definition, source: Source) -> bool:
+    """Whether its closing bracket is indented less than its head, and so belongs to something around it."""
+    return source.indent_at(definition.stop - 1) < source.indent_at(definition.signature[0])

@@ -68,7 +68,7 @@ def _in_order(findings: Findings, source: Source, language: Language) -> list[De
     imported = {source.line_at(start) for start, _ in findings.imports}
     # `typedef struct Cart {...} Cart` is one definition, and a name bound by an import is none.
     unique = {(found.start, -found.stop, found.name): found for found in reversed(findings.definitions)}
-    definitions = [found for found in unique.values() if not _is_import(found, imported, source)]
+    definitions = [found for found in unique.values() if found.name and not _is_import(found, imported, source)]
     definitions.sort(key=lambda found: (found.start, -found.stop, found.name_at))
     if language.name == "c":  # no overloads, so a prototype adds nothing to a definition of its name
         defined = {found.name for found in definitions if found.kind == "function"}

@@ -8,11 +8,11 @@ from skimfold.readers.code.parse.source import Extent, blanked, without
 
 _COMMENT = rb"/\*(?s:.*?)(?:\*/|\Z)"
 _STRING = rb'"(?:[^"\\\n]|\\(?s:.))*+"'
-_NOT_CODE = re.compile(
-    rb"""//(?:\\\n|.)*|%b|R"(\w*)\((?s:.*?)(?:\)\1"|\Z)|@"(?:[^"]|"")*+"|%b|'(?:[^'\\\n]|\\.){1,4}'"""
-    rb"|^[ \t]*(?P<directive>\#)(?:%b|\\\n|%b|//.*|.)*+" % (_COMMENT, _STRING, _COMMENT, _STRING),
-    re.MULTILINE,
+_NOT_CODE = (
+    rb"""//(?:\\\n|.)*|%b|\b[uUL8]*R"(\w*)\((?s:.*?)(?:\)\1"|\Z)|%b|'(?:[^'\\\n]|\\.){1,4}'"""
+    rb"|^[ \t]*(?P<directive>\#)(?:%b|\\\n|%b|//.*|.)*+" % (_COMMENT, _STRING, _COMMENT, _STRING)
 )
+_CSHARP_STRING = rb'"""(?s:.*?)"""|@\$?"(?:[^"]|"")*+"|'
 _INLINE_COMMENT = re.compile(rb"/\*.*?\*/")
 _STRIPPED_LINE = re.compile(rb"\S(?:.*\S)?")
 _CONDITIONAL = re.compile(rb"#[ \t]*(if|el|endif)")
@@ -91,7 +91,7 @@ _MACRO_PATTERNS = (
 _TITLED_TEST = _pattern(
     rb"\b(?:\w*TEST_CASE\w*|\w*SCENARIO\w*|TEST_SUITE"
     rb"|(?:CATCH_|DOCTEST_)?(?:(?:DYNAMIC_)?SECTION|SUBCASE|(?:AND_)?(?:GIVEN|WHEN|THEN)))"
-    rb"\s*+(?=\([^0(){};]*+(0))ARGUMENTS(?=\s*+\{)"
+    rb"\s*+(?=\((?:ARGUMENTS|(?!0)\w++|[^0(){};])*+(0))ARGUMENTS(?=\s*+\{)"
 )
 _TITLE = re.compile(_STRING)
 _STATEMENT_MACRO = re.compile(rb"\(|BEGIN|END|OBJECT|PUSH|POP|DECL|\n.*\n", re.DOTALL)
@@ -109,12 +109,13 @@ def has_macro_in_class_head(data: bytes) -> bool:
 
 
 class Preprocessor:
-    def __init__(self, data: bytes, has_macros: bool) -> None:
+    def __init__(self, data: bytes, language: str) -> None:
+        has_macros = language in ("c", "cpp")
         self._data = data
         self._code = bytearray(data)  # with blanks for comments, directives, literals and all that is hidden
-        self._hidden: list[Extent] = []  # what the grammar should not see
+        self.hidden: list[Extent] = []  # what the grammar should not see
         self.modifiers: list[Extent] = []  # hidden macros that belong to the definition after them
-        self._hide_conditionals(list(self._directives()))
+        self._hide_conditionals(list(self._directives(language)))
         self._tests = list(_TITLED_TEST.finditer(bytes(self._code))) if has_macros else []
         for test in self._tests:
             self._code[test.start() : test.end()] = _as_condition(test, b"0")
@@ -127,7 +128,7 @@ class Preprocessor:
 
     def rewritten(self) -> bytes:
         """What the grammar should see. A titled test becomes `if ("title")`, which the query names."""
-        data = bytearray(without(self._data, self._hidden))
+        data = bytearray(without(self._data, self.hidden))
         for test in self._tests:
             title = _TITLE.match(self._data, test.start(1), test.end())
             data[test.start() : test.end()] = _as_condition(test, title[0] if title else b"0")
@@ -146,12 +147,12 @@ class Preprocessor:
         self._code[start:stop] = blanked(bytes(self._code[start:stop]))
 
     def _hide(self, start: int, stop: int) -> None:
-        self._hidden.append((start, stop))
+        self.hidden.append((start, stop))
         self._blank(start, stop)
 
-    def _directives(self) -> Iterator[Extent]:
+    def _directives(self, language: str) -> Iterator[Extent]:
         """Yields each directive, and blanks all comments, literals and directives as it goes."""
-        for found in _NOT_CODE.finditer(self._data):
+        for found in re.finditer(_CSHARP_STRING * (language == "csharp") + _NOT_CODE, self._data, re.MULTILINE):
             self._blank(*found.span())
             if found["directive"]:
                 yield found.start("directive"), found.end()
@@ -164,7 +165,7 @@ class Preprocessor:
         for start, stop in directives:
             if not (directive := _CONDITIONAL.match(self._data, start)):
                 # The grammars end a macro at a comment.
-                self._hidden += (comment.span() for comment in _INLINE_COMMENT.finditer(self._data, start, stop))
+                self.hidden += (comment.span() for comment in _INLINE_COMMENT.finditer(self._data, start, stop))
                 continue
             self._hide(start, stop)
             if directive[1] == b"if":
@@ -192,4 +193,5 @@ def _as_condition(test: re.Match[bytes], title: bytes) -> bytes:
 
 def _can_stand(branch: bytearray) -> bool:
     is_balanced = branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
-    return len(branch.split()) > _MAX_FRAGMENT_WORDS or (is_balanced and branch.rstrip()[-1:] in b";},")
+    is_ended = branch.rstrip()[-1:] in b";}," or branch.rstrip().endswith(b"@end")
+    return len(branch.split()) > _MAX_FRAGMENT_WORDS or (is_balanced and is_ended)

@@ -68,3 +68,14 @@
     [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @tail
   (#any-of? @owner "get" "post" "put" "patch" "delete" "all")
   (#match? @name "^.[/*]"))
+; `router.route("/path").get(...).put(...)` is one definition, and so is `server.route({ url: "/path", ... })`.
+(call_expression
+  function: (member_expression object: (call_expression) @wrapped property: (_) @_method)
+  (#any-of? @_method "get" "post" "put" "patch" "delete" "all")
+  (#match? @wrapped "^\\w+\\s*\\.route\\(")) @wrapper
+(call_expression
+  function: (member_expression object: (identifier) property: (_) @_method)
+  arguments: (arguments . [(string) @name (object (pair key: (_) @_key value: (string) @name))] .)
+  (#eq? @_method "route")
+  (#any-of? @_key "url" "path")
+  (#match? @name "^./")) @definition.route

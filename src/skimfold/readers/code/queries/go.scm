@@ -27,7 +27,12 @@
 (var_declaration (var_spec name: (identifier) @_blank value: (expression_list . (call_expression) @wrapped .)) (#eq? @_blank "_")) @wrapper
 (call_expression
   function: (_) @_callee
-  arguments: (argument_list . [(interpreted_string_literal) (raw_string_literal)] @name (func_literal body: (_) @body))
+  arguments: (argument_list .
+    [(interpreted_string_literal) @name
+     (raw_string_literal) @name
+     (binary_expression) @name
+     (call_expression arguments: (argument_list . (interpreted_string_literal) @name))]
+    (func_literal body: (_) @body))
   (#match? @_callee "^((\\w+\\.)?[FPX]?(Describe(Table)?|Context|When|It|Specify|Convey)|(t|b|s|suite)\\.Run)$")) @definition.test
 (call_expression
   function: (selector_expression field: (_) @owner)

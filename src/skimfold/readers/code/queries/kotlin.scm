@@ -5,6 +5,11 @@
 
 (class_declaration "interface" name: (_) @name (class_body)? @body) @definition.interface @signature
 (class_declaration name: (_) @name (enum_class_body) @body) @definition.enum
+; A spec's tests are an argument of its parent's constructor, and no part of its signature.
+(class_declaration
+  name: (_) @name
+  (delegation_specifiers (delegation_specifier (constructor_invocation
+    (value_arguments (value_argument (lambda_literal) @body)))))) @definition.class
 (class_declaration name: (_) @name (class_body)? @body) @definition.class @signature
 (object_declaration name: (_) @name) @definition.object
 (companion_object name: (_) @name) @definition.object

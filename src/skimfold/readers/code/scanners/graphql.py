@@ -19,7 +19,7 @@ _KINDS = {
     b"fragment": "fragment",
 }
 _WITH_FIELDS = ("type", "interface", "input", "enum", "schema")
-_BEFORE_NO_NAME = (b":", b"=", b"|", b"&", b"on", b"implements", b"extend")  # a word after these starts nothing
+_BEFORE_A_TYPE = (b"=", b"|", b"&", b"on", b"implements", b"extend")
 
 
 def scan(source: Source) -> Findings:
@@ -60,12 +60,11 @@ class _Scanner:
         """The tokens of each definition or field. Nothing separates them, so each ends where the next one starts."""
         group: list[Extent] = []
         for before, token in pairwise([(0, 0), *self._tokens(start, stop)]):
-            previous, word = self._code[before[0] : min(before[1], before[0] + 20)], self._code[token[0] : token[1]]
+            previous, word = self._code[before[0] : before[1]], self._code[token[0] : token[1]]
             if word.startswith(b"\x01") and previous != b"=":  # a description
                 self._trivia.add(*token)
                 continue
-            is_start = word[:1].isalpha() or word[:1] == b"_" if in_type else word in _KINDS or word == b"extend"
-            if group and is_start and previous not in _BEFORE_NO_NAME[: 2 if in_type else None]:
+            if group and _starts_anew(previous, word, in_type):
                 yield group
                 group = []
             group.append(token)
@@ -77,3 +76,9 @@ class _Scanner:
         while token := _TOKEN.search(self._code, offset, stop):
             offset = self._brackets.closers.get(token.start(), token.end())
             yield token.start(), offset
+
+
+def _starts_anew(previous: bytes, word: bytes, in_type: bool) -> bool:
+    if in_type:
+        return (word[:1].isalpha() or word.startswith(b"_")) and previous not in (b":", b"=")
+    return previous.startswith(b"{") or ((word in _KINDS or word == b"extend") and previous not in _BEFORE_A_TYPE)

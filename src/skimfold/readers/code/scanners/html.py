@@ -20,6 +20,7 @@ _MINIFIED_LINE_BYTES = 500  # on average
 _MAX_TITLE_BYTES = 2000
 _MAX_NAME_CHARS = 120
 _MARKUP = re.compile(r"<[^<>]*>|[¶\u200b]")
+_STATIC_LABEL = re.compile(rf"[^\s{{}}<>]{{1,{_MAX_NAME_CHARS}}}")
 _SLOT = re.compile(r"(?:#|v-slot:)(.+)")
 # Jinja's, Django's and Twig's blocks and macros, and Svelte's snippets.
 _BLOCK_MARK = re.compile(
@@ -63,10 +64,14 @@ class _Page:
         slots = (found[1] for name in attributes if (found := _SLOT.fullmatch(name)))
         label = attributes.get("id") or next(slots, "") or attributes.get("ref", "")
         is_long = self._source.line_at(element.start) < self._source.line_at(element.stop - 1)
-        if re.fullmatch(r"[^\s{}<>]+", label):
-            self._tree.define(element, label[:_MAX_NAME_CHARS], "element" if is_long else "field")
+        if _STATIC_LABEL.fullmatch(label):
+            definition = self._tree.define(element, label, "element" if is_long else "field")
+            name_at = self._source.data.find(label.encode(), element.start, element.content[0])
         elif (_LANDMARK.fullmatch(tag) or "-" in tag or not tag.islower()) and (is_long or tag == "template"):
-            self._tree.define(element, tag, "element")
+            definition, name_at = self._tree.define(element, tag, "element"), element.start
+        else:
+            return
+        definition.signature = (element.start, max(element.start, name_at) + 1)  # attributes can fill a page
 
     def _as_heading(self, element: Element) -> Element | None:
         """The heading that an element is, or that it only wraps."""
@@ -90,7 +95,6 @@ class _Page:
         while sections and sections[-1][0] >= heading.tag:
             sections.pop()[1].stop = self._source.skip_space_back(section.start)
         sections.append((heading.tag, section))
-        self._define_element(heading)
 
     def _title(self, heading: Element) -> str:
         start, stop = heading.content

@@ -24,7 +24,8 @@ _HEAD = re.compile(
     rb"|(?P<property>@property)\b[^;{}@]*+;?"
     rb"|(?:typedef\s++)?\b(?:NS|CF)_(?:CLOSED_|ERROR_)?(?:ENUM|OPTIONS)\s*+\([^(),]*+,\s*+(?P<enum>\w++)\s*+\)\s*+"
     rb"|(?P<other>@(?:class|protocol|synthesize|dynamic|import)\b[^;@]*+;?|@[a-z]++|\bNS_ASSUME_NONNULL_\w++)"
-    rb"|(?P<body>\)\s*+(?:const\s*+)?(?=\{))" % _PARENTHESES,
+    rb"|^(?P<macro>(?:[A-Z]\w*_[A-Z_]++\s*+%b;?|\w++%b)[ \t]*+$(?!\s*+[{:]))"  # a statement of its own
+    rb"|(?P<body>\)\s*+(?:const\s*+)?(?=\{))" % ((_PARENTHESES,) * 3),
     re.MULTILINE,
 )
 _SELECTOR_PART = re.compile(rb"\b(\w++)\s*+:")
@@ -43,7 +44,8 @@ def scan(source: Source) -> Findings:
 class _Scanner:
     def __init__(self, source: Source) -> None:
         self._source, self._trivia = source, Trivia(source)
-        self._code = Preprocessor(source.data, has_macros=False).code
+        preprocessor = Preprocessor(source.data, "objc")
+        self._code, self._hidden = preprocessor.code, preprocessor.hidden
         self._brackets = Brackets(source, self._code)
         self._container: Definition | None = None
         self._found = Findings(imports=[found.span() for found in _IMPORT.finditer(source.data)])
@@ -52,8 +54,10 @@ class _Scanner:
                 self._trivia.add(found.start(), source.skip_space_back(found.end()))
 
     def findings(self) -> Findings:
-        edges = [0, *(edge for extent in self._read() for edge in extent), len(self._code)]
-        self._found.embedded = [("cpp", extent) for extent in zip(edges[::2], edges[1::2], strict=True)]
+        offset = 0
+        for start, stop in sorted([*self._read(), *self._hidden, (len(self._code), len(self._code))]):
+            self._found.embedded.append(("cpp", (offset, max(offset, start))))
+            offset = max(offset, stop)
         check_pairs(self._found, self._brackets)
         return self._found
 
@@ -62,7 +66,7 @@ class _Scanner:
         offset = 0
         while head := _HEAD.search(self._code, offset):
             start, offset = self._source.skip_space(head.start()), head.end()
-            is_statement = head["end"] or head["property"] or head["other"]
+            is_statement = head["end"] or head["property"] or head["other"] or head["macro"]
             brace = None if is_statement else _BODY.match(self._code, offset)
             if brace:
                 offset = self._brackets.closers.get(brace.end(), brace.end() + 1)

@@ -1,10 +1,13 @@
 """From a document's headings to its sections."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from skimfold.readers.code.parse.findings import Definition
 from skimfold.readers.code.parse.source import Source
+
+_LEAD = re.compile(rb"(?:\s|<[^<>]*+>)*+(?!```|~~~|\.\. )(\S)")  # past any tags, and not code or a directive
 
 
 class Heading(NamedTuple):
@@ -30,8 +33,8 @@ def sections(source: Source, headings: Iterable[Heading]) -> list[Definition]:
         while unclosed and unclosed[-1][0] >= level:
             unclosed.pop()[1].stop = source.skip_space_back(start)
         section = Definition(name, "section", title, start, end, (title, source.skip_space_back(after_title)))
-        if (lead := source.skip_space(after)) < end:
-            section.doc = (lead, lead + 1)
+        if lead := _LEAD.match(source.data, after):
+            section.doc = lead.span(1)
         found.append(section)
         unclosed.append((level, section))
     return found
