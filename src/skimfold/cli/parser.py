@@ -19,6 +19,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 _MODULES = (
     "readers",
     "trim",
+    "replay",
     "verify",
     "serve",
     "tools",

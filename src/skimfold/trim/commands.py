@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import tree_sitter
-import tree_sitter_bash
 
 # "print" is a file's own text, and "diff" a comparison of files. "quiet" prints little or nothing.
 Role = Literal["print", "diff", "search", "list", "test", "quiet", "other"]
@@ -34,6 +33,8 @@ _WRAPPERS = {
     *("sudo", "env", "command", "time", "timeout", "nice", "xargs", "find", "fd", "do", "foreach-object", "%"),
     *("sh", "bash", "zsh", "ssh", "docker", "podman", "kubectl", "pwsh", "powershell", "cmd", "wsl"),
 }
+_WRAPPED = {*_PRINTERS, *_SEARCHERS, "git", "diff"}
+_TAKE_PIPED_FILES = {"select-string", "sls", "get-content", "gc"}
 _LIMITERS = _PRINTERS | {"select-object", "select"}
 # A program, script or task that tests, builds or installs.
 _TESTS = re.compile(
@@ -45,7 +46,8 @@ _TESTS = re.compile(
 _READS_INLINE = re.compile(r"(?i)\bopen\(|read_text\(|readFile|File\.read|::ReadAll|Get-Content|\(gc ")
 _PRINTS_INLINE = re.compile(r"(?i)print\(|console\.log|stdout\.write|Get-Content")
 _WRITES_INLINE = re.compile(r"(?i)\.write\w*\(|writeFile|::WriteAll|Set-Content|Out-File|\b(?:sed|perl) -\w*i")
-_NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]")
+_NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]|nl|(?i:select-string|sls)")
+_TASK_OR_SCRIPT = re.compile(r"[\w:-]+|.*\.(?:py|sh|[cm]?js|ts|rb|ps1|bat|cmd)")
 _WORD = re.compile(r"""[^\s'";|&(){}]+""")
 _MAX_PARSED_CHARS = 200_000
 
@@ -55,6 +57,7 @@ class Command(NamedTuple):
     label: str = ""  # the last program that prints, such as "git diff"
     is_limited: bool = False  # piped to `tail` or the like: the agent has chosen how much it wants
     numbers_matches: bool = False  # every search in it prints line numbers
+    numbers_lines: bool = False  # as `cat -n` does
     writes: bool = False  # it edits a file, as far as the command line tells
     words: tuple[str, ...] = ()
 
@@ -73,38 +76,52 @@ def parse_command(text: str) -> Command:
         return Command(frozenset({"print"}), words=tuple(_WORD.findall(text)))  # the role that loses nothing
     stages = list(_stages(text))
     written = {target for stage in stages for target in stage.targets}
-    roles: set[Role] = set()
-    label, numbers_matches, is_limited = "", True, False
+    sources: list[tuple[str, Role, _Stage]] = []
     for stage in stages:
         program, role = _role(stage.words)
-        if stage.is_piped and _program(stage.words[0]) not in _WRAPPERS and "-path" not in map(str.lower, stage.words):
-            is_limited |= program in _LIMITERS
-            if program not in ("select-string", "sls", "get-content", "gc") or "list" not in roles:
-                continue  # a filter. In PowerShell, though, these take a listing's files as their input
-        if role == "print" and (stage.targets or (written & set(stage.words) and "test" in roles)):
-            continue  # it writes a file, or shows the log that a test in this command wrote
-        roles.add(role)
-        label = label if role == "quiet" else program
-        if role == "search" and program not in ("select-string", "sls"):
-            numbers_matches &= any(map(_NUMBERS_LINES.fullmatch, stage.words))
+        roles = {role for _, role, _ in sources[-1:]}
+        files = {word for word in stage.words[1:] if not re.fullmatch(r"-.*|\+?\d+", word)}
+        # A printer may write a file instead, or show the log that a test in this same command wrote.
+        is_not_a_file = role == "print" and (stage.targets or (files and files <= written and "test" in roles))
+        if role != "quiet" and not is_not_a_file and not _is_filter(stage, program, follows_listing="list" in roles):
+            sources.append((program, role, stage))
+    roles = {role for _, role, _ in sources}
     writes = bool(_WRITES_INLINE.search(text) or ("<<" in text and written))
-    if _READS_INLINE.search(text) and (not writes or _PRINTS_INLINE.search(text)):
+    if not roles or (_READS_INLINE.search(text) and (not writes or _PRINTS_INLINE.search(text))):
         roles.add("print")
-    words = tuple(word for stage in stages for word in stage.words)
-    return Command(frozenset(roles - {"quiet"}), label, is_limited, numbers_matches, writes, words)
+    return Command(
+        frozenset(roles),
+        label=sources[-1][0] if sources else "",
+        is_limited=any(stage.is_piped and _program(stage.words[0]) in _LIMITERS for stage in stages),
+        numbers_matches=all(_asks_numbers(stage) for _, role, stage in sources if role == "search"),
+        numbers_lines=any(_program(stage.words[0]) in ("cat", "nl") and _asks_numbers(stage) for stage in stages),
+        writes=writes,
+        words=tuple(word for stage in stages for word in stage.words),
+    )
+
+
+def _is_filter(stage: "_Stage", program: str, follows_listing: bool) -> bool:
+    """Whether it only works on the text piped to it. `xargs`, and some of PowerShell's, take that text for files."""
+    takes_files = _program(stage.words[0]) in _WRAPPERS or (follows_listing and program in _TAKE_PIPED_FILES)
+    return stage.is_piped and not takes_files
+
+
+def _asks_numbers(stage: "_Stage") -> bool:
+    return any(_NUMBERS_LINES.fullmatch(word) for word in stage.words)
 
 
 def _role(words: list[str]) -> tuple[str, Role]:
     program = _program(words[0])
     if program in _WRAPPERS:
-        inner = (n for n, word in enumerate(words) if n and _program(word) in {*_PRINTERS, *_SEARCHERS, "git", "diff"})
-        if start := next((n for n in inner if not words[n].startswith("-")), 0):
+        inner = (n for n, word in enumerate(words) if n and not word.startswith("-") and _program(word) in _WRAPPED)
+        if start := next(inner, 0):
             return _role(words[start:])
     if program in ("git", "gh"):
         return _role_in_git(program, words[1:])
     if program in _ROLES:
         return program, "quiet" if program == "sed" and "-i" in words else _ROLES[program]
-    names = [program, *(word.lower() for word in words[1:6])]
+    # A task's or a script's name says what is run. Any other file's name, such as tests/expected.txt, does not.
+    names = [program, *(_program(word) for word in words[1:7] if _TASK_OR_SCRIPT.fullmatch(word))]
     return program, "test" if program not in _FILTERS and any(map(_TESTS.search, names)) else "other"
 
 
@@ -152,7 +169,11 @@ def _stages(text: str) -> Iterator[_Stage]:
 
 def _targets(statement: tree_sitter.Node) -> list[str]:
     redirects = [inner for child in statement.children[1:] for inner in (child, *child.children)]
-    found = (re.match(r"[1&*]?>>?\s*([^&\s].*)", _text(node)) for node in redirects if node.type == "file_redirect")
+    found = (
+        re.match(r"[1&*]?>>?\s*(?!/dev/(?:std|tty))([^&\s].*)", _text(node))
+        for node in redirects
+        if node.type == "file_redirect"
+    )
     return [word for target in found if target for word in _WORD.findall(target[1])[:1]]
 
 
@@ -162,4 +183,6 @@ def _text(node: tree_sitter.Node, start: int = 0) -> str:
 
 @functools.cache
 def _bash() -> tree_sitter.Language:
+    import tree_sitter_bash  # slow, for a process that takes one event
+
     return tree_sitter.Language(tree_sitter_bash.language())

@@ -21,6 +21,7 @@ from skimfold.store.ledger import Ledger
 from skimfold.store.snapshots import Store
 from skimfold.trim.conversations import InProcess, OnDisk
 from skimfold.trim.events import Event, field, relative, split_path
+from skimfold.trim.memory import Memory
 from skimfold.trim.policy import Covered, Policy
 from skimfold.trim.result import REPEATED, Trimmed, trim_event
 
@@ -77,10 +78,10 @@ class Trimmer:
         return {}
 
     def close(self) -> None:
-        self._ledger.close()
-        if self._loaded:
-            self._loaded[1].close()
-        self._loaded = None
+        with self._lock:
+            self._conversations.close()
+            self._ledger.close()
+            self._unload()
 
     def __enter__(self) -> Self:
         return self
@@ -89,27 +90,34 @@ class Trimmer:
         self.close()
 
     def _process(self, message: object, now: float) -> Trimmed | None:
-        started = time.perf_counter()
         if not isinstance(message, dict) or not (conversation := field(message, "conversation", str)):
             raise UsageError("An event is a JSON object that names its conversation.")
-        with self._conversations.use(conversation, now) as memory:
+
+        def work(memory: Memory) -> Trimmed | None:
+            started = time.perf_counter()
             if message.get("forget"):
                 memory.clear()
             if (visible := field(message, "visible", list)) is not None:
                 memory.keep_only(set(map(str, visible)))
             if "tool" not in message:
                 return None
-            event, memory.last_used = Event.parse(message), now
-            policy, store = self._settings()
-            trimmed = trim_event(memory, event, policy, functools.partial(self._keep, store))
-        if trimmed:
-            self._record(field(message, "session", str) or conversation, event, trimmed, time.perf_counter() - started)
-        return trimmed
+            event, memory.used, (policy, store) = Event.parse(message), now, self._settings()
+            if trimmed := trim_event(memory, event, policy, functools.partial(self._keep, store)):
+                session = field(message, "session", str) or conversation
+                self._record(session, event, trimmed, time.perf_counter() - started)
+            return trimmed
+
+        return self._conversations.use(conversation, now, work)
+
+    def _unload(self) -> None:
+        if self._loaded:
+            self._loaded[1].close()
+        self._loaded = None
 
     def _settings(self) -> tuple[Policy, Store]:
         """This process may live as long as the agent does, and a new rule must not wait for a restart."""
         if not self._loaded or self._loaded[0].is_stale():
-            self.close()
+            self._unload()
             policy = Policy(self._home, self._client, self._covered)
             self._loaded = policy, Store(self._home, policy.settings.limits, str)
         return self._loaded
@@ -140,3 +148,20 @@ class Trimmer:
             trimmed=trimmed.savings,
             estimated=False,
         )
+
+
+class DryRun(Trimmer):
+    """Trims as ever, on a recorded clock, but writes nothing and hides no fault."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings()  # an error in them is reported once, and not for each result
+
+    def process(self, message: Mapping[str, Any], now: float) -> Trimmed | None:
+        return self._process(message, now)
+
+    def _keep(self, store: Store, origin: Origin, content: str | Path) -> Snapshot:
+        return store.unsaved(origin, str(content).encode(errors="replace"), Decoding())
+
+    def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
+        pass

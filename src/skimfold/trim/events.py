@@ -52,7 +52,12 @@ class Event(NamedTuple):
     @property
     def first_line(self) -> int:
         offset = str(self.input.get("offset"))
-        return max(1, int(offset)) if offset.isdecimal() else 1
+        return max(1, int(found[0])) if (found := re.match(r"[0-9]{1,9}", offset)) else 1
+
+    @property
+    def newline(self) -> str:
+        """A carriage return on every line is the line ending. On only some, it may be what the agent looks for."""
+        return "\r\n" if self.output.count("\r\n") == self.output.count("\n") > 0 else "\n"
 
     @property
     def request(self) -> int:

@@ -33,8 +33,8 @@ def names_files(lines: Sequence[Line]) -> bool:
     return named >= len(lines) * _MIN_SEARCH_SHARE
 
 
-def later_matches(lines: Sequence[Line]) -> list[Gap]:
-    """All but the first matches of each file, as many as fit. Empty if not even one each does."""
+def later_matches(lines: Sequence[Line]) -> list[Gap] | None:
+    """All but the first matches of each file, as many as fit. None if not even one each does."""
     counts = Counter(line.path for line in lines if line.shape is Shape.MATCH)
     ranks, sizes, seen = [], Counter[int](), Counter[str]()
     for line in lines:
@@ -42,10 +42,12 @@ def later_matches(lines: Sequence[Line]) -> list[Gap]:
         ranks.append(rank := seen[line.path] if line.shape is Shape.MATCH else 1)
         sizes[rank] += len(line.text) + _ROW_CHARS + len(line.path) * (rank == 1)
     most = sum(total <= FOLD_CHARS for total in accumulate(sizes[rank] for rank in sorted(sizes)))
+    if not most:
+        return None
     return [
         Gap(index, index + 1, plural(counts[line.path] - most, "more match", "more matches") * (rank == most + 1))
         for index, (line, rank) in enumerate(zip(lines, ranks, strict=True))
-        if rank > most > 0
+        if rank > most
     ]
 
 

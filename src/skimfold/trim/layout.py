@@ -19,7 +19,7 @@ _SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
 Item = Line | str  # a string is a note
 
 
-def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: bool) -> str:
+def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: bool) -> list[str]:
     out: list[str] = []
     for shape, group in groupby(_blocks(lines, gaps), key=lambda pair: pair[0]):
         items = [item for _, item in group]
@@ -33,7 +33,7 @@ def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: boo
             out += _joined(items)
         else:
             out += map(_as_printed, items)
-    return "\n".join(out)
+    return out
 
 
 def diff_headers(lines: list[Line]) -> list[Gap]:
@@ -132,7 +132,7 @@ def _listing(lines: Sequence[Line]) -> Iterator[str]:
     yield from _definition(shared)
     for folder, names in folders:
         shown = _shortened(folder, shared)
-        yield note(f"{shown}: {' '.join(names)}") if len(names) > 1 and folder else "\n".join(shown + n for n in names)
+        yield from [note(f"{shown}: {' '.join(names)}")] if len(names) > 1 and folder else (shown + n for n in names)
 
 
 def _shared_folder(paths: Sequence[str]) -> str:

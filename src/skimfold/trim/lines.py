@@ -41,13 +41,13 @@ class Gap(NamedTuple):
 
 
 # The disk is not asked, so only a name with an extension and no blank counts as a path.
-_FILE = r"(?:[A-Z]:(?=[\\/]))?[^\s:]+\.\w+"
+_FILE = r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]+\.\w+"
 _NUMBERED_MATCH = re.compile(rf"({_FILE}):([1-9]\d{{0,8}}):(?!\d+:)(.*)")  # a second number is a column or a time
-_BARE_MATCH = re.compile(r"([^\s:]*[\\/][^\s:]*\w\.\w+):(?!\d+:|\d*\s*$)(.*)")
+_BARE_MATCH = re.compile(r"(?=[^\s:]*[\\/])([^\s:]*\w\.\w+):(?!\d+:|\d*\s*$)(.*)")
 _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
 _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
-_PATH = re.compile(r"(?:[A-Z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
+_PATH = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _DIFF_HEADER = re.compile(r"diff -|index [0-9a-f]+\.\.|--- |\+\+\+ |(?:new|deleted) file mode ")
 _DIFF_PATH = re.compile(r"(?:---|\+\+\+) \"?(?!/dev/null)(?:[ab]/)?([^\t\"]+)")
@@ -58,9 +58,7 @@ _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
 
 
 def split_lines(event: Event, command: Command) -> list[Line]:
-    # A carriage return on every line is the system's line ending. On only some, it may be what the agent looks for.
-    ending = "\r\n" if event.output.count("\r\n") == event.output.count("\n") else "\n"
-    lines = [Line(text, text) for text in event.output.removesuffix(ending).split(ending)]
+    lines = [Line(text, text) for text in event.output.removesuffix(event.newline).split(event.newline)]
     if event.tool == "read":
         _mark_read(lines, event)
         return lines
@@ -70,7 +68,7 @@ def split_lines(event: Event, command: Command) -> list[Line]:
     if event.tool == "search" or "search" in command.roles:
         # A shell may have changed its folder, so its paths stay as they were printed.
         _mark_matches(lines, event.cwd * (event.tool == "search"), command.numbers_matches or event.tool == "search")
-    if command.label in ("cat", "nl") or {"-n", "nl"} & set(command.words):
+    if command.numbers_lines:
         _mark_runs(lines, _LINE_OF_CAT)
     if event.tool != "shell" or (command.roles & {"search", "list"} and "print" not in command.roles):
         for line in _plain(lines):

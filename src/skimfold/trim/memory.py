@@ -70,7 +70,7 @@ class Memory:
 
     def clear(self) -> None:
         self.position = 0
-        self.last_used = 0.0
+        self.used = 0.0
         self.failed_edit = ""  # the file, until it has been read again
         self.legends: dict[str, Sighting] = {}  # where each explanation of our notation was last given
         self.recent: deque[Omission | None] = deque(maxlen=_RECENT_CALLS)
@@ -83,7 +83,7 @@ class Memory:
             return numbers.setdefault(sighting, len(numbers))
 
         return {
-            "state": [self.position, self.last_used, self.failed_edit],
+            "state": [self.position, self.used, self.failed_edit],
             "legends": {name: number(sighting) for name, sighting in self.legends.items()},
             "recent": [each and [each.request, list(each.keys)] for each in self.recent],
             "passages": [
@@ -101,7 +101,7 @@ class Memory:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         memory, sightings = cls(), [Sighting(*each) for each in stored["sightings"]]
-        memory.position, memory.last_used, memory.failed_edit = stored["state"]
+        memory.position, memory.used, memory.failed_edit = stored["state"]
         memory.legends = {name: sightings[number] for name, number in stored["legends"].items()}
         memory.recent.extend(Omission(each[0], frozenset(each[1])) if each else None for each in stored["recent"])
         for each in stored["passages"]:

@@ -41,14 +41,18 @@ _KINDS = {
         r"\[ *\d+(?:%|/\d+)\] (?:Building|Linking|Built target|Compiling|Generating) .+",
         r"g?make\[\d+\]: (?:Entering|Leaving) directory .+|  (?:CC|CXX|CCLD|AR) +\S+",
         r"(?:Collecting|Requirement already satisfied:|  (?:Downloading|Using cached)) \S.*",
-        r"(?:Get|Hit):\d+ \S+://.+|(?:Selecting previously unselected|Preparing to unpack|Unpacking|Setting up) .+\.",
+        r"(?:Get|Hit):\d+ \S+://.+|Selecting previously unselected package \S+|Preparing to unpack \S+ \.\.\.",
+        r"(?:Unpacking|Setting up) \S+ \(\S+\)(?: over \(\S+\))? \.\.\.",
         r"(?:\[INFO\] )?Download(?:ing|ed) from \S+: .+|Progress(?: \(\d+\))?: (?:resolved )?\d.*",
         r"> Task :\S+(?: (?:UP-TO-DATE|NO-SOURCE|FROM-CACHE))?|  Restored \S+proj \(in .*\)\.",
         r" *[━█]{10,}.*|\[(?:STARTED|COMPLETED)\] .+",
     ),
 }
 # A task runner or a workspace tool may put the name of its job before each line.
-_JOB = r"(?:\[[\w:./@-]+\] |[\w./@-]+[: ][\w:-]+: )??"
+_JOB = r"(?:\[[\w:./@-]+\] |(?:[\w./@-]+:|[\w.@-]+/[\w./@-]+ )[a-z][\w:-]*: )??"
+# A test's name may speak of errors, but not with a runner's own marks. A step of progress may not at all.
+_FAILED = re.compile(r"\bFAIL(?:ED)?\b|[✗✘✖✕×❌]")
+_TROUBLE = re.compile(r"(?i)(?<![\w/.-])(?:fail(?:ed|ure)?|error|warning|cannot|could not|unable)(?![\w/-])")
 _PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
 _TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
 _CI_PREFIX = re.compile(rf"([^\t]{{1,200}}\t[^\t]{{1,200}}\t){TIMESTAMP.pattern}")  # job, step and time
@@ -99,12 +103,13 @@ def find_noise(lines: list[Line]) -> list[Gap]:
         kind, count = _kind(line, kinds[-1] if kinds else "")
         kinds.append(kind)
         counts[kind] += count
+    matched = list(kinds)
     if counts["passed"] <= _MAX_NAMED_PASSES:
         kinds, counts["passed"] = ["" if kind in ("passed", "detail") else kind for kind in kinds], 0
     for index in reversed(range(len(lines))):
         is_last = index + 1 == len(lines)
-        if kinds[index] == "started" and (is_last or not kinds[index + 1]):
-            kinds[index] = ""  # it names the test that printed the next line, or that never ended
+        if kinds[index] in ("started", "progress") and (is_last or not matched[index + 1]):
+            kinds[index] = ""  # it names the test or the step that printed the next line, or that never ended
         elif not kinds[index] and _heads_only_passes(lines, kinds, index):
             kinds[index] = "heading"
     gaps = [Gap(index, index + 1) for index, kind in enumerate(kinds) if kind]
@@ -122,7 +127,7 @@ def _kind(line: Line, previous: str) -> tuple[str, int]:
     if previous == "without tests" and text == "PASS":
         return "detail", 0
     for kind, pattern in _PATTERNS.items():
-        if found := pattern.fullmatch(text):
+        if (found := pattern.fullmatch(text)) and not (_TROUBLE if kind == "progress" else _FAILED).search(text):
             return kind, len(found.groupdict().get("dots") or ".")
     return "", 0
 

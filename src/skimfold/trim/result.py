@@ -87,7 +87,7 @@ class _Result:
         trimmed, gaps = self._best(noise, repeats)
         unseen = [gap for kind in gaps if kind != "repeats" for gap in gaps[kind]]
         self._remember(repeats if "repeats" in gaps else (), unseen)
-        memory.recent.append(Omission(self._event.request, frozenset(hidden)) if gaps else None)
+        memory.recent.append(Omission(self._event.request, frozenset(hidden)) if _hides(gaps) else None)
         return trimmed
 
     def _allowed_kinds(self, policy: Policy) -> set[str]:
@@ -132,8 +132,8 @@ class _Result:
         has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
         is_large = may_fold and not has_context and len(self._event.output) > large.FOLD_CHARS
         if (may_fold and is_partial) or (is_large and len(self._write(gaps, self._kinds)) > large.FOLD_CHARS):
-            if not is_partial and large.names_files(lines) and (later := large.later_matches(lines)):
-                gaps = {"fold": later}
+            if not is_partial and large.names_files(lines) and (later := large.later_matches(lines)) is not None:
+                gaps = {"fold": later} if later else gaps
             elif folded := self._folded():
                 return folded, {"fold": [Gap(0, len(lines))]}
         if gaps and (trimmed := self._finished(gaps)):
@@ -150,7 +150,7 @@ class _Result:
             return gaps
         if "paths" in self._kinds and (headers := layout.diff_headers(self._lines)):
             gaps["paths"] = headers
-        if "numbering" in self._kinds and "print" in self._command.roles and any(n.number for n in self._lines):
+        if "numbering" in self._kinds and "print" in self._command.roles and any(map(_is_bare_row, self._lines)):
             gaps["numbering"] = []  # as from `cat -n`: they might be the file's own text, so they need a handle
         return gaps
 
@@ -160,18 +160,18 @@ class _Result:
         numbering = "numbering" in kinds
         if self._event.tool == "read" and not self._event.numbering:  # numbers are new here, and cost a token a line
             numbering = 2 * sum(gap.stop - gap.start for gap in chosen) > len(lines)
-        text = layout.write(lines, chosen, paths="paths" in kinds, numbering=numbering)
-        return text + "\n" * self._event.output.endswith("\n")
+        written = layout.write(lines, chosen, paths="paths" in kinds, numbering=numbering)
+        return self._event.newline.join(written + [""] * self._event.output.endswith("\n"))
 
     def _finished(self, gaps: Gaps) -> Trimmed | None:
         event, memory = self._event, self._memory
         text = self._write(gaps, self._kinds)
-        if len(text) >= len(event.output.replace("\r\n", "\n")):
+        if len(text) >= len(event.output):
             return None
         body_tokens = tokens_out = tokens.count(text)
         if not self._is_worth(body_tokens, overhead=_HEADER_TOKENS * bool(gaps)):
             return None
-        needed = [_ROWS_LEGEND] * (text.count("\n|") > event.output.count("\n|")) + [_GAPS_LEGEND] * bool(gaps)
+        needed = [_ROWS_LEGEND] * (text.count("\n|") > event.output.count("\n|")) + [_GAPS_LEGEND] * _hides(gaps)
         legends = [legend for legend in needed if not memory.holds(memory.legends.get(legend))]
         told = describe_changes(self._printed) if "noise" in gaps else []
         lead, handle = [*map(layout.note, [*legends, *told])], ""
@@ -228,10 +228,19 @@ class _Result:
         return self._keep(Origin("output", source, event.tool), saved or event.output)
 
 
+def _hides(gaps: Gaps) -> bool:
+    """Whether something is left out that the agent may want, which a diff's header and a line's number are not."""
+    return bool(gaps.keys() - {"paths", "numbering"})
+
+
+def _is_bare_row(line: Line) -> bool:
+    return bool(line.number) and not line.path
+
+
 def _read_as_file(event: Event, lines: Sequence[Line]) -> tuple[Origin, str]:
     """Each line at its own number, so that a note's range is an anchor too."""
     source = [line for line in lines if line.shape is Shape.SOURCE]
     first, last = source[0].number, source[-1].number
     notes = (f"only L{first}-{last} were read; the lines before are blank here",) * (first > 1)
     origin = Origin("read", event.path, relative(event.cwd, event.path), notes)
-    return origin, "\n" * (first - 1) + "".join(f"{line.text}\n" for line in source)
+    return origin, "\n" * (first - 1) + event.newline.join([*(line.text for line in source), ""])
