@@ -141,6 +141,10 @@ CASES = {
         },
         {"~/a": "r", "~/shut/a": "-", "~/shut/open/a": "r", "a.py": "r", "src/a.py": "w"},
     ),
+    "codex: a full path into the project is longer than the project": (
+        {CODEX: PROFILE + 'filesystem = {"~/.." = "deny", "~/../work/keys" = "deny", ":workspace_roots" = "write"}'},
+        {"~/a": "-", "keys/a": "-", "a.py": "w"},
+    ),
     "codex: a profile that extends itself": ({CODEX: PROFILE + 'extends = "p"'}, {"a.py": "-"}),
     "codex: a project that is not trusted adds limits and lifts none": (
         {
@@ -456,11 +460,19 @@ def test_a_server_that_claude_code_starts_without_a_profile_has_its_rules(work, 
     assert verdicts(at_start(None), ["a.txt"]) == {"a.txt": "-"}
 
 
-def test_a_server_that_is_banned_after_wrap_does_not_start(work):
+def test_a_server_that_is_banned_after_wrap_does_not_start(work, capsys):
     configure("claude-code", {"mcpServers": {"my.db": NOTES, "notes": NOTES}})
     do("wrap")
     lay({".claude/settings.json": {"deniedMcpServers": [{"serverName": "my.db"}]}})
     assert list(definitions(at_start("claude-code"), work)) == ["notes"]
+    assert "my-db is not started" in capsys.readouterr().err
+
+
+def test_a_set_is_not_mistaken_for_one_with_the_same_patterns():
+    for lists in (["denyWrite"], ["denyWrite", "denyRead"]):
+        lay({CLAUDE: {"sandbox": {"filesystem": {name: ["~/a"] for name in lists}}}})
+        do("install", "--client=claude-code")
+    assert verdicts(settings_of("claude-code"), ["~/a"]) == {"~/a": "-"}
 
 
 @posix_only

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from skimfold.cli.printing import warn
 from skimfold.clients.descriptions.known import client_of
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings, load_settings
@@ -26,7 +27,7 @@ def guarded_settings(options: argparse.Namespace, cwd: Path, is_project: bool) -
     if client := client_of(options.profile):
         from skimfold.clients.permissions.collect import add_present_limits
 
-        add_present_limits(
-            settings, client, cwd if is_project else None, options.profile and Home.find().profile(options.profile)
-        )
+        profile = options.profile and Home.find().profile(options.profile)
+        for warning in add_present_limits(settings, client, cwd if is_project else None, profile):
+            warn(warning)
     return settings

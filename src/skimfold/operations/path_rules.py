@@ -26,6 +26,8 @@ def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
     match rules.syntax:
         case "globs":
             return PathGlobs(rules.patterns, bases).match
+        case "paths":
+            return PathGlobs(rules.patterns, bases).longest_first().match
         case "gitignore":
             return _ignore_file(rules.patterns, Path(os.path.realpath(rules.folder)) if rules.folder else cwd)
         case "wildcards":

@@ -7,6 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import shorten
@@ -64,6 +65,13 @@ def comparable(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower() if _IGNORES_CASE else text
 
 
+class _Glob(NamedTuple):
+    pattern: re.Pattern[str]
+    denies: bool
+    folder: str  # or file: it holds all that the pattern matches
+    has_wildcard: bool
+
+
 class PathGlobs:
     """Globs that guard files, matched on absolute paths. The last that matches decides, and `!` allows.
 
@@ -75,20 +83,26 @@ class PathGlobs:
         self, globs: Iterable[str], bases: Sequence[Path] = (), case: Callable[[str], str] = comparable
     ) -> None:
         self._case = case
-        self._globs: list[tuple[re.Pattern[str], bool, str]] = []  # with the folder that holds all its matches
+        self._globs: list[_Glob] = []  # the one that decides first
         for written in globs:
             denies = not written.startswith("!")
             starts = [literal(base) for base in bases] or ["/**"] * denies
             for glob in expand_braces(written.removeprefix("!")):
                 for form in map(case, _absolute_forms(glob, starts)):
                     if rule := _compile("/" + (form.lstrip("/") or "**"), below=True):
-                        self._globs.insert(0, (rule[0], denies, _split_fixed(form)[0].strip("/")))
+                        folder, rest = _split_fixed(form)
+                        self._globs.insert(0, _Glob(rule[0], denies, folder.strip("/"), rest not in ("", "**")))
+
+    def longest_first(self) -> "PathGlobs":
+        """As in a sandbox: the longer path decides, and a denial with a wildcard beats them all."""
+        self._globs.sort(key=lambda glob: (glob.denies and glob.has_wildcard, len(glob.folder)), reverse=True)
+        return self
 
     def match(self, path: str, is_folder: bool = False) -> bool:
         """`path` has forward slashes. A folder does not match if an exception may apply to something in it."""
         text = self._case(path.strip("/")) + "/" * is_folder
-        for pattern, denies, fixed in self._globs:
-            if pattern.search(text) or (is_folder and not denies and share_a_branch(text, fixed + "/")):
+        for pattern, denies, folder, _ in self._globs:
+            if pattern.search(text) or (is_folder and not denies and share_a_branch(text, folder + "/")):
                 return denies
         return False
 

@@ -36,16 +36,13 @@ class RuleSet(NamedTuple):
     subject: str = ""  # for regex: the text that is searched, with PATH for the path
     project: str = ""  # it holds only in this folder, in place of the set from the same source
 
-    def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in self._asdict().items() if value != self._field_defaults.get(key)}
-
 
 def _is_rule_set(value: Any) -> bool:
     try:
         rules = RuleSet(**value)
     except TypeError:
         return False
-    is_known = rules.on in ("read", "write") and rules.syntax in ("globs", "gitignore", "wildcards", "regex")
+    is_known = rules.on in ("read", "write") and rules.syntax in ("globs", "paths", "gitignore", "wildcards", "regex")
     return is_known and is_strings(rules.patterns) and is_strings([rules.source, *rules[2:]])
 
 

@@ -18,7 +18,6 @@ from skimfold.clients.permissions.limits import (
     SANDBOX,
     Limits,
     from_path,
-    most_specific_last,
     within,
 )
 from skimfold.core.errors import SettingsError
@@ -131,7 +130,7 @@ def _sandbox_files(files: list[RulesFile], limits: Limits) -> None:
     ):
         denied = [glob for file in denying for glob in _sandbox_paths(file, "filesystem", "denyRead", *_KINDS)]
         allowed = [f"!{glob}" for file in allowing for glob in _sandbox_paths(file, "filesystem", "allowRead")]
-        limits.add(what, most_specific_last(denied + allowed))
+        limits.add(what, denied + allowed, syntax="paths")
         keys = ("filesystem", "denyWrite", *_KINDS)
         limits.add(what, [glob for file in denying for glob in _sandbox_paths(file, *keys, on="write")], on="write")
 

@@ -18,7 +18,6 @@ from skimfold.clients.permissions.limits import (
     Limits,
     absolute,
     from_path,
-    most_specific_last,
 )
 
 _TOP_KEYS = ("sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions")
@@ -81,11 +80,10 @@ def _read_config(files: list[RulesFile], limits: Limits, whose: str) -> None:
         entries = list(_entries(table_at(profile, "filesystem"), roots, limits))
         for on, grants in _GRANTS.items():
             # What no entry names is closed. Of two entries for one path, the denial wins.
-            globs = [f"!{glob}" for glob, access in entries if access in grants]
-            globs += [glob for glob, access in entries if access not in grants]
-            globs = [each for each in most_specific_last(globs) if each != f"!{EVERYTHING}"]
             is_open = any(glob == EVERYTHING and access in grants for glob, access in entries)
-            limits.add(whose + what, [EVERYTHING] * (not is_open) + globs, on=on, binds_shell=False)
+            globs = [EVERYTHING] * (not is_open) + [f"!{glob}" for glob, access in entries if access in grants]
+            globs += [glob for glob, access in entries if access not in grants and glob != EVERYTHING]
+            limits.add(whose + what, globs, on=on, syntax="paths", binds_shell=False)
 
 
 def _profile(name: str, config: dict[str, Any], limits: Limits, seen: tuple[str, ...] = ()) -> dict[str, Any]:

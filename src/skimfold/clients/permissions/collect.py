@@ -94,8 +94,11 @@ def asking_first(client: Client, config: Draft, files: list[RulesFile]) -> list[
     return opencode.ask_first(config, files) if client.guards.reader == "opencode" else []
 
 
-def add_present_limits(settings: Settings, client: Client, project: Path | None, profile: Path | None) -> None:
-    """Adds what the client's files say now, since a profile is a copy, and knows only some projects."""
+def add_present_limits(settings: Settings, client: Client, project: Path | None, profile: Path | None) -> list[str]:
+    """Adds what the client's files say now, since a profile is a copy, and knows only some projects.
+
+    Gives a warning for each wrapped server that the client now bans.
+    """
     try:
         path = client.user_file(Places())
         # A file that lists each project's servers can be many megabytes, and holds no rules.
@@ -106,16 +109,15 @@ def add_present_limits(settings: Settings, client: Client, project: Path | None,
         source = f"a file that may hold rules, and cannot be read: {str(error).rstrip('.')}"
         settings.rule_layers.append([RuleSet(source, [EVERYTHING])])
         settings.values["run.enabled"] = False
-        return
+        return []
     if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:
         limits.add("rules for files", added)
     settings.rule_layers.append(limits.rule_sets)
     if limits.obstacles:
         settings.values.setdefault("run.enabled", False)
-    wrapped = {
-        id: each.content
-        for id, each in definitions(settings, project or Path.cwd()).items()
-        if each.file.path == profile
-    }
-    if profile and (banned := [id for id, entry in wrapped.items() if rules.switched_off_in(id, entry, project)]):
-        settings.files.append(SettingsFile(profile, "", {"mcpServers": {id: {"disabled": True} for id in banned}}))
+    warnings = []
+    for id, entry in definitions(settings, project or Path.cwd()).items():
+        if entry.file.path == profile and (banning := rules.switched_off_in(id, entry.content, project)):
+            settings.files.append(SettingsFile(entry.file.path, "", {"mcpServers": {id: {"disabled": True}}}))
+            warnings.append(f"{id} is not started: it is switched off in {shown(banning)}.")
+    return warnings

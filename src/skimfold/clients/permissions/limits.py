@@ -103,24 +103,10 @@ def from_path(path: str, folder: Path | None) -> str:
     return f"{absolute(folder) if folder else PROJECT}/{path}".removesuffix("/.")
 
 
-def most_specific_last(globs: Iterable[str]) -> list[str]:
-    """For sandboxes in which the longer path wins. Those in the project count as longer than any outside it.
-
-    A denial that holds a wildcard beats them all, and among equals the order is kept.
-    """
-
-    def rank(glob: str) -> tuple[bool, bool, int]:
-        path = glob.removeprefix("!").removesuffix("/**").rstrip("/")
-        depth = len(Path(os.path.expanduser(path.replace("//", "/"))).parts)
-        return not glob.startswith("!") and bool(re.search(r"[*?]", path)), path.startswith(PROJECT), depth
-
-    return sorted(globs, key=rank)
-
-
 def _can_match(pattern: str, syntax: str) -> bool:
     if syntax == "regex":
         try:
             compile_pattern(pattern.removeprefix("!"), regex=True)
         except UsageError:
             return False
-    return syntax != "globs" or not why_unusable(pattern)
+    return syntax not in ("globs", "paths") or not why_unusable(pattern)

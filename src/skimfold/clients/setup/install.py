@@ -89,8 +89,10 @@ def _obstacles(limits: Limits) -> str:
 def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
     additions = [Addition("item", ["paths", "deny"], glob, f"paths.deny: {glob}") for glob in limits.denied_paths]
     for rules in limits.rule_sets:
-        label = f"paths.rules: {rules.on} by {rules.source}" + f", in {rules.project}" * bool(rules.project)
-        additions.append(Addition("item", ["paths", "rules"], rules.as_json(), label))
+        label = f"paths.rules: {rules.source}{', for edits' * (rules.on == 'write')}" + f", in {rules.project}" * bool(
+            rules.project
+        )
+        additions.append(Addition("item", ["paths", "rules"], rules._asdict(), label))
     if limits.obstacles:
         label = f"run.enabled: {str(allow_run).lower()}"
         additions.append(Addition("member", ["run", "enabled"], allow_run, label, enforced=False))
