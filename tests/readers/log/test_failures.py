@@ -53,7 +53,7 @@ def test_the_one_different_error_among_a_hundred_alike_is_shown_with_a_count_of_
     errors.insert(40, "src/pay.ts(9,1): error TS2322: Type 'string' is not a number.")
     reply = view(errors, budget=400, failed=True)
     assert "TS2322" in reply
-    assert f"~ {100 - reply.count('TS7006: ')} more like this" in reply
+    assert f"~ {100 - reply.count('TS7006: ')} more TS7006" in reply
 
 
 def test_a_long_list_of_failed_names_does_not_crowd_out_the_error():

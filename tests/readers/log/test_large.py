@@ -54,9 +54,9 @@ def test_a_query_reaches_the_middle(traffic):
 
 def test_one_enormous_line_is_shown_in_pieces():
     filler = "lorem ipsum " * 200_000
-    reply = view(f"start {filler} Error: out of range {filler} needle {filler} end", query="needle")
-    for needed in ("|start lorem", "Error: out of range", " needle ", "ipsum  end"):
-        assert needed in reply
+    line = f"start {filler} Error: out of range {filler} needle {filler} end"
+    assert all(needed in view(line) for needed in ("|start lorem", "Error: out of range", "ipsum  end"))
+    assert " needle " in view(line, query="needle")
 
 
 def test_slow_work_can_be_cancelled(traffic):

@@ -11,6 +11,8 @@ class Cue(StrEnum):
     STEP_START = auto()  # a runner begins a command
     STEP_PASSED = auto()
     STEP_FAILED = auto()
+    CLEANUP = auto()  # begins what a runner does after the job's script, before it reports how that ended
+    REPORT = auto()  # begins a test runner's account of the failures, after its list of tests
     FAILURE = auto()  # names a test or a task that failed
     ERROR = auto()  # a diagnostic, an exception or a crash
     FATAL = auto()  # an error that ends the program
@@ -51,6 +53,13 @@ _PATTERNS = {
         r"^(?:ERROR: (?:Job failed|script returned exit code)|Build step .* marked build as failure)",
         r"^(?:No output has been received|The (?:job|log length) (?:has )?exceeded|Too long with no output)",
     ),
+    Cue.CLEANUP: (
+        r"^(?:Running after.script|Uploading artifacts for failed job|Cleaning up (?:project dir|file based var))",
+        r"^\[Pipeline\] \{ \(Declarative: Post Actions\)|^~~~ Running .*(?:post-command|pre-exit) hook",
+    ),
+    Cue.REPORT: (
+        r"(?i)^\W*(?:failures|fail(?:ing|ed) tests|\d+ failing|there (?:was|were) \d+ (?:failure|error)s?)\W*$",
+    ),
     Cue.FAILURE: (
         r"\bFAIL(?:ED|URES?|S)?\b|[✗✘✖✕×❌⨯]|\[[Ff]ail(?:ed|ure)?\]|\bFailure(?:/Error)?:|\*Failed",
         r"^\s*(?:● |not ok\b|\d+\) \S|Fail(?:ure|ed)s?[:!]|Failed \S+ \[|failures:|\[-\] |#\s+Failed test)",
@@ -84,7 +93,10 @@ _PATTERNS = {
         )
     ),
     Cue.DIAGNOSTIC: (r"^\s*\S+\.\w+(?::\d+:\d+:? |:\d+:? +\[?[A-Z]+\d*[\]: ]|\[\d+, ?\d+\]: |\(\d+,\d+\): )",),
-    Cue.LOCATION: (r"\w\.[A-Za-z]\w*(?::\d|\(\d+[,)]|:\[\d|\"?,? (?:on )?line:? \d)|^\s*\d+:\d+\s",),
+    Cue.LOCATION: (
+        r"\w\.[A-Za-z]\w*(?::\d|\(\d+[,)]|:\[\d|\"?,? (?:on )?line:? \d)|^\s*\d+:\d+\s",
+        r"^In \S+ line \d+:$",
+    ),
     Cue.FRAME: (
         r"^\s+(?:at|from) \S.*[\d)\]]$|^\s*File \".*\", line \d|^\s*#\d+ +(?:0x|/)|:\d+:in [`']|^\s+\d+: \S+::",
         r"\.go:\d+ \+0x",
@@ -170,7 +182,7 @@ def _matcher() -> Any:
 def _resolve(matched: tuple[int, ...]) -> frozenset[Cue]:
     cues = frozenset(_CUES[index] for index in matched)
     if cues & _EXCLUSIVE:
-        return cues & (_EXCLUSIVE | {Cue.SUCCESS})
+        return cues & (_EXCLUSIVE | {Cue.SUCCESS, Cue.CLEANUP})
     if Cue.PASSED in cues and Cue.FAILURE not in cues:
         cues -= _IGNORED_WHEN_PASSED
     return cues - _IGNORED_WITH_ALARM if cues & ALARMS else cues

@@ -9,6 +9,7 @@ from skimfold.core.terms import patterns_of, phrase_and_terms
 from skimfold.core.text import Place, Text
 from skimfold.readers.log.cues import QUIET, Cue
 from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
+from skimfold.readers.log.listings import largest_rows
 from skimfold.readers.log.scan import alarm_pattern, scan
 
 # Up to these sizes every line is read closely, which takes about a second at the limit.
@@ -32,23 +33,24 @@ _NUMBER = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:[\d.,]+|(\d{1,15})(?:\.\d
 
 
 def read_excerpt(text: Text, request: Request) -> Excerpt:
-    reader = _Reader(text, request)
+    reader, largest = _Reader(text, request), largest_rows(text, request.check)
     if text.line_count <= _MAX_CLOSE_LINES and text.size <= _MAX_CLOSE_BYTES:
         lines = [line for number in range(1, text.line_count + 1) for line in reader.lines_at(number)]
         excerpt = Excerpt(lines, Counter(line.template for line in lines))
     else:
-        excerpt = _sample(text, request, reader)
+        excerpt = _sample(text, request, reader, largest)
+    excerpt.largest = largest
     mark_odd_numbers(excerpt)
     return excerpt
 
 
-def _sample(text: Text, request: Request, reader: "_Reader") -> Excerpt:
+def _sample(text: Text, request: Request, reader: "_Reader", largest: Sequence[int]) -> Excerpt:
     found = scan(text, phrase_and_terms(request.query), request.check)
     last = text.line_count
     head = range(1, min(last, max(_HEAD_LINES, request.budget // 2)) + 1)
     tail = range(last, max(0, last - _TAIL_LINES), -1)
     read: dict[int, list[Line]] = {}
-    for numbers in (head, *found.windows, tail):
+    for numbers in (head, largest, *found.windows, tail):
         chars = 0
         for number in numbers:
             if chars < _MAX_RANGE_CHARS and 1 <= number <= last and number not in read:

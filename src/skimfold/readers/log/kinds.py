@@ -22,7 +22,7 @@ _HISTORY = re.compile(r"(?:\* )?(?:commit )?(?=\d*[a-f])[0-9a-f]{7,64}(?: |$)")
 _SUMMARY_LINES = 12
 _ENDING_LINES = 2
 _MAX_HIDDEN_ERRORS = 3  # with more kinds of error and no exit code, a green summary is not believed
-_RECORD_SHARE = 0.3  # of lines with a time or a level, in a service's log
+RECORD_SHARE = 0.3  # of lines with a time or a level, in a service's log
 _WORK_SHARE, _WORK_AND_WARNING_SHARE = 0.15, 0.35  # of lines, in a build or test run that prints no summary
 _STAMP_SAMPLE = 200
 
@@ -30,14 +30,18 @@ _STAMP_SAMPLE = 200
 def kind_of(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind:
     named_log = bool(_LOG_NAME.search(file_name))
     may_be_output = named_log or not file_name or bool(_NO_TELLING_NAME.search(file_name))
-    has_records = excerpt.share(Cue.LEVEL) >= _RECORD_SHARE or _stamped_share(excerpt) >= _RECORD_SHARE
+    has_records = excerpt.share(Cue.LEVEL) >= RECORD_SHARE or _stamped_share(excerpt) >= RECORD_SHARE
     if failed or (may_be_output and excerpt.cues[Cue.STEP_FAILED]):
         return Kind.LOG
-    if _HISTORY.match(excerpt.lines[0].words) and not has_records:
+    if is_history(excerpt) and not has_records:
         return Kind.OTHER  # commit messages speak of errors all the time
     if may_be_output and (kind := _kind_of_run(excerpt, file_name, failed)):
         return kind
     return Kind.LOG if named_log or has_records else Kind.OTHER
+
+
+def is_history(excerpt: Excerpt) -> bool:
+    return bool(_HISTORY.match(excerpt.lines[0].words))
 
 
 def _kind_of_run(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind | None:

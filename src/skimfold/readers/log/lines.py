@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,6 +60,7 @@ class Excerpt:
     templates: Counter[bytes]  # over the whole text
     sampled: bool = False
     undercounted: bool = False  # the text had too many templates to count them all
+    largest: Sequence[int] = ()  # numbers of the lines of a listing whose figures dwarf the others
 
     @cached_property
     def forms(self) -> Counter[str]:
@@ -71,6 +73,23 @@ class Excerpt:
     @cached_property
     def cues(self) -> Counter[Cue]:
         return Counter(cue for line in self.lines for cue in line.cues)
+
+    @cached_property
+    def cleanups(self) -> list[range]:
+        """Indexes from the start of a clean-up to an exit that some runners report only after it."""
+        found, start = [], None
+        for index, line in enumerate(self.lines) if self.cues[Cue.CLEANUP] else ():
+            if Cue.CLEANUP in line.cues and start is None:
+                start = index
+            elif Cue.STEP_FAILED in line.cues and start:
+                found.append(range(start, index))
+                start = None
+        return found
+
+    @property
+    def is_failed_test_run(self) -> bool:
+        """Outside CI, where the text is that run and nothing else."""
+        return bool(self.cues[Cue.FAILURE] and self.cues[Cue.FAILURE_COUNT] and not self.cues[Cue.STEP_FAILED])
 
     def is_rare(self, line: Line) -> bool:
         return self.templates[line.template] <= max(_MAX_RARE, _RARE_SHARE * self.lines[-1].number)
@@ -103,9 +122,7 @@ def words_of(stored: str) -> str:
     return (words[relay.end() :] if relay else words).rstrip()
 
 
-def _form_of(words: str, cues: frozenset[Cue]) -> str:
-    if Cue.PASSED in cues and Cue.SUCCESS not in cues:  # a test's name may be any sentence
-        return _PASSED_FORM
+def form_of(words: str) -> str:
     return " ".join(_NAME.sub(BARE_NAME, _RULE_CHARS.sub(r"\1", words[:_FORM_CHARS])).split())
 
 
@@ -121,6 +138,8 @@ class LineMaker:
         key = data.translate(_NONZERO)  # "0 failed" and "1 failed" must stay apart
         if (known := self._known.get(key)) is None:
             cues = cues_of(data)
-            known = self._known[key] = _RULE.sub(rb"\1", template_of(data)), _form_of(words, cues), cues
+            # A test's name may be any sentence.
+            form = _PASSED_FORM if Cue.PASSED in cues and Cue.SUCCESS not in cues else form_of(words)
+            known = self._known[key] = _RULE.sub(rb"\1", template_of(data)), form, cues
         template, form, cues = known
         return Line(number, stored, words, template, form, cues | {Cue.RED} if is_red(stored) else cues, column)

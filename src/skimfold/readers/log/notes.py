@@ -37,10 +37,10 @@ class _Fact(NamedTuple):
 
 
 class FoldedNotes:
-    def __init__(self, excerpt: Excerpt, values: Sequence[float]) -> None:
+    def __init__(self, excerpt: Excerpt, values: Sequence[float], counted_elsewhere: Collection[int]) -> None:
         self._lines = lines = excerpt.lines
         self._sampled = excerpt.sampled
-        alarms = [index for index, line in enumerate(lines) if line.cues & ALARMS]
+        alarms = [at for at, line in enumerate(lines) if line.cues & ALARMS and at not in counted_elsewhere]
         self._alarms = sorted(alarms, key=lambda index: -values[index])
         rare = [
             index

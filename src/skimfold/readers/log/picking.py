@@ -2,12 +2,17 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from skimfold.core.regions import Row
+from skimfold.readers.log import reports
+from skimfold.readers.log.context import error_context, last_before, nearby, paragraph_start
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
-from skimfold.readers.log.lines import BARE_NAME, Excerpt, Line
+from skimfold.readers.log.findings import Findings
+from skimfold.readers.log.lines import BARE_NAME, Excerpt
+from skimfold.readers.log.query import surroundings
 from skimfold.readers.log.ranking import Ranking
 from skimfold.readers.log.rows import Rows
 
@@ -29,20 +34,19 @@ _SUMMARY_REACH = 40
 _MAX_SUMMARIES = 3
 _MAX_EXITS = 2
 _EDGE_LINES = 3
-_QUERY_SHARE = 0.6  # of the budget
+_REPORT_SHARE = 0.4  # of the budget, for a report's headings and again for its exceptions
+_FAILURE_SHARE = 0.7  # for a failure that comes with many warnings
 _MINOR_SHARE = 0.2  # for rare lines, or for the start of the text
-_BEFORE_ANSWER, _AFTER_ANSWER = 1, 3
 _PROSE_WORD_CHARS = 10  # prose has a space at least this often
 
 # The states of a line in the queue.
 _UNCOUNTED, _COUNTED, _DUPLICATE, _CLIPPED = range(4)
-_HEADING_REACH = 300
-_LOCATION_REACH = 8
 
 
 class Pick(NamedTuple):
     line: int  # an index into the excerpt
     row: Row  # a later pick of the same line replaces it
+    needs_next: bool = False  # the view must not end between this pick and the next
 
 
 class Picker:
@@ -52,7 +56,8 @@ class Picker:
         self.picks: list[Pick] = []
         self._excerpt = excerpt
         self._lines = excerpt.lines
-        self._values, self._involved = ranking
+        self._values, self._involved, self._in_failure = ranking
+        self._excluded: Collection[int] = ()  # from picking by value
         self._has_exit = bool(excerpt.cues[Cue.STEP_FAILED])
         self._rows = rows
         self._budget = budget
@@ -62,17 +67,18 @@ class Picker:
         self._templates: Counter[bytes] = Counter()
         self._forms: Counter[str] = Counter()
 
-    def add_answers(self, answers: Sequence[int]) -> None:
-        """Adds the lines that match a query, one of each template first, and then the lines around them."""
-        turns: Counter[bytes] = Counter()
-        order = []
-        for rank, index in enumerate(answers):
-            turns[self._lines[index].template] += 1
-            order.append((turns[self._lines[index].template], rank, index))
-        best = [index for *_, index in heapq.nsmallest(self._budget, order)]
-        reaches = (_AFTER_ANSWER, -_BEFORE_ANSWER)
-        around = [other for index in best for reach in reaches for other in nearby(self._lines, index, reach)]
-        self._add([*best, *around], _QUERY_SHARE)
+    def add_matches(self, matches: Sequence[int]) -> None:
+        self._add(matches)
+        self._add(surroundings(self._lines, matches))
+
+    def add_findings(self, findings: Findings) -> None:
+        """Adds an example of each rule, the errors among the other lines, and then more findings."""
+        self._excluded = findings.covered
+        if not findings.has_errors:  # then any failure lies elsewhere, as with tests after a build's warnings
+            self.add_by_value(_FAILURE_SHARE, only_failures=True)
+        self._add_groups(findings.first_of_each_rule(), 1 - _MINOR_SHARE)
+        self.add_by_value(_MINOR_SHARE, only_failures=True)
+        self._add_groups(findings.others(), 1)
 
     def add_outcome(self) -> None:
         """Adds the lines that say how the run ended, and which job and command it was."""
@@ -81,6 +87,11 @@ class Picker:
             above = nearby(self._lines, end, -_SUMMARY_REACH)
             summaries = [index for index in above if self._lines[index].cues & {Cue.FAILURE_COUNT, Cue.SUCCESS}]
             self._add([end, *summaries[:_MAX_SUMMARIES]], _MINOR_SHARE / 2)
+        for cleanup in self._excerpt.cleanups[-1:]:  # the script ended here, and not at the exit
+            above = nearby(self._lines, cleanup.start, -_SUMMARY_REACH)
+            said = (index for index in above if self._lines[index].words and not self._lines[index].cues & QUIET)
+            self._add(islice(said, _EDGE_LINES), _MINOR_SHARE)
+            exits = [cleanup.start - 1]
         if Cue.LEVEL in self._lines[0].cues:  # with the last line, it gives a service's span of time
             self._add([0])
         for cue in (Cue.STEP_START, Cue.JOB) if exits else ():
@@ -90,6 +101,8 @@ class Picker:
         """Adds the errors and the rare lines of a text that has few of them."""
         excerpt = self._excerpt
         rare = [index for index, line in enumerate(self._lines) if excerpt.stands_out(line) and line.words]
+        if excerpt.is_failed_test_run:  # there, most rare lines are the names of tests and suites that passed
+            rare = [index for index in rare if self._lines[index].cues & {Cue.WARNING, Cue.LEVEL}]
         alarms = [index for index, line in enumerate(self._lines) if line.cues & ALARMS and excerpt.is_rare(line)]
         few = max(_EDGE_LINES, _REPETITIVE_SHARE * self._lines[-1].number)
         groups = [
@@ -97,18 +110,32 @@ class Picker:
         ]
         self._add((index for group in groups for index in group), _MINOR_SHARE)
 
-    def add_by_value(self) -> None:
+    def add_largest(self) -> None:
+        numbers = {line.number: index for index, line in enumerate(self._lines) if line.number in self._excerpt.largest}
+        self._add((numbers[number] for number in self._excerpt.largest if number in numbers), _MINOR_SHARE)
+
+    def add_report(self) -> None:
+        """Adds the headings and the exceptions of a report on many like things."""
+        heads = reports.headings(self._excerpt)
+        self._add(heads, _REPORT_SHARE)
+        self._add(reports.bodies_of_rare(heads, self._excerpt), _MINOR_SHARE)
+        exceptions = reports.exceptions(self._excerpt)
+        self._add_groups(([*paragraph_start(self._lines, index), index] for index in exceptions), _REPORT_SHARE)
+
+    def add_by_value(self, share: float = 1, *, only_failures: bool = False) -> None:
         """Adds what gives the most value for its tokens, each error with the lines that say where it is."""
+        limit = min(self._budget, self._spent + share * self._budget)
         floor = _NEGLIGIBLE * max(self._values) if self._has_exit else 0
         # Counting tokens is slow, so a line waits under its best possible worth until it comes up.
         waiting = [
             (-self._worth(index, 0), index, _UNCOUNTED)
             for index, line in enumerate(self._lines)
-            if line.words and (self._values[index] >= floor or self._involved[index])
+            if line.words and index not in self._excluded
+            if (self._in_failure[index] if only_failures else self._values[index] >= floor or self._involved[index])
         ]
         heapq.heapify(waiting)
         with_context: set[bytes] = set()
-        while waiting and self._spent < self._budget:
+        while waiting and self._spent < limit:
             priority, index, state = heapq.heappop(waiting)
             line = self._lines[index]
             if state == _CLIPPED:
@@ -130,15 +157,18 @@ class Picker:
                     worth = _REST_WORTH * self._worth(index, self._rows.whole_cost(line))
                     heapq.heappush(waiting, (-worth, index, _CLIPPED))
 
-    def add_in_order(self) -> None:
-        """Adds both ends, the few lines that stand out, and then as much as fits from the start."""
+    def add_ends(self) -> None:
         self._add(range(min(_EDGE_LINES, len(self._lines))), _MINOR_SHARE)
         self._add(self._excerpt.last_lines(_EDGE_LINES), _MINOR_SHARE / 2)
-        self.add_rare()
+
+    def add_in_order(self) -> None:
+        """Adds as much as fits from the start."""
         for index in (0, *nearby(self._lines, 0, len(self._lines))):
             line = self._lines[index]
             if self._spent >= self._budget:
                 return
+            if self._forms[line.form] and reports.is_chatter(line, self._excerpt):
+                continue
             if not index or line.stored != self._lines[index - 1].stored:
                 self._take(index)
                 # A paragraph of prose, unlike a long run of data, is worth its length.
@@ -182,6 +212,17 @@ class Picker:
                 return
             self._take(index)
 
+    def _add_groups(self, groups: Iterable[Sequence[int]], share: float) -> None:
+        """Like `_add`, for lines that are shown together or not at all."""
+        limit = min(self._budget, self._spent + share * self._budget)
+        for group in groups:
+            if self._spent >= limit:
+                return
+            start = len(self.picks)
+            for index in group:
+                self._take(index)
+            self.picks[start:-1] = [pick._replace(needs_next=True) for pick in self.picks[start:-1]]
+
     def _take(self, index: int) -> None:
         if index in self._taken:
             return
@@ -200,37 +241,3 @@ class Picker:
         if self._spent + extra <= self._budget * (1 - _NOTES_SHARE):
             self._spent += extra
             self.picks.append(Pick(index, self._rows.whole(line)))
-
-
-def error_context(lines: Sequence[Line], index: int) -> Iterator[int]:
-    """For an error: the test and the heading that it stands under, and the first place in the project after it."""
-    line = lines[index]
-    for above in nearby(lines, index, -_HEADING_REACH):
-        if Cue.FAILURE in line.cues or lines[above].cues & {Cue.PASSED, Cue.STEP_START}:
-            break
-        if Cue.FAILURE in lines[above].cues:
-            yield above
-            break
-    for above in nearby(lines, index, -_HEADING_REACH) if line.indent else ():
-        if lines[above].words and lines[above].indent < line.indent:
-            if not lines[above].cues & QUIET:
-                yield above
-            break
-    for below in nearby(lines, index, _LOCATION_REACH) if Cue.LOCATION not in line.cues else ():
-        if Cue.LOCATION in lines[below].cues and not lines[below].cues & {Cue.LIBRARY, Cue.WARNING}:
-            yield below
-            break
-
-
-def nearby(lines: Sequence[Line], index: int, reach: int) -> Iterator[int]:
-    """Indexes going away from a line, upwards for a negative reach, until a part that was not read."""
-    step = 1 if reach > 0 else -1
-    for other in range(index + step, index + reach + step, step):
-        if not 0 <= other < len(lines) or abs(lines[other].number - lines[other - step].number) > 1:
-            return
-        yield other
-
-
-def last_before(lines: Sequence[Line], index: int, cue: Cue) -> list[int]:
-    """The nearest line above that has a cue, if there is one."""
-    return next(([above] for above in range(index, -1, -1) if cue in lines[above].cues), [])

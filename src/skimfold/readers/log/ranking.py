@@ -9,7 +9,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
@@ -52,6 +52,8 @@ _BY_CUE = {
 _SPREAD_DOWN = -0.7
 _SPREAD_UP = -1.5
 _INVOLVING = ALARMS | {Cue.TROUBLE, Cue.DIAGNOSTIC, Cue.COMPARISON, Cue.FRAME}
+_SURE = ALARMS | {Cue.FRAME, Cue.DIAGNOSTIC}
+_LINES_ABOVE_ALARM = 3
 _MIN_INVOLVEMENT = 0.01  # about what is left of a signal 30 plain lines below an error
 
 # Exponents of a count: -0.5 means that the fourth counts half.
@@ -69,6 +71,7 @@ _AFTER_LAST_FAILURE = -0.7  # cleaning up
 class Ranking(NamedTuple):
     values: list[float]
     involved: list[bool]  # whether the line seems to be part of a failure, however slight
+    in_failure: list[bool]  # the same by sure signs alone
 
 
 def rank(excerpt: Excerpt) -> Ranking:
@@ -86,10 +89,27 @@ def rank(excerpt: Excerpt) -> Ranking:
     if not excerpt.cues[Cue.STEP_FAILED]:  # the end of the text stands in for the exit
         for last in excerpt.last_lines(1):
             signals[last] += math.exp(_BY_CUE[Cue.STEP_FAILED].signal + _IN_FAILED_STEP)
+    for cleanup in excerpt.cleanups:
+        signals[cleanup.start - 1] += math.exp(_BY_CUE[Cue.STEP_FAILED].signal + _IN_FAILED_STEP)
     return Ranking(
         [usefulness * signal for usefulness, signal in zip(factors, _spread(signals, down, up), strict=True)],
         [reach >= _MIN_INVOLVEMENT for reach in _spread(alarms, down, up)],
+        _in_failure(excerpt, down),
     )
+
+
+def _in_failure(excerpt: Excerpt, down: list[float]) -> list[bool]:
+    """The lines just above an alarm, and those that it reaches below."""
+    lines = excerpt.lines
+    alarms = [bool(line.cues & _SURE) for line in lines]
+    # Above a runner's report is its list of tests, where a failed test is only named. Passes there may bear no mark.
+    report = next((index for index, line in enumerate(lines) if Cue.REPORT in line.cues), 0)
+    spreading = [is_alarm and (at >= report or Cue.FAILURE not in lines[at].cues) for at, is_alarm in enumerate(alarms)]
+    below = _carry(spreading, down)
+    return [
+        any(alarms[at : at + 1 + _LINES_ABOVE_ALARM]) or below[at] >= _MIN_INVOLVEMENT or 0 < report <= at
+        for at in range(len(lines))
+    ]
 
 
 def _spread(signals: list[float], down: list[float], up: list[float]) -> list[float]:
@@ -125,8 +145,11 @@ def _places(excerpt: Excerpt) -> list[float]:
     """The weight of each line's step, and of its distance from the exit. Without steps, the text is one that failed."""
     step = _AFTER_LAST_FAILURE if excerpt.cues[Cue.STEP_FAILED] else _IN_FAILED_STEP
     places, distance = [], 1.0
-    for line in reversed(excerpt.lines):
-        if Cue.STEP_FAILED in line.cues:
+    script_ends, cleaning = {each.start - 1 for each in excerpt.cleanups}, set(chain(*excerpt.cleanups))
+    for index, line in reversed(list(enumerate(excerpt.lines))):
+        if index in cleaning:
+            step = _AFTER_LAST_FAILURE
+        elif Cue.STEP_FAILED in line.cues or index in script_ends:
             step, distance = _IN_FAILED_STEP, 1.0
         elif Cue.STEP_PASSED in line.cues:
             step = _IN_PASSED_STEP

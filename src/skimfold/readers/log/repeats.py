@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skimfold.core.wording import plural
 from skimfold.readers.log.cues import ALARMS, Cue
 from skimfold.readers.log.lines import Excerpt, Line
+from skimfold.readers.log.reports import is_chatter
 
 _MIN_BLOCK_LINES = 4  # distinct ones
 _MIN_HIDDEN = 2
@@ -54,8 +55,11 @@ class Repeats:
             if first > last or not lines[index].words:
                 continue
             gap = lines[index + 1 : following]
-            if len(gap) == last - first + 1 and all(line.stored == lines[index].stored for line in gap):
+            is_whole = len(gap) == last - first + 1
+            if is_whole and all(line.stored == lines[index].stored for line in gap):
                 notes[index] = f"{plural(len(gap), 'more line')} the same"
+            elif is_whole and gap[1:] and all(is_chatter(line, self._excerpt) for line in (lines[index], *gap)):
+                notes[index] = f"{len(gap)} more of this form"
             elif last - first >= self._bulk:
                 notes[index] = f"L{first}-{last} folded"
         return notes
