@@ -32,12 +32,23 @@ def _table(number: int) -> str:
     return f"{number},{('open', 'closed')[number % 2]},{number % 977 / 4}\n" if number else "id,state,total\n"
 
 
+def _export(number: int) -> str:
+    """A table as a shop would export it: ids, dates, amounts, addresses and quoted text."""
+    if not number:
+        return "id,token,created,status,amount,email,note\n"
+    mixed = number * 0x9E3779B97F4A7C15 % 2**64
+    created = f"2026-05-{1 + number // 86400 % 28:02}T{number // 3600 % 24:02}:{number // 60 % 60:02}:{number % 60:02}"
+    status, note = ("paid", "shipped", "pending")[mixed % 3], ("", "gift wrap", '"at the door, ring"')[mixed // 7 % 3]
+    return f"{number},{mixed:016x},{created},{status},{mixed % 29_501 / 100:.2f},u{mixed % 9973}@example.com,{note}\n"
+
+
 # file: (what makes its parts, the usual size in MB)
 _INPUTS: dict[str, tuple[Callable[[int], str], float]] = {
     "module.py": (_code, 0.1),
     "service.log": (_log, 200),
     "orders.jsonl": (_record, 20),
     "orders.csv": (_table, 20),
+    "export.csv": (_export, 20),
 }
 
 
