@@ -134,6 +134,15 @@ def test_the_mod_heeds_a_rule_that_is_in_no_settings_file(claude):
         assert refusal.is_error and "step_" not in refusal.text
 
 
+def test_a_repeated_read_is_whole_even_where_the_client_would_call_the_file_unchanged(claude):
+    claude.install()
+    path = write(claude.work / "prices.py", PRICES + "# a draft\n")
+    with claude.conversation() as model:
+        model.call("Read", file_path=str(path))
+        write(path, PRICES)
+        assert [is_whole(model.call("Read", file_path=str(path)).text) for _ in range(2)] == [False, True]
+
+
 def test_reads_in_one_batch_are_all_remembered(claude):
     claude.install()
     paths = [str(write(claude.work / f"{name}.py", PRICES.replace("amount", name))) for name in ("net", "gross", "tax")]

@@ -10,21 +10,23 @@ const FIRST_PAUSE_MS = 10_000;
 const MAX_PAUSE_MS = 600_000;
 const MAX_REQUEST_CHARS = 1 << 20; // the client sends at most 4 MiB at once
 const MAX_REMEMBERED = 2_000; // results; far more than skimfold's memory reaches
+const MAX_ORIGINALS = 8; // a request counts as repeated only within a few calls
 const HISTORY_MESSAGES = 400; // a result further back counts as gone
 const TRIMMED = ["Read", "Bash", "PowerShell", "Grep", "Glob"];
 const EDITS = ["Edit", "MultiEdit", "Write"];
 
 const calls = new Map(); // each call's arguments and record, until its result is appended
 const lengths = new Map(); // of each result as it was passed on
+const originals = new Map(); // of the latest reads that had lines left out
 let child;
 let canHoldProcess = true;
 let queue = Promise.resolve({});
 let pause = FIRST_PAUSE_MS;
 let pausedUntil = 0;
 
-function remember(map, key, value) {
+function remember(map, key, value, most = MAX_REMEMBERED) {
   map.set(key, value);
-  if (map.size > MAX_REMEMBERED) map.delete(map.keys().next().value);
+  if (map.size > most) map.delete(map.keys().next().value);
 }
 
 const blocksOf = (content) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []));
@@ -99,12 +101,18 @@ async function trimmed($, block, agentId) {
   calls.delete(id);
   const session = await $.session.id();
   const conversation = conversationOf(session, agentId);
-  const output = textOf(block.content);
+  // Some versions answer a repeated Read with "unchanged", which would keep back the lines that it was repeated for.
+  const { file_path, offset, limit } = call.arguments ?? {};
+  const read = JSON.stringify([conversation, file_path, offset, limit]);
+  const original = call.isUnchanged ? originals.get(read) : undefined;
+  const output = original ?? textOf(block.content);
   const visible = TRIMMED.includes(call.name) ? await visibleCalls($, conversation, agentId) : undefined;
   const failed = Boolean(block.is_error);
   const { text } = await ask($, { kind: "result", conversation, session, id, ...call, output, failed, visible });
   remember(lengths, `${conversation} ${id}`, (text ?? output).trim().length);
-  return text ? { ...block, content: text } : block;
+  originals.delete(read);
+  if (call.name === "Read" && text?.startsWith("[h")) remember(originals, read, output, MAX_ORIGINALS);
+  return text || original ? { ...block, content: text ?? original } : block;
 }
 
 /** What the settings hook would say before this call: an outline in place of a Read, or a command piped to `fold`. */
@@ -149,7 +157,8 @@ export function register(on) {
     if (advice.permissionDecision === "deny") return { deny: advice.permissionDecisionReason.trim() };
     const outcome = await next(advice.updatedInput ? { ...e, command: advice.updatedInput.command } : e);
     const details = input.command && !outcome.isError ? outcome.result : undefined;
-    remember(calls, tool_use_id, { name: tool, arguments: input, cwd: place.cwd, details });
+    const isUnchanged = outcome.result?.type === "file_unchanged";
+    remember(calls, tool_use_id, { name: tool, arguments: input, cwd: place.cwd, details, isUnchanged });
     return outcome;
   });
 
