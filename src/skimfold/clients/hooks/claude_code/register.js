@@ -86,7 +86,10 @@ function ask($, request) {
 
 /** The calls whose results the model is still sent whole. This also finds a rewind, and results that were cleared. */
 async function visibleCalls($, conversation, agentId) {
-  const messages = await $.session.messages({ as: "api", agentId, last: HISTORY_MESSAGES }).catch(() => []);
+  const messages = await $.session
+    .messages({ as: "api", agentId, last: HISTORY_MESSAGES })
+    .catch(() => $.session.messages({ as: "api", agentId })) // early versions refuse `last`
+    .catch(() => []);
   return (Array.isArray(messages) ? messages : [])
     .flatMap((message) => blocksOf(message.content))
     .filter((block) => textOf(block.content).length >= lengths.get(`${conversation} ${block.tool_use_id}`))
@@ -101,7 +104,7 @@ async function trimmed($, block, agentId) {
   calls.delete(id);
   const session = await $.session.id();
   const conversation = conversationOf(session, agentId);
-  // Some versions answer a repeated Read with "unchanged", which would keep back the lines that it was repeated for.
+  // Early versions answer a repeated Read with "unchanged", which would keep back the lines that it was repeated for.
   const { file_path, offset, limit } = call.arguments ?? {};
   const read = JSON.stringify([conversation, file_path, offset, limit]);
   const original = call.isUnchanged ? originals.get(read) : undefined;
