@@ -98,3 +98,24 @@ def test_empty_input_and_errors_only_cost(session, write, figures):
         session.open("missing.txt")
     assert figures()["tokens_saved"] == -sum(map(tokens.count, [*replies, str(error.value)]))
     assert figures()["errors"] == 1
+
+
+def test_output_that_is_printed_again_counts_again(session, write, figures):
+    output = "a plain line of words\n" * 1000
+    session.fold(output)
+    session.fold(output)
+    assert figures()["tokens_in"] == 2 * tokens.count(output)
+    write("steps.py", functions(3))
+    session.grep("step_")
+    once = figures()["tokens_in"]
+    session.grep("step_")
+    assert figures()["tokens_in"] - once == once - 2 * tokens.count(output) > 0
+
+
+def test_no_secret_of_a_command_is_in_the_ledger_or_its_log(session, state, work, monkeypatch):
+    monkeypatch.setenv("SKIM_LOG_FILE", str(state / "ledger.jsonl"))
+    session.run("git -c db.url=hunter2 --version")
+    with pytest.raises(skimfold.SkimError):
+        session.run("cat <<EOF\nhunter2\nEOF", cwd="missing")
+    kept = [path.read_bytes() for path in state.glob("ledger*")]
+    assert sum(b"db.url=***" in data for data in kept) >= 2 and not any(b"hunter2" in data for data in kept)

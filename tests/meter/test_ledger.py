@@ -14,8 +14,10 @@ from support.samples import ledger_lines
 
 from skimfold.core.errors import StoreError
 from skimfold.store.credits import Claim
+from skimfold.store.database import Database
 from skimfold.store.home import Home
 from skimfold.store.ledger import archive, last_used_by_client
+from skimfold.store.ledger_schema import MIGRATIONS
 
 _SESSIONS = itertools.count()
 _RANGES = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 30)).map(sorted), min_size=1, max_size=8)
@@ -127,3 +129,14 @@ def test_processes_that_write_during_clears_lose_and_repeat_nothing(figures, dat
     assert (calls, tokens_out) == (400, 400)
     assert tokens_in == database.query("SELECT sum(tokens_in) FROM calls")[0][0] >= 1000
     assert max(part["tokens_in"] for part in sums) <= 1000
+
+
+def test_a_ledger_of_format_1_is_upgraded_whole(record, figures, state):
+    with contextlib.closing(Database(state / "ledger.db", MIGRATIONS[:1], disposable=False)) as old:
+        for at, estimated in [(100.0, 1), (200.0, 0)]:
+            values = "NULL, ?, 'one', '', '', 'skim_open', 'a.py', '', '', 90, 90, 10, 5, 'view', ?"
+            old.query(f"INSERT INTO calls VALUES ({values})", at, estimated)
+    record(tokens_in=50, tokens_out=20, estimated=True, trimmed={"noise": 30})
+    (session,) = (found := figures())["sessions"]
+    assert (session["calls"], session["tokens_saved"], session["started"], session["estimated"]) == (3, 190, 100, 2)
+    assert found["trimming"] == [{"kind": "noise", "results": 1, "tokens_saved": 30}]

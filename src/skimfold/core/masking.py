@@ -65,8 +65,10 @@ def mask_command(command: str) -> str:
 def _masked_word(word: str, is_first: bool) -> str:
     if (url := _URL.fullmatch(word.strip("'\""))) and "@" not in url["place"] + (url["query"] or ""):
         return mask_urls(url[0])
-    if name := re.match(r"[\w$:.+/\[\]-]*=", word):
-        return mask_keys(name[0]) + MASK
+    if assigned := re.match(r"[\w$:.+/\[\]-]*=", word):
+        return mask_keys(assigned[0]) + MASK
     is_quoted = word[0] in "'\"" or word[-1] in "'\""
-    is_text = is_quoted and (is_first or re.search(r"[\s:{]", word))
-    return MASK if is_text or re.search(r"=|:.*@", word) else mask_keys(word)
+    is_text = is_quoted and (is_first or re.search(r"[\s:{(]", word))
+    name, colon, _ = word.partition(":")
+    has_value = re.search(r"=|:.*@", word) or (colon and SECRET_NAME.search(name) and not _FILE_NAME.fullmatch(name))
+    return MASK if is_text or has_value else mask_keys(word)

@@ -43,7 +43,7 @@ class Gap(NamedTuple):
 # The disk is not asked, so only a name with an extension and no blank counts as a path.
 _FILE = r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]+\.\w+"
 _NUMBERED_MATCH = re.compile(rf"({_FILE}):([1-9]\d{{0,8}}):(?!\d+:)(.*)")  # a second number is a column or a time
-_BARE_MATCH = re.compile(r"(?=[^\s:]*[\\/])([^\s:]*\w\.\w+):(?!\d+:|\d*\s*$)(.*)")
+_BARE_MATCH = re.compile(r"(?=[^\s:]*[\\/])([^\s:]*\w\.\w+):(?!\d*:|\d*\s*$)(.*)")
 _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
 _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")

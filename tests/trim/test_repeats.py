@@ -1,0 +1,148 @@
+import json
+
+import pytest
+from support.trimming import handle_of, holds, rows_of, source, text_of
+
+LINES = source()
+CHANGED = [*LINES[:44], "    price_45 = None", *LINES[45:]]
+
+
+def diff(path, old, new, before=(), after=()):
+    header = [f"diff --git a/{path} b/{path}", "index 3f5a9c1..77c0de2 100644", f"--- a/{path}", f"+++ b/{path}"]
+    context = len(before) + len(after)
+    marked = [(" ", before), ("-", old), ("+", new), (" ", after)]
+    hunk = [mark + line for mark, lines in marked for line in lines]
+    return [*header, f"@@ -1,{len(old) + context} +1,{len(new) + context} @@", *hunk]
+
+
+def test_a_second_read_shows_the_changed_line_and_says_where_the_rest_was_seen(agent, session):
+    agent.read(LINES)
+    reply = agent.read(CHANGED)
+    assert reply.endswith("~ L1-44 as read earlier\n45|    price_45 = None\n~ L46-90 as read earlier\n")
+    assert session.expand(handle_of(reply), "L1-").text.endswith(text_of(CHANGED))
+
+
+def test_the_handle_of_a_ranged_read_has_the_files_own_numbers(agent, session):
+    agent.read(LINES)
+    expanded = session.expand(handle_of(agent.read(LINES, offset=31, limit=20)), "L40").text
+    assert f"{LINES[39]}\n" in expanded and "only L31-50 were read" in expanded
+
+
+def test_moved_lines_name_their_old_place(agent):
+    agent.read(LINES)
+    assert "1|import os\n~ L2-91 as read at L1-90 earlier\n" in agent.read(["import os", *LINES])
+
+
+def test_a_deletion_shows_the_lines_that_now_meet(agent):
+    agent.read(LINES)
+    assert rows_of(agent.read(LINES[:30] + LINES[40:])) == {30: LINES[29], 31: LINES[40]}
+
+
+def test_the_agents_own_writing_is_not_read_back(agent):
+    agent.edit([], LINES)
+    assert agent.read(LINES).endswith("~ L1-90 as you wrote\n")
+    agent.run(f"cat > tax.py <<'EOF'\n{text_of(source(name='tax'))}EOF", "")
+    assert "~ L2-90 as you wrote in a command" in agent.read(source(name="tax"), "tax.py")
+
+
+def test_an_edit_that_something_has_undone_shows(agent):
+    agent.read(LINES)
+    agent.edit([LINES[44].strip()], ["price_45 = None"])
+    reply = agent.read(LINES)
+    assert rows_of(reply)[45] == LINES[44] and "before your edit" in reply
+
+
+def test_a_line_that_changes_back_shows_again(agent):
+    agent.read(LINES)
+    agent.read(CHANGED)
+    agent.move_on()
+    assert rows_of(agent.read(LINES)) == {45: LINES[44]}
+
+
+def test_a_change_of_indentation_is_a_change(agent):
+    agent.read(LINES)
+    assert holds(agent.read(tabbed := [line.replace("    ", "\t") for line in LINES]), tabbed)
+
+
+def test_a_copy_names_the_file_and_its_folder_where_the_name_is_not_enough(agent):
+    agent.read(LINES, "v1/prices.py")
+    assert "~ L1-90 as read in prices.py at L1-90 earlier" in agent.read(LINES, "v1/costs.py")
+    agent.read(taxes := source(name="tax"), "v1/tax.py")
+    assert "as read in v1/tax.py" in agent.read(taxes, "v2/tax.py").replace("\\", "/")
+
+
+def test_one_file_on_windows_is_one_file_however_it_is_spelt(agent):
+    agent.cwd = r"C:\Users\Kim Lee\shop"
+    agent.read(LINES, r"src\Prices.py")
+    assert "~ L1-44 as read earlier" in agent.read(CHANGED, "c:/users/kim lee/shop/src/prices.py")
+
+
+@pytest.mark.parametrize("command", ["sed -n 1,90p prices.py", "Get-Content .\\prices.py"])
+def test_a_command_that_prints_a_file_has_the_same_memory(agent, command):
+    agent.read(LINES)
+    reply = agent.run(command, "".join(f"{line}\r\n" for line in CHANGED))
+    assert "~ 44 lines as read in prices.py at L1-44 earlier\r\n    price_45 = None\r\n" in reply
+
+
+def test_a_read_without_numbers_gains_them_only_where_little_is_shown(agent):
+    def read(lines):
+        return agent.read(lines, offset=11, output=text_of(lines[10:]), numbering="")
+
+    assert read(LINES) == text_of(LINES[10:])
+    assert rows_of(read(CHANGED)) == {45: CHANGED[44]}
+
+
+def test_a_second_run_shows_what_changed(agent):
+    rows = [f"pod-{n}   Running   node-{n * 3}.cluster.internal" for n in range(40)]
+    agent.run("kubectl get pods", rows)
+    reply = agent.run("kubectl get pods", [*rows[:20], "pod-20   Pending", *rows[21:]])
+    assert "~ 19 lines as in the last run\npod-20   Pending\n" in reply and rows[5] not in reply
+
+
+def test_a_repeated_diff_shows_only_its_new_hunk(agent):
+    first = diff("prices.py", LINES[:10], source(10, "cost"))
+    assert holds(agent.run("git diff", first), first[4:])
+    reply = agent.run("git diff", first + diff("tax.py", ["RATE = 19"], ["RATE = 20"]))
+    assert "~ 20 lines as in the last run\n~ diff of tax.py\n@@ -1,1 +1,1 @@\n-RATE = 19\n+RATE = 20\n" in reply
+
+
+def test_a_diff_of_the_agents_own_edit_keeps_what_it_did_not_write(agent):
+    agent.edit(LINES[:10], new := source(10, "cost"))
+    reply = agent.run("git diff", diff("prices.py", LINES[:10], [*new, "    by_a_formatter()"], ["def unseen():"]))
+    assert f" def unseen():\n-{LINES[0]}\n~ 19 lines (+10 -9) as you edited\n+    by_a_formatter()\n" in reply
+
+
+def test_a_match_stays_though_its_line_was_read(agent):
+    agent.read(LINES)
+    found = [f"{n}{':' if n == 45 else '-'}{LINES[n - 1]}" for n in range(35, 56)]
+    assert rows_of(agent.search(found)) == {45: LINES[44]}
+
+
+def test_a_long_line_of_json_keeps_what_is_new_and_any_failure(agent):
+    def answer(number):
+        user = {f"{name}_url": f"https://example.org/users/kim/{name}/{'x' * 40}" for name in "abcdefghijklmnop"}
+        return json.dumps({"id": number, "user": user, "status": "failure", "more": user}, separators=(",", ":"))
+
+    assert agent.run("curl example.org/1", answer(1)) == answer(1)
+    reply = agent.run("curl example.org/2", answer(2))
+    assert holds(reply, ['{"id":2,', '"status":"failure"', "characters as in the earlier curl output"])
+    assert len(reply) < len(answer(2)) / 3
+
+
+FAILURE = ["Traceback (most recent call last):", *LINES[:20], "ValueError: the total is negative"]
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("python report.py", 1), ("python report.py 2>&1 | tail -40", 0), ("tail -40 build.log", 0)],
+)
+def test_a_failure_is_shown_every_time_with_the_source_that_it_quotes(agent, command, code):
+    agent.read(LINES)
+    for _ in range(3):
+        reply = agent.run(command, FAILURE, code)
+        assert holds(reply, FAILURE if "python" in command else FAILURE[::21])
+        agent.move_on()
+
+
+def test_a_log_with_a_failure_is_read_whole_every_time(agent):
+    assert all(holds(agent.read(FAILURE, "tasks/build.output"), FAILURE) for _ in range(2))
