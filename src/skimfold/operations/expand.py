@@ -140,6 +140,8 @@ class _Found:
             if not self._add_reached_from(snapshot, anchor):
                 raise
             return
+        if any(symbol and symbol.in_doubt for _, symbol in targets):
+            self.notes.append(Note(f"{shorten(anchor)} could not be parsed to its end, so it may go on past this span"))
         if values := [symbol for _, symbol in targets if symbol and symbol.kind == "value"]:
             self.starred.append((snapshot, fold_values(snapshot.text, anchor, values, skipped, self._budget)))
         else:

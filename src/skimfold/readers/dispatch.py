@@ -108,12 +108,7 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
             return _outlines[key]
     outline: Outline | str | None
     try:
-        if snapshot.origin.kind == "output":
-            from skimfold.readers.code.reader import read_prose
-
-            outline = read_prose(snapshot.text)
-        else:
-            outline = read_outline(snapshot.text, snapshot.file_name)
+        outline = read_outline(snapshot.text, snapshot.file_name or _name_by_content(snapshot))
     except UnreadableError as error:
         outline = str(error)
     with _lock:
@@ -121,6 +116,14 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
         if len(_outlines) > _MAX_KEPT_OUTLINES:
             _outlines.popitem(last=False)
     return outline
+
+
+def _name_by_content(snapshot: Snapshot) -> str:
+    """A file name for output that is a page of prose, and otherwise none."""
+    from skimfold.readers.code.prose import sniff_prose
+
+    language = sniff_prose(snapshot.text) if snapshot.origin.kind == "output" else None
+    return f"output.{language}" if language else ""
 
 
 def _fold_outline(snapshot: Snapshot, request: Request) -> Folding | None:

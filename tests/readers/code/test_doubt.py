@@ -78,9 +78,11 @@ def test_an_element_that_may_have_taken_anothers_end_tag_is_in_doubt():
     assert [symbol.name for symbol in read("x.html", source).symbols if symbol.in_doubt] == ["outer", "inner"]
 
 
-def test_a_name_in_doubt_is_no_patch_target(session, write):
+def test_a_name_in_doubt_expands_with_a_warning_and_is_no_patch_target(session, write):
     source = "function a() {\n  if (x) {\n    go();\n}\n\nfunction b() {}\n"
     path = write("x.js", source)
+    assert "may go on past this span" in session.expand(str(path), ["a"]).text
+    assert "may go on" not in session.expand(str(path), ["b"]).text
     with pytest.raises(SkimError):
         session.patch(session.open(str(path)).handle, anchor="a", new_text="function a() {}\n")
     assert path.read_text(encoding="utf-8") == source

@@ -84,6 +84,11 @@ def test_a_lock_files_line_is_placed_by_its_package():
     assert described("poetry.lock", source).splitlines()[-1] == "L5 key package.rich.dependencies.pygments"
 
 
+def test_records_in_xml_go_by_their_first_value():
+    records = "".join(f"<url><loc>/page/{number}</loc><rank>1</rank></url>\n" for number in range(10))
+    assert spans("map.xml", f"<urlset>\n{records}</urlset>", "/page/7") == records.splitlines(keepends=True)[7:8]
+
+
 def test_a_private_name_does_not_fall_back_to_a_public_one_in_an_edit():
     assert spans("a.js", "class A {\n  count() {}\n}\n", "#count", strict=True) == []
 

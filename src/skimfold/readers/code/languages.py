@@ -94,7 +94,9 @@ LANGUAGES = (
 )
 
 MAX_SHEBANG_CHARS = 200
-_DOCKERFILE_VARIANT = re.compile(r"(?:docker|container)file[._-](?!.*(?:dockerignore|json|log)$)")  # Dockerfile.dev
+_DOCKERFILE_VARIANT = re.compile(
+    r"(?:docker|container)file(?:[_-][^.]*$|\.(?!.*(?:ignore|json|log)$))"
+)  # Dockerfile.dev
 BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _BY_FILE_NAME = {name: language for language in LANGUAGES for name in language.file_names.split()}

@@ -7,6 +7,7 @@ import re
 
 from skimfold.core.text import Text
 
+_MAX_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 16
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
 _COMMENT_OR_HEADING = re.compile(r"^#.*|^[=-]{3,}$", re.MULTILINE)
@@ -24,6 +25,8 @@ _RST_MARKUP = re.compile(r"^\.\. (?:[\w:-]++(?<=::)|_.*:$)|:\w+:`|``\w", re.MULT
 
 def sniff_prose(text: Text) -> str | None:
     """The name of the language, or None for any other text."""
+    if text.size > _MAX_BYTES:
+        return None
     start = len(text.decoding.mark)
     head = text.decoding.decode(text.read_bytes(start, min(text.size, start + _HEAD_BYTES)))
     # The head turns a log away cheaply. The whole must agree, since a log may follow a page.

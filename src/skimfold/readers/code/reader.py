@@ -34,20 +34,16 @@ _HEAD_BYTES = 4000
 def read_code(text: Text, file_name: str) -> Outline | None:
     """The outline, or None for text in no known language. Raises `UnreadableError` past a limit."""
     language = language_for(file_name, text.line(1, MAX_SHEBANG_CHARS) if text.line_count else "")
+    if language is None and _PLAIN_TEXT.search(file_name):
+        language = BY_NAME.get(sniff_prose(text) or "")
     if language is None:
-        return read_prose(text) if _PLAIN_TEXT.search(file_name) else None
+        return None
     if not text.line_count:
         return Outline(language.name, [])
     grammar.check_size(text)
     source = Source(text, language.comment)
     language = by_content(language, file_name, source.data)
     return language and build_outline(_find(source, language), source, language)
-
-
-def read_prose(text: Text) -> Outline | None:
-    """The outline of text that its content shows to be Markdown or reStructuredText, and otherwise None."""
-    name = sniff_prose(text) if text.size <= grammar.MAX_BYTES else None
-    return read_code(text, f"prose.{name}") if name else None
 
 
 def by_content(language: Language, file_name: str, data: bytes) -> Language | None:

@@ -66,12 +66,13 @@ class _Page:
         is_long = self._source.line_at(element.start) < self._source.line_at(element.stop - 1)
         if _STATIC_LABEL.fullmatch(label):
             definition = self._tree.define(element, label, "element" if is_long else "field")
-            name_at = self._source.data.find(label.encode(), element.start, element.content[0])
+            head = self._source.data[element.start : element.content[0]]
+            name_at = element.start + max(0, *(head.find(mark + label.encode()) for mark in (b'="', b"#")))
         elif (_LANDMARK.fullmatch(tag) or "-" in tag or not tag.islower()) and (is_long or tag == "template"):
             definition, name_at = self._tree.define(element, tag, "element"), element.start
         else:
             return
-        definition.signature = (element.start, max(element.start, name_at) + 1)  # attributes can fill a page
+        definition.signature = (element.start, name_at + 1)  # attributes can fill a page
 
     def _as_heading(self, element: Element) -> Element | None:
         """The heading that an element is, or that it only wraps."""

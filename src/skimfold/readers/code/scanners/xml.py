@@ -9,6 +9,7 @@ from skimfold.readers.code.scanners.tags import Element, Tree
 
 _LABEL_ATTRIBUTES = ("id", "name", "key", "include", "update")  # best first; the last two are MSBuild's
 _LABEL_CHILDREN = ("artifactid", "id", "name", "key", "title")
+_MIN_RECORDS = 10  # among so many alike, a first value says more than a position
 _MAX_LABEL_BYTES = 120
 _MAX_SIGNATURE_LINES = 4  # a signature runs on to the child that gives the name, if that is this near
 
@@ -33,7 +34,7 @@ def _define_children(tree: Tree, parent: Element) -> None:
             tree.define(element, label, "element", tag)
         elif not element.children:
             tree.define(element, tag, "field")
-        elif is_listed and (child := _label_child(tree, element)):
+        elif is_listed and (child := _label_child(tree, element, counts[tag] >= _MIN_RECORDS)):
             definition = tree.define(element, tree.source.words(*child.content), "element", tag)
             if tree.source.line_at(child.stop) - tree.source.line_at(element.start) < _MAX_SIGNATURE_LINES:
                 definition.signature = (element.start, child.stop)
@@ -61,10 +62,11 @@ def _label_attribute(tree: Tree, element: Element) -> str:
     return " ".join(label.removeprefix("@+id/").split()) if len(label) <= _MAX_LABEL_BYTES else ""
 
 
-def _label_child(tree: Tree, element: Element) -> Element | None:
+def _label_child(tree: Tree, element: Element, is_record: bool) -> Element | None:
     leaves = {
         _local(child.tag).rpartition("-")[2]: child  # `servlet-name` is a name
         for child in reversed(element.children)
         if not child.children and child.stop - child.start < 2 * _MAX_LABEL_BYTES and tree.source.words(*child.content)
     }
-    return next((leaves[name] for name in _LABEL_CHILDREN if name in leaves), None)
+    first = min(leaves.values(), key=lambda leaf: leaf.start, default=None) if is_record else None
+    return next((leaves[name] for name in _LABEL_CHILDREN if name in leaves), first)
