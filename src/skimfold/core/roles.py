@@ -15,23 +15,29 @@ _FOLDERS: list[tuple[Role, str, str]] = [
         _ANYWHERE,
         r"_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|site-packages|extern(?:als)?|\.?venv",
     ),
+    ("vendored", _OUTSIDE_SOURCE, r"_?deps|bower_components"),
+    ("generated", _ANYWHERE, r"single[-_]?(?:include|header)s?|amalgamat(?:ed|ion)"),
     ("generated", _ANYWHERE, r"generated|__generated__|__snapshots__|\w[\w.]*\.egg-info"),
     ("generated", "^", r"dist|build/lib[^/]*"),
     ("test", _ANYWHERE, r"tests|__tests__|__mocks__|__fixtures__|test[-_]?(?:suite|data|cases)|e2e|[\w.-]+[-_.]tests?"),
     ("test", _ANYWHERE, r"src/(?-i:test|[a-z]+Test)"),
+    ("test", _OUTSIDE_SOURCE, r"(?:unit|integration)[-_]?tests?|fuzz(?:ers?|ing)?|regress(?:ion)?"),
     ("test", "^", r"test|testing|t|specs?|fixtures"),  # deeper down, these may be a library's own tools for testing
-    ("docs", _OUTSIDE_SOURCE, r"docs?|documentation|\.github"),
+    ("docs", _OUTSIDE_SOURCE, r"docs?|documentation|\.github|man|manuals?|(?:api|java)docs?|release[-_]?notes"),
+    ("docs", "^", r"\.changeset|changelog(?:s|\.d|_unreleased)|website"),
     ("example", _OUTSIDE_SOURCE, r"examples?|samples?|demos?|tutorials?|galleries|(?:\w+_)?bench(?:es|marks?)?"),
 ]
 _LOCK_FILE = r".*(?:[.-]lock(?:b|file|\.json|\.ya?ml|\.hcl)?|shrinkwrap\.json|go\.sum|Package\.resolved)"
 _NAMES: dict[Role, str] = {
     "generated": rf"{_LOCK_FILE}|.*(?:[.-]min\.(?:js|css)|\.map|\.snap|_pb2\w*\.pyi?|\.pb\.\w+"
-    r"|[._](?:generated|gen|g|designer)\.\w+)",
+    r"|[._](?:generated|gen|g|designer|amalgamated)\.\w+|\.(?:bundle|umd)\.js|\.prebuilt)"
+    r"|configure|aclocal\.m4|ltmain\.sh|config\.(?:guess|sub)",
     "test": r"test_.*|tests\.\w+|conftest\.py|.*[._-](?:tests?|spec|unittest)\.\w+|(?-i:[A-Z]\w*[a-z]Tests?\.\w+)",
     "stub": r".*\.(?:pyi|d\.[cm]?ts)",  # they repeat every name of the file that has the code
-    "docs": r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|tex|\d)|(?!cmakelists|requirements).*\.txt"
-    r"|(?:readme|changelog|changes|history|news|licen[sc]e|copying|authors|notice)(?:[-_]\w+)?",
-    "data": r".*\.(?:json[lc5]?|csv|tsv|xml|svg|pot?|ipynb|log|dat|ya?ml|toml|ini|cfg|properties)"
+    "docs": r".*\.(?:md|mdx|markdown|rst|adoc|rdoc|tex|texi|pod|ronn|\d(?:\.in)?)|(?!cmakelists|requirements).*\.txt"
+    r"|(?:readme|changelog|changes|history|news|licen[sc]e|copying|authors|notice|todo|release[-_]?notes)(?:[-_]\w+)?"
+    r"|(?-i:README)\..*",
+    "data": r".*\.(?:json[lc5]?|csv|tsv|xml|svg|pot?|ipynb|log|dat|patch|diff|ya?ml|toml|ini|cfg|properties)"
     r"|pkg-info|metadata|record",
 }
 _SECRET_NAME = re.compile(
