@@ -79,7 +79,7 @@ def test_switching_branches_parses_only_what_was_never_seen(session, write, extr
     replies = []
     for branch in ("main", "other", "main"):
         write("src/differs.py", f"def same_on_{branch}(): pass\n")
-        replies.append(session.repo(query="same").text)
+        replies.append(session.repo(query="same on branch").text)
     session.repo("src")
     assert extracted == ["src/differs.py", "src/same.py", "src/differs.py"]
     assert replies[0] == replies[2] != replies[1]
@@ -96,7 +96,7 @@ def test_ignored_and_binary_files_and_links_are_left_out(session, write, work, m
     if sys.platform != "win32":
         (work / "loop").symlink_to(work)
         os.mkfifo(work / "apple.py")
-    assert session.repo(query="apple").text.endswith("~ 1 file shown; 0 more match less well, of 2 files\n")
+    assert session.repo(query="an apple").text.endswith("~ 1 file shown; 0 more match less well, of 2 files\n")
     assert "out/made.py" in session.repo("out", "apple").text
 
 

@@ -140,12 +140,13 @@ def test_only_a_folder_can_be_mapped(session, write):
 @pytest.mark.parametrize(
     ("role", "paths"),
     [
+        ("source", "src/deps/graph.rs src/man/page.go include/fuzzy.h configure.ac"),
         ("source", "src/_pytest/main.py web/test/client.py src/main/java/com/example/App.java app/news/latest.py"),
-        ("test", "tests/a.py src/test/java/A.java a_test.go src/a.spec.ts packages/a/test/b.js CartTests.cs"),
-        ("docs", "README.md CHANGES doc/conf.py site/docs/a.js"),
+        ("test", "tests/a.py src/test/java/A.java a_test.go src/a.spec.ts packages/a/test/b.js CartTests.cs fuzz/a.c"),
+        ("docs", "README.md CHANGES doc/conf.py site/docs/a.js README.tests man/tool.html tool.1.in"),
         ("example", "examples/a.py crates/a/benches/b.rs"),
-        ("vendored", "pip/_vendor/six.py third_party/a/tests/b.c"),
-        ("generated", "a.min.js api_pb2.py package-lock.json dist/a.js"),
+        ("vendored", "pip/_vendor/six.py third_party/a/tests/b.c deps/lua/lapi.c"),
+        ("generated", "a.min.js api_pb2.py package-lock.json dist/a.js single_include/a.hpp tool.1.prebuilt configure"),
         ("stub", "shop/cart.pyi types/cart.d.ts"),
         ("data", "locale/de.po package.json"),
     ],

@@ -40,6 +40,19 @@ def mentioned_files(text: str, paths: Paths) -> dict[str, float]:
     return weights
 
 
+def files_at(query: str, paths: Paths) -> list[str]:
+    """The files that a query means if it is nothing but a path, or a dotted module's whole name."""
+    word = query.replace("\\", "/")
+    if len(word) > _MAX_WORD_CHARS or not ("." in word or "/" in word):
+        return []
+    if (exact := posixpath.normpath(word)) in paths:
+        return [exact]
+    if len(word.split()) > 1:
+        return []
+    modules = (paths.ending_in(word.replace(".", "/") + ending) for ending in _MODULE_ENDINGS)
+    return _by_path(word, paths) or next(filter(None, modules), [])
+
+
 def _by_path(word: str, paths: Paths) -> list[str]:
     """The path may start on the writer's machine, or in a URL, so its longest known ending counts."""
     parts = posixpath.normpath(word).split("/")[-_MAX_PATH_PARTS:]

@@ -11,6 +11,7 @@ from skimfold.core.terms import terms_in
 
 MAX_QUESTION_CHARS = 50_000
 _MAX_TERMS = 300
+_MAX_SHORT_CHARS = 200  # a longer line is an issue that has lost its line breaks
 _TITLE_WEIGHT = 2  # the first line is the writer's own summary
 _PASTED_WEIGHT = 0.4  # pasted code and output are mostly set-up, which the prose around them does not mention
 _PLAIN_NAME_WEIGHT = 0.3  # an ordinary word may be a definition's name by chance
@@ -46,6 +47,15 @@ class Question:
     only_name: str  # if the question is nothing but a name
     mentions: frozenset[Role]
     asks_for: frozenset[Role]
+
+    @property
+    def is_issue(self) -> bool:
+        return "\n" in self.text or len(self.text) > _MAX_SHORT_CHARS
+
+    @property
+    def is_spelled_as_code(self) -> bool:
+        """Whether `only_name` could not be an ordinary word in lower case."""
+        return bool(self.only_name) and not (self.text.isalpha() and self.text.islower())
 
     @property
     def is_one_identifier(self) -> bool:
