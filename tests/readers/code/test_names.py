@@ -1,7 +1,7 @@
 """Tests, routes and entries go by the names that people look for."""
 
 import pytest
-from support.outlines import described, example, read, spans
+from support.outlines import example, read, spans
 
 from skimfold.readers.code.languages import LANGUAGES
 
@@ -81,7 +81,9 @@ def test_a_spec_class_does_not_show_its_tests_as_its_signature():
 
 def test_a_lock_files_line_is_placed_by_its_package():
     source = '[[package]]\nname = "rich"\n\n[package.dependencies]\npygments = "2"\n'
-    assert described("poetry.lock", source).splitlines()[-1] == "L5 key package.rich.dependencies.pygments"
+    outline = read("poetry.lock", source)
+    assert [outline.enclosing(line).qualified for line in (2, 5)] == ["package.rich", "package.rich.dependencies"]
+    assert spans("poetry.lock", source, "rich.dependencies.pygments", strict=True) == ['pygments = "2"\n']
 
 
 def test_records_in_xml_go_by_their_first_value():

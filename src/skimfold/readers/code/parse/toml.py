@@ -18,6 +18,8 @@ def name_entries(definitions: list[Definition], source: Source) -> None:
                 entry.owner, entry.name = entry.name, name
                 if source.line_at(found.name_at) == source.line_at(entry.name_at) + 1:
                     entry.signature = (entry.signature[0], label.end())
+            if entry and entry.owner:
+                found.kind = "field"  # so that a match is placed in the entry, and not in one of its keys
         elif entry and found.name.startswith(prefix):  # `[package.dependencies]` is part of the entry above it
             entry.stop, found.name, has_own_keys = found.stop, found.name.removeprefix(prefix), False
         else:
