@@ -490,12 +490,20 @@ def test_every_tool_keeps_to_an_allow_list_and_patch_to_the_rules_for_edits(writ
     do("install", "--client=opencode")
     place(Home.find().config, parsed(Home.find().profile("opencode")))
     with Session() as session:
-        for reply in (session.grep("marked"), session.repo(query="marked"), session.open(".")):
+        for reply in (
+            session.grep("marked"),
+            session.repo(query="marked"),
+            session.open("."),
+            session.find("marked"),
+            session.expand(".", "marked"),
+        ):
             assert "open.py" in reply.text and "shut" not in reply.text
         with pytest.raises(AccessError, match=r"permission\.read"):
             session.grep("marked", "lib")
         with pytest.raises(AccessError, match=r"permission\.edit"):
             session.patch(session.open("src/open.py").handle, "L1", "")
+        with pytest.raises(AccessError, match=r"permission\.edit"):
+            session.patch(session.open("src/open.py").handle, "marked", rename="other")
 
 
 ASKS = {"skimfold_skim_run": "ask", "skimfold_skim_patch": "ask"}
