@@ -218,6 +218,7 @@ class Pi(Client):
 class OpenCode(Client):
     name = "opencode"
     tool_prefix = "skimfold_"
+    approving_skimfold = ("--auto",)  # install has it ask before run and patch
     read_tool = ("read", "filePath")
     edit_tool = ("edit", "filePath", "oldString", "newString")
     shell_tool = ("bash", "command")
