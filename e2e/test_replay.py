@@ -1,4 +1,4 @@
-"""`skimfold replay` on the transcripts that the clients really write, with skimfold not installed."""
+"""`skimfold replay` on the transcripts that the real clients write, before skimfold is installed."""
 
 import json
 
@@ -6,24 +6,64 @@ import pytest
 from agents import ClaudeCode, Pi
 from project import PRICES, write
 
-PASSES = "for n in range(60):\n    print(f'tests/test_cart.py::test_total_{n} PASSED')\nraise SystemExit(1)\n"
+from skimfold.core import tokens
 
 
-@pytest.mark.parametrize(
-    ("kind", "folder"), [(ClaudeCode, ".claude/projects"), (Pi, ".pi/agent/sessions")], ids=["ClaudeCode", "Pi"]
-)
-def test_a_real_transcript_shows_what_trimming_would_have_saved(start, kind, folder):
+def work(agent, model):
+    """A short task with something for each kind of trimming. Gives the tokens of its results."""
+    path = write(agent.work / "prices.py", PRICES)
+    shown = [
+        model.use(agent.read_tool, str(path)),
+        model.use(agent.edit_tool, str(path), "rate=30)", "rate=99)"),
+        model.use(agent.read_tool, str(path)),
+        model.use(agent.shell_tool, "pytest short"),
+        model.use(agent.shell_tool, "grep -rn 'needle([1-4]' lib/part_1.py lib/part_2.py lib/part_3.py"),
+    ]
+    return sum(tokens.count(result.text) for result in shown)
+
+
+def replayed(agent):
+    folder = agent.home / (".claude/projects" if isinstance(agent, ClaudeCode) else ".pi/agent/sessions")
+    return json.loads(agent.skimfold("replay", "--json", str(folder)))
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Pi])
+def test_replay_stores_nothing_and_foretells_what_trimming_then_saves(start, kind):
     agent = start(kind)
-    path = agent.work / "prices.py"
-    write(path, PRICES)
-    write(agent.work / "run_tests.py", PASSES)
     with agent.conversation(*agent.approving_commands) as model:
-        model.use(agent.read_tool, str(path))
-        write(path, PRICES.replace("rate=30)", "rate=99)"))
-        model.use(agent.read_tool, str(path))
-        assert "test_total_59" in model.use(agent.shell_tool, "python3 run_tests.py", "a command").text
+        before = work(agent, model)
+    figures = replayed(agent)
+    assert (figures["calls"], figures["forced_calls"], figures["faults"], figures["unreadable_lines"]) == (5, 0, 0, 0)
+    assert all(figures["kinds"][kind]["tokens_saved"] > 0 for kind in ("repeats", "noise", "paths"))
+    assert not agent.state.exists()
 
-    figures = json.loads(agent.skimfold("replay", str(agent.home / folder), "--json"))
-    assert (figures["calls"], figures["unreadable_lines"], figures["faults"], figures["forced_calls"]) == (3, 0, 0, 0)
-    assert [figures["kinds"][kind]["results"] for kind in ("repeats", "noise")] == [1, 1]
-    assert figures["share_of_tool_output"] > 0.4 and not agent.state.exists()
+    agent.install()
+    with agent.conversation(*agent.approving_commands) as model:
+        after = work(agent, model)
+    assert before - after == pytest.approx(figures["net_tokens_saved"], rel=0.05)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Pi])
+def test_replay_counts_no_repeat_across_a_compaction(start, kind):
+    agent = start(kind)
+    path = str(write(agent.work / "prices.py", PRICES))
+    with agent.conversation(*agent.approving_commands) as model:
+        model.use(agent.read_tool, path)
+        model.send(agent.shell_tool[0], {"command": "seq 200"}, context_tokens=990_000)
+        model.use(agent.shell_tool, "true")
+        assert "rate=31" not in json.dumps(model.request), "nothing was compacted"
+        model.use(agent.read_tool, path)
+    figures = replayed(agent)
+    assert figures["calls"] == 4 and figures["kinds"]["repeats"]["tokens_saved"] == 0
+
+
+def test_replay_gives_a_subagent_its_own_memory(claude):
+    path = str(write(claude.work / "prices.py", PRICES))
+    with claude.conversation() as model:
+        model.use(claude.read_tool, path)
+        model.send("Agent", {"description": "look", "prompt": "look", "run_in_background": False})
+        for _ in range(2):
+            model.use(claude.read_tool, path)
+        model.say_done()
+    figures = replayed(claude)
+    assert figures["conversations"] == 2 and figures["kinds"]["repeats"]["results"] == 1
