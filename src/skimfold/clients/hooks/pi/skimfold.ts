@@ -42,7 +42,15 @@ const sessionOf = (ctx: ExtensionContext) => ctx.sessionManager.getSessionId();
 function ask(tool: string, input: { path?: string; action?: string }, ctx: ExtensionContext, more = {}): Promise<Answer> {
 	const path = input.path?.replace(/^@/, ""); // pi ignores the @ of a mention
 	const request = { tool, input: { ...input, path }, cwd: ctx.cwd, session: sessionOf(ctx), ...more };
-	return skimfold.ask(request, input.action ? ACTION_TIMEOUT_MS : 0);
+	return new Promise((resolve) => {
+		const abort = () => resolve({}); // the user pressed Escape
+		const { signal } = ctx;
+		signal?.addEventListener("abort", abort);
+		skimfold.ask(request, input.action ? ACTION_TIMEOUT_MS : 0).then((answer) => {
+			signal?.removeEventListener("abort", abort);
+			resolve(answer);
+		});
+	});
 }
 
 const say = (text: string) => ({ type: "text" as const, text });
