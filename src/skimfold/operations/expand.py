@@ -12,6 +12,7 @@ from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call, Reply
+from skimfold.operations.lookup import NAME, defined_in, reached_from
 from skimfold.operations.sources import capture, snapshot_of, source_notes
 from skimfold.readers import dispatch
 from skimfold.readers.data.json.values_view import fold_values
@@ -22,7 +23,6 @@ _MAX_FAILURE_NOTES = 3
 _NEARBY_LINES = 10
 _RANGE_IN_A_FILE = r"(.+?#L[\d:-]+)(?:,?\s+|$)"
 _LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue with" note of a pointer with `*` has it
-_NAME = re.compile(r"(?!L?\d+$)[\w$]{1,200}(?:(?:\.#?|::|#)[\w$]{1,200}){0,8}[?!]?")
 _MAX_PATH_CHARS = 4096
 
 
@@ -148,19 +148,13 @@ class _Found:
             self.spans |= dict.fromkeys(Span(snapshot, place) for place, _ in targets)
 
     def _add_by_name(self, name: str) -> None:
-        if not _NAME.fullmatch(name):
+        if not NAME.fullmatch(name):
             self._access.locate(name.partition("#")[0] or ".")  # a denied path is refused whether or not it exists
             raise AnchorError(f"{shorten(name)!r} is no file or symbol. With a folder as the handle, give path#anchor.")
-        from skimfold.operations.find.lookup import defined_in
-
         self._add_spans(defined_in(self._call, self._folder, name))
 
     def _add_reached_from(self, snapshot: Snapshot, name: str) -> bool:
         """A name that a file lacks may be one that it imports or inherits."""
-        if snapshot.origin.kind != "file" or not _NAME.fullmatch(name) or not dispatch.outline_of(snapshot):
-            return False
-        from skimfold.operations.find.lookup import reached_from
-
         spans = reached_from(self._call, snapshot, name)
         if elsewhere := [
             *dict.fromkeys(span.snapshot.title for span in spans if span.snapshot.title != snapshot.title)

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -112,6 +113,46 @@ def test_after_a_kill_the_next_call_says_what_is_half_done(session, tree, home):
     assert "add(2) + add(3)" in session.expand(meant[1], "L1").text
     assert tree() == FILES | {"a.txt": "one\nadd(1)\n"}
     assert "half done" not in session.open("a.txt").text
+
+
+@pytest.mark.parametrize("moment", ["os._exit(9)", "(swap(*paths), paths[1].name == 'c.txt' and os._exit(9))"])
+def test_a_kill_before_the_first_swap_or_after_the_last_leaves_nothing_to_tell(session, tree, moment):
+    script = KILLED_AFTER_ONE_SWAP.replace("(swap(*paths), os._exit(9))", moment)
+    assert subprocess.run([sys.executable, "-c", script, session.grep("sum").handle], check=False).returncode == 9
+    assert "half done" not in session.open("a.txt").text
+    assert tree() in (FILES, {name: text.replace("sum(", "add(") for name, text in FILES.items()})
+
+
+def test_a_patch_that_is_still_running_is_not_taken_for_a_killed_one(session, tree, edits, monkeypatch):
+    seen = []
+    fail_at(monkeypatch, "b.txt", lambda: seen.append(session.open("a.txt").text))
+    patch(session, edits)
+    assert "half done" not in seen[0] and tree()["c.txt"] == "new\nsummary\n"
+
+
+def test_an_interrupt_between_swaps_puts_the_files_back(session, tree, edits, monkeypatch):
+    fail_at(monkeypatch, "c.txt", lambda: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        patch(session, edits)
+    assert tree() == FILES
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("operations.patch.draft.MAX_FILES", 2, "at most 2 files"),
+        ("operations.patch.draft.MAX_COPIED_BYTES", 5, "too large"),
+        ("operations.patch.matches.MAX_COPIED_BYTES", 5, "Narrow the search"),
+        ("operations.patch.writing.MAX_COPIED_BYTES", 5, "has grown"),
+        ("operations.patch.writing.MAX_COPIED_BYTES", 16, "would grow"),
+        ("core.edits.MAX_OCCURRENCES", 1, "over 1 times"),
+    ],
+)
+def test_past_a_limit_nothing_is_written(session, tree, monkeypatch, limit, value, message):
+    monkeypatch.setattr(f"skimfold.{limit}", value)
+    with pytest.raises(SkimError, match=message):
+        session.patch(session.grep("sum").handle, old_text="sum", new_text="total", all=True)
+    assert tree() == FILES
 
 
 def test_a_failing_call_tells_of_a_kill_too(session, tree):

@@ -185,6 +185,16 @@ def test_a_guessed_encoding_takes_only_the_letters_that_the_file_has(session, op
     assert path.read_bytes() == "Я\nдела\n".encode("cp1251")
 
 
+def test_a_named_encoding_refuses_what_it_cannot_hold(session, write):
+    with pytest.raises(SkimError, match="cp1252, which cannot hold '日'"):
+        session.patch(session.open(write("a.txt", "a\n"), encoding="cp1252").handle, "L1", "日")
+
+
+def test_a_wide_file_that_is_cut_off_is_read_but_not_patched(session, opened):
+    with pytest.raises(SkimError, match="not valid utf-16"):
+        session.patch(opened("a\nb\n".encode("utf-16")[:-1], "a.txt")[1], "L1", "x")
+
+
 def test_two_handles_never_mix_encodings_in_one_file(session, opened):
     path, plain = opened("a\nb\n", "notes.txt")
     named = session.open(path, encoding="cp1251").handle

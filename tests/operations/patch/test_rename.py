@@ -113,6 +113,12 @@ def test_a_refused_rename_changes_nothing(session, tree, edit, message):
     assert not changed()
 
 
+def test_a_patch_of_an_inherited_name_says_where_it_is(session, tree):
+    tree(BANK)
+    with pytest.raises(SkimError, match=r"defined in bank/account\.py L9-10"):
+        session.patch(session.open("bank/savings.py").handle, "drop", "")
+
+
 def test_drift_an_ignored_file_and_a_bare_path_are_refused(session, tree, write):
     changed = tree(BANK | {".ignore": "made.py\n", "made.py": "def f(): pass\n"})
     handle = session.open("bank/fees.py").handle

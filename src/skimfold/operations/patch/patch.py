@@ -3,13 +3,15 @@
 import os
 from typing import Any
 
-from skimfold.core.errors import SkimError, SourceError, UsageError
+from skimfold.core.anchors import format_place
+from skimfold.core.errors import AnchorError, SkimError, SourceError, UsageError
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.wording import shorten
 from skimfold.operations.call import Call, Reply
+from skimfold.operations.lookup import reached_from
 from skimfold.operations.patch import report
 from skimfold.operations.patch.anchored import plan_anchored
-from skimfold.operations.patch.draft import UNTOUCHED, Drafts, Edit
+from skimfold.operations.patch.draft import UNTOUCHED, Draft, Drafts, Edit
 from skimfold.operations.patch.left import Rename
 from skimfold.operations.patch.matches import plan_matches
 from skimfold.operations.patch.writing import write
@@ -42,13 +44,23 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
             elif read.origin.kind == "grep":
                 notes += plan_matches(call, drafts, read, edit)
             else:
-                plan_anchored(drafts.of(read), edit)
+                _plan_in_file(call, drafts.of(read), edit)
         except SkimError as error:
             raise type(error)(f"{f'Edit {number}: ' * (len(wanted) > 1)}{error} {UNTOUCHED}") from None
     patched = write(call, list(drafts.values()))
     brief = len(renames) == len(wanted)
     shown = report.describe(call, patched, notes, renames, brief)
     return Reply(shown, asked=" ".join(edit.anchor for edit in wanted))
+
+
+def _plan_in_file(call: Call, draft: Draft, edit: Edit) -> None:
+    try:
+        plan_anchored(draft, edit)
+    except AnchorError as error:
+        if not (spans := reached_from(call, draft.read, edit.anchor.strip())):
+            raise
+        snapshot, place = spans[0]
+        raise AnchorError(f"{error} It is defined in {snapshot.title} {format_place(place, snapshot.text)}.") from None
 
 
 def _snapshot(call: Call, handle: str) -> Snapshot:

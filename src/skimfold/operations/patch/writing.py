@@ -86,6 +86,8 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
     if len({draft.read.text.decoding.codec for draft in drafts if draft.changes}) > 1:
         raise PatchError(f"The handles of {read.title} differ in their encoding. {UNTOUCHED} Use one of them.")
     data, status = read_file(path, read.title)
+    if status.st_size > MAX_COPIED_BYTES:
+        raise PatchError(f"{read.title} has grown past {MAX_COPIED_BYTES >> 20} MB since it was read. {UNTOUCHED}")
     before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, decoding))
     placed = sorted(
         (edit for draft in drafts for edit in _carried(call, draft, before, data)), key=lambda edit: edit[:2]
@@ -162,13 +164,13 @@ def _check_encoding(before: Snapshot, placed: list[_Placed]) -> None:
                     "Write it as an escape, or convert the file to UTF-8 first."
                 ) from None
     # A character that the file holds is written as the same bytes again, so it is right even if the guess is not.
-    held = {char for edit in placed for char in edit.draft.editor.chars} if decoding.guessed else letters
-    if unheld := letters - held:
+    drafts = {edit.draft for edit in placed}
+    if decoding.guessed and (unheld := letters.difference(*(draft.editor.chars for draft in drafts))):
         raise PatchError(
             f"{title} was read as {decoding.codec}, which is a guess, so {min(unheld)!r} might be written as the wrong "
             f"bytes. {UNTOUCHED} Give skim_open the file's encoding, and patch with that handle."
         )
-    for draft in {edit.draft for edit in placed}:
+    for draft in drafts:
         # Text that was all ASCII fits any encoding, and a patch through another handle may have chosen one since.
         if draft.editor.chars.isascii() and not decoding.wide and not (data := _content(before)).isascii():
             is_utf8 = (detect_file(data) or decoding).codec == "utf-8"

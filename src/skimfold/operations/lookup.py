@@ -1,6 +1,10 @@
-"""Finds the text of a name's definitions in other files, for skim_expand."""
+"""Finds the text of a name's definitions in other files. The index and the resolver load only if it comes to that."""
 
+from __future__ import annotations
+
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skimfold.core.anchors import name_parts
 from skimfold.core.errors import AnchorError, SourceError
@@ -9,10 +13,13 @@ from skimfold.core.regions import Span
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call
-from skimfold.operations.find.project import Project, with_project, with_project_of
 from skimfold.readers import dispatch
-from skimfold.repo.references.finder import Definition
 
+if TYPE_CHECKING:
+    from skimfold.operations.find.project import Project
+    from skimfold.repo.references.finder import Definition
+
+NAME = re.compile(r"(?!L?\d+$)[\w$]{1,200}(?:(?:\.#?|::|#)[\w$]{1,200}){0,8}[?!]?")  # and not lines or a heading
 _MAX_EXPANDED = 8  # definitions of one name; more are a choice to make, not an answer
 _MAX_LISTED = 12
 _SHARING_PACKAGES = ("go", "java", "csharp")  # their files see the names of their neighbours without an import
@@ -20,6 +27,7 @@ _SHARING_PACKAGES = ("go", "java", "csharp")  # their files see the names of the
 
 def defined_in(call: Call, folder: Path, name: str) -> list[Span]:
     """Every definition of a name in a tree. Raises `AnchorError` for none, or for too many."""
+    from skimfold.operations.find.project import with_project
 
     def look_up(project: Project) -> list[Span]:
         found = project.finder.definitions(name)
@@ -41,6 +49,7 @@ def reached_from(call: Call, file: Snapshot, name: str) -> list[Span]:
     """The definitions that a file imports or inherits under a name."""
     if not _may_reach(file, name):
         return []  # a mistyped name is not worth indexing a tree for
+    from skimfold.operations.find.project import with_project_of
 
     def look_up(project: Project, path: str) -> list[Span]:
         found = project.finder.definitions(name, path)
@@ -56,7 +65,7 @@ def reached_from(call: Call, file: Snapshot, name: str) -> list[Span]:
 
 
 def _may_reach(file: Snapshot, name: str) -> bool:
-    if not (outline := dispatch.outline_of(file)):
+    if file.origin.kind != "file" or not NAME.fullmatch(name) or not (outline := dispatch.outline_of(file)):
         return False
     imports = "".join(map(file.text.read, outline.imports))
     has_heirs = bool(imports) and any(symbol.kind not in FUNCTION_KINDS for symbol in outline.definitions)
