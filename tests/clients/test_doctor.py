@@ -115,6 +115,17 @@ def test_trimming_is_live_only_once_the_client_has_sent_an_event(home, state, un
     assert "trimming is switched off" in cli("doctor").out
 
 
+def test_trimming_follows_the_plugin_and_ends_with_uninstall(home, unstarted):
+    do("install", "--client=claude-code")
+    answer_event("claude-code", {"kind": "forget", "conversation": "one"})
+    place(settings := home / ".claude/settings.json", {"enabledPlugins": {"skimfold@skills-dir": False}})
+    assert "is disabled" in cli("doctor").out
+    do("uninstall")
+    assert "trimming" not in cli("doctor").out.partition("\nClaude Code\n")[2]
+    place(settings, {"enabledPlugins": {"skimfold@skimfold": True}})
+    assert "trimming is live" in cli("doctor").out
+
+
 @pytest.mark.parametrize("lost", ["entry", "profile"])
 def test_wrapped_servers_that_are_out_of_reach_are_found(lost, state, unstarted):
     configure("cursor", {"mcpServers": {"notes": NOTES}})

@@ -11,11 +11,10 @@ from typing import Any
 from skimfold.clients.descriptions.places import shown
 from skimfold.clients.doctor.finding import Finding
 from skimfold.clients.doctor.settings import objections
-from skimfold.clients.doctor.trimming import check_trimming
+from skimfold.clients.doctor.trimming import check_trimming, has_plugin
 from skimfold.clients.editing.document import Document
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
-from skimfold.clients.hooks.trimming import stamp_file
 from skimfold.clients.setup.entry import NAME, command_line, is_disabled
 from skimfold.clients.setup.install import Choices, plan_install
 from skimfold.clients.setup.program import shell_line
@@ -51,7 +50,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
         remedies[setup.config] = install
     if not remedies:
         yield Finding("note", "not registered", install)
-        if stamp_file(home, setup.client.name).exists():  # a plugin of the client's own may bring the adapter
+        if has_plugin(setup.client, cwd):
             yield _trimming(home, setup, cwd)
         return
     for path, remedy in remedies.items():

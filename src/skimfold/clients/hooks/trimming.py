@@ -28,10 +28,9 @@ class Relay:
         place = {name: request.get(name) for name in ("conversation", "session", "cwd")}
         if request["kind"] == "forget":
             return self._trimmer.answer(place | {"forget": True}, debug)
-        if (visible := request.get("visible")) is not None:
-            self._trimmer.answer(place | {"visible": visible}, debug)
         given: dict[str, Any] = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
         translation = self._translate(ToolResult(**given))
+        translation.events[0]["visible"] = request.get("visible")
         answers = [self._trimmer.answer(place | event, debug) for event in translation.events]
         return {"text": translation.around(answers[-1]["text"])} if answers[-1] else {}
 
