@@ -16,6 +16,7 @@ from skimfold.repo.references.finder import Definition, Site
 
 MAX_NAMES = 20
 _MAX_NAME_CHARS = 1000
+_MAX_CALLEE_CHARS = 200
 _MAX_ANSWERED = 3  # definitions of one name; answering for a few costs less than a second call
 # The `#` of `Cart.#total` starts a private name, and that of `Cart#total` follows no file.
 _FILE_AND_NAME = re.compile(r"(.*?[^.#])#(.+)")
@@ -91,12 +92,12 @@ def _answers(project: Project, query: _Query, within: str, body: bool) -> list[A
     count = f"{shown} has {plural(len(found), 'definition')}"
     if len(found) > _MAX_ANSWERED:
         example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"
-        return [Listing(found, f"{count}; for the uses of one, give it as in {example}")]
+        return [Listing(found, f"{count}; for one's uses, name it like {example}")]
     answers: list[Answer | Listing] = []
     listed: set[Site] = set()
     for number, definition in enumerate(found, 1):
         answer = _answer(project, definition, within, body, listed)
-        answer.facts[:0] = [f"{count}; this is number {number}"] if len(found) > 1 else []
+        answer.facts.extend([f"{count}; this is number {number}"] if len(found) > 1 else [])
         answers.append(answer)
     return answers
 
@@ -104,15 +105,14 @@ def _answers(project: Project, query: _Query, within: str, body: bool) -> list[A
 def _answer(project: Project, definition: Definition, within: str, body: bool, listed: set[Site]) -> Answer:
     """`listed` has the possible uses of the name's earlier definitions, which need not come twice."""
     finder = project.finder
-    references = finder.references(definition)
+    references = finder.references(definition, within)
     sites = [site for site in references.sites if site.role != "definition"]
-    inside = [site for site in sites if site.path.startswith(within)]
-    fresh = [site for site in inside if site not in listed]
+    fresh = [site for site in sites if site not in listed]
     listed.update(site for site in fresh if site.kind == "possible")
     notes = project.gaps(definition, references)
-    if outside := len(sites) - len(inside):
-        notes.append(f"{outside} more outside {project.scope.title(within)}")
-    if repeated := len(inside) - len(fresh):
+    if within:
+        notes.append(f"only {project.scope.title(within)} was searched for uses")
+    if repeated := len(sites) - len(fresh):
         notes.append(f"{repeated} of the possible uses above may also mean this definition")
     if not definition.resolved:
         notes.append("uses are matched by name alone here, so all are only possible")
@@ -124,4 +124,6 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, l
         "overrides or is overridden by": references.overrides,
         "also declared at": finder.other_parts(definition),
     }
-    return Answer(definition, body, [], {label: found for label, found in relatives.items() if found}, fresh, notes)
+    unsure = finder.possible_callees(definition)
+    facts = [f"may call: {shorten(' '.join(unsure), _MAX_CALLEE_CHARS)}"] if unsure else []
+    return Answer(definition, body, facts, {label: found for label, found in relatives.items() if found}, fresh, notes)

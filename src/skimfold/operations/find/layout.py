@@ -18,7 +18,7 @@ _MAX_OWNER_CHARS = 70  # a test's name may be a sentence
 # Lower bounds on cost, to stop before reading files that cannot be shown.
 _MAX_CHARS_PER_TOKEN, _MIN_HEADER_TOKENS = 7, 12
 # A list in a note gets an entry for so many tokens of the budget. An entry takes about ten.
-_TOKENS_PER_RELATIVE, _TOKENS_PER_UNSHOWN_FILE = 100, 60
+_TOKENS_PER_RELATIVE, _TOKENS_PER_UNSHOWN_FILE = 70, 60
 _BODY_SHARE = 0.6  # of the budget, when there are uses to show as well
 
 
@@ -138,8 +138,8 @@ class _Uses:
     def _definition(self, renderer: Renderer) -> list[Part]:
         answer, definition = self._answer, self._answer.definition
         snapshot = self._project.snapshot(definition.path)
-        relatives = (f"{label}: {self._located(found, label)}" for label, found in answer.relatives.items())
-        notes = [*map(Note, (*answer.facts, *relatives, self._totals()))]
+        relatives = (f"{label}: {self._located(found)}" for label, found in answer.relatives.items())
+        notes = [*map(Note, (*relatives, *answer.facts, self._totals()))]
         if answer.wants_body:
             bodies = [
                 Span(snapshot, snapshot.text.everything._replace(first=one.first, last=one.last))
@@ -151,15 +151,19 @@ class _Uses:
         rows = _signature(self._project, definition, _MAX_SIGNATURE_LINES if self._share else 1)
         return [View(snapshot, f"{definition.kind} {definition.qualified}", [*rows, *notes])]
 
-    def _located(self, found: list[Definition], label: str) -> str:
+    def _located(self, found: list[Definition]) -> str:
         """Names with their lines, under each file but the definition's own."""
         most, by_path = self._share // _TOKENS_PER_RELATIVE, defaultdict(list)
         for one in found[:most]:
             by_path[one.path].append(f"{one.qualified} {one.line}")
-        own, title = self._answer.definition.path, self._project.scope.title
-        groups = [
-            f"{', '.join(names)} {'here' if path == own else 'in ' + title(path)}" for path, names in by_path.items()
-        ]
+        groups, last = [], ""
+        for path, names in by_path.items():
+            folder, _, name = (title := self._project.scope.title(path)).rpartition("/")
+            if path == self._answer.definition.path:
+                groups.append(f"{', '.join(names)} here")
+            else:
+                groups.append(f"{', '.join(names)} in {'…/' + name if last and folder == last else title}")
+                last = folder
         return "; ".join(
             [*groups, *([f"{len(found) - most} {'more' if most else 'in all'}"] if len(found) > most else [])]
         )
@@ -180,9 +184,11 @@ class _Uses:
         for site in sites[:count]:
             symbol = outline.enclosing(site.line, site.start)
             owner = (symbol.name if symbol.kind == "test" else symbol.qualified) if symbol else ""
-            if owner != last:
+            # A definition's own first line names it, and carries its range.
+            end = symbol.place.last if symbol and symbol.line == site.line < symbol.place.last else None
+            if owner != last and not end:
                 items.append(Note(f"in {shorten(owner, _MAX_OWNER_CHARS)}" if owner else "at the top level"))
-            items.append(clipped_row(text, site.line, MAX_ROW_CHARS, site.start))
+            items.append(clipped_row(text, site.line, MAX_ROW_CHARS, site.start, end))
             last = owner
         if rest := [str(site.line) for site in sites[count:]]:
             items.append(Note(f"{len(rest)} more at {' '.join(rest[:10])}{' …' * (len(rest) > 10)}"))

@@ -15,6 +15,7 @@ from skimfold.repo.ignores import checkout_of
 from skimfold.repo.index.reading import Index
 from skimfold.repo.index.refresh import with_index
 from skimfold.repo.references.finder import Definition, Finder, References
+from skimfold.repo.references.sources import MAX_SEARCHED_BYTES
 
 T = TypeVar("T")
 
@@ -44,14 +45,13 @@ class Project:
         if denied := sum(map(could_use, self._denied)):
             notes.append(f"{plural(denied, 'file')} denied by paths.deny may hold more uses")
         for paths, why in (
-            (references.unparsed, "with the name could not be parsed"),
+            (references.unparsed, "with the name, not parsed"),
+            (references.unsearched, f"with the name, past the {MAX_SEARCHED_BYTES >> 20} MB that one call parses"),
             (list(filter(could_use, index.too_large)), "over the size cap"),
             (list(filter(could_use, index.secrets)), "of a kind that holds secrets"),
         ):
             if paths:
-                notes.append(
-                    f"{plural(len(paths), 'file')} {why}, and may hold more uses: {self.scope.name_some(paths)}"
-                )
+                notes.append(f"{plural(len(paths), 'file')} {why}, may hold more uses: {self.scope.name_some(paths)}")
         return notes
 
 

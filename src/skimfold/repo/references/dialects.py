@@ -35,7 +35,10 @@ _SCRIPT = Dialect(
 )
 _TYPESCRIPT = _SCRIPT._replace(queries="assertions typescript ecmascript", is_static=True, is_structural=True)
 # Rust's grammar leaves a macro's arguments as tokens. These take expressions, so they are parsed as calls.
-_CALL_MACROS = rb"(?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format(?:_args)?|panic|unreachable|dbg|try"
+_CALL_MACROS = (
+    rb"(?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format(?:_args)?|panic|unreachable|dbg"
+    rb"|trace|debug|info|warn|error|bail|ensure|anyhow"
+)
 
 DIALECTS = {
     "python": Dialect(
@@ -53,7 +56,7 @@ DIALECTS = {
         has_name_spaces=True,
         has_impl_blocks=True,
         deref="Target",
-        respell=((rb"\b(" + _CALL_MACROS + rb")!\(", rb"\1_("), (rb"\bvec!\[", b"    [")),
+        respell=((rb"\b(" + _CALL_MACROS + rb")!\(", rb"\1 ("), (rb"\bvec!\[", b"    [")),
     ),
 }
 

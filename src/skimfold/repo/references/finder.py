@@ -1,6 +1,7 @@
 """Finds the definitions of a name in a tree, their uses, what they call and what extends them."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,16 +13,18 @@ from skimfold.core.outline import Outline, Symbol
 from skimfold.core.text import Place, Text
 from skimfold.readers.code.parse.source import Source
 from skimfold.repo.folders import folder_of
-from skimfold.repo.index.extract import UNNAMED_KINDS, try_outline
+from skimfold.repo.index import postings
+from skimfold.repo.index.extract import UNNAMED_KINDS, is_parsed_early, try_outline
 from skimfold.repo.index.reading import Index
-from skimfold.repo.references.dialects import family_of
+from skimfold.repo.references import library
+from skimfold.repo.references.dialects import DIALECTS, family_of
 from skimfold.repo.references.names import Want
 from skimfold.repo.references.resolver import Resolver
 from skimfold.repo.references.scopes import Binding, File, Scope, holds
 from skimfold.repo.references.sources import Sources
 from skimfold.repo.references.syntax import word_pattern
 from skimfold.repo.references.uses import Search, Site, possible_site
-from skimfold.repo.references.values import Class, Meanings, Reference, Variable, references_in
+from skimfold.repo.references.values import Class, Doubt, Meanings, Reference, Variable, references_in
 
 __all__ = ["Definition", "Finder", "References", "Site"]
 
@@ -33,6 +36,10 @@ _EMBEDDING = {
     "csharp": (".razor", ".cshtml", ".xaml", ".vb", ".fs"),
     "java": (".groovy", ".jsp"),
 }
+_FOREIGN_ROLES = ("generated", "vendored")
+_MAX_NAME_PARTS = 6
+_NOT_DEFINITIONS = (*UNNAMED_KINDS, "test", "block", "route")
+_MAX_UNLISTED_FILES = 200
 _MAX_NEAREST = 5
 _MAX_SUBTYPES = 200
 
@@ -58,7 +65,8 @@ class Definition:
 class References(NamedTuple):
     sites: list[Site]  # source before tests, then by path and position
     overrides: list[Definition]  # the same member in bases, subclasses and interfaces
-    unparsed: list[str]  # files that hold the name, and could not be searched
+    unparsed: list[str]  # files that hold the name, and could not be parsed
+    unsearched: list[str]  # those past the limit of one call
 
 
 class Finder:
@@ -90,29 +98,43 @@ class Finder:
 
     def definitions(self, name: str, path: str = "") -> list[Definition]:
         """With a path, what that file defines under the name, or else imports or inherits."""
-        parts = name_parts(name)
+        parts = name_parts(name.strip("`").removesuffix("()"))[-_MAX_NAME_PARTS:]
         if not parts or (path and path not in self._index.files):
             return []
-        paths = [path] if path else self._defining(parts[-1])
+        paths = [path] if path else self._defining(parts, is_foreign=False)
         found = [one for each in paths for one in self._defined_in(each, name, parts)]
         if not found and len(parts) > 1:
             owners = self.definitions(".".join(parts[:-1]), path)
             found = [one for owner in owners for one in self._member(owner, parts[-1])]
-            in_module = (each for each in paths if f"/{'/'.join(parts[:-1])}" in f"/{each}" and not path)
-            found = found or [one for each in in_module for one in self._defined_in(each, parts[-1], parts[-1:])]
-        if not found and path and len(parts) == 1:
-            found = self._reached_from(path, parts[0])
+        if not found and len(parts) > 1 and not path:  # `tax.levy`, after its module or package
+            found = [one for one in self.definitions(".".join(parts[1:])) if parts[0] in re.split("[/.]", one.path)]
+        if not found and not path:
+            foreign = self._defining(parts, is_foreign=True)
+            found = [one for each in foreign for one in self._defined_in(each, name, parts)]
+        if not found and len(parts) == 1:
+            found = (self._reached_from(path, parts[0]) if path else []) or self._unlisted(parts[0], path)
         return sorted(set(found), key=lambda one: (self.order(one.path), one.line))
 
-    def _defining(self, name: str) -> list[str]:
-        paths = {*self._sources.defining(name, ""), *self._sources.defining(f"#{name}", "")}
-        return [path for path in paths if self._sources.language(path) and self._sources.has_word(path, name)]
+    def _defining(self, parts: list[str], is_foreign: bool) -> list[str]:
+        """The files that may define a name. Vendored and generated code counts only where nothing else does."""
+        sources, name = self._sources, parts[-1]
+        paths = {*sources.defining(name, ""), *sources.defining(f"#{name}", "")}
+        paths = {path for path in paths if (self._index.files[path].role in _FOREIGN_ROLES) == is_foreign}
+        return [
+            path
+            for path in sorted(paths)
+            if all(sources.has_word(path, one) for one in parts[-2:]) and self._may_define(path, name)
+        ]
+
+    def _may_define(self, path: str, name: str) -> bool:
+        """The index has no outline of a test, and its uses will need this parse anyway."""
+        if is_parsed_early(self._index.files[path].role) or not (language := self._sources.language(path)):
+            return bool(self._sources.language(path))
+        file = self._sources.file(path) if language.name in DIALECTS and self._sources.can_search(path) else None
+        return not file or any(one.name.lstrip("#") == name and one.kind != "import" for one in file.bindings.values())
 
     def _defined_in(self, path: str, name: str, parts: list[str]) -> list[Definition]:
-        outline = self.outline(path)
-        code = Outline(
-            "", [one for one in outline.symbols if one.kind not in (*UNNAMED_KINDS, "test", "block", "route")]
-        )
+        code = Outline("", [one for one in self.outline(path).symbols if one.kind not in _NOT_DEFINITIONS])
         symbols = find_symbols(name, code, strict=True)
         symbols = symbols or [one for one in code.symbols if name_parts(one.qualified)[-len(parts) :] == parts]
         symbols = [one for one in symbols if one.kind != "impl"]
@@ -155,6 +177,16 @@ class Finder:
         values = self._resolver.inference.of_meanings((Reference(owner.bindings),))
         return self._of_meanings(self._resolver.members.of(values, Want(name), owner.bindings[0].file))
 
+    def _unlisted(self, name: str, path: str) -> list[Definition]:
+        """Members and exports that no outline has, such as what is assigned to `self.name`."""
+        sources = self._sources
+        paths = [path] if path else sorted(sources.mentioning(name), key=self.order)
+        paths = [one for one in paths if sources.is_in(one, DIALECTS) and sources.has_word(one, name)]
+        files = filter(None, map(sources.file, paths[:_MAX_UNLISTED_FILES]))
+        named = [one for file in files for one in file.bindings.values() if one.name == name]
+        kept = [one for one in named if one.kind == "export" or (one.is_member and "inline" not in one.scope.captures)]
+        return [found for one in kept for found in self._of_meanings(self._resolver.names.declared(one))]
+
     def _reached_from(self, path: str, name: str) -> list[Definition]:
         if not (file := self._sources.file(path)):
             return []
@@ -174,17 +206,28 @@ class Finder:
         *owners, last = name_parts(name[:200]) or [""]
         known = self._index.defined_names() if not path else {one.qualified for one in self.outline(path).symbols}
         by_last: dict[str, list[str]] = {}
-        for one in sorted(known, key=lambda one: (not owners or owners[-1] not in one.split("."), "." not in one, one)):
+        for one in sorted(known, key=lambda one: ("." not in one, one)):
             by_last.setdefault(one.rpartition(".")[2].casefold(), []).append(one)
         near = difflib.get_close_matches(last.casefold(), by_last, n=4 * _MAX_NEAREST, cutoff=0.6)
         found = [by_last[one][0] for one in near]
-        return sorted(found, key=lambda one: not owners or owners[-1] not in one.split("."))[:_MAX_NEAREST]
+        if owners:  # the owner may be misspelled too
+            found = difflib.get_close_matches(
+                f"{owners[-1]}.{last}", [one for key in near for one in by_last[key]], _MAX_NEAREST, 0
+            )
+        return found[:_MAX_NEAREST]
 
-    def references(self, definition: Definition) -> References:
+    def references(self, definition: Definition, folder: str = "") -> References:
+        """In the files whose paths start with `folder`."""
         search = Search(self._resolver, definition.bindings) if definition.bindings else None
         sites: list[Site] = []
         unparsed: list[str] = []
+        unsearched: list[str] = []
         for path in self._candidates(definition, definition.name):
+            if not path.startswith(folder) and path != definition.path:  # its own file may give it an alias
+                continue
+            if not self._sources.can_search(path):
+                unsearched.append(path)
+                continue
             parsed = self._sources.tokens(path)
             if search and isinstance(parsed, File):
                 sites += search.sites(parsed, definition.name)
@@ -196,9 +239,9 @@ class Finder:
         if search:
             sites += self._aliased(definition, search)
             overrides = [self._of_reference(Reference((one,))) for one in search.overrides]
-        distinct = {(site.path, site.offset): site for site in reversed(sites)}.values()
+        distinct = {(site.path, site.offset): site for site in reversed(sites) if site.path.startswith(folder)}.values()
         ordered = sorted(distinct, key=lambda site: (self.order(site.path), site.offset))
-        return References(ordered, list(dict.fromkeys(overrides)), unparsed)
+        return References(ordered, list(dict.fromkeys(overrides)), unparsed, unsearched)
 
     def _candidates(self, definition: Definition, word: str) -> Iterator[str]:
         """The files that hold a word and could use the definition, source first."""
@@ -253,17 +296,30 @@ class Finder:
 
     def callees(self, definition: Definition) -> list[Definition]:
         """What a function calls or constructs in the tree, in the order of its text."""
-        found: list[Definition] = []
-        for binding in definition.bindings:
+        called = {one.bindings[0]: one for _, _, meanings in self._calls(definition) for one in references_in(meanings)}
+        outer = (one for first, one in called.items() if first.scope.kind in ("module", "class"))
+        return list(dict.fromkeys(map(self._of_reference, outer)))
+
+    def possible_callees(self, definition: Definition) -> list[str]:
+        """The names that a function calls without our knowing what they mean, if the tree defines any such."""
+        if definition.bindings:
+            names = [
+                file.spelling(name) for file, name, meanings in self._calls(definition) if Doubt.UNKNOWN in meanings
+            ]
+        else:
+            bodies = (self.text(definition.path).read(place) for place in definition.places)
+            names = [
+                name for body in bodies for name in re.findall(r"\b(\w+)\(", body) if definition.kind == "function"
+            ]
+        distinct = (one for one in dict.fromkeys(names) if one != definition.name and one not in library.COMMON_MEMBERS)
+        return [one for one in distinct if self._index.counts(postings.DEFINES, postings.exactly(one))]
+
+    def _calls(self, definition: Definition) -> Iterator[tuple[File, Node, Meanings]]:
+        for binding in (one for one in definition.bindings if one.kind not in ("class", "module")):
             file = binding.file
-            for call in file.calls(binding.declaration) if binding.kind != "class" else ():
-                function = file.part(call, "function")
-                name = function and file.name_in(function)
-                for reference in references_in(self._resolver.names.used(file, name) if name else ()):
-                    callee = reference.bindings[0]
-                    if callee.scope.kind in ("module", "class") and callee.kind != "parameter":
-                        found.append(self._of_reference(reference))
-        return list(dict.fromkeys(found))
+            for call in file.calls(binding.declaration):
+                if name := file.name_in(file.parts(call, "function")[0]):
+                    yield file, name, self._resolver.names.used(file, name)
 
     def other_parts(self, definition: Definition) -> list[Definition]:
         """Its declarations in other files: a partial class, or a Go function for each platform."""

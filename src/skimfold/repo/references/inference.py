@@ -320,6 +320,8 @@ class Inference:
         return UNKNOWN
 
     def _called_external(self, callee: External, file: File, arguments: Sequence[Node]) -> Values:
+        if callee.is_instance and callee.last_name in library.CLASS_OBJECTS:
+            return library.element(callee)
         if callee.is_instance:
             return (
                 callee.arguments[-1] if callee.arguments and library.CALLBACKS.fullmatch(callee.last_name) else UNKNOWN

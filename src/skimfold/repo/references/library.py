@@ -11,9 +11,10 @@ def _names(words: str) -> frozenset[str]:
 
 # A value of these has the members of their first type argument.
 WRAPPERS = _names(
-    "Optional Final ClassVar Annotated Required NotRequired InitVar type Type Readonly Partial NonNullable Omit Pick"
+    "Optional Final ClassVar Annotated Required NotRequired InitVar Readonly Partial NonNullable Omit Pick"
     " Awaited InstanceType Nullable Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard"
 )
+CLASS_OBJECTS = _names("type Type")  # Python's `type[A]`
 ANYTHING = _names("Any any unknown object dynamic")
 COMPUTED = _names("ReturnType Parameters Extract Exclude")  # TypeScript works these out from other types
 PROMISES = _names("Promise PromiseLike Task ValueTask Awaitable Future")

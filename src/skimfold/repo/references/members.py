@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from skimfold.repo.folders import folder_of
+from skimfold.repo.references import library
 from skimfold.repo.references.names import Want, space_of
 from skimfold.repo.references.scopes import LINK_KINDS, Binding, File, Scope
 from skimfold.repo.references.values import (
@@ -48,6 +49,8 @@ class Members:
     def _of(self, receiver: Value, want: Want, asker: File, exact: bool) -> Meanings:
         if isinstance(receiver, Doubt):
             return (receiver,)
+        if isinstance(receiver, External) and receiver.last_name in library.CLASS_OBJECTS and receiver.is_instance:
+            return self.of(library.element(receiver), want, asker)
         if isinstance(receiver, Module):
             return self._resolver.names.in_module(receiver, want, asker) or LOST
         if isinstance(receiver, Function | Method):
@@ -55,6 +58,8 @@ class Members:
         if isinstance(receiver, External) and not receiver.is_instance and asker.dialect.package == "declared":
             if found := self._resolver.names.in_dotted_package(receiver.name, want, asker, exact):
                 return found
+            if want.arguments is not None and receiver.last_name[:1].islower():  # a variable after all, not a package
+                return UNKNOWN
             return (External(f"{receiver.name}.{want.name}", is_instance=False),)
         found = self.inherited(receiver, want)
         if (
@@ -99,7 +104,7 @@ class Members:
     def _undeclared(self, ancestors: list[Value], want: Want) -> Meanings:
         first = ancestors[0] if ancestors else Doubt.UNKNOWN
         if isinstance(first, External) and not first.is_instance:
-            is_near = first.depth < _MAX_EXTERNAL_DEPTH
+            is_near = first.depth < _MAX_EXTERNAL_DEPTH or first.last_name[:1].isupper()
             return (External(f"{first.name}.{want.name}", (), False, first.depth + 1),) if is_near else UNKNOWN
         externals = [one for one in ancestors if isinstance(one, External)]
         # Code that checks types as it runs may use a member that only a subclass or a mixin's host has.
@@ -114,7 +119,7 @@ class Members:
         if asker.language.name != "csharp":
             return ()
         lineage = {_identity(one) for one in self.lineage(receiver)}
-        paths = [path for path in sources.defining(want.name, "csharp") if sources.has_word(path, "(this")]
+        paths = [path for path in sources.defining(want.name, "csharp") if sources.has_word(path, "this")]
         found: Meanings = ()
         for file in filter(None, map(sources.file, paths)):
             for binding in (one for scope in file.scopes.values() for one in scope.names.get(want.name, ())):
@@ -187,8 +192,9 @@ class Members:
             return []
 
         def search() -> list[Scope]:
-            paths = sources.defining(binding.name, scope.file.language.name)
-            files = filter(None, (sources.file(path) for path in paths if sources.has_word(path, binding.name)))
+            head = re.compile(rf"\bimpl\b[^{{;]{{0,500}}\b{re.escape(binding.name)}\b")
+            paths = sorted(path for path in sources.mentioning(binding.name) if path.endswith(".rs"))
+            files = filter(None, (sources.file(path) for path in paths if head.search(sources.text(path).whole())))
             blocks = [(one, one.part("owner")) for file in files for one in file.scopes.values() if one.kind == "class"]
             named = [one for one, node in blocks if node and binding.name in one.file.spelling(node)]
             return [one for one in named if scope in map(_identity, self.class_of(one))]

@@ -36,7 +36,8 @@ _WANTS: dict[str, Callable[[str], bool]] = {  # the first that a query captures 
     "any": lambda kind: True,
     "method": lambda kind: kind in ("function", "component"),
     "field": lambda kind: kind != "function",
-    "value": lambda kind: kind not in ("module", "macro"),
+    "value": lambda kind: kind not in ("module", "macro", "field"),
+    "path": lambda kind: kind != "field",
 }
 
 
@@ -142,6 +143,8 @@ class Names:
     def want(self, file: File, node: Node) -> Want:
         roles = file.roles(node)
         want = Want(file.spelling(node), next((kind for kind in _WANTS if f"want.{kind}" in roles), ""))
+        if file.dialect.respell and file.source.data.startswith((b"!(", b"![", b"!{", b"! {"), node.end_byte):
+            return want._replace(kind="macro")
         if not file.dialect.has_overloads:
             return want
         parent = file.parent(node)

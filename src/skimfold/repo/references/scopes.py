@@ -168,7 +168,8 @@ class File(Syntax):
                 self._bind(kind, node, declaration, captures, (*steps, Step(shape, 0, node)) if shape else steps)
             return
         if shape == "fields":
-            self.patterns[node] = Binding("", kind, node, declaration, captures, self.scope_at(node.start_byte), steps)
+            whole = Binding("", kind, node, declaration, captures, self.scope_at(node.start_byte), steps)
+            self.patterns.setdefault(node, whole)
         inner = self.parts(node, "inner") if shape else node.named_children
         for position, child in enumerate(part for part in inner if not part.is_extra):
             step = Step(shape, position, self.part(node, "selector"))

@@ -22,7 +22,7 @@ from skimfold.repo.references.scopes import File
 from skimfold.repo.references.syntax import Tokens, word_pattern
 
 # Both count source text, and a parsed file takes about 40 times as much memory.
-MAX_PARSED_BYTES = 24 << 20  # in one call
+MAX_SEARCHED_BYTES = 16 << 20  # in one call; the definitions that those files lead to come on top
 _MAX_CACHED_BYTES = 4 << 20  # between calls
 
 
@@ -87,6 +87,9 @@ class Sources:
             self._parsed[path] = self._parse(path)
         return self._parsed[path]
 
+    def can_search(self, path: str) -> bool:
+        return path in self._parsed or self._parsed_bytes < MAX_SEARCHED_BYTES
+
     def file(self, path: str) -> File | None:
         """None too if the names of its language are not resolved."""
         parsed = self.tokens(path)
@@ -94,7 +97,7 @@ class Sources:
 
     def _parse(self, path: str) -> Tokens | None:
         text, language = self.text(path), self.language(path)
-        if not language or self._parsed_bytes + text.size > MAX_PARSED_BYTES:
+        if not language:
             return None
         self._parsed_bytes += text.size
         data = text.read_bytes(0, text.size)

@@ -55,6 +55,7 @@ class Search:
 
     def sites(self, file: File, word: str) -> Iterator[Site]:
         for offset, node in file.occurrences(word):
+            self._resolver.sources.check()
             site = self._judge(file, node, possible_site(file.path, file.source, offset, word))
             if site and (word == self._target.name or site.aliased):
                 yield site
@@ -128,6 +129,8 @@ class Search:
         hits = [one for one in references if not self._bindings.isdisjoint(one.bindings)]
         if hits:
             return "certain" if len(hits) == len(meanings) else "possible"
+        if self._target.is_member and "member" not in file.roles(node) and file.region(node, "doubtful"):
+            return None if any(one.bindings[0].kind == "local" for one in references) else "possible"  # in a macro
         if any(self._is_related(one.bindings[0]) for one in references):
             return "related"
         if any(not isinstance(one, External | Method) for one in meanings if one not in references) or not meanings:

@@ -3,7 +3,7 @@
 (constructor_declaration) @scope.function @constructor
 [(method_declaration) (local_function_statement) (lambda_expression) (anonymous_method_expression) (operator_declaration)
  (conversion_operator_declaration) (indexer_declaration) (delegate_declaration) (accessor_declaration)] @scope.function
-[(block) (for_statement) (foreach_statement) (using_statement) (catch_clause) (switch_section) (switch_expression_arm)
+[(block) (for_statement) (foreach_statement) (using_statement) (catch_clause) (switch_body) (switch_expression_arm)
  (query_expression) (arrow_expression_clause)] @scope.block
 
 (using_directive name: (_) @name (_) @value) @define.import

@@ -16,7 +16,7 @@
   right: (call function: [(identifier) @_name (attribute attribute: (_) @_name)]) @define.generic
   (#eq? @_name "TypeVar"))
 
-(parameters . (identifier) @name @receiver @define.parameter (#any-of? @name "self" "cls"))
+(parameters "(" . (comment)* . (identifier) @name @receiver @define.parameter (#any-of? @name "self" "cls"))
 (parameters (identifier) @name @define.parameter)
 (lambda_parameters (identifier) @name @define.parameter)
 (default_parameter name: (identifier) @name) @define.parameter

@@ -19,8 +19,8 @@
 (where_predicate left: (type_identifier) @name bounds: (_ (_) @type)) @define.narrowed
 [(function_item name: (_) @name) (function_signature_item name: (_) @name)] @define.function
 (macro_definition name: (_) @name) @define.macro
-[(const_item name: (_) @name type: (_) @type) (static_item name: (_) @name type: (_) @type) (const_parameter name: (_) @name type: (_) @type)
- (field_declaration name: (_) @name type: (_) @type)] @define.variable
+[(const_item name: (_) @name type: (_) @type) (static_item name: (_) @name type: (_) @type) (const_parameter name: (_) @name type: (_) @type)] @define.variable
+(field_declaration name: (_) @name type: (_) @type) @define.field
 (parameter pattern: (_) @pattern type: (_) @type) @define.local
 (closure_parameters [(identifier) (tuple_pattern) (reference_pattern) (struct_pattern) (mut_pattern)] @pattern @define.parameter)
 (let_declaration pattern: (_) @pattern type: (_) @type) @define.local
@@ -45,7 +45,9 @@
  (use_wildcard [(identifier) @want.type (scoped_identifier name: (_) @want.type)])]
 (call_expression function: [(field_expression field: (_) @want.method) (generic_function function: (field_expression field: (_) @want.method))])
 (call_expression function: [(identifier) @want.value (scoped_identifier name: (_) @want.value)])
+(scoped_identifier name: (_) @want.path)
 [(field_identifier) (shorthand_field_identifier)] @want.field
+(shorthand_field_initializer (identifier) @want.field)
 (field_expression value: (_) @object field: (field_identifier) @member @value) @form.same
 (scoped_identifier path: (_) @value name: (super)) @form.above
 (scoped_identifier path: (_) @object name: (identifier) @member @value) @form.same
@@ -97,4 +99,5 @@
 (struct_pattern (field_pattern) @inner) @pattern.same
 (field_pattern name: (_) @selector pattern: (_) @inner) @pattern.field
 (field_pattern name: (shorthand_field_identifier) @selector @inner) @pattern.field
+[(struct_pattern) (tuple_struct_pattern)] @pattern.none
 [(ref_pattern (_) @inner) (mut_pattern (_) @inner) (reference_pattern (_) @inner) (or_pattern (_) @inner) (captured_pattern (_) @inner)] @pattern.same
