@@ -76,7 +76,10 @@ def test_chains_too_long_to_follow_end_in_possible_uses(write, work):
     assert len(sites) == 302 and sites[1].kind == "possible" and sites[2].kind == "certain"
 
 
-_PIECES = 'a b a.b a::b self this super ( ) { } [ ] < > , ; : = => -> \n * & | ? ! " # class fn func def import use from as for in let var new'
+_PIECES = (
+    'a b a.b a::b self this super ( ) { } [ ] < > , ; : = => -> \n * & | ? ! " #'
+    " class fn func def import use from as for in let var new"
+)
 
 
 @pytest.mark.parametrize("extension", ["py", "js", "ts", "tsx", "go", "java", "cs", "rs"])

@@ -75,6 +75,10 @@ def typed(one: Optional["Cart"], many: dict[str, list[Basket]], box: Box[Cart],
     with Basket.make() as entered:
         entered.✓total()
     either.¿total(), os.path.total, "".total()
+def unpacked(row: tuple[Tally, Tally, Tally, Basket]):
+    _, _, third, last = row
+    _, *_, end = row
+    third.total(), last.✓total(), end.¿total()
 def untyped(thing):
     if isinstance(thing, Basket):
         thing.✓total()
@@ -346,6 +350,7 @@ fn run(carts: &[Cart], maybe: Option<Box<Cart>>, wrapped: Wrapped, place: Place)
     for cart in carts.iter() { cart.✓total(); cart.total; }
     if let Some(cart) = maybe { cart.✓total(); }
     match place { Place::Held(cart) => cart.✓total(), Place::Named { cart } => cart.✓total() };
+    let (_, mut second, _) = (1, carts[0], wrapped.1); second.✓total();
     wrapped.✓total(); wrapped.0.✓total(); Cart::load().unwrap().✓total(); library().¿total();
 }
 --- src/more.rs

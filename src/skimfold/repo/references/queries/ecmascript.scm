@@ -101,6 +101,7 @@
 (object_pattern (_) @inner) @pattern.fields
 (pair_pattern key: (_) @selector value: (_) @inner) @pattern.field
 (shorthand_property_identifier_pattern) @selector @pattern.field
+((array_pattern) @pattern.shifted (#match? @pattern.shifted "[\\[,]\\s*,"))
 (array_pattern (_) @inner) @pattern.tuple
 [(assignment_pattern left: (_) @inner) (object_assignment_pattern left: (_) @inner)] @pattern.same
 [(member_expression) (subscript_expression)] @pattern.none

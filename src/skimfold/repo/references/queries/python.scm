@@ -116,5 +116,7 @@
 [(string) (concatenated_string) (integer) (float) (true) (false) (list) (tuple) (dictionary) (dictionary_comprehension)
  (list_splat_pattern) (dictionary_splat_pattern)] @form.literal
 
+[(pattern_list (list_splat_pattern) . (_)) (tuple_pattern (list_splat_pattern) . (_))] @pattern.shifted
+(list_splat_pattern (_) @inner) @pattern.shifted
 [(pattern_list (_) @inner) (tuple_pattern (_) @inner) (list_pattern (_) @inner) (tuple (_) @inner)] @pattern.tuple
 [(attribute) (subscript)] @pattern.none

@@ -94,8 +94,9 @@
 
 ((identifier) @pattern.none (#match? @pattern.none "^[A-Z]"))
 [(scoped_identifier) (range_pattern) (macro_invocation)] @pattern.none
-(tuple_pattern _ @inner (#not-any-of? @inner "(" "," ")")) @pattern.tuple
-(tuple_struct_pattern type: (_) @selector "(" _ @inner (#not-any-of? @inner "," ")")) @pattern.variant
+[(tuple_pattern (remaining_field_pattern)) (tuple_struct_pattern (remaining_field_pattern) . (_))] @pattern.shifted
+(tuple_pattern [(_) "_"] @inner) @pattern.tuple
+(tuple_struct_pattern type: (_) @selector "(" [(_) "_"] @inner) @pattern.variant
 (struct_pattern (field_pattern) @inner) @pattern.same
 (field_pattern name: (_) @selector pattern: (_) @inner) @pattern.field
 (field_pattern name: (shorthand_field_identifier) @selector @inner) @pattern.field
