@@ -183,6 +183,11 @@ def test_other_languages(session, tree, files, anchor, name, lines, note):
     assert changed() == lines
 
 
+def test_a_base_from_a_library_may_expect_the_old_name(session, tree):
+    tree({"a.ts": "class Bag implements Map<string, number> {\n  get size() { return 0; }\n}\n"})
+    assert "extends Map, from outside the tree" in notes(rename(session, "a.ts", "size", "count"))
+
+
 def test_without_resolution_a_taken_name_is_still_refused_and_namesakes_are_listed(session, tree):
     tree({"a.rb": "class A\n  def fee; end\n  def rate; end\nend\n", "b.rb": "class B < A\n  def fee; end\nend\n"})
     with pytest.raises(SkimError, match=r"taken, at a\.rb:3"):

@@ -21,6 +21,7 @@ from skimfold.repo.ignores import checkout_of
 from skimfold.repo.references.finder import Definition, References, Site
 
 _MAX_LISTED = 5
+_BARE_BASES = ("object", "Object", "Generic", "Protocol", "ABC")  # these expect no ordinary name
 _SCRIPTS = ("javascript", "typescript", "tsx", "vue", "svelte")
 _C_WORDS = "break case const continue default else for goto if return switch"
 _CLASS_WORDS = f"{_C_WORDS} catch class do enum false finally interface new null private protected public static this"
@@ -171,6 +172,10 @@ def _remarks(
     old = definition.name
     if overrides := [one.qualified for one in references.overrides]:
         yield f"overrides, or what it overrides, keep the old name {old}: {listed(overrides, _MAX_LISTED)}"
+    if bases := [
+        name for name in project.finder.outside_bases(definition) if name.rpartition(".")[2] not in _BARE_BASES
+    ]:
+        yield f"its type extends {listed(bases, _MAX_LISTED)}, from outside the tree, which may expect the old name"
     if not definition.resolved:
         yield f"in {language}, uses are matched by name alone, so only the definition was renamed"
     if language == "java" and PurePosixPath(definition.path).stem == definition.qualified:

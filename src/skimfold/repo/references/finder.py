@@ -24,7 +24,7 @@ from skimfold.repo.references.scopes import Binding, File, Scope, holds
 from skimfold.repo.references.sources import Sources
 from skimfold.repo.references.syntax import word_pattern
 from skimfold.repo.references.uses import Search, Site, possible_site
-from skimfold.repo.references.values import Class, Doubt, Meanings, Reference, Variable, references_in
+from skimfold.repo.references.values import Class, Doubt, External, Meanings, Reference, Variable, references_in
 
 __all__ = ["Definition", "Finder", "References", "Site"]
 
@@ -327,6 +327,12 @@ class Finder:
             one.file.path: _line(one) for one in reversed(definition.bindings) if one.file.path != definition.path
         }
         return [replace(definition, path=path, line=line) for path, line in sorted(others.items())]
+
+    def outside_bases(self, definition: Definition) -> list[str]:
+        """The ancestors of a member's type that lie outside the tree, and so may declare it unseen."""
+        members, own = self._resolver.members, [one for one in definition.bindings[:1] if one.is_member]
+        ancestors = (ancestor for one in own for owner in members.owners(one) for ancestor in members.lineage(owner))
+        return list(dict.fromkeys(one.name for one in ancestors if isinstance(one, External)))
 
     def subtypes(self, definition: Definition) -> list[Definition]:
         """What extends or implements a type, directly or not."""
