@@ -60,6 +60,13 @@ def test_a_real_linter_keeps_its_one_off_rule(write):
     assert "Undefined name `spare`" in reply and "shop.py:142:12" in reply and "more ANN201" in reply
 
 
+def test_a_linter_in_a_ci_step_is_read_the_same():
+    findings = [line for n in range(200) for line in LAYOUTS["arrow"]("a.rs", n + 1, f"E{100 + (n == 150)}", "bad")[0]]
+    lines = ["##[group]Run ./setup", *map(name, range(3000)), "##[group]Run lint", *findings, "##[error]exit code 1"]
+    reply = view(lines, file_name="job.log", budget=500)
+    assert "[E101]: bad\n|  --> a.rs:151:5" in reply and "Run lint" in reply and "exit code 1" in reply
+
+
 def test_rules_that_get_no_example_are_named():
     lines = [f"a.py:{n + 1}:1: X{100 + n % 40} some rather long words about this rule" for n in range(200)]
     assert "~ no example of X1" in view(lines, failed=True, budget=400)
@@ -106,6 +113,14 @@ def test_a_plan_shows_its_totals_and_its_rare_actions(options):
     reply = view(plan({40: "will be destroyed", 77: "must be replaced"}), **options)
     assert all(words in reply for words in ("2 to destroy", f"{name(40)} will be destroyed", "must be replaced"))
     assert reply.count("Refreshing") <= 3
+
+
+def test_a_host_that_changed_is_shown_under_its_task():
+    lines = []
+    for task in ("Install the tools", "Rotate the keys", "Open the ports"):
+        hosts = [f"{'changed' if n == 30 and 'keys' in task else 'ok'}: [{name(n)}]" for n in range(200)]
+        lines += ["", f"TASK [{task}] ****", *hosts]
+    assert f"changed: [{name(30)}]" in view(lines, failed=False, budget=400)
 
 
 def test_the_few_changes_among_many_unchanged_are_shown():

@@ -2,23 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from itertools import islice
 from operator import mul
 from typing import Generic, NamedTuple, TypeVar
 
 from skimfold.core.regions import Row
-from skimfold.core.terms import patterns_of, query_terms, rarity
+from skimfold.core.terms import query_terms, rarity
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural
 from skimfold.readers.data.entries import Entry, Rank, note
 
 T = TypeVar("T")
+Terms = list[tuple[float, list[re.Pattern[str]]]]
 Strengths = tuple[int, ...]  # how well a record holds each term
 
 # A term may be inside a word, a word, a whole key or value, or the record's own name. With `_GOOD_SHARE`, a record
 # is shown beside the best one if it is one of these steps behind it, but not two.
 _INSIDE, _WORD, _WHOLE, _NAME = 5, 8, 10, 13
 _GOOD_SHARE = 0.7  # of the best score
+_ENDING = r"(?:[a-z]??(?:e|y|ie|ed|ied|ing|er|or|ion|ation|ate|ated|al|ly|ment|ity|ive|able|enc[ey]|encie|ent))?s?"
+MAIN_TERM_SHARE = 0.5  # of the rarest term's weight; a term with less is only a detail of the question
 _MIN_PARTIAL_CHARS = 3  # a shorter term counts only as a whole word
 _MAX_KEPT = 500  # records of each group
 _MIN_RECORDS_TO_SUM_UP = 8
@@ -35,11 +38,19 @@ class Query:
         self.terms = query_terms(words)
         self._patterns = []
         for term in self.terms:
-            # A term is a word without its ending, so a few more letters may follow it.
-            word = re.escape(term) + ("[a-z]{0,4}" if term.isalpha() and len(term) >= _MIN_PARTIAL_CHARS else "")
-            whole = re.compile(rf'"{word}"|[:\[,] ?{word}(?=[,\]}}\r\n])|^{word}$')
-            self._patterns.append((term, re.compile(rf"(?<![^\W_])(?<!\d\.){word}(?![^\W_]|\.\d)"), whole))
-        self._names = [re.compile(rf"(?:/|~1){re.escape(term)}(?:e?s)?(?:/|$)") for term in self.terms]
+            word = re.escape(term)
+            if (
+                term.isalpha() and len(term) >= _MIN_PARTIAL_CHARS
+            ):  # a stem: the query's own ending or a usual one follows
+                word += f"(?:{'|'.join([*re.findall(f'{word}([a-z]+)', words.lower()), _ENDING])})"
+            alone, name = rf"(?<![^\W_])(?<!\d\.){word}(?![^\W_]|\.\d)", rf"(?:/|~1){word}(?:/|$)"
+            whole = rf'"{word}"|[:\[,] ?{word}(?=[,\]}}\r\n])|^{word}$'
+            self._patterns.append((term, re.compile(alone), re.compile(whole), re.compile(name)))
+
+    def patterns(self, term: str) -> list[re.Pattern[str]]:
+        """For a term in lower-case text, the strictest first."""
+        _, word, whole, _ = self._patterns[self.terms.index(term)]
+        return [whole, word, re.compile(re.escape(term))]
 
     def __bool__(self) -> bool:
         return bool(self.terms)
@@ -50,7 +61,7 @@ class Query:
         if not any(map(lower.__contains__, self.terms)):
             return ()
         found = []
-        for (term, word, whole), name in zip(self._patterns, self._names, strict=True):
+        for term, word, whole, name in self._patterns:
             if term not in lower:
                 found.append(0)
             elif pointer and name.search(pointer.lower()):
@@ -65,8 +76,9 @@ class Query:
 class Best(NamedTuple, Generic[T]):
     shown: list[T]  # best first
     total: int
+    named: int  # so many of the first are records that the query names
     weaker: int
-    terms: dict[str, float]  # each with its weight, the rarest first
+    terms: Terms  # each one's weight and patterns, the rarest first
 
     def count_entry(self, noun: str) -> Entry:
         words = f"{plural(self.total, noun)} {'matches' if self.total == 1 else 'match'}"
@@ -103,20 +115,25 @@ class Matches(Generic[T]):
         holders = [sum(map(mul, map(bool, column), counts.values())) for column in zip(*counts, strict=True)]
         weights = [rarity(count, self._seen) for count in holders]
         scores = {group: sum(map(mul, group, weights)) for group in counts}
-        floor = _GOOD_SHARE * max(scores.values(), default=0)
-        good = [group for group in counts if scores[group] >= floor]
+        # A record that the query names is its subject, however well another happens to match the other words.
+        is_rare = [2 * count <= self._seen for count in holders]
+        naming = [at for at, rare in enumerate(is_rare) if rare and any(group[at] == _NAME for group in counts)]
+        subjects = [at for at in naming if weights[at] >= MAIN_TERM_SHARE * max(weights[other] for other in naming)]
+        named = {group for group in counts if any(group[at] == _NAME for at in subjects)}
+        floor = _GOOD_SHARE * max((scores[group] for group in named or counts), default=0)
+        about = (group for group in counts if not subjects or any(group[at] for at in subjects))
+        good = named | {group for group in about if scores[group] >= floor}
         total = sum(counts[group] for group in good)
         if not total or (2 * total > self._seen and total >= _MIN_RECORDS_TO_SUM_UP):
             return None
-        ranked = sorted((-scores[group], *kept) for group in good for kept in self._kept[group])
+        ranked = sorted((group not in named, -scores[group], *kept) for group in good for kept in self._kept[group])
         room = total if total <= budget // _TOKENS_PER_MATCH else max(1, budget // _TOKENS_PER_EXAMPLE)
         # A word that most records hold, such as a field's name, does not make a record a match.
-        is_rare = [2 * count <= self._seen for count in holders]
-        weaker = sum(
-            count for group, count in counts.items() if scores[group] < floor and any(map(mul, group, is_rare))
-        )
-        terms = sorted(zip(self.query.terms, weights, holders, strict=True), key=lambda each: each[2])
-        return Best([each[-1] for each in ranked[:room]], total, weaker, {term: w for term, w, held in terms if held})
+        is_main = [rare and (not subjects or at in subjects) for at, rare in enumerate(is_rare)]
+        weaker = sum(count for group, count in counts.items() if group not in good and any(map(mul, group, is_main)))
+        by_rarity = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)
+        terms = [(weights[at], self.query.patterns(self.query.terms[at])) for at in by_rarity]
+        return Best([each[-1] for each in ranked[:room]], total, sum(map(counts.__getitem__, named)), weaker, terms)
 
     def no_answer(self, noun: str) -> list[Entry]:
         """What the summary says of a query for which `best` gave None."""
@@ -130,12 +147,17 @@ class Matches(Generic[T]):
         return [note(Rank.HEADING, "", f"{words} the query; here is a summary")]
 
 
-def matching_rows(text: Text, place: Place, terms: Iterable[str], *, with_start: bool = False) -> dict[Row, int]:
+def matching_rows(text: Text, place: Place, terms: Terms, *, with_start: bool = False) -> dict[Row, int]:
     """A record's first lines with each term, or pieces of them, and the match's column. Earlier terms come first."""
     chars = text.read(place, _MAX_SEARCHED_CHARS)
     offsets = [0] if with_start else []
-    for pattern in patterns_of(terms):
-        offsets += [found.start() for _, found in zip(range(_ROWS_PER_TERM), pattern.finditer(chars), strict=False)]
+    lower = chars.replace("İ", "I").lower()  # the one letter that grows in lower case, and would move offsets
+    for _, patterns in terms:
+        hits = (
+            [(hit.start() + hit.end()) // 2 for hit in islice(pattern.finditer(lower), _ROWS_PER_TERM)]
+            for pattern in patterns
+        )
+        offsets += next(filter(None, hits), [])
     rows: dict[Row, int] = {}
     for offset in offsets:
         line = place.first + chars.count(text.newline, 0, offset)

@@ -110,7 +110,8 @@ _PATTERNS = {
     Cue.WARNING: (r"(?i)\bwarn(?:ing)?\b|deprecat|\wwarning:|\bnote:",),
     Cue.PASSED: (
         r"[✓✔√]|\b(?:PASSED|SKIPPED|XFAIL|SUCCESS)\b|\.\.\. ?(?:ok|OK|skipped|ignored|done)\b|Failures: 0, Errors: 0",
-        r"^\s*(?:ok|OK|PASS|Passed|\[ +(?:OK|RUN) +\]|=== (?:RUN|CONT|PAUSE)|--- (?:PASS|SKIP)|# Subtest)(?:[\s:]|$)",
+        r"^\s*ok(?:\s|$|:(?:$|\S| [^\[]))",  # "ok: [host]" says that nothing changed there, which is no test
+        r"^\s*(?:OK|PASS|Passed|\[ +(?:OK|RUN) +\]|=== (?:RUN|CONT|PAUSE)|--- (?:PASS|SKIP)|# Subtest)(?:[\s:]|$)",
         r"(?:\s\s|: )(?:OK|[Pp]assed)(?: \([\d.]+ ?\w+\))?$|\sPassed\s+\d",
         r"^(?:\S+ )?[.sx]+ +\[ *\d+%\]$|^Test [Cc]ase .* (?:passed|started)",
     ),

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from skimfold.core.wording import listed
+from skimfold.readers.log.context import last_before
 from skimfold.readers.log.cues import ALARMS, QUIET, Cue
 from skimfold.readers.log.lines import Excerpt, Line, form_of
 
 _MIN_FINDINGS = 8  # with fewer, the usual view has room for them all
 _MIN_COVERED_SHARE = 0.5  # of the lines that are not progress; with less, the findings are an aside in some other log
 _MAX_CHARS = 400
+_MAX_EXITS = 2  # a runner may report one failure twice
 _MAX_FRAME_LINES = 14
 _FRAMED_RULES = 4  # with so few kinds of error, the first of each comes with its frame
 _EXAMPLES = 3
@@ -93,13 +95,14 @@ def _later_findings(group: Sequence[Finding]) -> list[Finding]:
 
 
 def read_findings(excerpt: Excerpt) -> Findings | None:
-    """None unless the text is mainly findings."""
-    if excerpt.sampled or excerpt.cues[Cue.STEP_FAILED] or excerpt.cues[Cue.LOCATION] < _MIN_FINDINGS:
+    """None unless the text, or in a CI log the one step that failed, is mainly findings."""
+    if excerpt.sampled or excerpt.cues[Cue.LOCATION] < _MIN_FINDINGS:
         return None
     lines, findings, covered = excerpt.lines, list[Finding](), set[int]()
     is_open = False  # whether the last finding's frame may go on
     heading, place = 0, None  # the last unindented line, and a place whose message is to follow
-    for index, line in enumerate(lines):
+    for index in (step := _failed_step(excerpt)):
+        line = lines[index]
         if not (words := line.words[:_MAX_CHARS]):
             continue
         if found := _finding_at(lines, index, heading, place):
@@ -119,9 +122,20 @@ def read_findings(excerpt: Excerpt) -> Findings | None:
             heading, is_open, place = index if not line.indent else heading, False, None
             continue
         covered.add(index)
-    others = sum(bool(line.words) and not line.cues & QUIET for at, line in enumerate(lines) if at not in covered)
+    others = sum(bool(lines[at].words) and not lines[at].cues & QUIET for at in step if at not in covered)
     is_main = len(findings) >= _MIN_FINDINGS and len(covered) >= _MIN_COVERED_SHARE * (len(covered) + others)
     return Findings(findings, covered) if is_main else None
+
+
+def _failed_step(excerpt: Excerpt) -> range:
+    """The whole text if it has no steps, and nothing if several failed."""
+    lines = excerpt.lines
+    exits = [at for at, line in enumerate(lines) if Cue.STEP_FAILED in line.cues]
+    if not exits:
+        return range(len(lines))
+    starts = {max(last_before(lines, at, Cue.STEP_START), default=0) for at in exits[: _MAX_EXITS + 1]}
+    is_one = len(starts) == 1 and len(exits) <= _MAX_EXITS and not excerpt.cleanups
+    return range(min(starts), exits[-1]) if is_one else range(0)
 
 
 def _continues(line: Line, distance: int) -> bool:

@@ -106,6 +106,8 @@ def _in_failure(excerpt: Excerpt, down: list[float]) -> list[bool]:
     report = next((index for index, line in enumerate(lines) if Cue.REPORT in line.cues), 0)
     spreading = [is_alarm and (at >= report or Cue.FAILURE not in lines[at].cues) for at, is_alarm in enumerate(alarms)]
     below = _carry(spreading, down)
+    if not report:  # then a line that speaks of trouble may be all the account that there is
+        below = [max(reach, Cue.TROUBLE in line.cues) for reach, line in zip(below, lines, strict=True)]
     return [
         any(alarms[at : at + 1 + _LINES_ABOVE_ALARM]) or below[at] >= _MIN_INVOLVEMENT or 0 < report <= at
         for at in range(len(lines))

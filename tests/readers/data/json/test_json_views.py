@@ -172,6 +172,26 @@ def test_a_question_gets_the_named_record_and_its_mentions_in_their_places(inden
     assert "2 records match; 1 weaker not shown" in reply and len(reply) < 900
 
 
+def test_the_record_that_a_query_names_beats_one_that_happens_to_hold_more_of_its_words():
+    lock = lock_file()
+    lock["packages"]["modules/agent"] = {"version": "9", "needs": {"zipper": "^4", "locked": "1", "pinned": "1"}}
+    reply = view(
+        json.dumps(lock, indent=1), "lock.json", query="which version of zipper is locked or pinned", budget=90
+    )
+    assert "4.7.1" in reply
+
+
+@pytest.mark.parametrize("package", ["undici", "requests", "parser", "js-yaml", "left_pad"])
+def test_every_record_that_a_query_names_comes_whatever_its_ending(package):
+    lock = lock_file()
+    lock["packages"] |= {
+        f"modules/{package}": {"version": "8.12"},
+        "modules/user": {"needs": {package: "1", "lock": "2"}},
+    }
+    reply = view(json.dumps(lock, indent=1), "lock.json", query=f"which versions of {package} and zipper are locked")
+    assert '"8.12"' in reply and '"4.7.1"' in reply
+
+
 def test_the_words_of_a_query_may_lie_in_different_fields_of_a_long_row():
     rows = [{"id": n, "by": name(n % 5), "body": "text " * 600, "state": ("open", "shut")[n % 2]} for n in range(10)]
     reply = view(json.dumps(rows, indent=1), "a.json", query=f"shut by {name(2)}")

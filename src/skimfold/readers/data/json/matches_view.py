@@ -10,7 +10,7 @@ from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows
 from skimfold.readers.data.extent import examined_bytes
 from skimfold.readers.data.json.locate import records_within
 from skimfold.readers.data.json.scanner import Scanner, Source
-from skimfold.readers.data.query import Best, Matches, Query, matching_rows
+from skimfold.readers.data.query import MAIN_TERM_SHARE, Best, Matches, Query, matching_rows
 from skimfold.readers.data.quoting import step
 from skimfold.readers.data.table.batch import label_of
 from skimfold.readers.data.table.failures import MENTION
@@ -20,7 +20,7 @@ from skimfold.readers.data.table.failures import MENTION
 _MAX_ITEM_CHARS, _MAX_MEMBER_CHARS = 20_000, 2000
 _WHOLE_RECORDS = 3  # the best ones come whole if they are short
 _MAX_WHOLE_LINES, _MAX_WHOLE_CHARS = 16, 600
-_MAIN_TERM_SHARE = 0.5  # of the rarest term's weight; the later records show only the lines with such terms
+_START_LINES = 4
 
 
 class _Record(NamedTuple):
@@ -77,10 +77,10 @@ class Finder:
         for pointer in self._failed:
             words = f"{plural(self._failure_count, 'record')} with an error or a failed status, from {pointer}"
             entries.append(note(Rank.HEADING, "", words))
-        ranks = {record: rank for rank, record in enumerate(best.shown)}
-        for record in sorted(ranks, key=lambda record: record.start):
-            items = self._items(record, best, is_first=ranks[record] < _WHOLE_RECORDS)
-            entries.append(Entry(Rank.DETAIL, "matching record", items, ranks[record]))
+        # The records that the query names lead, and the others follow in the text's order.
+        for rank, record in sorted(enumerate(best.shown), key=lambda pair: (pair[0] >= best.named, pair[1].start)):
+            items = self._items(record, best, is_first=rank < min(_WHOLE_RECORDS, best.named or _WHOLE_RECORDS))
+            entries.append(Entry(Rank.DETAIL, "matching record", items, rank))
         return entries
 
     def _items(self, record: _Record, best: Best[_Record], *, is_first: bool) -> list[Item]:
@@ -90,11 +90,15 @@ class Finder:
             is_own_line = text.length(place.first) == size  # as in JSON Lines, where the number is its place
             return [Row(place.first)] if is_own_line else [Note(f"{record.pointer}:"), Row(place.first)]
         is_short = lines <= _MAX_WHOLE_LINES and size <= (_MAX_WHOLE_CHARS if is_first else MAX_ROW_CHARS // 2)
-        floor = 0 if is_first else _MAIN_TERM_SHARE * max(best.terms.values())
-        terms = [term for term, weight in best.terms.items() if weight >= floor]
-        if (is_short and (is_first or lines == 1)) or not (rows := matching_rows(text, place, terms)):
-            max_lines = _MAX_WHOLE_LINES if is_first else _MAX_WHOLE_LINES // 4
+        terms = [term for term in best.terms if is_first or term[0] >= MAIN_TERM_SHARE * best.terms[0][0]]
+        if (is_short and (is_first or lines == 1)) or not (
+            rows := matching_rows(text, place, terms) or matching_rows(text, place, best.terms)
+        ):
+            max_lines = _MAX_WHOLE_LINES if is_first else _START_LINES
             return [Note(f"{record.pointer}:"), *rows_of(text, place, max_lines, _MAX_WHOLE_CHARS)]
+        if is_first and best.named and lines > 1:  # its first fields say what it is
+            start = {Row(row.line): 0 for row in rows_of(text, place, _START_LINES) if not row.columns}
+            rows = dict(sorted((start | rows).items(), key=lambda pair: (pair[0].line, pair[1])))
         return list(self._in_their_places(record, rows))
 
     def _in_their_places(self, record: _Record, rows: dict[Row, int]) -> Iterator[Item]:
