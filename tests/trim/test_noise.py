@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from support.trimming import handle_of, holds, text_of
 
@@ -101,3 +104,9 @@ def test_a_ci_log_names_each_step_once(agent):
     ]
     reply = agent.run("gh run view 7 --log-failed", lines)
     assert f"\nline 29\n{lines[20]}\nline 11\n" in reply and "~ job, step and time are left out" in reply
+
+
+def test_the_example_in_the_manual_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "trimming.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    assert "~ left out: 60 passed" in capsys.readouterr().out

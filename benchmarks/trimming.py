@@ -1,0 +1,164 @@
+"""What `skimfold trim` saves on recorded agent runs, how long an event takes, and whether its memory grows."""
+
+import contextlib
+import json
+import lzma
+import random
+import re
+import statistics
+import subprocess
+import sysconfig
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.scratch import SKIMFOLD, Scratch, Table, percent, scratch
+from skimfold.core.tokens import count
+from skimfold.trim.replay import CALL_TOKENS
+
+Json = dict[str, Any]
+
+_NEWEST_MODELS = re.compile(r"opus-(?:5|4-[78])|sonnet-5|fable")
+_EVENTS, _EVENTS_IN_A_ROW = 10_000, 2500
+
+
+class Client:
+    """Times each event from writing it to reading its answer."""
+
+    def __init__(self, process: psutil.Popen) -> None:
+        self.process, self.milliseconds = process, list[float]()
+
+    def send(self, event: Json) -> str | None:
+        line, started = f"{json.dumps(event)}\n".encode(), time.perf_counter()
+        self.process.stdin.write(line)
+        self.process.stdin.flush()
+        answer = self.process.stdout.readline()
+        if "tool" in event:
+            self.milliseconds.append((time.perf_counter() - started) * 1000)
+        return json.loads(answer).get("text")
+
+    def take_waits(self) -> Json:
+        times, self.milliseconds = self.milliseconds, []
+        median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
+        return {"Median": f"{median:.1f} ms", "99th percentile": f"{slow:.0f} ms"}
+
+
+@contextlib.contextmanager
+def started(box: Scratch) -> Iterator[Client]:
+    pipe = subprocess.PIPE
+    with psutil.Popen([*SKIMFOLD, "trim"], cwd=box.work, env=box.env, stdin=pipe, stdout=pipe) as process:
+        yield Client(process)
+
+
+def measure_recorded(data: Path) -> list[Table]:
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter, {"All": Counter(), "The newest models": Counter()})
+    with scratch() as box:
+        with started(box) as client, lzma.open(data / "recorded-runs.jsonl.xz", "rt", encoding="utf-8") as lines:
+            for run in map(json.loads, lines):
+                sums = _score(run, _replies(client, run))
+                for name in ["All", f"`{run['source']}`"] + ["The newest models"] * bool(
+                    _NEWEST_MODELS.search(run["model"])
+                ):
+                    groups[name].update(sums)
+            waits = client.take_waits()
+        kinds = json.loads(box.run(*SKIMFOLD, "meter", "--json").output)["trimming"]
+    savings = [
+        {
+            "Runs": name,
+            "Calls": f"{sums['calls']:,}",
+            "Tool output saved, net": percent(sums["net"], sums["tokens"]),
+            "Cached bill saved": percent(sums["bill_saved"], sums["bill"]),
+            "Used lines still visible": f"{sums['uses'] - sums['lost']:,} of {sums['uses']:,}",
+            "Forced calls": sums["forced"],
+        }
+        for name, sums in groups.items()
+    ]
+    by_kind = [
+        {
+            "Kind": kind["kind"],
+            "Results": f"{kind['results']:,}",
+            "Of all tool output": percent(kind["tokens_saved"], groups["All"]["tokens"]),
+        }
+        for kind in kinds
+        if kind["tokens_saved"] > 0
+    ]
+    return [savings, by_kind, [{"Time of an event": "The recorded runs"} | waits]]
+
+
+def _replies(client: Client, run: Json) -> list[str | None]:
+    replies, place = [], {"conversation": run["id"], "cwd": run["cwd"]}
+    for step in run["steps"]:
+        if step["forget"]:
+            client.send(place | {"forget": True})
+        replies.append(step["event"] and client.send(place | step["event"]))
+    return replies
+
+
+def _score(run: Json, replies: list[str | None]) -> Counter[str]:
+    """A use is a line of one result, a later call, and the words of that line which the call holds."""
+    steps = run["steps"]
+    shown = [reply or (step["event"] or {}).get("output", "") for reply, step in zip(replies, steps, strict=True)]
+    lost = {
+        (result, line)
+        for result, line, call, words in run["uses"]
+        if replies[result] and all(words not in text for text in shown[:call])
+    }
+    forced = {result for result, _ in lost}
+    sums = Counter(calls=len(steps), tokens=sum(step["tokens"] for step in steps), bill=run["bill"])
+    sums.update(uses=len({tuple(use[:2]) for use in run["uses"]}), lost=len(lost), forced=len(forced))
+    for index, (step, reply) in enumerate(zip(steps, replies, strict=True)):
+        if index in forced:  # the trimmed text was of no use, and the whole came after it
+            wasted = count(reply) + CALL_TOKENS
+            sums.update(net=-wasted, bill_saved=-wasted * step["price"] - step["turn_price"])
+        elif reply:
+            saved = step["tokens"] - count(reply)
+            sums.update(net=saved, bill_saved=saved * step["price"])
+    return sums
+
+
+def measure_growth() -> Table:
+    rows = []
+    with scratch() as box, started(box) as client:
+        for number, event in enumerate(_made_up_events(), 1):
+            client.send(event | {"conversation": f"agent {number % 3}", "cwd": str(box.work)})
+            if not number % _EVENTS_IN_A_ROW:
+                memory = f"{client.process.memory_info().rss / 2**20:.0f} MB"
+                rows.append({"Events": f"to {number:,}"} | client.take_waits() | {"Memory": memory})
+    return rows
+
+
+def _made_up_events() -> Iterator[Json]:
+    """About the recorded runs' mix of calls and sizes, on modules of the standard library."""
+    paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    modules = [(path.name, path.read_text("utf-8").split("\n")) for path in paths if path.stat().st_size > 10_000]
+    chance = random.Random(0)
+    for number in range(_EVENTS):
+        name, lines = modules[(number // 50 + chance.randrange(4)) % len(modules)]  # it stays with a few for a while
+        count = min(600, int(chance.lognormvariate(4.2, 0.9)) + 1)
+        first = chance.randrange(max(1, len(lines) - count))
+        part = list(enumerate(lines[first : first + count], first + 1))
+        match chance.choices(["read", "edit", "search", "test", "short", "log"], [26, 21, 15, 10, 27.5, 0.5])[0]:
+            case "read":
+                given, output = {"path": name, "offset": first + 1, "limit": count}, [f"{n}\t{t}" for n, t in part]
+                yield {"tool": "read", "input": given, "output": "\n".join(output)}
+            case "edit":
+                old = "\n".join(text for _, text in part[:8])
+                lines[first] += "  # changed"
+                given = {"path": name, "old_text": old, "new_text": "\n".join(lines[first : first + 8])}
+                yield {"tool": "edit", "input": given, "output": "The file has been updated."}
+            case "search":
+                yield _ran(f"grep -rn word{number} lib", [f"lib/{name}:{n}:{text}" for n, text in part[::5]])
+            case "test":
+                yield _ran("pytest -v | tail -99", [f"tests/test_{name}::test_{n} PASSED" for n, _ in part[::3]])
+            case "short":
+                yield _ran(f"git status --short && git log --oneline -{number}", [text for _, text in part[:6]])
+            case "log":
+                yield _ran("./serve", [f"03:04:05 INFO request {number}-{n} took {n % 17} ms" for n in range(600)])
+
+
+def _ran(command: str, lines: list[str]) -> Json:
+    return {"tool": "shell", "input": {"command": command}, "output": "\n".join(lines), "exit_code": 0}
