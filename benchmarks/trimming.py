@@ -138,7 +138,7 @@ def _made_up_events() -> Iterator[Json]:
     chance = random.Random(0)
     for number in range(_EVENTS):
         name, lines = modules[(number // 50 + chance.randrange(4)) % len(modules)]  # it stays with a few for a while
-        count = min(600, int(chance.lognormvariate(4.2, 0.9)) + 1)
+        count = min(600, int(chance.lognormvariate(4, 1)) + 1)
         first = chance.randrange(max(1, len(lines) - count))
         part = list(enumerate(lines[first : first + count], first + 1))
         match chance.choices(["read", "edit", "search", "test", "short", "log"], [26, 21, 15, 10, 27.5, 0.5])[0]:
@@ -151,11 +151,11 @@ def _made_up_events() -> Iterator[Json]:
                 given = {"path": name, "old_text": old, "new_text": "\n".join(lines[first : first + 8])}
                 yield {"tool": "edit", "input": given, "output": "The file has been updated."}
             case "search":
-                yield _ran(f"grep -rn word{number} lib", [f"lib/{name}:{n}:{text}" for n, text in part[::5]])
+                yield _ran(f"grep -rn word{number} lib", [f"lib/{name}:{n}:{text}" for n, text in part[::8]])
             case "test":
-                yield _ran("pytest -v | tail -99", [f"tests/test_{name}::test_{n} PASSED" for n, _ in part[::3]])
+                yield _ran("pytest -v | tail -99", [f"tests/test_{name}::test_{n} PASSED" for n, _ in part[::4]])
             case "short":
-                yield _ran(f"git status --short && git log --oneline -{number}", [text for _, text in part[:6]])
+                yield _ran(f"git status --short && git log --oneline -{number}", [text for _, text in part[:5]])
             case "log":
                 yield _ran("./serve", [f"03:04:05 INFO request {number}-{n} took {n % 17} ms" for n in range(600)])
 

@@ -80,7 +80,7 @@ def parse_command(text: str) -> Command:
     for stage in stages:
         program, role = _role(stage.words)
         roles = {role for _, role, _ in sources[-1:]}
-        files = {word for word in stage.words[1:] if not re.fullmatch(r"-.*|\+?\d+", word)}
+        files = {word for word in stage.words[1:] if not word.startswith("-") and not word.lstrip("+").isdecimal()}
         # A printer may write a file instead, or show the log that a test in this same command wrote.
         is_not_a_file = role == "print" and (stage.targets or (files and files <= written and "test" in roles))
         if role != "quiet" and not is_not_a_file and not _is_filter(stage, program, follows_listing="list" in roles):
@@ -138,7 +138,8 @@ def _role_in_git(program: str, arguments: list[str]) -> tuple[str, Role]:
 
 
 def _program(word: str) -> str:
-    return re.sub(r"\.(?:exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name
 
 
 class _Stage(NamedTuple):

@@ -126,52 +126,54 @@ class Memory:
         return [passage.change for passage in self._passages if passage.change and is_of(passage.source)]
 
     def add(self, passage: Passage) -> None:
+        if len(passage.keys) < MIN_RUN_LINES and not passage.change:
+            return
         for index, triple in enumerate(_triples(passage.keys)):
             if len(starts := passage.starts.setdefault(triple, [])) < _MAX_STARTS:
                 starts.append(index)
         self._passages.append(passage)
 
-    def drop(self, identity: str | int) -> None:
-        self._passages = [passage for passage in self._passages if passage.source.identity != identity]
+    def drop(self, identity: str | int, *, only_empty: bool = False) -> None:
+        """Forgets the passages of one source, or only those with nothing left in them."""
+        self._passages = [
+            passage
+            for passage in self._passages
+            if passage.source.identity != identity or (only_empty and (passage.change or any(passage.keys)))
+        ]
 
     def advance(self, tokens: int) -> None:
         self.position += tokens
-        kept, lines = [], 0
-        for passage in reversed(self._passages):
-            if self.holds(passage.sighting) and (passage.change or any(passage.keys)):
-                if (lines := lines + len(passage.keys)) > _MAX_LINES:
-                    break
-                kept.append(passage)
-        self._passages = kept[::-1]
+        lines = sum(len(passage.keys) for passage in self._passages)
+        while self._passages and (lines > _MAX_LINES or not self.holds(self._passages[0].sighting)):
+            lines -= len(self._passages.pop(0).keys)
 
     def keep_only(self, ids: Collection[str]) -> None:
         """Forgets every result but these."""
         sightings = (each for passage in self._passages for each in (passage.sighting, *passage.sightings))
         for sighting in (*sightings, *self.legends.values()):
             sighting.is_gone |= sighting.id not in ids
-        self.advance(0)
+        self._passages = [passage for passage in self._passages if not passage.sighting.is_gone]
 
     def runs(self, keys: Sequence[Key]) -> Iterator[Run]:
         """The longest remembered run from each place on, in order. Of equal ones, the latest."""
-        triples = _triples(keys)
-        wanted = set(triples)
+        if not (wanted := set(triples := _triples(keys))):
+            return
         holders: dict[int, list[Passage]] = {}
         for passage in reversed(self._passages):
             for triple in passage.starts.keys() & wanted:
                 holders.setdefault(triple, []).append(passage)
-        index = 0
-        while index < len(triples):
+        stop = 0
+        for index, triple in enumerate(triples):
+            if index < stop or triple not in holders:
+                continue
             found = (
                 Run(index, index + self._length(keys, index, passage, offset), passage, offset)
-                for passage in holders.get(triples[index], ())[:_MAX_STARTS]
-                for offset in passage.starts[triples[index]]
+                for passage in holders[triple][:_MAX_STARTS]
+                for offset in passage.starts[triple]
             )
-            best = max(found, key=lambda run: run.stop, default=None)
-            if best and best.stop - index >= MIN_RUN_LINES:
+            if (best := max(found, key=lambda run: run.stop)).stop - index >= MIN_RUN_LINES:
                 yield best
-                index = best.stop
-            else:
-                index += 1
+                stop = best.stop
 
     def _length(self, keys: Sequence[Key], start: int, passage: Passage, offset: int) -> int:
         most = min(len(keys) - start, len(passage.keys) - offset)

@@ -20,6 +20,7 @@ KINDS = ("noise", "repeats", "paths", "numbering", "fold")  # a saving is put do
 Covered = Callable[[Path, Sequence[Path]], bool]  # whether a client's rules, in a folder, cover any of these files
 
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+_BEFORE_A_PATH = re.compile("[=<>]|(?<=..):")  # as in `--file=a` and `HEAD:a`, but not a drive's colon
 _CHANGE_FOLDER = ("cd", "pushd", "Set-Location", "-C")
 _MAX_FOLDERS = 4
 
@@ -52,7 +53,7 @@ class Policy:
     def is_private(self, event: Event, command: Command, lines: Sequence[Line]) -> bool:
         """Whether the result may hold secrets, or text that a rule covers. Any word of a command may name a file."""
         names = {event.argument("path"), *(line.path for line in lines if line.shape is not Shape.PATH)}
-        names |= {part for word in command.words for part in re.split("[=<>]|(?<=..):", word)}
+        names |= {part for word in command.words for part in _BEFORE_A_PATH.split(word)}
         if event.private or any(holds_secrets(name.replace("\\", "/")) for name in names):
             return True
         if not (self._denied or self._covered):

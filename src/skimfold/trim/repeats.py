@@ -79,6 +79,7 @@ class Repeats:
                 spans.append((max(0, first - passage.first_number), max(0, stop - passage.first_number)))
             for start, end in spans:
                 passage.keys[start:end] = [None] * len(passage.keys[start:end])
+        self._memory.drop(self._source.identity, only_empty=True)
 
     def _comparable(self) -> list[Key]:
         """A line that the agent replaced, and that is back, must be shown: something has undone the edit."""

@@ -138,7 +138,7 @@ class _Result:
                 return folded, {"fold": [Gap(0, len(lines))]}
         if gaps and (trimmed := self._finished(gaps)):
             return trimmed, gaps
-        return self._finished({}) if lines else None, {}  # a header may cost more than small gaps save
+        return self._finished({}), {}  # a header may cost more than small gaps save
 
     def _gaps(self, noise: Sequence[Gap], repeats: Sequence[Repeat]) -> Gaps:
         gaps: dict[str, Sequence[Gap]] = {}
@@ -165,6 +165,8 @@ class _Result:
 
     def _finished(self, gaps: Gaps) -> Trimmed | None:
         event, memory = self._event, self._memory
+        if not gaps and not any(line.path or line.number for line in self._printed):
+            return None
         text = self._write(gaps, self._kinds)
         if len(text) >= len(event.output):
             return None
