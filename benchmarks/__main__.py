@@ -22,6 +22,7 @@ from benchmarks import (
     repo_growth,
     repo_ranking,
     tool_search,
+    trimming,
     waits,
 )
 from benchmarks.scratch import Table
@@ -55,11 +56,13 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "reading": compare_reading,
     "answers": lambda: markdown(answers.measure()),
     "waits": lambda: markdown(waits.measure()),
+    "trimming-growth": lambda: markdown(trimming.measure_growth()),
     "file-growth": lambda: markdown(growth.measure()),
     "repository-growth": lambda: markdown(*repo_growth.measure()),
     "gateway-growth": lambda: markdown(*gateway_speed.measure().values()),
 }
 SECTIONS_WITH_DATA: dict[str, Callable[[Path], str]] = {
+    "trimming": lambda data: markdown(*trimming.measure_recorded(data)),
     "failures": lambda data: markdown(failures.measure(data)),
     "ranking": lambda data: markdown(repo_ranking.measure(data)),
     "tool-search": compare_tool_search,

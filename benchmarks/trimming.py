@@ -31,6 +31,7 @@ class Client:
 
     def __init__(self, process: psutil.Popen) -> None:
         self.process, self.milliseconds = process, list[float]()
+        self._cpu_seconds = 0.0
 
     def send(self, event: Json) -> str | None:
         line, started = f"{json.dumps(event)}\n".encode(), time.perf_counter()
@@ -44,7 +45,9 @@ class Client:
     def take_waits(self) -> Json:
         times, self.milliseconds = self.milliseconds, []
         median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-        return {"Median": f"{median:.1f} ms", "99th percentile": f"{slow:.0f} ms"}
+        earlier, self._cpu_seconds = self._cpu_seconds, sum(self.process.cpu_times()[:2])
+        cpu = (self._cpu_seconds - earlier) * 1000 / len(times)
+        return {"Median": f"{median:.1f} ms", "99th percentile": f"{slow:.0f} ms", "Mean CPU time": f"{cpu:.1f} ms"}
 
 
 @contextlib.contextmanager
