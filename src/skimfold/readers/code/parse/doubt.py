@@ -47,8 +47,8 @@ def check_spans(findings: Findings, root: Node, source: Source, language: Langua
             definition.in_doubt = not is_paired or is_askew or _goes_on(definition, source, code)
         if not definition.in_doubt and definition.kind in _LEAF_KINDS and language.name not in _ENDED_BY_KEYWORD:
             unread.difference_update(inside)
-    unread.update(source.line_at(found.name_at) for found in findings.definitions if found.in_doubt and not unread)
-    findings.unread_lines = sorted(unread)
+    doubted = {source.line_at(found.name_at) for found in findings.definitions if found.in_doubt}
+    findings.unread_lines = sorted(unread or doubted)
 
 
 def _has_unpaired_token(root: Node) -> bool:
