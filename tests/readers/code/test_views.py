@@ -104,6 +104,13 @@ def test_a_query_gives_the_best_body_and_stops(view):
     assert '|            return "paid"\n|        return card.charge(self.total())\n' in reply
 
 
+def test_a_question_that_names_a_definition_gets_it_and_its_mentions_alone(view):
+    source = MANY + "def tax():\n    pass\ndef tax_rate():\n    pass\ndef pay():\n    tax()\n"
+    reply = view(source, query="who needs tax zzyzx", budget=900)
+    assert "def tax():" in reply and "|    tax()" in reply and "tax_rate" not in reply
+    assert "not in the file: needs, zzyzx" in reply
+
+
 def test_a_detail_adds_the_outline_to_the_answer(view):
     reply = view(CART + MANY, query="charging a card", detail="signatures", budget=900)
     assert "return card.charge(self.total())" in reply and "function_99" in reply

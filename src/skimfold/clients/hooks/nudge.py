@@ -9,7 +9,7 @@ from skimfold.readers.code.languages import language_for
 
 _NOTE = "this file is large, so here is its outline instead. Read a part with offset and limit, {advice}"
 _FIRST_LINE_BYTES = 200
-_PROSE = "markdown"  # it has an outline, but whoever opens a document mostly needs all of it
+_DOCUMENTS = ("markdown", "rst", "html", "xml")  # whoever opens one mostly needs all of it
 
 
 class WholeRead(NamedTuple):
@@ -37,7 +37,7 @@ def outline_once(read: WholeRead, may_show: Callable[[], bool] = lambda: True) -
 def _is_source(path: Path) -> bool:
     with path.open("rb") as file:
         language = language_for(path.name, file.readline(_FIRST_LINE_BYTES).decode("utf-8-sig", "replace"))
-    return language is not None and language.name != _PROSE
+    return language is not None and language.name not in _DOCUMENTS
 
 
 def _outline(read: WholeRead, mark: Mark) -> str | None:

@@ -28,6 +28,7 @@ class Focus(NamedTuple):
     definitions: list[tuple[Symbol, float]]  # best first, each with its share of the best score
     is_phrase: bool = False  # the lines hold the query word for word
     is_name: bool = False  # the query is the name of those definitions
+    absent: tuple[str, ...] = ()  # words of the query that no line holds
 
 
 def find_focus(text: Text, outline: Outline, query: str) -> Focus:
@@ -48,8 +49,16 @@ def find_focus(text: Text, outline: Outline, query: str) -> Focus:
         holders = {outline.enclosing(*hit) for hit in hits}
         scores = {symbol: score for symbol, score in scores.items() if symbol in holders}
     ranked = sorted(scores, key=lambda symbol: (-scores[symbol], symbol.line))
+    shares = [(symbol, scores[symbol] / scores[ranked[0]]) for symbol in ranked]
+    words = re.findall(r"[\w$-]+", query)
+    if not exact and ranked and (name := ranked[0].name) in words:  # the question is about it, not about its like
+        mentions = re.compile(rf"(?<![\w$-]){re.escape(name)}(?![\w$-])").search
+        hits = [Hit(number, word.start()) for number, line in enumerate(lines, 1) if (word := mentions(line))]
+        shares = [(symbol, share) for symbol, share in shares if symbol.name == name]
     weaker = len(set().union(*columns.values()) - {hit.line for hit in hits})
-    return Focus(hits, weaker, [(symbol, scores[symbol] / scores[ranked[0]]) for symbol in ranked], bool(exact))
+    missing = [term for term in query_terms(query) if not any(part in columns for part in [term, *term.split("_")])]
+    absent = dict.fromkeys(word for word in words if word.lower().startswith(tuple(missing)))
+    return Focus(hits, weaker, shares, bool(exact), absent=tuple(absent))
 
 
 def _occurrences(lines: list[str], words: str) -> dict[int, int]:

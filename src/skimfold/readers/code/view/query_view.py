@@ -8,7 +8,7 @@ from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, clipped_row
 from skimfold.core.render import row_text
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import listed, plural
+from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers.code.view.focus import Focus, Hit
 from skimfold.readers.code.view.signatures import body_rows
 from skimfold.readers.windows import Placed, line_list, owner_name, windows
@@ -18,7 +18,7 @@ _SHORT_TOKENS = 300  # far cheaper than the call that would fetch it, so worth s
 _MAX_BODIES = 3
 _CLOSE_SCORE, _NAMED_SCORE = 0.8, 0.5  # shares of the best score that earn a runner-up its body, or a mention
 _MAX_NAMED = 4
-_MAX_HITS, _MAX_HITS_BESIDE_A_BODY, _MAX_LISTED_LINES = 20, 5, 10
+_MAX_HITS, _MAX_HITS_BESIDE_A_BODY, _MAX_LISTED_LINES = 20, 8, 10
 _CONTEXT_LINES = 3  # around the matches in a body that is too long to show
 _MIN_BODY_LINES = 3  # a key or an element shorter than this means little without its neighbours
 _MAX_MEMBERS = 120
@@ -59,7 +59,8 @@ class _QueryView:
         return items + self._rest(shown, owners)
 
     def _rest(self, shown: set[int], owners: set[Symbol | None]) -> list[Note]:
-        clauses = []
+        absent = self._focus.absent
+        clauses = [f"not in the file: {listed([shorten(word) for word in absent], _MAX_NAMED)}"] if absent else []
         near = [symbol for symbol, share in self._focus.definitions if share >= _NAMED_SCORE]
         if others := [symbol for symbol in near if symbol not in owners and symbol.line not in shown][:_MAX_NAMED]:
             clauses.append(f"next best: {', '.join(map(owner_name, others))}")
