@@ -152,12 +152,12 @@ def matching_rows(text: Text, place: Place, terms: Terms, *, with_start: bool = 
     chars = text.read(place, _MAX_SEARCHED_CHARS)
     offsets = [0] if with_start else []
     lower = chars.replace("İ", "I").lower()  # the one letter that grows in lower case, and would move offsets
-    for _, patterns in terms:
-        hits = (
-            [(hit.start() + hit.end()) // 2 for hit in islice(pattern.finditer(lower), _ROWS_PER_TERM)]
-            for pattern in patterns
-        )
-        offsets += next(filter(None, hits), [])
+    hits = [
+        [[(hit.start() + hit.end()) // 2 for hit in islice(each.finditer(lower), _ROWS_PER_TERM)] for each in patterns]
+        for _, patterns in terms
+    ]
+    # A term inside a longer word is most likely chance, unless no term is there in any other way.
+    offsets += [at for whole, words, _ in hits for at in whole or words] or [at for *_, inside in hits for at in inside]
     rows: dict[Row, int] = {}
     for offset in offsets:
         line = place.first + chars.count(text.newline, 0, offset)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import itemgetter
@@ -70,12 +70,13 @@ class Failures:
         ]
         return [failure for _, failure in sorted(keyed, key=lambda pair: pair[0])]
 
-    def add(self, key: str, values: Sequence[Any], parents: Column) -> None:
+    def add(self, key: str, values: Sequence[Any], parents: Column, distinct: Iterable[str] | None = None) -> None:
+        """`distinct` has every string among the values, where the caller has counted them."""
         batch, is_level = parents.batch, key.lower() in _LEVEL_KEYS
         # Cells that say the same fail in the same way, so only the first such row of a batch is looked at.
         said = [cells for name, cells in zip(batch.header, batch.columns, strict=True) if name.lower() in _MESSAGE_KEYS]
         alike: dict[object, list[int]] = defaultdict(list)
-        for position in compress(range(len(values)), _failing(key.lower(), values, are_cells=bool(batch.header))):
+        for position in compress(range(len(values)), _failing(key.lower(), values, distinct)):
             self.is_log |= is_level
             if (parent := position if batch.header else id(parents.values[position])) not in self._seen:
                 self._seen.add(parent)
@@ -111,7 +112,7 @@ class Failures:
             kinds[kind].count += count
 
 
-def _failing(key: str, values: Sequence[Any], *, are_cells: bool) -> list[bool]:
+def _failing(key: str, values: Sequence[Any], distinct: Iterable[str] | None) -> list[bool]:
     if key in _ERROR_KEYS:
         return [value and value not in _NO_ERROR for value in values]
     if key in _SUCCESS_KEYS:
@@ -119,7 +120,7 @@ def _failing(key: str, values: Sequence[Any], *, are_cells: bool) -> list[bool]:
     if key not in _LEVEL_KEYS and key not in _STATUS_KEYS:
         return []
     words = _FAILING_WORDS + _FATAL_WORDS if key in _LEVEL_KEYS else _FAILING_WORDS
-    distinct = set(values if are_cells else filter(str.__instancecheck__, values))
+    distinct = distinct or set(filter(str.__instancecheck__, values))
     failing: list[Any] = [word for word in distinct if word.strip().lower() in words]
     if key == "level" and all(type(value) is int and value % 10 == 0 for value in values):
         failing += [_ERROR_LEVEL, _FATAL_LEVEL]

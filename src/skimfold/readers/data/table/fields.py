@@ -81,7 +81,9 @@ class Field:
         for name, cells in zip(rows.batch.header, rows.batch.columns, strict=True):
             if child := self._child(name):
                 child._add_cells(rows.with_values(cells))
-                self._profile.failures.add(name, cells, rows)
+                tally = child.strings.values if child.strings else None
+                known = tally.counts if tally and tally.total and not tally.full else None
+                self._profile.failures.add(name, cells, rows, known)
 
     def _add_cells(self, column: Column) -> None:
         """Like `add`, and faster for knowing that all values are strings."""

@@ -111,7 +111,7 @@ class Strings:
 
     def _fitting(self, parsed: list[Any], column: Column) -> tuple[list[Any], Column]:
         """The values that parsed, and their column. The others are tallied as invalid."""
-        if all(parsed) or None not in parsed:
+        if _has_no_gap(parsed):
             return parsed, column
         invalid = column.where(map(is_, parsed, repeat(None)))
         self.invalid.add([value[:_MAX_COMPARED_CHARS] for value in invalid.values], invalid)
@@ -166,6 +166,13 @@ def _first_positions(values: Sequence[str], distinct: Counter[str]) -> list[int]
     """A counter keeps its keys in the order of their first occurrence, so one pass finds them all."""
     position = 0
     return [position := values.index(value, position) for value in distinct]
+
+
+def _has_no_gap(parsed: list[Any]) -> bool:
+    """`None not in parsed`, several times as fast."""
+    with contextlib.suppress(TypeError, OverflowError):
+        return all(parsed) if isinstance(parsed[0], str) else sum(parsed) is not None
+    return None not in parsed
 
 
 def _nearly_all(parsed: list[Any]) -> bool:
