@@ -61,12 +61,18 @@ def test_a_broken_checkout_is_listed_by_its_rules(checkout):
 
 SECRETS = ".env api/.env.production PROD.ENV keys/id_rsa id_ed25519_work tls/site.key a/.ssh/deploy .aws/credentials"
 MORE_SECRETS = ".npmrc config/secrets.yml secrets.prod.json client_secret_12.json infra/terraform.tfstate .kube/config"
+KEYS = "ci/deploy_key github_rsa ssh_host_ed25519_key"
 NO_SECRETS = ".env.example .env.local.sample id_rsa.pub secrets.py credentials.go env.d.ts docs/secrets.md key.c config"
 
 
 def test_secret_files_are_told_from_their_templates_and_from_code_about_secrets():
-    assert [path for path in f"{SECRETS} {MORE_SECRETS}".split() if not holds_secrets(path)] == []
+    assert [path for path in f"{SECRETS} {MORE_SECRETS} {KEYS}".split() if not holds_secrets(path)] == []
     assert list(filter(holds_secrets, NO_SECRETS.split())) == []
+
+
+def test_a_folder_of_keys_stays_unread_when_it_is_the_path(session, write):
+    write(".ssh/work", "swordfish\n")
+    assert session.repo(".ssh", "swordfish work").text.endswith("holds secrets, not indexed: .ssh/work\n")
 
 
 @pytest.mark.parametrize("query", ["", "database password swordfish", ".env", "id_rsa"])

@@ -44,7 +44,7 @@ _SECRET_NAME = re.compile(
     r"(?!.*[.-](?:example|sample|template|tpl|dist|defaults|schema|pub)(?:\.\w+)?$)"
     r"(?:\.env(?:rc|[._-].*)?|\.dev\.vars|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*|\.bak|\.old)?"
     r"|[._](?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|s3cfg|dockercfg|my\.cnf)"
-    r"|\.?(?:credentials|secrets|kubeconfig)"
+    r"|\.?(?:credentials|secrets|kubeconfig)|[\w-]*(?:(?:deploy|private|ssh|host)[_-]key|_(?:rsa|ed25519)(?:_key)?)"
     r"|\.?(?:credentials|secrets?|client_secret[^/]*|service[-_]?account[^/]*key[^/]*)(?:\.\w+)?"
     r"\.(?:json|ya?ml|toml|ini|properties|tfvars)|service[-_]?account\.json"
     r"|.*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup))",

@@ -177,7 +177,7 @@ _DECLARED = (
         "Where to look: the best files and code for query (a question or a whole issue), or a map without one.",
         (
             Param("path", "string", "the folder (default: the working folder)", positional=True),
-            replace(QUERY, help="an identifier, a question or a whole issue", positional=True),
+            replace(QUERY, help="a name, a path, a question or a whole issue", positional=True),
             BUDGET,
         ),
     ),
