@@ -4,6 +4,7 @@ from skimfold.core import tokens
 from skimfold.core.errors import SourceError
 from skimfold.core.replies import parse_reply
 from skimfold.core.roles import role_of
+from skimfold.repo.ranking.question import read_question
 
 CART = '''\
 from shop.tax import rate_for
@@ -153,3 +154,11 @@ def test_only_a_folder_can_be_mapped(session, write):
 )
 def test_a_path_tells_the_role(role, paths):
     assert {path: role_of(path) for path in paths.split()} == dict.fromkeys(paths.split(), role)
+
+
+def test_the_wording_of_an_issue_form_is_not_searched_for():
+    form = (
+        "## Cart leaks\n<!-- Please\nexplain -->\n- [x] I have searched the tracker\r\n### Steps to reproduce\r\n"
+        "Checkout twice ![screen](https://example.com/1.png)\n**Expected behavior**\n- [ ] refund once\n"
+    )
+    assert set(read_question(form).terms) == {"cart", "leak", "checkout", "twice", "refund", "onc"}

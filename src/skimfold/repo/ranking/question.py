@@ -16,7 +16,11 @@ _TITLE_WEIGHT = 2  # the first line is the writer's own summary
 _PASTED_WEIGHT = 0.4  # pasted code and output are mostly set-up, which the prose around them does not mention
 _PLAIN_NAME_WEIGHT = 0.3  # an ordinary word may be a definition's name by chance
 
-_FORM_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)  # the instructions of an issue template
+# What an issue form adds: instructions, ticked boxes, short headings after the title, and uploaded pictures.
+_FORM_TEXT = re.compile(
+    r"<!--(?s:.{0,2000}?)-->|\n[-*] \[[ xX]\] (?:I|My|The (?:bug|issue))\b.*"
+    r"|\n(?:#{2,4} [A-Za-z ?:/-]{1,50}|\*\*[A-Za-z ?:/-]{1,50}\*\*:?)(?=\r?\n)|!\[[^\]\n]{0,200}\]\(\S{1,500}\)"
+)
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 _PASTED_LINE = re.compile(r"\s|>>>|\$ ")
 _TWO_WORDS = re.compile(r"\b[a-z]+ [a-z]+\b")
@@ -64,7 +68,7 @@ class Question:
 
 
 def read_question(text: str) -> Question:
-    text = _FORM_COMMENT.sub("", text[:MAX_QUESTION_CHARS]).strip() or text[:MAX_QUESTION_CHARS]
+    text = _FORM_TEXT.sub("", text[:MAX_QUESTION_CHARS]).strip() or text[:MAX_QUESTION_CHARS]
     title, _, rest = text.partition("\n")
     prose = "\n".join([title, *filter(_is_prose, _FENCED.sub("", rest).splitlines())])
     terms, title_terms = terms_in(text), terms_in(title)
