@@ -18,6 +18,7 @@ from skimfold.trim.commands import parse_command
         ("gh pr diff 7", "diff"),
         ("git show HEAD~1:cart.py", "print"),
         ("git log --oneline", "other"),
+        ("make; git diff --stat", "list test"),
         ("find . -name '*.py' -exec grep -l total {} +", "search"),
         ("ssh host 'tail -5 app.log'", "print"),
         ("Get-ChildItem -Recurse | Select-String total", "list search"),

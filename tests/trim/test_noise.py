@@ -59,6 +59,7 @@ def test_a_line_that_is_more_than_a_pass_stays(agent, line):
         "pytest -q; cat expected.txt",
         "pytest -v > out.log; cat out.log expected.txt",
         "grep PASSED old.log",
+        "pytest -q; git diff | cut -c2-",
         "git show HEAD:tests/expected.txt",
         "find . -name '*.txt' | xargs cat",
         "python show.py tests/expected.txt",

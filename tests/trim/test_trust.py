@@ -153,7 +153,7 @@ _DIFF = [
 ]
 _LOOKS = {
     "read": lambda agent: agent.read(LINES, "vault/a.py"),
-    "symlinked or relative": lambda agent: agent.read(LINES, "src/../vault/a.py"),
+    "roundabout": lambda agent: agent.read(LINES, "src/../vault/a.py"),
     "cat": lambda agent: agent.run("cd vault && cat a.py", LINES),
     "git show": lambda agent: agent.run("git show HEAD:vault/a.py", LINES),
     "diff": lambda agent: agent.run("git diff", _DIFF + [f"+{line}" for line in LINES]),
@@ -168,6 +168,20 @@ def test_denied_text_never_reaches_the_store(agent, configure, state, look):
     configure({"paths.deny": ["vault/"]}, "profiles/tester.json")
     assert all(holds(_LOOKS[look](agent), LINES) for _ in range(2))
     assert b"convert(amount" not in stored(state)
+
+
+@pytest.mark.parametrize("path", [".env", "my vault/key", "C:\\shop\\id_rsa"])
+def test_a_search_is_private_for_one_match_anywhere_in_its_saved_output(agent, configure, state, write, path):
+    configure({"paths.deny": ["my vault/"]})
+    found = [*(f"src/a.py:{n}:{line}" for n, line in enumerate(LINES * 4, 1)), f"{path}:1:hunter2"]
+    agent.run("grep -rn . .", found[:20], saved_output=str(write("saved.txt", text_of(found))))
+    assert "hunter2" in agent.search(found) and b"hunter2" not in stored(state)
+
+
+def test_what_the_agent_writes_to_a_file_of_secrets_is_not_remembered(agent):
+    agent.edit([], LINES, ".env")
+    agent.run(f"tee .env <<EOF\n{text_of(LINES)}EOF", "")
+    assert holds(agent.read(LINES), LINES)
 
 
 def test_a_clients_own_rules_are_asked(work, state):

@@ -35,6 +35,7 @@ _WRAPPERS = {
 }
 _WRAPPED = {*_PRINTERS, *_SEARCHERS, "git", "diff"}
 _TAKE_PIPED_FILES = {"select-string", "sls", "get-content", "gc"}
+_NAMES_ONLY = {"--stat", "--shortstat", "--numstat", "--name-only", "--name-status"}
 _LIMITERS = _PRINTERS | {"select-object", "select"}
 # A program, script or task that tests, builds or installs.
 _TESTS = re.compile(
@@ -131,6 +132,8 @@ def _role_in_git(program: str, arguments: list[str]) -> tuple[str, Role]:
     name = " ".join([program, *verbs[:1]])
     if name == "git show" and any(":" in word.strip(":") and "%" not in word for word in verbs):
         return name, "print"
+    if name in ("git diff", "git show") and _NAMES_ONLY & set(arguments) and not {"-p", "--patch"} & set(arguments):
+        return name, "list"
     if {"diff", "-p", "--patch"} & {*verbs[:2], *arguments} and name != "git cat-file":
         return name, "diff"
     is_ci_log = name == "gh run" and any(word.startswith("--log") for word in arguments)

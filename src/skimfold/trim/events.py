@@ -12,7 +12,13 @@ from skimfold.trim.memory import key_of
 TOOLS = ("read", "shell", "search", "list", "edit", "other")
 
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_TYPE_NAMES = {str: "a string", int: "a whole number", bool: "true or false", dict: "an object", list: "a list"}
+_TYPE_NAMES: dict[type, str] = {
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+    Mapping: "an object",
+    list: "a list",
+}
 
 
 class Event(NamedTuple):
@@ -31,7 +37,7 @@ class Event(NamedTuple):
         """Raises `UsageError`. Unknown fields are ignored, so that a newer adapter can talk to this engine."""
         if (tool := message.get("tool")) not in TOOLS:
             raise UsageError(f"tool must be one of: {', '.join(TOOLS)}.")
-        types = {"input": dict, "exit_code": int, "private": bool}
+        types: dict[str, type] = {"input": Mapping, "exit_code": int, "private": bool}
         given = {name: field(message, name, types.get(name, str)) for name in cls._fields}
         event = cls(tool, {}, "")._replace(**{name: value for name, value in given.items() if value is not None})
         for name in ("path", "command", "pattern", "old_text", "new_text"):

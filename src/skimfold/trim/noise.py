@@ -65,8 +65,8 @@ def tells_of_failure(text: str) -> bool:
 
 
 def may_be_noisy(command: Command) -> bool:
-    """A printed file may hold anything, and nothing tells its lines from those of a test beside it."""
-    return "print" not in command.roles and ("search" not in command.roles or command.numbers_matches)
+    """A printed file or a diff may hold anything, and nothing tells its lines from those of a test beside it."""
+    return not command.roles & {"print", "diff"} and ("search" not in command.roles or command.numbers_matches)
 
 
 def as_on_screen(lines: list[Line]) -> list[Line]:

@@ -4,10 +4,11 @@ import contextlib
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skimfold.core.roles import holds_secrets
+from skimfold.core.terminal import ESCAPE
 from skimfold.operations.access import Access
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings, switched_on
@@ -21,6 +22,7 @@ Covered = Callable[[Path, Sequence[Path]], bool]  # whether a client's rules, in
 
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
 _BEFORE_A_PATH = re.compile("[=<>]|(?<=..):")  # as in `--file=a` and `HEAD:a`, but not a drive's colon
+_BEFORE_A_MATCH = re.compile(r"(?![0-9]+[:-])(?:[A-Za-z]:(?=[\\/]))?[^:\n]{1,500}(?=:)")
 _CHANGE_FOLDER = ("cd", "pushd", "Set-Location", "-C")
 _MAX_FOLDERS = 4
 
@@ -53,6 +55,8 @@ class Policy:
     def is_private(self, event: Event, command: Command, lines: Sequence[Line]) -> bool:
         """Whether the result may hold secrets, or text that a rule covers. Any word of a command may name a file."""
         names = {event.argument("path"), *(line.path for line in lines if line.shape is not Shape.PATH)}
+        if event.tool == "search" or "search" in command.roles:
+            names.update(_searched_files(event))
         names |= {part for word in command.words for part in _BEFORE_A_PATH.split(word)}
         if event.private or any(holds_secrets(name.replace("\\", "/")) for name in names):
             return True
@@ -82,3 +86,12 @@ class Policy:
                 if entry.name.startswith(self._client) and entry.name.endswith(".json"):
                     stamps[entry.name.removesuffix(".json")] = entry.stat().st_mtime_ns
         return stamps
+
+
+def _searched_files(event: Event) -> Iterator[str]:
+    """Whatever may be a file's name, in all of the output. Laying out matches can afford to miss one; this cannot."""
+    with contextlib.ExitStack() as stack:
+        lines: Iterable[str] = event.output.split("\n")
+        if os.path.isfile(event.saved_output):
+            lines = stack.enter_context(open(event.saved_output, encoding="utf-8", errors="replace"))
+        yield from (found[0] for line in lines if (found := _BEFORE_A_MATCH.match(ESCAPE.sub("", line))))

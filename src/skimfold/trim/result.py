@@ -47,9 +47,9 @@ def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trim
     memory.position += _size("".join(map(event.argument, ("command", "old_text", "new_text"))))
     trimmed, counted = None, 0
     if event.tool == "edit":
-        remember_edit(memory, event, sighting)
+        is_private = policy.is_private(event, Command(), ())
+        remember_edit(memory, event._replace(input={"path": event.path}) if is_private else event, sighting)
     elif event.tool == "shell" or (event.tool != "other" and not event.failed):
-        remember_command(memory, event, sighting)
         result = _Result(memory, event, policy, keep, sighting)
         trimmed, counted = result.trim(), result.tokens_in
     memory.advance(trimmed.tokens_out if trimmed else counted or _size(event.output))
@@ -75,6 +75,8 @@ class _Result:
 
     def trim(self) -> Trimmed | None:
         memory, kinds = self._memory, self._kinds
+        if not self._is_private:
+            remember_command(memory, self._event, self._sighting)
         if self._command.writes:
             memory.recent.clear()  # as after an edit
         noise = find_noise(self._lines) if "noise" in kinds and "test" in self._command.roles else []
@@ -208,9 +210,8 @@ class _Result:
         if lines and large.names_files(lines):
             text: str | None = large.fold_by_folder(snapshot, lines)
         else:
-            text = large.fold_output(
-                snapshot, None if event.exit_code is None else event.failed, bool(event.saved_output)
-            )
+            failed = None if event.exit_code is None else event.failed
+            text = large.fold_output(snapshot, failed, is_cut=bool(event.saved_output))
         if not text:
             return None
         text += "".join(f"{line.printed}\n" for line in self._lines if line.shape is Shape.CLIENT)
