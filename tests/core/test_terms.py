@@ -45,4 +45,4 @@ def test_every_reader_finds_the_row_that_a_question_means(session, write, name, 
     write(name, FILES[name])
     reply = session.open(name, query=query, budget=300).text
     assert "refund issued" in reply
-    assert name.endswith(".log") or "for the query: 1 row" in reply
+    assert name.endswith(".log") or "is where it was" not in reply

@@ -4,6 +4,8 @@ import pytest
 
 from skimfold.core import tokens
 from skimfold.core.replies import parse_reply
+from skimfold.operations import sources
+from skimfold.operations.repo import repo
 
 ISSUE = "Refund is rounded twice\nWhen a refund is converted to another currency, the amount is rounded down twice."
 MANUAL = "".join(f"    Paragraph {number} of a long story.\n" for number in range(200))
@@ -141,3 +143,30 @@ def test_every_kind_of_answer_keeps_to_its_budget_and_repeats_exactly(session, w
     reply = session.repo(query=query, budget=budget)
     assert tokens.count(reply.text) <= budget and next(iter(shown(reply))) == "shop/refunds.py"
     assert session.repo(query=query, budget=budget).text == reply.text
+
+
+def test_a_long_comment_above_a_name_is_folded_and_its_annotations_stay(session, write):
+    story = " * More.\n" * 20
+    write("Till.java", f"class Till {{\n/**\n * Pays.\n{story} */\n@Retry\nvoid payNow() {{\n  go();\n}}\n}}\n")
+    rows = shown(session.repo(query="payNow"))["Till.java"]
+    assert rows == ["class Till {", "* Pays.", "@Retry", "void payNow() {", "go();", "}"]
+
+
+def test_a_test_inside_a_source_file_comes_after_the_code_unless_asked_for(session, write):
+    body = "(amount: u32) {\n    round(amount, currency);\n    %s();\n}\n}\n"
+    write("pay.rs", "mod tests {\nfn refund" + body % "check" + "mod real {\nfn refund" + body % "pay")
+    reply = session.repo(query="refund in a currency").text
+    assert "pay();" in reply and "check();" not in reply
+    assert "check();" in session.repo(query="tests for refund in a currency").text
+
+
+def test_a_file_that_goes_while_the_reply_is_made_is_passed_over(session, write, monkeypatch):
+    doomed = write("a.py", "def pay_now():\n    pass\n")
+    write("b.py", "def pay_later():\n    pass\n")
+
+    def delete_first(call, path):
+        doomed.unlink(missing_ok=True)
+        return sources.capture(call, path)
+
+    monkeypatch.setattr(repo, "capture", delete_first)
+    assert list(shown(session.repo(query="pay_now"))) == ["b.py"]
