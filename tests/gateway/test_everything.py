@@ -12,6 +12,8 @@ from mcp.client.sse import sse_client
 from support.gateway_rig import ERAS, configure, eventually, gateway, hits, text
 from support.programs import needs
 
+from skimfold.gateway.config.variables import inherited
+
 HERE = Path(__file__).parent
 SERVER = HERE / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 NODE = shutil.which("node")
@@ -83,7 +85,7 @@ def comparable(result):
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
 async def test_every_tool_answers_as_it_does_directly(transport, era, origins):
     entry, target = {
-        "stdio": (STDIO, StdioServerParameters(**STDIO)),
+        "stdio": (STDIO, StdioServerParameters(**STDIO | {"env": inherited({}) | STDIO.get("env", {})})),
         "http": ({"url": f"{origins['http']}/mcp"}, f"{origins['http']}/mcp"),
         "sse": ({"type": "sse", "url": f"{origins['sse']}/sse"}, sse_client(f"{origins['sse']}/sse")),
     }[transport]

@@ -223,3 +223,11 @@ def test_a_word_that_nothing_holds_is_named():
 def test_any_query_gets_a_view(query, indent, budget):
     rows = [{"a/b": ['é"\\ (a', 1.10], "long": "ab " * 200 * (n == 3) + "b.a"} if n < 4 else {} for n in range(12)]
     assert view(json.dumps({"rows": rows}, indent=indent), "a.json", budget=budget, query=query)
+
+
+def test_a_query_past_the_size_limit_says_where_it_stopped(monkeypatch):
+    monkeypatch.setattr("skimfold.readers.data.extent.MAX_WHOLE_BYTES", 10_000)
+    monkeypatch.setattr("skimfold.readers.data.extent.EXAMINED_BYTES", 5000)
+    monkeypatch.setattr("skimfold.readers.data.json.scanner.MAX_VALUE_CHARS", 1000)
+    reply = view(json.dumps({"rows": [{"n": name(n)} for n in range(900)]}, indent=1), "a.json", query=name(5))
+    assert "/rows/5" in reply and "stop at line" in reply

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.data_views import expanded, snapshot_of, view
 from support.samples import body
 
+from skimfold import SkimError
 from skimfold.core import text
 from skimfold.core.errors import AnchorError
 from skimfold.readers.data.json import scanner
@@ -174,6 +175,13 @@ def test_the_pages_of_a_star_give_every_value_once(session, write, field):
         anchors = re.findall(r'~ continue with "(.*)"', page)
     assert re.findall(r"id-(\d+)", seen) == [str(n) for n in range(90) if n != 7 or field == "id"]
     assert field == "id" or "/7/about is too large" in seen
+
+
+def test_a_star_that_names_several_values_is_no_patch_target(session, write):
+    path = write("lock.json", LOCK)
+    with pytest.raises(SkimError, match="/packages/tools/version"):
+        session.patch(session.open("lock.json").handle, anchor="/packages/*/version", new_text='"9"')
+    assert path.read_text(encoding="utf-8") == LOCK
 
 
 def pointers(value, passed=""):

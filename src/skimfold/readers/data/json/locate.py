@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from skimfold.core.outline import Symbol
-from skimfold.readers.data.json.pointer import is_series, widened
+from skimfold.readers.data.json.pointer import widened
 from skimfold.readers.data.json.scanner import LARGE, Scanner, Source
+from skimfold.readers.data.json.sniff import is_series
 from skimfold.readers.data.quoting import step
 
 _Record = tuple[str, int, int]  # a pointer, and its value's start and stop

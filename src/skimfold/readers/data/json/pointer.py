@@ -41,10 +41,11 @@ def resolve_pointer(pointer: str, source: Source, start: int) -> list[tuple[Plac
     if len(steps) > _MAX_STEPS:
         raise AnchorError(f"{shorten(pointer)!r} has over {_MAX_STEPS} steps. Use lines (L120-180).")
     scanner = Scanner(source, start)
-    if is_series(source, start):
+    next(documents := scanner.documents(), None)
+    found = _find(scanner, steps, "")
+    if next(documents, None) is not None:  # the first step counts documents
+        scanner = Scanner(source, start)
         found = _find_member(scanner, scanner.documents(), steps, "", to_the_end=False)
-    else:
-        found = _find(scanner, steps, "")
     if not found.values:
         raise AnchorError(f"No {shorten(pointer)!r}: {found.why_none}")
     targets: list[tuple[Place, Symbol | None]] = []
@@ -53,16 +54,6 @@ def resolve_pointer(pointer: str, source: Source, start: int) -> list[tuple[Plac
         is_wild = own_pointer.count("*") < pointer.count("*") or len(found.values) > 1
         targets.append((place, Symbol(own_pointer, "value", place, place.first, place.first) if is_wild else None))
     return targets
-
-
-def is_series(source: Source, start: int) -> bool:
-    """Whether several documents follow each other, so that a pointer's first step counts them."""
-    scanner = Scanner(source, start)
-    for index in scanner.documents():
-        if index:
-            return True
-        scanner.skip()
-    return False
 
 
 def _find(scanner: Scanner, steps: tuple[str, ...], passed: str) -> _Found:

@@ -8,9 +8,8 @@ from skimfold.readers.data.entries import Entry, Rank, assemble, note, stray_ent
 from skimfold.readers.data.extent import partial_entry, partial_summary
 from skimfold.readers.data.json.document import Document, Member
 from skimfold.readers.data.json.matches_view import Finder
-from skimfold.readers.data.json.pointer import is_series
 from skimfold.readers.data.json.scanner import MalformedError, Scanner, Source
-from skimfold.readers.data.json.sniff import MAX_STRAY_LINES
+from skimfold.readers.data.json.sniff import MAX_STRAY_LINES, is_series
 from skimfold.readers.data.json.tree_view import TreeView
 from skimfold.readers.data.table.failures import LEVEL_KEY
 from skimfold.readers.errors import UnreadableError

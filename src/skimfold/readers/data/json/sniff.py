@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from skimfold.core.text import Text
-from skimfold.readers.data.json.scanner import OPENING, MalformedError, Source
+from skimfold.readers.data.extent import is_oversized
+from skimfold.readers.data.json.scanner import LARGE, OPENING, MalformedError, Scanner, Source
 from skimfold.readers.errors import UnreadableError
 
 _Result = TypeVar("_Result")
@@ -27,6 +28,19 @@ def json_start(head: str, newline: str) -> int | None:
         if OPENING.match(head, found.start()):
             return found.start()
     return None
+
+
+def is_series(source: Source, start: int) -> bool:
+    """Whether several documents follow each other, so that a pointer's first step counts them."""
+    scanner = Scanner(source, start)
+    for index in scanner.documents():
+        if index:
+            return True
+        if scanner.value() is LARGE:
+            if is_oversized(source.text):  # the end of the first document may lie past what is examined
+                break
+            scanner.step_over()
+    return False
 
 
 def is_notebook(head: str) -> bool:
