@@ -25,6 +25,7 @@ from benchmarks import (
     trimming,
     waits,
 )
+from benchmarks.references import measure as references
 from benchmarks.scratch import Table
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
@@ -55,6 +56,7 @@ def compare_tool_search(data: Path) -> str:
 SECTIONS: dict[str, Callable[[], str]] = {
     "reading": compare_reading,
     "answers": lambda: markdown(answers.measure()),
+    "references": lambda: markdown(references.measure()),
     "waits": lambda: markdown(waits.measure()),
     "trimming-growth": lambda: markdown(trimming.measure_growth()),
     "file-growth": lambda: markdown(growth.measure()),

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,7 +55,12 @@ def _deb(package: str) -> str:
 
 
 def _source(package: str) -> str:
-    return f"apt-get source --download-only {package} && tar xf *.orig.tar.*"
+    """From Debian's configured archive, with source lists of its own so that the system's stay as they are."""
+    apt = "apt-get -o Dir::Etc::sourcelist=/dev/null -o Dir::Etc::sourceparts=$PWD/parts -o Dir::Cache=$PWD"
+    apt += " -o Dir::State::lists=$PWD/lists"
+    lists = "sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources > parts/debian.sources"
+    fetch = f"{apt} update && {apt} source --download-only {package}"
+    return f"mkdir -p parts lists/partial && {lists} && {fetch} && tar xf *.orig.tar.*"
 
 
 PROJECTS = (
@@ -169,14 +174,15 @@ def _score(project: Project, tree: Path, drawn: list[Case]) -> dict[str, str]:
     return {"Project": project.title, **figures, **cost}
 
 
-def measure() -> Table:
+def measure(projects: Sequence[Project] = PROJECTS) -> Table:
     table = []
     with tempfile.TemporaryDirectory() as scratch_folder:
         tools = Path(scratch_folder).resolve()
         run("npm", "install", "--silent", "--prefix", tools, "typescript@5", "pyright@1", cwd=tools)
-        for project in PROJECTS:
+        for project in projects:
             if not shutil.which(project.program):
-                raise SystemExit(f"{project.title} needs {project.program} on PATH.")
+                print(f"{project.title}: skipped, as it needs {project.program} on PATH")
+                continue
             folder = Path(tempfile.mkdtemp(dir=tools))
             subprocess.run(project.fetch, shell=True, cwd=folder, check=True, capture_output=True)
             tree = next(folder.glob(project.folder))

@@ -146,6 +146,13 @@ export default function §Cart() {}
 import ✓Basket from "./cart";
 const page = <✓Basket><div /></✓Basket>;
 """,
+    "near a syntax error nothing is certain, and nothing is ruled out": """levy
+--- a.ts
+export function §levy() {}
+function whole() { ✓levy() }
+function broken(¿levy) { ¿levy(); let = = 1; }
+function other() { ¿levy(); let = = 1; }
+""",
     "CommonJS": """levy
 --- tax.js
 function §levy() {}

@@ -187,6 +187,8 @@ class Names:
         for path in self._global_imports(file):
             if (other := self._sources.file(path)) and references_in(found := self._in_stars(other.module, want, 0)):
                 return found
+        if file.root.has_error and file.dialect.has_exports:  # its declaration may be in the part that was misread
+            return LOST
         return UNKNOWN if want.name in library.ANYTHING else (External(want.name, is_instance=False),)
 
     def _global_imports(self, file: File) -> list[str]:

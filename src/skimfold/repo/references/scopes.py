@@ -135,6 +135,16 @@ class File(Syntax):
             scope = scope.parent
         return scope
 
+    def is_misparsed(self, node: Node) -> bool:
+        """Whether a syntax error is so near that the scopes around a node cannot be trusted."""
+        if not self.root.has_error:
+            return False
+        around = list(self.ancestors(node))
+        function = self.scope_at(node.start_byte).nearest("function")
+        # Without semicolons to stop it, an error in a script can swallow the statements that follow.
+        unit = around[-2:][0] if self.dialect.has_exports else function.node if function else node
+        return unit.has_error or any(one.is_error for one in around)
+
     def _nest(self, found: list[tuple[str, Node, Captures]]) -> None:
         self._ordered, self._starts = [self.module], [0]
         for kind, node, captures in sorted(found, key=lambda one: (one[1].start_byte, -one[1].end_byte)):

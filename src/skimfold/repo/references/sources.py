@@ -131,7 +131,7 @@ class Sources:
             unsure = (
                 path
                 for path in self.mentioning(name.rpartition(".")[2])
-                if not is_parsed_early(files[path].role) or files[path].kind == Kind.UNPARSED
+                if not is_parsed_early(files[path].role) or files[path].kind in (Kind.UNPARSED, Kind.GENERATED)
             )
             found = {*sure, *unsure}
             self._definers[name, language] = sorted(

@@ -15,7 +15,7 @@ from tree_sitter import Node
 
 from skimfold.core.text import Text
 from skimfold.readers.code.languages import Language
-from skimfold.readers.code.parse import grammar
+from skimfold.readers.code.parse import grammar, rewrites
 from skimfold.readers.code.parse.source import Extent, Source
 from skimfold.readers.code.scanners.html import scan_component
 from skimfold.repo.references.dialects import DIALECTS
@@ -63,6 +63,9 @@ class Tokens:
         for pattern, replacement in DIALECTS[language.name].respell if language.name in DIALECTS else ():
             self._parser.data = re.sub(pattern, replacement, self._parser.data)
         self.root = self._parser.parse()
+        if self.root.has_error and (data := rewrites.after_errors(self._parser.data, language)) != self._parser.data:
+            self._parser.data = data
+            self.root = self._parser.parse()
 
     def spelling(self, node: Node) -> str:
         return self.source.data[node.start_byte : node.end_byte].decode("utf-8", "replace")

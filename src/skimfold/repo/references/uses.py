@@ -94,9 +94,12 @@ class Search:
         if binding and kind == "related" and is_declaration and binding.kind != "attribute" and "key" not in roles:
             self.overrides.append(binding)
             return None
+        is_misparsed = file.is_misparsed(node)
+        if is_misparsed and kind in (None, "possible"):
+            return site
         if not kind or (is_declaration and kind == "possible" and binding and binding.kind != "attribute"):
             return None
-        if kind == "certain" and (file.region(node, "doubtful") or any(one.is_error for one in file.ancestors(node))):
+        if kind == "certain" and (file.region(node, "doubtful") or is_misparsed):
             kind = "certain" if is_declaration else "possible"
         hits = [one for one in references_in(meanings) if not self._bindings.isdisjoint(one.bindings)]
         self._note_alias(file, node, bool(hits))
