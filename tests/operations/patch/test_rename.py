@@ -188,6 +188,18 @@ def test_a_base_from_a_library_may_expect_the_old_name(session, tree):
     assert "extends Map, from outside the tree" in notes(rename(session, "a.ts", "size", "count"))
 
 
+def test_a_go_type_that_supplies_most_of_an_interface_is_related_to_it(session, tree):
+    source = "package a\ntype Part interface {\n\tSize()\n\tCost()\n\tKind()\n}\ntype Base struct{}\n"
+    tree({"a.go": source + "func (b Base) Size() {}\nfunc (b Base) Cost() {}\n"})
+    assert "keep the old name Cost: Part.Cost" in notes(rename(session, "a.go", "Base.Cost", "Price"))
+
+
+def test_after_a_parse_error_uses_in_other_files_are_still_listed(session, tree):
+    broken = "const a = {\nx = y(z)\nexport function fee(x) {\n  return x\n}\n"
+    tree({"a.ts": broken, "b.ts": 'import { fee } from "./a"\n'})
+    assert "b.ts" in rename(session, "a.ts", "fee", "cost").text
+
+
 def test_without_resolution_a_taken_name_is_still_refused_and_namesakes_are_listed(session, tree):
     tree({"a.rb": "class A\n  def fee; end\n  def rate; end\nend\n", "b.rb": "class B < A\n  def fee; end\nend\n"})
     with pytest.raises(SkimError, match=r"taken, at a\.rb:3"):

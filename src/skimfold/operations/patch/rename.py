@@ -177,7 +177,7 @@ def _remarks(
     ]:
         yield f"its type extends {listed(bases, _MAX_LISTED)}, from outside the tree, which may expect the old name"
     if not definition.resolved:
-        yield f"in {language}, uses are matched by name alone, so only the definition was renamed"
+        yield "its uses could be matched by name alone, so only the definition was renamed"
     if language == "java" and PurePosixPath(definition.path).stem == definition.qualified:
         yield f"Java wants the file renamed too, to {new}.java"
     if language == "go" and old[0].isupper() and not new[0].isupper():

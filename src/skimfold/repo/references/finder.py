@@ -145,6 +145,7 @@ class Finder:
         if file := self._sources.file(path):
             named = (file.bindings.get(node) for _, node in file.occurrences(symbol.name))
             bindings = [one for one in named if one and symbol.line <= _line(one) <= symbol.place.last]
+            bindings = [one for one in bindings if not _is_misplaced(one)]
             for reference in references_in(self._resolver.names.declared(bindings[0]) if bindings else ()):
                 return self._of_reference(reference)
         same = [one for one in namesakes if one.qualified == symbol.qualified]
@@ -420,6 +421,12 @@ class Finder:
             }
             if is_free and holds(start.node, other) and not references_in(names.used(file, other)):
                 yield file, offset
+
+
+def _is_misplaced(binding: Binding) -> bool:
+    """After a parse error a top-level name can seem to be a local one, whose uses in other files would be missed."""
+    is_local = binding.scope.kind in ("function", "block")
+    return is_local and any(node.is_error for node in binding.file.ancestors(binding.node))
 
 
 def _line(binding: Binding) -> int:

@@ -272,7 +272,16 @@ class Members:
             lowers = tuple(
                 base for node in lower.scope.parts("base") for base in self._resolver.inference.value(lower.file, node)
             )
-        return any(self.is_subtype(low, up) for low in lowers for up in uppers if isinstance(up, Class))
+        pairs = [(low, up) for low in lowers for up in uppers if isinstance(up, Class)]
+        return any(self.is_subtype(low, up) or self._is_base_for(low, up, upper) for low, up in pairs)
+
+    def _is_base_for(self, lower: Value, upper: Class, member: Binding) -> bool:
+        """A Go type that has most of an interface is there to be embedded by types that add the rest."""
+        scope = upper.scopes[0]
+        if scope.file.dialect.package != "folder" or "interface" not in scope.captures or not isinstance(lower, Class):
+            return False
+        required = self.required(upper)
+        return self._has(lower, member) and 2 * sum(self._has(lower, one) for one in required) > len(required)
 
     def is_subtype(self, lower: Value, upper: Class) -> bool:
         if _identity(upper) in map(_identity, self.lineage(lower)):
