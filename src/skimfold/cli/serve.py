@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
 
 _SIGNAL_BASE = 128
+_OBJECTS_PER_COLLECTION = 100_000  # at Python's default, collecting is a fifth of a call that parses many files
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")  # the second is Cursor's, and may list several
 
 
@@ -54,6 +55,7 @@ def _serve(options: argparse.Namespace) -> int:
         from skimfold.server.stdio import serve
 
         gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         gc.enable()
         serve(workspace, directory, options.only != "gateway", abort)
     return 0

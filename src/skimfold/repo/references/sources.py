@@ -64,7 +64,7 @@ class Sources:
     @cached_property
     def stems(self) -> set[str]:
         """The name of each folder, and of each file without its extension."""
-        return {os.path.splitext(part)[0] for path in self.index.files for part in path.split("/")}
+        return {os.path.splitext(part)[0] for part in set("/".join(self.index.files).split("/"))}
 
     def text(self, path: str) -> Text:
         if path not in self._texts:

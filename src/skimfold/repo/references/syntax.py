@@ -6,6 +6,7 @@ second, below the line `; --- On demand`, runs on one node at a time, since a se
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -93,6 +94,7 @@ class Syntax(Tokens):
         self._matches: dict[Node, list[Captures]] = {}
         self._parents: dict[Node, Node | None] = {}
         self._roles: dict[Node, dict[str, Captures]] = {}
+        self._has_roles: set[Node] = set()  # nodes that have been matched, with all around them
         self._quoted: dict[Node, Node | None] = {}
 
     def declarations(self) -> list[tuple[int, Captures]]:
@@ -138,8 +140,10 @@ class Syntax(Tokens):
 
     def roles(self, node: Node) -> dict[str, Captures]:
         """Each role that the code around a node gives it, with the match that does so."""
-        for ancestor in self.ancestors(node):
+        fresh = list(itertools.takewhile(lambda one: one not in self._has_roles, self.ancestors(node)))
+        for ancestor in fresh:
             self.matches(ancestor)
+        self._has_roles.update(fresh)
         return self._roles.get(node, {})
 
     def region(self, node: Node, name: str) -> Captures | None:
