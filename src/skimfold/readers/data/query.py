@@ -96,8 +96,9 @@ class Matches(Generic[T]):
         self._kept: dict[Strengths, list[tuple[int, T]]] = defaultdict(list)
 
     @property
-    def found_any(self) -> bool:
-        return bool(self._counts)
+    def absent(self) -> list[str]:
+        """The terms that no record holds."""
+        return [term for at, term in enumerate(self.query.terms) if not any(group[at] for group in self._counts)]
 
     def measure(self, chars: str, pointer: str = "") -> Strengths:
         """Counts a record. One that matches is to be added next."""
@@ -139,11 +140,8 @@ class Matches(Generic[T]):
         """What the summary says of a query for which `best` gave None."""
         if not self._counts:
             return [note(Rank.HEADING, "", f"no {noun} matches the query")] if self.query else []
-        held = map(any, zip(*self._counts, strict=True))
-        absent = [repr(term) for term, is_held in zip(self.query.terms, held, strict=True) if not is_held]
-        words = (
-            f"no {noun} holds {' or '.join(absent)}, and most match the rest of" if absent else f"most {noun}s match"
-        )
+        absent = " or ".join(map(repr, self.absent))
+        words = f"no {noun} holds {absent}, and most match the rest of" if absent else f"most {noun}s match"
         return [note(Rank.HEADING, "", f"{words} the query; here is a summary")]
 
 

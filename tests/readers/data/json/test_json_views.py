@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.data_views import as_lines, parcels, view
 from support.log_views import name
 
-from skimfold.core import text
+from skimfold.core import text, tokens
 from skimfold.readers.data import extent
 from skimfold.readers.data.json import reader, scanner
 from skimfold.readers.errors import UnreadableError
@@ -47,6 +47,12 @@ def test_a_query_opens_the_branch_that_matches():
     assert "8443" not in view(json.dumps(settings), budget=500)
     assert "~ /area11/part11_8:" in (reply := view(json.dumps(settings), query="8443")) and '"port": 8443' in reply
     assert "no record matches" in view(json.dumps(settings), query="absent")
+
+
+def test_a_package_that_is_not_locked_gets_a_short_answer():
+    packages = {f"lib{n}": {"version": f"1.{n}", f"peer{n % 90}": {"range": f"^{n}"}} for n in range(400)}
+    reply = view(json.dumps({"packages": packages}, indent=1), query="typescript version")
+    assert "no record holds 'typescript'" in reply and tokens.count(reply) <= 400
 
 
 def test_a_failure_deep_in_a_report_comes_first():

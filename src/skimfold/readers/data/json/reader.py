@@ -40,8 +40,8 @@ def fold_json(source: Source, start: int, request: Request, *, is_output: bool) 
     view, node = TreeView(document, request), root.node or documents
     entries = [*finder.matches.no_answer("record"), *view.entries(root, by_line=documents.count > 1)]
     kind = _kind(node.count, "{" if node.is_object else "[" if documents.count == 1 else "", bool(node.table))
-    # That nothing in a file matches is itself the answer, so only a short summary follows it.
-    is_answered = request.query and not is_output and not finder.matches.found_any and request.budget <= VIEW_BUDGET
+    # That a file lacks what was asked for is itself the answer, so only a short summary follows it.
+    is_answered = finder.matches.absent and not is_output and request.budget <= VIEW_BUDGET
     return _framed(scanner, start, kind, entries, document.stopped, _NO_MATCH_BUDGET if is_answered else view.ceiling)
 
 
