@@ -51,7 +51,7 @@ def test_a_query_opens_the_branch_that_matches():
 
 def test_a_package_that_is_not_locked_gets_a_short_answer():
     packages = {f"lib{n}": {"version": f"1.{n}", f"peer{n % 90}": {"range": f"^{n}"}} for n in range(400)}
-    reply = view(json.dumps({"packages": packages}, indent=1), query="typescript version")
+    reply = view(json.dumps({"packages": packages}, indent=1), "lock.json", query="typescript version")
     assert "no record holds 'typescript'" in reply and tokens.count(reply) <= 400
 
 
