@@ -26,6 +26,13 @@ def test_a_file_counts_once_and_every_reply_counts(session, write, figures):
     assert figures()["tokens_out"] == sum(tokens.count(reply.text) for reply in replies)
 
 
+def test_a_search_for_uses_counts_what_grep_would_print_of_them(session, write, figures):
+    write("tax.py", "def levy(net):\n    return net\n\n\n# levy\nprint(levy(1))\n")
+    session.find("levy")
+    session.find("absent")
+    assert figures()["tokens_in"] == tokens.count("tax.py:1:def levy(net):\ntax.py:6:print(levy(1))\n")
+
+
 def test_an_edit_does_not_make_a_file_count_again(session, write, figures):
     write("steps.py", functions(20))
     session.patch(session.open("steps.py").handle, "L2", "    total = 0\n")

@@ -123,7 +123,8 @@ def test_denied_files_are_counted_but_never_read_or_named(state, write):
     (state / "config.json").write_text(json.dumps({"paths": {"deny": ["hidden.py"]}}), "utf-8")
     with skimfold.Session() as session:
         text = session.find(["fee", "private_rat"]).text
-        assert "hidden" not in text and "private_rate" not in text and "1 file denied by paths.deny" in text
+        assert "hidden" not in text and "private_rate" not in text and "1 file denied by your rules may hold" in text
+        assert "'private_rat' (1 file denied by your rules not searched)" in text
         with pytest.raises(AccessError):
             session.find("store/hidden.py#private_rate")
 

@@ -34,6 +34,7 @@ class Reply(NamedTuple):
     origin: str = ""  # what the call was about, if that is not the snapshot in its first header
     asked: str = ""  # the range or anchors
     exit_code: int | None = None
+    printed: str = ""  # what the client's own search would have printed, if the reply shows no snapshot of that
 
     @property
     def text(self) -> str:
@@ -87,6 +88,9 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
 def claims_of(reply: Reply) -> list[Claim]:
     """What a client's own read or shell tool would have put in context instead. A large folded text is sampled."""
     snapshot, places = reply.shown.snapshot, reply.replaced
+    if reply.printed and reply.outcome == "whole":
+        size = _count(reply.printed[:MAX_COMMAND_CHARS])
+        return [Claim("", 1, 1, size, size)]
     if not snapshot or reply.outcome not in ("whole", "view"):
         return []
     if places is None and reply.outcome == "whole":  # a sample could turn that small loss into a saving

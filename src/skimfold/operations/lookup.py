@@ -34,9 +34,8 @@ def defined_in(call: Call, folder: Path, name: str) -> list[Span]:
         if not found:
             near = project.finder.nearest(name)
             advice = f"Nearest: {', '.join(near)}." if near else "For a heading or a key, give path#anchor."
-            raise AnchorError(
-                f"No definition of {shorten(name)!r} in {call.workspace.access.title(str(folder))}. {advice}"
-            )
+            where = project.scope.title("") or "the working folder"
+            raise AnchorError(f"No definition of {shorten(name)!r} in {where}{project.denied_note()}. {advice}")
         if len(found) > _MAX_EXPANDED:
             named = listed([f"{project.scope.title(one.path)}#{one.qualified}" for one in found], _MAX_LISTED)
             raise AnchorError(f"{shorten(name)!r} has {len(found)} definitions. Give some of: {named}.")

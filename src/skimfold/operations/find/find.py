@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.errors import SourceError, UsageError
+from skimfold.core.regions import MAX_ROW_CHARS
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.wording import plural, shorten
-from skimfold.operations.call import Call, Reply
+from skimfold.operations.call import MAX_COMMAND_CHARS, Call, Reply
 from skimfold.operations.find.layout import Answer, Listing, lay_out
 from skimfold.operations.find.project import Project, project_around, with_project
 from skimfold.repo.references.finder import Definition, Site
@@ -46,12 +47,27 @@ def find(call: Call, names: list[str], path: str = ".", body: bool = False, budg
         ):
             return None  # the folder is ignored by the project around it
         found = [one for query in queries for one in _answers(project, query, within, body)]
-        return Reply(lay_out(project, found, budget), origin=access.title(str(folder)), asked=" ".join(wanted))
+        shown, printed = lay_out(project, found, budget), _as_grep_prints(project, found)
+        origin = access.title(str(folder))
+        return Reply(shown, "whole" if printed else "other", origin=origin, asked=" ".join(wanted), printed=printed)
 
     root = project_around(call, folder)
     answer = with_project(call, root, reply) or with_project(call, folder, reply)
     assert answer
     return answer
+
+
+def _as_grep_prints(project: Project, found: list[Answer | Listing]) -> str:
+    """For the ledger. It is a lower bound, since grep would also print namesakes, comments and strings."""
+    lines = []
+    for answer in (one for one in found if isinstance(one, Answer)):
+        lines += [(answer.definition.path, answer.definition.line), *((site.path, site.line) for site in answer.sites)]
+    printed = ""
+    for path, line in dict.fromkeys(lines):
+        printed += f"{project.scope.title(path)}:{line}:{project.finder.text(path).line(line, MAX_ROW_CHARS)}\n"
+        if len(printed) > MAX_COMMAND_CHARS:
+            break
+    return printed
 
 
 def _query(call: Call, written: str, folder: Path, file: Path | None) -> _Query:
@@ -88,7 +104,8 @@ def _answers(project: Project, query: _Query, within: str, body: bool) -> list[A
     if not found:
         near = finder.nearest(query.name, path) or finder.nearest(query.name)
         advice = f"nearest: {', '.join(near)}" if near else "nothing is spelled like it"
-        return [Listing([], f"no definition of {shown}; {advice}; for a library's name or plain text, use skim_grep")]
+        advice += "; for a library's name or plain text, use skim_grep"
+        return [Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
     count = f"{shown} has {plural(len(found), 'definition')}"
     if len(found) > _MAX_ANSWERED:
         example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"

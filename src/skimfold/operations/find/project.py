@@ -34,6 +34,11 @@ class Project:
             self._snapshots[path] = self._store.save(origin, text.read_bytes(0, text.size), text.decoding)
         return self._snapshots[path]
 
+    def denied_note(self) -> str:
+        """What to add when a name is not found, which a denied file may define."""
+        denied = sum(bool(language_for(path)) for path in self._denied)
+        return f" ({plural(denied, 'file')} denied by your rules not searched)" * bool(denied)
+
     def gaps(self, definition: Definition, references: References) -> list[str]:
         """Notes on the files that may hold more uses. A denied file is never read, and never named."""
         languages, index = self.finder.languages(definition), self._index
@@ -43,7 +48,7 @@ class Project:
 
         notes = self.scope.unreadable_notes(index.unreadable)
         if denied := sum(map(could_use, self._denied)):
-            notes.append(f"{plural(denied, 'file')} denied by paths.deny may hold more uses")
+            notes.append(f"{plural(denied, 'file')} denied by your rules may hold more uses")
         for paths, why in (
             (references.unparsed, "with the name, not parsed"),
             (references.unsearched, f"with the name, past the {MAX_SEARCHED_BYTES >> 20} MB that one call parses"),
@@ -80,9 +85,10 @@ def with_project_of(call: Call, file: Path, use: Callable[[Project, str], T]) ->
 
 def project_around(call: Call, folder: Path) -> Path:
     """Imports and bases lead out of a subfolder, so names are resolved in the whole project."""
-    cwd, checkout = call.workspace.cwd, checkout_of(folder)
+    cwd, checkout, confined_to = call.workspace.cwd, checkout_of(folder), call.workspace.access.root
     if not folder.is_relative_to(cwd):
         return folder
     root = checkout if checkout and checkout.is_relative_to(cwd) else cwd
+    root = confined_to if confined_to and confined_to.is_relative_to(root) else root
     is_too_wide = not checkout and Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(root)
     return folder if is_too_wide or call.workspace.access.refusal(root) else root
