@@ -4,10 +4,14 @@ import itertools
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.trimming import numbered, source, text_of
 
 from skimfold.cli.parser import run
+from skimfold.clients.transcripts import Transcripts
 from skimfold.core import tokens
+from skimfold.trim import replay as replaying
 
 LINES = source()
 PASSES = text_of(f"tests/test_cart.py::test_total_{n} PASSED" for n in range(40))
@@ -101,6 +105,31 @@ def test_a_forks_past_counts_once_and_damaged_lines_are_counted(replay):
     past, odd = read(), claude("Read", {"file_path": 7}, "x")
     figures = replay(past + odd, [*past, '{"type": "user", "mess', "[]", '{"type": "assistant"}', *read()])
     assert (figures["calls"], figures["unreadable_lines"], figures["faults"]) == (3, 3, 1)
+
+
+@pytest.mark.parametrize("count", [float("inf"), 10**400, -5], ids=["infinite", "huge", "negative"])
+def test_a_line_with_an_impossible_count_of_tokens_is_skipped(replay, count):
+    odd = {"type": "assistant", "uuid": "odd", "message": {"id": "odd", "usage": {"input_tokens": count}}}
+    figures = replay([odd, *read()])
+    assert (figures["calls"], figures["unreadable_lines"]) == (1, 1)
+
+
+def _slots(value):
+    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+        yield value, key
+        yield from _slots(value[key])
+
+
+@given(st.data())
+def test_a_field_of_any_other_shape_costs_only_its_own_call(data):
+    edit = {"file_path": "/a", "old_string": "a", "new_string": "b"}
+    name, arguments = data.draw(st.sampled_from([("Bash", {"command": "ls"}), ("Edit", edit), ("Grep", {"path": "a"})]))
+    entries = claude(name, arguments, "a\n")
+    holder, key = data.draw(st.sampled_from(list(_slots(entries))))
+    holder[key] = data.draw(st.sampled_from([None, True, -1, 1e999, 10**400, "", "\udc80", [], [[]], [{}], {}]))
+    lines = [json.dumps(entry).encode() for entry in entries + claude("Bash", {"command": "pwd"}, "/shop")]
+    replaying.replay(Transcripts().steps(lines), totals := replaying.Totals())
+    assert totals.calls - totals.faults >= 1 and 0 < totals.bill < 100_000
 
 
 def test_the_report_and_the_errors(write, capsys):

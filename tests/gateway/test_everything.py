@@ -36,7 +36,7 @@ ARGUMENTS = {
     "trigger-sampling-request": {"prompt": "Say something"},
     "trigger-url-elicitation": {"url": "http://127.0.0.1/consent", "elicitationId": "1"},
 }
-VARYING = re.compile(r'\d+:\d\d:\d\d|[0-9a-f]{8}-[0-9a-f-]{27}|(?<="blob": ")UmVzb3VyY2U[^"]+|(?<=:00 )[AP]M')
+VARYING = re.compile(r'\d+:\d\d:\d\d(?:(?: |\\u202f)[AP]M)?|[0-9a-f]{8}-[0-9a-f-]{27}|(?<="blob": ")UmVzb3VyY2U[^"]+')
 
 
 async def elicit(context, params):

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skimfold.trim import commands
 from skimfold.trim.commands import parse_command
 
 
@@ -26,11 +27,17 @@ from skimfold.trim.commands import parse_command
         ('pwsh -Command "gc .\\a.txt"', "print"),
         ("[IO.File]::ReadAllText('a.txt')", "other print"),
         ("x" * 300_000, "print"),
+        ("cd a && " * 5000 + "make | grep x", "test"),
     ],
     ids=lambda value: value[:40],
 )
 def test_the_roles_of_what_reaches_the_model(command, roles):
     assert sorted(parse_command(command).roles) == roles.split()
+
+
+def test_a_command_that_takes_too_long_to_parse_gets_the_role_that_loses_nothing(monkeypatch):
+    monkeypatch.setattr(commands, "_MAX_PARSE_SECONDS", -1)
+    assert parse_command("pytest; " * 1000).roles == {"print"}
 
 
 _PARTS = [

@@ -16,6 +16,7 @@ from skimfold.trim.replay import Forget, Prompt, Request, Result, Step
 Json = dict[str, Any]
 
 _OLD_NUMBERING = re.compile(r"^ *(\d+)→", re.MULTILINE)
+_MAX_TOKENS = 10**9
 _PI_FORGETS = ("compaction", "branch_summary", "context_edit")
 
 
@@ -35,8 +36,8 @@ class Transcripts:
                 reader = reader or (_Pi() if entry.get("type") == "session" else _ClaudeCode())
                 steps = list(reader.read(entry))
                 identity = hash((entry.get("uuid") or entry.get("id"), entry.get("timestamp")))
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):  # cut short, or another shape
-                self.unreadable_lines += 1
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+                self.unreadable_lines += 1  # cut short, or another shape
                 continue
             if steps and identity not in self._seen:
                 self._seen.add(identity)
@@ -120,6 +121,8 @@ def _text(message: Json) -> str:
 
 def _request(message: Json, *names: str) -> Request:
     cached, written, plain, output = (int((message.get("usage") or {}).get(name) or 0) for name in names)
+    if not all(0 <= count <= _MAX_TOKENS for count in (cached, written, plain, output)):
+        raise ValueError("not a count of tokens")
     return Request(cached, written + plain, output)
 
 

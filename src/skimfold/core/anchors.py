@@ -11,7 +11,7 @@ _LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
 _COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
 _SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
 _AROUND = re.compile(r"@[Ll]?(\d{1,18})")
-_SEPARATOR = re.compile(r"::|[.#:]|\s+>\s+|(?=\[\d+\])")
+_SEPARATOR = re.compile(r"::|[.#:]|(?<!\s)\s+>\s+|(?=\[\d+\])")
 _DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
 _NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
 _KEYWORDS = ("def", "class", "fn", "func", "function")

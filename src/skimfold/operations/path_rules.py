@@ -38,7 +38,7 @@ def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
 
 def _ignore_file(lines: Sequence[str], folder: Path) -> Matcher:
     """As git reads them: no exception reaches into a folder that is ignored."""
-    rules, start = Rules(map(comparable, lines)), comparable(folder.as_posix().rstrip("/")) + "/"
+    rules, start = Rules(map(comparable, lines), any_case=True), comparable(folder.as_posix().rstrip("/")) + "/"
 
     def matches(path: str, is_folder: bool) -> bool:
         if not (text := comparable(path)).startswith(start):
@@ -59,7 +59,7 @@ def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
         text = text.replace(REPOSITORY, repository.as_posix().rstrip("/"))
         is_absolute = bool(re.match("/|[a-zA-Z]:/", text))
         for form in map(comparable, dict.fromkeys([text, _through_symlinks(text)] if is_absolute else [text])):
-            pattern = re.compile(fnmatch.translate(form.replace("[", "[[]")))
+            pattern = re.compile(fnmatch.translate(form.replace("[", "[[]")), re.IGNORECASE if denies else re.NOFLAG)
             rules.append((pattern, denies, is_absolute, _fixed_folder(form) + "/"))
 
     def matches(path: str, is_folder: bool) -> bool:

@@ -5,7 +5,7 @@ import posixpath
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -21,16 +21,30 @@ _BRACES = re.compile(r"(?<!\\)(?!(?<=\$)\{[^,}]*\})\{([^{}]*)\}")  # not escaped
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 _MAX_ALTERNATIVES = 256  # each pair of braces multiplies them
 _ENDS_INSIDE = "(?P<ps_d>/)"  # how pathspec lets a folder's pattern match the paths below it
+# In the expression that pathspec writes: a set of characters, a `*`, and what stands between two of those in a name.
+_SET, _STAR = r"\[\^?+\]?+[^\]]*+\]", r"\[\^/\]\*"
+_PIECE = re.compile(rf"\\.|{_STAR}(?P<between>(?:\\.|{_SET}(?![*+])|[^\\\[(/])*+)(?={_STAR})|{_SET}", re.DOTALL)
+_CLASSES = {
+    "[:alpha:]": "a-zA-Z",
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:digit:]": "0-9",
+    "[:xdigit:]": "0-9a-fA-F",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:blank:]": " \t",
+    "[:space:]": " \t\r\n",
+}
 
 
 class Rules:
     """Globs in order, of which the last that matches decides. One that is not valid is left out, as git does.
 
-    With `below`, a glob that matches a folder also matches all that the folder holds.
+    With `below`, a glob that matches a folder also matches all that the folder holds. With `any_case`, a plain glob
+    ignores letter case.
     """
 
-    def __init__(self, lines: Iterable[str], *, below: bool = False) -> None:
-        rules = [rule for line in lines for glob in expand_braces(line) if (rule := _compile(glob, below))]
+    def __init__(self, lines: Iterable[str], *, below: bool = False, any_case: bool = False) -> None:
+        rules = [rule for line in lines for glob in expand_braces(line) if (rule := _compile(glob, below, any_case))]
         self._rules, self._below = rules[::-1], below
 
     def __bool__(self) -> bool:
@@ -46,18 +60,32 @@ class Rules:
         return None
 
 
-def _compile(glob: str, below: bool) -> tuple[re.Pattern[str], bool, bool] | None:
+def _compile(glob: str, below: bool, any_case: bool = False) -> tuple[re.Pattern[str], bool, bool] | None:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     trimmed = glob if glob.endswith("\\ ") else glob.rstrip()
+    trimmed = re.sub(r"\[:\w+:\]", lambda name: _CLASSES.get(name[0], name[0]), trimmed)
     try:
         regex, is_plain = GitIgnoreSpecPattern.pattern_to_regex(trimmed if below else trimmed.removesuffix("/"))
         if not isinstance(regex, str):
             return None
-        pattern = re.compile(regex if below else regex.replace(_ENDS_INSIDE, "$"))
+        regex = _PIECE.sub(_tamed, regex)
+        flags = re.IGNORECASE if any_case and is_plain else re.NOFLAG
+        pattern = re.compile(regex if below else regex.replace(_ENDS_INSIDE, "$"), flags)
         return pattern, bool(is_plain), trimmed.endswith("/") and not below
     except (ValueError, re.error):
         return None
+
+
+def _tamed(piece: re.Match[str]) -> str:
+    """Text between two stars is taken where it first fits. Trying every place takes exponential time."""
+    if piece["between"] is not None:
+        return f"(?>[^/]*?{_PIECE.sub(_tamed, piece['between'])})"
+    if not piece[0].startswith("[") or piece[0] == "[^/]":
+        return piece[0]
+    # `re` warns about these inside a set, as in the folder `[[...slug]]`. And in git no set matches a slash.
+    members = re.sub(r"[\[&~|]", r"\\\g<0>", piece[0][1:])
+    return f"(?:(?!/)[{members})"
 
 
 def comparable(text: str) -> str:
@@ -77,19 +105,18 @@ class PathGlobs:
 
     A name without a slash matches anywhere. `//` starts at the top of the disk, `~` at home, and any other path at
     each of `bases`; one `/` may mean the top or a base, so it means both. With no base, those match at any depth.
+    A denial ignores letter case on every system, since Claude Code's do, and so may a drive that Linux has mounted.
     """
 
-    def __init__(
-        self, globs: Iterable[str], bases: Sequence[Path] = (), case: Callable[[str], str] = comparable
-    ) -> None:
-        self._case = case
+    def __init__(self, globs: Iterable[str], bases: Sequence[Path] = ()) -> None:
         self._globs: list[_Glob] = []  # the one that decides first
         for written in globs:
             denies = not written.startswith("!")
             starts = [literal(base) for base in bases] or ["/**"] * denies
-            for glob in expand_braces(written.removeprefix("!")):
-                for form in map(case, _absolute_forms(glob, starts)):
-                    if rule := _compile("/" + (form.lstrip("/") or "**"), below=True):
+            # Braces may be part of a name, as in a template's `{{project}}`.
+            for glob in dict.fromkeys(expand_braces(written.removeprefix("!")) + [written] * denies):
+                for form in map(comparable, _absolute_forms(glob, starts)):
+                    if rule := _compile("/" + (form.lstrip("/") or "**"), below=True, any_case=denies):
                         folder, rest = _split_fixed(form)
                         self._globs.insert(0, _Glob(rule[0], denies, folder.strip("/"), rest not in ("", "**")))
 
@@ -100,7 +127,7 @@ class PathGlobs:
 
     def match(self, path: str, is_folder: bool = False) -> bool:
         """`path` has forward slashes. A folder does not match if an exception may apply to something in it."""
-        text = self._case(path.strip("/")) + "/" * is_folder
+        text = comparable(path.strip("/")) + "/" * is_folder
         for pattern, denies, folder, _ in self._globs:
             if pattern.search(text) or (is_folder and not denies and share_a_branch(text, folder + "/")):
                 return denies

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -51,6 +52,8 @@ _NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]|nl|(?i
 _TASK_OR_SCRIPT = re.compile(r"[\w:-]+|.*\.(?:py|sh|[cm]?js|ts|rb|ps1|bat|cmd)")
 _WORD = re.compile(r"""[^\s'";|&(){}]+""")
 _MAX_PARSED_CHARS = 200_000
+_MAX_PARSE_SECONDS = 1  # of processor time. Text that is not shell can take the parser quadratic time.
+_CHUNK_BYTES = 4096
 
 
 class Command(NamedTuple):
@@ -73,9 +76,9 @@ class Command(NamedTuple):
 
 
 def parse_command(text: str) -> Command:
-    if len(text) > _MAX_PARSED_CHARS:
+    if len(text) > _MAX_PARSED_CHARS or not (root := _parse(text.encode(errors="replace"))):
         return Command(frozenset({"print"}), words=tuple(_WORD.findall(text)))  # the role that loses nothing
-    stages = list(_stages(text))
+    stages = list(_stages(root))
     written = {target for stage in stages for target in stage.targets}
     sources: list[tuple[str, Role, _Stage]] = []
     for stage in stages:
@@ -151,9 +154,21 @@ class _Stage(NamedTuple):
     targets: list[str]  # the files that its output goes to
 
 
-def _stages(text: str) -> Iterator[_Stage]:
+def _parse(data: bytes) -> tree_sitter.Node | None:
+    """None if it takes too long."""
+    end = time.thread_time() + _MAX_PARSE_SECONDS
+    try:  # only a parse through a callback can be stopped
+        tree = tree_sitter.Parser(_bash()).parse(
+            lambda offset, _: data[offset : offset + _CHUNK_BYTES],
+            progress_callback=lambda *_: time.thread_time() > end,
+        )
+    except ValueError:
+        return None
+    return tree.root_node
+
+
+def _stages(root: tree_sitter.Node) -> Iterator[_Stage]:
     """Each simple command, in order. PowerShell's pipelines are close enough to be read by the same grammar."""
-    root = tree_sitter.Parser(_bash()).parse(text.encode(errors="replace")).root_node
     pending: list[tuple[tree_sitter.Node, bool, list[str]]] = [(root, False, [])]
     while pending:
         node, is_piped, targets = pending.pop()
@@ -161,9 +176,10 @@ def _stages(text: str) -> Iterator[_Stage]:
             words = _WORD.findall(_text(node, name.start_byte - node.start_byte)) or [""]
             yield _Stage(words, is_piped, targets + words[1:] * (_program(words[0]) in ("tee", "tee-object")))
         elif node.type != "command_substitution":  # what that prints does not reach the model
-            children = node.named_children
-            for index, child in reversed(list(enumerate(children))):
-                follows_pipe = bool(child.prev_sibling and child.prev_sibling.type in ("|", "|&"))
+            # `prev_sibling` would search from the root each time, and a list of commands is as deep as it is long.
+            pairs = zip([node, *node.children], node.children, strict=False)
+            children = [(child, before.type in ("|", "|&")) for before, child in pairs if child.is_named]
+            for index, (child, follows_pipe) in reversed(list(enumerate(children))):
                 if node.type == "redirected_statement":
                     redirected = [] if index else _targets(node)
                 else:  # the grammar hangs a redirection on the whole list, though it is the last command's

@@ -61,6 +61,19 @@ def test_other_deep_nesting_is_outlined(session, write, file_name, source):
 
 
 @pytest.mark.parametrize(
+    ("file_name", "source", "first"),
+    [
+        ("x.xml", "<list>" + "<a>" * 2000 + " " * 1_000_000, "list"),
+        ("x.R", "f <- function()\n" * 10_000 + "1\n", "f"),
+    ],
+    ids=["xml", "r"],
+)
+def test_many_definitions_with_one_far_end_do_not_each_walk_to_it(file_name, source, first):
+    symbol = read(file_name, source).symbols[0]
+    assert (symbol.name, symbol.place.last) == (first, source.count("\n") or 1)
+
+
+@pytest.mark.parametrize(
     ("unit", "size_bytes", "reason"),
     [("f();", grammar.MAX_MINIFIED_BYTES, "minified code over 1 MB"), ("f()\n", grammar.MAX_BYTES, "code over 4 MB")],
 )

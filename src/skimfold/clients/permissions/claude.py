@@ -32,7 +32,7 @@ _BLOCKS = {
 }
 _TOP_KEYS = (
     *("permissions", "sandbox", "allowManagedPermissionRulesOnly"),
-    *("skipDangerousModePermissionPrompt", "skipAutoPermissionPrompt"),
+    *("skipDangerousModePermissionPrompt", "skipAutoPermissionPrompt", "permissionExplainerEnabled"),
 )
 _PERMISSION_KEYS = (
     *("allow", *_KINDS, *_BLOCKS["read"], *_BLOCKS["write"], "additionalDirectories", "defaultMode"),
@@ -151,7 +151,7 @@ def _sandbox_paths(file: RulesFile, section: str, *keys: str, on: str = "read") 
 
 def read_cursor(files: list[RulesFile], limits: Limits) -> None:
     for file in files:
-        _alike(file, limits, ["Read"], ["Write"], ["Shell"], known=("sandbox",))
+        _alike(file, limits, ["Read"], ["Write"], ["Shell"], known=("sandbox", "showSandboxIntro"))
         limits.check_section(file, "sandbox", ("mode", "networkAccess", "networkAllowlist"))
         is_policy = file.path.name == "sandbox.json" and file.content.get("type") != "insecure_none"
         if is_policy or find(file.content, ("sandbox", "mode")) not in (None, "disabled"):
@@ -165,7 +165,9 @@ def read_devin(files: list[RulesFile], limits: Limits) -> None:
 
 def read_antigravity(files: list[RulesFile], limits: Limits) -> None:
     for file in files:
-        _alike(file, limits, ["read_file"], ["write_file"], ["command"], known=("enableTerminalSandbox",))
+        is_plain_mode = file.content.get("toolPermission") in ("request-review", "always-proceed")
+        known = ["enableTerminalSandbox", *["toolPermission"] * is_plain_mode]
+        _alike(file, limits, ["read_file"], ["write_file"], ["command"], known=known)
         if file.content.get("enableTerminalSandbox"):
             limits.obstacles.add(SANDBOX)
 
@@ -222,7 +224,7 @@ class ReadRules:
 
     def cover(self, *paths: Path) -> bool:
         """Whether a deny or ask rule matches any of the paths, as it is written or as its symlinks resolve."""
-        globs = PathGlobs(self._globs, self._bases, case=str.lower)
+        globs = PathGlobs(self._globs, self._bases)
         return any(
             globs.match(Path(form(path)).as_posix()) for path in paths for form in (os.path.abspath, os.path.realpath)
         )

@@ -60,6 +60,7 @@ class _Scanner:
                 self._tokens.append(_Token(found[0], found.start(), stop, bool(found["name"]), is_first))
         self._closing: dict[int, int] = {}  # for each opening bracket, the last token that it holds
         self._around: list[bytes] = []  # for each token, the bracket that it stands in
+        self._ends: dict[tuple[int, bool], int] = {}  # a chain of assignments would walk to its end once for each
         self._pair_brackets(is_broken)
 
     def _at(self, index: int) -> _Token:
@@ -114,17 +115,22 @@ class _Scanner:
     def _expression_end(self, index: int) -> int:
         """The last token of the expression that starts at a token."""
         in_call = index < len(self._around) and self._around[index] in (b"(", b"[")
-        while True:
+        walked = []
+        while (index, in_call) not in self._ends:
+            walked.append((index, in_call))
             token = self._at(index)
             is_head = token.text == b"(" and self._at(index - 1).text in _CONTROL_WORDS
             unfinished = is_head or token.text in (b"else", b"repeat") or token.text[-1:] in _OPERATOR_ENDS
-            index = self._closing.get(index, index)
-            following = self._at(index + 1)
-            if following.text in (b"", b",", b";", *_CLOSERS):
-                return min(index, len(self._tokens) - 1)
-            if following.starts_line and not (unfinished or in_call or following.text == b"else"):
-                return index
-            index += 1
+            last = self._closing.get(index, index)
+            following = self._at(last + 1)
+            goes_on = not following.starts_line or unfinished or in_call or following.text == b"else"
+            if goes_on and following.text not in (b"", b",", b";", *_CLOSERS):
+                index = last + 1
+            else:
+                self._ends[index, in_call] = min(last, len(self._tokens) - 1)
+        end = self._ends[index, in_call]
+        self._ends.update(dict.fromkeys(walked, end))
+        return end
 
     def _add(self, name: int, kind: str, first: int, last: int, head: int) -> None:
         token, start = self._at(name), self._at(first).start

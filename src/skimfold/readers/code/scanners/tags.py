@@ -87,13 +87,14 @@ class Tree:
                     self._end_tag(tag, *token.span())
                 else:
                     offset = self._start_tag(tag, *token.span())
+        end = self.source.skip_space_back(len(data))  # once, since any number of elements may end there
         while len(self._open) > 1:
-            self._abandon(len(data))
+            self._abandon(end)
 
     def _start_tag(self, tag: str, start: int, stop: int) -> int:
         """Returns where the search for tags goes on."""
         while self._is_html and tag in _ENDED_BY.get(self._open[-1].tag, ()):
-            self._abandon(start)
+            self._abandon(self.source.skip_space_back(start))
         element = Element(tag, start, stop, (stop, stop))
         self._open[min(len(self._open), _MAX_DEPTH) - 1].children.append(element)
         if self.source.data.startswith(b"/>", stop - 2) or (self._is_html and tag in _VOID):
@@ -107,16 +108,16 @@ class Tree:
 
     def _end_tag(self, tag: str, start: int, stop: int) -> None:
         if self._open_tags[tag]:
+            end = self.source.skip_space_back(start)
             while self._open[-1].tag != tag:
-                self._abandon(start)
+                self._abandon(end)
             self._close(start, stop)
         elif not self._is_html or (tag not in _VOID and tag not in _ENDED_BY):
             self._unpaired_tags.add(tag)
             self.findings.error_lines.append(self.source.line_at(start))
 
-    def _abandon(self, offset: int) -> None:
+    def _abandon(self, stop: int) -> None:
         """Ends the innermost element without its end tag."""
-        stop = self.source.skip_space_back(offset)
         element = self._close(stop, stop)
         if not self._is_html or element.tag not in _ENDED_BY:
             element.is_closed = False
