@@ -44,7 +44,7 @@ def test_claude_code(claude):
     later = {"ask": ["Read(./ask.txt)"], "deny": ["Read(/top/**)", "Read(one/two/*)"]}
     write(claude.work / ".claude" / "settings.json", json.dumps({"permissions": later}))
     denied = ["a.txt", "lib/a.txt", "keys/a", "lib/keys/a", "lib/b.cfg", "ask.txt", "top/a", "one/two/a"]
-    denied += ["../outside.txt", "../home/lib/shut/a"]
+    denied += ["../outside.txt", "../home/lib/shut/a", "UPPER.CFG"]
     allowed = ["open.py", "sample.cfg", "lib/top/a", "lib/one/two/a", "../home/lib/a"]
     lay(claude, denied, allowed)
     with claude.conversation(*claude.approving_skimfold) as model:
@@ -65,12 +65,13 @@ def test_codex(start):
     profile = (
         '[permissions.base]\nextends = ":workspace"\n'
         '[permissions.base.filesystem]\n"~/shut" = "deny"\n"~/shut/open" = "write"\n'
+        '"~/shut/read" = "read"\n"~/all/**" = "deny"\n"~/all/open" = "write"\n'
         '[permissions.mine]\nextends = "base"\n'
         '[permissions.mine.filesystem.":workspace_roots"]\n"**/*.cfg" = "deny"\n"keys" = "deny"\n'
     )
     write(codex.servers_file, codex.servers_file.read_text(encoding="utf-8") + profile)
     codex.install()
-    denied = ["a.cfg", "lib/b.cfg", "keys/a", "../home/shut/a"]
+    denied = ["a.cfg", "lib/b.cfg", "keys/a", "../home/shut/a", "../home/shut/read/a", "../home/all/open/a"]
     allowed = ["open.py", "lib/keys/a", "../home/a", "../home/shut/open/a"]
     lay(codex, denied, allowed)
     with codex.conversation(*codex.approving_skimfold) as model:

@@ -86,6 +86,10 @@ CASES = {
         },
         {"a.txt": "-", "lib/keys/k": "-", "lib/a.key": "-", "uv.lock": "r", "a.py": "w"},
     ),
+    "claude: any letter case": (
+        {CLAUDE: claude(deny=["Read(*.pem)", "Read(~/Keys/**)", "Edit(*.lock)"], ask=["Read(*.env)", "Read(!a.env)"])},
+        {"A.PEM": "-", "~/keys/a": "-", "B.Env": "-", "a.env": "w", "UV.LOCK": "r"},
+    ),
     "claude: every tool": ({CLAUDE: claude(deny=["*"])}, {"a.py": "-", "~/a": "-"}),
     "claude: an exception lifts only its own list": (
         {CLAUDE: claude(deny=["Read(*.env)", "Read(vault/)", "Read(!sample.env)"], ask=["Read(b/sample.env)"])},
@@ -134,12 +138,33 @@ CASES = {
         {CODEX: PROFILE + 'filesystem = {"~/lib" = "read", ":project_roots" = {"." = "write", "*.env" = "none"}}'},
         {"~/a": "-", "~/lib/a": "r", "a.env": "-", "a.py": "w"},
     ),
-    "codex: extends, and the longer path wins": (
+    "codex: extends, and inside a denied folder only what may be written opens": (
         {
-            CODEX: PROFILE + 'extends = "q"\nfilesystem = {"~/shut/open" = "read"}\n[permissions.q]\n'
+            CODEX: PROFILE + 'extends = "q"\n'
+            'filesystem = {"~/shut/r" = "read", "~/shut/w" = "write", "~/shut/w/r" = "read"}\n[permissions.q]\n'
             'extends = ":read-only"\nfilesystem = {"~/shut" = "deny", ":workspace_roots" = {"src" = "write"}}'
         },
-        {"~/a": "r", "~/shut/a": "-", "~/shut/open/a": "r", "a.py": "r", "src/a.py": "w"},
+        {
+            "~/a": "r",
+            "~/shut/a": "-",
+            "~/shut/r/a": "-",
+            "~/shut/w/a": "w",
+            "~/shut/w/r/a": "r",
+            "a.py": "r",
+            "src/a.py": "w",
+        },
+    ),
+    "codex: a denial of the top of the disk has exceptions for reading": (
+        {CODEX: PROFILE + 'filesystem = {":root" = "deny", "~/lib" = "read"}'},
+        {"~/a": "-", "~/lib/a": "r"},
+    ),
+    "codex: a denial with a wildcard has no exceptions": (
+        {CODEX: PROFILE + 'filesystem.":workspace_roots" = {"." = "write", "keys/**" = "deny", "keys/a" = "write"}'},
+        {"keys/a/b": "-", "a.py": "w"},
+    ),
+    "codex: a writable folder's settings and history are read-only, unless named": (
+        {CODEX: PROFILE + 'filesystem = {"~/lib" = "write", ":workspace_roots" = {"." = "write", ".git" = "write"}}'},
+        {"~/lib/.git/config": "r", ".codex/config.toml": "r", ".git/config": "w", "~/lib/a": "w"},
     ),
     "codex: a full path into the project is longer than the project": (
         {CODEX: PROFILE + 'filesystem = {"~/.." = "deny", "~/../work/keys" = "deny", ":workspace_roots" = "write"}'},
@@ -204,6 +229,15 @@ CASES = {
             ),
         },
         {"a/b.env": "-", "plan.env": "-", "sample.env": "w", "a.envy": "w"},
+    ),
+    "gemini: a pattern that cannot be matched as written is widened": (
+        {
+            "~/.gemini/policies/a.toml": policy(
+                {"toolName": "read_file", "argsPattern": r"\.env(?!\.(example|sample))", "decision": "deny"},
+                {"toolName": "replace", "argsPattern": r"(a)\1", "decision": "deny"},
+            )
+        },
+        {".env": "-", "b.py": "r"},
     ),
     "cursor: the exceptions of an ignore file": (
         {
@@ -379,6 +413,7 @@ def at_start_with_profile(client):
         ("zed", {ZED: {"agent": {"sandbox": "on"}}}, "agent.sandbox"),
         ("windsurf", {".devin/config.json": claude(deny=["Exec(rm)"])}, "rules for commands"),
         ("antigravity", {"~/.gemini/antigravity-cli/settings.json": {"enableTerminalSandbox": True}}, "a sandbox"),
+        ("antigravity", {"~/.gemini/antigravity-cli/settings.json": {"toolPermission": "strict"}}, "toolPermission"),
         ("cursor", {".cursor/sandbox.json": {"type": "workspace_readonly"}}, "a sandbox"),
         ("pi", {"~/.pi/agent/mcp.json": {"permissions": {"a": 1}}}, "(permissions in"),
     ],
@@ -400,6 +435,11 @@ def test_skim_run_is_off_and_install_says_why(client, files, reason):
                 | {"sandbox": {"enabled": False}}
             },
         ),
+        ("claude-code", {CLAUDE: {"permissions": {"//": "why"}, "_permissions": {"deny": ["Bash"]}, "sandbox": False}}),
+        ("cursor", {"~/.cursor/cli-config.json": {"showSandboxIntro": False, "sandbox": {"mode": "disabled"}}}),
+        ("antigravity", {"~/.gemini/antigravity-cli/settings.json": {"toolPermission": "request-review"}}),
+        ("opencode", {OPENCODE: {"permission": {"external_directory": "ask"}, "tools": {"other_*": False}}}),
+        ("vscode", {VSCODE: {"chat.permissions.default": "default"}}),
         ("codex", {CODEX: 'default_permissions = ":danger-full-access"'}),
         (
             "opencode",
@@ -451,6 +491,19 @@ def test_a_settings_file_that_cannot_be_read_closes_what_it_may_guard(name):
     with pytest.raises(AccessError, match=r"settings\.json"):
         Access(Path.cwd(), None, at_start("claude-code"), Home.find().path).locate("a.py")
     assert not runs(at_start("claude-code"))
+
+
+@pytest.mark.parametrize("name", [VSCODE, ".vscode/settings.json"])
+def test_broken_settings_close_no_file_where_they_can_hold_no_rule_for_files(name):
+    do("install", "--client=vscode")
+    lay({name: '{"a": 1 "b": 2}'})
+    assert verdicts(found := at_start("vscode"), ["a.py"]) == {"a.py": "w"} and not runs(found)
+
+
+def test_install_names_the_other_project_that_turns_skim_run_off(home):
+    configure("claude-code", {"projects": {str(home / "other"): {}}})
+    place(home / "other/.claude/settings.json", claude(deny=["Bash(rm *)"]))
+    assert "has rules for commands (in ~/other)" in do("install").replace("\\", "/")
 
 
 def test_a_server_that_claude_code_starts_without_a_profile_has_its_rules(work, monkeypatch):

@@ -5,6 +5,8 @@ from support.client_files import cli, place
 from support.programs import posix_only
 
 from skimfold import Session, SkimError
+from skimfold.store.home import Home
+from skimfold.store.settings import load_settings
 
 
 @pytest.fixture
@@ -49,6 +51,8 @@ def test_the_root_confines_paths_and_handles_made_elsewhere(session, write, home
         ("**/secrets/*", "a/secrets/b.txt"),
         ("~/.ssh/**", "../home/.ssh/id"),
         ("*.pem", "../home/host.pem"),
+        ("*.pem", "HOST.PEM"),
+        ("{{project}}/keys/", "{{project}}/keys/a.txt"),
     ],
 )
 def test_a_deny_glob_refuses_its_files_and_no_others(configure, write, glob, path):
@@ -99,6 +103,8 @@ def test_a_misspelt_rule_is_an_error_that_names_its_line(state):
         ('{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "given twice"),
         ('{"permissions": {"deny": ["Read(.env)"]}}', "guards nothing"),
         ('{"deny": [".env"]}', "guards nothing"),
+        ('{"settings": {"files": {"deny": [".env"]}}}', "guards nothing"),
+        ('{"trim": false}', "must be an object"),
         ('{"projects": {"/a": {"paths": {"deny": [".env"]}}}}', "has no effect"),
         ('{"paths.rules": [{"source": "a", "patterns": "b"}]}', "must be a list of rule sets"),
         ('{"paths.rules": [{"source": "a", "patterns": ["("], "syntax": "regex"}]}', "Bad regular expression"),
@@ -112,6 +118,10 @@ def test_a_misspelt_rule_is_an_error_that_names_its_line(state):
                 "*.{pem, key}": "space",
                 "{a,b}" * 9: "alternatives",
                 "*.pem,*.key": "several globs",
+                "*.pem *.key": "several globs",
+                '"*.pem"': "quotes",
+                "file:///keys": "URL",
+                "*.@(pem)": "extended pattern",
                 "Read(.env)": "a client's rule",
                 r".*\.env$": "regular expression",
                 "!a": "no rule before it",
@@ -137,8 +147,48 @@ def test_ordinary_rules_and_remarks_are_valid(state):
         "${workspaceFolder}/a",
         "app/(shop)/[ab].ts",
     ]
-    place(state / "config.json", {"$schema": "a", "comment": "deny keys", "paths": {"deny": globs}})
+    remarks = {"$schema": "a", "comment": "deny keys", "_tools": {"mode": "ask"}, "editor": {"font": "a/path"}}
+    text = json.dumps(remarks | {"paths": {"//": "why", "deny": globs}})
+    place(state / "config.json", '{"//": "one", "//": "two", ' + text[1:])
     assert cli("config", "validate").code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ('{"path": {"deny": ["a"]}}', {"paths.deny": ["a"]}),
+        ('{"paths": {"deny": ["a"]}, "paths": {"deny": ["b"]}}', {"paths.deny": ["b", "a"]}),
+        ('{"paths": {"deny": ["a"], "deny": 1, "deny": []}}', {"paths.deny": ["a"]}),
+        ('{"run": {"enabled": false}, "run.enabled": true}', {"run.enabled": False}),
+        ('{"tools": {"mode": "readonly", "mode": "allow"}}', {"tools.mode": "readonly"}),
+        ('{"Tool.deny": ["a__b"]}', {"tools.deny": ["a__b"]}),
+        ('{"store": {"max_mb": 1}, "store": {"max_mb": 2}}', {"store.max_mb": 2}),
+        ('{"runs": {"enabled": true}, "stores": {"max_mb": 1}, "trim": true, "trim.spaces": 1}', {}),
+        ('{"_paths": {"deny": ["a"]}, "paths_old": {"deny": ["a"]}}', {}),
+    ],
+)
+def test_a_file_that_the_first_release_loaded_still_loads_and_loses_no_limit(state, work, text, values):
+    place(state / "config.json", text)
+    assert load_settings(Home.find(), work).values == values
+
+
+def test_a_deny_glob_that_cannot_work_refuses_every_path_and_says_why(configure, write):
+    session = configure({"paths.deny": ["${env:KEYS}/a"]})
+    with pytest.raises(SkimError, match=r"every path.*holds \$\{env:KEYS\}"):
+        session.open(write("a.txt", "text"))
+
+
+def test_a_rename_reaches_all_of_a_root_below_the_working_folder(write, work):
+    write("app/lib/fees.py", "def fee():\n    return 1\n")
+    inside, outside = (write(name, "from lib.fees import fee\n") for name in ("app/main.py", "other.py"))
+    with Session(root=work / "app") as session:
+        session.patch("app/lib/fees.py", "fee", old_text="fee", rename="levy")
+    assert "levy" in inside.read_text("utf-8") and "levy" not in outside.read_text("utf-8")
+
+
+def test_a_folder_inside_a_folder_of_secrets_is_not_indexed(session, write):
+    write(".ssh/work/config", "Host marked\n")
+    assert "marked" not in session.repo(".ssh/work", "Host").text
 
 
 @posix_only

@@ -178,6 +178,15 @@ def test_a_search_is_private_for_one_match_anywhere_in_its_saved_output(agent, c
     assert "hunter2" in agent.search(found) and b"hunter2" not in stored(state)
 
 
+@pytest.mark.parametrize("command", ["cat .env*", "cat */key", "cd ~/.ssh && cat config"])
+def test_a_file_is_private_however_the_command_spells_it(agent, configure, state, write, command):
+    configure({"paths.deny": ["vault/"]})
+    for name in (".env.local", "vault/key"):
+        write(name, "")
+    assert all(holds(agent.run(command, LINES), LINES) for _ in range(2))
+    assert b"convert(amount" not in stored(state)
+
+
 def test_what_the_agent_writes_to_a_file_of_secrets_is_not_remembered(agent):
     agent.edit([], LINES, ".env")
     agent.run(f"tee .env <<EOF\n{text_of(LINES)}EOF", "")

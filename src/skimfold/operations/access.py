@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path, PurePath
 
-from skimfold.core.errors import AccessError, SettingsError, UsageError
+from skimfold.core.errors import AccessError, UsageError
 from skimfold.core.wording import shorten
 from skimfold.operations.path_rules import Matcher, matcher_for
 from skimfold.repo.globs import PathGlobs, comparable, why_unusable
@@ -41,8 +41,8 @@ class Access:
         self._reading: list[tuple[Matcher, str]] = []
         self._writing: list[tuple[Matcher, str]] = []
         for glob in settings.denied_paths:
-            if problem := why_unusable(glob):
-                raise SettingsError(f"paths.deny: {shorten(glob)!r} {problem}.")
+            if problem := why_unusable(glob):  # it may have meant any file
+                self._reading.append((lambda *_: True, f"paths.deny, as is every path: {shorten(glob)!r} {problem}"))
         if settings.denied_paths:
             self._reading.append((PathGlobs(settings.denied_paths, bases).match, "paths.deny in the settings"))
         for rules in settings.rule_sets_in(self.cwd):
@@ -98,7 +98,7 @@ class Access:
 
     def _in_state(self, real: Path) -> str | None:
         """The state folder holds the rules themselves, and copies of other files."""
-        path, state = (comparable(f"{each}{os.sep}") for each in (real, self._state))
+        path, state = (comparable(f"{each}{os.sep}").lower() for each in (real, self._state))
         return "is in skimfold's own state folder" if path.startswith(state) else None
 
     def _as_written(self, joined: Path) -> Path:

@@ -68,7 +68,14 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 SECTIONS = {key.partition(".")[0] for key in _KEYS}
 # Lists that add up, so that a later file cannot lift an earlier one's rule.
-_ADDED_UP = ("paths.deny", "paths.rules", "tools.deny", "tools.pin")
+ADDED_UP = ("paths.deny", "paths.rules", "tools.deny", "tools.pin")
+_GUARDS = ("paths.deny", "paths.rules", "run.enabled", "tools.allow", "tools.deny", "tools.mode")
+_REMARK = re.compile(r"[_#$]|//|(?:comment|note|description)s?$", re.IGNORECASE)
+
+
+def is_remark(key: str) -> bool:
+    """JSON has no comments, so people write keys such as `//`, or switch a section off as `_paths`."""
+    return bool(_REMARK.match(key))
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,25 @@ class SettingsFile:
                 for key, inner in value:
                     yield from walk(inner, [*keys, key])
 
-        return walk(json.loads(jsonc.blank_extras(self.source).strip() or "{}", object_pairs_hook=tuple), [])
+        return walk(self._pairs(), [])
+
+    def entries(self) -> Iterator[tuple[str, Any]]:
+        """Each key that stands for a setting, with its value, in the order written. A repeated key hides none."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return {key: plain(inner) for key, inner in value}
+            return list(map(plain, value)) if isinstance(value, list) else value
+
+        for name, content in self._pairs():
+            is_section = isinstance(content, tuple) and "." not in name
+            for key, value in content if is_section else [("", content)]:
+                if meant_key(written := f"{name}.{key}" if is_section else name) and not is_remark(name):
+                    yield written, plain(value)
+
+    def _pairs(self) -> Any:
+        """Each object as a tuple of its keys and values."""
+        return json.loads(jsonc.blank_extras(self.source).strip() or "{}", object_pairs_hook=tuple)
 
     def error(self, keys: list[str], problem: str) -> SettingsError:
         """An error that names the key and its line."""
@@ -105,6 +130,7 @@ class Settings:
     files: list[SettingsFile] = field(default_factory=list)  # those that exist, the weakest first
     values: dict[str, Any] = field(default_factory=dict)  # by dotted key
     rule_layers: list[list[RuleSet]] = field(default_factory=list)  # by file, so that none replaces another's
+    slips: list[SettingsError] = field(default_factory=list)  # what was passed over, for `config validate` to report
 
     @property
     def denied_paths(self) -> list[str]:
@@ -150,8 +176,9 @@ def load_settings(
         paths.append(cwd / LOCAL_FILE)
     settings = Settings([read_settings_file(path) for path in paths])
     for file in settings.files:
-        for key, value in _values(file, foreign=file.path == config):
-            settings.values[key] = settings.values.get(key, []) + value if key in _ADDED_UP else value
+        stated = list(_values(file, settings.slips, foreign=file.path == config))
+        for key, value in (*stated, *_stray_guards(file, stated)):
+            settings.values[key] = settings.values.get(key, []) + value if key in ADDED_UP else value
             if key == "paths.rules":
                 settings.rule_layers.append([RuleSet(**each) for each in value])
     return settings
@@ -181,45 +208,56 @@ def read_settings_file(path: Path) -> SettingsFile:
     return file
 
 
-def _values(file: SettingsFile, *, foreign: bool) -> Iterator[tuple[str, Any]]:
+def _values(file: SettingsFile, slips: list[SettingsError], *, foreign: bool) -> Iterator[tuple[str, Any]]:
     """Keys may be nested or dotted. Other top-level keys pass, since a client's own config is a valid file.
 
     A `foreign` file may have a `tools` section of its client's, so there only a near miss of our keys is an error.
     """
-    for keys in file.repeated_keys():
-        if keys[0].partition(".")[0] in SECTIONS:
-            raise file.error(keys, "is given twice, so the first would be lost. Join them")
-    seen = set()
     for name, content in file.content.items():
-        if name.partition(".")[0] not in SECTIONS:
-            if meant := _misspelt_section(name, content):
-                raise file.error([name], f"is not a setting. The nearest is {meant}")
+        if (section := name.partition(".")[0]) not in SECTIONS:
             continue
-        if name in SECTIONS and not isinstance(content, dict):
-            raise file.error([name], "must be an object")
-        pairs = {f"{name}.{key}": value for key, value in content.items()} if name in SECTIONS else {name: content}
+        is_nested = name == section and isinstance(content, dict)
+        pairs = {f"{name}.{key}": value for key, value in content.items()} if is_nested else {name: content}
         for key, value in pairs.items():
-            if key not in _KEYS and foreign and not _is_near_miss(key):
+            if is_remark(key.partition(".")[2]) or (
+                foreign and key not in (*_KEYS, section) and not _is_near_miss(key)
+            ):
                 continue
-            if key not in _KEYS:  # a misspelt deny rule must not pass in silence
-                raise file.error(key.split("."), f"is not a setting. The settings are {', '.join(_KEYS)}")
-            expected, holds = _KEYS[key]
-            if not holds(value):
-                raise file.error(key.split("."), f"must be {expected}")
-            if key in seen and key not in _ADDED_UP:
-                raise file.error(key.split("."), "is given twice, nested and dotted. Keep one")
-            seen.add(key)
+            if not (problem := _problem(key, value)):
+                yield key, value
+            elif section == "trim":  # it guards nothing, and version 0.1 loaded a file with anything here
+                slips.append(file.error(key.split("."), problem))
+            else:  # a misspelt deny rule must not pass in silence
+                raise file.error(key.split("."), problem)
+
+
+def _problem(key: str, value: Any) -> str | None:
+    if key not in _KEYS:
+        return "must be an object" if key in SECTIONS else f"is not a setting. The settings are {', '.join(_KEYS)}"
+    expected, holds = _KEYS[key]
+    return None if holds(value) else f"must be {expected}"
+
+
+def _stray_guards(file: SettingsFile, stated: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Limits under a misspelt section or a repeated key. Such a file must go on loading, and must not fail open."""
+    for written, value in file.entries():
+        key = meant_key(written)
+        is_limit = key in _GUARDS and not _problem(key, value) and value not in (True, "allow")
+        if is_limit and not (key in ADDED_UP and (key, value) in stated):
             yield key, value
 
 
-def _misspelt_section(name: str, content: Any) -> str | None:
-    """The setting that a key such as `path.deny` was meant to be."""
-    written = [f"{name}.{key}" for key in content] if isinstance(content, dict) and "." not in name else [name]
-    for section, _, last in (key.lower().partition(".") for key in written):
-        for known in (key for key in _KEYS if key.partition(".")[2] == last):
-            if _is_close(section, [known.partition(".")[0]]):
-                return known
-    return None
+def meant_key(written: str) -> str:
+    """The setting that a key such as `path.deny` stands for, or "" if there is none."""
+    if written in _KEYS:
+        return written
+    section, _, last = written.lower().partition(".")
+    for key in _KEYS:
+        known, _, its_last = key.partition(".")
+        # A longer name, such as `paths_old`, is no slip of the hand.
+        if last == its_last and abs(len(section) - len(known)) <= 1 and _is_close(section, [known]):
+            return key
+    return ""
 
 
 def _is_near_miss(key: str) -> bool:

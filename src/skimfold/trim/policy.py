@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ _BEFORE_A_PATH = re.compile("[=<>]|(?<=..):")  # as in `--file=a` and `HEAD:a`, 
 _BEFORE_A_MATCH = re.compile(r"(?![0-9]+[:-])(?:[A-Za-z]:(?=[\\/]))?[^:\n]{1,500}(?=:)")
 _CHANGE_FOLDER = ("cd", "pushd", "Set-Location", "-C")
 _MAX_FOLDERS = 4
+_MAX_STARS = 2  # each may list another level of folders
 
 
 class Policy:
@@ -58,13 +60,17 @@ class Policy:
         if event.tool == "search" or "search" in command.roles:
             names.update(_searched_files(event))
         names |= {part for word in command.words for part in _BEFORE_A_PATH.split(word)}
-        if event.private or any(holds_secrets(name.replace("\\", "/")) for name in names):
+        if event.private:
             return True
-        if not (self._denied or self._covered):
-            return False
         cwd = Path(event.cwd or ".").absolute()
         moves = [after for word, after in zip(command.words, command.words[1:], strict=False) if word in _CHANGE_FOLDER]
         folders = [cwd, *(cwd / os.path.expanduser(move) for move in moves[:_MAX_FOLDERS])]
+        names |= {found for word in set(command.words) for folder in folders for found in _expanded(word, folder)}
+        starts = ["", *(f"{move}/" for move in moves[:_MAX_FOLDERS])]
+        if any(holds_secrets((start + name).replace("\\", "/")) for start in starts for name in names):
+            return True
+        if not (self._denied or self._covered):
+            return False
         paths = [
             Path(os.path.normpath(folder / os.path.expanduser(name)))
             for folder in folders
@@ -86,6 +92,13 @@ class Policy:
                 if entry.name.startswith(self._client) and entry.name.endswith(".json"):
                     stamps[entry.name.removesuffix(".json")] = entry.stat().st_mtime_ns
         return stamps
+
+
+def _expanded(word: str, folder: Path) -> list[str]:
+    """The files that a shell puts in place of a word such as `.env*`."""
+    if not 0 < word.count("*") <= _MAX_STARS or "\0" in f"{word}{folder}":
+        return []
+    return glob.glob(os.path.expanduser(word), root_dir=folder)
 
 
 def _searched_files(event: Event) -> Iterator[str]:

@@ -31,11 +31,11 @@ _BUILT_IN: dict[str, dict[str, Any]] = {
         ":root": "read",
         ":slash_tmp": "write",
         ":tmpdir": "write",
-        ":workspace_roots": {".": "write", ".git": "read", ".agents": "read", ".codex": "read"},
+        ":workspace_roots": {".": "write"},
     },
 }
 _BY_MODE = {"danger-full-access": _UNLIMITED, "read-only": ":read-only", "workspace-write": ":workspace"}
-_GRANTS = {"read": ("read", "write"), "write": ("write",)}
+_PROTECTED = (".git", ".agents", ".aws", ".codex")  # read-only in a writable folder, unless an entry names them
 
 
 def read_codex(files: list[RulesFile], limits: Limits) -> None:
@@ -78,12 +78,27 @@ def _read_config(files: list[RulesFile], limits: Limits, whose: str) -> None:
         if what == "sandbox_mode":
             roots += [from_path(path, None) for path in strings_at(config, "sandbox_workspace_write", "writable_roots")]
         entries = list(_entries(table_at(profile, "filesystem"), roots, limits))
-        for on, grants in _GRANTS.items():
-            # What no entry names is closed. Of two entries for one path, the denial wins.
-            is_open = any(glob == EVERYTHING and access in grants for glob, access in entries)
-            globs = [EVERYTHING] * (not is_open) + [f"!{glob}" for glob, access in entries if access in grants]
-            globs += [glob for glob, access in entries if access not in grants and glob != EVERYTHING]
+        for on, globs in _path_rules(entries):
             limits.add(whose + what, globs, on=on, syntax="paths", binds_shell=False)
+
+
+def _path_rules(entries: list[tuple[str, Any]]) -> Iterator[tuple[str, list[str]]]:
+    """Lists in which the longer path decides, and of two entries for one path the later."""
+    read, write = ([glob for glob, access in entries if access == wanted] for wanted in ("read", "write"))
+    # As a glob, `keys/**` has no exceptions, which the folder `keys` may have.
+    denied = [
+        glob + "/*" * glob.endswith("/**")
+        for glob, access in entries
+        if access not in ("read", "write") and glob != EVERYTHING
+    ]
+    if EVERYTHING not in read + write:  # what no entry names is closed
+        yield "read", [EVERYTHING, *(f"!{glob}" for glob in read + write)]
+    # Inside a denied folder, Codex's sandbox opens again what may be written, and not what may only be read.
+    writable = [f"!{glob}" for glob in write]
+    yield "read", writable + denied
+    protected = [f"{glob}/{name}" for glob in write if glob != EVERYTHING for name in _PROTECTED]
+    read_only = [glob for glob in read if glob != EVERYTHING]
+    yield "write", [EVERYTHING] * (EVERYTHING not in write) + protected + writable + read_only + denied
 
 
 def _profile(name: str, config: dict[str, Any], limits: Limits, seen: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from skimfold.clients.permissions import claude, codex, editors, gemini, opencod
 from skimfold.clients.permissions.files import RulesFile, read_rules_file, read_rules_files, settings_folders
 from skimfold.clients.permissions.limits import EVERYTHING, Limits, absolute
 from skimfold.clients.permissions.servers import ServerRules
+from skimfold.core.wording import listed
 from skimfold.gateway.config.entries import definitions
 from skimfold.store.settings import RuleSet, Settings, SettingsFile
 
@@ -36,6 +37,8 @@ _READERS: dict[str, Callable[[list[RulesFile], Limits], None]] = {
     "vscode": editors.read_vscode,
     "zed": editors.read_zed,
 }
+_COMMANDS_ONLY = ("vscode",)  # readers that find no rules for files
+_MAX_NAMED_PROJECTS = 3
 
 
 def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> Limits:
@@ -46,7 +49,10 @@ def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> L
     guarded = client.guards.project_files or client.project_files * bool(client.guards.reader)
     for file in files:
         if file.error and file.project and any(map(file.path.match, guarded)):
-            limits.add(f"{shown(file.path)}, which cannot be read and may hold rules", [absolute(file.project)])
+            limits.obstacles.add(f"settings that cannot be read ({shown(file.path)})")
+            if client.guards.reader not in _COMMANDS_ONLY:
+                what = f"{shown(file.path)}, which cannot be read and may hold rules"
+                limits.add(what, [absolute(file.project)], binds_shell=False)
     for path in filter(os.path.isfile, (folder / name for folder in folders for name in client.guards.ignore_files)):
         lines = [line for line in Document(path, "text").text.splitlines() if line.strip() and line[0] != "#"]
         limits.add(shown(path), lines, syntax="gitignore", folder=str(path.parent))
@@ -56,6 +62,7 @@ def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> L
 def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]) -> tuple[Limits, list[Path]]:
     """The limits of all projects together, and the projects that have any of their own."""
     general, total, limited = limits_in(client, files, None), limits_in(client, files, None), []
+    places: dict[str, list[str]] = {}  # of the obstacles that only projects have
     for project in projects:
         own = limits_in(client, files, project)
         if (own.denied_paths, own.rule_sets, own.obstacles) == (
@@ -72,8 +79,14 @@ def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]
         )
         total.deny(glob for glob in added if glob.startswith(tops))
         own.add("rules for files", [glob for glob in added if not glob.startswith(tops)])
-        total.obstacles |= own.obstacles
+        for obstacle in own.obstacles - general.obstacles:
+            places.setdefault(obstacle, []).append(shown(project))
         total.rule_sets += [each for each in _differences(own, general, project) if each not in total.rule_sets]
+    # One that names its file needs no more.
+    total.obstacles = general.obstacles | {
+        obstacle if obstacle.endswith(")") else f"{obstacle} (in {listed(folders, _MAX_NAMED_PROJECTS)})"
+        for obstacle, folders in places.items()
+    }
     return total, limited
 
 
@@ -107,7 +120,8 @@ def add_present_limits(settings: Settings, client: Client, project: Path | None,
         limits, rules = limits_in(client, files, project), ServerRules(client, files)
     except ConfigError as error:
         source = f"a file that may hold rules, and cannot be read: {str(error).rstrip('.')}"
-        settings.rule_layers.append([RuleSet(source, [EVERYTHING])])
+        if client.guards.reader not in _COMMANDS_ONLY:
+            settings.rule_layers.append([RuleSet(source, [EVERYTHING])])
         settings.values["run.enabled"] = False
         return []
     if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:

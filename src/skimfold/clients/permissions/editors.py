@@ -11,6 +11,7 @@ from skimfold.clients.permissions.limits import COMMAND_RULES, SANDBOX, Limits, 
 _VSCODE_SANDBOX = re.compile(r"chat\.(?:agent|tools\.terminal)\.sandbox(?:\.enabled\w*)?")
 _VSCODE_COMMANDS = re.compile(r"chat\.(?:agent|tools)\.terminal\.autoApprove")
 _VSCODE_AGENT = re.compile(r"(?:github\.copilot\.)?chat\..*(?:permission|sandbox|denyList)", re.IGNORECASE)
+_VSCODE_MODES = ("chat.permissions.default", "github.copilot.chat.claudeAgent.allowDangerouslySkipPermissions")
 _ZED_PRIVATE = ("**/.env*", "**/*.pem", "**/*.key", "**/*.cert", "**/*.crt", "**/secrets.yml")
 _ZED_TOOL_KEYS = ("default", "always_allow", "always_deny", "always_confirm")
 
@@ -25,7 +26,7 @@ def read_vscode(files: list[RulesFile], limits: Limits) -> None:
                     rule.get("approve") if isinstance(rule, dict) else rule for rule in table_at(value).values()
                 ]
                 limits.obstacles |= {COMMAND_RULES} if False in verdicts else set()
-            elif _VSCODE_AGENT.match(key) and value not in (None, [], {}):
+            elif _VSCODE_AGENT.match(key) and key not in _VSCODE_MODES and value not in (None, [], {}):
                 limits.not_understood(key, file.path)
 
 

@@ -14,13 +14,14 @@ from skimfold.core.errors import UsageError
 from skimfold.core.matching import compile_pattern
 from skimfold.core.wording import shorten
 from skimfold.repo.globs import literal, why_unusable
-from skimfold.store.settings import RuleSet
+from skimfold.store.settings import RuleSet, is_remark
 
 # Reasons to leave skim_run off. Each completes "the client has ...".
 COMMAND_RULES, FILE_RULES, SANDBOX = "rules for commands", "rules for files", "a sandbox"
 EVERYTHING, PROJECT = "//**", "${workspaceFolder}"
 
 _SOUNDS_LIKE_A_GUARD = re.compile("permission|sandbox", re.IGNORECASE)
+_LOOK_AROUND = re.compile(r"(?<!\\)\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)")
 
 
 @dataclass
@@ -51,10 +52,10 @@ class Limits:
     def check_section(self, file: RulesFile, section: str, known: Collection[str]) -> None:
         """Every key in a section of permissions may be a guard, so one that is not known is taken for one."""
         content = find(file.content, section.split("."))
-        if not isinstance(content, dict | None):
+        if content and not isinstance(content, dict):
             self.not_understood(section, file.path)
         for key, value in content.items() if isinstance(content, dict) else ():
-            if key not in known and value not in (None, [], {}):
+            if _is_unknown(key, value, known):
                 self.not_understood(f"{section}.{key}", file.path)
 
     def check_lists(self, file: RulesFile, section: str, keys: Iterable[str]) -> None:
@@ -69,15 +70,26 @@ class Limits:
         for keys in ([], *(section.split(".") for section in sections)):
             content: Any = find(file.content, keys)
             for key, value in content.items() if isinstance(content, dict) else ():
-                if _SOUNDS_LIKE_A_GUARD.search(key) and key not in known and value not in (None, [], {}):
+                if _SOUNDS_LIKE_A_GUARD.search(key) and _is_unknown(key, value, known):
                     self.not_understood(".".join([*keys, key]), file.path)
 
     def _usable(self, rules: RuleSet) -> list[str]:
         """A pattern that cannot be matched must not keep the server from starting."""
-        bad = [pattern for pattern in rules.patterns if not _can_match(pattern, rules.syntax)]
-        for pattern in bad:
+        usable = []
+        for pattern in rules.patterns:
+            if _can_match(pattern, rules.syntax):
+                usable.append(pattern)
+                continue
             self.not_understood(f"the pattern {pattern}")
-        return [pattern for pattern in rules.patterns if pattern not in bad]
+            if rules.syntax == "regex" and not pattern.startswith("!"):
+                # The client's engine may take it. Without its look-arounds it can only match more.
+                wider = _LOOK_AROUND.sub("", pattern)
+                usable.append(wider if _can_match(wider, "regex") else ".")
+        return usable
+
+
+def _is_unknown(key: str, value: Any, known: Collection[str]) -> bool:
+    return key not in known and not is_remark(key) and value not in (None, [], {})
 
 
 def absolute(path: Path | str) -> str:

@@ -43,7 +43,7 @@ _TOOLS = (
         "plan_exit",
     ),
 )
-_SAME_AS = {"write": "edit", "patch": "edit", "apply_patch": "edit", "shell": "bash"}
+_SAME_AS = {"write": "edit", "patch": "edit", "multiedit": "edit", "apply_patch": "edit", "shell": "bash"}
 _OUR_TOOLS = ("skimfold_skim_run", "skimfold_skim_patch")
 
 
@@ -54,7 +54,8 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
     own = list(_rules(config))
     servers = ["skimfold", *table_at(config, "mcp"), *table_at(config, "mcp", "servers")]
     for tool, _, action in own:
-        is_known = any(fnmatch.fnmatchcase(name, tool) for name in _TOOLS) or tool.startswith(tuple(servers))
+        is_for_a_server = tool.startswith(tuple(servers)) or tool.endswith("_*")  # perhaps another project's
+        is_known = is_for_a_server or any(fnmatch.fnmatchcase(name, tool) for name in _TOOLS)
         if action != "allow" and not (is_known and action in ("ask", "deny")):
             limits.not_understood(f"permission.{tool}")
 
@@ -65,7 +66,8 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
         return found[max((at for at, each in enumerate(found) if each in ("*", "!*")), default=0) :]
 
     def forbids(tool: str) -> bool:
-        return not all(each.startswith("!") for each in patterns(tool, own))
+        beyond_defaults = [rule for rule in own if rule not in _DEFAULTS]
+        return not all(each.startswith("!") for each in patterns(tool, beyond_defaults))
 
     if forbids("bash"):
         limits.obstacles.add(COMMAND_RULES)

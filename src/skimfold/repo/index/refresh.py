@@ -41,8 +41,8 @@ def with_index(
 ) -> T:
     """Calls `use` with the index of the folder's files now. Secrets and files that `allows` refuses are not read."""
     tree, paths, unreadable = _list_files(folder, check)
-    allowed, own_name = list(filter(allows, paths)), f"{tree.folder.name}/"  # the folder itself may be `.ssh`
-    secrets = {path for path in allowed if holds_secrets(own_name + path)}
+    allowed, start = list(filter(allows, paths)), f"{tree.folder.as_posix()}/"  # the folder itself may be in `.ssh`
+    secrets = {path for path in allowed if holds_secrets(start + path)}
     stamps = _stamps(tree.folder, [path for path in allowed if path not in secrets], unreadable)
 
     def attempt(connection: sqlite3.Connection, trust: bool) -> _Attempt[T]:
