@@ -96,7 +96,7 @@ def test_ignored_and_binary_files_and_links_are_left_out(session, write, work, m
     if sys.platform != "win32":
         (work / "loop").symlink_to(work)
         os.mkfifo(work / "apple.py")
-    assert session.repo(query="an apple").text.endswith("~ 1 file shown; 0 more match less well, of 2 files\n")
+    assert session.repo(query="an apple").text.endswith("~ 1 file shown of 2 files\n")
     assert "out/made.py" in session.repo("out", "apple").text
 
 

@@ -127,7 +127,9 @@ class _Repo:
         ]
 
         def count(shown: int) -> str:
-            return f"{plural(shown, 'file')} shown; {len(ranking.scores) - shown} more match less well, of {total}"
+            others = len(ranking.scores) - shown
+            weaker = f"; {others} more match less well," if others else ""
+            return f"{plural(shown, 'file')} shown{weaker} of {total}"
 
         candidates = rank_definitions(matches, ranking.question, ranking.term_weights)
         steps = question_steps(self._renderer, self._room(count), cards, candidates, ranking)
