@@ -1,4 +1,4 @@
-"""The clients that skimfold knows. docs/clients.md says how to add one."""
+"""The clients that skimfold knows. docs/contributing.md says how to add one."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Carries an adapter's requests to the `Trimmer`. docs/hooks.md lists their fields."""
+"""Carries an adapter's requests to the `Trimmer`."""
 
 import contextlib
 import importlib

@@ -55,7 +55,8 @@ def settle_entries(plan: Plan, setup: Setup, changed: Draft | None = None) -> No
             draft.settle(owner, [_entry(plan, setup, draft, installed)])
 
     in_use = installed or bool(wrapped_servers(plan, setup))
-    profile.settle(setup.owner("profile"), [Addition("member", ["version"], FORMAT_VERSION, "its version")] * in_use)
+    version = Addition("member", ["version"], FORMAT_VERSION, "skimfold's profile for this client")
+    profile.settle(setup.owner("profile"), [version] * in_use)
     record = {"client": setup.client.name, "config": str(setup.config), "profile": setup.profile}
     profile.journal.facts = profile.journal.facts | record if profile.journal.owners else {}
 

@@ -2,7 +2,7 @@
 
 A query file has two halves. The first finds scopes and declarations, and runs over the whole tree (see `scopes`). The
 second, below the line `; --- On demand`, runs on one node at a time, since a search needs few of a file's nodes.
-`docs/references.md` lists the captures.
+`docs/contributing.md` lists the captures.
 """
 
 import functools

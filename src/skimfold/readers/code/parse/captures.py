@@ -1,4 +1,4 @@
-"""Turns the captures of a language's query into definitions. docs/languages.md lists the captures."""
+"""Turns the captures of a language's query into definitions. docs/contributing.md lists the captures."""
 
 import re
 from bisect import bisect_left
