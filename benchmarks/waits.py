@@ -67,7 +67,9 @@ def _processes(box: Scratch) -> Table:
     return [
         row("A hook with nothing to do", *_HOOK, stdin=event("PreToolUse", "Read", small)),
         row("A hook that folds a test run", *_HOOK, stdin=folding),
-        row("A hook that gives an outline", *_HOOK, stdin=event("PreToolUse", "Read", large)),
+        row(
+            "A hook that gives a subagent an outline", *_HOOK, stdin=event("PreToolUse", "Read", large, agent_id="sub")
+        ),
         row("`skimfold open` of a small file", _PROGRAM, "open", "small.py"),
         row("`skimfold open` of a large module", _PROGRAM, "open", "argparse.py"),
     ]

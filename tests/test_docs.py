@@ -35,3 +35,13 @@ def test_every_variable_in_the_source_is_documented(prefix):
     used = {name for path in sources for name in re.findall(rf"[\"'.]({prefix}[A-Z_]+)\b", path.read_text("utf-8"))}
     documented = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in PAGES)))
     assert used and used <= documented
+
+
+def test_the_readmes_figures_are_the_measured_ones():
+    readme, benchmarks = (path.read_text("utf-8") for path in (PAGES[0], PROJECT / "docs" / "benchmarks.md"))
+    tables = " ".join(re.findall(r"<!-- [\w-]+ -->(.*?)<!-- end -->", benchmarks, re.S))
+    # The examples' sizes are their own.
+    claims = re.sub(r"## What the agent sees.*?(?=\n## )", "", readme, flags=re.S)
+    figure = re.compile(r"\d[\d.,]*(?:%| tokens| calls)")
+    stated = set(figure.findall(claims))
+    assert len(stated) > 10 and stated - set(figure.findall(tables)) == set()
