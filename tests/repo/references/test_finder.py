@@ -106,3 +106,22 @@ def test_nonsense_is_searched_without_a_fault(write, work, extension):
         return {finder.text(site.path).line(site.line)[site.start : site.stop] for site in sites}
 
     assert ask(work, spelled) == {"b"}
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "print(cart . size)",
+        "print(cart.  # why\n  size)",
+        "print(f'{cart.size}')",
+        "print(Cart(\n  1, size\n  = 2))",
+        "class Big(Cart): first, size, last = 1, 2, 3",
+        "class Big(Cart): size: int",
+        "class Big(Cart):\n  async def size(self): ...",
+    ],
+)
+def test_a_member_is_found_however_it_is_written_in_a_file_that_names_it_once(write, work, use):
+    write("cart.py", "class Cart:\n  size: int = 0\n")
+    write("use.py", f"from cart import Cart\ncart = Cart()\n{use}\n")
+    found = ask(work, lambda finder: finder.references(finder.definitions("Cart.size", "cart.py")[0]))
+    assert "use.py" in {one.path for one in (*found.sites, *found.overrides)}

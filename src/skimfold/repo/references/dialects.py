@@ -19,6 +19,10 @@ class Dialect(NamedTuple):
     is_structural: bool = False  # a type implements an interface by having its members
     map_yields: Literal["key", "value", "pair"] = "pair"  # in a loop
     private_name: str = "(?!)"  # a pattern for names that cannot be used outside their folder
+    # Patterns for what stands before a member's name on its line, or else after it. They spare parsing a file that has
+    # the word only in prose, or as the name of something else.
+    before_member: bytes = b""
+    after_member: bytes = b""
     constructor: str = ""
     deref: str = ""  # the associated type whose members a type also has
     respell: tuple[tuple[bytes, bytes], ...] = ()  # replacements of equal length that help the grammar
@@ -42,7 +46,14 @@ _CALL_MACROS = (
 
 DIALECTS = {
     "python": Dialect(
-        "python", "python", bare_members="body", is_static=False, map_yields="key", constructor="__init__"
+        "python",
+        "python",
+        bare_members="body",
+        is_static=False,
+        map_yields="key",
+        before_member=rb"(?:^|\.|\b(?:def|class|import|as|for))\s*$",
+        after_member=rb"[\s\\]*(?:[:=]|,[\w\s,*()]*=)",
+        constructor="__init__",
     ),
     "javascript": _SCRIPT,
     "typescript": _TYPESCRIPT,

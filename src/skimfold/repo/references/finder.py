@@ -223,8 +223,11 @@ class Finder:
         sites: list[Site] = []
         unparsed: list[str] = []
         unsearched: list[str] = []
+        is_member = any(one.is_member for one in definition.bindings[:1])
         for path in self._candidates(definition, definition.name):
             if not path.startswith(folder) and path != definition.path:  # its own file may give it an alias
+                continue
+            if is_member and path != definition.path and not self._sources.may_name_member(path, definition.name):
                 continue
             if not self._sources.can_search(path):
                 unsearched.append(path)

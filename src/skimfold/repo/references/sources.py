@@ -24,6 +24,7 @@ from skimfold.repo.references.syntax import Tokens, word_pattern
 # Both count source text, and a parsed file takes about 40 times as much memory.
 MAX_SEARCHED_BYTES = 16 << 20  # in one call; the definitions that those files lead to come on top
 _MAX_CACHED_BYTES = 4 << 20  # between calls
+_CONTEXT_BYTES = 400  # on each side of a word
 
 
 class _Cache:
@@ -122,7 +123,25 @@ class Sources:
         return self._mentions[word]
 
     def has_word(self, path: str, word: str) -> bool:
-        return bool(word_pattern(word).search(self.text(path).whole().encode("utf-8", "replace")))
+        return bool(word_pattern(word).search(self._utf8(path)))
+
+    def _utf8(self, path: str) -> bytes:
+        text = self.text(path)
+        return b"".join(map(text.utf8, text.blocks))
+
+    def may_name_member(self, path: str, word: str) -> bool:
+        """False where the text around each occurrence of the word rules that out."""
+        language = self.language(path)
+        if not language or not (dialect := DIALECTS.get(language.name)) or not dialect.before_member:
+            return True
+        data = self._utf8(path)
+        for found in word_pattern(word).finditer(data):
+            start, stop = found.span()
+            before = data[max(0, start - _CONTEXT_BYTES) : start].rpartition(b"\n")[2]
+            after = data[stop : stop + _CONTEXT_BYTES]
+            if re.search(dialect.before_member, before) or re.match(dialect.after_member, after):
+                return True
+        return False
 
     def defining(self, name: str, language: str, folder: str = "") -> list[str]:
         """The files that may define a name, below a folder. The index knows that only for those that it parsed."""
