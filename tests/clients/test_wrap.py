@@ -3,10 +3,12 @@
 import itertools
 import json
 import os
+import re
 import shutil
 
 import pytest
 from support.client_files import NOTES, behind_gateway, cli, configure, do, parsed, place, servers_in, settings_of
+from support.gateway_rig import scripted
 
 from skimfold.gateway.config.entries import configured_servers
 from skimfold.store.home import Home
@@ -402,3 +404,14 @@ def test_vs_codes_tilde_and_path_keep_their_meaning(home, monkeypatch):
     launch = behind_gateway("vscode")["it"]
     assert (launch.command, launch.args, launch.cwd) == (f"{home}/x", (f"{home}/a", "b~/"), str(home))
     assert launch.env == {"PATH": f"editor{os.pathsep}mine", "A": "~/c"}
+
+
+def test_wrap_lists_each_servers_tools_and_names_one_that_does_not_start(state):
+    place(state / "config.json", {"tools": {"model": "none"}})
+    path = configure("cursor", {"mcpServers": {"good": scripted(), "gone": server("no-such-program")}})
+    original = path.read_bytes()
+    done = cli("wrap", "--yes")
+    assert re.search(r"good: \d+ tools", done.out) and "gone: did not start" in done.out
+    assert "Tool schemas:" in done.out and "skimfold unwrap" in done.out
+    do("unwrap")
+    assert path.read_bytes() == original

@@ -91,6 +91,15 @@ def test_a_faulty_event_drops_the_memory_since_it_may_have_been_a_failed_edit(re
     assert faults == ["path must be a string."] and holds(reader.read(LINES), LINES)
 
 
+def test_after_a_bug_the_result_passes_whole_and_its_traceback_is_kept(reader, state, monkeypatch):
+    faults, event = [], {"conversation": "main", "tool": "shell", "input": {"command": "pytest -v"}}
+    with monkeypatch.context() as broken:
+        broken.setattr(engine.Trimmer, "_keep", lambda *_: 1 / 0)
+        assert reader.trimmer.answer(event | {"output": text_of(PASSES)}, faults.append) == {}
+    assert "ZeroDivisionError" in faults[0] and b"Traceback" in stored(state)
+    assert holds(reader.read(LINES), LINES)
+
+
 def test_memory_holds_no_text(reader, state):
     reader.edit([], source(name="written"))
     assert b"convert(amount" not in stored(state)

@@ -88,6 +88,13 @@ def test_a_failed_write_puts_the_other_files_back(session, tree, edits, monkeypa
     assert "half done" not in patch(session, edits).text
 
 
+def test_nothing_is_written_if_the_patch_cannot_be_recorded(session, tree, edits, state):
+    (state / "store" / "unfinished").write_text("in the folder's way")
+    with pytest.raises(SkimError, match="store"):
+        patch(session, edits)
+    assert tree() == FILES
+
+
 def test_an_editor_that_saves_during_the_patch_loses_nothing(session, tree, edits, write, monkeypatch):
     fail_at(monkeypatch, "b.txt", lambda: (write("a.txt", "theirs"), write("c.txt", "theirs")))
     with pytest.raises(SkimError, match=r"c\.txt was changed.*could not be put back: a\.txt"):

@@ -89,6 +89,24 @@ def untyped(thing):
     while thing.¿total():
         thing = Tally()
 """,
+    "generic functions and the standard library": """Cart.total
+--- a.py
+import copy
+from typing import Callable, TypeVar
+T = TypeVar("T")
+class Cart:
+    def §total(self): ...
+class Tally:
+    def total(self): ...
+def first(items: list[T]) -> T: ...
+def run(carts: list[Cart], by_tally: dict[Tally, Cart], make: Callable[[], Cart],
+        kind: type[Cart], tallies: list[Tally]):
+    first(carts).✓total(), first(tallies).total(), make().✓total(), kind().✓total()
+    next(iter(carts)).✓total(), copy.copy(carts[0]).✓total(), sorted(tallies)[0].total()
+    for tally, cart in by_tally.items(): tally.total(), cart.✓total()
+    for tally in by_tally.keys(): tally.total()
+    for _, cart in enumerate(carts): cart.✓total()
+""",
     "a class in quotes": """Cart
 --- a.py
 from typing import Literal, cast
@@ -190,6 +208,21 @@ async function run(shop: Shop<Cart>, load: () => Promise<Cart[]>, priced: Priced
   priced.≈total(), any.¿total(), total;
 }
 """,
+    "generic functions, aliases and callbacks": """Cart.total
+--- a.ts
+class Cart { §total() {} }
+class Tally { total() {} }
+type Maybe<T> = T | undefined;
+function build<T>(make: () => T): T { return make(); }
+function empty<T>(): T { throw 1; }
+function each(visit: (cart: Cart) => void) {}
+function run(one: Maybe<Cart>, other: Maybe<Tally>, tallies: Tally[]) {
+  one?.✓total(); other?.total(); empty<Cart>().✓total(); empty<Tally>().total();
+  build(() => new Cart()).✓total(); build(() => new Tally()).total();
+  each((cart) => cart.✓total());
+  tallies.map(() => new Cart()).forEach((cart) => cart.✓total());
+}
+""",
     "keys of typed objects": """Options.retry
 --- a.tsx
 interface Options { §retry?: number }
@@ -273,6 +306,21 @@ class App {
 }
 --- app/Use.kt
 fun use(cart: Cart) = cart.¿total() // total
+""",
+    "lambdas and maps": """Cart.total
+--- Shop.java
+class Cart { int §total() { return 1; } }
+class Tally { int total() { return 1; } }
+interface Visitor { void visit(Cart cart); }
+class Shop {
+  Shop(Visitor visitor) {}
+  void each(Consumer<Tally> action) {}
+  void run(Map.Entry<Tally, Cart> entry) {
+    new Shop(cart -> cart.✓total());
+    each(tally -> tally.total());
+    entry.getKey().total(); entry.getValue().✓total();
+  }
+}
 """,
     "a class and its constructors": """Cart
 --- shop/Cart.java
@@ -373,6 +421,18 @@ struct Cart; struct Free;
 impl Priced for Cart { fn total(&self) -> u32 { 1 } }
 impl Priced for Free {}
 fn run<T>(one: T, other: &dyn Priced) where T: Priced { one.✓total(); other.✓total(); Free.✓total(); Cart.≈total(); }
+""",
+    "boxes, locks and aliases": """Cart.total
+--- src/lib.rs
+struct Cart; struct Tally;
+impl Cart { fn §total(&self) {} }
+impl Tally { fn total(&self) {} }
+type Outcome<T> = Result<T, ()>;
+fn run(carts: Vec<Cart>, outcome: Outcome<Cart>) {
+    Box::new(Cart).✓total(); Box::new(Tally).total(); Some(Cart).unwrap().✓total();
+    Mutex::new(Cart).lock().unwrap().✓total(); outcome.unwrap().✓total();
+    for (_, cart) in carts.iter().enumerate() { cart.✓total(); }
+}
 """,
     "variants in patterns": """Shape.Round
 --- src/lib.rs
