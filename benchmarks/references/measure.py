@@ -59,7 +59,7 @@ def _source(package: str) -> str:
     apt = "apt-get -o Dir::Etc::sourcelist=/dev/null -o Dir::Etc::sourceparts=$PWD/parts -o Dir::Cache=$PWD"
     apt += " -o Dir::State::lists=$PWD/lists"
     lists = "sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources > parts/debian.sources"
-    fetch = f"{apt} update && {apt} source --download-only {package}"
+    fetch = f"{apt} update && {apt} source --tar-only {package}"
     return f"mkdir -p parts lists/partial && {lists} && {fetch} && tar xf *.orig.tar.*"
 
 
