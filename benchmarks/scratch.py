@@ -90,6 +90,7 @@ def scratch() -> Iterator[Scratch]:
             (root / folder).mkdir()
         homes = dict.fromkeys(("HOME", "USERPROFILE"), str(root / "home"))
         env = {key: value for key, value in os.environ.items() if not key.startswith(("SKIM_", "XDG_"))}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program does not compile itself at each start
         yield Scratch(root / "work", env | homes | {"SKIM_HOME": str(root / "state")})
 
 
