@@ -136,11 +136,11 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, l
     elif definition.name == definition.bindings[0].file.dialect.constructor:
         notes.append("calls of the class use this too: find the class's name for those")
     relatives = {
-        "calls": finder.callees(definition),
-        "subtypes": finder.subtypes(definition),
+        "calls": finder.relations.callees(definition),
+        "subtypes": finder.relations.subtypes(definition),
         "overrides or is overridden by": references.overrides,
-        "also declared at": finder.other_parts(definition),
+        "also declared at": finder.relations.other_parts(definition),
     }
-    unsure = finder.possible_callees(definition)
+    unsure = finder.relations.possible_callees(definition)
     facts = [f"may call: {shorten(' '.join(unsure), _MAX_CALLEE_CHARS)}"] if unsure else []
     return Answer(definition, body, facts, {label: found for label, found in relatives.items() if found}, fresh, notes)

@@ -173,7 +173,9 @@ def _remarks(
     if overrides := [one.qualified for one in references.overrides]:
         yield f"overrides, or what it overrides, keep the old name {old}: {listed(overrides, _MAX_LISTED)}"
     if bases := [
-        name for name in project.finder.outside_bases(definition) if name.rpartition(".")[2] not in _BARE_BASES
+        name
+        for name in project.finder.relations.outside_bases(definition)
+        if name.rpartition(".")[2] not in _BARE_BASES
     ]:
         yield f"its type extends {listed(bases, _MAX_LISTED)}, from outside the tree, which may expect the old name"
     if not definition.resolved:

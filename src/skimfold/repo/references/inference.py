@@ -7,7 +7,8 @@ from tree_sitter import Node
 
 from skimfold.repo.references import library
 from skimfold.repo.references.flow import narrowing, reaching
-from skimfold.repo.references.names import Want, module_of, takes
+from skimfold.repo.references.modules import module_of
+from skimfold.repo.references.names import Want, takes
 from skimfold.repo.references.scopes import Binding, File, Scope, Step, holds, receiver_class
 from skimfold.repo.references.values import (
     UNKNOWN,
@@ -48,7 +49,7 @@ class Inference:
         return instances(self.value(file, node))
 
     def _value(self, file: File, node: Node) -> Values:
-        form, names = file.form(node), self._resolver.names
+        form, modules = file.form(node), self._resolver.modules
         if not form:
             return self._plain(file, node)
         inner, scope = file.part(node, "value"), file.scope_at(node.start_byte)
@@ -85,9 +86,9 @@ class Inference:
             case "above" | "root":
                 starts = [one.scope for one in self.value(file, inner) if isinstance(one, Module)] if inner else [scope]
                 module = starts[0].nearest("module") if starts and starts[0] else None
-                return names.relative_module(module, form) if module else UNKNOWN
+                return modules.relative(module, form) if module else UNKNOWN
             case "module":
-                return self.of_meanings(names.module(file, file.spelling(file.parts(node, "source")[0])))
+                return self.of_meanings(modules.imported(file, file.spelling(file.parts(node, "source")[0])))
             case "quoted":
                 code = file.unquoted(node)
                 return self.value(file, code) if code else (External("str"),)
@@ -147,7 +148,7 @@ class Inference:
         if first.kind == "module":
             if first.opens:
                 return (module_of(first.opens),)
-            return self._resolver.names.submodule(module_of(first.scope).folder or "", first.name, ".rs")
+            return self._resolver.modules.submodule(module_of(first.scope).folder or "", first.name, ".rs")
         if annotated := next((one for one in bindings if "type" in one.captures), None):
             declared = self._assigned(annotated)
             if first.file.dialect.is_static or len(declared) == 1 or not use:

@@ -1,8 +1,5 @@
 """Resolves an identifier through scopes, imports, re-exports and packages."""
 
-import os
-import re
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,7 +26,6 @@ from skimfold.repo.references.values import (
 if TYPE_CHECKING:
     from skimfold.repo.references.resolver import Resolver
 
-_FOLDER_MODULES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", "main.rs")
 _WANTS: dict[str, Callable[[str], bool]] = {  # the first that a query captures counts
     "macro": lambda kind: kind == "macro",
     "type": lambda kind: kind in TYPE_KINDS,
@@ -78,7 +74,7 @@ def space_of(binding: Binding) -> str:
 
 class Names:
     def __init__(self, resolver: "Resolver") -> None:
-        self._resolver, self._sources = resolver, resolver.sources
+        self._resolver, self._sources, self._modules = resolver, resolver.sources, resolver.modules
 
     def meaning(self, file: File, node: Node) -> Meanings:
         """What an identifier means, as a declaration if it is one."""
@@ -183,7 +179,7 @@ class Names:
 
     def _undeclared(self, file: File, want: Want) -> Meanings:
         if file.dialect.has_impl_blocks and (crate := self._sources.imports.crate_root(want.name)):
-            return self._module_at(crate)
+            return self._modules.at(crate)
         for path in self._global_imports(file):
             if (other := self._sources.file(path)) and references_in(found := self._in_stars(other.module, want, 0)):
                 return found
@@ -231,60 +227,20 @@ class Names:
             found = self.used(file, name) if name == link.node else self.meaning(file, name)
             return tuple(one for one in found if not isinstance(one, Reference) or any(map(want.admits, one.bindings)))
         source = file.spelling(link.captures["source"][0])
-        modules = self.module(file, source)
+        modules = self._modules.imported(file, source)
         if imported:
             member = file.spelling(imported)
             found = self._resolver.members.of(modules, want._replace(name=member), file)
             is_missing = all(isinstance(one, Doubt) for one in found) and file.dialect.imports == "python"
-            return self.module(file, source + "." * (source[-1] != ".") + member, LOST) if is_missing else found
+            return (
+                self._modules.imported(file, source + "." * (source[-1] != ".") + member, LOST) if is_missing else found
+            )
         # A default import, or all that a CommonJS module assigns to `module.exports`.
         for module in modules:
             for key in ("default", "exports") if "default" in link.captures else ("exports",):
                 if isinstance(module, Module) and module.scope and (links := module.scope.file.exports.get(key)):
                     return self.grouped(links, want)
         return modules
-
-    def module(self, file: File, source: str, otherwise: Values = ()) -> Values:
-        """The module that an import names."""
-        style = file.dialect.imports
-        if paths := self._sources.imports.files(f"{style} {source}{' *' * (style == 'python')}", file.path):
-            return self._package_at(paths) if file.dialect.package else self._module_at(paths[0])
-        parts = re.split("[.]" if style == "python" else "/", source)
-        is_standard = parts[0] in sys.stdlib_module_names if style == "python" else style == "go" and len(parts) == 1
-        may_be_ours = source.startswith((".", "@/", "~", "#")) or (not is_standard and parts[-1] in self._sources.stems)
-        return otherwise or (LOST if may_be_ours else (External(source, is_instance=False),))
-
-    def _module_at(self, path: str) -> Values:
-        file = self._sources.file(path)
-        return (module_of(file.module),) if file else LOST
-
-    def _package_at(self, paths: list[str]) -> Values:
-        files = filter(
-            None, map(self._sources.file, sorted(paths, key=lambda path: self._sources.index.files[path].terms))
-        )
-        named = next((file for file in files if not file.module.namespace.endswith("/main")), None)
-        return (Module(named.module),) if named else LOST
-
-    def submodule(self, folder: str, name: str, extension: str) -> Values:
-        own = [f"{folder}{name}/{file}" for file in _FOLDER_MODULES if file.endswith(extension)]
-        if paths := self._sources.paths.first([*own, folder + name + extension]):
-            return self._module_at(paths[0])
-        return (Module(None, f"{folder}{name}/"),) if f"{folder}{name}/" in self._sources.paths.by_folder else LOST
-
-    def relative_module(self, module: Scope, which: str) -> Values:
-        """Rust's `super` and `crate`."""
-        if which == "above" and module.parent:
-            return (module_of(module.parent.nearest("module") or module),)
-        own = module.file.path
-        if which == "root" and (own.endswith(("/lib.rs", "/main.rs")) or own in ("lib.rs", "main.rs")):
-            return (module_of(module.file.module),)
-        folders = folders_above(folder_of(own) if which == "above" and own.endswith("mod.rs") else own)
-        if which == "root":
-            paths = self._sources.paths.first(folder + name for folder in folders for name in ("lib.rs", "main.rs"))
-        else:
-            names = ("mod.rs", "lib.rs", "main.rs")
-            paths = self._sources.paths.first([f"{folders[0][:-1]}.rs", *(folders[0] + name for name in names)])
-        return self._module_at(paths[0]) if paths else LOST
 
     def in_module(self, module: Module, want: Want, asker: File) -> Meanings:
         """What a name means as a member of a module. Empty if the module does not have it."""
@@ -304,7 +260,7 @@ class Names:
                 values = self._resolver.inference.of_meanings(self.grouped(whole, Want("exports")))
                 found = self._resolver.members.of(values, want, asker)
         if module.folder is not None and asker.dialect.imports == "python" and found in ((), LOST):
-            inner = self.submodule(module.folder, want.name, ".py")
+            inner = self._modules.submodule(module.folder, want.name, ".py")
             return found if inner == LOST else inner
         return found
 
@@ -329,7 +285,7 @@ class Names:
 
     def _star_modules(self, file: File, star: Captures) -> Values:
         if "source" in star:
-            return self.module(file, file.spelling(star["source"][0]))
+            return self._modules.imported(file, file.spelling(star["source"][0]))
         return self._resolver.inference.value(file, star["value"][0])
 
     def _in_packages_around(self, scope: Scope, want: Want) -> Meanings:
@@ -388,16 +344,6 @@ class Names:
         listing = self._sources.paths.by_folder
         has_manifest = (one for one in folders_above(path) if any(f.endswith(".csproj") for f in listing.get(one, ())))
         return next(has_manifest, "")
-
-
-def module_of(scope: Scope) -> Module:
-    if scope.parent:
-        above = module_of(scope.parent.nearest("module") or scope.file.module).folder
-        return Module(scope, f"{above}{scope.binding.name}/" if scope.binding and above is not None else None)
-    path = scope.file.path
-    if os.path.basename(path) in _FOLDER_MODULES:
-        return Module(scope, folder_of(path))
-    return Module(scope, f"{path.removesuffix('.rs')}/" if path.endswith(".rs") else None)
 
 
 def _is_packaged(scope: Scope) -> bool:

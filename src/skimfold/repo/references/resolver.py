@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from skimfold.repo.references.inference import Inference
 from skimfold.repo.references.members import Members
+from skimfold.repo.references.modules import Modules
 from skimfold.repo.references.names import Names
 from skimfold.repo.references.sources import Sources
 
@@ -16,7 +17,7 @@ _MAX_STEPS = 20_000  # for one question from outside; real code takes a few hund
 
 class Resolver:
     def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+        self.sources, self.modules = sources, Modules(sources)
         self.names, self.members, self.inference = Names(self), Members(self), Inference(self)
         self._answers: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}  # the questions being answered, with their depth

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Collection
 from functools import cached_property
 
+from skimfold.core.outline import Outline
 from skimfold.core.terms import terms_in
 from skimfold.core.text import Text
 from skimfold.readers.code.languages import BY_NAME, Language, language_for
@@ -15,7 +16,7 @@ from skimfold.readers.errors import UnreadableError
 from skimfold.repo.imports.paths import Paths
 from skimfold.repo.imports.resolver import Resolver
 from skimfold.repo.index import postings
-from skimfold.repo.index.extract import Kind, is_parsed_early
+from skimfold.repo.index.extract import Kind, is_parsed_early, try_outline
 from skimfold.repo.index.reading import Index
 from skimfold.repo.references.dialects import COMPONENTS, DIALECTS
 from skimfold.repo.references.scopes import File
@@ -25,6 +26,7 @@ from skimfold.repo.references.syntax import Tokens, word_pattern
 MAX_SEARCHED_BYTES = 16 << 20  # in one call; the definitions that those files lead to come on top
 _MAX_CACHED_BYTES = 4 << 20  # between calls
 _CONTEXT_BYTES = 400  # on each side of a word
+_ROLE_ORDER = ("source", "example", "test", "stub", "docs", "data", "generated", "vendored")
 
 
 class _Cache:
@@ -57,6 +59,7 @@ class Sources:
         self.paths = Paths(index.folder, index.files)
         self.imports = Resolver(self.paths)
         self._texts: dict[str, Text] = {}
+        self._outlines: dict[str, Outline] = {}
         self._parsed: dict[str, Tokens | None] = {}
         self._parsed_bytes = 0
         self._mentions: dict[str, set[str]] = {}
@@ -72,6 +75,16 @@ class Sources:
             self.check()
             self._texts[path] = self.index.read(path)
         return self._texts[path]
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            text = self.text(path)
+            self._outlines[path] = self.index.outline(path, text) or try_outline(text, path)[0] or Outline("", [])
+        return self._outlines[path]
+
+    def order(self, path: str) -> tuple[int, str]:
+        """Sorts source before tests."""
+        return _ROLE_ORDER.index(self.index.files[path].role), path
 
     def language(self, path: str) -> Language | None:
         if "." in os.path.basename(path):
