@@ -59,6 +59,16 @@ class Client:
     def add_server(self, name, entry):
         write(self.servers_file, json.dumps({"mcpServers": {name: entry}}))
 
+    def add_skimfold_by_hand(self):
+        """With no profile, so the server has only the client's name to go by."""
+        self.add_server(
+            "skimfold", {"command": str(SKIMFOLD), "args": ["serve"], "env": {"SKIM_HOME": str(self.state)}}
+        )
+
+    def set(self, **settings):
+        old = json.loads(self.settings_file.read_bytes()) if self.settings_file.exists() else {}
+        write(self.settings_file, json.dumps(old | settings))
+
     def skimfold(self, *arguments):
         environment = self.environment | {"SKIM_HOME": str(self.state), "HF_HUB_OFFLINE": "1"}  # no model download
         done = subprocess.run(
@@ -154,6 +164,13 @@ class Conversation:
         """Calls one of the client's own tools, given as its name and the names of its arguments."""
         return self.call(tool[0], **dict(zip(tool[1:], values, strict=False)))
 
+    def last_call(self, tool, *values):
+        """For a call at which the client gives up, as OpenCode does with nobody to ask. Gives what it printed."""
+        arguments = dict(zip(tool[1:], values, strict=False))
+        self._model.calls.put(ToolCall(f"call_{next(self._numbers)}", tool[0], arguments))
+        self._process.wait(_WAIT_SECONDS)
+        return self._log.read_text(encoding="utf-8")
+
     def skim(self, tool, /, **arguments):
         return self.call(f"{self._tool_prefix}skim_{tool}", **arguments)
 
@@ -172,6 +189,9 @@ class ClaudeCode(Client):
     read_tool = ("Read", "file_path")
     edit_tool = ("Edit", "file_path", "old_string", "new_string")
     shell_tool = ("Bash", "command")
+    first_lines = {"offset": 1, "limit": 3}
+    saved_outputs = "home/.claude/projects/*/*/tool-results/*"
+    reloads_rules = True
 
     def configure(self):
         self.program = next(self.modules.glob("@anthropic-ai/claude-code-*/claude"))
@@ -186,6 +206,9 @@ class ClaudeCode(Client):
             "MCP_CONNECT_TIMEOUT_MS": "60000",
             "MCP_TIMEOUT": "90000",
         }
+
+    def deny_reading(self, folder):
+        self.set(permissions={"deny": [f"Read(/{folder}/**)"]})
 
     def install_settings_hooks(self, *options):
         """As for a version without mods. They work in this one too."""
@@ -222,10 +245,13 @@ class OpenCode(Client):
     read_tool = ("read", "filePath")
     edit_tool = ("edit", "filePath", "oldString", "newString")
     shell_tool = ("bash", "command")
+    first_lines = {"offset": 1, "limit": 3}
+    saved_outputs = "home/.local/share/opencode/tool-output/*"
+    reloads_rules = False
 
     def configure(self):
         self.folder = self.home / ".config" / "opencode"
-        self.servers_file = self.folder / "opencode.json"
+        self.servers_file = self.settings_file = self.folder / "opencode.json"
         for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
             self.environment[f"OPENCODE_DISABLE_{feature}"] = "1"
         self.environment["npm_config_offline"] = "true"
@@ -233,8 +259,8 @@ class OpenCode(Client):
         config = {"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4-5"}
         write(self.servers_file, json.dumps(config | {"provider": {"anthropic": provider}}))
 
-    def set(self, **settings):
-        write(self.servers_file, json.dumps(json.loads(self.servers_file.read_bytes()) | settings))
+    def deny_reading(self, folder):
+        self.set(permission={"read": {f"{folder.name}/*": "deny"}})
 
     def add_server(self, name, entry):
         command = [entry["command"], *entry["args"]]
@@ -250,10 +276,13 @@ class Copilot(Client):
     read_tool = ("view", "path")
     edit_tool = ("edit", "path", "old_str", "new_str")
     shell_tool = ("bash", "command", "description")
+    first_lines = {"view_range": [1, 3]}
+    saved_outputs = "tmp/*-copilot-tool-output-*"
+    reloads_rules = False
 
     def configure(self):
         self.folder = self.home / ".copilot"
-        self.servers_file = self.folder / "mcp-config.json"
+        self.servers_file, self.settings_file = self.folder / "mcp-config.json", self.folder / "settings.json"
         self.environment |= {
             "COPILOT_PROVIDER_BASE_URL": self.model.url,
             "COPILOT_PROVIDER_TYPE": "anthropic",
@@ -262,6 +291,9 @@ class Copilot(Client):
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
         }
+
+    def deny_reading(self, folder):
+        self.set(sandbox={"enabled": True, "userPolicy": {"filesystem": {"deniedPaths": [str(folder)]}}})
 
     def command(self):
         return [next(self.modules.glob("@github/copilot-*/copilot")), "--prompt", "go", "--allow-all-tools"]
