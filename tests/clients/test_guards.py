@@ -5,6 +5,7 @@ import contextlib
 import json
 import plistlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -42,7 +43,9 @@ def lay(files):
 
 
 def at_start(client):
-    return guarded_settings(argparse.Namespace(profile=client, config=None, allow_cwd=False), Path.cwd(), True)
+    """The rules alone. test_reach.py has the limit that holds without any."""
+    options = argparse.Namespace(profile=client, config=None, allow_cwd=False)
+    return replace(guarded_settings(options, Path.cwd(), True), reach=None)
 
 
 def verdicts(settings, names):
@@ -187,7 +190,6 @@ CASES = {
             "x/.env": "-",
             ".env.local": "-",
             ".env.example": "w",
-            "~/a": "-",
             ".env/a.py": "w",
         },
     ),
@@ -201,7 +203,7 @@ CASES = {
             OPENCODE: {"permission": {"edit": {"*.lock": "deny", "*.py": "ask"}, "bash": {"rm *": "ask"}}},
             "opencode.json": {"permission": {"read": {".env": "allow"}, "external_directory": {"~/lib/*": "allow"}}},
         },
-        {".env": "w", "a/.env": "-", "~/lib/a": "w", "~/a": "-", "uv.lock": "r", "a.py": "w"},
+        {".env": "w", "a/.env": "-", "~/lib/a": "w", "uv.lock": "r", "a.py": "w"},
     ),
     "opencode: the second version, and the default agent": (
         {

@@ -4,13 +4,15 @@ import argparse
 import contextlib
 import gc
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.printing import warn
 from skimfold.cli.settings_options import add_settings_options, guarded_settings
-from skimfold.operations.workspace import Workspace, may_be_project, working_folder
+from skimfold.operations.access import may_be_project
+from skimfold.operations.workspace import Workspace, working_folder
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -36,7 +38,6 @@ def _serve(options: argparse.Namespace) -> int:
         settings = guarded_settings(options, Path.cwd(), is_project)
         workspace = Workspace(root=options.root, settings=settings)
         workspace.enter(workspace.cwd, settings, is_project=is_project)
-        workspace.settings_in = lambda project: guarded_settings(options, project, True)
         stack.callback(workspace.close)
         if directory := _directory(workspace, options.only):
             stack.callback(directory.close)
@@ -57,7 +58,13 @@ def _serve(options: argparse.Namespace) -> int:
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         gc.enable()
-        serve(workspace, directory, options.only != "gateway", abort)
+        serve(
+            workspace,
+            partial(guarded_settings, options, warn=lambda _: None),
+            directory,
+            options.only != "gateway",
+            abort,
+        )
     return 0
 
 

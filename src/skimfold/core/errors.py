@@ -17,6 +17,10 @@ class AccessError(SkimError):
     """The root folder, a deny rule or a switch forbids the request."""
 
 
+class ReachError(AccessError):
+    """A path lies outside all that the client is known to have opened."""
+
+
 class HandleError(SkimError):
     """A handle is unknown or expired, or its content is gone."""
 

@@ -6,10 +6,11 @@ import zlib
 from pathlib import Path
 
 from skimfold.core.decoding import Decoding, detect_file, named_decoding, whole_characters
-from skimfold.core.errors import AccessError, HandleError, SourceError
+from skimfold.core.errors import HandleError, SourceError
 from skimfold.core.regions import Note
 from skimfold.core.snapshot import Kind, Origin, Snapshot
 from skimfold.core.wording import shorten
+from skimfold.operations.access import refused
 from skimfold.operations.call import Call
 from skimfold.store.blobs import digest_of
 from skimfold.store.chunks import CHUNK_BYTES
@@ -37,8 +38,10 @@ def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot
         return capture(call, workspace.access.locate(handle), encoding)
     # The store is shared with processes that have other rules.
     is_of_file = snapshot.origin.on_disk or snapshot.origin.kind == "read"
-    if is_of_file and (reason := workspace.access.refusal(Path(snapshot.origin.source))):
-        raise AccessError(f"The file of {handle} {reason}.")
+    if is_of_file and (
+        reason := workspace.access.refusal(Path(snapshot.origin.source), is_approved=not snapshot.origin.on_disk)
+    ):
+        raise refused(f"The file of {handle}", reason)
     return _decoded_again(call, snapshot, encoding) if encoding else snapshot
 
 

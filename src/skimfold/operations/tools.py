@@ -41,6 +41,8 @@ class Tool:
             return f"{switch} is set"
         if self.name == "run":
             enabled = workspace.settings.values.get("run.enabled")
+            if enabled is False and (obstacles := workspace.settings.obstacles):
+                return f"{', and '.join(obstacles)}, which a command would get round. Use the client's own shell"
             if enabled is False:
                 return "run.enabled is false in the settings"
             if enabled is None and workspace.access.confined:

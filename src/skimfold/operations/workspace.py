@@ -2,8 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from skimfold.core.errors import SourceError
@@ -21,14 +19,6 @@ def working_folder() -> Path:
         raise SourceError(f"The working folder cannot be used: {error.strerror}. Change to another.") from None
 
 
-def may_be_project(folder: Path) -> bool:
-    """The home folder, a disk's top and Windows' own folders are where a client starts a server for want of one."""
-    real, system = Path(os.path.realpath(folder)), os.environ.get("SYSTEMROOT")
-    return real not in (Path(os.path.realpath(Path.home())), real.parent) and not (
-        system and real.is_relative_to(system)
-    )
-
-
 class Workspace:
     """Safe to use from several threads. Nothing is written until the first call."""
 
@@ -38,7 +28,6 @@ class Workspace:
         cwd = cwd or working_folder()
         self.home = Home.find()
         self._root = root
-        self.settings_in: Callable[[Path], Settings] = partial(load_settings, self.home)  # for a project found later
         self.enter(cwd, settings or load_settings(self.home, cwd))
         self.store = Store(self.home, self.settings.limits, lambda path: self.access.title(path))
         session = session or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"

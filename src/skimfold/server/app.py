@@ -1,5 +1,7 @@
 """Routes MCP requests to the tools that this server offers."""
 
+import contextlib
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
@@ -10,14 +12,15 @@ from mcp.server.models import InitializationOptions
 
 from skimfold import __version__
 from skimfold.core import tokens
-from skimfold.core.errors import UsageError
+from skimfold.core.errors import ReachError, UsageError
 from skimfold.core.wording import shorten
 from skimfold.operations.tools import INSTRUCTIONS
 from skimfold.operations.workspace import Workspace
 from skimfold.server.bookkeeping import Bookkeeper
-from skimfold.server.project import ProjectFinder
+from skimfold.server.project import Roots
 from skimfold.server.protocol import Context, error_result, unknown
 from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers
+from skimfold.server.reloading import Load, Reloader
 from skimfold.server.workers import Workers
 
 if TYPE_CHECKING:
@@ -27,11 +30,14 @@ if TYPE_CHECKING:
 class App:
     """Given a `directory` it is also a gateway, whose upstream servers stop when `group` is cancelled."""
 
-    def __init__(self, workspace: Workspace, group: TaskGroup, directory: "Directory | None", *, readers: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, load: Load, group: TaskGroup, directory: "Directory | None", *, readers: bool
+    ) -> None:
         self._workspace = workspace
         self._workers, self._books = Workers(workspace), Bookkeeper(workspace)
         self._readers = Readers(workspace, self._workers) if readers else None
-        self._project = ProjectFinder(workspace)
+        self._reloader = Reloader(workspace, load)
+        self._roots = Roots(self._reloader)
         self._listed_once = False
         self.server: Server[Any] = Server(
             "skimfold",
@@ -63,7 +69,11 @@ class App:
 
     async def _before_request(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         if client := ctx.session.client_params:
-            self._workspace.ledger.client = client.client_info.name
+            self._workspace.ledger.client = self._reloader.client = client.client_info.name
+        if ctx.method == "notifications/roots/list_changed":
+            self._roots.forget()
+        elif self._readers and ctx.method in ("tools/list", "tools/call", "resources/read"):
+            self._reloader.refresh()
         # Not during the handshake: a gateway that has started us by mistake hangs up after it.
         if self._gateway and ctx.request_id is not None and ctx.method not in ("initialize", "server/discover"):
             self._gateway.before_request(ctx)
@@ -87,13 +97,24 @@ class App:
             return await self._gateway.call(context, params)
         try:
             if self._readers and params.name in self._readers.by_name:
-                if question := await self._project.settle(context, params):
-                    return question
-                return await self._readers.call(params.name, params.arguments or {}, context.session.report_progress)
+                return await self._call_reader(self._readers, context, params)
             hint = " Upstream tools are called through skim_call." if self._gateway else ""
             raise UsageError(f"This server has no tool {shorten(params.name)!r}.{hint}")
         except Exception as error:
             return error_result(error)
+
+    async def _call_reader(
+        self, readers: Readers, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        call = partial(readers.call, params.name, params.arguments or {}, context.session.report_progress)
+        self._roots.take_answer(params)
+        if not self._roots.can_ask(context, params):
+            return await call()
+        if self._workspace.access.has_project or self._roots.are_known:
+            # The user may have added the folder in the client. A call that is refused has done nothing.
+            with contextlib.suppress(ReachError):
+                return await call()
+        return await self._roots.ask(context) or await call()
 
     async def _list_resources(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=self._gateway.resources.list_resources() if self._gateway else [])

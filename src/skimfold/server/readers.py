@@ -27,9 +27,12 @@ SPAN_URI = re.compile(rf"{SPAN_PREFIX}([^/]+)/span/(.+)", re.DOTALL)
 
 class Readers:
     def __init__(self, workspace: Workspace, workers: Workers) -> None:
-        self._workers = workers
+        self._workspace, self._workers = workspace, workers
         self.by_name = {tool.mcp_name: tool for tool in TOOLS.values()}
-        self.listed = [_describe(tool) for tool in TOOLS.values() if not tool.why_off(workspace)]
+
+    @property
+    def listed(self) -> list[types.Tool]:
+        return [_describe(tool) for tool in TOOLS.values() if not tool.why_off(self._workspace)]
 
     async def call(self, name: str, arguments: Mapping[str, Any], report: ReportProgress) -> types.CallToolResult:
         reply = await self._workers.run(lambda call: self.by_name[name].invoke(call, arguments), report)

@@ -10,26 +10,29 @@ from mcp.server.stdio import stdio_server
 
 from skimfold.operations.workspace import Workspace
 from skimfold.server.app import App
+from skimfold.server.reloading import Load
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
 
 
-def serve(workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]) -> None:
+def serve(
+    workspace: Workspace, load: Load, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
+) -> None:
     """After a signal it cleans up and calls `abort`, which must end the process at once.
 
     Returning would not do: the transport would wait for standard input to end.
     """
-    anyio.run(_serve, workspace, directory, readers, abort)
+    anyio.run(_serve, workspace, load, directory, readers, abort)
 
 
 async def _serve(
-    workspace: Workspace, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
+    workspace: Workspace, load: Load, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
 ) -> None:
     received: list[int] = []
     async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
         group = anyio.create_task_group()
-        app = App(workspace, group, directory, readers=readers)
+        app = App(workspace, load, group, directory, readers=readers)
         watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
         try:
             async with group:

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,15 @@ class RuleSet(NamedTuple):
     project: str = ""  # it holds only in this folder, in place of the set from the same source
 
 
+class Reach(NamedTuple):
+    """What a server may use beside its project, when it serves a client."""
+
+    folders: list[Path]
+    openings: list[RuleSet]  # each opens what it does not deny; one that is on "write" opens it for reading too
+    protected_names: Sequence[str]  # in any folder, and in lower case: never patched
+    protected: list[Path]  # nor are these
+
+
 def _is_rule_set(value: Any) -> bool:
     try:
         rules = RuleSet(**value)
@@ -49,6 +58,10 @@ def _is_rule_set(value: Any) -> bool:
 # key: (what it must be, the test)
 _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "paths.deny": ("a list of globs", is_strings),
+    "paths.allow": (
+        "a list of folders or globs, with no `!` (exceptions go in paths.deny)",
+        lambda value: is_strings(value) and not any(glob.startswith("!") for glob in value),
+    ),
     "paths.rules": (
         "a list of rule sets, as `skimfold install` writes them",
         lambda value: isinstance(value, list) and all(map(_is_rule_set, value)),
@@ -60,6 +73,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         for switch in ("enabled", "repeats", "numbering", "paths", "noise", "fold")
     },
     "trim.exempt": ("a list of command patterns", is_strings),
+    "trust.hooks": ("a list of hooks' commands or files, as doctor names them", is_strings),
     "tools.allow": ("a list of globs", is_strings),
     "tools.deny": ("a list of globs", is_strings),
     "tools.pin": ("a list of tool names", is_strings),
@@ -68,7 +82,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 SECTIONS = {key.partition(".")[0] for key in _KEYS}
 # Lists that add up, so that a later file cannot lift an earlier one's rule.
-ADDED_UP = ("paths.deny", "paths.rules", "tools.deny", "tools.pin")
+ADDED_UP = ("paths.deny", "paths.rules", "paths.allow", "trust.hooks", "tools.deny", "tools.pin")
 _GUARDS = ("paths.deny", "paths.rules", "run.enabled", "tools.allow", "tools.deny", "tools.mode")
 _REMARK = re.compile(r"[_#$]|//|(?:comment|note|description)s?$", re.IGNORECASE)
 
@@ -131,6 +145,9 @@ class Settings:
     values: dict[str, Any] = field(default_factory=dict)  # by dotted key
     rule_layers: list[list[RuleSet]] = field(default_factory=list)  # by file, so that none replaces another's
     slips: list[SettingsError] = field(default_factory=list)  # what was passed over, for `config validate` to report
+    watched: list[Path] = field(default_factory=list)  # a change to any of these, or its making, may change a setting
+    obstacles: list[str] = field(default_factory=list)  # what a client has that a command would get round
+    reach: Reach | None = None  # None for no limit
 
     @property
     def denied_paths(self) -> list[str]:
@@ -162,22 +179,39 @@ def switched_on(variable: str) -> bool:
 
 
 def load_settings(
-    home: Home, cwd: Path, *, config: Path | None = None, profile: str | None = None, allow_cwd: bool = False
+    home: Home,
+    cwd: Path,
+    *,
+    config: Path | None = None,
+    profile: str | None = None,
+    allow_cwd: bool = False,
+    outdated: Sequence[tuple[str, Any]] = (),
 ) -> Settings:
-    """config.json, then a profile, a named file and the working folder's file, each overriding those before it."""
-    paths = [home.config] if home.config.exists() else []
+    """config.json, then a profile, a named file and the working folder's file, each overriding those before it.
+
+    `outdated` are values in the profile, or items of its lists, to pass over.
+    """
+    paths = [home.config]
     if profile:
         if not re.fullmatch(r"[\w-][\w.-]*", profile):
             raise SettingsError(f"{shorten(profile)!r} is not a profile name: use letters, digits, '-' and '_'.")
         paths.append(home.profile(profile))
     if config:
         paths.append(config)
-    if (allow_cwd or switched_on("SKIM_ALLOW_CWD")) and (cwd / LOCAL_FILE).exists():
+    required = paths[1:]
+    if allow_cwd or switched_on("SKIM_ALLOW_CWD"):
         paths.append(cwd / LOCAL_FILE)
-    settings = Settings([read_settings_file(path) for path in paths])
+    settings = Settings(
+        [read_settings_file(path) for path in paths if path in required or path.exists()], watched=paths
+    )
     for file in settings.files:
         stated = list(_values(file, settings.slips, foreign=file.path == config))
         for key, value in (*stated, *_stray_guards(file, stated)):
+            if outdated and profile and file.path == home.profile(profile):
+                if (key, value) in outdated:
+                    continue
+                if key in ADDED_UP:
+                    value = [item for item in value if (key, item) not in outdated]
             settings.values[key] = settings.values.get(key, []) + value if key in ADDED_UP else value
             if key == "paths.rules":
                 settings.rule_layers.append([RuleSet(**each) for each in value])
@@ -225,7 +259,7 @@ def _values(file: SettingsFile, slips: list[SettingsError], *, foreign: bool) ->
                 continue
             if not (problem := _problem(key, value)):
                 yield key, value
-            elif section == "trim":  # it guards nothing, and version 0.1 loaded a file with anything here
+            elif section in ("trim", "trust"):  # they guard nothing, and releases loaded a file with anything here
                 slips.append(file.error(key.split("."), problem))
             else:  # a misspelt deny rule must not pass in silence
                 raise file.error(key.split("."), problem)

@@ -1,5 +1,6 @@
 """The form of a client's description."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -56,6 +57,9 @@ class Guards(NamedTuple):
     projects_key: str = ""  # the user file lists the projects that it knows under this key
     reader: str = ""  # a name in `permissions.collect`; without one, any key that sounds like a guard is taken for one
     sign: str = ""  # a variable that only this client gives to its servers
+    folders_variable: str = ""  # it names the client's working folders, with commas between
+    saved_outputs: tuple[str, ...] = ()  # where it keeps output that it cut; SLUG is the project's path with dashes
+    code_files: tuple[str, ...] = ()  # the user's hooks, plugins and agents, which are never patched
     ignore_files: tuple[str, ...] = ()  # in a project, as .gitignore is written: what the agent may not read
     tool_sections: tuple[str, ...] = ()  # rules that can name a server's tools
     tool_pattern: str = ""  # how they name them; NAME stands for the server
@@ -64,6 +68,10 @@ class Guards(NamedTuple):
     empty_list_allows_none: bool = False
     allowing_file: str = ""  # the name of a managed file whose servers, if it lists any, are the only ones allowed
     switch_file: str = ""  # {name: {"enabled": false}}
+
+    @property
+    def every_user_file(self) -> tuple[str, ...]:
+        return (*self.user_files, *self.managed_files, *self.code_files)
 
 
 class Hooks(NamedTuple):
@@ -87,12 +95,15 @@ class Client(NamedTuple):
     rules: Rules = Rules()
     guards: Guards = Guards()
     hooks: Hooks | None = None
-    announced_as: str = ""  # a pattern for the start of the name that it gives to servers, if that is not `name`
+    announced_as: str = ""  # a pattern for the first words of the name that it gives to servers, if that is not `name`
     hidden_switches: bool = False  # it keeps servers' off switches where no file shows them
 
     def user_file(self, places: Places) -> Path:
         paths = places.paths(self.user_files)
         return first_existing(paths) or next((path for path in paths if path.parent.is_dir()), paths[0])
+
+    def is_called(self, announced: str) -> bool:
+        return bool(re.match(rf"(?:{self.announced_as or re.escape(self.name)})(?![a-z])", announced, re.IGNORECASE))
 
     def is_present(self, places: Places) -> bool:
         return first_existing(places.paths(self.user_files + self.markers)) is not None

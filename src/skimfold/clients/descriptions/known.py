@@ -43,6 +43,9 @@ _CLAUDE_CODE = Client(
         ),
         registry_key=r"SOFTWARE\Policies\ClaudeCode",
         sign="CLAUDE_PROJECT_DIR",
+        folders_variable="CLAUDE_PROJECT_DIR",
+        saved_outputs=("CLAUDE/projects/SLUG/*/tool-results", "TEMP/claude*/SLUG", "darwin:/tmp/claude*/SLUG"),
+        code_files=_in_each(("CLAUDE",), ("settings.local.json", "hooks", "plugins", "agents", "skills", "commands")),
         project_files=(".claude/settings.json", ".claude/settings.local.json"),
         reader="claude",
         tool_sections=("permissions", "hooks"),
@@ -79,6 +82,9 @@ _CURSOR = Client(
         user_files=("~/.cursor/cli-config.json", "~/.cursor/permissions.json", "~/.cursor/sandbox.json"),
         project_files=(".cursor/cli.json", ".cursor/sandbox.json"),
         reader="cursor",
+        folders_variable="WORKSPACE_FOLDER_PATHS",
+        saved_outputs=("~/.cursor/projects/*/agent-tools",),
+        code_files=("~/.cursor/hooks.json", "~/.cursor/hooks"),
         ignore_files=(".cursorignore",),
         tool_sections=("permissions", "mcpAllowlist"),
         tool_pattern=r"^(?:Mcp\()?NAME:",
@@ -92,7 +98,7 @@ _VS_CODE = Client(
     user_files=("APP/Code/User/mcp.json",),
     project_files=(".vscode/mcp.json",),
     markers=("APP/Code/User",),
-    announced_as="Visual Studio Code",
+    announced_as="Visual Studio Code|Code - OSS|VSCodium|vscode",
     servers_keys=(("servers",), ("mcpServers",), ("servers",)),
     shape=Shape(
         variables.VS_CODE,
@@ -106,7 +112,12 @@ _VS_CODE = Client(
         project=(".github/copilot-instructions.md", "AGENTS.md", ".github/copilot-instructions.md"),
         front_matter={"skimfold.instructions.md": 'applyTo: "**"'},
     ),
-    guards=Guards(("APP/Code/User/settings.json",), (".vscode/settings.json",), reader="vscode"),
+    guards=Guards(
+        ("APP/Code/User/settings.json",),
+        (".vscode/settings.json",),
+        reader="vscode",
+        saved_outputs=("APP/Code/User/workspaceStorage/*/GitHub.copilot-chat/chat-session-resources",),
+    ),
     hidden_switches=True,
 )
 
@@ -161,6 +172,7 @@ _CODEX = Client(
         ),
         projects_key="projects",
         reader="codex",
+        code_files=("CODEX/rules",),
         allowing_file="requirements.toml",
         tool_sections=("hooks",),
         tool_pattern=r"mcp__NAME__",
@@ -196,6 +208,8 @@ _GEMINI = Client(
             *("$GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "$GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
         ),
         reader="gemini",
+        saved_outputs=("GEMINI/tmp/*/tool-outputs",),
+        code_files=("GEMINI/policies", "GEMINI/extensions", "GEMINI/hooks"),
         ignore_files=(".geminiignore",),
         tool_sections=("tools", "hooks", "rule"),
         tool_pattern=r"^NAME(?:$|__)|mcp_NAME_",
@@ -284,6 +298,8 @@ _OPENCODE = Client(
             ("opencode.json", "opencode.jsonc"),
         ),
         reader="opencode",
+        saved_outputs=("DATA/opencode/tool-output", "DATA/opencode/shell"),
+        code_files=("XDG/opencode", "OPENCODE"),
         tool_sections=("tools", "permission", "permissions", "agent"),
         tool_pattern=r"^NAME(?:[_*]|(?<=\*)$)",
     ),
@@ -307,10 +323,13 @@ _COPILOT = Client(
         user_files=("COPILOT/settings.json",),
         project_files=(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
         reader="copilot",
+        saved_outputs=("TEMP/*-copilot-tool-output-*",),
+        code_files=("COPILOT/hooks", "COPILOT/config.json"),
         tool_sections=("permissions",),
         tool_pattern=r"^NAME(?:$|\()",
         disabled_lists=("disabledMcpServers",),
     ),
+    announced_as="(?:github-)?copilot",
     hooks=Hooks("COPILOT", off_switches=("disableAllHooks",)),
 )
 
@@ -331,6 +350,7 @@ _PI = Client(
         ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
         ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
+    guards=Guards(saved_outputs=("TEMP/pi-bash-*.log",), code_files=("PI/settings.json", "PI/extensions")),
     hooks=Hooks("PI"),
 )
 
@@ -341,6 +361,52 @@ CLIENTS = {
         *(_GEMINI, _WINDSURF, _ZED, _OPENCODE, _COPILOT, _PI),
     )
 }
+
+
+# Beside the clients' own files, these make git, a shell or skimfold run a command.
+_STARTUP_FILES = (
+    *(
+        ".git",
+        ".gitconfig",
+        ".gitmodules",
+        ".husky",
+        ".githooks",
+        ".github/hooks",
+        ".claude.json",
+        ".windsurf",
+        ".idea",
+    ),
+    *(
+        ".bashrc",
+        ".bash_profile",
+        ".profile",
+        ".zshrc",
+        ".zprofile",
+        ".zshenv",
+        ".ripgreprc",
+        ".copilot",
+        "skimfold.json",
+    ),
+)
+
+
+def protected_names() -> list[str]:
+    """What is never patched in a project. A client's folder counts whole: its agents and skills hold hooks too."""
+    names = [
+        name
+        for each in CLIENTS.values()
+        for name in (*each.project_files, *each.guards.project_files, *each.guards.ignore_files)
+    ]
+    return sorted(
+        {*_STARTUP_FILES, *(name if name.startswith(".github/") else name.partition("/")[0] for name in names)}
+    )
+
+
+def clients_of(profile: str | None, announced: str) -> list[Client]:
+    """Two, if one client has started a server from another's config, as VS Code does from `.mcp.json`."""
+    named = [each for each in CLIENTS.values() if each.is_called(announced)]
+    owner = client_of(profile) if profile or not named else None  # a variable may be left from an outer client
+    return [owner, *(each for each in named if each is not owner)] if owner else named
 
 
 def client_of(profile: str | None) -> Client | None:

@@ -7,7 +7,7 @@ A template starts with a folder's name, or with `/`. One for a single system is 
 import glob
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +23,7 @@ _FOLDERS = {
     "OPENCODE": ("OPENCODE_CONFIG_DIR", "", ".opencode"),
     "PI": ("PI_CODING_AGENT_DIR", "", ".pi/agent"),
     "XDG": ("XDG_CONFIG_HOME", "", ".config"),
+    "DATA": ("XDG_DATA_HOME", "", ".local/share"),
     "LOCAL": ("LOCALAPPDATA", "", "AppData/Local"),
     "~": ("", "", ""),
 }
@@ -39,24 +40,33 @@ class Places:
     def paths(self, templates: Iterable[str]) -> list[Path]:
         """A template with `*` gives only paths that exist."""
         found = []
-        for template in templates:
-            system, _, template = template.rpartition(":")
-            if system not in ("", self.system):
-                continue
-            if template.startswith("$"):
-                found += [Path(os.path.abspath(path)) for path in [self.environment.get(template[1:])] if path]
-                continue
-            name, _, rest = template.partition("/")
-            base = self._folder(name)
+        for base, rest in self.patterns(templates):
             if "*" in rest:
                 found += [base / match for match in sorted(glob.glob(rest, root_dir=base))]
             else:
                 found.append(base / rest)
         return found
 
+    def patterns(self, templates: Iterable[str]) -> Iterator[tuple[Path, str]]:
+        """Each template for this system as a folder, and a glob from there."""
+        for template in templates:
+            system, _, template = template.rpartition(":")
+            if system not in ("", self.system):
+                continue
+            if template.startswith("$"):
+                if path := self.environment.get(template[1:]):
+                    yield Path(os.path.abspath(path)), ""
+            else:
+                name, _, rest = template.partition("/")
+                yield self._folder(name), rest
+
     def _folder(self, name: str) -> Path:
         if not name:
             return SYSTEM_ROOT
+        if name == "TEMP":
+            import tempfile
+
+            return Path(tempfile.gettempdir())
         if name in _SYSTEM_FOLDERS:
             return Path(self.environment.get(name) or SYSTEM_ROOT / _SYSTEM_FOLDERS[name])
         variable, below, usual = _APP_FOLDER.get(self.system, _FOLDERS["XDG"]) if name == "APP" else _FOLDERS[name]

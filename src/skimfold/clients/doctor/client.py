@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -127,8 +126,7 @@ def _wrapped_servers(home: Home, file: ServerFile, cwd: Path) -> Iterator[Findin
 
 def _last_used(home: Home, setup: Setup) -> dict[str, float]:
     """By each name that the client has given."""
-    pattern = re.compile(setup.client.announced_as or re.escape(setup.client.name), re.IGNORECASE)
-    return {name: last for name, last in last_used_by_client(home).items() if pattern.match(name)}
+    return {name: last for name, last in last_used_by_client(home).items() if setup.client.is_called(name)}
 
 
 def _trimming(home: Home, setup: Setup, cwd: Path) -> Finding:

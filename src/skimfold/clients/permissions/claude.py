@@ -114,10 +114,21 @@ def _path_globs(pattern: str, file: RulesFile, cwd: Path | None) -> list[str]:
 
 def _working_directories(files: list[RulesFile], limits: Limits) -> None:
     more = [each for file in files for each in strings_at(file.content, "permissions", "additionalDirectories")]
+    limits.open(from_path(path, None) for path in more)
+    for on, tools in (("read", ["Read"]), ("write", _EDITS)):
+        _open_allowed(files, limits, tools, on)
     globs = [EVERYTHING, f"!{PROJECT}", *(f"!{from_path(path, None)}" for path in more)]
     for on, keys in _BLOCKS.items():
         if any(find(file.content, ("permissions", key)) for file in files for key in keys):
             limits.add(keys[0], globs, on=on)
+
+
+def _open_allowed(files: list[RulesFile], limits: Limits, tools: Sequence[str], on: str) -> None:
+    """Allow rules that name a place outside the project. One for the whole tool names none, and opens nothing."""
+    is_locked = any(file.is_managed and file.content.get("allowManagedPermissionRulesOnly") for file in files)
+    for file in (file for file in files if file.is_managed or not is_locked):
+        patterns = [each for each in patterns_for(tools, file, ["allow"]) if each.startswith(("//", "~/", "../"))]
+        limits.open((glob for each in patterns for glob in _path_globs(each, file, limits.project)), on)
 
 
 def _sandbox_files(files: list[RulesFile], limits: Limits) -> None:

@@ -49,7 +49,9 @@ def read_codex(files: list[RulesFile], limits: Limits) -> None:
         if find(file.content, ("rules", "prefix_rules")):
             limits.obstacles.add(COMMAND_RULES)
     folders = {file.path.parent for file in files} | ({limits.project / ".codex"} if limits.project else set())
-    for path in (path for folder in folders for path in folder.glob("rules/*.rules") if path.is_file()):
+    limits.watched += [folder / "rules" for folder in sorted(folders)]
+    for path in (path for folder in sorted(folders) for path in folder.glob("rules/*.rules") if path.is_file()):
+        limits.watched.append(path)
         if re.search(rb"forbidden|[\"']prompt[\"']", read_bytes(path) or b""):
             limits.obstacles.add(COMMAND_RULES)
 
@@ -72,14 +74,25 @@ def _read_config(files: list[RulesFile], limits: Limits, whose: str) -> None:
     chosen = {"sandbox_mode": mode and _BY_MODE.get(str(mode), mode), "permission profile": name}
     if {str(each) for each in chosen.values() if each} != {_UNLIMITED}:  # with neither, the sandbox is on
         limits.obstacles.add(SANDBOX)
+    if not whose:
+        limits.open(from_path(path, None) for path in strings_at(config, "sandbox_workspace_write", "writable_roots"))
     for what, profile_name in ((what, str(each)) for what, each in chosen.items() if each):
         profile = _profile(profile_name, config, limits)
         roots = [PROJECT, *(from_path(path, None) for path, on in table_at(profile, "workspace_roots").items() if on)]
         if what == "sandbox_mode":
             roots += [from_path(path, None) for path in strings_at(config, "sandbox_workspace_write", "writable_roots")]
         entries = list(_entries(table_at(profile, "filesystem"), roots, limits))
+        if not whose:
+            limits.open(roots)
+            for on in ("read", "write"):
+                limits.open((glob for glob, access in entries if access == on and glob not in _everywhere()), on)
         for on, globs in _path_rules(entries):
             limits.add(whose + what, globs, on=on, syntax="paths", binds_shell=False)
+
+
+def _everywhere() -> tuple[str, ...]:
+    """What the built-in profiles open, which the user has not chosen as a folder of the project."""
+    return EVERYTHING, "//tmp", absolute(tempfile.gettempdir())
 
 
 def _path_rules(entries: list[tuple[str, Any]]) -> Iterator[tuple[str, list[str]]]:

@@ -1,22 +1,20 @@
-"""Collects a client's limits: for its profile when `install` runs, and again whenever its server starts."""
+"""Collects a client's limits: for its profile when `install` runs, and for its server."""
 
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from skimfold.clients.descriptions.client import Client
-from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.descriptions.places import shown
 from skimfold.clients.editing.document import Document
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.records import Addition
 from skimfold.clients.permissions import claude, codex, editors, gemini, opencode
-from skimfold.clients.permissions.files import RulesFile, read_rules_file, read_rules_files, settings_folders
+from skimfold.clients.permissions.files import RulesFile, settings_folders
 from skimfold.clients.permissions.limits import EVERYTHING, Limits, absolute
-from skimfold.clients.permissions.servers import ServerRules
 from skimfold.core.wording import listed
-from skimfold.gateway.config.entries import definitions
-from skimfold.store.settings import RuleSet, Settings, SettingsFile
+from skimfold.store.settings import RuleSet
 
 
 def _read_unknown(files: list[RulesFile], limits: Limits) -> None:
@@ -107,31 +105,10 @@ def asking_first(client: Client, config: Draft, files: list[RulesFile]) -> list[
     return opencode.ask_first(config, files) if client.guards.reader == "opencode" else []
 
 
-def add_present_limits(settings: Settings, client: Client, project: Path | None, profile: Path | None) -> list[str]:
-    """Adds what the client's files say now, since a profile is a copy, and knows only some projects.
-
-    Gives a warning for each wrapped server that the client now bans.
-    """
-    try:
-        path = client.user_file(Places())
-        # A file that lists each project's servers can be many megabytes, and holds no rules.
-        config = None if client.projects_key else read_rules_file(path)
-        files = read_rules_files(client, config, filter(None, [project]))
-        limits, rules = limits_in(client, files, project), ServerRules(client, files)
-    except ConfigError as error:
-        source = f"a file that may hold rules, and cannot be read: {str(error).rstrip('.')}"
-        if client.guards.reader not in _COMMANDS_ONLY:
-            settings.rule_layers.append([RuleSet(source, [EVERYTHING])])
-        settings.values["run.enabled"] = False
-        return []
-    if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:
-        limits.add("rules for files", added)
-    settings.rule_layers.append(limits.rule_sets)
-    if limits.obstacles:
-        settings.values.setdefault("run.enabled", False)
-    warnings = []
-    for id, entry in definitions(settings, project or Path.cwd()).items():
-        if entry.file.path == profile and (banning := rules.switched_off_in(id, entry.content, project)):
-            settings.files.append(SettingsFile(entry.file.path, "", {"mcpServers": {id: {"disabled": True}}}))
-            warnings.append(f"{id} is not started: it is switched off in {shown(banning)}.")
-    return warnings
+def unreadable(client: Client, error: ConfigError) -> Limits:
+    """What holds while a file of the user's, or of an administrator's, is broken."""
+    limits, problem = Limits(client.title), str(error).rstrip(".")
+    limits.obstacles.add(f"settings that cannot be read ({problem})")
+    if client.guards.reader not in _COMMANDS_ONLY:
+        limits.rule_sets.append(RuleSet(f"a file that may hold rules, and cannot be read: {problem}", [EVERYTHING]))
+    return limits

@@ -52,6 +52,19 @@ def read_rules_files(client: Client, config: RulesFile | None, projects: Iterabl
     return files + [file._replace(is_managed=True) for file in (*managed, *_in_registry(guards.registry_key))]
 
 
+def watched_paths(client: Client, project: Path | None, *, folders: bool = True) -> list[Path]:
+    """Where `read_rules_files` looks, whether or not a file is there. A folder's time tells of a new file in it."""
+    guards, places = client.guards, Places()
+    templates = (*guards.user_files, *guards.managed_files)
+    paths = places.paths(templates)
+    if folders:
+        paths += [base / rest.partition("*")[0] for base, rest in places.patterns(templates) if "*" in rest]
+    names = dict.fromkeys((*guards.project_files, *client.project_files, *guards.ignore_files))
+    for folder in settings_folders(project) if project else ():
+        paths += [place / name for place in filter(None, (_main_checkout(folder), folder)) for name in names]
+    return paths
+
+
 def notes_on(files: list[RulesFile]) -> list[str]:
     return [f"Any rules in this file were not read: {file.error}" for file in files if file.error]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from skimfold.clients.editing.values import all_strings, find, strings_at, table_at
 from skimfold.clients.permissions.files import RulesFile, read_rules_file
-from skimfold.clients.permissions.limits import COMMAND_RULES, EVERYTHING, SANDBOX, Limits
+from skimfold.clients.permissions.limits import COMMAND_RULES, EVERYTHING, SANDBOX, Limits, from_path
 
 _SHELL = ("run_shell_command", "ShellTool")
 _FILE_TOOLS = {"read": ("read_file", "ReadFileTool"), "write": ("replace", "write_file", "EditTool", "WriteFileTool")}
@@ -25,7 +25,8 @@ def read_gemini(files: list[RulesFile], limits: Limits) -> None:
         if any(each.get("enabled", True) if isinstance(each, dict) else each for each in sandboxes):
             limits.obstacles.add(SANDBOX)
         _tool_lists(file, limits)
-    rules = _policy_rules([*files, *_named_policies(files)])
+        limits.open(from_path(path, None) for path in strings_at(file.content, "context", "includeDirectories"))
+    rules = _policy_rules([*files, *_named_policies(files, limits)])
     if any(_is_for(rule, _SHELL) and rule.get("decision") != "allow" for rule in rules):
         limits.obstacles.add(COMMAND_RULES)
     for on, tools in _FILE_TOOLS.items():
@@ -61,12 +62,13 @@ def _tool_lists(file: RulesFile, limits: Limits) -> None:
             limits.add(f"lists of tools, for {tools[0]}", [EVERYTHING], on=on)
 
 
-def _named_policies(files: list[RulesFile]) -> Iterator[RulesFile]:
+def _named_policies(files: list[RulesFile], limits: Limits) -> Iterator[RulesFile]:
     for file in files:
         for key in ("policyPaths", "adminPolicyPaths"):
             for written in strings_at(file.content, key):
                 path = (file.project or Path.home()) / os.path.expanduser(written)
-                for each in filter(os.path.isfile, [path, *sorted(path.glob("*.toml"))]):
+                limits.watched += (paths := [path, *sorted(path.glob("*.toml"))])
+                for each in filter(os.path.isfile, paths):
                     yield read_rules_file(each)._replace(is_managed=file.is_managed)
 
 

@@ -31,6 +31,14 @@ class Limits:
     denied_paths: list[str] = field(default_factory=list)  # as `paths.deny` takes them
     rule_sets: list[RuleSet] = field(default_factory=list)  # as `paths.rules` does
     obstacles: set[str] = field(default_factory=set)  # what a command of skim_run's would get round
+    openings: list[RuleSet] = field(default_factory=list)  # beside the project, what its own tools reach unasked
+    watched: list[Path] = field(default_factory=list)  # files and folders that a reader has found by itself
+    protected: list[Path] = field(default_factory=list)  # files that are never patched
+
+    def open(self, globs: Iterable[str], on: str = "write") -> None:
+        """What may be written may be read too."""
+        if exceptions := [f"!{glob}" for glob in globs if not why_unusable(glob)]:
+            self.openings.append(RuleSet("", [EVERYTHING, *exceptions], on))
 
     def deny(self, globs: Iterable[str]) -> None:
         if usable := self._usable(RuleSet("", list(globs))):

@@ -14,6 +14,7 @@ from skimfold.clients.permissions.files import RulesFile
 from skimfold.clients.permissions.limits import COMMAND_RULES, FILE_RULES, Limits
 from skimfold.core import jsonc
 from skimfold.operations.path_rules import REPOSITORY
+from skimfold.store.settings import RuleSet
 
 
 class _Rule(NamedTuple):
@@ -23,8 +24,6 @@ class _Rule(NamedTuple):
 
 
 _DEFAULTS = (
-    _Rule("external_directory", "*", "ask"),
-    _Rule("external_directory", "~/.local/share/opencode/tool-output/*", "allow"),  # where it keeps cut output
     _Rule("read", "*.env", "ask"),
     _Rule("read", "*.env.*", "ask"),
     _Rule("read", "*.env.example", "allow"),
@@ -66,7 +65,7 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
         return found[max((at for at, each in enumerate(found) if each in ("*", "!*")), default=0) :]
 
     def forbids(tool: str) -> bool:
-        beyond_defaults = [rule for rule in own if rule not in _DEFAULTS]
+        beyond_defaults = [rule for rule in own if rule not in (*_DEFAULTS, _Rule("external_directory", "*", "ask"))]
         return not all(each.startswith("!") for each in patterns(tool, beyond_defaults))
 
     if forbids("bash"):
@@ -75,8 +74,11 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
         limits.obstacles.add(FILE_RULES)
     rules, inside = [*_DEFAULTS, *own], f"!{REPOSITORY}/*"
     limits.add("permission.read", patterns("read", rules), syntax="wildcards", binds_shell=False)
+    # By default it asks about every outside path, which is the limit that any client's server has.
     outside = [*patterns("external_directory", rules), inside]
-    limits.add("permission.external_directory", outside, syntax="wildcards", binds_shell=False)
+    limits.openings.append(RuleSet("", ["*", *outside], "write", "wildcards"))
+    refused = patterns("external_directory", [rule for rule in rules if rule[1:] != ("*", "ask")])
+    limits.add("permission.external_directory", [*refused, inside], syntax="wildcards", binds_shell=False)
     # It asks before each skim_patch, which meets a rule that says to ask.
     limits.add("permission.edit", patterns("edit", rules, ("allow", "ask")), on="write", syntax="wildcards")
 

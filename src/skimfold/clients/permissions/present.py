@@ -1,0 +1,99 @@
+"""The limits of a running server: what its client's files say now, and how far that client reaches."""
+
+import functools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skimfold.clients.descriptions.client import Client
+from skimfold.clients.descriptions.known import CLIENTS, protected_names
+from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.errors import ConfigError
+from skimfold.clients.journal import records
+from skimfold.clients.permissions.collect import limits_in, unreadable
+from skimfold.clients.permissions.files import read_rules_file, read_rules_files, watched_paths
+from skimfold.clients.permissions.limits import Limits, absolute
+from skimfold.clients.permissions.servers import ServerRules
+from skimfold.core.errors import StoreError
+from skimfold.gateway.config.entries import definitions
+from skimfold.store.home import Home
+from skimfold.store.settings import Reach, Settings, SettingsFile
+
+_MAX_SLUG_CHARS = 200  # Claude Code ends a longer name with a hash
+
+
+class Installed(NamedTuple):
+    """What `install` recorded of a profile."""
+
+    config: Path | None = None
+    copies: Sequence[tuple[str, Any]] = ()  # the client's limits as they were then, by setting
+
+
+def installed(home: Home, profile: str) -> Installed:
+    try:
+        return _installed(path := home.profile(profile), path.stat().st_mtime_ns)
+    except (OSError, StoreError):
+        return Installed()
+
+
+@functools.lru_cache(maxsize=1)  # journals hold earlier texts of files that can be many megabytes
+def _installed(profile: Path, _modified_ns: int) -> Installed:
+    journal = records.load(Home.find(), profile, "json")
+    ours = [each for each in journal.additions if f"install:{profile.stem}" in each.owners]
+    copies = [(".".join(each.keys), each.value) for each in ours if each.value is not True]
+    return Installed(journal.facts.get("config") and Path(journal.facts["config"]), copies)
+
+
+def reach_of(roots: Sequence[Path], settings: Settings) -> Reach:
+    """The project alone, with every client's settings protected. `add_present_limits` adds to it."""
+    places, clients = Places(), CLIENTS.values()
+    templates = [each for client in clients for each in (*client.user_files, *client.guards.every_user_file)]
+    protected = [*places.paths(templates), *(file.path for file in settings.files)]
+    return Reach(list(roots), [], protected_names(), protected)
+
+
+def add_present_limits(
+    settings: Settings, client: Client, project: Path | None, profile: Path | None, config: Path | None = None
+) -> list[str]:
+    """Gives a warning for each wrapped server that the client now bans. `config` is the file that `install` chose."""
+    path, rules = config or client.user_file(Places()), None
+    settings.watched.extend(watched_paths(client, project))
+    try:
+        # A file that lists each project's servers can be many megabytes, and holds no rules.
+        own = None if client.projects_key else read_rules_file(path)
+        files = read_rules_files(client, own, filter(None, [project]))
+        limits, rules = limits_in(client, files, project), ServerRules(client, files)
+    except ConfigError as error:
+        limits = unreadable(client, error)
+        settings.values["run.enabled"] = False
+    settings.watched.extend([*limits.watched, *([] if client.projects_key else [path])])
+    if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:
+        limits.add("rules for files", added)
+    settings.rule_layers.append(limits.rule_sets)
+    if limits.obstacles:
+        settings.values.setdefault("run.enabled", False)
+        settings.obstacles.append(f"{client.title} has {' and '.join(sorted(limits.obstacles))}")
+    if settings.reach:
+        _widen(settings.reach, client, limits)
+    warnings = []
+    for id, entry in definitions(settings, project or Path.cwd()).items():
+        if rules and entry.file.path == profile and (banning := rules.switched_off_in(id, entry.content, project)):
+            settings.files.append(SettingsFile(entry.file.path, "", {"mcpServers": {id: {"disabled": True}}}))
+            warnings.append(f"{id} is not started: it is switched off in {shown(banning)}.")
+    return warnings
+
+
+def _widen(reach: Reach, client: Client, limits: Limits) -> None:
+    named = [each for each in os.environ.get(client.guards.folders_variable, "").split(",") if os.path.isabs(each)]
+    reach.folders.extend(map(Path, named))
+    for project in filter(None, [limits.project, *named]):
+        slug = re.sub("[^a-zA-Z0-9]", "-", str(project))
+        slug = slug if len(slug) <= _MAX_SLUG_CHARS else f"{slug[:_MAX_SLUG_CHARS]}*"
+        saved = Places().patterns(template.replace("SLUG", slug) for template in client.guards.saved_outputs)
+        limits.open((f"{absolute(folder)}/{pattern}" for folder, pattern in saved), on="read")
+    reach.openings.extend(limits.openings)
+    reach.protected.extend(
+        [*limits.protected, *(path for path in watched_paths(client, limits.project, folders=False))]
+    )
