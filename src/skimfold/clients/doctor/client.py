@@ -9,6 +9,7 @@ from typing import Any
 
 from skimfold.clients.descriptions.places import shown
 from skimfold.clients.doctor.finding import Finding
+from skimfold.clients.doctor.hooks import check_hooks
 from skimfold.clients.doctor.settings import objections
 from skimfold.clients.doctor.trimming import check_trimming, has_plugin
 from skimfold.clients.editing.document import Document
@@ -51,6 +52,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
         yield Finding("note", "not registered", install)
         if has_plugin(setup.client, cwd):
             yield _trimming(home, setup, cwd)
+            yield from check_hooks(home, setup.client, cwd)
         return
     for path, remedy in remedies.items():
         yield from _registration(setup, path, remedy, cwd)
@@ -65,6 +67,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
             yield _trimming(home, setup, cwd)
     for file in wrapped:
         yield from _wrapped_servers(home, file, cwd)
+    yield from check_hooks(home, setup.client, cwd)
     yield _use(home, setup)
 
 

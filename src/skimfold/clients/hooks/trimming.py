@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from skimfold.clients.hook import adapter_package, debug
-from skimfold.clients.hooks.results import ToolResult, Translation
+from skimfold.clients.hooks.others import hooks_on
+from skimfold.clients.hooks.results import ToolResult, Translation, untouched
 from skimfold.store.files import private_folder
 from skimfold.store.home import Home
 from skimfold.trim.engine import Trimmer
+
+_KINDS = {"read": "read", "search": "read", "list": "read", "shell": "run"}  # a tool of `trim`, as hooks are told apart
 
 
 class Relay:
@@ -21,7 +24,7 @@ class Relay:
         tools = importlib.import_module(f"{adapter_package(client)}.tools")
         self._translate: Callable[[ToolResult], Translation] = tools.translate
         self._trimmer = Trimmer(client, covered=getattr(tools, "covered", None), persist=persist)
-        self._stamp = stamp_file(Home.find(), client)
+        self._client, self._stamp = client, stamp_file(Home.find(), client)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         self._leave_stamp()
@@ -29,7 +32,9 @@ class Relay:
         if request["kind"] == "forget":
             return self._trimmer.answer(place | {"forget": True}, debug)
         given: dict[str, Any] = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
-        translation = self._translate(ToolResult(**given))
+        translation = self._translate(result := ToolResult(**given))
+        if self._must_stand_back(translation.events[0], request.get("cwd") or "."):
+            translation = untouched(result)
         translation.events[0]["visible"] = request.get("visible")
         answers = [self._trimmer.answer(place | event, debug) for event in translation.events]
         return {"text": translation.around(answers[-1]["text"])} if answers[-1] else {}
@@ -39,6 +44,17 @@ class Relay:
 
     def __exit__(self, *_: object) -> None:
         self._trimmer.close()
+
+    def _must_stand_back(self, event: dict[str, Any], cwd: str) -> bool:
+        """Whether a handle, or the client's saved copy, might hold what a hook of the user's keeps from the model."""
+        if not (kind := _KINDS.get(event["tool"])):
+            return False
+        for hook in hooks_on(kind, self._client, Path(cwd)):
+            if not hook.is_before and (event.get("saved_output") or not hook.precedes_us):
+                return True
+            if event["tool"] == "read" and kind not in hook.sees_ours:  # the server would refuse to expand its handle
+                return True
+        return False
 
     def _leave_stamp(self) -> None:
         with contextlib.suppress(OSError):

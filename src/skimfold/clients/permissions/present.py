@@ -12,6 +12,7 @@ from skimfold.clients.descriptions.known import CLIENTS, protected_names
 from skimfold.clients.descriptions.places import Places, shown
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal import records
+from skimfold.clients.permissions import command_line, user_hooks
 from skimfold.clients.permissions.collect import limits_in, unreadable
 from skimfold.clients.permissions.files import read_rules_file, read_rules_files, watched_paths
 from skimfold.clients.permissions.limits import Limits, absolute
@@ -63,8 +64,13 @@ def add_present_limits(
     try:
         # A file that lists each project's servers can be many megabytes, and holds no rules.
         own = None if client.projects_key else read_rules_file(path)
-        files = read_rules_files(client, own, filter(None, [project]))
+        line = command_line.of(client)
+        files = command_line.with_its_files(
+            client, line, read_rules_files(client, own, filter(None, [project])), project
+        )
         limits, rules = limits_in(client, files, project), ServerRules(client, files)
+        command_line.add_limits(client, line, limits)
+        user_hooks.add_limits(client, line, files, limits, settings)
     except ConfigError as error:
         limits = unreadable(client, error)
         settings.values["run.enabled"] = False

@@ -7,6 +7,7 @@ from skimfold.clients.hook import FOLD_BYTES, is_large_whole_read
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skimfold.clients.hook import Json
+    from skimfold.clients.permissions.user_hooks import UserHook
 
 # Cursor, VS Code and Copilot CLI load Claude Code's hooks too. Their events have one of these keys, and its own none.
 _FOREIGN_KEYS = {"cursor_version", "timestamp"}
@@ -27,14 +28,25 @@ def answer(event: "Json", fold_with: str) -> "Json | None":
         case "PreToolUse", "Bash" if fold_with and not arguments.get("run_in_background"):
             from skimfold.clients.hooks.claude_code.rewrite import piped
 
-            if command := piped(arguments["command"], fold_with):
+            # A hook would see another command, and what `fold` stores would pass it by.
+            if (command := piped(arguments["command"], fold_with)) and not _hooks_on("run", event):
                 reply = {"updatedInput": arguments | {"command": command}}
         case "PostToolUse", "Bash" | "PowerShell" | "Grep" if not has_mod and _is_long(event["tool_response"]):
             from skimfold.clients.hooks.claude_code.post_tool import fold_response
 
-            if response := fold_response(event):
+            # Settings hooks do not chain, so ours would undo what another one changes.
+            others = _hooks_on("read" if event["tool_name"] == "Grep" else "run", event)
+            if all(hook.is_before for hook in others) and (response := fold_response(event)):
                 reply = {"updatedToolOutput": response}
     return reply and {"hookSpecificOutput": {"hookEventName": moment, **reply}}
+
+
+def _hooks_on(kind: str, event: "Json") -> "list[UserHook]":
+    from pathlib import Path
+
+    from skimfold.clients.hooks.others import hooks_on
+
+    return hooks_on(kind, "claude-code", Path(event["cwd"]))
 
 
 def _wants_outline(event: "Json") -> bool:

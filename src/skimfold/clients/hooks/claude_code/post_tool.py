@@ -5,6 +5,7 @@ from typing import Any
 
 from skimfold.clients.hooks.claude_code.events import CLIENT, project_of
 from skimfold.clients.hooks.folding import Printed, fold_printed
+from skimfold.clients.hooks.others import hooks_on
 from skimfold.clients.hooks.session import open_workspace, recorded
 from skimfold.core.snapshot import Origin
 from skimfold.operations.fold import EXPAND_HINT
@@ -59,6 +60,8 @@ def _view(event: dict[str, Any], printed: Printed) -> str | None:
     if printed.search_base:
         from skimfold.clients.permissions.claude import ReadRules
 
+        if hooks_on("read", CLIENT, project):  # an index of matches opens their files
+            return None
         rules = ReadRules(project, printed.search_base)
     with open_workspace(CLIENT, event["session_id"], project) as workspace:
         tool = f"hook {event['tool_name']}"

@@ -15,10 +15,11 @@ def nudge(event: dict[str, Any]) -> dict[str, Any] | None:
     file = Path(os.path.abspath(cwd / os.path.expanduser(event["tool_input"]["file_path"])))
 
     def may_show() -> bool:
+        from skimfold.clients.hooks.others import hooks_on
         from skimfold.clients.permissions.claude import ReadRules
 
         is_inside = all(form(file).is_relative_to(form(project)) for form in (Path.absolute, Path.resolve))
-        return is_inside and not ReadRules(project, cwd).cover(file)
+        return is_inside and not ReadRules(project, cwd).cover(file) and not hooks_on("read", CLIENT, cwd)
 
     read = WholeRead(CLIENT, "hook Read", event["session_id"], event.get("agent_id") or "", project, file, _ADVICE)
     outline = outline_once(read, may_show)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.hooks.nudge import WholeRead, outline_once
+from skimfold.clients.hooks.others import hooks_on
 from skimfold.core.errors import AccessError, AnchorError, SourceError, UsageError
 
 _CLIENT = "pi"
@@ -16,6 +17,9 @@ def answer(request: dict[str, Any]) -> dict[str, str] | None:
     """`text` for the model, an `error` that the model can mend, or None to let the built-in tool answer."""
     folder, arguments = Path(request["cwd"]), request["input"]
     path = Path(os.path.abspath(folder / os.path.expanduser(arguments.get("path") or ".")))
+    # Our answers open other files than the one that a hook was asked about, and store text before one can mask it.
+    if hooks_on("run" if request["tool"] == "bash" else "read", _CLIENT, folder):
+        return None
     if request["tool"] == "read" and not arguments.get("action"):
         text = outline_once(WholeRead(_CLIENT, "pi read", request["session"], "", folder, path, _ADVICE))
     elif request["tool"] == "read" and not path.is_file():  # pi has its own guesses and words for that

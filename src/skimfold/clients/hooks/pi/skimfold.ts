@@ -36,6 +36,12 @@ const GREP_PARAMETERS = {
 	maxPerFile: count("Most matches that an index shows for one file (default 3)", 1),
 };
 
+// pi overwrites its command line, so its options reach skimfold's processes this way. The prompt is left out.
+const TAKES_A_VALUE = /^(-t|--tools|-xt|--exclude-tools|-e|--extension)$/;
+process.env.SKIM_PI_OPTIONS = JSON.stringify(
+	process.argv.filter((word, at, all) => /^-[\w-]+$/.test(word) || TAKES_A_VALUE.test(all[at - 1])),
+);
+
 const skimfold = connect(COMMAND);
 const sessionOf = (ctx: ExtensionContext) => ctx.sessionManager.getSessionId();
 
