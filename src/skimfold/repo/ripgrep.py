@@ -22,14 +22,15 @@ class RipgrepError(Exception):
 
 
 def find_ripgrep() -> str | None:
-    return find_program("rg")
-
-
-def find_program(name: str) -> str | None:
-    """The one on PATH, or else the one installed with skimfold. It runs nothing."""
+    """The one installed with skimfold, or else the one on PATH, which may be old: version 13 refuses some patterns."""
     scripts = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
+    return find_program("rg", scripts)
+
+
+def find_program(name: str, preferred_folders: Sequence[str] = ()) -> str | None:
+    """Looks in those folders and then on PATH. It runs nothing."""
     # A relative entry of PATH would run a program that came with the repository.
-    folders = [folder for folder in [*os.get_exec_path(), *scripts] if os.path.isabs(folder)]
+    folders = [folder for folder in [*preferred_folders, *os.get_exec_path()] if os.path.isabs(folder)]
     name += ".exe" if os.name == "nt" else ""
     return next(filter(None, (shutil.which(os.path.join(folder, name)) for folder in folders)), None)
 
