@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.core import tokens
+from skimfold.core.decoding import Decoding, printable
 from skimfold.core.errors import SkimError, StoreError
 from skimfold.core.regions import Note
 from skimfold.core.render import MIN_BUDGET, VIEW_BUDGET, Rendered, Renderer
+from skimfold.core.snapshot import Origin
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.workspace import Workspace
@@ -69,12 +71,17 @@ def _was_written(workspace: Workspace, intent: Intent) -> bool:
 
 
 def _note(workspace: Workspace, allowed: list[Intent], missed: list[Intent]) -> str:
-    def title(intent: Intent) -> str:
-        return shorten(workspace.access.title(intent.path))
-
-    done = [title(intent) for intent in allowed if intent not in missed]
-    pending = [f"{title(intent)} (meant to be {intent.handle})" for intent in allowed if intent in missed]
-    return (
+    title, unwritten = workspace.access.title, set(missed)
+    done = [shorten(title(intent.path)) for intent in allowed if intent not in unwritten]
+    pending = [(title(intent.path), intent.handle) for intent in allowed if intent in unwritten]
+    named = listed([f"{shorten(path)} (meant to be {handle})" for path, handle in pending], _MAX_LISTED)
+    note = (
         "an earlier patch was interrupted and is half done; every file is whole. "
-        f"Patched: {listed(done, _MAX_LISTED)}. Not patched, or changed since: {listed(pending, _MAX_LISTED)}"
+        f"Patched: {listed(done, _MAX_LISTED)}. Not patched, or changed since: {named}"
     )
+    if len(pending) > _MAX_LISTED or any(shorten(path) != path for path, _ in pending):
+        lines = printable("".join(f"{path} (meant to be {handle})\n" for path, handle in pending))
+        origin = Origin("output", "the files that an interrupted patch left", "not patched")
+        with contextlib.suppress(StoreError):  # the rest of the note matters more
+            note += f"; {workspace.store.save(origin, lines.encode(), Decoding()).handle} lists all {len(pending)}"
+    return note

@@ -263,3 +263,11 @@ def test_hundreds_of_files_stay_within_the_budget_and_a_broken_one_is_shown(sess
     reply = session.patch(session.grep("old").handle, old_text="old]", new_text="new")
     assert tokens.count(reply.text) <= 2000
     assert all(words in notes(reply) for words in ("syntax error", "150 lines changed in 150 files", "also patched"))
+
+
+def test_after_a_kill_one_handle_lists_every_file_that_was_not_patched(session, write):
+    names = [write(f"f{number:02}.txt", "sum(1)\n").name for number in range(30)]
+    subprocess.run([sys.executable, "-c", KILLED_AFTER_ONE_SWAP, session.grep("sum").handle], check=False)
+    handle = re.search(r"(\w+) lists all 29", notes(session.open(names[0])))[1]
+    listing = dict(re.findall(r"(\S+) \(meant to be (\w+)\)", session.expand(handle, "L1-").text))
+    assert list(listing) == names[1:] and "add(1)" in session.expand(listing[names[-1]], "L1").text
