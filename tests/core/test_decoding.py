@@ -19,6 +19,10 @@ from skimfold.core.errors import UsageError
         ("naïve café\r\n", "utf-16", False),
         ("naïve café\r\n", "utf-32", False),
         ("Die Größe der Datei ändert sich nicht, wenn Sie sie öffnen.\n", "cp1252", True),
+        ("name = 'Zoë'  # don’t rename\n", "cp1252", True),
+        ("Straße 5, Fläche 20 m², 9 €\n", "cp1252", True),
+        pytest.param("plain\n" * 50_000 + "Die Größe ändert sich.\n", "cp1252", True, id="late accent"),
+        ("<?xml version='1.0' encoding='ISO-8859-2'?><a>ł</a>", "iso8859-2", True),
         ("# -*- coding: koi8-r -*-\nимя = 1\n", "koi8-r", True),
         ("Съешь же ещё этих мягких французских булок, да выпей чаю.\n", "cp1251", True),
         ("これは日本語で書かれた説明の文章です。設定を確認してください。\n", "shift_jis", True),
@@ -53,7 +57,7 @@ def test_unicode_and_binary_files_do_not_pay_for_the_library():
     script = (
         "import sys; from skimfold.core.decoding import detect_file\n"
         "for data in (b'a', b'\\xc3\\xa9', 'a'.encode('utf-16'), bytes(9)): detect_file(data)\n"
-        "sys.exit('bs4' in sys.modules)"
+        "sys.exit('chardet' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 

@@ -11,19 +11,25 @@ import re
 import sys
 import tomllib
 import warnings
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import cycle
+from typing import Any, NamedTuple
 
 from skimfold.core import jsonc
+from skimfold.core.decoding import printable
 from skimfold.core.linediff import Hunk, moved_line
 from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
 from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
+from skimfold.core.wording import shorten
 from skimfold.readers.dispatch import outline_of, read_outline
 from skimfold.readers.errors import UnreadableError
 
 _MAX_CHECKED_BYTES = 4 << 20
 _MAX_UNCHECKED_HUNKS = 200
+_MAX_YAML_DEPTH = 500  # the parser's time grows with its square
+_TEMPLATE_LINE = re.compile(r"^[ \t]*(?:\{\{|\{%|<%)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 # Files named .json whose programs accept comments and trailing commas.
 _JSON_WITH_COMMENTS = re.compile(
@@ -191,10 +197,58 @@ def _xml(source: str) -> Fault | None:
     return None
 
 
+def _yaml(source: str, *, check_names: bool = True) -> Fault | None:
+    """Goes by the parser's events, so no tag is acted on, no alias is expanded and nothing recurses."""
+    import yaml
+
+    source = printable(source)
+    try:
+        events = yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        faults = list(_misused_yaml_names(events))
+    except yaml.MarkedYAMLError as error:
+        line = min(error.problem_mark.line if error.problem_mark else 0, source.rstrip().count("\n")) + 1
+        if _TEMPLATE_LINE.search(source):
+            return Fault(line, f"as plain YAML it is wrong ({error.problem}), but it may be a template", False)
+        start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        return Fault(line, f"{error.problem}{start}")
+    except yaml.reader.ReaderError as error:
+        return Fault(source.count("\n", 0, source.find(chr(error.character))) + 1, error.reason)
+    return faults[0] if faults and check_names else None
+
+
+def _misused_yaml_names(events: Iterable[Any]) -> Iterator[Fault]:
+    """Aliases without an anchor, and keys that occur twice, of which most programs silently take the last."""
+    import yaml
+
+    anchors: set[str] = set()
+    nesting: list[tuple[set[object] | None, Iterator[bool]]] = []  # a mapping's keys, and whether a key is next
+    for event in events:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.DocumentStartEvent):
+            anchors.clear()
+        elif isinstance(event, yaml.CollectionEndEvent):
+            nesting.pop()
+        elif isinstance(event, yaml.NodeEvent):
+            if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors:
+                yield Fault(line, f"the alias *{shorten(event.anchor or '')} has no anchor")
+            anchors.add(event.anchor or "")
+            keys, is_key = nesting[-1] if nesting else (None, iter(()))
+            if keys is not None and next(is_key) and isinstance(event, yaml.ScalarEvent) and event.value != "<<":
+                key = (event.value, event.value[:1].isalpha() or bool(event.style))  # 1 and "1" differ
+                if key in keys:
+                    yield Fault(line, f"the key {shorten(event.value)!r} occurs twice")
+                keys.add(key)
+            if isinstance(event, yaml.CollectionStartEvent):
+                nesting.append((set() if isinstance(event, yaml.MappingStartEvent) else None, cycle([True, False])))
+                if len(nesting) > _MAX_YAML_DEPTH:
+                    raise RecursionError
+
+
 _PARSERS: dict[str, list[_Parser]] = {
     "python": [_python],
     "toml": [_toml],
     "xml": [_xml],
+    "yaml": [_yaml, partial(_yaml, check_names=False)],
     "ipynb": [json_fault],
     "jsonl": [_json_lines],
     "ndjson": [_json_lines],

@@ -3,7 +3,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.samples import CART, notes
+from support.samples import CART
 
 from skimfold import SkimError
 
@@ -205,15 +205,3 @@ def test_two_handles_never_mix_encodings_in_one_file(session, opened):
     session.patch(named, "L1", "Привет")
     with pytest.raises(SkimError, match="no longer in utf-8"):
         session.patch(plain, "L2", "мир")
-
-
-@pytest.mark.parametrize(
-    ("name", "head", "warned"),
-    [
-        ("a.py", "# coding: latin-1", True),
-        ("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?>', True),
-        ("a.py", "#", False),
-    ],
-)
-def test_the_first_accent_in_a_file_that_declares_another_encoding_is_mentioned(patched, name, head, warned):
-    assert ("declares" in notes(patched(name, f"{head}\n'e'\n", anchor="L2", new_text="'é'")[0])) == warned

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from skimfold.core.decoding import Decoding, detect_file
+from skimfold.core.decoding import DECLARATION_BYTES, Decoding
 from skimfold.core.edits import Change
 from skimfold.core.errors import PatchError, SourceError
 from skimfold.core.snapshot import Snapshot
@@ -16,6 +16,7 @@ from skimfold.core.wording import listed
 from skimfold.operations.call import Call
 from skimfold.operations.patch import drift
 from skimfold.operations.patch.draft import UNTOUCHED, Draft
+from skimfold.operations.patch.encoding import Encoding
 from skimfold.operations.sources import file_origin, read_file
 from skimfold.readers.syntax import json_fault
 from skimfold.store import unfinished
@@ -77,7 +78,7 @@ def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
 def _prepare(call: Call, drafts: list[Draft]) -> Patched:
     """Checks one file's changes against its present content, and stores the result. The file is not touched."""
     read, store = drafts[0].read, call.workspace.store
-    path, decoding = Path(read.origin.source), read.text.decoding  # what was shown holds, though a guess might differ
+    path = Path(read.origin.source)
     if not os.path.lexists(path):
         raise SourceError(
             f"{read.title} was deleted or moved after {read.handle} was made, and skim_patch creates no files. "
@@ -88,7 +89,7 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
     data, status = read_file(path, read.title)
     if status.st_size > MAX_COPIED_BYTES:
         raise PatchError(f"{read.title} has grown past {MAX_COPIED_BYTES >> 20} MB since it was read. {UNTOUCHED}")
-    before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, decoding))
+    before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, read.text.decoding))
     placed = sorted(
         (edit for draft in drafts for edit in _carried(call, draft, before, data)), key=lambda edit: edit[:2]
     )
@@ -99,8 +100,10 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
             )
     if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
         raise PatchError(f"{read.title} is read-only. {UNTOUCHED} Make it writable first, if that is meant.")
-    _check_encoding(before, placed)
+    encoding = Encoding(drafts, data, _new_head(data, placed))
+    decoding = encoding.for_new_text()
     new_data, splices = _spliced(data, placed, decoding)
+    encoding.check_declaration(new_data, decoding)
     if len(new_data) > MAX_COPIED_BYTES:
         raise PatchError(f"{read.title} would grow past {MAX_COPIED_BYTES >> 20} MB. {UNTOUCHED}")
     # The store comes first: if it fails the file is untouched, and if we are killed older handles still work.
@@ -149,33 +152,14 @@ def _is_same_spot(edit: _Placed, read: Text, data: bytes, start: int, stop: int)
     return start == len(data) and not starts_line if is_appended else starts_line
 
 
-def _check_encoding(before: Snapshot, placed: list[_Placed]) -> None:
-    decoding, title = before.text.decoding, before.title
-    letters = {char for edit in placed if not edit.change.new.isascii() for char in edit.change.new if char > "\x7f"}
-    if not letters:
-        return
-    for char in sorted(letters):
-        try:
-            char.encode(decoding.codec)
-        except UnicodeEncodeError:
-            if not decoding.guessed:
-                raise PatchError(
-                    f"{title} is in {decoding.codec}, which cannot hold {char!r}. {UNTOUCHED} "
-                    "Write it as an escape, or convert the file to UTF-8 first."
-                ) from None
-    # A character that the file holds is written as the same bytes again, so it is right even if the guess is not.
-    drafts = {edit.draft for edit in placed}
-    if decoding.guessed and (unheld := letters.difference(*(draft.editor.chars for draft in drafts))):
-        raise PatchError(
-            f"{title} was read as {decoding.codec}, which is a guess, so {min(unheld)!r} might be written as the wrong "
-            f"bytes. {UNTOUCHED} Give skim_open the file's encoding, and patch with that handle."
-        )
-    for draft in drafts:
-        # Text that was all ASCII fits any encoding, and a patch through another handle may have chosen one since.
-        if draft.editor.chars.isascii() and not decoding.wide and not (data := _content(before)).isascii():
-            is_utf8 = (detect_file(data) or decoding).codec == "utf-8"
-            if is_utf8 != (decoding.codec == "utf-8"):
-                raise drift.DriftError(draft, f"{title} is no longer in {decoding.codec}.")
+def _new_head(data: bytes, placed: list[_Placed]) -> str:
+    """The start of the patched text, well enough decoded to read a declaration in it."""
+    head, done = b"", 0
+    for start, stop, change, _ in placed:
+        if len(head) >= DECLARATION_BYTES:
+            break
+        head, done = head + data[done:start] + change.new.encode("ascii", "replace"), stop
+    return (head + data[done : done + DECLARATION_BYTES])[:DECLARATION_BYTES].decode("latin-1")
 
 
 def _spliced(data: bytes, placed: list[_Placed], decoding: Decoding) -> tuple[bytes, list[Splice]]:
