@@ -25,6 +25,7 @@ class Symbol:
     doc: Place | None = None
     private: bool = False
     in_doubt: bool = False  # the parse failed here and the end of `place` is a guess, so no patch may replace it
+    column: int = 0  # where the signature starts on `line`
 
     @property
     def path(self) -> list[str]:

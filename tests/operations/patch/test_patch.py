@@ -132,8 +132,10 @@ def test_symlinks_and_modes_survive_and_hard_links_are_mentioned(session, write,
 
 
 def test_a_dropped_decorator_and_doc_comment_are_named(session, opened):
-    reply = session.patch(opened()[1], "total", "    def total(self):\n        return 0")
-    assert "@functools.cache" in notes(reply) and "The price with tax" in notes(reply)
+    reply = session.patch(opened()[1], "total", "    total = 0")
+    assert "removed or changed the decorator of Cart.total: @functools.cache" in notes(
+        reply
+    ) and "The price with tax" in notes(reply)
 
 
 def test_a_deletion_says_where(session, opened):

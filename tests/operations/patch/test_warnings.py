@@ -3,6 +3,8 @@ import sys
 import pytest
 from support.samples import notes
 
+from skimfold.core.errors import PatchError
+
 TILL = "class Till:\n    def open(self):\n        return 1\n\n    def close(self):\n        return 2\n"
 WALK = "int sum(list *l) {\n  each_of(i, l) {\n    go(i);\n  }\n  return 0;\n}\n\nint next(void) {\n  return 1;\n}\n"
 
@@ -60,14 +62,12 @@ def test_what_only_a_grammar_rejects_is_said_to_be_unchecked(patched, name, befo
 @pytest.mark.parametrize(
     ("name", "before", "anchor", "new_text", "warning"),
     [
-        ("a.py", TILL, "Till.close", "def close(self):\n    return 5", "Till.close is now close, at the top level"),
-        ("a.py", TILL, "L5-6", "def close(self):\n    return 5", "Till.close is now close"),
-        ("a.py", TILL, "Till.close", "def shut(self):\n    return 5", "not part of Till"),
+        ("a.py", TILL, "L5-6", "def close(self):\n    return 5", "Till.close is now close, at the top level"),
         ("a.py", TILL, "L4", "def helper():\n    pass", "Till.close is now helper.close"),
         (
             "a.yaml",
             "jobs:\n  web:\n    image: a\n  db:\n    image: b\n",
-            "jobs.db",
+            "L4-5",
             "db:\n  image: c",
             "jobs.db is now db",
         ),
@@ -79,6 +79,21 @@ def test_what_only_a_grammar_rejects_is_said_to_be_unchecked(patched, name, befo
 def test_a_definition_that_leaves_its_parent_is_named(patched, name, before, anchor, new_text, warning):
     reported = notes(patched(name, before, anchor=anchor, new_text=new_text)[0])
     assert warning in reported and bool(reported) == bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "anchor", "new_text"),
+    [
+        ("a.py", TILL, "Till.open", "def open(self):\n    return 5"),
+        ("a.py", TILL, "Till.close", "        def shut(self):\n            return 5"),
+        ("a.yaml", "jobs:\n  web:\n    image: a\n", "jobs.web", "web:\n  image: c"),
+    ],
+)
+def test_by_name_an_indent_that_changes_the_nesting_is_refused(session, opened, name, before, anchor, new_text):
+    path, handle = opened(before, name)
+    with pytest.raises(PatchError, match="would change the nesting"):
+        session.patch(handle, anchor, new_text)
+    assert path.read_text() == before
 
 
 def test_many_warnings_are_counted(patched):

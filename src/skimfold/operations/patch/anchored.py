@@ -12,6 +12,7 @@ from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.patch.draft import Draft, Edit
+from skimfold.operations.patch.keeping import with_kept_parts
 from skimfold.readers import dispatch
 from skimfold.readers.dispatch import Target
 
@@ -40,7 +41,8 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
         place, symbol = targets[0]
         if symbol:
             _spare_neighbours(read, symbol, new_text)
-            draft.warnings += _lost_indent(read, symbol, new_text)
+            _require_indent(read, symbol, new_text)
+            new_text = with_kept_parts(draft, symbol, new_text)
         elif read.file_name.lower().endswith(".ipynb") and _CELL_SOURCE.fullmatch(anchor):
             new_text = _as_cell_source(read.text.read(place), new_text)
         changes = [editor.replace_place(place, new_text)]
@@ -94,15 +96,23 @@ def _spare_neighbours(read: Snapshot, symbol: Symbol, new_text: str) -> None:
             )
 
 
-def _lost_indent(read: Snapshot, symbol: Symbol, new_text: str) -> list[str]:
-    """For text under another name. A definition that keeps its name is followed into its new parent afterwards."""
+def _require_indent(read: Snapshot, symbol: Symbol, new_text: str) -> None:
+    """Where indentation decides the nesting, a wrong one moves the symbol, and often those after it, elsewhere."""
     outline = dispatch.outline_of(read)
-    if not (outline and outline.language in _NESTED_BY_INDENT and symbol.parent and symbol.place.whole_lines):
-        return []
-    first = next((line for line in new_text.splitlines() if line.strip() and not line.lstrip().startswith("#")), "")
-    if not first or _has_word(first, symbol.name) or _indent(first) > _indent(read.text.line(symbol.parent.line)):
-        return []
-    return [f"new_text is indented less than {symbol.name} was, so it is not part of {symbol.parent.qualified}"]
+    if not (outline and outline.language in _NESTED_BY_INDENT and symbol.place.whole_lines):
+        return
+    first = next((line for line in new_text.splitlines() if line.strip()[:1] not in ("", "#", "{")), "")
+    old = read.text.line(symbol.line)
+    if not first or _indent(first) == _indent(old):
+        return
+    parent = symbol.parent
+    is_alone = not any(other.parent is parent and other is not symbol for other in outline.symbols)
+    if not (parent and is_alone and _indent(first) > _indent(read.text.line(parent.line))):
+        raise PatchError(
+            f"{shorten(symbol.qualified)} is indented by {old[: _indent(old)]!r} and new_text by "
+            f"{shorten(first[: _indent(first)])!r}, which would change the nesting. Indent every line as it is to "
+            f"stand in the file, or give {format_place(symbol.place, read.text)} if that is meant."
+        )
 
 
 def _as_cell_source(old: str, new_text: str) -> str:

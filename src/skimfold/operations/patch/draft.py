@@ -44,7 +44,7 @@ class Draft:
         if text.decoding.mark + text.decoding.encode(self.editor.chars) != text.read_bytes(0, text.size):
             raise PatchError(f"{read.title} is not valid {text.decoding.codec}, so it cannot be patched safely.")
         self.changes: list[Change] = []
-        self.warnings: list[str] = []
+        self.kept: list[str] = []  # decorators and doc comments that new text came without
 
 
 class Drafts(dict[str, Draft]):

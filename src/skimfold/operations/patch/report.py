@@ -15,6 +15,7 @@ from skimfold.operations.patch.writing import Patched
 _MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
 _MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
 _MAX_NAMED_FILES = 10
+_MAX_KEPT = 4
 
 
 class _File:
@@ -24,11 +25,13 @@ class _File:
         self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
         self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
         self.warnings = warnings_for(patched, self._changed)
+        kept = [part for draft in patched.drafts for part in draft.kept]
+        self._notes = [f"kept {listed(kept, _MAX_KEPT)}; to remove any, use old_text"] if kept else []
         self._shift = self.after.text.line_count - before.text.line_count
         self._differs = patched.differs
 
     def view(self, count: int) -> Part:
-        items: list[Item] = [Note(note) for note in [*self.warnings, *self.after.origin.notes]]
+        items: list[Item] = [Note(note) for note in [*self.warnings, *self._notes, *self.after.origin.notes]]
         if not self._differs:
             return View(self.after, "unchanged, as the new text equals the old", items)
         if not (count and self.rows):

@@ -1,11 +1,7 @@
 """What a patch did that its author may not have meant."""
 
-import io
-import re
-import tokenize
 from collections.abc import Iterator
 
-from skimfold.core.decoding import Decoding
 from skimfold.core.linediff import Hunk
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.patch.draft import Draft
@@ -15,16 +11,14 @@ from skimfold.readers.syntax import syntax_warning
 
 _MAX_WARNINGS = 8
 _MAX_MOVED = 5
-_XML_ENCODING = re.compile(r"""<\?xml[^>]{0,100}encoding=["']([\w.-]+)""")
-_HEAD_BYTES = 1000
 
 
 def warnings_for(file: Patched, changed: list[Hunk]) -> list[str]:
     if not file.differs:
         return []
-    found = [*filter(None, [syntax_warning(file.before, file.after, changed)]), *_moved(file), *_first_accent(file)]
+    found = [*filter(None, [syntax_warning(file.before, file.after, changed)]), *_moved(file)]
     for draft in file.drafts:
-        found += [*draft.warnings, *_removed_parts(draft)]
+        found += _removed_parts(draft)
     if file.hard_links:
         found.append("the file had other hard links, which keep the old text")
     if len(found) > _MAX_WARNINGS:
@@ -47,23 +41,6 @@ def _moved(file: Patched) -> Iterator[str]:
                 moves.append(f"{shorten(name)} is now {shorten(now)}{'' if new[now].parent else ', at the top level'}")
     if moves:
         yield f"{listed(moves, _MAX_MOVED)}; if that was not meant, check the indentation or the brackets"
-
-
-def _first_accent(file: Patched) -> Iterator[str]:
-    """An ASCII file is written as UTF-8, but Python and XML parsers go by what its first lines declare."""
-    before, after = file.before.text, file.after.text
-    if after.decoding != Decoding() or after.read_bytes(0, after.size).isascii():
-        return
-    head, declared = after.read_bytes(0, _HEAD_BYTES), "utf-8"
-    if xml := _XML_ENCODING.match(head.decode("ascii", "replace")):
-        declared = xml[1].lower()
-    elif file.path.suffix in (".py", ".pyi", ".pyw"):
-        try:
-            declared = tokenize.detect_encoding(io.BytesIO(head).readline)[0]
-        except SyntaxError:
-            return
-    if declared not in ("utf-8", "utf8") and before.read_bytes(0, before.size).isascii():
-        yield f"the new text was written as UTF-8, but the file declares {shorten(declared)}: change the declaration"
 
 
 def _removed_parts(draft: Draft) -> Iterator[str]:

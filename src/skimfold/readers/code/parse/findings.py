@@ -122,6 +122,7 @@ def _symbol(definition: Definition, parent: Symbol | None, source: Source, langu
         source.lines(*definition.doc) if definition.doc else None,
         _is_private(definition, source, language),
         definition.in_doubt,
+        source.column_at(definition.signature[0]),
     )
 
 

@@ -1,5 +1,5 @@
 (comment) @comment
-(attribute_declaration) @decorator
+[(attribute_declaration) (attribute_specifier) (ms_declspec_modifier)] @decorator
 (preproc_include) @import
 (type_definition type: (_ body: (_)) @wrapped) @wrapper
 (declaration type: (_ body: (_)) @wrapped) @wrapper
