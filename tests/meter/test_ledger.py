@@ -14,10 +14,8 @@ from support.samples import ledger_lines
 
 from skimfold.core.errors import StoreError
 from skimfold.store.credits import Claim
-from skimfold.store.database import Database
 from skimfold.store.home import Home
 from skimfold.store.ledger import archive, last_used_by_client
-from skimfold.store.ledger_schema import MIGRATIONS
 
 _SESSIONS = itertools.count()
 _RANGES = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 30)).map(sorted), min_size=1, max_size=8)
@@ -65,13 +63,13 @@ def test_each_client_has_a_last_use_that_outlives_clear(record, database, state)
 def test_the_log_file_has_the_same_entries_in_order(record, figures, work, monkeypatch):
     monkeypatch.setenv("SKIM_LOG_FILE", str(work / "calls.jsonl"))
     record(tokens_in=900, tokens_out=100, origin="caf\udce9\n.py", outcome="view", handle="h000001")
-    record("skim_expand", tokens_out=30, handle="h000001", asked="x" * 5000)
+    record("skim_expand", tokens_out=30, handle="h000001", asked="L1-2 " * 1000)
     lines = ledger_lines(work / "calls.jsonl")
     extras = [{"id": number, "tokens_saved": saved} for number, saved in [(1, 800), (2, -30)]]
     assert [line | extra for line, extra in zip(lines, extras, strict=True)] == [
         {"version": 1} | call for call in reversed(figures()["recent"])
     ]
-    assert len(lines[1]["asked"]) <= 300
+    assert 0 < len(lines[1]["asked"]) <= 300
 
 
 @posix_only
@@ -131,12 +129,19 @@ def test_processes_that_write_during_clears_lose_and_repeat_nothing(figures, dat
     assert max(part["tokens_in"] for part in sums) <= 1000
 
 
-def test_a_ledger_of_format_1_is_upgraded_whole(record, figures, state):
-    with contextlib.closing(Database(state / "ledger.db", MIGRATIONS[:1], disposable=False)) as old:
-        for at, estimated in [(100.0, 1), (200.0, 0)]:
-            values = "NULL, ?, 'one', '', '', 'skim_open', 'a.py', '', '', 90, 90, 10, 5, 'view', ?"
-            old.query(f"INSERT INTO calls VALUES ({values})", at, estimated)
-    record(tokens_in=50, tokens_out=20, estimated=True, trimmed={"noise": 30})
-    (session,) = (found := figures())["sessions"]
-    assert (session["calls"], session["tokens_saved"], session["started"], session["estimated"]) == (3, 190, 100, 2)
-    assert found["trimming"] == [{"kind": "noise", "results": 1, "tokens_saved": 30}]
+def test_a_locked_ledger_holds_up_no_call_and_loses_no_entry(record, figures, database, state):
+    record(claims=[Claim("file", 1, 9, 900, 25_000)])
+    with contextlib.closing(sqlite3.connect(state / "ledger.db", isolation_level=None)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        record(tokens_out=7, claims=[Claim("file", 1, 10, 1000, 25_000)])
+        record("skim_run", origin="twine upload -p hunter2")
+        assert figures()["calls"] == 1 and "not counted: 2" in figures()["warnings"][0]
+    waiting = {path: path.read_bytes() for path in Home(state).waiting.iterdir()}
+    assert b"hunter2" not in b"".join(waiting.values())
+    found = figures()
+    assert (found["calls"], found["tokens_in"], found["tokens_out"], found["warnings"]) == (3, 1000, 7, [])
+    for path, data in waiting.items():  # as if the process had been killed before it removed them
+        path.write_bytes(data)
+    (Home(state).waiting / "0.json").write_bytes(b'{"row": {"tok')
+    record()
+    assert figures()["calls"] == 4 and "are damaged" in figures()["warnings"][0]

@@ -53,9 +53,9 @@ def test_the_command_serves_at_the_address_that_it_prints(record):
     record(tokens_in=10)
     with subprocess.Popen([*SKIMFOLD, "meter", "--port", "0"], stdout=subprocess.PIPE, encoding="utf-8") as server:
         try:
-            address = re.search(r"http://(127\.0\.0\.1:\d+)/", server.stdout.readline())[1]
+            address, path = re.search(r"http://(127\.0\.0\.1:\d+)(/\S{20,}/)", server.stdout.readline()).groups()
             with contextlib.closing(http.client.HTTPConnection(address, timeout=30)) as connection:
-                connection.request("GET", "/figures.json")
+                connection.request("GET", f"{path}figures.json")
                 assert json.load(connection.getresponse())["tokens_in"] == 10
         finally:
             server.terminate()

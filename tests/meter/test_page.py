@@ -151,7 +151,7 @@ def test_the_page_says_when_the_meter_has_stopped(page, meter, record):
     page.goto(meter.url)
     expect(page.get_by_role("status")).to_have_text("Live")
     page.context.set_offline(True)
-    expect(page.get_by_role("alert")).to_contain_text(f"skimfold meter --port {meter.server_address[1]}")
+    expect(page.get_by_role("alert")).to_contain_text("open the new address")
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_be_hidden()
 

@@ -7,9 +7,9 @@ import pytest
 
 @pytest.fixture
 def ask(meter):
-    def ask(path, method="GET", **headers):
+    def ask(path, method="GET", token=meter.token, **headers):
         with contextlib.closing(http.client.HTTPConnection(*meter.server_address, timeout=30)) as connection:
-            connection.request(method, path, headers=headers)
+            connection.request(method, f"/{token}{path}" if token else path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode(), response.headers
 
@@ -33,6 +33,17 @@ def test_a_foreign_host_is_refused(ask, record, figures, host):
     assert figures()["calls"] == 1
 
 
+@pytest.mark.parametrize("token", ["", "wrong", "%C3%A9"])
+def test_the_port_alone_gives_nothing_away(meter, ask, record, figures, token):
+    record(origin="private.py")
+    origin = meter.url.partition(f"/{meter.token}")[0]
+    answers = [ask(path, token=token) for path in ("/", "/figures.json", "/missing")]
+    answers += [ask("/clear", "POST", token, Origin=origin), ask("/", token=token, Host="example.com")]
+    assert [status for status, *_ in answers] == [403] * 5
+    assert not any("private.py" in body or meter.token in body for _, body, _ in answers)
+    assert figures()["calls"] == 1
+
+
 def test_localhost_through_a_tunnel_is_answered(ask):
     assert json.loads(ask("/figures.json", Host="localhost:8000")[1])["calls"] == 0
 
@@ -46,7 +57,7 @@ def test_a_cross_site_clear_is_refused(ask, record, figures, origin):
 
 def test_only_a_post_from_the_page_clears(meter, ask, record, figures):
     record()
-    origin = meter.url.rstrip("/")
+    origin = meter.url.partition(f"/{meter.token}")[0]
     assert (ask("/clear", Origin=origin)[0], figures()["calls"]) == (404, 1)
     assert (ask("/clear", "POST", Origin=origin)[0], figures()["calls"]) == (200, 0)
 

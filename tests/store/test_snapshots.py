@@ -41,7 +41,7 @@ def test_a_handle_lives_seven_days_from_its_last_use_and_then_says_what_it_was(s
     later(10)
     session.open(write("other.txt", "starts a sweep"))
     assert body(session.expand(kept, "L1")) == "import functools\n" and len(blobs(state)) == 2
-    with pytest.raises(SkimError, match=r"expired.*'echo once'"):
+    with pytest.raises(SkimError, match=r"expired.*'echo'"):
         session.expand(dropped, "L1")
 
 

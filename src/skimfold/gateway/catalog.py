@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import re
 import sqlite3
 import threading
+import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -15,7 +17,7 @@ from skimfold.core.errors import StoreError
 from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.schemas import compact
 from skimfold.gateway.tool import UpstreamTool
-from skimfold.store.database import Database
+from skimfold.store.database import Database, copy_rows
 from skimfold.store.home import Home
 
 # Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
@@ -75,6 +77,35 @@ def count_schema_tokens(definitions: list[dict[str, Any]]) -> int:
     return tokens.count(compact(shown)) if shown else 0
 
 
+def open_catalog(home: Home) -> Database:
+    return Database(
+        home.gateway / "catalog.db",
+        _MIGRATIONS,
+        disposable=False,
+        restore=lambda connection, rows: copy_rows(connection, rows, "servers"),
+    )
+
+
+def _sealed(listing: Listing) -> Listing:
+    """With a new revision, which ends in a checksum of the lists."""
+    return replace(listing, revision=f"{os.urandom(8).hex()}-{zlib.crc32(listing.lists_json.encode())}")
+
+
+def _sound(listing: Listing) -> Listing:
+    """Without what is damaged: lists are fetched again, and each approval that can be read still holds."""
+    _, sealed, checksum = listing.revision.partition("-")
+    try:
+        is_whole = checksum == str(zlib.crc32(listing.lists_json.encode())) if sealed else listing.tools is not None
+    except ValueError:
+        is_whole = False
+    try:
+        json.loads(listing.approved_json)
+    except ValueError:
+        approved = dict(re.findall(r'"([^"]+)":"(\w+)"', listing.approved_json))
+        listing = replace(listing, approved_json=compact(approved))
+    return listing if is_whole else replace(listing, lists_json="{}", schema_tokens=0)
+
+
 class Catalog:
     """Safe to use from several threads, and it follows what other processes write.
 
@@ -83,7 +114,7 @@ class Catalog:
 
     def __init__(self, home: Home, entries: Mapping[str, ServerEntry]) -> None:
         self.entries = entries
-        self._database = Database(home.gateway / "catalog.db", _MIGRATIONS, disposable=False)
+        self._database = open_catalog(home)
         self._lock = threading.RLock()
         self._listings = {id: Listing(id) for id in entries}
         self.unreadable = ""  # why the stored catalog cannot be used, if it cannot
@@ -129,7 +160,7 @@ class Catalog:
             if revisions.get(entry.slot) in (None, self._listings[id].revision):
                 continue
             row = connection.execute(f"SELECT {_COLUMNS} FROM servers WHERE slot = ?", (entry.slot,)).fetchone()
-            stored = Listing(id, *row)
+            stored = _sound(Listing(id, *row))
             if stored.fingerprint != entry.fingerprint:  # of another version of the entry: only approvals carry over
                 stored = replace(self._listings[id], approved_json=stored.approved_json, revision=stored.revision)
             self._listings[id] = stored
@@ -139,7 +170,7 @@ class Catalog:
 
         def write(connection: sqlite3.Connection) -> Listing:
             self._load(connection)
-            new = replace(change(self._listings[id]), fingerprint=entry.fingerprint, revision=os.urandom(8).hex())
+            new = _sealed(replace(change(self._listings[id]), fingerprint=entry.fingerprint))
             sql = f"INSERT OR REPLACE INTO servers (slot, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
             connection.execute(sql, (entry.slot, *astuple(new)[1:]))
             return new

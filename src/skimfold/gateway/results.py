@@ -142,6 +142,6 @@ def _view(call: Call, name: str, block: types.ContentBlock, request: Request) ->
     with call.workspace.store.spool() as spool:
         spool.write(block_text(block).encode(errors="replace"))
         try:
-            return view_output(call, origin, spool, request)
+            return view_output(call, origin, spool, request)._replace(origin=name)
         except StoreError as error:  # the call has run, and may not be safe to run again
             return view_unsaved(call, origin, spool, request, error)

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from skimfold.meter.history import read_history
 from skimfold.store.database import Database
+from skimfold.store.home import Home
+from skimfold.store.ledger import ledger_warnings, take_waiting
 from skimfold.store.ledger_schema import MINUTE_SECONDS, SCHEMAS_TOOL
 
 Figures = dict[str, Any]
@@ -54,17 +56,16 @@ class Selection(NamedTuple):
 
 def read_figures(ledger: Database, *, price_per_mtok: float | None = None, **selected: Any) -> Figures:
     """`selected` are the fields of a `Selection`."""
+    take_waiting(home := Home(ledger.path.parent))
     figures = ledger.read(lambda connection: _read(connection, Selection(**selected)))
     value = None if price_per_mtok is None else figures["tokens_saved"] * price_per_mtok / 1e6
-    damaged = ledger.path.parent.glob(f"{ledger.path.name}.damaged-*[0-9]")
-    warnings = [f"A damaged ledger was set aside as {path.name}. Its calls are not counted." for path in damaged]
     return {
         "version": FORMAT_VERSION,
         **figures,
         "price_per_mtok": price_per_mtok,
         "value_saved": value,
         "caveat": CAVEAT,
-        "warnings": sorted(warnings),
+        "warnings": ledger_warnings(home),
     }
 
 
@@ -81,6 +82,7 @@ class Watcher:
         self._read = read
 
     def figures(self, **selected: Any) -> Figures:
+        take_waiting(Home(self._ledger.path.parent))
         sql = "SELECT id, time, (SELECT max(id) FROM archives) FROM calls ORDER BY id DESC LIMIT 1"
         return self._read((*self._ledger.query(sql), time.time() // MINUTE_SECONDS), Selection(**selected))
 
@@ -137,6 +139,8 @@ def _recent(connection: sqlite3.Connection, after: int, session: str | None) -> 
     condition, values = ("", ()) if session is None else ("AND session = ?", (session,))
     sql = f"SELECT * FROM calls WHERE id > ? {condition} ORDER BY id DESC LIMIT ?"
     calls = _rows(connection, sql, after, *values, _MAX_CALLS)
+    for call in calls:
+        del call["vetted"]
     return [call | {"estimated": bool(call["estimated"]), "trimmed": json.loads(call["trimmed"])} for call in calls]
 
 

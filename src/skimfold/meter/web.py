@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import socketserver
 import sys
 from http import HTTPStatus
@@ -46,17 +47,18 @@ class MeterServer(socketserver.ThreadingTCPServer):
 
     def __init__(self, ledger: Database, port: int, price_per_mtok: float | None = None) -> None:
         self.ledger, self.watcher = ledger, Watcher(ledger, price_per_mtok)
+        self.token = secrets.token_urlsafe(16)  # every user of the machine can reach the port
         try:
             super().__init__((_ADDRESS, port), _Handler)
         except OSError as error:
             raise SkimError(
                 f"Cannot listen on {_ADDRESS}:{port}: {error.strerror}. "
-                "If a meter is running there, open that one; otherwise choose another --port."
+                "If a meter is running there, open the address that it printed; otherwise choose another --port."
             ) from None
 
     @property
     def url(self) -> str:
-        return f"http://{_ADDRESS}:{self.server_address[1]}/"
+        return f"http://{_ADDRESS}:{self.server_address[1]}/{self.token}/"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -74,9 +76,13 @@ class _Handler(BaseHTTPRequestHandler):
     def parse_request(self) -> bool:
         if not super().parse_request():
             return False
-        if not (own := _OWN_HOST.fullmatch(self.headers.get("Host", ""))):
-            self._send(HTTPStatus.FORBIDDEN, f"The meter answers only at {self.server.url}")
-        return bool(own)
+        token, slash, rest = self.path[1:].partition("/")
+        has_token = slash and secrets.compare_digest(token.encode(), self.server.token.encode())
+        if not has_token or not _OWN_HOST.fullmatch(self.headers.get("Host", "")):
+            self._send(HTTPStatus.FORBIDDEN, "Open the whole address that `skimfold meter` last printed.")
+            return False
+        self.path = f"/{rest}"
+        return True
 
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
@@ -86,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
             name, kind = _FILES[path]
             self._send(HTTPStatus.OK, (resources.files(__package__) / "page" / name).read_text("utf-8"), kind)
         else:
-            self._send(HTTPStatus.NOT_FOUND, f"No such page. The meter is at {self.server.url}")
+            self._send(HTTPStatus.NOT_FOUND, "No such page.")
 
     def do_POST(self) -> None:
         # Browsers name the sender of every POST, and no page can forge that.

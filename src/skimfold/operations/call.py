@@ -9,9 +9,11 @@ from skimfold.core import tokens
 from skimfold.core.errors import CancelledError, HandleError
 from skimfold.core.progress import Progress, unreported
 from skimfold.core.render import Rendered
+from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.operations.workspace import Workspace
 from skimfold.store.credits import Claim
+from skimfold.store.labels import lasting_source
 from skimfold.store.ledger import Entry, Ledger, Outcome
 
 # The most that clients show of one read, and of one command, and so the most that a reply can save.
@@ -32,7 +34,7 @@ class Reply(NamedTuple):
     outcome: Outcome = "other"
     replaced: Sequence[Place] | None = None  # the lines that the client's own tool would have shown; None for all
     origin: str = ""  # what the call was about, if that is not the snapshot in its first header
-    asked: str = ""  # the range or anchors
+    asked: str = ""  # the lines; the ledger drops any other anchor
     exit_code: int | None = None
     printed: str = ""  # what the client's own search would have printed, if the reply shows no snapshot of that
 
@@ -77,12 +79,17 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
         claims = [Claim("", 1, 1, tokens_out, tokens_out)]
     if snapshot and snapshot.origin.kind == "file" and reply.outcome == "view" and reply.replaced is None:
         estimated |= _is_sampled(snapshot.text)
-    origin, handle = reply.origin or (snapshot.name if snapshot else ""), snapshot.handle if snapshot else ""
+    origin, handle = reply.origin or (lasting_name(snapshot) if snapshot else ""), snapshot.handle if snapshot else ""
     source_tokens = sum(claim.tokens for claim in claims)
     entry = Entry(
         tool, origin, handle, reply.asked, source_tokens, tokens_out, seconds * 1000, reply.outcome, estimated
     )
     ledger.record(entry._replace(**known), claims)
+
+
+def lasting_name(snapshot: Snapshot) -> str:
+    """Its name without the arguments of a command or a search."""
+    return snapshot.title if snapshot.origin.on_disk else lasting_source(snapshot.origin)
 
 
 def claims_of(reply: Reply) -> list[Claim]:

@@ -59,7 +59,8 @@ def expand(
     places = page.places if found.starred else [span.place for span in found.spans if span.snapshot is page.snapshot]
     # A handle's source was counted when the handle was made.
     is_first_read = page.snapshot and handle.strip() != page.snapshot.handle
-    return Reply(page, "whole" if is_first_read else "other", places, asked=" ".join(anchors))
+    asked = " ".join(f"L{place.first}-{place.last}" for place in places)  # a name or a key may be a secret
+    return Reply(page, "whole" if is_first_read else "other", places, asked=asked)
 
 
 def _page(found: "_Found", notes: list[Note], numbered: bool, budget: int, in_bytes: bool) -> Rendered:

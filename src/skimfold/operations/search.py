@@ -7,7 +7,7 @@ from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, Style
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
-from skimfold.operations.call import Call, Reply
+from skimfold.operations.call import Call, Reply, lasting_name
 from skimfold.operations.sources import snapshot_of, source_notes
 from skimfold.readers import dispatch
 from skimfold.readers.windows import Placed, line_list, windows
@@ -39,7 +39,7 @@ def search(
             words.append("it was read as plain text: set regex for a pattern")
         if regex and any(mark in query for mark in ("\n", "\\n")):
             words.append("a pattern matches within one line, but plain text may span several")
-        return Reply(renderer.note(*words, *(note.text for note in notes)), origin=snapshot.name)
+        return Reply(renderer.note(*words, *(note.text for note in notes)), origin=lasting_name(snapshot))
     is_log = snapshot.origin.kind == "output" or snapshot.file_name.lower().endswith(".log")
     style: Style = "screen" if is_log else "exact"
     shown, context = matches.kept[:max_matches], min(context, budget)

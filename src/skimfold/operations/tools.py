@@ -51,7 +51,8 @@ class Tool:
 
     def invoke(self, call: Call, arguments: Mapping[str, Any]) -> Reply:
         """Checks the arguments, does the work and records it. Raises `SkimError`."""
-        subject = str(arguments.get(self.params[0].name) or "")
+        first = self.params[0].name
+        subject = str(arguments.get(first) or "") if first in ("path", "handle", "command") else ""
         return call.recorded(self.mcp_name, lambda: self.perform(call, arguments), subject)
 
     def perform(self, call: Call, arguments: Mapping[str, Any]) -> Reply:

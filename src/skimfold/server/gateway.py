@@ -114,7 +114,7 @@ class Gateway:
                 await self._indexed.wait()
         indexing = set(self._indexing)
         text = await self._workers.run(lambda _: self._directory.answer(**values, indexing=indexing))
-        self._books.reply(SEARCH_TOOL, values["query"], text, started, "other")
+        self._books.reply(SEARCH_TOOL, "", text, started, "other")
         await self._notifier.check()  # another process may have indexed or approved something
         return text_result(text)
 

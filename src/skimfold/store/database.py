@@ -5,31 +5,53 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from skimfold.core.errors import StoreError
+from skimfold.core.errors import SkimError, StoreError
 from skimfold.store.files import private_folder, store_failure
 
 T = TypeVar("T")
+Migrations = Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]]
+# Fills a new database, given a function from a table's name to its rows that can still be read in a damaged one.
+Restore = Callable[[sqlite3.Connection, Callable[[str], Iterator[Any]]], None]
 
-_BUSY_SECONDS = 30
+# A migration that erases something makes this table. It goes once no free page or log holds the old text.
+VACUUM_DUE = "CREATE TABLE vacuum_due (unused)"
+
+_BUSY_SECONDS, _HURRIED_SECONDS = 30, 0.25
+_MAX_HURRIED_BYTES = 2 << 20  # rescuing the rows of a larger file takes over a second
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NOT_THE_FILE = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_FULL),
+    *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
+)
 
 
 class Database:
-    """`migrations[n]` holds the statements that take the format from version n to n + 1.
+    """`migrations[n]` holds the steps that take the format from version n to n + 1. Each must change the schema.
 
-    A damaged file is started afresh; unless it is `disposable`, the old one is kept beside it.
-    Every failure is a `StoreError`.
+    A damaged file is replaced by a new one, which `restore` fills. Unless it is `disposable`, the old one is kept
+    beside it. A `hurried` caller gets an error in place of a long wait. Every failure of the file is a `StoreError`.
     """
 
-    def __init__(self, path: Path, migrations: Sequence[Sequence[str]], *, disposable: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        migrations: Migrations,
+        *,
+        disposable: bool,
+        restore: Restore | None = None,
+        hurried: bool = False,
+    ) -> None:
         self.path, self._migrations, self._disposable = path, migrations, disposable
+        self._restore, self._hurried = restore, hurried
+        self._wait_seconds = _HURRIED_SECONDS if hurried else _BUSY_SECONDS
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._was_suspected = False
 
     def query(self, sql: str, *values: object) -> list[Any]:
         """Runs one statement as its own transaction, and gives its rows."""
@@ -43,26 +65,87 @@ class Database:
         """Runs `work` as the only writer in any process. It is run again if the file had to be rebuilt."""
         return self._guarded(lambda connection: _transaction(connection, "BEGIN IMMEDIATE", work))
 
+    def mend(self, check: Callable[[sqlite3.Connection], str] = lambda _: "") -> str:
+        """Reads the whole file, and rebuilds it if it is damaged. Gives the fault, or nothing.
+
+        `check` looks for faults in the current format's values. With no migrations, any schema passes.
+        """
+        from skimfold.store.salvage import fault_in
+
+        with self._lock, self._failing_as_store():
+            self.close()
+            self._inode = self._present_inode()
+            if self._inode is None:
+                return ""
+            try:
+                with contextlib.closing(self._open()) as connection:
+                    version = self._checked_version(connection) if self._migrations else 0
+                    fault = fault_in(connection, self._blank(version) if self._migrations else None)
+                    if not fault and version == len(self._migrations):
+                        fault = _transaction(connection, "BEGIN", check)
+            except Exception as error:
+                if not self._may_be_damage(error):
+                    raise
+                fault = str(error)
+            if fault:
+                self.rebuild()
+            return fault
+
+    def rebuild(self) -> None:
+        """Replaces the file that was last used, unless another process has done so."""
+        with self._lock, self._failing_as_store():
+            self.close()
+            if self._inode != self._present_inode():
+                return
+            if not self._restore:
+                self._set_aside()
+            elif self._hurried and self.path.stat().st_size > _MAX_HURRIED_BYTES:
+                raise StoreError(f"{self.path} is damaged. Run: skimfold doctor")
+            else:
+                import filelock
+
+                with filelock.FileLock(f"{self.path}.lock", self._wait_seconds, mode=0o600):
+                    if self._inode == self._present_inode():
+                        self._replace(self._restore)
+
     def close(self) -> None:
         with self._lock:
             if self._connection:
                 self._connection.close()
             self._connection = None
 
+    @contextlib.contextmanager
+    def _failing_as_store(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self.close()
+            raise store_failure(self.path, error) from error
+
     def _guarded(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with self._lock:
+        with self._lock, self._failing_as_store():
             try:
-                try:
-                    return work(self._connect())
-                except sqlite3.DatabaseError as error:
-                    was_removed = self._inode != self._present_inode()  # expiry may take an index that is in use
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED and not was_removed:
-                        raise
-                self._set_aside()
                 return work(self._connect())
-            except (sqlite3.Error, OSError) as error:
-                self.close()
-                raise store_failure(self.path, error) from error
+            except Exception as error:
+                # Expiry may take an index that is in use.
+                was_removed = isinstance(error, sqlite3.Error) and self._inode != self._present_inode()
+                if not was_removed and _code(error) not in _DAMAGED:
+                    # SQLite has no checksums, so a damaged name or value shows as any error at all. One that
+                    # outlasts a rebuild is a bug.
+                    if self._was_suspected or not self._may_be_damage(error):
+                        raise
+                    self._was_suspected = True
+            self.rebuild()
+            return work(self._connect())
+
+    def _may_be_damage(self, error: Exception) -> bool:
+        if _code(error) == sqlite3.SQLITE_READONLY:  # a byte of the header can say so
+            return all(os.access(path, os.W_OK) for path in (self.path, self.path.parent))
+        is_callers = isinstance(error, SkimError | OSError | UnicodeEncodeError | sqlite3.ProgrammingError)
+        return not is_callers and _code(error) not in _NOT_THE_FILE
+
+    def _open(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False)
 
     def _connect(self) -> sqlite3.Connection:
         # Another process may have deleted or rebuilt the file, and writes to the old one would be lost.
@@ -73,24 +156,36 @@ class Database:
         with contextlib.suppress(FileExistsError):  # SQLite gives its side files the mode of this one
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         self._inode = self._present_inode()
-        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = self._open()
         try:
-            _use_write_ahead_log(connection)
-            if _version(connection) != len(self._migrations):
+            _use_write_ahead_log(connection, self._wait_seconds)
+            if self._checked_version(connection) != len(self._migrations):
                 _transaction(connection, "BEGIN IMMEDIATE", self._migrate)
+            _vacuum_if_due(connection)
         except BaseException:
             connection.close()
             raise
         self._connection = connection
         return connection
 
+    def _checked_version(self, connection: sqlite3.Connection) -> int:
+        version, latest = int(connection.execute("PRAGMA user_version").fetchone()[0]), len(self._migrations)
+        if 0 <= version <= latest:
+            return version
+        from skimfold.store.salvage import schema_of
+
+        if version < 0 or schema_of(connection) in (schema_of(self._blank(known + 1)) for known in range(latest)):
+            raise sqlite3.DatabaseError(f"its format number, {version}, does not fit its tables")
+        raise StoreError(f"{self.path} has format {version}, from a newer skimfold. Upgrade skimfold.")
+
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        if (version := _version(connection)) > len(self._migrations):
-            raise StoreError(f"{self.path} has format {version}, from a newer skimfold. Upgrade skimfold.")
-        for statements in self._migrations[version:]:
-            for statement in statements:
-                connection.execute(statement)
+        _apply(connection, self._migrations[self._checked_version(connection) :])
         connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+
+    def _blank(self, version: int) -> sqlite3.Connection:
+        connection = sqlite3.connect(":memory:", isolation_level=None)
+        _apply(connection, self._migrations[:version])
+        return connection
 
     def _present_inode(self) -> int | None:
         try:
@@ -98,10 +193,24 @@ class Database:
         except FileNotFoundError:
             return None
 
+    def _replace(self, restore: Restore) -> None:
+        """The new file is made apart, so that a kill loses nothing and no other process writes to half of it."""
+        import shutil
+
+        from skimfold.store.salvage import rescued
+
+        folder = Path(f"{self.path}.mending")
+        shutil.rmtree(folder, ignore_errors=True)
+        new = Database(folder / "new", self._migrations, disposable=True)
+        try:
+            with contextlib.closing(new), rescued(self.path, folder, new._connect()) as rows:
+                _transaction(new._connect(), "BEGIN", lambda connection: restore(connection, rows))
+            self._set_aside()
+            os.replace(new.path, self.path)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
     def _set_aside(self) -> None:
-        self.close()
-        if self._inode != self._present_inode():
-            return  # another process has rebuilt it already
         kept = f"{self.path}.damaged-{time.time_ns()}"
         for suffix in ("-wal", "-shm", ""):
             with contextlib.suppress(FileNotFoundError):
@@ -111,18 +220,44 @@ class Database:
                     os.rename(f"{self.path}{suffix}", f"{kept}{suffix}")
 
 
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+def copy_rows(connection: sqlite3.Connection, rows: Callable[[str], Iterator[Any]], *tables: str) -> None:
+    """A `Restore` for tables that do not depend on each other."""
+    for table in tables:
+        for row in rows(table):
+            connection.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
 
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    deadline = time.monotonic() + _BUSY_SECONDS
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _apply(connection: sqlite3.Connection, migrations: Migrations) -> None:
+    for steps in migrations:
+        for step in steps:
+            connection.execute(step) if isinstance(step, str) else step(connection)
+
+
+def _vacuum_if_due(connection: sqlite3.Connection) -> None:
+    """If another process is in the way or the disk is full, the next connection tries again."""
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'vacuum_due'").fetchall():
+        return
+    try:
+        connection.execute("VACUUM")
+        if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+            connection.execute("DROP TABLE IF EXISTS vacuum_due")
+    except sqlite3.OperationalError as error:
+        if _code(error) not in _NOT_THE_FILE:
+            raise
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, wait_seconds: float) -> None:
+    deadline = time.monotonic() + wait_seconds
     while True:  # changing the journal mode does not wait for other processes as other statements do
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             break
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous = NORMAL")

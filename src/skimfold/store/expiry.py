@@ -1,13 +1,16 @@
 """Keeps the store small. Callers hold the database's write lock, so no blob goes while its handle is being made."""
 
 import contextlib
+import json
 import os
 import sqlite3
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+from skimfold.core.snapshot import Origin
 from skimfold.store.blobs import INCOMING_PREFIX, Blobs
+from skimfold.store.labels import lasting_source
 
 DAY_SECONDS = 86_400
 _SWEEP_SECONDS, _SWEEP_SHARE = 3600, 1 / 16  # sweep hourly, or once this share of the size cap has been added
@@ -47,7 +50,10 @@ def _sweep(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: 
         if total > limits.max_bytes and position:  # the newest is about to be shown, however large it is
             oldest = max(oldest, used)
             break
-    connection.execute("UPDATE handles SET expired = 1, manifest = NULL WHERE used <= ? AND NOT expired", (oldest,))
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.create_function("lasting", 1, _lasting_origin)
+    sql = "UPDATE handles SET expired = 1, manifest = NULL, origin = lasting(origin) WHERE used <= ? AND NOT expired"
+    connection.execute(sql, (oldest,))
     connection.execute("DELETE FROM handles WHERE expired AND used < ?", (oldest - _REMEMBER_SECONDS,))
     # Patches are kept longer: an older handle that is still in use needs them to find its lines.
     connection.execute("DELETE FROM patches WHERE made < ?", (oldest - _REMEMBER_SECONDS,))
@@ -56,6 +62,15 @@ def _sweep(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: 
         if status.st_mtime <= oldest:
             for suffix in (*_SQLITE_SIDE_FILES, ""):
                 _remove(path + suffix, status)
+
+
+def _lasting_origin(stored: str) -> str:
+    """A command's arguments expire with its output."""
+    try:
+        origin = Origin(*json.loads(stored))
+        return json.dumps(Origin(origin.kind, lasting_source(origin)))
+    except (ValueError, TypeError):  # damaged
+        return ""
 
 
 def _remove_blobs(blobs: Blobs, wanted: set[str]) -> int:

@@ -33,6 +33,11 @@ class Home:
         return self.path / "ledger.db"
 
     @property
+    def waiting(self) -> Path:
+        """Entries that the ledger could not take at once."""
+        return self.path / "ledger-waiting"
+
+    @property
     def store(self) -> Path:
         """Snapshots and indexes: the only folder that expiry, the size cap and a purge touch."""
         return self.path / "store"

@@ -1,5 +1,13 @@
 """The ledger's tables. `calls` is the record; triggers keep running sums of it, so that no reader has to scan it."""
 
+import functools
+import re
+import sqlite3
+from collections.abc import Callable
+
+from skimfold.store.database import VACUUM_DUE, Migrations
+from skimfold.store.labels import lasting_asked, lasting_origin, program_of, takes_path
+
 LISTING_TOOL = "tools/list"  # what it cost to show skimfold's own tools to a client
 SCHEMAS_TOOL = "schemas"  # not a call: its `source_tokens` are the upstream schemas that the gateway kept out
 MINUTE_SECONDS = 60
@@ -114,5 +122,48 @@ _VERSION_2 = [
 END""",
 ]
 
+_BY_HANDLE = "tool IN ('skim_expand', 'skim_search', 'skim_patch')"
+
+
+def _drop_arguments(connection: sqlite3.Connection) -> None:
+    """Versions 1 and 2 kept command lines, patterns and queries.
+
+    A call by handle has the origin of its snapshot, which may be any of those. It counts as a path if some call read
+    a file by that name, or if it is one plain word.
+    """
+    sql = f"SELECT DISTINCT tool, origin FROM calls WHERE NOT {_BY_HANDLE} OR source_tokens > 0"
+    paths = {origin for tool, origin in connection.execute(sql) if takes_path(tool)}
+
+    @functools.lru_cache(maxsize=4096)
+    def kept(tool: str, origin: str, by_handle: bool) -> str:
+        if not takes_path(tool) or (by_handle and origin not in paths and " " in origin):
+            origin = origin.partition("…")[0]  # with its middle cut out, a line's quotes no longer pair up
+        if by_handle and origin not in paths and re.search(r"[\s=<>|;&]|:(?![/\\]\w)", origin):
+            return program_of(origin)
+        return lasting_origin(tool, origin)
+
+    connection.create_function("kept", 3, kept)
+    connection.create_function("kept_lines", 1, lasting_asked)
+    connection.execute("UPDATE calls SET origin = '' WHERE tool = 'skim_find' AND outcome = 'error'")  # its names
+    changes = f"origin = kept(tool, origin, {_BY_HANDLE}), asked = kept_lines(asked), vetted = 1"
+    connection.execute(f"UPDATE calls SET {changes}")
+
+
+_VERSION_3: list[str | Callable[[sqlite3.Connection], None]] = [
+    "ALTER TABLE calls ADD COLUMN vetted INTEGER NOT NULL DEFAULT 0",
+    _drop_arguments,
+    f"UPDATE sessions SET first_origin = coalesce((SELECT origin {_SINCE_CLEAR} AND origin != '' ORDER BY id), '')",
+    # A server of an earlier release may still have the file open. Its calls count, but their text is not kept.
+    """CREATE TRIGGER vet BEFORE INSERT ON calls WHEN NOT NEW.vetted BEGIN
+        INSERT INTO calls VALUES (
+            NULL, NEW.time, NEW.session, NEW.label, NEW.client, NEW.tool, '', NEW.handle, '', NEW.source_tokens,
+            NEW.tokens_in, NEW.tokens_out, NEW.latency_ms, NEW.outcome, NEW.estimated, NEW.trimmed, NEW.folder, 1
+        );
+        SELECT RAISE(IGNORE);
+    END""",
+    "CREATE TABLE taken (name TEXT PRIMARY KEY) WITHOUT ROWID",  # waiting entries that are in `calls` already
+    VACUUM_DUE,
+]
+
 # A released migration is never edited: add another.
-MIGRATIONS = [[*_TABLES, _SUM_UP, _COUNT_EXPANSION], _VERSION_2]
+MIGRATIONS: Migrations = [[*_TABLES, _SUM_UP, _COUNT_EXPANSION], _VERSION_2, _VERSION_3]

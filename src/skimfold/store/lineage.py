@@ -44,7 +44,10 @@ class Lineage:
                     waiting.append(target)
         if after not in routes:
             return None
-        return [[Splice(*splice) for splice in json.loads(splices)] for splices in routes[after]]
+        try:
+            return [[Splice(*splice) for splice in json.loads(splices)] for splices in routes[after]]
+        except (ValueError, TypeError):  # damaged
+            return None
 
 
 def carry(ranges: Sequence[tuple[int, int]], patches: list[list[Splice]]) -> list[tuple[int, int] | None]:

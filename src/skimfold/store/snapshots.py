@@ -17,7 +17,7 @@ from skimfold.core.wording import shorten
 from skimfold.store import expiry
 from skimfold.store.blobs import Blobs, digest_of
 from skimfold.store.chunks import Manifest, scan
-from skimfold.store.database import Database
+from skimfold.store.database import Database, copy_rows
 from skimfold.store.files import store_failure
 from skimfold.store.home import Home
 from skimfold.store.lineage import Lineage
@@ -26,6 +26,7 @@ from skimfold.store.spool import Spool
 
 HANDLE = re.compile(r"h[0-9a-f]{6,64}")
 MAX_COPIED_BYTES = 32 << 20
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 _HANDLE_DIGITS = 8
 _TOUCH_SHARE = 1e-4  # the last-used time is rewritten at most once in this share of the time to live
 
@@ -46,7 +47,12 @@ class _Entry(NamedTuple):
 
 
 def open_handles(home: Home) -> Database:
-    return Database(home.store / "snapshots.db", MIGRATIONS, disposable=True)
+    return Database(
+        home.store / "snapshots.db",
+        MIGRATIONS,
+        disposable=True,
+        restore=lambda connection, rows: copy_rows(connection, rows, "handles", "patches"),
+    )
 
 
 class Store:
@@ -103,10 +109,13 @@ class Store:
             )
         *fields, used, expired = rows[0]
         try:
-            entry = _stored_entry(*fields)
-        except (ValueError, TypeError):  # SQLite notices damage to its own structure, but not inside a value
+            entry, idle = _stored_entry(*fields), time.time() - used
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+        ):  # SQLite does not notice damage inside a value
             raise HandleError(f"The record of {handle} is damaged. Open the file or run the command again.") from None
-        idle = time.time() - used
         if expired or idle > self._limits.ttl_seconds:
             raise HandleError(f"Handle {handle} has expired. {self._how_to_renew(entry.origin)}")
         if idle > self._limits.ttl_seconds * _TOUCH_SHARE:
@@ -123,8 +132,10 @@ class Store:
 
     def purge(self) -> int:
         """Removes every snapshot and index, and gives the bytes freed."""
+        self._database.mend()
         freed = self._database.write(lambda connection: expiry.purge(connection, self._blobs, self._home.indexes))
-        self._database.query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the deleted commands
+        for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):  # free pages and the log hold old commands
+            self._database.query(statement)
         return freed
 
     def close(self) -> None:
@@ -178,6 +189,9 @@ class Store:
 def _stored_entry(origin: str, digest: str, decoding: str, blob_bytes: int, stamp: str, manifest: str | None) -> _Entry:
     kind, source, label, notes = json.loads(origin)
     chunks = Manifest.from_json(json.loads(manifest)) if manifest else None
+    b" ".decode(json.loads(decoding)[0], "ignore")  # fails here, and not in a reader, if the codec's name is damaged
+    if not _DIGEST.fullmatch(digest):
+        raise ValueError(digest)
     return _Entry(
         Origin(kind, source, label, tuple(notes)), digest, Decoding(*json.loads(decoding)), blob_bytes, stamp, chunks
     )

@@ -133,7 +133,7 @@ class Trimmer:
             return store.save_spool(origin, spool, detect_stream(spool.head))
 
     def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
-        subject = event.argument("command") or event.argument("pattern") or relative(event.cwd, event.path)
+        subject = event.argument("command") if event.tool == "shell" else relative(event.cwd, event.path)
         asked = "again" if REPEATED in trimmed.savings else ""
         self._ledger.session, self._ledger.folder = session, split_path(event.cwd.rstrip("/\\"))[1]
         record(

@@ -1,12 +1,11 @@
-"""Checks what every client shares: settings, grammars, ripgrep, the model and the store."""
+"""Checks what every client shares: settings, grammars, ripgrep, the model, the store and the databases."""
 
-import contextlib
 import os
 import stat
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from skimfold.clients.doctor.finding import Finding
@@ -14,12 +13,16 @@ from skimfold.clients.doctor.settings import objections
 from skimfold.clients.setup.program import shell_line
 from skimfold.core.errors import SkimError
 from skimfold.core.text import Text
+from skimfold.core.wording import shorten
+from skimfold.gateway.catalog import open_catalog
 from skimfold.gateway.search.model import NO_MODEL, Model, extra_installed
 from skimfold.readers.code.languages import LANGUAGES
 from skimfold.readers.code.parse.grammar import Parser
 from skimfold.readers.code.parse.source import Source
 from skimfold.repo.ripgrep import find_ripgrep
+from skimfold.store.database import Database
 from skimfold.store.home import Home
+from skimfold.store.ledger import ledger_warnings, mend_ledger, take_waiting
 from skimfold.store.settings import Settings, load_settings
 from skimfold.store.snapshots import open_handles
 
@@ -38,6 +41,7 @@ def check_system(home: Home, cwd: Path) -> Iterator[Finding]:
     yield _ripgrep()
     yield _model(home, settings)
     yield _store(home)
+    yield from _databases(home)
 
 
 def _reinstall(requirement: str) -> str:
@@ -97,13 +101,25 @@ def _store(home: Home) -> Finding:
         return Finding("fault", f"store: cannot write in {folder}: {error.strerror}", "set SKIM_HOME to another folder")
     if not home.store.exists():
         return Finding("ok", f"store: empty, at {home.store}")
-    try:
-        with contextlib.closing(open_handles(home)) as database:
-            verdict = database.query("PRAGMA quick_check")[0][0]
-    except SkimError as error:
-        verdict = str(error)
-    if verdict != "ok":
-        return Finding("fault", f"store: {verdict}", "skimfold store purge")
     if os.name != "nt" and stat.S_IMODE(home.store.stat().st_mode) & 0o077:
         return Finding("fault", f"store: other users can read {home.store}", shell_line("chmod", "700", home.store))
     return Finding("ok", f"store: writable, at {home.store}")
+
+
+def _databases(home: Home) -> Iterator[Finding]:
+    """A call meets only the pages that it needs, so this reads them all."""
+    caches = [*home.indexes.glob("*.db"), *home.gateway.rglob("vectors.db")]
+    others = [open_handles(home), open_catalog(home), *(Database(path, [], disposable=True) for path in caches)]
+    menders: dict[Path, Callable[[], str]] = {database.path: database.mend for database in others}
+    for path, mend in {home.ledger: lambda: mend_ledger(home), **menders}.items():
+        try:
+            if fault := mend():
+                text = f"state: {path} was damaged ({shorten(fault, 120)}), and has now been rebuilt"
+                yield Finding("fault", text, "if it happens again, check the disk")
+        except SkimError as error:
+            yield Finding("fault", f"state: {error}")
+    take_waiting(home)
+    for warning in ledger_warnings(home):
+        yield Finding("note", f"ledger: {warning}")
+    for path in sorted(home.gateway.glob("catalog.db.damaged-*[0-9]")):
+        yield Finding("note", f"catalog: it was damaged, and rebuilt from what could be read. The old one is {path}.")

@@ -3,9 +3,14 @@
 import re
 from typing import Any
 
-from skimfold.core.masking import MASK, SECRET_NAME, mask_keys, mask_urls
 from skimfold.gateway.config.entries import Launch
 
+MASK = "***"
+SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|bearer|session|(?<![a-z])pat(?![a-z])")
+
+_URL = re.compile(r"(?P<scheme>\w{1,20}://)(?P<user>[^/\s]*@)?(?P<place>[^?#\s]*)(?P<query>[?#]\S*)?")
+# A long run of letters with a digit in it is far more often a key than a name.
+_KEY_LIKE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}")
 _ONLY_A_VARIABLE = re.compile(r"(?:Bearer )?\$\{(?:env:)?\w+\}")
 _NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*""")
 _MIN_SECRET_CHARS = 6  # a shorter value would also match ordinary words
@@ -32,6 +37,18 @@ def without_secrets(text: str, launch: Launch) -> str:
         if len(value) >= _MIN_SECRET_CHARS:
             text = text.replace(value, MASK)
     return mask_urls(text)
+
+
+def mask_urls(text: str) -> str:
+    def masked(url: re.Match[str]) -> str:
+        user, query = f"{MASK}@" if url["user"] else "", f"?{MASK}" if url["query"] else ""
+        return f"{url['scheme']}{user}{mask_keys(url['place'])}{query}"
+
+    return _URL.sub(masked, text)
+
+
+def mask_keys(text: str) -> str:
+    return _KEY_LIKE.sub(MASK, text)
 
 
 def _hidden(value: Any) -> Any:

@@ -7,7 +7,7 @@ import { sessionName, showTables } from "./tables.js";
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000; // a suspended meter takes the connection and never answers
 const NO_ANSWER = `The meter is not answering, so these figures may be old. If it was suspended, resume it.
-Otherwise start it again with: skimfold meter --port ${location.port || 80}`;
+Otherwise run skimfold meter again, and open the new address.`;
 
 const query = new URLSearchParams({ window: "all", sort: "last_active", order: "desc", page: 1 });
 let paused = false;

@@ -49,7 +49,7 @@ def find(call: Call, names: list[str], path: str = ".", body: bool = False, budg
         found = [one for query in queries for one in _answers(project, query, within, body)]
         shown, printed = lay_out(project, found, budget), _as_grep_prints(project, found)
         origin = access.title(str(folder))
-        return Reply(shown, "whole" if printed else "other", origin=origin, asked=" ".join(wanted), printed=printed)
+        return Reply(shown, "whole" if printed else "other", origin=origin, printed=printed)
 
     root = project_around(call, folder)
     answer = with_project(call, root, reply) or with_project(call, folder, reply)

@@ -63,6 +63,9 @@ def with_index(
             if found.answer:
                 _clean_up(database, tree.folder, found.gone)
                 return found.answer[0]
+            if number == _MAX_PASSES - 2:  # saved twice and still not there: a damaged row is in the way
+                database.rebuild()
+                found.stale[:] = stamps
             for path, error in builder.index(sorted(found.stale)).items():
                 del stamps[path]
                 _note_failure(path, error, unreadable)
