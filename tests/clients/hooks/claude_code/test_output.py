@@ -34,7 +34,7 @@ def test_long_output_becomes_a_view_that_expands_to_all_of_it(session, work, mon
     assert "exit 0, 4.2 s: 701 lines" in response["stdout"] and "700 passed" in response["stdout"]
     assert (response["stderr"], response["interrupted"]) == ("Shell cwd was reset", False)
     (line,) = ledger_lines(work / "calls")
-    assert (line["tool"], line["session"], line["origin"]) == ("hook Bash", "one", "pytest -v")
+    assert (line["tool"], line["session"], line["origin"]) == ("hook Bash", "one", "pytest")
     assert everything(session, response["stdout"]) == PASSING_RUN
 
 
