@@ -1,13 +1,16 @@
 """One wrong byte in any database. `DAMAGE_ROUNDS=2000` makes the random test a long one."""
 
+import contextlib
 import os
 import random
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from skimfold import Session
 from skimfold.clients.doctor.system import _databases
+from skimfold.gateway.catalog import Catalog
 from skimfold.meter.figures import read_figures
 from skimfold.store.database import Database
 from skimfold.store.home import Home
@@ -118,3 +121,26 @@ def test_no_byte_stops_a_tool_or_the_meter(piped, state, work, name):
         found = figures(state)
         assert found["warnings"] or len(found["recent"]) >= 4
         list(_databases(Home(state)))
+
+
+def test_a_ledger_that_looks_newer_is_left_to_doctor_and_misses_no_call(piped, state):
+    before = figures(state)
+    for name in DATABASES[:2]:
+        put(state / name, 63, 9)
+    use()
+    assert "format number" in next(_databases(Home(state))).text
+    assert figures(state)["calls"] == before["calls"] + 4
+
+
+@pytest.mark.parametrize("text", [b"CREATE TA", b'"name', b'"description"', b'{"first":"'])
+def test_a_damaged_catalog_keeps_its_approvals(state, text):
+    entries = {"demo": SimpleNamespace(slot="demo", fingerprint="f")}
+    tools = [{"name": name, "description": "old", "inputSchema": {}} for name in ("first", "second")]
+    with contextlib.closing(Catalog(Home(state), entries)) as catalog:
+        catalog.save("demo", {"tools": tools})
+    put(state / "gateway/catalog.db", text, 0xBE)
+    with contextlib.closing(Catalog(Home(state), entries)) as catalog:
+        assert [tool.own_name for tool in catalog.listings()["demo"].tools] in ([], ["first", "second"])
+        catalog.save("demo", {"tools": [tools[0], tools[1] | {"description": "new"}]})
+        listing = catalog.listings()["demo"]
+        assert [listing.has_changed(tool) for tool in listing.tools] == [False, True] and not catalog.unreadable

@@ -79,7 +79,7 @@ class Database:
                 return ""
             try:
                 with contextlib.closing(self._open()) as connection:
-                    version = self._checked_version(connection) if self._migrations else 0
+                    version = self._checked_version(connection, mending=True) if self._migrations else 0
                     fault = fault_in(connection, self._blank(version) if self._migrations else None)
                     if not fault and version == len(self._migrations):
                         fault = _transaction(connection, "BEGIN", check)
@@ -168,15 +168,20 @@ class Database:
         self._connection = connection
         return connection
 
-    def _checked_version(self, connection: sqlite3.Connection) -> int:
+    def _checked_version(self, connection: sqlite3.Connection, *, mending: bool = False) -> int:
         version, latest = int(connection.execute("PRAGMA user_version").fetchone()[0]), len(self._migrations)
         if 0 <= version <= latest:
             return version
         from skimfold.store.salvage import schema_of
 
-        if version < 0 or schema_of(connection) in (schema_of(self._blank(known + 1)) for known in range(latest)):
+        # No tool needs a file that is kept, so a likely number is believed until `doctor` looks at it.
+        is_doubted = mending or self._disposable or version > 0xFF
+        known = (schema_of(self._blank(number + 1)) for number in range(latest))
+        if version < 0 or (is_doubted and schema_of(connection) in known):
             raise sqlite3.DatabaseError(f"its format number, {version}, does not fit its tables")
-        raise StoreError(f"{self.path} has format {version}, from a newer skimfold. Upgrade skimfold.")
+        raise StoreError(
+            f"{self.path} has format {version}, from a newer skimfold. Upgrade skimfold, or run its doctor."
+        )
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         _apply(connection, self._migrations[self._checked_version(connection) :])
