@@ -48,7 +48,7 @@ class GatewayClient(Client):
 async def gateway(mode="legacy", readers=True, **options):
     with contextlib.closing(Workspace()) as workspace, directory() as known:
         async with create_client_server_memory_streams() as (ours, theirs), anyio.create_task_group() as group:
-            app = App(workspace, group, known, readers=readers)
+            app = App(workspace, lambda *_: workspace.settings, group, known, readers=readers)
             group.start_soon(app.server.run, *theirs, app.initialization_options())
             async with GatewayClient(contextlib.nullcontext(ours), mode=mode, cache=None, **options) as client:
                 yield client
