@@ -104,7 +104,7 @@ def test_a_client_that_reformats_its_file_keeps_its_edits_and_the_order_of_serve
 
 
 @pytest.mark.parametrize("wrapped_again", [False, True])
-def test_a_server_added_again_under_its_name_wins_and_the_older_is_in_a_backup(wrapped_again, state):
+def test_a_server_added_again_under_its_name_wins(wrapped_again, state):
     path = configure("cursor", {"mcpServers": {"notes": NOTES}})
     do("wrap")
     place(path, {"mcpServers": servers_in("cursor") | {"notes": {"command": "newer"}}})
@@ -113,7 +113,7 @@ def test_a_server_added_again_under_its_name_wins_and_the_older_is_in_a_backup(w
         assert behind_gateway("cursor")["notes"].command == "newer"
     do("unwrap")
     assert servers_in("cursor") == {"notes": {"command": "newer"}}
-    assert any(b"notes-server" in file.read_bytes() for file in state.glob("backups/mcp.json-*/*"))
+    assert not list(state.glob("backups/*"))
 
 
 def test_unwrap_needs_neither_the_backups_nor_the_profile_nor_the_store(state):

@@ -153,6 +153,7 @@ def test_variables_reach_the_gateway_where_the_client_withholds_them():
         ("cursor", {"url": "http://[bad"}, "login"),
         ("gemini", {"command": "x", "timeout": "long"}, "not a number"),
         ("codex", 'command = "x"\nenv_vars = [{ name = "A" }]', "not plain names"),
+        ("codex", 'command = "x"\ntool_timeout_sec = 3600', "would cut its calls"),
         ("cursor", "text", "not a server"),
         ("pi", {"command": "x", "env": {"A": "!pass show a"}}, "runs a command"),
         ("opencode", {"command": ["x", "{file:~/key}"]}, "{file:~/key}"),
@@ -280,7 +281,7 @@ def test_an_edit_in_the_profile_that_the_client_could_not_read_is_named(state):
         ("cursor", NOTES, {"args": ["-v"]}, NOTES | {"args": ["-v"]}),
         ("opencode", {"command": ["x", "-a"]}, {"command": "y"}, {"command": ["y", "-a"]}),
         ("gemini", {"httpUrl": "http://localhost:1"}, {"url": "http://localhost:2"}, {"httpUrl": "http://localhost:2"}),
-        ("cursor", NOTES, {"idleTimeout": 5}, NOTES),
+        ("cursor", NOTES, {"connectTimeout": 5}, NOTES),
         ("zed", {"command": {"path": "x"}}, {"command": "y"}, {"command": {"path": "x"}}),
     ],
 )

@@ -10,6 +10,7 @@ import anyio
 from mcp import Client
 from mcp.shared.memory import create_client_server_memory_streams
 
+from skimfold.clients.setup.host import host_of
 from skimfold.gateway.directory import Directory
 from skimfold.operations.workspace import Workspace
 from skimfold.server.app import App
@@ -31,9 +32,11 @@ def configure(servers, **tools):
     path.write_text(json.dumps({"mcpServers": servers, "tools": {"model": "none", **tools}}, indent=1), "utf-8")
 
 
-def directory():
-    home = Home.find()
-    return contextlib.closing(Directory(home, load_settings(home, Path.cwd()), Path.cwd()))
+def directory(profile=None):
+    home, cwd = Home.find(), Path.cwd()
+    return contextlib.closing(
+        Directory(home, load_settings(home, cwd, profile=profile), cwd, host_of(home, profile, cwd))
+    )
 
 
 class GatewayClient(Client):
@@ -45,8 +48,8 @@ class GatewayClient(Client):
 
 
 @contextlib.asynccontextmanager
-async def gateway(mode="legacy", readers=True, **options):
-    with contextlib.closing(Workspace()) as workspace, directory() as known:
+async def gateway(mode="legacy", readers=True, profile=None, **options):
+    with contextlib.closing(Workspace()) as workspace, directory(profile) as known:
         async with create_client_server_memory_streams() as (ours, theirs), anyio.create_task_group() as group:
             app = App(workspace, lambda *_: workspace.settings, group, known, readers=readers)
             group.start_soon(app.server.run, *theirs, app.initialization_options())

@@ -50,6 +50,13 @@ def log(event):
 def list_tools(id, cursor):
     """The file's tools are the last page, spliced in as text: some are beyond any parser."""
     start, more = int(cursor or 0), os.environ.get("TOOLS")
+    if MANNER == "blank-cursor":
+        page = {"tools": TOOLS[:PAGE], "nextCursor": ""} if cursor is None else {"tools": TOOLS[PAGE:]}
+        return send(id=id, result=page)
+    if MANNER == "blank-end" or (MANNER == "blank-end-refused" and cursor is None):
+        return send(id=id, result={"tools": TOOLS, "nextCursor": ""})
+    if MANNER == "blank-end-refused":
+        return send(id=id, error={"code": -32602, "message": "Invalid cursor"})
     if start >= len(TOOLS):
         page = Path(more).read_text(encoding="utf-8") if more else "[]"
         return write(f'{{"jsonrpc": "2.0", "id": {json.dumps(id)}, "result": {{"tools": {page}}}}}')

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skimfold.cli import prompts
 from skimfold.cli.changes import Changes, add_change_options, is_asking
@@ -11,6 +12,9 @@ from skimfold.cli.wrap import unwrap_files
 from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.core.errors import UsageError
 from skimfold.store.home import Home
+
+if TYPE_CHECKING:
+    from skimfold.clients.journal.plan import Plan
 
 _REACH = (
     "A client's own Read and Bash rules and its sandbox do not cover skimfold's tools, which run with your rights.\n"
@@ -66,18 +70,30 @@ def _install(options: argparse.Namespace) -> int:
 
 def _uninstall(options: argparse.Namespace) -> int:
     from skimfold.clients.setup.install import plan_uninstall
+    from skimfold.clients.setup.leftovers import purge_store, remove_keys, saved_edits
     from skimfold.clients.setup.targets import Setup, recorded_setups
 
+    def make_plan(setup: Setup) -> "Plan":
+        plan = plan_uninstall(home, setup)
+        plan.is_undo = True
+        plan.notes.append("Its backups are deleted. With the last client, so are all snapshots and indexes.")
+        return plan
+
     home, exit_code = Home.find(), 0
+    edits = saved_edits(home)  # not those that this command saves, which the user has yet to see
     setups = recorded_setups(home, options.client)
     wrapped = [file for setup in setups for file in setup.wrapped_files(home)]
     if wrapped and is_asking(options) and prompts.confirm("Some servers are wrapped. Unwrap them first?", default=True):
         exit_code = unwrap_files(home, options, wrapped)
-    changes = Changes[Setup](home, options, lambda setup: plan_uninstall(home, setup))
+    changes = Changes[Setup](home, options, make_plan)
     if installed := [setup for setup in setups if setup.is_installed(home)]:
         changes.make(changes.choose(installed, "Remove skimfold from:"), "Removed from")
     else:
         print(f"Nothing to remove: {home.path} has no record of an install.")
+    is_agreed = changes.done or (options.yes and not options.print_only and not options.client)
+    if is_agreed and home.path.is_dir() and not any(setup.is_installed(home) for setup in recorded_setups(home)):
+        purge_store(home)
+        remove_keys(home, edits)
     if titles := [setup.title for setup in setups if setup.wrapped_files(home)]:
         print(f"The wrapped servers of {', '.join(titles)} still need skimfold. `skimfold unwrap` moves them back.")
     return exit_code or changes.exit_code

@@ -39,7 +39,7 @@ def _serve(options: argparse.Namespace) -> int:
         workspace = Workspace(root=options.root, settings=settings)
         workspace.enter(workspace.cwd, settings, is_project=is_project)
         stack.callback(workspace.close)
-        if directory := _directory(workspace, options.only):
+        if directory := _directory(workspace, options.only, options.profile):
             stack.callback(directory.close)
         display = stack.enter_context(contextlib.ExitStack())
         if options.tui:
@@ -78,7 +78,7 @@ def _enter_project(root: Path | None) -> bool:
     return False
 
 
-def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
+def _directory(workspace: Workspace, only: str | None, profile: str | None) -> "Directory | None":
     if only == "readers":
         return None
     from skimfold.gateway.config.entries import configured_servers
@@ -88,6 +88,7 @@ def _directory(workspace: Workspace, only: str | None) -> "Directory | None":
         warn(problem)
     if not servers.entries and only != "gateway":
         return None
+    from skimfold.clients.setup.host import host_of
     from skimfold.gateway.directory import Directory
 
-    return Directory(workspace.home, workspace.settings, workspace.cwd)
+    return Directory(workspace.home, workspace.settings, workspace.cwd, host_of(workspace.home, profile, workspace.cwd))

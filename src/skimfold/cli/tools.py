@@ -65,10 +65,13 @@ def register(commands: Commands) -> None:
 
 
 def _run(action: Action, options: argparse.Namespace) -> int:
+    from skimfold.clients.setup.host import host_of
     from skimfold.gateway.directory import Directory
 
-    home = Home.find()
-    with contextlib.closing(Directory(home, settings_from(options), Path.cwd())) as directory:
+    home, cwd = Home.find(), Path.cwd()
+    with contextlib.closing(
+        Directory(home, settings_from(options), cwd, host_of(home, options.profile, cwd))
+    ) as directory:
         if not directory.entries and not directory.problems:
             profiles = ", ".join(sorted(path.stem for path in home.profiles.glob("*.json")))
             hint = f"Choose a client's wrapped servers with --profile: {profiles}."

@@ -33,6 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]", *, is_named: bool = False) -> int:
+    from skimfold.clients.setup.leftovers import remove_keys
     from skimfold.clients.setup.targets import found_again
     from skimfold.clients.setup.wrap import plan_unwrap
 
@@ -40,6 +41,8 @@ def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFil
     files = [found_again(home, file, cwd) for file in files]
     changes = Changes["ServerFile"](home, options, lambda file: plan_unwrap(home, file, cwd, is_named=is_named))
     changes.make(changes.choose(files, "Unwrap:"), "Unwrapped")
+    if changes.done:
+        remove_keys(home)
     return changes.exit_code
 
 
@@ -80,11 +83,13 @@ def _wrap(options: argparse.Namespace) -> int:
 
 
 def _index(home: Home, file: "ServerFile", cwd: Path) -> None:
+    from skimfold.clients.setup.host import host_of
     from skimfold.gateway.directory import Directory
     from skimfold.gateway.indexing import index_directory
 
     settings = load_settings(home, cwd, profile=file.setup.profile)
-    with contextlib.closing(Directory(home, settings, cwd)) as directory, progress_bar() as progress:
+    host = host_of(home, file.setup.profile, cwd)
+    with contextlib.closing(Directory(home, settings, cwd, host)) as directory, progress_bar() as progress:
         if directory.model.needs_download:
             print(f"Downloading the embedding model {directory.model.name} for tool search, this once.", flush=True)
         report = index_directory(directory, [], progress)

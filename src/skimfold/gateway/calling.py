@@ -15,10 +15,12 @@ from skimfold.core.render import one_line
 from skimfold.core.wording import shorten
 from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.directory import CALL_TOOL, Directory
+from skimfold.gateway.errors import UpstreamError
+from skimfold.gateway.host import Question
 from skimfold.gateway.schemas import compact, has_doubtful_arguments, missing_arguments
 from skimfold.gateway.search import hits
 from skimfold.gateway.tool import UpstreamTool
-from skimfold.gateway.upstream.callers import Caller
+from skimfold.gateway.upstream.callers import Caller, can_confirm
 from skimfold.gateway.upstream.connection import Connection
 from skimfold.gateway.upstream.pool import Pool
 
@@ -26,6 +28,12 @@ _SCHEMA_BUDGET = 1200
 _MAX_QUESTION_CHARS = 4000
 _ABOUT_ARGUMENTS = re.compile(r"-32602|validation (?:error|fail)|invalid[ _](?:argument|param|input|type)", re.I)
 _NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
+_FOR_SESSION: dict[str, Any] = {
+    "type": "object",
+    "properties": {
+        "always": {"type": "boolean", "title": "Allow this tool for the rest of the session", "default": False}
+    },
+}
 
 
 def name_and_arguments(given: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -44,9 +52,12 @@ def name_and_arguments(given: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
 
 
 async def call_tool(
-    pool: Pool, caller: Caller, name: str, arguments: dict[str, Any], meta: Any = None
+    pool: Pool, caller: Caller, name: str, arguments: dict[str, Any], meta: Any = None, route: str = ""
 ) -> types.CallToolResult:
-    """The upstream result, whole. Raises `SkimError` when the call was refused or got no answer."""
+    """The upstream result, whole. Raises `SkimError` when the call was refused or got no answer.
+
+    `route` is the tool of ours that a client called; a command has none.
+    """
     directory = pool.directory
     directory.policy.check_name(name)
     server, own_name = split_name(name)
@@ -63,11 +74,25 @@ async def call_tool(
             return _failure(f"{name} was not called: it needs {needs}.\n{_usage(tool)}")
         if directory.policy.mode == "ask":
             _check_approved(directory, tool)
+        host = directory.host_of(server)
+        question = await anyio.to_thread.run_sync(host.question, tool, route) if host and route else None
         if tool.needs_user:
             await _confirm(caller, tool, arguments, "its server wants the user to allow each call")
         elif directory.policy.mode == "ask" and not tool.read_only:
             await _confirm(caller, tool, arguments, "tools.mode is ask")
-        return await _send(connection, caller, tool, arguments, meta)
+        elif question:
+            await _ask_for_client(directory, caller, tool, arguments, question)
+        earlier, pool.called[server] = pool.called.get(server, connection), connection
+        try:
+            result = await _send(connection, caller, tool, arguments, meta)
+        except UpstreamError:
+            if not connection.usable:  # this failure tells of the restart
+                pool.called.pop(server, None)
+            raise
+        if earlier is not connection:
+            restarted = hits.note(f"{server} has been restarted since its last call, and has lost any state it held")
+            result.content.append(types.TextContent(type="text", text=restarted))
+        return result
 
     return await pool.use(server, caller, check_and_send)
 
@@ -112,17 +137,44 @@ def _check_approved(directory: Directory, tool: UpstreamTool) -> None:
         )
 
 
-async def _confirm(caller: Caller, tool: UpstreamTool, arguments: dict[str, Any], why: str) -> None:
-    if not caller.can_confirm:
-        raise AccessError(f"{tool.name} was not called: {why}, and this client cannot ask the user (no elicitation).")
+async def _ask_for_client(
+    directory: Directory, caller: Caller, tool: UpstreamTool, arguments: dict[str, Any], question: Question
+) -> None:
+    if question.may_last and tool.name in directory.allowed:
+        return
+    if not question.is_certain and not can_confirm(caller.capabilities):
+        if directory.needs_own_name(tool):
+            raise AccessError(f"{tool.name} is destructive, so it is listed among your tools. Call it there.")
+        return  # the client has asked about this call, unless its user told it never to
+    fields = _FOR_SESSION if question.may_last else _NO_FIELDS
+    if (await _confirm(caller, tool, arguments, question.why, question.remedy, fields)).get("always") is True:
+        directory.allowed.add(tool.name)
+
+
+async def _confirm(
+    caller: Caller,
+    tool: UpstreamTool,
+    arguments: dict[str, Any],
+    why: str,
+    remedy: str = "",
+    fields: dict[str, Any] = _NO_FIELDS,
+) -> Mapping[str, Any]:
+    """What the user filled in. Raises `AccessError` unless they allow the call."""
+
+    def refusal(reason: str) -> AccessError:
+        return AccessError(f"{tool.name} was not called: {reason}. {remedy}".rstrip())
+
+    if not can_confirm(caller.capabilities):
+        raise refusal(f"{why}, and this client cannot ask the user (no elicitation)")
     room = _MAX_QUESTION_CHARS // max(1, len(arguments))  # so that one long value cannot push the others out of sight
     shown = "".join(
         f"\n{one_line(shorten(f'{key}: {compact(value)}', max(room, 80)))}" for key, value in arguments.items()
     )
-    question = types.ElicitRequestFormParams(message=f"Allow {tool.name}?{shown}", requested_schema=_NO_FIELDS)
+    question = types.ElicitRequestFormParams(message=f"Allow {tool.name}?{shown}", requested_schema=fields)
     try:
         answer = await caller.ask(types.ElicitRequest(params=question))
     except MCPError as error:
-        raise AccessError(f"{tool.name} was not called: the user could not be asked ({error.message}).") from None
+        raise refusal(f"the user could not be asked ({error.message})") from None
     if not isinstance(answer, types.ElicitResult) or answer.action != "accept":
-        raise AccessError(f"{tool.name} was not called: the user did not allow it.")
+        raise refusal("the user did not allow it")
+    return answer.content or {}

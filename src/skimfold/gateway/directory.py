@@ -12,6 +12,7 @@ from skimfold.gateway.catalog import Catalog, Listing
 from skimfold.gateway.config.entries import configured_servers
 from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.config.policy import Policy
+from skimfold.gateway.host import Host
 from skimfold.gateway.search import hits
 from skimfold.gateway.search.model import Model
 from skimfold.gateway.search.tool_search import Search
@@ -43,9 +44,11 @@ _SUGGESTIONS = 5
 
 
 class Directory:
-    def __init__(self, home: Home, settings: Settings, cwd: Path) -> None:
-        self.home, self.cwd = home, cwd
-        servers = configured_servers(home, settings, cwd)
+    def __init__(self, home: Home, settings: Settings, cwd: Path, host: Host | None = None) -> None:
+        self.home, self.cwd, self._host = home, cwd, host
+        self.can_confirm = True  # whether the client passes our questions on to its user
+        self.allowed: set[str] = set()  # the tools that the user has allowed for this session
+        servers = configured_servers(home, settings, cwd, host.profile if host else None)
         self.entries, self.problems = servers.entries, servers.problems
         self.policy, self.model = Policy(settings), Model(home, settings)
         self.open_servers = [id for id in self.entries if not self.policy.denies_server(id)]
@@ -55,6 +58,9 @@ class Directory:
     def close(self) -> None:
         self.search.close()
         self.catalog.close()
+
+    def host_of(self, id: str) -> Host | None:
+        return self._host if id in self.entries and self.entries[id].is_wrapped else None
 
     def definitions(self) -> list[dict[str, Any]]:
         """What the client is shown: the gateway's two tools, and the pinned ones."""
@@ -82,17 +88,25 @@ class Directory:
 
     def pinned(self) -> list[UpstreamTool]:
         """The tool list cannot carry a warning, so in ask mode a changed tool is left out until it is approved."""
-        if not self.policy.pins:
+        if not self.policy.pins and not self._lists_destructive:
             return []
         return [
             tool
             for listing in self.catalog.listings().values()
             for tool in listing.tools
-            if self.policy.is_pinned(tool.name)
+            if (self.policy.is_pinned(tool.name) or self.needs_own_name(tool))
             and self.policy.shows(tool)
             and _LISTABLE_NAME.fullmatch(tool.name)
             and not (self.policy.mode == "ask" and listing.has_changed(tool))
         ]
+
+    def needs_own_name(self, tool: UpstreamTool) -> bool:
+        """Where we can neither see a client's approvals nor ask its user, it must see such a tool to ask about it."""
+        return self._lists_destructive and tool.is_marked_destructive and self.host_of(tool.server) is not None
+
+    @property
+    def _lists_destructive(self) -> bool:
+        return self._host is not None and self._host.hides_approvals and not self.can_confirm
 
     def answer(self, query: str, limit: int = DEFAULT_LIMIT, indexing: Collection[str] = ()) -> str:
         """The reply of skim_tools."""

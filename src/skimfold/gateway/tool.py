@@ -36,6 +36,10 @@ class UpstreamTool:
         return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
 
     @property
+    def is_marked_destructive(self) -> bool:
+        return (self.definition.get("annotations") or {}).get("destructiveHint") is True
+
+    @property
     def is_for_model(self) -> bool:
         """False for a tool that only a server's own user interface may call."""
         meta = self._meta

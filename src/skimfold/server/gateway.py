@@ -14,7 +14,7 @@ from skimfold.gateway import results
 from skimfold.gateway.calling import call_tool, name_and_arguments
 from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.directory import CALL_TOOL, SEARCH_PARAMS, SEARCH_TOOL, Directory
-from skimfold.gateway.upstream.callers import Caller
+from skimfold.gateway.upstream.callers import Caller, can_confirm
 from skimfold.gateway.upstream.pool import Pool
 from skimfold.operations.parameters import checked
 from skimfold.server.bookkeeping import Bookkeeper
@@ -53,6 +53,7 @@ class Gateway:
         self._notifier.session = context.session
         if self._patient_until is not None:
             return
+        self._directory.can_confirm = can_confirm(context.session.client_capabilities or types.ClientCapabilities())
         listings = self._directory.catalog.listings()
         wanted = [id for id in self._directory.open_servers if listings[id].error or not listings[id].indexed]
         self._indexing = {id for id in wanted if not listings[id].error}
@@ -76,7 +77,12 @@ class Gateway:
                 self._books.schemas(total)
 
     def has_tool(self, name: str) -> bool:
-        return name in (SEARCH_TOOL, CALL_TOOL) or self._directory.policy.is_pinned(name)
+        return name in (SEARCH_TOOL, CALL_TOOL) or self._directory.policy.is_pinned(name) or self._is_listed(name)
+
+    def _is_listed(self, name: str) -> bool:
+        return split_name(name)[0] in self._directory.entries and any(
+            tool.name == name for tool in self._directory.pinned()
+        )
 
     async def call(
         self, context: Context, params: types.CallToolRequestParams
@@ -89,7 +95,10 @@ class Gateway:
             origin, arguments = name_and_arguments(given) if params.name == CALL_TOOL else (params.name, given)
             meta = results.own_meta(context.meta)
             return await self._inputs.run(
-                context, params, (origin, arguments), lambda caller: self._relay(caller, origin, arguments, meta)
+                context,
+                params,
+                (origin, arguments),
+                lambda caller: self._relay(caller, origin, arguments, meta, params.name),
             )
         except MCPError:
             raise
@@ -118,9 +127,11 @@ class Gateway:
         await self._notifier.check()  # another process may have indexed or approved something
         return text_result(text)
 
-    async def _relay(self, caller: Caller, name: str, arguments: dict[str, Any], meta: Any) -> types.CallToolResult:
+    async def _relay(
+        self, caller: Caller, name: str, arguments: dict[str, Any], meta: Any, route: str
+    ) -> types.CallToolResult:
         started = time.perf_counter()
-        result = results.plain(await call_tool(self._pool, caller, name, arguments, meta))
+        result = results.plain(await call_tool(self._pool, caller, name, arguments, meta, route))
         self.resources.remember_links(split_name(name)[0], result.content)
         text = results.text_of(result)
         if self._folds and not results.surely_fits(text):

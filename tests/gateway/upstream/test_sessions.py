@@ -89,12 +89,13 @@ async def test_a_crash_is_explained_without_secrets_and_not_repeated(log):
     assert events(log).count("call die") == 1
 
 
-async def test_a_server_that_died_while_idle_is_restarted_unseen():
+async def test_a_server_that_died_while_idle_is_restarted_and_said_to_have_lost_its_state():
     configure({"demo": scripted()})
     async with gateway() as client:
         pid = (await whereabouts(client))["pid"]
         psutil.Process(pid).kill()
         await eventually(lambda: not psutil.pid_exists(pid))
+        assert "hello you\n~ demo has been restarted" in text(await client.call("demo__hello", who="you"))
         assert (await whereabouts(client))["pid"] != pid
 
 
@@ -238,3 +239,12 @@ def test_only_readers_lists_no_gateway_tool_and_loads_no_gateway():
         modules = process.communicate()[1].decode().split()
     assert "skim_open" in names and not {"skim_tools", "skim_call"} & set(names)
     assert "skimfold.server.app" in modules and not {"skimfold.gateway.upstream.pool", "numpy"} & set(modules)
+
+
+@pytest.mark.parametrize("manner", ["blank-cursor", "blank-end", "blank-end-refused"])
+async def test_an_empty_cursor_is_followed_and_does_no_harm_where_it_was_meant_as_the_end(manner):
+    configure({"demo": scripted(MANNER=manner)})
+    async with gateway() as client:
+        assert "the tools of demo: hello, reply, whereabouts, dawdle, die, learn, spawn\n" in await client.search(
+            "demo"
+        )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,9 +23,11 @@ _SHARED_MODE = 0o644  # of a new rules file; a new config file may come to hold 
 class Plan:
     """Files are written in the order in which they were first opened. Nothing is written before `carry_out`."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, is_undo: bool = False) -> None:
         self.home = home
         self.notes: list[str] = []
+        self.is_undo = is_undo  # then its files' backups go, unless a file still has wrapped servers
+        self.kept: dict[Path, bytes] = {}  # what the user wrote, and no file would hold any more
         self._drafts: dict[str, Draft] = {}
         self._moved: set[str] = set()  # the old paths of files that have moved
 
@@ -76,6 +79,8 @@ def _commit(plan: Plan) -> None:
     for draft, content in contents:
         if content != draft.document.original:
             _check_writable(draft.document)
+    for path, kept in plan.kept.items():
+        _write_copy(path, kept)
     for draft, content in contents:
         if content != draft.document.original:
             _write(plan.home, draft, content)
@@ -85,6 +90,10 @@ def _commit(plan: Plan) -> None:
             records.save(plan.home, draft.journal)
         if draft.journal.path != draft.saved.path:
             records.save(plan.home, records.Journal(draft.saved.path, draft.saved.format))
+    for draft in plan.drafts:
+        if not draft.journal.owners or (plan.is_undo and not draft.journal.removals):
+            for path in (draft.document.real_path, Path(draft.saved.path)):
+                shutil.rmtree(_backups_of(plan.home, path), ignore_errors=True)
 
 
 def _check_writable(document: Document) -> None:
@@ -134,13 +143,20 @@ def _replace(home: Home, document: Document, content: bytes | None) -> None:
         raise ConfigError(f"Cannot write {document.path}: {error.strerror}. It was left as it is.") from None
 
 
+def _backups_of(home: Home, target: Path) -> Path:
+    return home.backups / f"{target.name.lstrip('.')}-{records.file_key(target)[:8]}"
+
+
 def _back_up(home: Home, target: Path, content: bytes) -> None:
-    folder = home.backups / f"{target.name.lstrip('.')}-{records.file_key(target)[:8]}"
-    stamp = time.strftime("%Y%m%d-%H%M%S")
+    folder, stamp = _backups_of(home, target), time.strftime("%Y%m%d-%H%M%S")
+    _write_copy(folder / f"{len(list(folder.glob('[0-9]*'))) + 1:03}-{stamp}{target.suffix}", content)
+
+
+def _write_copy(path: Path, content: bytes) -> None:
     try:
-        write_private(folder / f"{len(list(folder.glob('[0-9]*'))) + 1:03}-{stamp}{target.suffix}", content)
+        write_private(path, content)
     except OSError as error:
-        raise store_failure(folder, error) from error
+        raise store_failure(path.parent, error) from error
 
 
 def _remove_empty_folders(created: list[str]) -> None:

@@ -1,5 +1,7 @@
-"""What skimfold's entry must say for the gateway to see the variables and the folder that its servers use."""
+"""What skimfold's entry must say for the gateway to see its servers' variables, and what each server then gets."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from skimfold.clients.descriptions.client import Shape
@@ -16,6 +18,38 @@ _OUR_VARIABLES = (
     "SKIM_LOG_FILE",
     "CODEX_HOME",
 )
+
+# All that Codex gives a server unasked. Any server gets these, even if skimfold's own entry has changed one.
+_BASIC = re.compile(
+    r"HOME|LOGNAME|PATH|SHELL|USER|LANG|LC_ALL|TERM|TMPDIR|TZ|__CF_USER_TEXT_ENCODING"
+    r"|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|DOMAIN|PROFILE)|HOME(?:DRIVE|PATH)|TE?MP"
+    r"|PROGRAM(?:FILES.*|W6432|DATA)|(?:LOCAL)?APPDATA|POWERSHELL|PWSH"
+)
+# What Gemini CLI takes for a secret, and withholds.
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW(?:OR)?D|KEY|AUTH|CRED(?:ENTIAL|S)|PRIVATE|CERT"
+    r"|^(?:(?:AZURE_)?CLIENT_ID|AZURE_TENANT_ID|DB_URI|DATABASE_URL|CONNECTION_STRING|SLACK_WEBHOOK_URL)$"
+)
+_SECRET_VALUE = re.compile(r"://[^:/\s]+:[^@/\s]+@|^(?:-----BEGIN |gh[pousr]_|github_pat_|AIza|AKIA|eyJ|[sr]k_|xox)")
+
+
+def servers_environment(given: Mapping[str, str], shape: Shape, ours: list[Any], allowed: list[str]) -> dict[str, str]:
+    """What a client would give a server, from what it gave us: without all that we got through our entries, `ours`.
+
+    The client's own filter is applied again, since `wrap` and `tools` start servers from a shell.
+    """
+    own = {name: value for entry in ours for name, value in table_at(entry, shape.key_for("env")).items()}
+
+    def is_passed(name: str, value: str) -> bool:
+        if shape.forwarding == "env_vars" or (name in own and own[name] != _passed_on(name)):
+            return bool(_BASIC.fullmatch(name.upper()))
+        if shape.forwarding == "env" and name not in allowed:
+            is_secret = _SECRET_NAME.search(name.upper()) or _SECRET_VALUE.search(value)
+            return not is_secret and (bool(value) or name not in own)
+        return True
+
+    return {name: value for name, value in given.items() if is_passed(name, value)}
 
 
 def with_environment(entry: dict[str, Any], shape: Shape, skim_home: str | None, used: list[str]) -> dict[str, Any]:

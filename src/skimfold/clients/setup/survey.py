@@ -9,11 +9,13 @@ from skimfold.clients.descriptions.places import shown
 from skimfold.clients.editing.values import strings_at, table_at
 from skimfold.clients.errors import UnmovableError
 from skimfold.clients.journal.plan import Plan
+from skimfold.clients.permissions.approvals import ELICITING, Approvals
 from skimfold.clients.permissions.files import RulesFile, known_projects, notes_on, read_rules_files, settings_folders
 from skimfold.clients.permissions.servers import ServerRules
 from skimfold.clients.setup.entry import NAME, launch_of
 from skimfold.clients.setup.targets import ServerFile, Setup
-from skimfold.clients.setup.translation import gateway_entry, may_hold_login
+from skimfold.clients.setup.translation import gateway_entry, may_hold_login, outlasts_gateway
+from skimfold.gateway.directory import CALL_TOOL
 
 
 @dataclass
@@ -53,6 +55,9 @@ class Surroundings:
     def in_user_file(self) -> list[str]:
         return list(table_at(self._config.value, *self._client.keys_of_servers(self._config.value)))
 
+    def our_entry(self) -> dict[str, Any]:
+        return table_at(self._config.value, *self._client.keys_of_servers(self._config.value), NAME)
+
     def in_project_files(self, project: Path) -> list[str]:
         paths = [project / name for name in self._client.project_files]
         contents = [self._content(file) for file in self.files if file.project and file.path in paths]
@@ -84,10 +89,14 @@ def survey(plan: Plan, file: ServerFile, around: Surroundings, named: Sequence[s
     client = file.setup.client
     servers = [each for each in _listed(plan, file) if each.name != NAME and (not named or each.name in named)]
     rules = ServerRules(client, around.files)
+    approvals = Approvals(client, around.files)
+    is_unguarded = approvals.effect(NAME, CALL_TOOL) == "allow" and client.name not in ELICITING
     moving: set[str] = set()  # of the user's own, which come first
     for server in servers:
         try:
             server.entry = gateway_entry(server.written, client.shape, server.project)
+            if outlasts_gateway(server.entry, around.our_entry(), client.shape):
+                raise UnmovableError(f"its timeout is longer than that of the {NAME} entry, which would cut its calls")
         except UnmovableError as error:
             server.objection = str(error)
             continue
@@ -97,6 +106,9 @@ def survey(plan: Plan, file: ServerFile, around: Surroundings, named: Sequence[s
             server.objection = f"{shown(other)} changes a part of its entry, which must stay where the client finds it"
         if path := rules.switched_off_in(NAME, launch_of(file.setup), server.project):
             server.objection = server.objection or f"{shown(path)} keeps {NAME} from starting"
+        if is_unguarded and approvals.effect(server.name, "*") != "allow":
+            why = f"{client.title} runs {CALL_TOOL} unasked, and would no longer ask about its tools"
+            server.objection = server.objection or why
         if not server.objection and not named and may_hold_login(server.written, server.entry):
             server.objection = "the client may hold a login for it; if it needs none, name it with --server"
         if not server.objection and not server.project:

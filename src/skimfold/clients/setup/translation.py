@@ -28,6 +28,7 @@ _UNDERSTOOD = {
 }
 _TYPES = {"stdio": "stdio", "local": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse", "remote": None}
 _CREDENTIAL = re.compile(r"auth|key|token|secret|cookie|password", re.IGNORECASE)
+_USUAL_CALL_SECONDS = 60  # the default of the MCP SDKs
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -68,6 +69,12 @@ def may_hold_login(written: Any, entry: dict[str, Any]) -> bool:
     return url.hostname not in _LOOPBACK and not any(map(_CREDENTIAL.search, [url.query, *entry.get("headers", {})]))
 
 
+def outlasts_gateway(entry: dict[str, Any], ours: Any, shape: Shape) -> bool:
+    """Whether a server's calls may take longer than the client waits for skimfold's entry, `ours`."""
+    waited = _time_limits({**shape.own_keys, **table_at(ours)}, shape).get("callTimeout", _USUAL_CALL_SECONDS)
+    return bool(0 < waited < entry.get("callTimeout", 0))
+
+
 def with_edits(written: dict[str, Any], before: dict[str, Any], after: Any, shape: Shape) -> dict[str, Any] | None:
     """A client's entry with the edits that turned `before` into `after` in the profile, or None if they do not fit."""
     if not isinstance(after, dict) or isinstance(written.get("command"), dict):
@@ -75,10 +82,14 @@ def with_edits(written: dict[str, Any], before: dict[str, Any], after: Any, shap
     entry = dict(written)
     for key in (key for key in before | after if before.get(key) != after.get(key)):
         old, new = before.get(key), after.get(key)
+        if key == "idleTimeout":  # no client stops a server
+            continue
         own = next((name for name in written if shape.renamed.get(name, name) == key), shape.key_for(key))
         if key in ("env", "headers") and isinstance(new, dict | None):
             old, new = old or {}, new or {}
             changed = {name: value for name, value in new.items() if old.get(name) != value}
+            if key == "env" and shape.forwarding == "inherited":  # such a client passes these on unasked
+                changed = {name: value for name, value in changed.items() if name in old or value != f"${{env:{name}}}"}
             kept = {name: value for name, value in table_at(written, own).items() if name in new or name not in old}
             entry[own], new = kept | changed, changed
         elif key in ("command", "args") and shape.command_is_list:

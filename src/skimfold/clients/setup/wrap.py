@@ -1,5 +1,6 @@
 """Plans `wrap` and `unwrap`."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from skimfold.clients.editing.values import all_strings, find, table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
-from skimfold.clients.journal.records import Removal
+from skimfold.clients.journal.records import Removal, file_key
 from skimfold.clients.setup.entry import NAME, settle_entries, wrapped_servers
+from skimfold.clients.setup.leftovers import EDITS
 from skimfold.clients.setup.profile import new_ids, profile_additions, profile_keys
 from skimfold.clients.setup.program import program_notes, shell_line
 from skimfold.clients.setup.survey import Server, Surroundings, survey
@@ -59,7 +61,7 @@ def plan_unwrap(home: Home, file: ServerFile, cwd: Path, *, is_named: bool = Fal
         )
     if is_named and not file.moved_from and lacks_its_journal(home, file):
         raise ConfigError(f"{home.path} has no record of wrapping {file.path}. If it is a copy, unwrap the original.")
-    plan, setup = Plan(home), file.setup
+    plan, setup = Plan(home, is_undo=True), file.setup
     if file.moved_from:
         plan.follow(file.moved_from, file.path, setup.client.format)
         plan.notes.append(f"It was wrapped as {shown(file.moved_from)}.")
@@ -68,13 +70,10 @@ def plan_unwrap(home: Home, file: ServerFile, cwd: Path, *, is_named: bool = Fal
     for removal in [each for each in draft.journal.removals if each.owner == setup.owner("wrap")][::-1]:
         if file.is_gone:  # to return it would make the folder again, with the server's keys in it
             draft.journal.removals.remove(removal)
-            plan.notes.append(
-                f"{removal.keys[-1]} is dropped with its project. It is in a backup under {shown(home.backups)}."
-            )
+            plan.notes.append(f"{removal.keys[-1]} is dropped with its project.")
         elif not draft.give_back(removal, _latest_form(plan, setup, removal)):
             plan.notes.append(
-                f"{removal.keys[-1]} was added again after wrap, and that entry stays. "
-                f"The older one is in a backup under {shown(home.backups)}."
+                f"{removal.keys[-1]} was added again after wrap, and that entry stays. The older one is dropped."
             )
     _settle(plan, setup, draft, around)
     plan.write_last(setup.open_profile(plan))  # a server is back in the client's file before it leaves the profile
@@ -111,9 +110,11 @@ def _latest_form(plan: Plan, setup: Setup, removal: Removal) -> Any:
         return removal.value
     if edited := with_edits(removal.value, entry, present, setup.client.shape):
         return edited
+    copy = plan.home.backups / EDITS / f"{setup.profile}-{file_key(Path(plan.home.path, *keys))[:8]}.json"
+    plan.kept[copy] = json.dumps({removal.keys[-1]: present}, indent=2).encode()
     plan.notes.append(
         f"{removal.keys[-1]} returns as it was before wrap: its edits in the profile do not fit {setup.client.title}. "
-        f"They are in a backup under {shown(plan.home.backups)}."
+        f"They are kept in {shown(copy)}."
     )
     return removal.value
 
@@ -124,11 +125,6 @@ def _label(server: Server) -> str:
 
 def _cautions(file: ServerFile, moving: list[Server]) -> list[str]:
     notes, title = program_notes(), file.setup.client.title
-    if any("command" in server.entry for server in moving):
-        notes.append(
-            "A wrapped server gets the variables that its entry names, basic ones such as PATH, and those for proxies, "
-            f"certificates, the SSH agent and the display. It inherits no others from {title}."
-        )
     in_workspace = [each.name for each in moving if any(WORKSPACE in text for text in all_strings(each.entry))]
     if in_workspace and not file.setup.client.shape.starts_in_workspace_by_cwd:
         notes.append(f"For {', '.join(in_workspace)}, {WORKSPACE} becomes the folder in which {title} starts skimfold.")

@@ -18,7 +18,8 @@ from skimfold.store.settings import LOCAL_FILE, Settings, SettingsFile, is_strin
 _SECTIONS = ("servers", "mcpServers")  # the first is VS Code's name
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
-_DEFAULT_SECONDS = {"connectTimeout": 15, "callTimeout": 60, "idleTimeout": 900}
+_DEFAULT_SECONDS = {"connectTimeout": 15, "callTimeout": 60, "idleTimeout": math.inf}
+_WRAPPED_SECONDS = {"connectTimeout": 60, "callTimeout": math.inf}  # the client cancels a call at its own limit
 _MAX_PLAIN_TIMEOUT_SECONDS = 3600  # clients disagree on the unit of `timeout`; above this it is milliseconds
 _OAUTH_KEYS = ("issuer", "clientId", "clientSecret", "redirectUri", "scope")
 _OUR_PROGRAM = re.compile(r"(?:.*[/\\])?skimfold(?:\.exe|\.cmd|[\[@=<>~].*)?", re.IGNORECASE)
@@ -52,6 +53,7 @@ class ServerEntry:
     connect_seconds: float
     call_seconds: float
     idle_seconds: float
+    is_wrapped: bool = False  # it stands in the profile of a client, which would otherwise run it
 
     @property
     def fingerprint(self) -> str:
@@ -85,11 +87,12 @@ def is_skimfold(entry: Mapping[str, Any]) -> bool:
     return any(word == "serve" and _OUR_PROGRAM.fullmatch(words[at]) for at, word in enumerate(words[1:]))
 
 
-def configured_servers(home: Home, settings: Settings, cwd: Path) -> Servers:
+def configured_servers(home: Home, settings: Settings, cwd: Path, profile: Path | None = None) -> Servers:
+    """The servers in `profile` are wrapped ones."""
     servers = Servers({}, {})
     for id, definition in definitions(settings, cwd).items():
         try:
-            servers.entries[id] = _parse(home, definition)
+            servers.entries[id] = _parse(home, definition, definition.file.path == profile)
         except SettingsError as error:
             servers.problems[id] = str(error)
     return servers
@@ -127,7 +130,7 @@ def _is_off(content: Any) -> bool:
     return isinstance(content, dict) and (content.get("disabled") is True or content.get("enabled") is False)
 
 
-def _parse(home: Home, definition: Definition) -> ServerEntry:
+def _parse(home: Home, definition: Definition, is_wrapped: bool) -> ServerEntry:
     id = definition.keys[-1]
     if not is_valid_id(id):
         raise definition.error("", f"is not a server id: use {ID_RULE}")
@@ -138,8 +141,10 @@ def _parse(home: Home, definition: Definition) -> ServerEntry:
     path, state = _real(definition.file.path), _real(home.path)
     place = path.relative_to(state) if path.is_relative_to(state) else path
     slot = json.dumps([place.as_posix(), *definition.keys])
-    seconds = [_seconds(definition, key) for key in _DEFAULT_SECONDS]
-    return ServerEntry(id, _launch(definition), slot, _options(home, definition.file.path), *seconds)
+    defaults = _DEFAULT_SECONDS | (_WRAPPED_SECONDS if is_wrapped else {})
+    connect, call, idle = (_seconds(definition, key, default) for key, default in defaults.items())
+    options = _options(home, definition.file.path)
+    return ServerEntry(id, _launch(definition), slot, options, connect, call, idle, is_wrapped)
 
 
 def _options(home: Home, path: Path) -> str:
@@ -197,12 +202,12 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _seconds(definition: Definition, key: str) -> float:
+def _seconds(definition: Definition, key: str, default: float) -> float:
     value, plain = definition.content.get(key), definition.content.get("timeout")
     if value is None:
         if key == "callTimeout" and isinstance(plain, int | float) and plain > 0:
             return plain / 1000 if plain > _MAX_PLAIN_TIMEOUT_SECONDS else plain
-        return _DEFAULT_SECONDS[key]
+        return default
     if type(value) not in (int, float) or not value >= 0:
         raise definition.error(key, "must be a number of seconds, or 0 for no limit")
     return float(value) or math.inf

@@ -30,7 +30,8 @@ def masked_entry(entry: Any) -> Any:
 
 def without_secrets(text: str, launch: Launch) -> str:
     """Text that a server or its transport produced, without the secrets that it was given."""
-    values = [value for name, value in {**launch.env, **launch.oauth}.items() if SECRET_NAME.search(name)]
+    named = {**launch.env, **launch.oauth, "PWD": "", "OLDPWD": ""}  # those two are folders
+    values = [value for name, value in named.items() if SECRET_NAME.search(name)]
     values += [value.rpartition(" ")[2] for value in launch.headers.values()]
     values += [arg for arg, shown in zip(launch.args, _masked_list(launch.args), strict=True) if shown == MASK]
     for value in sorted(values, key=len, reverse=True):

@@ -16,15 +16,18 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<def
 _FOLDERS = ("workspaceFolder", "userHome")
 
 _PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
-# What a local server gets from the gateway's environment, on top of the SDK's few. These describe the machine: its
-# proxy, certificates, SSH agent, display, temporary folder and language. Any other variable may be a secret.
+# What a local server that is not wrapped gets from the gateway's environment, on top of the SDK's few. These describe
+# the machine, or choose an account: without one, a call would succeed on the default. Any other may be a secret.
 INHERITED = tuple(
     f"""{_PROXIES} {_PROXIES.lower()} NODE_USE_ENV_PROXY npm_config_proxy npm_config_https_proxy npm_config_noproxy
     SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA GIT_SSL_CAINFO
     GIT_SSL_CAPATH AWS_CA_BUNDLE PIP_CERT UV_NATIVE_TLS UV_SYSTEM_CERTS DENO_CERT DENO_TLS_CA_STORE npm_config_cafile
     GRPC_DEFAULT_SSL_ROOTS_FILE_PATH SSH_AUTH_SOCK SSH_AGENT_PID
     DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR XDG_SESSION_TYPE DBUS_SESSION_BUS_ADDRESS
-    TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ""".split()
+    TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
+    AWS_PROFILE AWS_DEFAULT_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
+    GOOGLE_CLOUD_PROJECT CLOUDSDK_CONFIG CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME AZURE_CONFIG_DIR
+    AZURE_SUBSCRIPTION_ID KUBECONFIG DOCKER_HOST DOCKER_CONTEXT GH_HOST TF_WORKSPACE""".split()
 )
 
 

@@ -20,10 +20,10 @@ class Caller:
     progress: ProgressFnT
     modern: bool = False  # speaks the newer protocol, in which a server can ask only within a client's request
 
-    @property
-    def can_confirm(self) -> bool:
-        modes = self.capabilities.elicitation
-        return modes is not None and (modes.form is not None or modes.url is None)
+
+def can_confirm(capabilities: types.ClientCapabilities) -> bool:
+    modes = capabilities.elicitation
+    return modes is not None and (modes.form is not None or modes.url is None)
 
 
 class PendingRequest:

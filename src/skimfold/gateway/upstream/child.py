@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any, TextIO
 
 import anyio
@@ -34,8 +34,9 @@ _GUARD = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
 
 
 class Child:
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    def __init__(self, launch: Launch, base: Mapping[str, str] | None = None) -> None:
+        """`base` is the environment under the entry's own, where a client decides it."""
+        self._launch, self._base = launch, base
         self._process: Any = None
         self._tail = b""
         self._tail_reader: threading.Thread | None = None
@@ -93,7 +94,11 @@ class Child:
         launch = self._launch
         if not os.path.isdir(launch.cwd):
             raise UpstreamError(f"its cwd {launch.cwd} is not a folder")
-        env = get_default_environment() | inherited(launch.env) | dict(launch.env)
+        env = {
+            **get_default_environment(),
+            **(inherited(launch.env) if self._base is None else self._base),
+            **launch.env,
+        }
         try:
             if sys.platform == "win32":
                 from mcp.os.win32.utilities import create_windows_process, get_windows_executable_command

@@ -1,4 +1,4 @@
-"""A running server: started by its first request, kept up to date, and stopped when idle."""
+"""A running server: started by its first request, kept up to date, and stopped at its idleTimeout, if it has one."""
 
 import contextlib
 import contextvars

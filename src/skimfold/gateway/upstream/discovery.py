@@ -1,17 +1,19 @@
 """Reads every page of a server's lists, so that one malformed item does not hide the others."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import anyio
 from mcp import Client, MCPError, types
 from mcp.client import ClientSession, MCPMessage, SendNext
+from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types.methods import validate_server_result
 
 from skimfold.gateway.catalog import Lists
 from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.errors import UpstreamError
-from skimfold.gateway.schemas import CUT, storable
+from skimfold.gateway.schemas import CUT, compact, storable
 from skimfold.gateway.tool import UpstreamTool
 
 # Each list's method, and the capability that announces it.
@@ -25,6 +27,7 @@ _KINDS = {method: kind for kind, (method, _) in _LISTS.items()}
 EXTRAS = ("prompts", "resources", "resourceTemplates")
 
 _MAX_ITEMS = {"tools": 100_000} | dict.fromkeys(EXTRAS, 10_000)
+_LISTING_SECONDS = 120  # where calls have no limit: no user is there to cancel a listing
 _MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
 # No output schema, since structured content is passed on as text; no icons, which can be megabytes of pictures.
 _TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
@@ -32,7 +35,8 @@ _TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_me
 
 class ListReader:
     def __init__(self, entry: ServerEntry) -> None:
-        self._seconds = {"tools": entry.call_seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
+        seconds = entry.call_seconds if entry.call_seconds < math.inf else _LISTING_SECONDS
+        self._seconds = {"tools": seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
         self.skipped = 0  # tools that could not be repaired, in the last listing
 
     async def tools(self, client: Client) -> Lists:
@@ -93,17 +97,24 @@ class ListReader:
             "resources": session.list_resources,
             "resourceTemplates": session.list_resource_templates,
         }[kind]
-        items: list[dict[str, Any]] = []
-        cursor, cursors = None, {None, ""}
+        items: dict[str, dict[str, Any]] = {}  # by content: a server that means "" as the end sends a page again
+        cursor, cursors = None, set[str]()
         with anyio.fail_after(self._seconds[kind]):
             while len(items) < _MAX_ITEMS[kind]:
-                result = await request(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
+                params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
+                try:
+                    result = await request(params=params)
+                except MCPError as error:
+                    if cursor != "" or isinstance(error, ConnectionClosedError):
+                        raise
+                    break  # or it refuses that cursor
                 page = result.model_dump(by_alias=True, mode="json", exclude_none=True)
-                items += page[kind]
-                if (cursor := page.get("nextCursor")) in cursors:
+                known = len(items)
+                items |= {compact(item): item for item in page[kind]}
+                if (cursor := page.get("nextCursor")) is None or (cursor in cursors and len(items) == known):
                     break
                 cursors.add(cursor)
-        return items[: _MAX_ITEMS[kind]]
+        return list(items.values())[: _MAX_ITEMS[kind]]
 
 
 def _repairs(item: Any) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import AsyncIterator, Iterator, Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -14,15 +14,14 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from skimfold import __version__
 from skimfold.core.wording import shorten
-from skimfold.gateway.config.entries import ServerEntry
 from skimfold.gateway.config.masking import without_secrets
 from skimfold.gateway.config.variables import expanded
+from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 from skimfold.gateway.upstream.child import Child
 from skimfold.gateway.upstream.discovery import ListReader
 from skimfold.gateway.upstream.logins import authorization
 from skimfold.gateway.upstream.remote import Remote, routes
-from skimfold.store.home import Home
 
 _OUR_NAME = "skimfold"
 _MAX_STDERR_CHARS = 800
@@ -34,9 +33,11 @@ class Link:
 
     client: Client
 
-    def __init__(self, entry: ServerEntry, home: Home, cwd: Path, *, interactive: bool = False) -> None:
-        self.entry, self._home, self._cwd, self._interactive = entry, home, cwd, interactive
-        self._launch = entry.launch
+    def __init__(self, directory: Directory, id: str, *, interactive: bool = False) -> None:
+        self.entry = entry = directory.entries[id]
+        self._home, self._cwd, self._host = directory.home, directory.cwd, directory.host_of(id)
+        self._launch, self._interactive = entry.launch, interactive
+        self._base: Mapping[str, str] | None = None
         self._peer: Child | Remote | None = None
         self.list_reader = ListReader(entry)
         self.ended = anyio.Event()  # the server has hung up
@@ -73,8 +74,9 @@ class Link:
 
     def explain(self, error: BaseException) -> str:
         """A sentence or two that start in lower case, with the end of the server's stderr."""
-        reason = shorten(without_secrets(self._reason(first_cause(error)), self._launch), MAX_REASON_CHARS)
-        tail = without_secrets(self._peer.stderr_tail, self._launch) if isinstance(self._peer, Child) else ""
+        given = replace(self._launch, env={**(self._base or {}), **self._launch.env})
+        reason = shorten(without_secrets(self._reason(first_cause(error)), given), MAX_REASON_CHARS)
+        tail = without_secrets(self._peer.stderr_tail, given) if isinstance(self._peer, Child) else ""
         return f"{reason.rstrip('.')}." + (f" Its stderr ended:\n{tail[-_MAX_STDERR_CHARS:]}" if tail else "")
 
     def _reason(self, error: BaseException) -> str:
@@ -101,6 +103,8 @@ class Link:
 
     async def _connect(self, stack: contextlib.AsyncExitStack, callbacks: Mapping[str, Any], modern: bool) -> Client:
         self._launch = expanded(self.entry.launch, self._cwd)
+        if self._host and self._launch.command:
+            self._base = await anyio.to_thread.run_sync(self._host.environment)
         first: UpstreamError | None = None
         for peer, mode in self._attempts(modern):
             self._peer, self.ended = peer, anyio.Event()
@@ -124,7 +128,7 @@ class Link:
     def _attempts(self, modern_first: bool) -> Iterator[tuple[Child | Remote, str]]:
         modes = ("auto", "legacy") if modern_first else ("legacy", "auto")
         if self._launch.transport == "stdio":
-            yield from ((Child(self._launch), mode) for mode in modes)
+            yield from ((Child(self._launch, self._base), mode) for mode in modes)
             return
         for transport, url in routes(self._launch):
             auth = authorization(self._home, self._launch, url, interactive=self._interactive)

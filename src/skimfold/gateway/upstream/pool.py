@@ -45,17 +45,20 @@ class Pool:
         self._indexing: dict[str, Indexing] = {}
         self._limiter = anyio.CapacityLimiter(_MAX_INDEXING)
         self._watched: defaultdict[str, dict[str, str]] = defaultdict(dict)  # it outlasts a server's restart
+        self.called: dict[str, Connection] = {}  # by server: where its last tool call went, and left any state
 
     @contextlib.asynccontextmanager
     async def connected(self, id: str, caller: Caller) -> AsyncIterator[Connection]:
-        """Starts the server unless it is running. Raises `UpstreamError`."""
+        """Starts the server unless it is running. Raises `UpstreamError`, or `AccessError` if it is off."""
+        if host := self.directory.host_of(id):
+            await anyio.to_thread.run_sync(host.check_server, id)
         connection = self._connections.get(id)
         if not connection or not connection.usable:
             predecessor = connection.closed if connection else None
             if indexing := self._indexing.pop(id, None):  # the connection reads the same lists
                 indexing.scope.cancel()
                 predecessor = indexing.done
-            link = Link(self.directory.entries[id], self.directory.home, self.directory.cwd)
+            link = Link(self.directory, id)
             save = functools.partial(self._save_if_possible, id)
             connection = self._connections[id] = Connection(link, caller, save, self._notify, self._watched[id])
             self._group.start_soon(connection.run, predecessor)
@@ -89,7 +92,7 @@ class Pool:
 
     async def index(self, id: str, *, interactive: bool = False) -> int:
         """Stores a server's lists or its failure, and returns how many tools were unusable. Raises `StoreError`."""
-        link = Link(self.directory.entries[id], self.directory.home, self.directory.cwd, interactive=interactive)
+        link = Link(self.directory, id, interactive=interactive)
         async with self._limiter:
             if id in self._connections:
                 return 0
