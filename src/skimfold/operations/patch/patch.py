@@ -32,6 +32,7 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
     renames: list[Rename] = []
     snapshots: dict[str, Snapshot] = {}
     for number, edit in enumerate(wanted, 1):
+        call.check()
         try:
             edit.check()
             read = snapshots[edit.handle] = snapshots.get(edit.handle) or _snapshot(call, edit.handle)
