@@ -215,3 +215,11 @@ def test_a_resumed_conversation_starts_afresh(agent):
         read(agent, model)
     with agent.conversation("--continue") as model:
         assert "rate=31" in json.dumps(model.request) and is_whole(read(agent, model))
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Copilot], indirect=True)
+def test_a_saved_output_whose_preview_is_unchanged_is_folded(client):
+    client.install()
+    with client.conversation(*client.approving_commands) as model:
+        text = model.use(client.shell_tool, "pytest passing", "a long run").text
+        assert "the whole output is also in" in text and "Preview" not in text

@@ -191,9 +191,10 @@ def test_only_a_command_that_plainly_cannot_answer_is_taken_to_watch(work, write
     assert (only_watches(command, True, work), only_watches(command, False, work)) == (before, after)
 
 
-def copilots_long_output(work, write):
+def copilots_long_output(work, write, preview=RUN[:500]):
     saved = write("1-copilot-tool-output-a.txt", RUN)
-    shown = f"Output too large to read at once (1 MB). Saved to: {saved}\n\n<shellId: 0 completed with exit code 1>"
+    shown = f"Output too large to read at once (1 MB). Saved to: {saved}\n\nPreview (first 500 chars):\n{preview}"
+    shown += "\n<shellId: 0 completed with exit code 1>"
     result = {"resultType": "success", "textResultForLlm": shown}
     event = {"sessionId": "s", "cwd": str(work), "toolName": "bash", "toolArgs": {"command": "pytest"}}
     return answer_event("copilot", event | {"toolResult": result})
@@ -209,6 +210,11 @@ def test_a_saved_copy_is_not_folded_beside_a_hook_that_may_mask_until_it_is_trus
     assert not any(SECRET.encode() in path.read_bytes() for path in state.rglob("*") if path.is_file())
     place(state / "config.json", {"trust": {"hooks": ["./mask --all"]}})
     assert SECRET in json.dumps(copilots_long_output(work, write)) and not closed("copilot", work)
+
+
+def test_a_saved_copy_that_differs_from_its_preview_is_not_folded(work, write, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(work))
+    assert copilots_long_output(work, write, RUN[:500].replace(SECRET, "***")) is None
 
 
 def result(client, work, name, output, **details):

@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from skimfold.core.terminal import ESCAPE
 
 NO_EXIT_CODE = -1  # a command that was stopped has failed, and the client gives no code for it
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update) File: (.+?)\s*$", re.MULTILINE)
+_PREVIEW = re.compile(
+    r"^Preview \(first [^)]*\):\n(.*?)\n?(?:\.\.\.)?\s*(?:</persisted-output>)?\Z", re.DOTALL | re.MULTILINE
+)
+_PREVIEWED_BYTES = 64 << 10
 
 
 class ToolResult(NamedTuple):
@@ -69,6 +76,16 @@ def searched(result: ToolResult, tool: str, path: object, notice: re.Pattern[str
     pattern = " ".join([str(result.arguments.get("pattern", "")), *options]).strip()
     output, tail = split_tail(result.output, notice) if notice else (result.output, "")
     return Translation([event(result, tool, {"pattern": pattern, "path": path}, output=output)], tail=tail)
+
+
+def previews(output: str, saved: Path) -> bool:
+    """False if the output has a preview of the saved copy's start, and that shows a word which is not there."""
+    if not (preview := _PREVIEW.search(output)):
+        return True
+    with saved.open("rb") as file:
+        start = file.read(_PREVIEWED_BYTES).decode(errors="replace")
+    start += ESCAPE.sub("", start)
+    return all(word.rstrip("\ufffd") in start for word in preview[1].split())
 
 
 def split_tail(output: str, notice: re.Pattern[str]) -> tuple[str, str]:

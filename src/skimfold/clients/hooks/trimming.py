@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from skimfold.clients.hook import adapter_package, debug
 from skimfold.clients.hooks.others import hooks_on
-from skimfold.clients.hooks.results import ToolResult, Translation, untouched
+from skimfold.clients.hooks.results import ToolResult, Translation, previews, untouched
 from skimfold.store.files import private_folder
 from skimfold.store.home import Home
 from skimfold.trim.engine import Trimmer
@@ -49,6 +49,8 @@ class Relay:
         """Whether a handle, or the client's saved copy, might hold what a hook of the user's keeps from the model."""
         if not (kind := _KINDS.get(event["tool"])):
             return False
+        if event.get("saved_output") and not previews(event["output"], Path(event["saved_output"])):
+            return True  # something that we did not find has changed it
         for hook in hooks_on(kind, self._client, Path(cwd)):
             if not hook.is_before and (event.get("saved_output") or not hook.precedes_us):
                 return True

@@ -39,7 +39,7 @@ _LAUNCHERS = re.compile(r"(?:skimfold|uvx?|pipx|py|python[\d.]*w?|cmd)(?:\.exe)?
 _MAX_LAUNCHERS = 4
 _PI_VARIABLE = "SKIM_PI_OPTIONS"  # pi overwrites its command line, so our extension passes the options on
 _LISTED = re.compile(r"(?:[^\s,(]|\([^)]*\)?)+")  # `Bash(git *),Edit` is two
-_SHOWN_AS = "the command line"
+SHOWN_AS = "the command line"
 _SANDBOX_OPTIONS = {"gemini": ("--sandbox", "-s"), "cursor": ("--sandbox",), "copilot": ("--sandbox",)}
 
 
@@ -125,9 +125,9 @@ def with_its_files(client: Client, line: CommandLine, files: list[RulesFile], pr
         if isinstance(content, Path):
             added.append(read_rules_file(content))
         elif client.format == "toml":
-            added.append(RulesFile(Path(_SHOWN_AS, "options.toml"), None, content))
+            added.append(RulesFile(Path(SHOWN_AS, "options.toml"), None, content))
         else:
-            added.append(RulesFile(Path(_SHOWN_AS), project, content))
+            added.append(RulesFile(Path(SHOWN_AS), project, content))
     return sorted([*files, *added], key=lambda file: file.is_managed)
 
 
@@ -194,7 +194,7 @@ def add_limits(client: Client, line: CommandLine, limits: Limits) -> None:
     sandbox = _SANDBOX_OPTIONS.get(client.name, ())
     if line.has(*sandbox) and not {"false", "disabled"} & {*line.values(*sandbox)}:
         limits.obstacles.add(SANDBOX)
-    if line.has("--restricted", "--secret-env-vars"):  # the second has Copilot CLI mask what commands print
+    if line.has("--restricted"):
         limits.obstacles.add(COMMAND_RULES)
 
 

@@ -16,7 +16,7 @@ from skimfold.clients.descriptions.places import Places, shown
 from skimfold.clients.editing.document import read_bytes
 from skimfold.clients.editing.values import all_strings, find, strings_at, table_at
 from skimfold.clients.errors import ConfigError
-from skimfold.clients.permissions.command_line import TOOLS, CommandLine
+from skimfold.clients.permissions.command_line import SHOWN_AS, TOOLS, CommandLine
 from skimfold.clients.permissions.files import RulesFile, read_rules_file, settings_folders
 from skimfold.clients.permissions.hook_code import only_watches, read_plugin, scripts_of
 from skimfold.clients.permissions.limits import EVERYTHING, Limits
@@ -143,6 +143,7 @@ def find_hooks(
     if _are_switched_off(client, files):
         managed = {file.path for file in files if file.is_managed or file.path.parent.name == "policy.d"}
         hooks = [hook for hook in hooks if hook.file in managed]
+    hooks += _built_in(line)
     trusted = settings.values.get("trust.hooks", [])
     return [hook._replace(excuse="you trust it") if _is_among(hook, trusted) else hook for hook in dict.fromkeys(hooks)]
 
@@ -166,6 +167,16 @@ def add_limits(client: Client, line: CommandLine, files: list[RulesFile], limits
         for kind, on in (("read", "read"), ("edit", "write")):
             if kind in guarded:
                 limits.add(advice, [EVERYTHING], on=on, binds_shell=False)
+
+
+def _built_in(line: CommandLine) -> Iterator[UserHook]:
+    """What acts as a hook, and is in no file."""
+    if line.has("--secret-env-vars"):  # Copilot CLI masks their values in results
+        yield UserHook("--secret-env-vars", Path(SHOWN_AS), False, _ALL)
+    # A program on Claude's Agent SDK may have callbacks. It decides about our tools itself, but not about our adapter.
+    if line.words and (host := os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")) in ("sdk-ts", "sdk-py"):
+        for is_before in (True, False):
+            yield UserHook(host, Path(SHOWN_AS), is_before, _ALL, sees_ours=_ALL, precedes_us=True)
 
 
 def _is_among(hook: UserHook, trusted: list[str]) -> bool:
