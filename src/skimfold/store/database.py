@@ -180,7 +180,7 @@ class Database:
         if version < 0 or (is_doubted and schema_of(connection) in known):
             raise sqlite3.DatabaseError(f"its format number, {version}, does not fit its tables")
         raise StoreError(
-            f"{self.path} has format {version}, from a newer skimfold. Upgrade skimfold, or run its doctor."
+            f"{self.path} has format {version}, from a newer skimfold. Upgrade, or run `doctor`."
         )
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
