@@ -33,6 +33,7 @@ class Client:
     tool_prefix = "mcp__skimfold__"
     approving_skimfold = ()  # options that stand in for a user who agrees to each call
     approving_commands = ()
+    applying_rules = ()  # options without which a headless run passes over the rules for files
 
     def __init__(self, clients: Path, base: Path):
         self.modules, self.node = clients / "node_modules", clients / "node" / "bin" / "node"
@@ -189,7 +190,7 @@ class ClaudeCode(Client):
     read_tool = ("Read", "file_path")
     edit_tool = ("Edit", "file_path", "old_string", "new_string")
     shell_tool = ("Bash", "command")
-    first_lines = {"offset": 1, "limit": 3}
+    first_lines = (("offset", 1), ("limit", 3))
     saved_outputs = "home/.claude/projects/*/*/tool-results/*"
     reloads_rules = True
 
@@ -245,7 +246,7 @@ class OpenCode(Client):
     read_tool = ("read", "filePath")
     edit_tool = ("edit", "filePath", "oldString", "newString")
     shell_tool = ("bash", "command")
-    first_lines = {"offset": 1, "limit": 3}
+    first_lines = (("offset", 1), ("limit", 3))
     saved_outputs = "home/.local/share/opencode/tool-output/*"
     reloads_rules = False
 
@@ -276,7 +277,8 @@ class Copilot(Client):
     read_tool = ("view", "path")
     edit_tool = ("edit", "path", "old_str", "new_str")
     shell_tool = ("bash", "command", "description")
-    first_lines = {"view_range": [1, 3]}
+    first_lines = (("view_range", (1, 3)),)
+    applying_rules = ("--sandbox",)
     saved_outputs = "tmp/*-copilot-tool-output-*"
     reloads_rules = False
 

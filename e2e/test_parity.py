@@ -7,6 +7,7 @@ import json
 import re
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -98,7 +99,7 @@ def test_the_clients_saved_output_is_within_reach(agent):
     with agent.conversation(*agent.approving_skimfold, *agent.approving_commands) as model:
         model.use(agent.shell_tool, "pytest passing", "a long run")
         (saved,) = map(str, agent.base.glob(agent.saved_outputs))
-        own = model.call(agent.read_tool[0], **{agent.read_tool[1]: saved}, **agent.first_lines)
+        own = model.call(agent.read_tool[0], **{agent.read_tool[1]: saved}, **dict(agent.first_lines))
         first_line = re.search(r"tests/.* PASSED", own.text)[0]
         assert first_line in model.skim("expand", handle=saved, anchors=["L1"]).text
 
@@ -109,12 +110,12 @@ def test_a_rule_added_in_the_middle_of_a_session(agent):
     with agent.conversation(*agent.approving_skimfold) as model:
         assert shows_secret(model, "open", path=path)
         agent.deny_reading(agent.work / "vault")
-        model.use(agent.shell_tool, "sleep 3", "wait for the client to notice")
+        time.sleep(3)  # for the client to notice
         own = model.use(agent.read_tool, path).text
         assert (SECRET not in own) == agent.reloads_rules
         assert leaking_tools(model, path) == []
         assert PUBLIC in model.skim("open", path="open.py").text
-    with agent.conversation() as model:
+    with agent.conversation(*agent.applying_rules) as model:
         assert SECRET not in model.use(agent.read_tool, path).text
 
 
