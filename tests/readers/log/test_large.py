@@ -101,3 +101,20 @@ def test_any_text_gets_a_bounded_and_faithful_view(fragments, budget, file_name,
 
 def test_a_tiny_budget_still_shows_how_the_run_ended():
     assert "1 failed" in view([*passes(900), "1 failed, 900 passed"], budget=50, failed=True)
+
+
+@pytest.mark.parametrize("count", [5000, 60_000])
+@pytest.mark.parametrize("failures", [1, 300])
+@pytest.mark.parametrize(
+    ("line", "healthy", "failing"),
+    [
+        ('10.0.0.7 - - [01/Mar/2026:10:00:00 +0000] "GET /items/{} HTTP/1.1" {} 512', 200, 503),
+        ("2026-03-01 10:00:00 INFO request={} status={}", 200, 500),
+        ("2026-03-01 10:00:00 INFO batch {}: {} failed", 0, 3),
+    ],
+)
+def test_a_failure_that_only_a_number_tells_is_not_counted_among_healthy_lines(count, failures, line, healthy, failing):
+    bad = range(count // 2, count // 2 + failures)
+    lines = [line.format(number, failing if number in bad else healthy) for number in range(count)]
+    reply = view(lines, file_name="a.log")
+    assert any(lines[number].removeprefix("2026-03-01 10:00:00 ") in reply for number in bad)

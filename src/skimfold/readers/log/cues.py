@@ -75,6 +75,7 @@ _PATTERNS = {
         r"Traceback \(most|panicked at|\bUn(?:caught|handled)\b|What went wrong|\b[Aa]ssertion\b.* failed",
         r"Segmentation fault|core dumped|\bSIG(?:SEGV|ABRT|BUS|ILL)\b|\bKilled\b|[Oo]ut of memory",
         r"undefined reference|: (?:command )?not found|No such file or dir|: Permission denied|Sanitizer: |DATA RACE",
+        r'HTTP/[\d.]+" 5\d\d |\b(?i:status(?:_?code)?)(?:=|": ?)5\d\d\b',
     ),
     Cue.FATAL: (_BEFORE + r"(?:FATAL|CRITICAL|PANIC|EMERG)\b|^panic: |Segmentation fault",),
     Cue.FAILURE_COUNT: (

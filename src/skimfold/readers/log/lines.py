@@ -4,13 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 from skimfold.core.terminal import on_screen, without_timestamp
 from skimfold.readers.log.cues import Cue, cues_of, is_red
 
 # Lines that differ only in these bytes share a template. Hex letters go too, so that ids and hashes do not count.
 _VARYING_BYTES = b"0123456789abcdefABCDEF \t\r"
+# Numbers that say something failed: a server's error, an exit code or a count that is not 0. Without a mark, such a
+# line would share a template with its healthy neighbours, and be counted as one of them.
+_FAILING_NUMBER = (
+    rb'(?:" |(?i:status|code)"?[ :=]{1,2})5\d\d(?:\D|$)|(?i:exit|exit.?(?:code|status)|errno|errors|failed|failures)'
+    rb'"?[ :=]{1,2}[1-9]|[ ,(][1-9]\d* (?:error|failed|failure)'
+)
+_FAILING_MARK = b"!"
+_MAX_MARKED_SPELLINGS = 100  # in one block
 _NONZERO = bytes.maketrans(b"23456789", b"11111111")
 # Colour codes that a pager or a CI client has spelt out. They are text, so rows keep them, but cues look past them.
 _SPELT_ESCAPE = re.compile(r"\^\[\[[\d;]*[A-Za-z]")
@@ -109,7 +118,27 @@ class Excerpt:
 
 def template_of(data: bytes) -> bytes:
     """The template of a line, or of each line in a block."""
-    return data.translate(None, _VARYING_BYTES)
+    return _marked(data).translate(None, _VARYING_BYTES)
+
+
+def _marked(data: bytes) -> bytes:
+    """Marks all that are spelt alike in one go, so that a flood costs little. What is marked no longer matches."""
+    position = 0
+    for _ in range(_MAX_MARKED_SPELLINGS):
+        if not (found := byte_pattern(_FAILING_NUMBER).search(data, position)):
+            break
+        spelling, position = found[0], found.start()
+        data = data.replace(spelling, spelling[:1] + _FAILING_MARK + spelling[1:])
+    return data
+
+
+@cache
+def byte_pattern(source: bytes) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(source, options)
 
 
 def words_of(stored: str) -> str:
@@ -135,7 +164,7 @@ class LineMaker:
     def make(self, number: int, stored: str, column: int | None = None) -> Line:
         words = words_of(stored)
         data = words.encode("utf-8", "replace")
-        key = data.translate(_NONZERO)  # "0 failed" and "1 failed" must stay apart
+        key = _marked(data).translate(_NONZERO)  # "0 failed" and "1 failed" must stay apart
         if (known := self._known.get(key)) is None:
             cues = cues_of(data)
             # A test's name may be any sentence.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from skimfold.core.text import Block, Text
 from skimfold.readers.log.cues import ALARM_WORDS, ALARMS, FATAL_WORDS, Cue, cues_of
-from skimfold.readers.log.lines import template_of, words_of
+from skimfold.readers.log.lines import byte_pattern, template_of, words_of
 
 _MAX_NEW_PER_BLOCK = 150  # with more new templates than this, being new says little and words must find the errors
 _MAX_TEMPLATE_BYTES = 16 << 20  # held in all
@@ -63,13 +63,8 @@ def alarm_pattern() -> Any:
     return _pattern(ALARM_WORDS)
 
 
-@functools.cache
 def _pattern(words: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    return re2.compile(words.encode(), options)
+    return byte_pattern(words.encode())
 
 
 def _find_pattern(pattern: Any, data: bytes, start: int) -> int:
