@@ -224,3 +224,22 @@ def test_a_query_gives_the_header_and_its_rows_and_counts_the_weaker():
     assert "|600,ann," in reply and len(reply) < 900
     assert "1000 rows match, the first 10 shown" in view(as_table(rows), "a.csv", query="ann")
     assert "most rows match" in (summary := view(as_table(rows), "a.csv", query="usual")) and "~ who:" in summary
+
+
+@pytest.mark.parametrize(
+    ("separator", "spell", "summary"),
+    [
+        (";", lambda n: f"{n:,}".replace(",", "."), "500 to 2.500, median 1500"),
+        (";", lambda n: f"{n:,}", "500 to 2,500, median 1500"),
+        (";", lambda n: f"{n // 1000 + 1},{n % 1000:03}", "1,500 to 3,500, median 2.5"),
+        ("\t", lambda n: f"{n // 1000 + 1}.{n % 1000:03}", "1.500 to 3.500, median 2.5"),
+        (
+            "\t",
+            lambda n: f"{n + 1000:,}".replace(",", ".") + (",00" if n % 3 else ""),
+            "1.500,00 to 3.500,00, median 2500",
+        ),
+    ],
+)
+def test_thousands_are_told_from_three_decimals(separator, spell, summary):
+    rows = "".join(f"p{n}{separator}{spell(n)}\n" for n in [*range(500, 2501)] * 2)
+    assert f"amount: number {summary}" in view(f"id{separator}amount\n{rows}", "a.csv")

@@ -62,12 +62,15 @@ class Rows:
                 yield self._batch(list(zip(*rows, strict=True)), *lines)
             elif regular := [row for row in self._numbered(rows, *lines) if self.fits(*row[1:])]:
                 indexes, cells, starts, stops = zip(*regular, strict=True)
-                yield Batch(indexes, starts, stops, header=names, columns=list(zip(*cells, strict=True)))
+                columns = list(zip(*cells, strict=True))
+                yield Batch(indexes, starts, stops, header=names, columns=columns, separator=self._layout.separator)
 
     def _batch(self, columns: Sequence[Sequence[str]], firsts: Sequence[int], lasts: Sequence[int]) -> Batch:
         self.count += len(lasts)
         indexes = range(self.count - len(lasts), self.count)
-        return Batch(indexes, firsts, lasts, header=self._layout.names, columns=columns)
+        return Batch(
+            indexes, firsts, lasts, header=self._layout.names, columns=columns, separator=self._layout.separator
+        )
 
     def _plain_columns(self, chunk: str) -> list[list[str]] | None:
         """The columns, if each line is one full row with no padding. String methods are then much faster than `csv`."""

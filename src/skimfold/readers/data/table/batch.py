@@ -41,6 +41,7 @@ class Batch:
     rows: Sequence[Any] = ()
     header: Sequence[str] = ()
     columns: Sequence[Sequence[str]] = ()
+    separator: str = ""
     _records: dict[int, Record] = field(default_factory=dict)
 
     def row(self, position: int) -> Any:

@@ -103,7 +103,7 @@ class Field:
         elif kind == "number":
             self.numbers.add(column.values, column, () if self.numbers.values.full else list(map(repr, column.values)))
         else:
-            self.strings = self.strings or Strings(column.values)
+            self.strings = self.strings or Strings(column.values, column.batch.separator)
             self.strings.add(column)
         if kind in ("number", "string"):
             self._add_identifiers(column)

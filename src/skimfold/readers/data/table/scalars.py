@@ -69,9 +69,9 @@ def _are_whole(numbers: Sequence[Any]) -> bool:
 
 
 class Strings:
-    def __init__(self, first: Sequence[str]) -> None:
+    def __init__(self, first: Sequence[str], separator: str = "") -> None:
         sample = first[:: 1 + len(first) // _SNIFFED_VALUES]
-        self._number_style, self._date_style = NumberStyle(sample), DateStyle(sample)
+        self._number_style, self._date_style = NumberStyle(sample, separator), DateStyle(sample)
         self.parsed_as: ParsedType = "text"
         if _nearly_all(list(map(self._number_style.parse, sample))) and not are_versions(sample):
             self.parsed_as = "number"

@@ -12,12 +12,15 @@ from typing import Any
 
 _MAX_CHARS = 60
 _UNIT_SHARE = 0.7
+_MIN_EVIDENCE = 3  # values
 _MAX_KNOWN = 5000
 _MAX_EXACT_FLOAT = 2**53
 _VERSION = re.compile(r"\d{1,2}\.(\d{1,2})")
 
 _NUMBER = re.compile(r"\s*[-+−(]?[$€£¥]?\s?-?(?:\d[\d,.'’ \xa0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})(?!\d)|\.\d{3},|(?:\d{4}|(?<!\d)0),")
+_GROUPED = re.compile(r"\D*[1-9]\d{0,2}(?:[.,]\d{3})+\D*")
+_UNDER_A_THOUSAND = re.compile(r"\D*[1-9]\d{2}\D*")
 _UNIT = re.compile(r"(?<=\d)\s?[^\W\d_]{1,5}$|(?<=\d)\s?°[CF]$")
 _DECORATIONS = dict.fromkeys("$€£¥%)'’ \xa0\u202f", "") | {"−": "-", "(": "-"}
 _POINT_STYLE = str.maketrans(_DECORATIONS | {",": ""})
@@ -33,20 +36,18 @@ _DATE_ORDERS = [
 
 
 class NumberStyle:
-    def __init__(self, sample: Sequence[str]) -> None:
+    def __init__(self, sample: Sequence[str], separator: str = "") -> None:
         self._known: dict[str, float | None] = {}
         units = Counter(found[0] for value in sample if (found := _UNIT.search(value[:_MAX_CHARS])))
         self._unit = next((unit for unit, count in units.items() if count >= _UNIT_SHARE * len(sample)), "")
         bare = [value.removesuffix(self._unit) for value in sample if len(value) <= _MAX_CHARS]
-        # One stray "12,5" among decimal points is an odd value, not the field's style.
-        commas = sum(bool(_NUMBER.fullmatch(value) and _DECIMAL_COMMA.search(value)) for value in bare)
-        self._decimal_comma = commas > sum("." in value and "," not in value for value in bare)
+        self._decimal_comma = _has_decimal_comma(bare, separator)
 
     def parse(self, value: str) -> float | None:
         value = value.removesuffix(self._unit)
         if len(value) > _MAX_CHARS or not _NUMBER.fullmatch(value):
             return None
-        if self._decimal_comma and "," in value:
+        if self._decimal_comma and ("," in value or _GROUPED.fullmatch(value)):
             value = value.replace(".", "")
         elif "." not in value and _DECIMAL_COMMA.search(value):
             return None
@@ -77,7 +78,7 @@ class NumberStyle:
             lines = "\n".join(values) + "\n"
             lines = lines.replace(f"{self._unit}\n", "\n") if self._unit else lines
             plain = (lines.replace(",", ".") if self._decimal_comma else lines).split("\n")[:-1]
-            if len(plain) != len(values):
+            if len(plain) != len(values) or (self._decimal_comma and "." in digits):
                 return list(map(self.parse, values))
         numbers: list[Any] = []
         remaining, parse = iter(plain), functools.cache(self.parse)
@@ -92,6 +93,25 @@ class NumberStyle:
             size = math.hypot(*filter(None, numbers))
         # Rarely, `float` has taken "nan" or "inf", or has rounded a long integer.
         return numbers if size < _MAX_EXACT_FLOAT else list(map(self.parse, values))
+
+
+def _has_decimal_comma(sample: Sequence[str], separator: str) -> bool:
+    numbers = list(filter(_NUMBER.fullmatch, sample))
+    points = [value for value in numbers if "." in value and "," not in value]
+    commas = [value for value in numbers if "," in value and "." not in value]
+    clear = sum(bool(_DECIMAL_COMMA.search(value)) for value in numbers)
+    # Whoever writes "1.200" with three decimals would not write "950" with none.
+    has_hundreds = any(map(_UNDER_A_THOUSAND.fullmatch, numbers))
+    if _all_grouped(points) and (has_hundreds or clear >= _MIN_EVIDENCE):
+        return True
+    # Spreadsheets separate by semicolons where the comma is the decimal sign.
+    if separator == ";" and not (_all_grouped(commas) and has_hundreds):
+        clear = max(clear, sum(value.count(",") == 1 for value in commas))
+    return clear > sum("." in value for value in numbers if not _DECIMAL_COMMA.search(value))  # not for a stray "12,5"
+
+
+def _all_grouped(values: Sequence[str]) -> bool:
+    return len(values) >= _MIN_EVIDENCE and all(map(_GROUPED.fullmatch, values))
 
 
 class DateStyle:
