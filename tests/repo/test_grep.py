@@ -320,3 +320,22 @@ def test_a_file_of_secrets_is_only_named_until_it_is_the_path(engine, session, w
     assert ".env" in reply.text and exact(session, reply) == "app.py:1:TOKEN\n"
     assert not any(b"hunter2" in file.read_bytes() for file in state.rglob("*") if file.is_file())
     assert "hunter2" in session.grep("TOKEN", ".env").text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "word"),
+    [
+        ("cp1252", "Le garçon a commandé une crème brûlée à côté du théâtre.", "crème"),
+        ("cp1251", "Сегодня мы отправили заказчику новый отчёт о продажах за прошлый месяц.", "заказчику"),
+        ("shift_jis", "今日は新しい報告書をお客様に送りました。明日また連絡します。", "報告書"),
+    ],
+)
+def test_letters_beyond_ascii_are_found_in_any_encoding(engine, session, write, encoding, text, word):
+    write("old.txt", f"title\n{text}\n{text}\n".encode(encoding))
+    write("stray.txt", f"{text}\n".encode() + b"\xff\n")
+    expected = f"old.txt:1:title\nold.txt:2:{text}\nold.txt:3:{text}\n"
+    assert exact(session, session.grep(f"{word}|title", "old.txt")) == expected
+    reply = session.grep(f"{word}|title")
+    assert exact(session, reply) == f"{expected}stray.txt:1:{text}\n"
+    session.patch(reply.handle, "old.txt:2", "X", old_text=word)
+    assert text.replace(word, "X") in session.open("old.txt").text

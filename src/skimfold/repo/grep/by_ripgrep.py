@@ -11,6 +11,7 @@ from skimfold.core.decoding import SNIFF_BYTES, is_binary
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import shorten
 from skimfold.repo.folders import tidy_path
+from skimfold.repo.grep import in_process
 from skimfold.repo.grep.results import Collector, Search
 from skimfold.repo.ripgrep import RipgrepError, Run
 
@@ -20,26 +21,48 @@ _START = re.compile(rb'"start":(\d+)')
 _LINE_MESSAGES = (b'{"type":"match"', b'{"type":"context"')
 _decode = json.JSONDecoder().raw_decode
 _MAX_RECHECKED_BYTES = 4 << 20  # a larger file with a NUL is hardly source, and may be a model of many gigabytes
+_NOT_UTF8 = r"(?-u)(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF](?:$|[^\x80-\xBF])|[\xE0-\xFF].(?:$|[^\x80-\xBF])"
 _PATHS_PER_RUN = 80  # with the pattern, they must fit a command line on Windows
 
 
 def search_files(program: str, search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
     """Gives the paths that could not be read, with reasons. Raises `UsageError` and `RipgrepError`."""
     if search.file_name:
-        return _search(program, search, ["--text", f"./{search.file_name}"], collector, check)
+        where = ["--text", f"./{search.file_name}"]
+        unreadable = _search_other_encodings(program, search, where, collector, check)
+        return unreadable | _search(program, search, where, collector, check)
     # As a type, because ripgrep's own --glob would bring ignored files back.
     types = [f"--type-add=chosen:{name}" for name in search.selection.names]
     in_folder = [*types, *["--type=chosen"] * bool(types), *search.tree.ripgrep_options(), "./"]
+    unreadable = _search_other_encodings(program, search, in_folder, collector, check)
     # ripgrep gives a file up at its first NUL, in silence. So a second run, beside the first, lists what it would miss.
     listing = ["--files-with-matches", "--null", "--text", f"--max-filesize={_MAX_RECHECKED_BYTES}"]
     with Run(program, [*_pattern_options(search), *listing, *in_folder], search.tree.folder).output(check) as output:
-        unreadable = _search(program, search, in_folder, collector, check)
+        unreadable |= _search(program, search, in_folder, collector, check)
         matching = map(tidy_path, os.fsdecode(output.read()).split("\0")[:-1])
     missed = {*matching, *collector.given_up, *search.tree.tracked_but_ignored()} - collector.finished
     paths = [f"./{path}" for path in sorted(missed) if _is_text(search.tree.folder / path)]
     for start in range(0, len(paths), _PATHS_PER_RUN):
         unreadable |= _search(program, search, ["--text", *paths[start : start + _PATHS_PER_RUN]], collector, check)
     return unreadable
+
+
+def _search_other_encodings(
+    program: str, search: Search, where: list[str], collector: Collector, check: Callable[[], None]
+) -> dict[str, str]:
+    """ripgrep finds no letter beyond ASCII in a file that is not Unicode, so we search those files ourselves."""
+    if search.pattern.isascii():
+        return {}
+    listing = ["--files-with-matches", "--null", "--no-mmap", f"--regexp={_NOT_UTF8}", *where]
+    with Run(program, listing, search.tree.folder).output(check) as output:
+        paths = [tidy_path(path) for path in os.fsdecode(output.read()).split("\0")[:-1]]
+    paths = [path for path in paths if _is_text(search.tree.folder / path)]
+    if not paths:
+        return {}
+    try:
+        return in_process.search_paths(paths, search, collector, check)
+    except UsageError:  # syntax that only ripgrep has
+        return dict.fromkeys(paths, "not UTF-8, so it needs a pattern that RE2 takes")
 
 
 def _search(

@@ -85,7 +85,7 @@ class Collector:
 
     def begin(self, path: str) -> bool:
         """Whether the file's lines are wanted."""
-        self._path, title = path, self._title_of(path)
+        self._path, title = path, None if path in self.finished else self._title_of(path)
         self._file = None if title is None else FileHits(title, self._folder / path)
         self._prefix = os.fsencode((title or "").replace("\n", "\\n"))
         self._start, self._last_line = self._size, 0
