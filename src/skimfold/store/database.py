@@ -179,9 +179,7 @@ class Database:
         known = (schema_of(self._blank(number + 1)) for number in range(latest))
         if version < 0 or (is_doubted and schema_of(connection) in known):
             raise sqlite3.DatabaseError(f"its format number, {version}, does not fit its tables")
-        raise StoreError(
-            f"{self.path} has format {version}, from a newer skimfold. Upgrade, or run `doctor`."
-        )
+        raise StoreError(f"{self.path} has format {version}, from a newer skimfold. Upgrade, or run `doctor`.")
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         _apply(connection, self._migrations[self._checked_version(connection) :])

@@ -62,8 +62,8 @@ class Rows:
                 yield self._batch(list(zip(*rows, strict=True)), *lines)
             elif regular := [row for row in self._numbered(rows, *lines) if self.fits(*row[1:])]:
                 indexes, cells, starts, stops = zip(*regular, strict=True)
-                columns = list(zip(*cells, strict=True))
-                yield Batch(indexes, starts, stops, header=names, columns=columns, separator=self._layout.separator)
+                by_column = list(zip(*cells, strict=True))
+                yield Batch(indexes, starts, stops, header=names, columns=by_column, separator=self._layout.separator)
 
     def _batch(self, columns: Sequence[Sequence[str]], firsts: Sequence[int], lasts: Sequence[int]) -> Batch:
         self.count += len(lasts)
