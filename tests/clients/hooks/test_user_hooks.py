@@ -1,5 +1,6 @@
 """Where a hook of the user's guards or changes a tool, skimfold stands back. One that only watches costs nothing."""
 
+import dataclasses
 import json
 import tempfile
 
@@ -11,7 +12,7 @@ from skimfold.clients.descriptions.known import CLIENTS
 from skimfold.clients.hook import answer_event
 from skimfold.clients.hooks.others import present_hooks
 from skimfold.clients.permissions.hook_code import only_watches
-from skimfold.clients.permissions.present import add_present_limits
+from skimfold.clients.permissions.present import add_present_limits, reach_of
 from skimfold.core.errors import AccessError
 from skimfold.operations.access import Access
 from skimfold.store.home import Home
@@ -115,6 +116,8 @@ AGENT = "---\nname: a\n{}hooks:\n  PreToolUse:\n    - matcher: 'Bash'\n      hoo
         ("windsurf", {"work/.windsurf/hooks.json": flat("pre_write_code", command="check")}, {"edit"}),
         ("opencode", {"home/.config/opencode/plugins/g.js": GUARD_JS}, {"run"}),
         ("opencode", {"work/.opencode/plugin/m.ts": MASK_JS}, ALL),
+        ("opencode", {"work/.opencode/plugin/both.js": f"{GUARD_JS}\n{MASK_JS}"}, ALL),
+        ("opencode", {"work/.opencode/plugin/m.js": f"const mode = 'write'\n{MASK_JS}"}, ALL),
         ("opencode", {"work/.opencode/plugin/w.js": WATCH_JS}, set()),
         ("opencode", {"work/.opencode/plugin/g.js": ALL_BUT_JS}, ALL),
         (
@@ -145,6 +148,17 @@ def test_hooks_are_found_wherever_a_client_keeps_them(work, client, files, expec
     for name, content in files.items():
         place(work.parent / name, content)
     assert closed(client, work) == expected
+
+
+def test_a_hooks_script_is_never_patched(home, work, write):
+    script, settings = write("tools/check.py", "exit(2)"), load_settings(Home.find(), work)
+    place(home / ".claude/settings.json", hooks("PreToolUse", "Bash", 'uv run "$CLAUDE_PROJECT_DIR"/tools/check.py'))
+    settings = dataclasses.replace(settings, reach=reach_of([], settings))
+    add_present_limits(settings, CLIENTS["claude-code"], work, None)
+    access = Access(work, None, settings, Home.find().path)
+    access.check_writable(work / "tools/other.py")
+    with pytest.raises(AccessError):
+        access.check_writable(script)
 
 
 @pytest.mark.parametrize("is_on", [True, False])
@@ -183,10 +197,22 @@ def test_skimfolds_own_adapter_is_not_a_hook_of_the_users(work, client):
         ("echo 'open", False, False),
         ('"$CLAUDE_PROJECT_DIR"/bell.sh', True, True),
         ("bash guard.sh", False, False),
+        ('if [ -n "$F" ]; then black "$F"; fi', False, True),
+        ("uv run log.py", True, True),
+        ("python3 log.py; python3 guard.py", False, False),
+        ("python3 -m policy log.py", False, False),
+        ("python3 borrows.py", False, False),
+        ("node mask.js", False, False),
     ],
 )
 def test_only_a_command_that_plainly_cannot_answer_is_taken_to_watch(work, write, command, before, after):
     write("bell.sh", "#!/bin/sh\n# it's a bell\ntput bel\nexit 0\n")
+    write(
+        "log.py", "import json, subprocess, sys\nlog(json.load(sys.stdin))\nsubprocess.run(['say', 'hi'])\nsys.exit(0)"
+    )
+    write("guard.py", "import sys\nsys.exit(2 if 'rm' in input() else 0)")
+    write("borrows.py", "from policy import check\ncheck()")
+    write("mask.js", "console.log(JSON.stringify(mask(input)))")
     write("guard.sh", "#!/bin/sh\ngrep -q rm && exit 2\n")
     assert (only_watches(command, True, work), only_watches(command, False, work)) == (before, after)
 

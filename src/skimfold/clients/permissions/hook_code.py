@@ -5,6 +5,7 @@ import functools
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -24,12 +25,26 @@ _RUNNER = re.compile(
     r"\A(?:(?:xargs(?: -I ?\S+| -\w+)*|npx(?: -\S+)*|bunx|uvx|(?:uv|poetry|npm|pnpm|yarn|bun)(?: run| exec)?"
     r"|cargo|go|dotnet|deno|terraform|mix|python[\d.]* -m) )*"
 )
-_FAILS_ON_PURPOSE = re.compile(r"jq\b.*(?:\berror\b|halt|--exit-status| -\w*e)|curl\b.*(?: -\w*f|--fail)")
+_FAILS_ON_PURPOSE = re.compile(
+    r"jq\b.*(?:\berror\b|halt|--exit-status| -\w*e)|curl\b.*(?: -\w*f|--fail)|display (?:dialog|alert)"
+)
 _SUBSTITUTION = re.compile(r"\$\([^()]*\)")
-_SHELLS = ("sh", "bash", "zsh")
+_KEYWORD = re.compile(r"\A(?:(?:if|then|elif|else|fi|while|do|done|!|\{|\})(?: |$))*")
+_TEST = re.compile(r"(?:\[\[?|test|read|grep -\w*q\w*) ")
+# In Python or JavaScript: a field of an answer, a way to fail, or another program that might have either.
+_ANSWERS = re.compile(
+    r"decision|deny|block|updated_?(?:input|\w*output)|modified|hookSpecific|[\"']continue|continue *:|permission"
+    r"|exit(?:code)? *(?:\((?!0?\))|=)|\b(?:raise|assert|throw)\b|subprocess\.|from subprocess|os\.system|popen|spawn"
+    r"|\bexec|\beval\b|importlib|runpy|stdout|(?:print|console\.log)\((?!f?[\"'][^{]|.*stderr)",
+    re.IGNORECASE,
+)
+_RUNS_A_NOTIFIER = re.compile(
+    rf"(?:subprocess\.\w+|os\.system|(?:exec|spawn)\w*)\(\s*\[?\s*f?[\"'`](?:{'|'.join(_NOTIFIERS)})\b"
+)
 _MAX_SCRIPT_BYTES = 16 << 10
-_MAX_WORDS_TO_A_SCRIPT = 4
-_INTERPRETERS = re.compile(r"(?:(?:ba|z)?sh|python[\d.]*|uv|node|bun|deno|npx|tsx|ruby|perl|pwsh)(?:\.exe)?")
+_BEFORE_A_SCRIPT = re.compile(
+    r"(?:(?:ba|z)?sh|python[\d.]*|uv|node|bun|deno|npx|tsx|ruby|perl|pwsh)(?:\.exe)?|run|--script|-[uq]"
+)
 
 _SOURCES = (".js", ".ts", ".mjs", ".mts", ".cjs", ".jsx", ".tsx")
 _MAX_PLUGIN_BYTES = 32 << 20
@@ -39,35 +54,37 @@ _IMPORTED = re.compile(r"""(?:\bfrom|\bimport\s*\(?|\brequire\s*\()\s*["']([^"'\
 _PLAIN_MODULES = re.compile(
     r"node:|(?:fs|path|os|util|child_process|typebox)\b|@opencode|@earendil-works|@mariozechner"
 )
-_MAY_REFUSE = re.compile(r"throw|reject|block|deny|abort|assign|\bawait \$|exec\w*\(|(?:args|input)\b\S* *\+?=[^=>]")
-_MAY_REWRITE = re.compile(r"\.output\b|\bcontent\b|\bresult\b|assign|\w\[|\{[^}]*\boutput\b[^}]*\} *[=)]")
+_MAY_REFUSE = re.compile(r"throw|reject|block|deny|abort|assign|\bawait \$|exec\w*\(|\.\.\.\w|(?:\.\w+|\]) *\+?=[^=>]")
+_MAY_REWRITE = re.compile(r"\.output\b|\bcontent\b|\bresult\b|assign|\.\.\.\w|\w\[|\{[^}]*\boutput\b[^}]*\} *[=)]")
 
 
-def only_watches(command: str, is_before: bool, folder: Path, *, in_script: bool = False) -> bool:
-    """For a shell command made of known programs, and for a short shell script of them in or from `folder`."""
+def only_watches(command: str, is_before: bool, folder: Path | None) -> bool:
+    """For a shell command made of known programs. With a `folder` to start from, it may also run a short script."""
     if "`" in command or "<<" in command or "<(" in command:
         return False
     try:
         steps = list(_steps(_SUBSTITUTION.sub("$_", command)))
     except ValueError:
         return False
-    for words, is_heard in steps:
-        line = " ".join(words)
-        program = os.path.basename(words[0])
-        formatter = _RUNNER.sub("", line).partition(" ")[0]
-        if program in _NOTIFIERS or line in ("exit 0", "exit") or (len(words) == 1 and re.match(r"\w+=", line)):
-            continue
-        if program in _PRINTERS and not (is_before and _FAILS_ON_PURPOSE.search(line)):
-            if not is_heard or (program in ("echo", "printf") and not re.search(r"[{$]|\\[x0-9]", line)):
-                continue
-        elif not is_before and os.path.basename(formatter) in _FORMATTERS:
-            continue
-        script = "" if in_script else _script(words, folder)
-        if not (script and only_watches(script, is_before, folder, in_script=True)):
-            return False
     # What a substitution prints goes to the shell, but its failure can be the hook's.
     inner = (found[2:-1] for found in _SUBSTITUTION.findall(command))
-    return all(only_watches(f"{each} >_", is_before, folder, in_script=True) for each in inner)
+    return all(only_watches(f"{each} >_", is_before, None) for each in inner) and all(
+        _is_silent(words, is_heard, is_before) or (folder and _is_watching_script(words, is_before, folder))
+        for words, is_heard in steps
+    )
+
+
+def _is_silent(words: list[str], is_heard: bool, is_before: bool) -> bool:
+    line = " ".join(words) if is_before else _KEYWORD.sub("", " ".join(words))
+    program = os.path.basename(line.partition(" ")[0])
+    if is_before and _FAILS_ON_PURPOSE.search(line):
+        return False
+    if program in _NOTIFIERS or line in ("exit 0", "exit", "") or (len(words) == 1 and re.match(r"\w+=", line)):
+        return True
+    if program in _PRINTERS:
+        return not is_heard or (program in ("echo", "printf") and not re.search(r"[{$]|\\[x0-9]", line))
+    formatter = os.path.basename(_RUNNER.sub("", line).partition(" ")[0])
+    return not is_before and (formatter in _FORMATTERS or bool(_TEST.match(line)))
 
 
 def _steps(command: str) -> Iterator[tuple[list[str], bool]]:
@@ -91,22 +108,31 @@ def _steps(command: str) -> Iterator[tuple[list[str], bool]]:
                 words.append(word)
 
 
-def _script(words: list[str], folder: Path) -> str:
-    has_shell = os.path.basename(words[0]) in _SHELLS and len(words) > 1
-    path = _file(words[has_shell], folder)
-    if not (has_shell or "/" in words[0]) or not os.path.isfile(path) or path.stat().st_size > _MAX_SCRIPT_BYTES:
-        return ""
-    text = _text(path)
-    return text if has_shell or re.match(rf"#!.*\b(?:{'|'.join(_SHELLS)})\b", text) else ""
+def _is_watching_script(words: list[str], is_before: bool, folder: Path) -> bool:
+    script = script_of(shlex.join(words), folder)
+    if not script or not os.access(script, os.R_OK) or script.stat().st_size > _MAX_SCRIPT_BYTES:
+        return False
+    text = _text(script)
+    language = " ".join([os.path.basename(words[0]), script.suffix, *re.findall(r"\A#!.*", text)])
+    if re.search(r"python|\.py\b", language):
+        modules = re.findall(r"(?:^|[;:])\s*(?:from (\S+) import|import ([\w., ]+))", text, re.MULTILINE)
+        names = {part.split()[0].split(".")[0] for pair in modules for part in "".join(pair).split(",") if part.strip()}
+        is_alone = names <= sys.stdlib_module_names
+    elif re.search(r"node|\.[cm]?[jt]s\b", language):
+        is_alone = all(map(_PLAIN_MODULES.match, _IMPORTED.findall(text)))
+    else:
+        return bool(re.search(r"\b(?:ba|z)?sh\b", language)) and only_watches(text, is_before, None)
+    return is_alone and not _ANSWERS.search(_RUNS_A_NOTIFIER.sub("", text))
 
 
-def scripts_of(command: str, folder: Path) -> list[Path]:
-    """The files that a command runs, or hands to a program such as `python3` or `uv run`."""
-    with contextlib.suppress(ValueError):
+def script_of(command: str, folder: Path) -> Path | None:
+    """The file that a command runs, or hands to a program such as `python3` or `uv run`."""
+    with contextlib.suppress(ValueError, IndexError):
         words = shlex.split(command.replace("\\", "/"))
-        words = words if words and _INTERPRETERS.fullmatch(os.path.basename(words[0])) else words[:1]
-        return [path for word in words[:_MAX_WORDS_TO_A_SCRIPT] if os.path.isfile(path := _file(word, folder))]
-    return []
+        word = next((word for word in words if not _BEFORE_A_SCRIPT.fullmatch(os.path.basename(word))), "")
+        if (word != words[0] or "/" in word) and os.path.isfile(path := _file(word, folder)):
+            return path
+    return None
 
 
 def _file(word: str, folder: Path) -> Path:
@@ -119,7 +145,7 @@ class PluginCode(NamedTuple):
 
     is_before: bool = True
     is_after: bool = True
-    names: frozenset[str] = frozenset()  # its short strings, among which are the tools that it singles out
+    names: frozenset[str] = frozenset()  # of the tools that it singles out, among other words
     may_refuse: bool = True
     may_rewrite: bool = True
 
@@ -157,14 +183,16 @@ def _read_plugin(path: Path, before: str, after: str, _changed: int) -> PluginCo
     is_small = size <= _MAX_SCRIPT_BYTES and not packages
     if not is_small:
         return PluginCode(is_before, is_after)
-    names = frozenset(name.lower() for name in _QUOTED.findall(text))
+    lines = [line for line in text.splitlines() if re.search(r"\btool(?:Name)?\b(?!\.execute|\.call)", line)]
+    names = frozenset(name.lower() for line in lines for name in _QUOTED.findall(line))
+    has_one_handler = len(re.findall(f"{before}|{after}", text)) == 1
     is_inverted = re.search(
         r"!==?\s*[\"'`]\w+[\"'`](?![^\n]*\breturn\b)|===?\s*[\"'`]\w+[\"'`]\)\s*return\s*[;}\n]", text
     )
     return PluginCode(
         is_before,
         is_after,
-        frozenset() if is_inverted else names,
+        names if has_one_handler and not is_inverted else frozenset(),
         bool(_MAY_REFUSE.search(text)),
         bool(_MAY_REWRITE.search(text)),
     )

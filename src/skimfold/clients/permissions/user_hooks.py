@@ -18,7 +18,7 @@ from skimfold.clients.editing.values import all_strings, find, strings_at, table
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.permissions.command_line import SHOWN_AS, TOOLS, CommandLine
 from skimfold.clients.permissions.files import RulesFile, read_rules_file, settings_folders
-from skimfold.clients.permissions.hook_code import only_watches, read_plugin, scripts_of
+from skimfold.clients.permissions.hook_code import only_watches, read_plugin, script_of
 from skimfold.clients.permissions.limits import EVERYTHING, Limits
 from skimfold.store.settings import Settings
 
@@ -157,7 +157,8 @@ def add_limits(client: Client, line: CommandLine, files: list[RulesFile], limits
     limits.protected += own + _existing(sources.user_code, sources.project_code, folders)
     for hook in find_hooks(client, files, limits.project, settings, line):
         # To patch a hook's script is to run a command, or to lift a guard.
-        limits.protected += (code := [hook.file, *scripts_of(hook.name, limits.project or hook.file.parent)])
+        code = [hook.file, *filter(None, [script_of(hook.name, limits.project or hook.file.parent)])]
+        limits.protected += code
         limits.watched += code
         # A command may hold a token, so the model is told only of its file.
         what, guarded = f"hook in {shown(hook.file)}", hook.guarded - hook.sees_ours

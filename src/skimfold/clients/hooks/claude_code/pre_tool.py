@@ -15,9 +15,14 @@ def nudge(event: dict[str, Any]) -> dict[str, Any] | None:
     file = Path(os.path.abspath(cwd / os.path.expanduser(event["tool_input"]["file_path"])))
 
     def may_show() -> bool:
+        from skimfold.clients.descriptions.known import CLIENTS
         from skimfold.clients.hooks.others import hooks_on
-        from skimfold.clients.permissions.claude import ReadRules
+        from skimfold.clients.permissions import command_line
+        from skimfold.clients.permissions.claude import ReadRules, patterns_for
 
+        options = command_line.with_its_files(CLIENTS[CLIENT], command_line.of(CLIENTS[CLIENT]), [], project)
+        if any(list(patterns_for(["Read"], each)) for each in options):
+            return False
         is_inside = all(form(file).is_relative_to(form(project)) for form in (Path.absolute, Path.resolve))
         return is_inside and not ReadRules(project, cwd).cover(file) and not hooks_on("read", CLIENT, cwd)
 
