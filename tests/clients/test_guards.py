@@ -214,6 +214,14 @@ CASES = {
         },
         {"a/b": "-", "b": "r"},
     ),
+    "opencode: agents' files, of which another's names only files": (
+        {
+            OPENCODE: {"agents": {"build": {"permissions": [{"action": "read", "resource": "a", "effect": "deny"}]}}},
+            "~/.config/opencode/agent/build.md": "---\npermissions:\n- action: edit\n  resource: b\n  effect: deny\n---\n",
+            ".opencode/agents/docs.md": "---\npermission:\n  edit: deny\n  read: {'*': deny, c: deny}\n---\nedit: no",
+        },
+        {"a": "-", "b": "r", "c": "-", "d": "w"},
+    ),
     "gemini: an allow list of tools": ({GEMINI: {"tools": {"core": ["read_file"]}}}, {"a.py": "r"}),
     "gemini: an excluded tool": ({GEMINI: {"tools": {"exclude": ["read_file"]}}}, {"a.py": "-"}),
     "gemini: a policy on every tool": (
@@ -583,9 +591,22 @@ def test_opencode_asks_before_run_and_patch_unless_the_user_has_decided(before, 
     assert user_file("opencode").read_bytes() == original
 
 
+def test_an_agent_of_opencodes_is_denied_the_tools_that_would_get_round_its_rules():
+    own = {"explore": {"permission": {"edit": "allow"}}, "shut": {"permission": "deny"}}
+    path = configure("opencode", {"agent": own})
+    lay({"~/.config/opencode/agents/review.md": "---\ntools:\n  bash: false\n---\n"})
+    for _ in range(2):
+        do("install")
+        assert parsed(path)["agent"] == own | {
+            "plan": {"permission": {"skimfold_skim_patch": "deny"}},
+            "review": {"permission": {"skimfold_skim_run": "deny"}},
+        }
+
+
 def test_the_second_version_of_opencode_asks_too():
     path = configure("opencode", {"permissions": []})
     do("install")
+    assert parsed(path)["agents"]["plan"]["permissions"][0]["effect"] == "deny"
     assert {rule["action"]: rule["effect"] for rule in parsed(path)["permissions"]} == ASKS
 
 

@@ -267,6 +267,7 @@ _ZED = Client(
     ),
 )
 
+_OPENCODE_AGENTS = ("agent/*.md", "agents/*.md", "mode/*.md", "modes/*.md")
 _OPENCODE = Client(
     "opencode",
     "OpenCode",
@@ -291,8 +292,13 @@ _OPENCODE = Client(
             *_in_each(("XDG/opencode",), ("config.json", "opencode.json", "opencode.jsonc")),
             "$OPENCODE_CONFIG",
             *_in_each(("OPENCODE",), ("opencode.json", "opencode.jsonc")),
+            *_in_each(("XDG/opencode", "OPENCODE"), _OPENCODE_AGENTS),
         ),
-        project_files=("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
+        project_files=(
+            "opencode.json",
+            "opencode.jsonc",
+            *_in_each((".opencode",), ("opencode.json", "opencode.jsonc", *_OPENCODE_AGENTS)),
+        ),
         managed_files=_in_each(
             ("linux:/etc/opencode", "darwin:/Library/Application Support/opencode", "win32:PROGRAMDATA/opencode"),
             ("opencode.json", "opencode.jsonc"),

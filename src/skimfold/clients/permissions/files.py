@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,11 @@ from skimfold.clients.descriptions.places import Places
 from skimfold.clients.editing.document import read_bytes, read_config
 from skimfold.clients.editing.values import table_at
 from skimfold.clients.errors import ConfigError
+from skimfold.core.decoding import file_text
 from skimfold.repo.ignores import checkout_of
+
+_FRONT_MATTER = re.compile(r"\ufeff?\s*---.*\n((?:.*\n)*?)(?:---|\Z)")
+_AGENT_RULES = re.compile(r"""^["']?(?:permissions?|tools|disabled?)["']? *:.*\n(?:(?![\w"']).*\n)*""", re.MULTILINE)
 
 
 class RulesFile(NamedTuple):
@@ -41,11 +46,10 @@ def read_rules_files(client: Client, config: RulesFile | None, projects: Iterabl
         files.insert(0, config)
     users = {os.path.realpath(file.path) for file in files}  # in the home folder, a project's file is the user's
     for folder in dict.fromkeys(folder for project in projects for folder in settings_folders(project)):
-        names = dict.fromkeys(guards.project_files + client.project_files)
-        for path in (place / name for place in filter(None, (_main_checkout(folder), folder)) for name in names):
+        for path in _in_project(folder, guards.project_files + client.project_files):
             if os.path.isfile(path) and os.path.realpath(path) not in users:
                 try:
-                    files.append(RulesFile(path, folder, read_config(path)))
+                    files.append(read_rules_file(path)._replace(project=folder))
                 except ConfigError as error:
                     files.append(RulesFile(path, folder, {}, error=str(error)))
     managed = [read_rules_file(path) for path in places.paths(guards.managed_files) if os.path.isfile(path)]
@@ -59,9 +63,11 @@ def watched_paths(client: Client, project: Path | None, *, folders: bool = True)
     paths = places.paths(templates)
     if folders:
         paths += [base / rest.partition("*")[0] for base, rest in places.patterns(templates) if "*" in rest]
-    names = dict.fromkeys((*guards.project_files, *client.project_files, *guards.ignore_files))
+    names = (*guards.project_files, *client.project_files, *guards.ignore_files)
+    if folders:
+        names += tuple(name.partition("*")[0] for name in names)
     for folder in settings_folders(project) if project else ():
-        paths += [place / name for place in filter(None, (_main_checkout(folder), folder)) for name in names]
+        paths += _in_project(folder, names)
     return paths
 
 
@@ -76,7 +82,25 @@ def settings_folders(project: Path) -> list[Path]:
 
 
 def read_rules_file(path: Path) -> RulesFile:
-    return RulesFile(path, None, _read_plist(path) if path.suffix == ".plist" else read_config(path))
+    return RulesFile(path, None, {".plist": _read_plist, ".md": _read_agent}.get(path.suffix, read_config)(path))
+
+
+def _in_project(folder: Path, names: Iterable[str]) -> Iterator[Path]:
+    for place in filter(None, (_main_checkout(folder), folder)):
+        for name in dict.fromkeys(names):
+            yield from sorted(place.glob(name)) if "*" in name else [place / name]
+
+
+def _read_agent(path: Path) -> dict[str, Any]:
+    """An agent's front matter, as a config would state it. Only the rules are parsed: a description is seldom valid."""
+    import yaml
+
+    front = _FRONT_MATTER.match(file_text(read_bytes(path) or b"").replace("\r\n", "\n"))
+    try:
+        rules = yaml.safe_load("".join(_AGENT_RULES.findall(front[1])) if front else "")
+        return {"agent": {path.stem: table_at(json.loads(json.dumps(rules, default=str)))}}  # with text for every key
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError):
+        raise ConfigError(f"The rules in the front matter of {path} are not valid YAML.") from None
 
 
 def _main_checkout(folder: Path) -> Path | None:

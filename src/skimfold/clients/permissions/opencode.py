@@ -7,13 +7,14 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from skimfold.clients.editing.values import merged, table_at
+from skimfold.clients.editing.values import find, merged, table_at
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.records import Addition
 from skimfold.clients.permissions.files import RulesFile
 from skimfold.clients.permissions.limits import COMMAND_RULES, FILE_RULES, Limits
 from skimfold.core import jsonc
 from skimfold.operations.path_rules import REPOSITORY
+from skimfold.operations.tools import TOOLS
 from skimfold.store.settings import RuleSet
 
 
@@ -29,7 +30,20 @@ _DEFAULTS = (
     _Rule("read", "*.env.example", "allow"),
 )
 _TOOLS = (
-    *("read", "edit", "bash", "external_directory", "glob", "grep", "list", "lsp", "task", "subagent", "skill"),
+    *(
+        "read",
+        "edit",
+        "bash",
+        "external_directory",
+        "glob",
+        "grep",
+        "list",
+        "lsp",
+        "task",
+        "subagent",
+        "skill",
+        "execute",
+    ),
     *(
         "todowrite",
         "todoread",
@@ -44,6 +58,7 @@ _TOOLS = (
 )
 _SAME_AS = {"write": "edit", "patch": "edit", "multiedit": "edit", "apply_patch": "edit", "shell": "bash"}
 _OUR_TOOLS = ("skimfold_skim_run", "skimfold_skim_patch")
+_READ_ONLY_AGENTS = ("plan", "explore")  # built in
 
 
 def read_opencode(files: list[RulesFile], limits: Limits) -> None:
@@ -81,25 +96,37 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
     limits.add("permission.external_directory", [*refused, inside], syntax="wildcards", binds_shell=False)
     # It asks before each skim_patch, which meets a rule that says to ask.
     limits.add("permission.edit", patterns("edit", rules, ("allow", "ask")), on="write", syntax="wildcards")
+    # A server cannot tell which agent calls, so files that are kept from any one by name are kept from all.
+    for name in _agents(config):
+        named = [rule for rule in _agent_rules(config, name) if rule.pattern != "*" and rule not in _DEFAULTS]
+        for tool, last in (("read", []), ("external_directory", [inside])) if name != _default_agent(config) else ():
+            what = f"permission.{tool} for the agent {name}"
+            limits.add(what, [*patterns(tool, named), *last], syntax="wildcards", binds_shell=False)
 
 
 def ask_first(config: Draft, files: list[RulesFile]) -> list[Addition]:
     """OpenCode runs every MCP tool unasked. These make it ask, unless the user has a rule of their own for the tool.
 
-    Ours comes last, so it is added only where it cannot lift a denial.
+    An agent that may not edit, run or read is denied our tools that do. Ours come last, so each is added only where it
+    cannot lift a denial.
     """
     content = config.document.value
-    if isinstance(content.get("permission"), str):
-        return []  # one word for everything, which has no room for ours
     is_second_version = isinstance(content.get("permissions"), list) or "servers" in table_at(content, "mcp")
-    rules, additions = list(_rules(_config([file for file in files if not file.project]))), []
-    for tool in _OUR_TOOLS:
+    whole, additions = _config([file for file in files if not file.project]), []
+    wanted = [("", tool, "ask") for tool in _OUR_TOOLS]
+    wanted += [(name, tool, "deny") for name in _agents(whole) for tool in _denied_to(whole, name)]
+    for agent, tool, action in wanted:
         if is_second_version:
-            item = {"action": tool, "resource": "*", "effect": "ask"}
-            addition = Addition("item", ["permissions"], item, f"permissions: ask before {tool}")
+            keys = [*(["agents", agent] if agent else []), "permissions"]
+            item = {"action": tool, "resource": "*", "effect": action}
+            addition = Addition("item", keys, item, f"{'.'.join(keys)}: {action} {tool}")
         else:
-            addition = Addition("member", ["permission", tool], "ask", f"permission.{tool}: ask", enforced=False)
+            keys = [*(["agent", agent] if agent else []), "permission", tool]
+            addition = Addition("member", keys, action, f"{'.'.join(keys)}: {action}", enforced=False)
+        if isinstance(find(content, [*keys[: 2 if agent else 0], "permission"]), str):
+            continue  # one word for everything, which has no room for ours
         is_ours = any(map(addition.is_same, config.journal.additions))
+        rules = _agent_rules(whole, agent) if agent else _rules(whole)
         others = [
             rule for rule in rules if fnmatch.fnmatchcase(tool, rule.tool) and not (is_ours and rule.tool == tool)
         ]
@@ -108,13 +135,42 @@ def ask_first(config: Draft, files: list[RulesFile]) -> list[Addition]:
     return additions
 
 
+def _denied_to(config: dict[str, Any], agent: str) -> list[str]:
+    """Those of our tools that would do what an agent may not. The server itself applies the default agent's rules."""
+    own = [] if agent == _default_agent(config) and agent not in _READ_ONLY_AGENTS else _agent_rules(config, agent)
+    rules = [*([_Rule("edit", "*", "deny")] if agent in _READ_ONLY_AGENTS else []), *own]
+
+    def denies(tool: str, patterns: str = "*") -> bool:
+        found = [
+            rule
+            for rule in rules
+            if fnmatch.fnmatchcase(tool, rule.tool) and fnmatch.fnmatchcase(rule.pattern, patterns)
+        ]
+        start = max((at for at, rule in enumerate(found) if rule.pattern == "*"), default=0)
+        return any(rule.action == "deny" for rule in found[start:])
+
+    if denies("read", "[*]"):
+        return [f"skimfold_{tool.mcp_name}" for tool in TOOLS.values()]
+    return [tool for tool, like in zip(_OUR_TOOLS, ("bash", "edit"), strict=True) if denies(like)]
+
+
 def _config(files: list[RulesFile]) -> dict[str, Any]:
     """All files as one. Tables are merged key by key, and the second version's lists are joined."""
+    # Its config folders, which hold the agents, come after the files at the top of a project.
+    files = sorted(files, key=lambda file: file.path.suffix == ".md" or file.path.parent.name == ".opencode")
     contents = [file.content for file in files if not file.is_managed] + [_from_variable("OPENCODE_CONFIG_CONTENT")]
     contents += [file.content for file in files if file.is_managed]
     contents += [{"permission": _from_variable("OPENCODE_PERMISSION")}]
-    tables = [each | {"permission": _as_table(each.get("permission"))} for each in contents]
-    lists = [_as_list(each.get("permissions")) for each in contents]
+    agents: dict[str, list[dict[str, Any]]] = {}
+    for table in (table_at(each, key) for each in contents for key in ("agent", "agents", "mode")):
+        for name in table:
+            agents.setdefault(name, []).append(table_at(table, name))
+    return _joined(contents) | {"agent": {name: _joined(scopes) for name, scopes in agents.items()}}
+
+
+def _joined(scopes: list[dict[str, Any]]) -> dict[str, Any]:
+    tables = [each | {"permission": _as_table(each.get("permission"))} for each in scopes]
+    lists = [_as_list(each.get("permissions")) for each in scopes]
     return functools.reduce(merged, tables) | {"permissions": [rule for each in lists for rule in each]}
 
 
@@ -127,15 +183,31 @@ def _from_variable(name: str) -> dict[str, Any]:
 
 def _rules(config: dict[str, Any]) -> Iterator[_Rule]:
     """The general rules and then the default agent's. A server cannot tell which agent is calling."""
-    name = str(config.get("default_agent") or "build")
-    for scope in (config, *(table_at(config, key, name) for key in ("agent", "agents", "mode"))):
-        switches = {tool: "allow" if on else "deny" for tool, on in table_at(scope, "tools").items()}
-        for tool, value in merged(switches, _as_table(scope.get("permission"))).items():
-            for pattern, action in _as_table(value).items():
-                yield _Rule(_SAME_AS.get(tool, tool), pattern, str(action))
-        for rule in map(table_at, _as_list(scope.get("permissions"))):
-            tool = str(rule.get("action"))
-            yield _Rule(_SAME_AS.get(tool, tool), str(rule.get("resource", "*")), str(rule.get("effect")))
+    yield from _rules_in(config)
+    yield from _agent_rules(config, _default_agent(config))
+
+
+def _default_agent(config: dict[str, Any]) -> str:
+    return str(config.get("default_agent") or "build")
+
+
+def _agents(config: dict[str, Any]) -> list[str]:
+    names = dict.fromkeys([*_READ_ONLY_AGENTS, *table_at(config, "agent")])
+    return [name for name in names if not any(find(config, ("agent", name, key)) for key in ("disable", "disabled"))]
+
+
+def _agent_rules(config: dict[str, Any], name: str) -> Iterator[_Rule]:
+    return _rules_in(table_at(config, "agent", name))
+
+
+def _rules_in(scope: dict[str, Any]) -> Iterator[_Rule]:
+    switches = {tool: "allow" if on else "deny" for tool, on in table_at(scope, "tools").items()}
+    for tool, value in merged(switches, _as_table(scope.get("permission"))).items():
+        for pattern, action in _as_table(value).items():
+            yield _Rule(_SAME_AS.get(tool, tool), pattern, str(action))
+    for rule in map(table_at, _as_list(scope.get("permissions"))):
+        tool = str(rule.get("action"))
+        yield _Rule(_SAME_AS.get(tool, tool), str(rule.get("resource", "*")), str(rule.get("effect")))
 
 
 def _as_table(value: Any) -> dict[str, Any]:

@@ -100,11 +100,9 @@ def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
 
 
 def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
-    title, notes = setup.client.title, []
+    title, notes = setup.client.title, ["The tools keep to the project and its extra folders. paths.allow opens more."]
     if limits.denied_paths or limits.rule_sets:
-        notes.append(
-            f"skimfold refuses the files that {title} denies or asks about. After you lift a rule, run install again."
-        )
+        notes.append(f"skimfold refuses the files that {title} denies or asks about.")
     if obstacles := _obstacles(limits):
         state, switch = ("on", "--no-allow-run turns it off") if allow_run else ("off", "--allow-run turns it on")
         notes.append(f"skim_run is {state}: {title} has {obstacles}, which its commands would get round. {switch}.")
