@@ -9,6 +9,7 @@ from skimfold.core.text import Text
 # A "resource" is a file that an upstream tool sent, with its URI as the source.
 # "read" is what a client's own tool showed of a file.
 Kind = Literal["file", "archive", "output", "resource", "grep", "read"]
+SEARCHED_IN = "\nsearched in "  # in the source of a search, before that path
 
 
 class Origin(NamedTuple):
@@ -20,6 +21,11 @@ class Origin(NamedTuple):
     @property
     def on_disk(self) -> bool:
         return self.kind in ("file", "archive")
+
+    @property
+    def searched(self) -> str:
+        """The absolute path that a search of skimfold's own covered, or nothing."""
+        return self.source.rpartition(SEARCHED_IN)[2] if self.kind == "grep" and SEARCHED_IN in self.source else ""
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Snapshot:
     @property
     def name(self) -> str:
         """Its path, or the command, search or tool that gave it."""
-        return self.title if self.origin.on_disk else self.origin.source
+        return self.title if self.origin.on_disk else self.origin.source.partition(SEARCHED_IN)[0]
 
     @property
     def file_name(self) -> str:

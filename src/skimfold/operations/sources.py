@@ -42,6 +42,8 @@ def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot
         reason := workspace.access.refusal(Path(snapshot.origin.source), is_approved=not snapshot.origin.on_disk)
     ):
         raise refused(f"The file of {handle}", reason)
+    if (searched := snapshot.origin.searched) and (reason := workspace.access.refusal(Path(searched))):
+        raise refused(f"What {handle} searched", reason)
     return _decoded_again(call, snapshot, encoding) if encoding else snapshot
 
 

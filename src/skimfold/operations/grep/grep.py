@@ -13,7 +13,7 @@ from skimfold.core.paging import Pager
 from skimfold.core.regions import Note, Request
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.roles import holds_secrets
-from skimfold.core.snapshot import Origin
+from skimfold.core.snapshot import SEARCHED_IN, Origin
 from skimfold.core.wording import listed, shorten
 from skimfold.operations.call import Call, Reply
 from skimfold.operations.grep.grep_view import view_result
@@ -61,7 +61,9 @@ def grep(
             return Reply(Renderer(budget).note(nothing, "ignored files do not count", *notes), origin=source)
         if not files:
             return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)), origin=source)
-        snapshot = store.save_spool(Origin("grep", printable(source), "grep", tuple(notes)), spool, Decoding())
+        # With the place, so that a process that may not look there refuses the handle.
+        placed = f"{source}{SEARCHED_IN}{scope.real_folder / (file_name or '')}"
+        snapshot = store.save_spool(Origin("grep", printable(placed), "grep", tuple(notes)), spool, Decoding())
     renderer = Renderer(budget)
     if mode == "exact":
         caveats = [Note(note) for note in snapshot.origin.notes]
