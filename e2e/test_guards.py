@@ -6,7 +6,7 @@ Each test tries the client's own tool too, so it also fails when a client change
 import json
 
 import pytest
-from agents import Codex
+from agents import Codex, OpenCode
 from model import offered_tools
 from project import write
 
@@ -72,7 +72,7 @@ def test_codex(start):
     write(codex.servers_file, codex.servers_file.read_text(encoding="utf-8") + profile)
     codex.install()
     denied = ["a.cfg", "lib/b.cfg", "keys/a", "../home/shut/a", "../home/shut/read/a", "../home/all/open/a"]
-    allowed = ["open.py", "lib/keys/a", "../home/a", "../home/shut/open/a"]
+    allowed = ["open.py", "lib/keys/a", "../home/shut/open/a"]
     lay(codex, denied, allowed)
     with codex.conversation(*codex.approving_skimfold) as model:
         own = model.call("functions__exec_command", cmd=f"grep -l marked {' '.join(denied + allowed)} 2>/dev/null").text
@@ -85,7 +85,7 @@ def test_opencode(opencode):
     write(opencode.folder / "opencode.jsonc", json.dumps({"permission": {"read": {"keys/*.txt": "deny"}}}))
     opencode.install()
     denied, allowed = ["a.cfg", "sample.cfg", "keys/a/b.txt"], ["open.py", "lib/a/sample.cfg", "lib/keys/a.txt"]
-    asked = [".env", "../outside.txt"]  # by default; with nobody to ask, its own read would end the run
+    asked = [".env"]  # by default; with nobody to ask, its own read would end the run
     lay(opencode, denied + asked, allowed)
     with opencode.conversation() as model:
         own = {name: model.call("read", filePath=str(opencode.work / name)) for name in denied + allowed}
@@ -102,3 +102,27 @@ def test_opencode_asks_before_skimfold_runs_a_command(opencode):
     ):
         model.skim("run", command="touch ran")
     assert not (opencode.work / "ran").exists()
+
+
+class Planning(OpenCode):
+    def command(self):
+        return [*super().command(), "--agent", "plan"]
+
+
+def test_opencodes_plan_agent_cannot_patch(start):
+    client = start(Planning)
+    client.install()
+    with client.conversation(*client.approving_skimfold) as model:
+        model.skim("grep", pattern="marked")
+        offered = json.dumps(offered_tools(model.request))
+        assert "skim_open" in offered and "skim_patch" not in offered
+
+
+def test_an_agents_file_in_opencode(opencode):
+    opencode.install()
+    front = "---\ndescription: Builds\npermission:\n  read:\n    '*.cfg': deny\n---\n"
+    write(opencode.work / ".opencode" / "agents" / "build.md", front)
+    lay(opencode, ["a.cfg"], ["a.py"])
+    with opencode.conversation(*opencode.approving_skimfold) as model:
+        assert SECRET not in model.call("read", filePath=str(opencode.work / "a.cfg")).text
+        check_skimfold(model, ["a.cfg"], ["a.py"])

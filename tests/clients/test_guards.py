@@ -217,7 +217,7 @@ CASES = {
     "opencode: agents' files, of which another's names only files": (
         {
             OPENCODE: {"agents": {"build": {"permissions": [{"action": "read", "resource": "a", "effect": "deny"}]}}},
-            "~/.config/opencode/agent/build.md": "---\npermissions:\n- action: edit\n  resource: b\n  effect: deny\n---\n",
+            "~/.config/opencode/agent/build.md": "---\npermissions:\n- {action: edit, resource: b, effect: deny}",
             ".opencode/agents/docs.md": "---\npermission:\n  edit: deny\n  read: {'*': deny, c: deny}\n---\nedit: no",
         },
         {"a": "-", "b": "r", "c": "-", "d": "w"},

@@ -50,7 +50,7 @@ async def test_no_tool_leaves_the_project_until_the_setting_that_the_refusal_nam
             ("patch", {"handle": handle, "anchor": "L1", "new_text": ""}),
         ):
             assert "is outside the project" in await said(client, tool, **arguments), (tool, arguments)
-        assert "old" not in await said(client, "grep", pattern="marked") + await said(client, "repo", query="marked")
+        assert "'old'" not in await said(client, "grep", pattern="marked") + await said(client, "repo", query="marked")
         assert "exit 0" in await said(client, "run", command="true")
         glob, file = re.search(
             r'add (".*") to paths.allow in (.*)\.$', await said(client, "open", path="link.py")

@@ -50,8 +50,8 @@ class Boundary:
     @cached_property
     def _protected(self) -> tuple[str, ...]:
         """A settings file is often a symlink into a repository of dotfiles."""
-        paths = [*self._reach.protected, *(self._cwd / name for name in self._reach.protected_names)]
-        real = {Path(os.path.realpath(path)) for path in paths}
+        links = filter(os.path.islink, (self._cwd / name for name in self._reach.protected_names))
+        real = {Path(os.path.realpath(path)) for path in (*self._reach.protected, *links)}
         return tuple(_as_folder(path) for path in real if not self._cwd.is_relative_to(path))
 
 
