@@ -64,6 +64,9 @@ def _in_file(file: SettingsFile, is_ours: bool) -> Iterator[SettingsError]:
     for position, glob in enumerate(_listed(file, "paths", "deny")):
         if problem := why_unusable(glob) or _path_slip(glob, position):
             yield file.error(["paths", "deny"], f"holds {shorten(glob)!r}, which {problem}")
+    for glob in _listed(file, "paths", "allow"):
+        if problem := why_unusable(glob):
+            yield file.error(["paths", "allow"], f"holds {shorten(glob)!r}, which {problem}")
     for name in ("allow", "deny", "pin"):
         for glob in _listed(file, "tools", name):
             if problem := _slip(glob, _TOOL_SLIPS):

@@ -63,7 +63,7 @@ class Approvals:
             self._rules.append(Rule("*", "allow"))
         if client.name == "opencode":
             self._rules += [
-                Rule(each.tool, _EFFECTS.get(each.action, "ask")) for each in opencode._rules(opencode._config(files))
+                Rule(each.tool, _EFFECTS.get(each.action, "ask")) for each in opencode.rules_in_force(files)
             ]
         else:
             self._rules += [rule for file in files for rule in self._in_settings(file.content)]

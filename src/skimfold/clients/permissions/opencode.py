@@ -154,6 +154,10 @@ def _denied_to(config: dict[str, Any], agent: str) -> list[str]:
     return [tool for tool, like in zip(_OUR_TOOLS, ("bash", "edit"), strict=True) if denies(like)]
 
 
+def rules_in_force(files: list[RulesFile]) -> list[_Rule]:
+    return list(_rules(_config(files)))
+
+
 def _config(files: list[RulesFile]) -> dict[str, Any]:
     """All files as one. Tables are merged key by key, and the second version's lists are joined."""
     # Its config folders, which hold the agents, come after the files at the top of a project.
