@@ -95,7 +95,7 @@ def _read_agent(path: Path) -> dict[str, Any]:
     """An agent's front matter, as a config would state it. Only the rules are parsed: a description is seldom valid."""
     import yaml
 
-    front = _FRONT_MATTER.match(file_text(read_bytes(path) or b"").replace("\r\n", "\n"))
+    front = _FRONT_MATTER.match(file_text(read_bytes(path) or b"").replace("\r\n", "\n") + "\n")
     try:
         rules = yaml.safe_load("".join(_AGENT_RULES.findall(front[1])) if front else "")
         return {"agent": {path.stem: table_at(json.loads(json.dumps(rules, default=str)))}}  # with text for every key
