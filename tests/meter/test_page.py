@@ -76,13 +76,13 @@ def test_a_loss_is_negative_and_drawn_below_the_axis(page, meter, record):
 
 
 def test_paths_commands_and_labels_stay_text(page, meter, record, monkeypatch):
-    markup = "<img><b>&amp</b><script>close()</script>"  # no `=`, since the ledger hides assigned values
+    markup = "<img src=x><b>&amp</b><script>close()</script>"
     monkeypatch.setenv("SKIM_SESSION_LABEL", markup)
-    record(markup, origin=markup, asked=markup, session=markup, client=markup)
+    record(f"{markup} read", origin=markup, asked=markup, session=markup, client=markup)
     page.goto(meter.url)
     page.get_by_role("button", name=markup).click()
     expect(page.locator("#calls-of")).to_have_text(f"of {markup}")
-    expect(rows(page, "calls")).to_contain_text(f"{markup}{markup} {markup}")
+    expect(rows(page, "calls")).to_contain_text(f"{markup} read{markup}")
     expect(page.locator("main img, main b")).to_have_count(0)
 
 
@@ -185,7 +185,7 @@ def test_a_meter_that_takes_requests_and_never_answers_is_not_live(page, meter, 
 def test_every_session_can_be_reached_sorted_and_chosen(page, meter, record):
     for number in range(55):
         record(
-            f"tool {number}", tokens_in=number, origin=f"file{number:02}.py", session=str(number), estimated=not number
+            f"{number} read", tokens_in=number, origin=f"file{number:02}.py", session=str(number), estimated=not number
         )
     page.goto(meter.url)
     page.get_by_role("button", name="Next").click()

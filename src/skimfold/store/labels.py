@@ -7,7 +7,9 @@ from skimfold.core.snapshot import Origin
 STANDARD_INPUT = "standard input"
 
 # Each tool's name ends in its kind: `skim_run`, `trim shell`, `hook Bash`.
-_TAKES_PATH = re.compile(r"(?i)skim_(?:open|expand|search|patch|repo|find)|fold|.* (?:read|view|edit)")
+_TAKES_PATH = re.compile(
+    r"(?i)skim_(?:open|expand|search|patch|repo|find)|fold|trim (?:search|list)|.* (?:read|view|edit)"
+)
 _TAKES_COMMAND = re.compile(r"(?i)skim_run|.* (?:shell|bash|powershell)")
 _UPSTREAM_TOOL = re.compile(r"[\w.-]+__[\w.-]+")
 _LINES = re.compile(r"L\d+(?::\d+)?(?:-L?\d*)?|@\d{1,7}|\d{1,7}-\d{1,7}")

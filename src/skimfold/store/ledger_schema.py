@@ -144,7 +144,8 @@ def _drop_arguments(connection: sqlite3.Connection) -> None:
 
     connection.create_function("kept", 3, kept)
     connection.create_function("kept_lines", 1, lasting_asked)
-    connection.execute("UPDATE calls SET origin = '' WHERE tool = 'skim_find' AND outcome = 'error'")  # its names
+    patterns = "tool IN ('trim search', 'trim list') OR (tool = 'skim_find' AND outcome = 'error')"
+    connection.execute(f"UPDATE calls SET origin = '' WHERE {patterns}")
     changes = f"origin = kept(tool, origin, {_BY_HANDLE}), asked = kept_lines(asked), vetted = 1"
     connection.execute(f"UPDATE calls SET {changes}")
 

@@ -53,6 +53,9 @@ class Vectors:
         """Indexed by tool, facet and dimension."""
         texts = [text for tool in tools for text in self._facets(tool)]
         known = self._fetch([_digest(text) for text in texts], "vector")
+        if len(set(map(len, known.values()))) > 1:  # a damaged length, which SQLite does not notice
+            self._database.rebuild()
+            known = {}
         packed = b"".join(known.get(_digest(text)) or _packed(self.embed(text)) for text in texts)
         halves = np.frombuffer(packed, "<f2").reshape(len(tools), len(texts) // len(tools), -1)
         return halves.astype(np.float32)
