@@ -1,6 +1,7 @@
 """A server before and after `skimfold wrap`."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -31,8 +32,9 @@ def test_a_wrapped_server_has_the_variables_that_it_had(kind, start):
     with client.conversation(*client.approving_skimfold) as model:
         model.skim("call", namespaced_name="harbour__variables")
     after = json.loads(saved.read_bytes())
-    assert set(after) == set(before)
-    assert all(after.get(name) == before.get(name) for name in (*client.environment, "TIDE"))
+    assert set(after) - {"SKIM_PI_OPTIONS"} == set(before)  # our extension sets that one in pi itself
+    for name in (*client.environment, "TIDE"):  # Codex puts a new temporary folder on each run's PATH
+        assert re.sub(r"arg0\w+", "", after.get(name, "")) == re.sub(r"arg0\w+", "", before.get(name, ""))
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex], ids=lambda kind: kind.__name__)

@@ -2,9 +2,12 @@
 
 import json
 import math
+import os
+import sys
 
 import pytest
-from mcp import types
+import tomlkit
+from mcp import Client, StdioServerParameters, types
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, user_file
 from support.gateway_rig import directory, events, gateway, scripted, text
 
@@ -31,8 +34,6 @@ def wrap(work, log, state):
         entry = scripted(LOG=log, TOOLS=place(work / "tools.json", json.dumps([drop])))
         place(state / "config.json", {"tools": {"model": "none", "mode": "allow"}})
         if client == "codex":
-            import tomlkit
-
             configure(client, tomlkit.dumps({"mcp_servers": {"my.db": entry, **others}}))
         elif client == "opencode":
             words = [entry["command"], *entry["args"]]
@@ -106,6 +107,7 @@ def allow(*rules, **more):
         ("claude-code", CLAUDE, allow(deny=["mcp__my_db__dr*"]), "denied"),
         ("claude-code", CLAUDE, {"hooks": {"PreToolUse": [{"matcher": "mcp__my_db__.*"}]}}, "a hook"),
         ("claude-code", CLAUDE, {"hooks": {"PreToolUse": [{"matcher": "mcp__.*"}, {"matcher": "Bash"}]}}, "runs"),
+        ("claude-code", CLAUDE, {"hooks": {"PermissionRequest": [{"matcher": "mcp__skimfold__.*"}]}}, "asks"),
         ("claude-code", CLAUDE, {"deniedMcpServers": [{"serverName": "my.db"}]}, "switched off"),
         ("claude-code", "../work/.mcp.json", {"mcpServers": {"my.db": NOTES}}, "own entry"),
         ("cursor", ".cursor/cli-config.json", {}, "asks"),
@@ -156,6 +158,32 @@ def test_a_server_stays_where_skimfold_is_trusted_and_nobody_could_be_asked():
     ours = {"command": "skimfold", "args": ["serve"], "trust": True}
     configure("gemini", {"mcpServers": {"skimfold": ours, "notes": NOTES}})
     assert "runs skim_call unasked" in do("wrap") and "notes" in servers_in("gemini")
+
+
+async def test_a_projects_wrapped_server_is_not_overridden_by_one_further_up(work, state):
+    place(state / "config.json", {"tools": {"model": "none"}})
+    place(work.parent / ".mcp.json", {"mcpServers": {"db": NOTES}})
+    do("wrap", "--path", place(work / ".mcp.json", {"mcpServers": {"db": scripted()}}))
+    async with gateway(profile="claude-code") as session:
+        assert text(await session.call("db__hello", who="you")) == "hello you"
+
+
+async def test_the_home_folder_never_stands_in_for_the_workspace(home, state, monkeypatch):
+    place(state / "config.json", {"tools": {"model": "none"}})
+    configure("cursor", {"mcpServers": {"files": scripted(ROOT="${workspaceFolder}")}})
+    do("wrap")
+    monkeypatch.chdir(home)
+    async with gateway(profile="cursor") as session:
+        assert "named no project" in text(await session.call("files__whereabouts"))
+
+
+async def test_it_starts_where_the_client_started_us_though_we_enter_the_project(wrap, home, work):
+    wrap("cursor", files=scripted(ROOT="${workspaceFolder}"))
+    words = ["-m", "skimfold", "serve", "--profile", "cursor"]
+    given = {**os.environ, "WORKSPACE_FOLDER_PATHS": str(work)}
+    async with Client(StdioServerParameters(command=sys.executable, args=words, env=given, cwd=home)) as session:
+        seen = json.loads(text(await session.call_tool("skim_call", {"namespaced_name": "files__whereabouts"})))
+    assert (seen["cwd"], seen["env"]["ROOT"]) == (str(home), str(work))
 
 
 def holding(state, secret):

@@ -33,13 +33,14 @@ def register(commands: Commands) -> None:
 
 def _serve(options: argparse.Namespace) -> int:
     options.root, options.config = (path and path.absolute() for path in (options.root, options.config))
+    started_in = working_folder()
     is_project = _enter_project(options.root)
     with contextlib.ExitStack() as stack:
         settings = guarded_settings(options, Path.cwd(), is_project)
         workspace = Workspace(root=options.root, settings=settings)
         workspace.enter(workspace.cwd, settings, is_project=is_project)
         stack.callback(workspace.close)
-        if directory := _directory(workspace, options.only, options.profile):
+        if directory := _directory(workspace, options.only, options.profile, started_in):
             stack.callback(directory.close)
         display = stack.enter_context(contextlib.ExitStack())
         if options.tui:
@@ -78,7 +79,7 @@ def _enter_project(root: Path | None) -> bool:
     return False
 
 
-def _directory(workspace: Workspace, only: str | None, profile: str | None) -> "Directory | None":
+def _directory(workspace: Workspace, only: str | None, profile: str | None, started_in: Path) -> "Directory | None":
     if only == "readers":
         return None
     from skimfold.gateway.config.entries import configured_servers
@@ -91,4 +92,5 @@ def _directory(workspace: Workspace, only: str | None, profile: str | None) -> "
     from skimfold.clients.setup.host import host_of
     from skimfold.gateway.directory import Directory
 
-    return Directory(workspace.home, workspace.settings, workspace.cwd, host_of(workspace.home, profile, workspace.cwd))
+    host = host_of(workspace.home, profile, workspace.cwd, started_in)
+    return Directory(workspace.home, workspace.settings, workspace.cwd, host)

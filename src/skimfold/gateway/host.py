@@ -20,6 +20,7 @@ class Host(Protocol):
     """Its methods read files, and follow changes to them."""
 
     profile: Path
+    folder: Path  # where it starts a server, which need not be the project
     hides_approvals: bool
 
     def environment(self) -> Mapping[str, str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.known import client_of
@@ -23,14 +23,22 @@ from skimfold.store.home import Home
 _OURS = "skimfold"
 
 
-def host_of(home: Home, profile: str | None, cwd: Path) -> "ClientHost | None":
+class _Original(NamedTuple):
+    """A server as the client's rules know it."""
+
+    name: str
+    entry: Any = None
+    project: str = ""
+
+
+def host_of(home: Home, profile: str | None, cwd: Path, started_in: Path | None = None) -> "ClientHost | None":
     client = client_of(profile) if profile else None
-    return ClientHost(home, client, profile, cwd) if client and profile else None
+    return ClientHost(home, client, profile, cwd, started_in or cwd) if client and profile else None
 
 
 class ClientHost:
-    def __init__(self, home: Home, client: Client, profile: str, cwd: Path) -> None:
-        self._home, self._client, self._cwd = home, client, cwd
+    def __init__(self, home: Home, client: Client, profile: str, cwd: Path, folder: Path) -> None:
+        self._home, self._client, self._cwd, self.folder = home, client, cwd, folder
         self._given = dict(os.environ)  # before we set any for our own libraries
         self.profile, self.hides_approvals = home.profile(profile), hides_approvals(client)
 
@@ -48,26 +56,28 @@ class ClientHost:
 
     def check_server(self, id: str) -> None:
         """The project, or the rule, may be newer than the wrap."""
-        files, (name, written) = self._files(), self._wrapped.get(id, (id, {}))
+        files, (name, written, project) = self._files(), self._wrapped.get(id, _Original(id))
         if written and (path := ServerRules(self._client, files).switched_off_in(name, written, self._cwd)):
             raise AccessError(f"The server {id} is switched off in {shown(path)}.")
         for file in files:
             section = table_at(file.content, self._client.projects_key, str(self._cwd))
             if name in strings_at(section, "disabledMcpServers"):
                 raise AccessError(f"The server {id} is switched off for this project in {shown(file.path)}.")
-            if name in (self._servers(file.content) if file.project else table_at(section, "mcpServers")):
+            is_nearer = file.project and file.project.is_relative_to(project or file.project)
+            if name in (self._servers(file.content) if is_nearer else table_at(section, "mcpServers")):
                 raise AccessError(
                     f"{shown(file.path)} has this project's own entry for {name}, which overrides the wrapped one. "
                     "Use that server's tools. If it has none, the user can run: skimfold unwrap"
                 )
 
     def question(self, tool: UpstreamTool, route: str) -> Question | None:
-        title, name = self._client.title, self._wrapped.get(tool.server, (tool.server, {}))[0]
+        title, name = self._client.title, self._wrapped.get(tool.server, _Original(tool.server)).name
         approvals = Approvals(self._client, self._files())
         before, now = approvals.effect(name, tool.own_name), approvals.effect(_OURS, route)
         if before == "deny":
             raise AccessError(f"{tool.name} is denied by the user's rules in {title}.")
-        if approvals.guarding_hooks(name, tool.own_name) - approvals.guarding_hooks(_OURS, route):
+        hooks_before, hooks_now = approvals.guarding_hooks(name, tool.own_name), approvals.guarding_hooks(_OURS, route)
+        if hooks_before - hooks_now:
             raise AccessError(
                 f"{tool.name} was not called: a hook in {title} watches it, and would not see this call. "
                 "The user can run `skimfold unwrap` and `skimfold wrap`, which leaves such a server in place."
@@ -76,7 +86,7 @@ class ClientHost:
             return None
         remedy = f"To run it unasked, the user can allow {approvals.name_of(name, tool.own_name)} in {title}"
         remedy += ", or run: skimfold unwrap"
-        if now == "allow":
+        if now == "allow" or hooks_now - hooks_before:  # a hook can allow a call too
             return Question(f"{title} asked about it before it was wrapped", remedy, may_last=before is None)
         if self.hides_approvals and route == CALL_TOOL:
             return Question(f"{title} may not have asked about it", remedy, before is not None, before is None)
@@ -97,14 +107,15 @@ class ClientHost:
         return Path(recorded) if recorded else self._client.user_file(Places())
 
     @cached_property
-    def _wrapped(self) -> dict[str, tuple[str, Any]]:
-        """By id: the name and the entry by which the client's rules know a server."""
+    def _wrapped(self) -> dict[str, _Original]:
+        """By id. The innermost project's wins."""
         from skimfold.clients.journal import records
 
-        return {
-            each.details["id"]: (each.keys[-1], each.value)
+        found = [
+            (each.details["id"], _Original(each.keys[-1], each.value, each.details["project"] or ""))
             for journal in records.load_all(self._home)
             for each in journal.removals
             if each.owner == f"wrap:{self.profile.stem}"
-            and self._cwd.is_relative_to(each.details["project"] or self._cwd)
-        }
+        ]
+        found.sort(key=lambda pair: len(pair[1].project))
+        return {id: each for id, each in found if not each.project or self._cwd.is_relative_to(each.project)}

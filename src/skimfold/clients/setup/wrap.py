@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import shown
-from skimfold.clients.descriptions.variables import WORKSPACE
 from skimfold.clients.editing.document import Document
-from skimfold.clients.editing.values import all_strings, find, table_at
+from skimfold.clients.editing.values import find, table_at
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
@@ -44,7 +43,7 @@ def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> 
 
     plan.notes += [f"{_label(each)} is left in place: {each.objection}." for each in servers if each.objection]
     plan.notes += [f"{_label(each)} gets the id {ids[each.name]}." for each in moving if ids[each.name] != each.name]
-    plan.notes += _cautions(file, moving) if moving else []
+    plan.notes += _cautions(file) if moving else []
     known = [server.name for server in servers] + [each.keys[-1] for each in draft.journal.removals]
     plan.notes += [f"It has no server named {name}." for name in named if name not in known]
     if not file.project and not named and around.in_project_files(cwd) not in ([], [NAME]):
@@ -123,11 +122,8 @@ def _label(server: Server) -> str:
     return server.name + (f" (in {shown(server.project)})" if server.project else "")
 
 
-def _cautions(file: ServerFile, moving: list[Server]) -> list[str]:
+def _cautions(file: ServerFile) -> list[str]:
     notes, title = program_notes(), file.setup.client.title
-    in_workspace = [each.name for each in moving if any(WORKSPACE in text for text in all_strings(each.entry))]
-    if in_workspace and not file.setup.client.shape.starts_in_workspace_by_cwd:
-        notes.append(f"For {', '.join(in_workspace)}, {WORKSPACE} becomes the folder in which {title} starts skimfold.")
     if file.setup.client.hidden_switches:
         notes.append(
             f"Switches in {title}'s own interface are in no file. Use --server to leave out servers that are off."

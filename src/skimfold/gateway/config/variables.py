@@ -43,6 +43,11 @@ def names_in(text: str) -> list[str]:
     return [name for name in names if name.isidentifier() and name not in _FOLDERS]
 
 
+def names_workspace(launch: Launch) -> bool:
+    texts = (launch.command, *launch.args, *launch.env.values(), launch.cwd, launch.url, *launch.headers.values())
+    return any(found["name"] == "workspaceFolder" for text in texts for found in _VARIABLE.finditer(text))
+
+
 def expand(text: str, cwd: Path) -> str:
     def value(found: re.Match[str]) -> str:
         name = found["name"]

@@ -15,13 +15,14 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from skimfold import __version__
 from skimfold.core.wording import shorten
 from skimfold.gateway.config.masking import without_secrets
-from skimfold.gateway.config.variables import expanded
+from skimfold.gateway.config.variables import expanded, names_workspace
 from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 from skimfold.gateway.upstream.child import Child
 from skimfold.gateway.upstream.discovery import ListReader
 from skimfold.gateway.upstream.logins import authorization
 from skimfold.gateway.upstream.remote import Remote, routes
+from skimfold.operations.access import may_be_project
 
 _OUR_NAME = "skimfold"
 _MAX_STDERR_CHARS = 800
@@ -103,7 +104,12 @@ class Link:
 
     async def _connect(self, stack: contextlib.AsyncExitStack, callbacks: Mapping[str, Any], modern: bool) -> Client:
         self._launch = expanded(self.entry.launch, self._cwd)
+        if self._host and names_workspace(self.entry.launch) and not may_be_project(self._cwd):
+            raise UpstreamError("its entry has ${workspaceFolder}, and the client has named no project")
         if self._host and self._launch.command:
+            self._launch = replace(
+                self._launch, cwd=self._launch.cwd if self.entry.launch.cwd else str(self._host.folder)
+            )
             self._base = await anyio.to_thread.run_sync(self._host.environment)
         first: UpstreamError | None = None
         for peer, mode in self._attempts(modern):
