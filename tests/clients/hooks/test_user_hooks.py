@@ -287,7 +287,7 @@ def test_pi_gives_its_own_read_beside_an_extension_that_guards_it(home, work, wr
 def test_doctor_names_each_hook_what_it_costs_and_how_to_trust_it(home, work):
     guard, formatter = hooks("PreToolUse", "Bash", "./check it"), hooks("PostToolUse", "Edit", "prettier -w .")
     place(home / ".claude/settings.json", {"hooks": guard["hooks"] | formatter["hooks"]})
-    do("install", "--client", "claude-code")
+    assert "stand back for your hooks" in do("install", "--client", "claude-code")
     said = " ".join(cli("doctor").out.split())
     assert '"./check it"' in said and "skim_run is off" in said and "trust.hooks" in said
     assert "runs after edits, and limits nothing" in said

@@ -1,11 +1,13 @@
 """Plans `install` and `uninstall`."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from skimfold.clients.descriptions.places import shown
 from skimfold.clients.hooks.installing import changes_for
+from skimfold.clients.hooks.others import present_hooks
 from skimfold.clients.journal.draft import Draft
 from skimfold.clients.journal.plan import Plan
 from skimfold.clients.journal.records import Addition
@@ -17,6 +19,7 @@ from skimfold.clients.setup.entry import NAME, launch_of, settle_entries
 from skimfold.clients.setup.program import program_notes
 from skimfold.clients.setup.rule import rule_for, rules_file
 from skimfold.clients.setup.targets import Setup
+from skimfold.core.errors import SkimError
 from skimfold.store.home import Home
 
 
@@ -49,7 +52,7 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
         draft.settle(setup.owner("install"), wanted.get(draft, []))
     _add_rule(plan, setup, choices.rule, cwd)
 
-    plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + program_notes()
+    plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + _hook_notes(setup, cwd) + program_notes()
     if path := ServerRules(setup.client, files).switched_off_in(NAME, launch_of(setup), cwd):
         plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
     return plan
@@ -107,6 +110,13 @@ def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
         state, switch = ("on", "--no-allow-run turns it off") if allow_run else ("off", "--allow-run turns it on")
         notes.append(f"skim_run is {state}: {title} has {obstacles}, which its commands would get round. {switch}.")
     return notes
+
+
+def _hook_notes(setup: Setup, cwd: Path) -> list[str]:
+    with contextlib.suppress(SkimError):  # doctor reports a broken file
+        if any(hook.guarded - hook.sees_ours for hook in present_hooks(setup.client, cwd)):
+            return ["Some of skimfold's tools stand back for your hooks. skimfold doctor says how to trust a hook."]
+    return []
 
 
 def _hooks(plan: Plan, setup: Setup, fold_commands: bool) -> dict[Draft, list[Addition]]:
