@@ -177,7 +177,7 @@ def test_odd_names_and_symlink_loops_do_no_harm(engine, session, write, work):
 def test_a_broken_ripgrep_gives_way_to_the_fallback(session, write, home, monkeypatch):
     (home / "rg").write_text("#!/bin/sh\necho 'unknown flag' >&2\nexit 2\n", encoding="utf-8")
     (home / "rg").chmod(0o755)
-    monkeypatch.setenv("PATH", str(home))
+    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: str(home / "rg"))
     write("a.txt", "needle\n")
     assert session.grep("needle").text.endswith(
         "a.txt:1:needle\n~ searched without ripgrep (unknown flag), which is slower\n"
