@@ -89,6 +89,12 @@ def test_words_in_a_pattern_take_in_every_script(session, write, pattern, lines)
     assert [row.line for row in part.rows] == lines
 
 
+@pytest.mark.parametrize(("pattern", "total"), [(r"\bber\b", 1), (r"\b\w+\b", 3), (r"\b(?:foo|foobar)\b", 1)])
+def test_an_ascii_pattern_sees_no_word_boundary_inside_a_word_with_accents(session, write, pattern, total):
+    write("a.txt", "über ber foobar\n")
+    assert f": {total} match" in session.search("a.txt", pattern, regex=True).text
+
+
 def test_a_match_in_data_has_its_pointer_or_its_header(session, write):
     write("lock.json", '{\n "a": {\n  "needs": {\n   "b": 1\n  }\n }\n}\n')
     assert notes(session.search("lock.json", '"b"', context=0)) == "in /a/needs 3-5"

@@ -1,5 +1,6 @@
 """Finds a literal or a regular expression in text of any size."""
 
+import heapq
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -53,12 +54,11 @@ def compile_pattern(query: str, *, regex: bool = False, ignore_case: bool = Fals
     try:
         re2.compile(f"(?m){query}", options)  # as written first, so that an error quotes the caller's own pattern
         widened = "(?m)" + _CLASS_OR_ESCAPE.sub(_widen, query)
-        marked = _CLASS_OR_ESCAPE.sub(
-            lambda found: f"(?P<{_EDGE}{found.start()}>)" if found[0] == r"\b" else found[0], widened
-        )
-        if query.isascii() or marked == widened:
-            return re2.compile(widened, options)
-        return _UnicodeWords(re2.compile(marked, options))
+        plain = re2.compile(widened, options)
+        if r"\b" not in _CLASS_OR_ESCAPE.findall(widened):
+            return plain
+        marked = (re2.compile(_with_edges_marked(widened, kept), options) for kept in (r"\b", ""))
+        return _UnicodeWords(plain, *marked)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise UsageError(
@@ -73,17 +73,32 @@ def _widen(found: re.Match[str]) -> str:
     return _ESCAPES.get(found[0], found[0])
 
 
-class _UnicodeWords:
-    """RE2 sees no word boundary before `Ä`. So the pattern only marks where it wants one, and that is checked here."""
+def _with_edges_marked(pattern: str, kept: str) -> str:
+    return _CLASS_OR_ESCAPE.sub(
+        lambda found: f"(?P<{_EDGE}{found.start()}>{kept})" if found[0] == r"\b" else found[0], pattern
+    )
 
-    def __init__(self, marked: Any) -> None:
-        self._marked = marked
-        self._edges = [number for name, number in marked.groupindex.items() if name.startswith(_EDGE)]
+
+class _UnicodeWords:
+    """RE2 sees no word boundary before `Ä`, and a false one after it. So each is marked, and checked here.
+
+    One marked pattern keeps RE2's boundaries, which steer its choice among alternatives, and one finds those it lacks.
+    """
+
+    def __init__(self, plain: Any, *marked: Any) -> None:
+        self._plain, self._marked = plain, marked
+        self._edges = [number for name, number in marked[0].groupindex.items() if name.startswith(_EDGE)]
         self._boundary = re.compile(r"\b")
 
     def finditer(self, chars: str) -> Iterator[Any]:
-        for found in self._marked.finditer(chars):
-            if all(found.start(edge) < 0 or self._boundary.match(chars, found.start(edge)) for edge in self._edges):
+        if chars.isascii():
+            yield from self._plain.finditer(chars)
+            return
+        done = 0
+        for found in heapq.merge(*(one.finditer(chars) for one in self._marked), key=lambda found: found.start()):
+            edges = (found.start(edge) for edge in self._edges)
+            if found.start() >= done and all(edge < 0 or self._boundary.match(chars, edge) for edge in edges):
+                done = max(found.end(), found.start() + 1)
                 yield found
 
     def search(self, chars: str) -> Any:
