@@ -200,7 +200,9 @@ CASES = {
     "opencode: one word": ({OPENCODE: {"permission": "ask"}}, {"a.py": "-"}),
     "opencode: a project allows again": (
         {
-            OPENCODE: {"permission": {"edit": {"*.lock": "deny", "*.py": "ask"}, "bash": {"rm *": "ask"}}},
+            OPENCODE: {
+                "permission": {"edit": {"*.lock": "deny", "*.py": "ask"}, "bash": {"rm *": "ask"}, "skimfold_*": "ask"}
+            },
             "opencode.json": {"permission": {"read": {".env": "allow"}, "external_directory": {"~/lib/*": "allow"}}},
         },
         {".env": "w", "a/.env": "-", "~/lib/a": "w", "uv.lock": "r", "a.py": "w"},
@@ -567,6 +569,22 @@ def test_every_tool_keeps_to_an_allow_list_and_patch_to_the_rules_for_edits(writ
             session.patch(session.open("src/open.py").handle, "L1", "")
         with pytest.raises(AccessError, match=r"permission\.edit"):
             session.patch(session.open("src/open.py").handle, "marked", rename="other")
+
+
+def test_an_edit_that_opencode_asks_about_is_refused_until_it_asks_about_skim_patch(state):
+    lay({OPENCODE: {"permission": {"edit": {"*.py": "ask"}}}})
+    place(state / "profiles/opencode.json", {})
+    assert verdicts(at_start("opencode"), ["a.py", "a.md"]) == {"a.py": "r", "a.md": "w"}
+    do("install", "--client=opencode")
+    assert verdicts(at_start("opencode"), ["a.py"]) == {"a.py": "w"}
+
+
+def test_what_git_ignores_is_refused_as_gemini_does():
+    do("install", "--client=gemini")
+    lay({".git/HEAD": "", ".gitignore": "# keys\n.env\n"})
+    assert verdicts(at_start("gemini"), [".env", "a"]) == {".env": "-", "a": "w"} and runs(at_start("gemini"))
+    lay({".gemini/settings.json": {"context": {"fileFiltering": {"respectGitIgnore": False}}}})
+    assert verdicts(at_start("gemini"), [".env"]) == {".env": "w"}
 
 
 ASKS = {"skimfold_skim_run": "ask", "skimfold_skim_patch": "ask"}

@@ -4,21 +4,26 @@ import functools
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skimfold.clients.descriptions.client import Client
 from skimfold.clients.descriptions.known import CLIENTS, protected_names
 from skimfold.clients.descriptions.places import Places, shown
+from skimfold.clients.editing.document import read_bytes
+from skimfold.clients.editing.values import find
 from skimfold.clients.errors import ConfigError
 from skimfold.clients.journal import records
-from skimfold.clients.permissions import command_line, user_hooks
+from skimfold.clients.permissions import command_line, opencode, user_hooks
 from skimfold.clients.permissions.collect import limits_in, unreadable
-from skimfold.clients.permissions.files import read_rules_file, read_rules_files, watched_paths
+from skimfold.clients.permissions.files import RulesFile, read_rules_file, read_rules_files, watched_paths
 from skimfold.clients.permissions.limits import Limits, absolute
 from skimfold.clients.permissions.servers import ServerRules
+from skimfold.core.decoding import file_text
 from skimfold.core.errors import StoreError
 from skimfold.gateway.config.entries import definitions
+from skimfold.repo.ignores import checkout_of
 from skimfold.store.home import Home
 from skimfold.store.settings import Reach, Settings, SettingsFile
 
@@ -70,6 +75,10 @@ def add_present_limits(
         )
         limits, rules = limits_in(client, files, project), ServerRules(client, files)
         command_line.add_limits(client, line, limits)
+        if client.guards.reader == "opencode":
+            _refuse_unasked_edits(files, limits)
+        elif client.guards.reader == "gemini" and project:
+            _refuse_ignored(files, limits, project)
         user_hooks.add_limits(client, line, files, limits, settings)
     except ConfigError as error:
         limits = unreadable(client, error)
@@ -89,6 +98,27 @@ def add_present_limits(
             settings.files.append(SettingsFile(entry.file.path, "", {"mcpServers": {id: {"disabled": True}}}))
             warnings.append(f"{id} is not started: it is switched off in {shown(banning)}.")
     return warnings
+
+
+def _refuse_unasked_edits(files: list[RulesFile], limits: Limits) -> None:
+    """OpenCode's rule to ask before an edit is met only if it asks before skim_patch, as `install` has it do."""
+    rules = opencode.rules_in_force(files)
+    ours = [rule.action for rule in rules if fnmatchcase("skimfold_skim_patch", rule.tool)]
+    if not ours or ours[-1] == "allow":
+        edits = [rule for rule in rules if fnmatchcase("edit", rule.tool)]
+        patterns = [f"!{rule.pattern}" if rule.action == "allow" else rule.pattern for rule in edits]
+        what = "permission.edit, which asks first, as OpenCode does not for skim_patch"
+        limits.add(what, patterns, on="write", syntax="wildcards", binds_shell=False)
+
+
+def _refuse_ignored(files: list[RulesFile], limits: Limits, project: Path) -> None:
+    """Gemini CLI's own read refuses what git ignores, though its shell does not."""
+    switches = [find(file.content, ("context", "fileFiltering", "respectGitIgnore")) for file in files]
+    if checkout_of(project) and next((each for each in reversed(switches) if each is not None), True):
+        limits.watched.append(path := project / ".gitignore")
+        lines = file_text(read_bytes(path) or b"").splitlines()
+        what = "context.fileFiltering.respectGitIgnore"
+        limits.add(what, filter(str.strip, lines), syntax="gitignore", folder=str(project), binds_shell=False)
 
 
 def _widen(reach: Reach, client: Client, limits: Limits) -> None:
