@@ -142,6 +142,4 @@ def _no_match(search: Search, path: str, glob: str, notes: list[str]) -> list[st
         words.append("binary files, symlinks and ignored files were not searched: name one as path to search it")
     if not search.literal and "\\|" in search.pattern:
         words.append("alternatives are written a|b, without a backslash")
-    if not search.pattern.isascii():
-        words.append("only UTF-8 and UTF-16 text can match such letters; skim_search reads other encodings")
     return words
