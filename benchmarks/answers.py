@@ -7,9 +7,9 @@ from collections.abc import Callable
 from benchmarks import corpus
 from benchmarks.questions import Question, generate
 from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
-from skimfold.core.replies import parse_reply
 from skimfold.core.tokens import count
-from skimfold.operations.call import MAX_READ_TOKENS
+from skimfold.tools.call import MAX_READ_TOKENS
+from skimfold.tools.verify import parse_reply
 
 _READ_LINES = 50  # a ranged read does not know where the function ends
 _GREP_CONTEXT = 2

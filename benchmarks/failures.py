@@ -9,9 +9,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from benchmarks.scratch import SKIMFOLD, Table, percent, scratch
-from skimfold.core.replies import parse_reply
-from skimfold.core.terminal import on_screen, without_timestamp
+from skimfold.core.text import on_screen, without_timestamp
 from skimfold.core.tokens import count
+from skimfold.tools.verify import parse_reply
 
 # file: (name, budget)
 SETS = {

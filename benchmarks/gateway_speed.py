@@ -18,7 +18,7 @@ import psutil
 from benchmarks.scratch import SKIMFOLD, Scratch, Table, scratch
 from benchmarks.tool_search import Catalog, stocked
 from skimfold.gateway.directory import Directory
-from skimfold.gateway.search.model import DEFAULT_MODEL
+from skimfold.gateway.model import DEFAULT_MODEL
 
 _TOOLS_PER_SERVER, _QUERIES, _CALLS = 50, 60, 300
 _RARE_WORDS = 1000  # numbers stand in for them
@@ -93,7 +93,7 @@ def _catalog(size: int) -> Catalog:
 def _give_random_vectors(directory: Directory) -> None:
     import numpy as np
 
-    from skimfold.gateway.search.vectors import Vectors
+    from skimfold.gateway.vectors import Vectors
 
     if not directory.model.downloaded:
         directory.model.download(lambda *_: None)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from benchmarks.scratch import SKIMFOLD, CallTool, Scratch, Table, scratch
 from skimfold.core import tokens
-from skimfold.core.replies import parse_reply
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.tools.verify import parse_reply
 
 RENAMES = 20
 _SEED = 1

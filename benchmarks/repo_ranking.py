@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 from benchmarks.scratch import SKIMFOLD, Table, percent, scratch
 from skimfold.core import tokens
-from skimfold.core.anchors import find_symbols
-from skimfold.core.replies import ShownPart, parse_reply
+from skimfold.core.outline import find_symbols
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.tools.verify import ShownPart, parse_reply
 
 _TOPS = (1, 5, 10)
 _K1, _B = 1.2, 0.75

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.questions import Question
-from skimfold.core.anchors import find_symbols, parse_place
 from skimfold.core.errors import AnchorError
+from skimfold.core.outline import find_symbols, parse_place
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
 from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL

@@ -14,8 +14,8 @@ from typing import Any
 
 from benchmarks.scratch import Table, scratch
 from skimfold.gateway.directory import Directory
-from skimfold.gateway.search.measuring import Query, measure_search, percent_answered, read_queries
-from skimfold.gateway.search.model import DEFAULT_MODEL, NO_MODEL
+from skimfold.gateway.indexing import Query, measure_search, percent_answered, read_queries
+from skimfold.gateway.model import DEFAULT_MODEL, NO_MODEL
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

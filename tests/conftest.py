@@ -1,10 +1,14 @@
 """Every test gets a scratch home, state folder and working folder."""
 
+import functools
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support.programs import missing
+
+from skimfold.cli import parser
+from skimfold.permissions import places
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -77,3 +81,20 @@ def session(work):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+_one_parser = functools.cache(parser.build_parser)
+
+
+@pytest.fixture(autouse=True)
+def quick_commands(monkeypatch):
+    """Thousands of commands run here. Building the parser and waiting for the disk would take most of their time."""
+    monkeypatch.setattr(parser, "build_parser", _one_parser)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
+def system_root(work, monkeypatch):
+    """Keeps the machine's own managed settings out of the tests."""
+    monkeypatch.setattr(places, "SYSTEM_ROOT", work.parent / "root")
+    return work.parent / "root"

@@ -9,9 +9,8 @@ from support.samples import body
 
 from skimfold import SkimError
 from skimfold.core import tokens
-from skimfold.core.replies import parse_reply
-from skimfold.operations.verify import verify_file
-from skimfold.operations.workspace import Workspace
+from skimfold.tools.call import Workspace
+from skimfold.tools.verify import parse_reply, verify_file
 
 AWKWARD = [
     "[h123abc posing L1-2]",

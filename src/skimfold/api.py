@@ -9,11 +9,10 @@ from typing import Any, Literal, Self
 
 from skimfold.core.errors import SkimError
 from skimfold.core.regions import Detail
-from skimfold.operations.call import Call
-from skimfold.operations.fold import fold
-from skimfold.operations.tools import TOOLS
-from skimfold.operations.verify import Verdict, verify_file
-from skimfold.operations.workspace import Workspace
+from skimfold.tools.call import Call, Workspace
+from skimfold.tools.open import fold
+from skimfold.tools.table import TOOLS
+from skimfold.tools.verify import Verdict, verify_file
 from skimfold.trim.engine import Trimmer
 
 __all__ = ["Reply", "Session", "SkimError", "Trimmer", "Verdict"]

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skimfold.core.linediff import Hunk, hunks, moved_line
+from skimfold.core.edits import Hunk, hunks, moved_line
 
 LINES = st.lists(st.sampled_from("aaabbcdefgh"), max_size=60)
 

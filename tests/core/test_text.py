@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skimfold.core import text as text_module
-from skimfold.core.anchors import format_place, parse_place
 from skimfold.core.decoding import Decoding
 from skimfold.core.errors import AnchorError
 from skimfold.core.matching import compile_pattern, find_matches
+from skimfold.core.outline import format_place, parse_place
 from skimfold.core.text import Place, Text
 
 DECODINGS = [Decoding(), Decoding(bom=True), Decoding("utf-16-le", bom=True), Decoding("utf-32-be", bom=True)]

@@ -8,7 +8,7 @@ from support.samples import CART
 from tiktoken_ext import openai_public
 
 from skimfold import SkimError
-from skimfold.core import token_table, tokens
+from skimfold.core import tokens
 
 FRAGMENTS = st.sampled_from([*CART.split(" "), "'S", "'ll", "\r\n", "   ", "\t", "12345", "=====", "<|endoftext|>"])
 ASCII = st.lists(FRAGMENTS | st.text(st.characters(max_codepoint=127), max_size=8), max_size=20).map("".join)
@@ -23,7 +23,7 @@ def reference():
 @settings(max_examples=500)
 @given(ASCII)
 def test_counting_without_the_encoder_is_exact(reference, text):
-    assert token_table.count_directly(text) == reference(text)
+    assert tokens.count_directly(text) == reference(text)
 
 
 @given(ASCII, st.text(st.characters(codec="utf-8", min_codepoint=128), min_size=1), ASCII)
@@ -36,7 +36,7 @@ def test_millions_of_blanks_can_be_counted():
 
 
 def test_the_table_is_held_to_the_hash_that_tiktoken_publishes(monkeypatch):
-    assert token_table.SHA256 in inspect.getsource(openai_public.cl100k_base)
-    monkeypatch.setattr(token_table, "SHA256", "0" * 64)
+    assert tokens.SHA256 in inspect.getsource(openai_public.cl100k_base)
+    monkeypatch.setattr(tokens, "SHA256", "0" * 64)
     with pytest.raises(SkimError, match="token table"):
-        token_table.ranks.__wrapped__()
+        tokens.load_ranks.__wrapped__()

@@ -6,7 +6,7 @@ import pytest
 from support.gateway_rig import configure, directory, hits, scripted
 
 from skimfold.core.errors import SettingsError, UsageError
-from skimfold.core.progress import unreported
+from skimfold.core.wording import unreported
 from skimfold.gateway.indexing import index_directory
 from skimfold.store.home import Home
 

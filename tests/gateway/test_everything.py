@@ -12,7 +12,7 @@ from mcp.client.sse import sse_client
 from support.gateway_rig import ERAS, configure, eventually, gateway, hits, text
 from support.programs import needs
 
-from skimfold.gateway.config.variables import inherited
+from skimfold.gateway.entries import inherited
 
 HERE = Path(__file__).parent
 SERVER = HERE / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"

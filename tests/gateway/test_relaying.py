@@ -8,10 +8,10 @@ from mcp import types
 from support.gateway_rig import configure, events, gateway, scripted, text
 
 from skimfold.core import tokens
-from skimfold.core.replies import parse_reply
-from skimfold.gateway import results
+from skimfold.gateway import calling
 from skimfold.store.home import Home
 from skimfold.store.ledger import open_ledger
+from skimfold.tools.verify import parse_reply
 
 pytestmark = pytest.mark.anyio
 
@@ -62,7 +62,7 @@ async def test_a_small_result_passes_untouched():
     ],
 )
 def test_structured_content_arrives_as_text_unless_the_text_holds_it(texts, data, added):
-    result = results.plain(types.CallToolResult.model_validate(said(*texts, structuredContent=data)))
+    result = calling.plain(types.CallToolResult.model_validate(said(*texts, structuredContent=data)))
     assert [block.text for block in result.content] == [*texts, *filter(None, [added])]
     assert result.structured_content is None
 

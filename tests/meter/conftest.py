@@ -8,9 +8,8 @@ import pytest
 from skimfold.meter.figures import read_figures
 from skimfold.meter.web import MeterServer
 from skimfold.store import ledger as ledger_module
-from skimfold.store.credits import Claim
 from skimfold.store.home import Home
-from skimfold.store.ledger import Entry, Ledger, open_ledger
+from skimfold.store.ledger import Claim, Entry, Ledger, open_ledger
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from support.programs import posix_only
 
-from skimfold.meter.history import read_history
+from skimfold.meter.figures import read_history
 
 DAY = 86_400
 

@@ -13,9 +13,8 @@ from support.programs import posix_only
 from support.samples import ledger_lines
 
 from skimfold.core.errors import StoreError
-from skimfold.store.credits import Claim
 from skimfold.store.home import Home
-from skimfold.store.ledger import archive, last_used_by_client
+from skimfold.store.ledger import Claim, archive, last_used_by_client
 
 _SESSIONS = itertools.count()
 _RANGES = st.lists(st.tuples(st.integers(1, 30), st.integers(1, 30)).map(sorted), min_size=1, max_size=8)
@@ -108,7 +107,7 @@ def test_a_damaged_ledger_is_kept_and_announced(record, figures, state):
 
 _WRITER = """
 from skimfold.store.home import Home
-from skimfold.store.credits import Claim
+from skimfold.store.ledger import Claim
 from skimfold.store.ledger import Entry
 from skimfold.store.ledger import Ledger
 ledger = Ledger(Home.find(), "shared")

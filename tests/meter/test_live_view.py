@@ -12,7 +12,7 @@ from skimfold.meter.text import dashboard
 
 _SERVER = """
 import sys
-from skimfold.meter.terminal import live
+from skimfold.meter.text import live
 from skimfold.store.home import Home
 with live(Home.find(), "one"):
     print(sys.stdin.read(), end="")

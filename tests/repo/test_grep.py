@@ -12,16 +12,15 @@ from support.samples import body
 import skimfold
 from skimfold.core import tokens
 from skimfold.core.errors import AccessError, SourceError, UsageError
-from skimfold.core.replies import parse_reply
-from skimfold.repo import ripgrep
-from skimfold.repo.grep import results
+from skimfold.repo import grep, walk
+from skimfold.tools.verify import parse_reply
 
 
 @pytest.fixture(params=["ripgrep", "fallback"])
 def engine(request, monkeypatch):
     if request.param == "fallback":
-        monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
-    elif not ripgrep.find_ripgrep():
+        monkeypatch.setattr(walk, "find_ripgrep", lambda: None)
+    elif not walk.find_ripgrep():
         missing("ripgrep")
 
 
@@ -74,7 +73,7 @@ def test_the_fallback_gives_ripgreps_results(session, write, monkeypatch, patter
     write("late.bin", b"cart\n" + b"x\n" * 100_000 + b"\0")
     write("empty.txt", "")
     expected = exact(session, session.grep(pattern, **options))
-    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
+    monkeypatch.setattr(walk, "find_ripgrep", lambda: None)
     reply = session.grep(pattern, **options)
     assert expected
     assert exact(session, reply) == expected
@@ -177,7 +176,7 @@ def test_odd_names_and_symlink_loops_do_no_harm(engine, session, write, work):
 def test_a_broken_ripgrep_gives_way_to_the_fallback(session, write, home, monkeypatch):
     (home / "rg").write_text("#!/bin/sh\necho 'unknown flag' >&2\nexit 2\n", encoding="utf-8")
     (home / "rg").chmod(0o755)
-    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: str(home / "rg"))
+    monkeypatch.setattr(walk, "find_ripgrep", lambda: str(home / "rg"))
     write("a.txt", "needle\n")
     assert session.grep("needle").text.endswith(
         "a.txt:1:needle\n~ searched without ripgrep (unknown flag), which is slower\n"
@@ -235,7 +234,7 @@ def test_exact_mode_pages_the_result(session, shop):
 
 
 def test_a_result_past_the_cap_is_refused(engine, session, write, monkeypatch):
-    monkeypatch.setattr(results, "MAX_RESULT_BYTES", 1000)
+    monkeypatch.setattr(grep, "MAX_RESULT_BYTES", 1000)
     write("a.txt", "needle\n" * 1000)
     with pytest.raises(SourceError, match="Narrow"):
         session.grep("needle")

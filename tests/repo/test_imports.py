@@ -2,10 +2,8 @@ import pytest
 
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
-from skimfold.repo.centrality import page_rank
-from skimfold.repo.imports.paths import Paths
-from skimfold.repo.imports.resolver import Resolver
-from skimfold.repo.imports.statements import imported_by
+from skimfold.repo.imports import Paths, Resolver, imported_by
+from skimfold.repo.ranker import page_rank
 
 MANIFESTS = {
     "go.mod": "module example.com/shop\n",

@@ -14,18 +14,18 @@ from support.programs import SKIMFOLD, eventually, posix_only
 
 import skimfold
 from skimfold.core.errors import CancelledError, SourceError
-from skimfold.operations.call import Call
-from skimfold.operations.repo.repo import repo
-from skimfold.operations.workspace import Workspace
-from skimfold.repo import ripgrep
-from skimfold.repo.index import building, contents, pool, refresh, tables
+from skimfold.repo import extract as contents
+from skimfold.repo import index, refresh, walk
+from skimfold.repo import workers as pool
+from skimfold.tools.call import Call, Workspace
+from skimfold.tools.repo import repo
 
 
 @pytest.fixture
 def extracted(monkeypatch):
     """The files that this process has parsed for the index."""
-    names, extract = [], building.extract
-    monkeypatch.setattr(building, "extract", lambda *file: names.append(file[0]) or extract(*file))
+    names, extract = [], refresh.extract
+    monkeypatch.setattr(refresh, "extract", lambda *file: names.append(file[0]) or extract(*file))
     return names
 
 
@@ -69,7 +69,7 @@ def test_settled_files_are_not_read_again(session, write, monkeypatch):
     monkeypatch.setattr(contents, "_SETTLE_NANOSECONDS", -1)
     write("a.py", "def apple(): pass\n")
     first = session.repo().text
-    monkeypatch.setattr(building, "read_limited", None)
+    monkeypatch.setattr(refresh, "read_limited", None)
     assert session.repo().text == first
 
 
@@ -88,7 +88,7 @@ def test_switching_branches_parses_only_what_was_never_seen(session, write, extr
 @pytest.mark.parametrize("has_ripgrep", [True, False])
 def test_ignored_and_binary_files_and_links_are_left_out(session, write, work, monkeypatch, has_ripgrep):
     if not has_ripgrep:
-        monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: None)
+        monkeypatch.setattr(walk, "find_ripgrep", lambda: None)
     write(".gitignore", "out/\n")
     write("out/made.py", "def apple(): pass\n")
     write("apple.bin", b"apple\0\1\2\3")
@@ -151,8 +151,8 @@ def test_contents_long_out_of_use_are_removed(session, write, state, monkeypatch
     for name in ("apple", "lemon"):
         write("a.py", f"def {name}(): pass\n")
         session.repo()
-    later = time.time() + 2 * tables._KEPT_SECONDS
-    monkeypatch.setattr(tables, "time", types.SimpleNamespace(time=lambda: later))
+    later = time.time() + 2 * index._KEPT_SECONDS
+    monkeypatch.setattr(index, "time", types.SimpleNamespace(time=lambda: later))
     assert "def lemon" in session.repo(query="lemon").text
     with contextlib.closing(sqlite3.connect(index_file(state))) as connection:
         terms = " ".join(term for (term,) in connection.execute("SELECT term FROM content_terms_list"))
@@ -182,8 +182,8 @@ def test_a_cancelled_build_stops_and_the_next_goes_on_from_there(many):
 
 
 def test_a_file_that_crashes_the_parser_keeps_its_words(session, write, monkeypatch):
-    monkeypatch.setattr(building, "_BATCH_FILES", 2)
-    crash = "from skimfold.repo.index import extract as e; read = e.read_outline; import os; "
+    monkeypatch.setattr(refresh, "_BATCH_FILES", 2)
+    crash = "from skimfold.repo import extract as e; read = e.read_outline; import os; "
     crash += "e.read_outline = lambda text, name: os._exit(1) if name == 'b.py' else read(text, name); main()"
     monkeypatch.setattr(pool, "_START", pool._START.replace("main()", crash))
     for name in "abc":

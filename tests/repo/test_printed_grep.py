@@ -4,10 +4,9 @@ import json
 import pytest
 
 from skimfold.core.regions import Note, Request
-from skimfold.core.replies import parse_reply
-from skimfold.operations.call import Call
-from skimfold.operations.grep.grep_view import view_printed_grep
-from skimfold.operations.workspace import Workspace
+from skimfold.tools.call import Call, Workspace
+from skimfold.tools.grep_view import view_printed_grep
+from skimfold.tools.verify import parse_reply
 
 
 @pytest.fixture

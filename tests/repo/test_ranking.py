@@ -2,9 +2,9 @@ import pytest
 
 from skimfold.core import tokens
 from skimfold.core.errors import SourceError
-from skimfold.core.replies import parse_reply
 from skimfold.core.roles import role_of
-from skimfold.repo.ranking.question import read_question
+from skimfold.repo.question import read_question
+from skimfold.tools.verify import parse_reply
 
 CART = '''\
 from shop.tax import rate_for

@@ -1,7 +1,7 @@
 import os
 import sysconfig
 
-from skimfold.repo.ripgrep import find_ripgrep
+from skimfold.repo.walk import find_ripgrep
 
 
 def test_the_bundled_ripgrep_comes_before_the_one_on_the_path(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from skimfold import Session
-from skimfold.clients.doctor.system import _databases
 from skimfold.gateway.catalog import Catalog
+from skimfold.install.doctor import _databases
 from skimfold.meter.figures import read_figures
 from skimfold.store.database import Database
 from skimfold.store.home import Home

@@ -8,9 +8,9 @@ from support.programs import posix_only
 from support.samples import CART, body, notes, numbered_lines
 
 from skimfold import Session, SkimError
-from skimfold.operations import sources
 from skimfold.store import snapshots
 from skimfold.store.database import Database
+from skimfold.tools import sources
 
 
 @pytest.fixture

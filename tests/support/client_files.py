@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.cli.parser import run
-from skimfold.clients.descriptions.known import CLIENTS
-from skimfold.clients.descriptions.places import Places
-from skimfold.clients.editing.document import read_config
-from skimfold.clients.editing.values import table_at
-from skimfold.clients.setup.entry import command_line
-from skimfold.gateway.config.entries import configured_servers
-from skimfold.gateway.config.variables import expanded
+from skimfold.gateway.entries import configured_servers, expanded
+from skimfold.install.clients import CLIENTS
+from skimfold.install.document import read_config
+from skimfold.install.editing import table_at
+from skimfold.install.entry import command_line
+from skimfold.permissions.places import Places
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

@@ -10,12 +10,12 @@ import anyio
 from mcp import Client
 from mcp.shared.memory import create_client_server_memory_streams
 
-from skimfold.clients.setup.host import host_of
 from skimfold.gateway.directory import Directory
-from skimfold.operations.workspace import Workspace
+from skimfold.install.host import host_of
 from skimfold.server.app import App
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
+from skimfold.tools.call import Workspace
 
 ERAS = ["legacy", "auto"]
 _PATIENCE_SECONDS = 60

@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from skimfold.clients.hook import answer_event
+from skimfold.adapters.hook import answer_event
 
 BODY_LINE = "    x += 1\n"
 LARGE_SOURCE = "".join(f"def step_{n}(x):\n{BODY_LINE * 40}" for n in range(80))

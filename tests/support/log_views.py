@@ -2,14 +2,12 @@
 
 from skimfold.core import tokens
 from skimfold.core.decoding import printable
-from skimfold.core.regions import Request
+from skimfold.core.regions import Origin, Request, Snapshot
 from skimfold.core.render import Renderer
-from skimfold.core.replies import parse_reply
-from skimfold.core.snapshot import Origin, Snapshot
-from skimfold.core.terminal import on_screen, without_timestamp
-from skimfold.core.text import Text
-from skimfold.readers.diff.diff_view import fold_diff
+from skimfold.core.text import Text, on_screen, without_timestamp
+from skimfold.readers.diff_view import fold_diff
 from skimfold.readers.log.reader import fold_log
+from skimfold.tools.verify import parse_reply
 
 _WORDS = ("amber", "birch", "coral", "dune", "ember", "frost", "grove", "heron", "ivory", "juniper", "kelp", "lotus")
 

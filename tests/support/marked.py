@@ -2,9 +2,8 @@
 
 import re
 
-from skimfold.operations.call import Call
-from skimfold.operations.find.project import with_project
-from skimfold.operations.workspace import Workspace
+from skimfold.tools.call import Call, Workspace
+from skimfold.tools.project import with_project
 
 MARKS = {"§": "definition", "✓": "certain", "¿": "possible", "≈": "related"}
 

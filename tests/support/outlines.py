@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from skimfold.core.anchors import format_place
+from skimfold.core.outline import format_place
 from skimfold.core.text import Text
-from skimfold.readers.code.lookup import look_up
+from skimfold.readers.code.languages import look_up
 from skimfold.readers.code.reader import read_code
 
 

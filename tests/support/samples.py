@@ -2,7 +2,7 @@
 
 import json
 
-from skimfold.core.replies import parse_reply
+from skimfold.tools.verify import parse_reply
 
 CART = '''\
 import functools

@@ -23,7 +23,7 @@ def main() -> int:
 
 def _run_hook(client: str, options: list[str]) -> None:
     """Ends the process, unless the client has no adapter: argparse then says which have."""
-    from skimfold.clients import hook
+    from skimfold.adapters import hook
 
     try:
         __import__(f"{hook.adapter_package(client)}.adapter")

@@ -9,28 +9,14 @@ import sys
 from typing import TypeAlias
 
 from skimfold import __version__
-from skimfold.cli.printing import warn
+from skimfold.cli.terminal import warn
 from skimfold.core.errors import SkimError, UsageError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 # Each has `register(commands)`, which adds parsers whose `handler` default takes the options and gives an exit code.
 # All are imported for every command, so they import what is slow inside their handlers.
-_MODULES = (
-    "readers",
-    "trim",
-    "replay",
-    "verify",
-    "serve",
-    "tools",
-    "config",
-    "store",
-    "install",
-    "wrap",
-    "doctor",
-    "hook",
-    "meter",
-)
+_MODULES = ("readers", "trim", "serve", "gateway", "config", "install", "meter")
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 

@@ -1,4 +1,4 @@
-"""The reader tools as commands, and `fold`."""
+"""The reader tools as commands, with `fold` and `verify`."""
 
 import argparse
 import contextlib
@@ -7,28 +7,27 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from skimfold.cli.parser import Commands, add_command
-from skimfold.cli.printing import warn
-from skimfold.cli.progress import progress_bar
-from skimfold.core.errors import UsageError
-from skimfold.operations import fold
-from skimfold.operations.call import Call
-from skimfold.operations.parameters import Param
-from skimfold.operations.tools import TOOLS, Tool
-from skimfold.operations.workspace import Workspace, working_folder
-from skimfold.store.blobs import Blobs
+from skimfold.cli.terminal import progress_bar, warn
+from skimfold.core.errors import AccessError, SourceError, UsageError
+from skimfold.core.wording import plural
+from skimfold.store.blobs import Blobs, Spool
 from skimfold.store.home import Home
-from skimfold.store.spool import Spool
+from skimfold.tools.call import Call, Workspace, working_folder
+from skimfold.tools.open import FOLD_PARAMS, fold
+from skimfold.tools.table import TOOLS, Param, Tool
+
+# --- The reader tools as commands, and `fold`.
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _METAVARS = {"integer": "N", "number": "N", "objects": "JSON"}
 
 
-def register(commands: Commands) -> None:
+def _register_readers(commands: Commands) -> None:
     for tool in TOOLS.values():
         parser = add_command(commands, tool.name, tool.summary)
         _add_params(parser, tool.params)
@@ -37,7 +36,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--root", type=Path, metavar="DIR", help="refuse files outside this folder")
         parser.set_defaults(handler=functools.partial(_call_tool, tool))
     parser = add_command(commands, "fold", "fold standard input: pytest 2>&1 | skimfold fold")
-    _add_params(parser, fold.PARAMS)
+    _add_params(parser, FOLD_PARAMS)
     parser.set_defaults(handler=_fold)
 
 
@@ -103,7 +102,7 @@ def _fold(options: argparse.Namespace) -> int:
             notes = ("interrupted before the input ended",)
         try:
             with contextlib.closing(_workspace()) as workspace:
-                view = fold.fold(Call(workspace), spool, _arguments(fold.PARAMS, options), notes).text
+                view = fold(Call(workspace), spool, _arguments(FOLD_PARAMS, options), notes).text
         except Exception as error:  # whatever went wrong, this is the only copy of the input
             for note in (f"not folded: {error}", *notes, *spool.notes):
                 warn(note)
@@ -111,3 +110,49 @@ def _fold(options: argparse.Namespace) -> int:
         else:
             sys.stdout.write(view)
     return 0
+
+
+# --- `skimfold verify`.
+
+
+def _register_verify(commands: Commands) -> None:
+    parser = add_command(commands, "verify", "check skimfold's promises on your own files; exits 1 if one is broken")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, or a folder for the text files in it")
+    parser.set_defaults(handler=_verify)
+
+
+def _verify(options: argparse.Namespace) -> int:
+    from skimfold.tools.verify import verify_file
+
+    checked = failed = skipped = before = after = 0
+    with contextlib.closing(Workspace()) as workspace:
+        for path, named in _files(options.paths):
+            try:
+                verdict = verify_file(workspace, path)
+            except (SourceError, AccessError) as error:
+                print(f"{'FAIL' if named else 'skip'} {error}")
+                failed, skipped = failed + named, skipped + (not named)
+                continue
+            mark = "ok  " if verdict.ok else "FAIL"
+            print(f"{mark} {verdict.path}: {verdict.tokens_before} -> {verdict.tokens_after} tokens")
+            for problem in verdict.problems:
+                print(f"     {problem}")
+            checked, failed = checked + 1, failed + (not verdict.ok)
+            before, after = before + verdict.tokens_before, after + verdict.tokens_after
+    print(f"{plural(checked, 'file')} checked, {failed} failed, {skipped} skipped: {before} -> {after} tokens")
+    return 1 if failed or not checked else 0
+
+
+def _files(paths: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether the user named it."""
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path, True
+        for folder, folders, names in os.walk(path):
+            folders[:] = sorted(name for name in folders if name != ".git")
+            yield from ((os.path.join(folder, name), False) for name in sorted(names))
+
+
+def register(commands: Commands) -> None:
+    _register_readers(commands)
+    _register_verify(commands)

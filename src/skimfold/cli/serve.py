@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skimfold.cli.config import add_settings_options, guarded_settings
 from skimfold.cli.parser import Commands, add_command
-from skimfold.cli.printing import warn
-from skimfold.cli.settings_options import add_settings_options, guarded_settings
-from skimfold.operations.access import may_be_project
-from skimfold.operations.workspace import Workspace, working_folder
+from skimfold.cli.terminal import warn
+from skimfold.tools.access import may_be_project
+from skimfold.tools.call import Workspace, working_folder
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -44,7 +44,7 @@ def _serve(options: argparse.Namespace) -> int:
             stack.callback(directory.close)
         display = stack.enter_context(contextlib.ExitStack())
         if options.tui:
-            from skimfold.meter.terminal import live
+            from skimfold.meter.text import live
 
             display.enter_context(live(workspace.home, workspace.ledger.session))
 
@@ -54,7 +54,7 @@ def _serve(options: argparse.Namespace) -> int:
 
         # The SDK's import makes a great many objects that never die; collecting among them only delays the start.
         gc.disable()
-        from skimfold.server.stdio import serve
+        from skimfold.server.app import serve
 
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
@@ -82,15 +82,15 @@ def _enter_project(root: Path | None) -> bool:
 def _directory(workspace: Workspace, only: str | None, profile: str | None, started_in: Path) -> "Directory | None":
     if only == "readers":
         return None
-    from skimfold.gateway.config.entries import configured_servers
+    from skimfold.gateway.entries import configured_servers
 
     servers = configured_servers(workspace.home, workspace.settings, workspace.cwd)
     for problem in servers.problems.values():
         warn(problem)
     if not servers.entries and only != "gateway":
         return None
-    from skimfold.clients.setup.host import host_of
     from skimfold.gateway.directory import Directory
+    from skimfold.install.host import host_of
 
     host = host_of(workspace.home, profile, workspace.cwd, started_in)
     return Directory(workspace.home, workspace.settings, workspace.cwd, host)

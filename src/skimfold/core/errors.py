@@ -47,3 +47,10 @@ class SettingsError(SkimError):
 
 class CancelledError(SkimError):
     """The caller gave up on the call."""
+
+
+# --- How a reader declines.
+
+
+class UnreadableError(Exception):
+    """The text is of the reader's kind, but malformed or past a limit. The message goes into the fallback's note."""

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from skimfold.core.decoding import printable
 from skimfold.core.errors import UsageError
-from skimfold.core.terminal import ESCAPE
-from skimfold.core.text import Place, Text
+from skimfold.core.text import ESCAPE, Place, Text
 from skimfold.core.wording import shorten
 
 # A line longer than a block is searched in pieces; a match may run this far into the next piece.

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from skimfold.core import tokens
-from skimfold.core.anchors import format_place, line_range
-from skimfold.core.regions import Note, Part, Row, Span, View
+from skimfold.core.outline import format_place, line_range
+from skimfold.core.regions import Note, Part, Row, Snapshot, Span, View
 from skimfold.core.render import Rendered, Renderer
-from skimfold.core.snapshot import Snapshot
 from skimfold.core.text import Place, Text
 
 _MAX_LISTED = 12  # anchors that a "continue" note spells out

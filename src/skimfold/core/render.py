@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from skimfold.core import tokens
-from skimfold.core.anchors import format_place
 from skimfold.core.decoding import printable
-from skimfold.core.regions import Folding, Note, Part, Row, Span, Style, View
-from skimfold.core.snapshot import Snapshot
-from skimfold.core.terminal import on_screen, without_timestamp
-from skimfold.core.text import Place, Text
+from skimfold.core.outline import format_place
+from skimfold.core.regions import Folding, Note, Part, Row, Snapshot, Span, Style, View
+from skimfold.core.text import Place, Text, on_screen, without_timestamp
 from skimfold.core.wording import plural, shorten
 
 MIN_BUDGET = 50

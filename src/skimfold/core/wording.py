@@ -1,6 +1,8 @@
-"""Small helpers for the text of notes and error messages."""
+"""Small helpers for what is told to people and models: notes, error messages and progress."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+# --- Small helpers for the text of notes and error messages.
 
 
 def shorten(text: str, max_chars: int = 80) -> str:
@@ -18,3 +20,12 @@ def plural(count: int, noun: str, many: str = "") -> str:
 def listed(words: Sequence[str], limit: int) -> str:
     """The first words, and a count of the rest."""
     return ", ".join(words[:limit]) + (f" and {len(words) - limit} more" if len(words) > limit else "")
+
+
+# --- How slow work tells how far it is.
+
+Progress = Callable[[float, float | None, str], None]  # done, total if known, message
+
+
+def unreported(done: float, total: float | None, message: str) -> None:
+    """The progress of work that nobody watches."""

@@ -1,24 +1,146 @@
-"""Each server's tools, prompts and resources, stored so that nothing has to be started to search or list it."""
+"""Each server's tools, prompts and resources, stored so that nothing has to be started to search them."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from skimfold.core import tokens
-from skimfold.core.errors import StoreError
-from skimfold.gateway.config.entries import ServerEntry
+from skimfold.core.errors import AccessError, StoreError
+from skimfold.core.wording import shorten
+from skimfold.gateway.entries import SEPARATOR, ServerEntry, join_name, split_name
 from skimfold.gateway.schemas import compact
-from skimfold.gateway.tool import UpstreamTool
 from skimfold.store.database import Database, copy_rows
 from skimfold.store.home import Home
+from skimfold.store.settings import Settings
+
+# --- One upstream tool.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class UpstreamTool:
+    server: str
+    definition: dict[str, Any]  # in the protocol's own form
+
+    @property
+    def own_name(self) -> str:
+        return str(self.definition["name"])
+
+    @property
+    def name(self) -> str:
+        return join_name(self.server, self.own_name)
+
+    @property
+    def description(self) -> str:
+        return str(self.definition.get("description") or self.definition.get("title") or "")
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return dict(self.definition["inputSchema"])
+
+    @property
+    def read_only(self) -> bool:
+        """An unmarked tool counts as writing, and so does one whose marks contradict each other."""
+        hints = self.definition.get("annotations") or {}
+        return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
+
+    @property
+    def is_marked_destructive(self) -> bool:
+        return (self.definition.get("annotations") or {}).get("destructiveHint") is True
+
+    @property
+    def is_for_model(self) -> bool:
+        """False for a tool that only a server's own user interface may call."""
+        meta = self._meta
+        audience = meta["ui"].get("visibility") if isinstance(meta.get("ui"), dict) else None
+        audience = [audience] if isinstance(audience, str) else audience
+        return (not isinstance(audience, list) or "model" in audience) and meta.get("openai/visibility") != "private"
+
+    @property
+    def needs_user(self) -> bool:
+        """Whether its server wants the user to allow each call, whatever the client's or our settings allow."""
+        return self._meta.get("anthropic/requiresUserInteraction") is True
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """Both restrictions as a `_meta` that is sure to be valid."""
+        hidden: dict[str, Any] = {} if self.is_for_model else {"ui": {"visibility": ["app"]}}
+        return hidden | ({"anthropic/requiresUserInteraction": True} if self.needs_user else {})
+
+    @property
+    def _meta(self) -> dict[str, Any]:
+        meta = self.definition.get("_meta")
+        return meta if isinstance(meta, dict) else {}
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that the model sees or the policy reads."""
+        facts = json.dumps([self.description, self.schema, self.read_only], sort_keys=True)
+        return hashlib.sha256(facts.encode()).hexdigest()[:32]
+
+
+# --- Which tools may be found and called, by the user's settings.
+
+
+class Policy:
+    def __init__(self, settings: Settings) -> None:
+        self.mode: str = settings.values.get("tools.mode", "allow")
+        self._allow, self._deny, self.pins = (
+            [pattern.lower() for pattern in settings.values.get(f"tools.{key}", [])] for key in ("allow", "deny", "pin")
+        )
+
+    def denies(self, name: str) -> bool:
+        return _matches(name, self._deny) or (bool(self._allow) and not _matches(name, self._allow))
+
+    def shows(self, tool: UpstreamTool) -> bool:
+        return tool.is_for_model and not self.denies(tool.name) and (self.mode != "readonly" or tool.read_only)
+
+    def denies_server(self, id: str) -> bool:
+        """Whether the rules shut out a server as a whole, and with it its prompts and resources."""
+        id = id.lower()
+        if _matches(join_name(id, "*"), self._deny):
+            return True
+        return bool(self._allow) and all(
+            SEPARATOR in pattern and not fnmatchcase(id, split_name(pattern)[0]) for pattern in self._allow
+        )
+
+    def is_pinned(self, name: str) -> bool:
+        return SEPARATOR in name and _matches(name, self.pins)
+
+    def check_name(self, name: str) -> None:
+        if self.denies(name):
+            raise AccessError(f"{shorten(name)} is denied by the user's tools.allow and tools.deny settings.")
+
+    def check_tool(self, tool: UpstreamTool) -> None:
+        if not tool.is_for_model:
+            raise AccessError(f"{tool.name} is not for the model: its server keeps it for its own user interface.")
+        if self.mode == "readonly" and not tool.read_only:
+            raise AccessError(f"{tool.name} is not marked read-only, and the user has set tools.mode to readonly.")
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    """A pattern without `__` may also be a tool's own name or a server's id."""
+    if not patterns:
+        return False
+    name = name.lower()
+    server, own_name = split_name(name)
+    return any(
+        fnmatchcase(name, pattern)
+        or (SEPARATOR not in pattern and (pattern == server or fnmatchcase(own_name, pattern)))
+        for pattern in patterns
+    )
+
+
+# --- Each server's tools, prompts and resources, stored so that nothing has to be started to search or list it.
 
 # Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
 Lists = dict[str, list[dict[str, Any]]]

@@ -1,26 +1,52 @@
-"""All that the gateway knows without starting a server: its entries, their tools, and the answer to a search."""
+"""All that the gateway knows without starting a server: its client, its entries and their tools."""
 
 import difflib
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from skimfold.core.errors import UsageError
 from skimfold.core.wording import plural, shorten
-from skimfold.gateway.catalog import Catalog, Listing
-from skimfold.gateway.config.entries import configured_servers
-from skimfold.gateway.config.ids import split_name
-from skimfold.gateway.config.policy import Policy
-from skimfold.gateway.host import Host
-from skimfold.gateway.search import hits
-from skimfold.gateway.search.model import Model
-from skimfold.gateway.search.tool_search import Search
-from skimfold.gateway.tool import UpstreamTool
-from skimfold.operations.parameters import Param, object_schema
-from skimfold.operations.tools import ALWAYS_LOAD
+from skimfold.gateway import search
+from skimfold.gateway.catalog import Catalog, Listing, Policy, UpstreamTool
+from skimfold.gateway.entries import configured_servers, split_name
+from skimfold.gateway.model import Model
+from skimfold.gateway.search import Search
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
+from skimfold.tools.table import ALWAYS_LOAD, Param, object_schema
+
+# --- What the gateway needs to know of the client whose servers it runs, so that only their route changes.
+
+
+class Question(NamedTuple):
+    """The client would have asked before a call, and may not have, since it saw only the gateway's tool."""
+
+    why: str
+    remedy: str  # what the user can do if the client cannot be made to ask
+    is_certain: bool = True  # False where the client keeps its approvals out of sight
+    may_last: bool = True  # whether the answer may hold for the session
+
+
+class Host(Protocol):
+    """Its methods read files, and follow changes to them."""
+
+    profile: Path
+    folder: Path  # where it starts a server, which need not be the project
+    hides_approvals: bool
+
+    def environment(self) -> Mapping[str, str]:
+        """What the client gives a server, under the entry's own variables."""
+
+    def check_server(self, id: str) -> None:
+        """Raises `AccessError` if the client would not run it here."""
+
+    def question(self, tool: UpstreamTool, route: str) -> Question | None:
+        """`route` is the tool of ours that the client called. Raises `AccessError` if it would have refused."""
+
+
+# --- All that the gateway knows without starting a server: its entries, their tools, and the answer to a search.
 
 SEARCH_TOOL, CALL_TOOL = "skim_tools", "skim_call"
 DEFAULT_LIMIT = 5
@@ -64,7 +90,7 @@ class Directory:
 
     def definitions(self) -> list[dict[str, Any]]:
         """What the client is shown: the gateway's two tools, and the pinned ones."""
-        servers = hits.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none yet"
+        servers = search.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none yet"
         read_only = self.policy.mode == "readonly"
         searching = {
             "name": SEARCH_TOOL,
@@ -116,7 +142,7 @@ class Directory:
         server, own_name = split_name(query.strip("[]`\"'"))
         for tool in listings[server].tools if server in listings else ():
             if tool.own_name == own_name and self.policy.shows(tool):
-                return hits.whole_tool(tool, listings[server].has_changed(tool))
+                return search.whole_tool(tool, listings[server].has_changed(tool))
         ranking = self.search.rank(listings, query, limit)
         notes = self._gaps(listings, indexing) + (self._about(listings[query]) if query in self.open_servers else [])
         if ranking.why_keywords_only:
@@ -124,10 +150,12 @@ class Directory:
         if not ranking.tools:
             advice = f"Try other words, or a server's id for all its tools: {self._server_list()}"
             notes.insert(0, f"no tool fits {shorten(query)!r}. {advice}")
-            return hits.notes(notes)
+            return search.notes(notes)
         if ranking.doubtful:
             notes.insert(0, f"perhaps no tool fits; these are the nearest. The servers: {self._server_list()}")
-        return hits.ranked_tools(ranking.tools, lambda tool: listings[tool.server].has_changed(tool), hits.notes(notes))
+        return search.ranked_tools(
+            ranking.tools, lambda tool: listings[tool.server].has_changed(tool), search.notes(notes)
+        )
 
     def unknown_tool(self, name: str) -> UsageError:
         """The error for a name that no tool has, with the nearest ones."""
@@ -156,10 +184,12 @@ class Directory:
         } | self.problems
 
     def _server_list(self) -> str:
-        return hits.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none (none is configured)"
+        return search.named(self.open_servers, _MAX_SERVER_LIST_CHARS) or "none (none is configured)"
 
     def _about(self, listing: Listing) -> list[str]:
-        names = hits.named((tool.own_name for tool in listing.tools if self.policy.shows(tool)), _MAX_SERVER_LIST_CHARS)
+        names = search.named(
+            (tool.own_name for tool in listing.tools if self.policy.shows(tool)), _MAX_SERVER_LIST_CHARS
+        )
         facts = {f"the tools of {listing.server}": names, f"{listing.server} says of itself": listing.instructions}
         return [f"{label}: {fact}" for label, fact in facts.items() if fact]
 
@@ -174,7 +204,7 @@ class Directory:
             "not indexed yet (`skimfold tools index`)": [id for id in unseen if id not in [*indexing, *failed]],
             "unavailable, so not searched (`skimfold tools list` says why)": [*failed, *self.problems],
         }
-        notes = [f"{label}: {hits.named(ids, _MAX_NOTE_LIST_CHARS)}" for label, ids in groups.items() if ids]
+        notes = [f"{label}: {search.named(ids, _MAX_NOTE_LIST_CHARS)}" for label, ids in groups.items() if ids]
         if self.catalog.unreadable:
             notes.append(shorten(self.catalog.unreadable, _MAX_NOTE_LIST_CHARS))
         if self.policy.mode == "readonly":

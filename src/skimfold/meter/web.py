@@ -12,8 +12,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from skimfold.core.errors import SkimError, StoreError
-from skimfold.meter.figures import SORT_KEYS, Watcher
-from skimfold.meter.history import WINDOW_SECONDS
+from skimfold.meter.figures import SORT_KEYS, WINDOW_SECONDS, Watcher
 from skimfold.store.database import Database
 from skimfold.store.ledger import archive
 

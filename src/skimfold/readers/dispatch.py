@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from skimfold.core.anchors import parse_around, parse_place, unknown_name
-from skimfold.core.errors import AnchorError, NothingAroundError
-from skimfold.core.outline import Outline, Symbol
-from skimfold.core.regions import Folding, Note, Request
-from skimfold.core.snapshot import Snapshot
+from skimfold.core.errors import AnchorError, NothingAroundError, UnreadableError
+from skimfold.core.outline import Outline, Symbol, parse_around, parse_place, unknown_name
+from skimfold.core.regions import Folding, Note, Request, Snapshot
 from skimfold.core.text import Place, Text
-from skimfold.readers.errors import UnreadableError
 
 Position = tuple[int, int]  # a line, and a column counted from 0
 Target = tuple[Place, Symbol | None]
@@ -38,8 +35,8 @@ def _kinds() -> Iterator[Kind]:
 
     yield Kind(data.fold_as_json, data.resolve_in_json, data.locate_in_json)
     yield Kind(data.fold_as_table, data.resolve_in_table, data.locate_in_table)
-    from skimfold.readers.diff.anchors import locate_in_diff, resolve_in_diff
-    from skimfold.readers.diff.diff_view import fold_diff
+    from skimfold.readers.diff_view import fold_diff
+    from skimfold.readers.hunks import locate_in_diff, resolve_in_diff
 
     yield Kind(fold_diff, resolve_in_diff, locate_in_diff)
 
@@ -120,7 +117,7 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
 
 def _name_by_content(snapshot: Snapshot) -> str:
     """A file name for output that is a page of prose, and otherwise none."""
-    from skimfold.readers.code.prose import sniff_prose
+    from skimfold.readers.code.scanners.prose import sniff_prose
 
     language = sniff_prose(snapshot.text) if snapshot.origin.kind == "output" else None
     return f"output.{language}" if language else ""
@@ -133,7 +130,7 @@ def _fold_outline(snapshot: Snapshot, request: Request) -> Folding | None:
         raise UnreadableError(outline)
     if outline is None:
         return None
-    from skimfold.readers.code.view.outline_view import fold_outline
+    from skimfold.readers.code.outline_view import fold_outline
 
     if not snapshot.file_name and request.detail == "auto":  # a page was fetched to be read: add each first line
         request = replace(request, detail="docs")
@@ -143,7 +140,7 @@ def _fold_outline(snapshot: Snapshot, request: Request) -> Folding | None:
 def _resolve_symbol(snapshot: Snapshot, anchor: str, strict: bool) -> list[Target] | None:
     if not (outline := outline_of(snapshot)):
         return None
-    from skimfold.readers.code.lookup import look_up
+    from skimfold.readers.code.languages import look_up
 
     return [(symbol.place, symbol) for symbol in look_up(anchor, outline, snapshot.text, strict)]
 

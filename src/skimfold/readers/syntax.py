@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 
 from skimfold.core import jsonc
 from skimfold.core.decoding import printable
-from skimfold.core.linediff import Hunk, moved_line
+from skimfold.core.edits import Hunk, moved_line
+from skimfold.core.errors import UnreadableError
 from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
-from skimfold.core.snapshot import Snapshot
+from skimfold.core.regions import Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
 from skimfold.readers.dispatch import outline_of, read_outline
-from skimfold.readers.errors import UnreadableError
 
 _MAX_CHECKED_BYTES = 4 << 20
 _MAX_UNCHECKED_HUNKS = 200

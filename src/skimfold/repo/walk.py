@@ -1,15 +1,179 @@
-"""Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and no untracked ignored file."""
+"""Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and nothing that is ignored."""
 
+import contextlib
 import functools
 import itertools
 import os
+import re
+import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+import sysconfig
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
-from skimfold.repo import ripgrep
-from skimfold.repo.ignores import Ignores, checkout_of
+from skimfold.repo.folders import tidy_path
+from skimfold.repo.globs import Rules
+
+# --- Finds ripgrep and runs it.
+
+_POLL_SECONDS = 0.1
+_MAX_ERROR_BYTES = 1 << 20
+
+
+class RipgrepError(Exception):
+    """ripgrep did not do its work, so the caller does it without."""
+
+
+def find_ripgrep() -> str | None:
+    """The one installed with skimfold, or else the one on PATH, which may be old: version 13 refuses some patterns."""
+    scripts = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
+    return find_program("rg", scripts)
+
+
+def find_program(name: str, preferred_folders: Sequence[str] = ()) -> str | None:
+    """Looks in those folders and then on PATH. It runs nothing."""
+    # A relative entry of PATH would run a program that came with the repository.
+    folders = [folder for folder in [*preferred_folders, *os.get_exec_path()] if os.path.isabs(folder)]
+    name += ".exe" if os.name == "nt" else ""
+    return next(filter(None, (shutil.which(os.path.join(folder, name)) for folder in folders)), None)
+
+
+class Run:
+    """One run of ripgrep. `code` and `errors` are set once `output` has been left."""
+
+    def __init__(self, program: str, arguments: Sequence[str], folder: Path) -> None:
+        self._command, self._folder = [program, "--no-config", "--path-separator=/", *arguments], folder
+        self.code, self.errors = 0, ""
+
+    @contextlib.contextmanager
+    def output(self, check: Callable[[], None]) -> Iterator[IO[bytes]]:
+        """Its standard output. The process is killed when `check` raises, even while it prints nothing."""
+        with tempfile.TemporaryFile() as errors:
+            try:
+                process = subprocess.Popen(
+                    self._command, cwd=self._folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+                )
+            except OSError as error:
+                raise RipgrepError(f"it did not start: {error.strerror}") from None
+            done = threading.Event()
+            threading.Thread(target=_watch, args=(process, check, done), name="ripgrep", daemon=True).start()
+            with process:
+                assert process.stdout
+                try:
+                    yield process.stdout
+                except BaseException:
+                    process.kill()
+                    raise
+                finally:
+                    done.set()
+            check()
+            errors.seek(0)
+            self.code, self.errors = process.returncode, os.fsdecode(errors.read(_MAX_ERROR_BYTES))
+
+    def unreadable(self) -> dict[str, str]:
+        """The paths that it could not read, with the reason for each."""
+        found = {}
+        for line in self.errors.splitlines():
+            path, _, reason = line.removeprefix("rg: ").rpartition(": ")
+            if " (os error " in reason:
+                path = path.partition(": IO error for operation on ")[0]
+                found[tidy_path(path)] = reason.partition(" (os error ")[0]
+        return found
+
+
+def _watch(process: "subprocess.Popen[bytes]", check: Callable[[], None], done: threading.Event) -> None:
+    try:
+        while not done.wait(_POLL_SECONDS):
+            check()
+    except Exception:  # the reading thread calls `check` again, and raises this itself
+        process.kill()
+
+
+# --- Ignore files, read as ripgrep reads them.
+
+# Strongest first. Among files of one name, the nearest decides.
+_NAMES = (".rgignore", ".ignore", ".gitignore", ".git/info/exclude")
+_FIRST_OF_GIT = _NAMES.index(".gitignore")
+_EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\r\n]+?)"?\s*$', re.IGNORECASE | re.MULTILINE)
+
+
+class _Layer(NamedTuple):
+    strength: int
+    prefix_chars: int  # of an absolute path, up to the folder that the rules speak from
+    rules: Rules
+
+
+class Ignores(NamedTuple):
+    """The rules in force in one folder."""
+
+    in_git: bool
+    layers: tuple[_Layer, ...] = ()
+
+    @classmethod
+    def above(cls, folder: Path, *, inherit: bool) -> tuple["Ignores", bool]:
+        """The rules that reach a folder from outside, and whether they ignore it or a folder that holds it."""
+        ignores, ignored = cls(checkout_of(folder) is not None), False
+        if not inherit:
+            return ignores, False
+        ignores = ignores._replace(layers=(_Layer(len(_NAMES), len(_prefix(folder)), _global_rules()),))
+        for inner in [*reversed(folder.parents), folder][1:]:
+            ignores = ignores.inside(inner.parent)
+            ignored = (ignored or ignores.hides(inner.as_posix(), True)) and not _is_checkout(inner)
+        return ignores, ignored
+
+    def inside(self, folder: Path) -> "Ignores":
+        layers = self.layers
+        if self.in_git and _is_checkout(folder):  # git's rules end at the edge of their checkout
+            layers = tuple(layer for layer in layers if not _FIRST_OF_GIT <= layer.strength < len(_NAMES))
+        found = [
+            _Layer(strength, len(_prefix(folder)), rules)
+            for strength, name in enumerate(_NAMES)
+            if (rules := Rules(_read(folder / name).splitlines()))
+        ]
+        return self._replace(layers=tuple(sorted([*found, *layers], key=lambda layer: layer.strength)))
+
+    def without_git(self) -> "Ignores":
+        return self._replace(layers=tuple(layer for layer in self.layers if layer.strength < _FIRST_OF_GIT))
+
+    def hides(self, path: str, is_folder: bool) -> bool:
+        """`path` is absolute, with forward slashes."""
+        for layer in self.layers:
+            if (verdict := layer.rules.verdict(path[layer.prefix_chars :], is_folder)) is not None:
+                return verdict
+        return False
+
+
+def checkout_of(folder: Path) -> Path | None:
+    """The top of the nearest git checkout that holds a folder."""
+    return next(filter(_is_checkout, [folder, *folder.parents]), None)
+
+
+def _is_checkout(folder: Path) -> bool:
+    return os.path.exists(folder / ".git")
+
+
+def _prefix(folder: Path) -> str:
+    return folder.as_posix().removesuffix("/") + "/"
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _global_rules() -> Rules:
+    home = Path(os.path.expanduser("~"))
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
+    named = _EXCLUDES_FILE.search(_read(home / ".gitconfig") + "\n" + _read(settings / "config"))
+    return Rules(_read(Path(os.path.expanduser(named[1])) if named else settings / "ignore").splitlines())
+
+
+# --- Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and no untracked ignored file.
 
 _READ_BYTES = 1 << 18
 _GIT_SECONDS = 20
@@ -78,7 +242,7 @@ class Tree(NamedTuple):
 
     def tracked_but_ignored(self) -> list[str]:
         """Git's ignore rules do not apply to files that it tracks, but ripgrep and `walk` leave those out too."""
-        git = ripgrep.find_program("git")
+        git = find_program("git")
         if not git or self.honours == "none" or not checkout_of(self.folder):
             return []
         # A repository's own settings may name a monitor program, which git would run.
@@ -114,10 +278,10 @@ class Tree(NamedTuple):
         return [path for path in dict.fromkeys(os.fsdecode(listed).split("\0")[:-1]) if is_listed(self.folder / path)]
 
     def _unignored_files(self, max_files: int, check: Callable[[], None]) -> tuple[list[str], dict[str, str]]:
-        if program := ripgrep.find_ripgrep():
+        if program := find_ripgrep():
             try:
                 return self._files_by_ripgrep(program, max_files, check)
-            except ripgrep.RipgrepError:
+            except RipgrepError:
                 pass  # the walk gives the same list
         unreadable: dict[str, str] = {}
         return list(itertools.islice(self.walk(unreadable, check), max_files + 1)), unreadable
@@ -125,7 +289,7 @@ class Tree(NamedTuple):
     def _files_by_ripgrep(
         self, program: str, max_files: int, check: Callable[[], None]
     ) -> tuple[list[str], dict[str, str]]:
-        run = ripgrep.Run(program, ["--files", "--null", *self.ripgrep_options()], self.folder)
+        run = Run(program, ["--files", "--null", *self.ripgrep_options()], self.folder)
         chunks, count = [], 0
         with run.output(check) as output:
             while chunk := output.read(_READ_BYTES):
@@ -133,7 +297,7 @@ class Tree(NamedTuple):
                 if (count := count + chunk.count(0)) > max_files:
                     raise TooManyFilesError
         if run.code and not count:
-            raise ripgrep.RipgrepError(run.errors)
+            raise RipgrepError(run.errors)
         return os.fsdecode(b"".join(chunks)).split("\0")[:-1], run.unreadable()
 
 

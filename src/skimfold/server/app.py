@@ -1,30 +1,143 @@
-"""Routes MCP requests to the tools that this server offers."""
+"""The MCP server on standard input and output: routes each request to the tools that it offers."""
 
 import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
+import anyio
 from anyio.abc import TaskGroup
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
+from mcp.server.stdio import stdio_server
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from skimfold import __version__
 from skimfold.core import tokens
-from skimfold.core.errors import ReachError, UsageError
+from skimfold.core.errors import ReachError, SkimError, UsageError
 from skimfold.core.wording import shorten
-from skimfold.operations.tools import INSTRUCTIONS
-from skimfold.operations.workspace import Workspace
-from skimfold.server.bookkeeping import Bookkeeper
-from skimfold.server.project import Roots
-from skimfold.server.protocol import Context, error_result, unknown
+from skimfold.server.protocol import Bookkeeper, Context, Workers, error_result, unknown
 from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers
-from skimfold.server.reloading import Load, Reloader
-from skimfold.server.workers import Workers
+from skimfold.store.settings import RuleSet, Settings
+from skimfold.tools.access import may_be_project
+from skimfold.tools.call import Workspace
+from skimfold.tools.table import INSTRUCTIONS
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
+
+# --- Keeps a workspace's settings in step with their files, and with what the client says about itself.
+
+# From the working folder, whether it is a project, the client's name and its roots.
+Load = Callable[[Path, bool, str, Sequence[Path]], Settings]
+
+_MAX_AGE_SECONDS = 10  # for rules that are in no file, such as those in the Windows registry
+_CLOCK_STEP_SECONDS = 2  # a file that is this new can change again and keep its time
+
+
+class Reloader:
+    def __init__(self, workspace: Workspace, load: Load) -> None:
+        self._workspace, self._load = workspace, load
+        self.client = ""
+        self.roots: list[Path] = []
+        self._read_for: tuple[str, list[Path]] | None = None
+        self._stamps: list[tuple[int, ...]] = []
+        self._good_until = 0.0
+
+    def refresh(self) -> None:
+        """Called before each request. While nothing changes, it costs one `stat` for each file."""
+        is_current = self._read_for == (self.client, self.roots) and time.monotonic() < self._good_until
+        if is_current and self._stamps == self._present_stamps():
+            return
+        workspace, started = self._workspace, time.time()
+        cwd, is_project = workspace.cwd, workspace.access.has_project
+        if self.roots and not is_project:
+            cwd, is_project = self.roots[0], True
+        try:
+            settings, is_broken = self._load(cwd, is_project, self.client, self.roots), False
+        except SkimError as error:  # the rule that is being written may be for any file
+            closed = RuleSet(f"settings that cannot be read: {str(error).rstrip('.')}", ["//**"])
+            settings, is_broken = Settings(values={"run.enabled": False}, rule_layers=[[closed]]), True
+            settings.obstacles.append(f"there are {closed.source}")
+        # Searches cache their verdicts for as long as the rules stay the same.
+        if (settings, cwd) != (workspace.settings, workspace.cwd):
+            workspace.enter(cwd, settings, is_project=is_project)
+        self._read_for, self._stamps = (self.client, self.roots), self._present_stamps()
+        is_fresh = any(stamp and abs(stamp[0] / 1e9 - started) < _CLOCK_STEP_SECONDS for stamp in self._stamps)
+        self._good_until = 0 if is_broken or is_fresh else time.monotonic() + _MAX_AGE_SECONDS
+
+    def _present_stamps(self) -> list[tuple[int, ...]]:
+        return list(map(_stamp, self._workspace.settings.watched))
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+# --- Learns the project and its extra folders from the client's roots.
+
+_KEY = "skimfold-roots"
+_WAIT_SECONDS = 5  # a client may declare roots and never answer
+
+
+class Roots:
+    """The client is asked only if the server has no project, or would refuse a path as outside it."""
+
+    def __init__(self, reloader: Reloader) -> None:
+        self._reloader = reloader
+        self.are_known = self._is_mute = False
+        self._asking = anyio.Lock()
+
+    def can_ask(self, context: Context, params: types.CallToolRequestParams) -> bool:
+        capabilities = context.session.client_capabilities
+        has_roots = capabilities is not None and capabilities.roots is not None
+        return has_roots and not self._is_mute and params.input_responses is None
+
+    async def ask(self, context: Context) -> types.InputRequiredResult | None:
+        """Since 2026 the question is a result, and the client repeats its call with the answer."""
+        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            return types.InputRequiredResult(input_requests={_KEY: types.ListRootsRequest()})
+        async with self._asking:
+            answer = None
+            if not self._is_mute:
+                with anyio.move_on_after(_WAIT_SECONDS), contextlib.suppress(MCPError, ValueError):
+                    answer = await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+            self._take(answer)
+        return None
+
+    def take_answer(self, params: types.CallToolRequestParams) -> None:
+        if params.input_responses is not None:
+            self._take(params.input_responses.get(_KEY))
+
+    def forget(self) -> None:
+        self._reloader.roots, self.are_known, self._is_mute = [], False, False
+
+    def _take(self, answer: object) -> None:
+        from urllib.request import url2pathname
+
+        folders = []
+        for root in answer.roots if isinstance(answer, types.ListRootsResult) else ():
+            url = urlsplit(str(root.uri))
+            host = f"//{url.netloc}" if url.netloc not in ("", "localhost") else ""
+            folders.append(Path(url2pathname(host + url.path.replace("%3A", ":"))))  # VS Code escapes a drive's colon
+        self._reloader.roots = [folder for folder in folders if os.path.isdir(folder) and may_be_project(folder)]
+        self.are_known, self._is_mute = True, not isinstance(answer, types.ListRootsResult)
+        self._reloader.refresh()
+
+
+# --- Routes MCP requests to the tools that this server offers.
 
 
 class App:
@@ -133,3 +246,45 @@ class App:
         if self._gateway:
             return await self._gateway.resources.read_resource(context, params)
         raise unknown("resource", params.uri)
+
+
+# --- Runs the server on standard input and output, until the input ends or a signal arrives.
+
+
+def serve(
+    workspace: Workspace, load: Load, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
+) -> None:
+    """After a signal it cleans up and calls `abort`, which must end the process at once.
+
+    Returning would not do: the transport would wait for standard input to end.
+    """
+    anyio.run(_serve, workspace, load, directory, readers, abort)
+
+
+async def _serve(
+    workspace: Workspace, load: Load, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
+) -> None:
+    received: list[int] = []
+    async with stdio_server() as (read, write), anyio.create_task_group() as watchers:
+        group = anyio.create_task_group()
+        app = App(workspace, load, group, directory, readers=readers)
+        watchers.start_soon(_stop_on_signal, group.cancel_scope, received)
+        try:
+            async with group:
+                await app.server.run(read, write, app.initialization_options())
+                group.cancel_scope.cancel()
+        finally:
+            app.close()
+        if received:
+            abort(received[0])
+        watchers.cancel_scope.cancel()
+
+
+async def _stop_on_signal(scope: anyio.CancelScope, received: list[int]) -> None:
+    """Keeps catching signals during the clean-up: clients often send a second one, which would cut it short."""
+    if sys.platform == "win32":  # it has no such signals; a job object ends the servers
+        return
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        async for number in signals:
+            received.append(number)
+            scope.cancel()

@@ -10,19 +10,23 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 
 from skimfold.core.errors import SkimError, StoreError
-from skimfold.gateway import results
+from skimfold.gateway import calling
 from skimfold.gateway.calling import call_tool, name_and_arguments
-from skimfold.gateway.config.ids import split_name
 from skimfold.gateway.directory import CALL_TOOL, SEARCH_PARAMS, SEARCH_TOOL, Directory
-from skimfold.gateway.upstream.callers import Caller, can_confirm
-from skimfold.gateway.upstream.pool import Pool
-from skimfold.operations.parameters import checked
-from skimfold.server.bookkeeping import Bookkeeper
+from skimfold.gateway.entries import split_name
+from skimfold.gateway.pool import Caller, Pool, can_confirm
 from skimfold.server.input_requests import InputRelay
-from skimfold.server.notifications import Notifier
-from skimfold.server.protocol import AFTER_REPLY_SECONDS, Context, error_result, text_result
+from skimfold.server.protocol import (
+    AFTER_REPLY_SECONDS,
+    Bookkeeper,
+    Context,
+    Notifier,
+    Workers,
+    error_result,
+    text_result,
+)
 from skimfold.server.resources import ResourceProxy
-from skimfold.server.workers import Workers
+from skimfold.tools.table import checked
 
 # How long after indexing starts a search waits for it: briefly if there is anything else to search.
 _PATIENCE_SECONDS, _EMPTY_PATIENCE_SECONDS = 3, 20
@@ -93,7 +97,7 @@ class Gateway:
             if tool == SEARCH_TOOL:
                 return await self._search(given, started)
             origin, arguments = name_and_arguments(given) if params.name == CALL_TOOL else (params.name, given)
-            meta = results.own_meta(context.meta)
+            meta = calling.own_meta(context.meta)
             return await self._inputs.run(
                 context,
                 params,
@@ -104,7 +108,7 @@ class Gateway:
             raise
         except Exception as error:
             failure = error_result(error)
-            self._books.reply(tool, origin, results.text_of(failure), started, "error")
+            self._books.reply(tool, origin, calling.text_of(failure), started, "error")
             return failure
 
     async def _index(self, id: str) -> None:
@@ -131,12 +135,12 @@ class Gateway:
         self, caller: Caller, name: str, arguments: dict[str, Any], meta: Any, route: str
     ) -> types.CallToolResult:
         started = time.perf_counter()
-        result = results.plain(await call_tool(self._pool, caller, name, arguments, meta, route))
+        result = calling.plain(await call_tool(self._pool, caller, name, arguments, meta, route))
         self.resources.remember_links(split_name(name)[0], result.content)
-        text = results.text_of(result)
-        if self._folds and not results.surely_fits(text):
+        text = calling.text_of(result)
+        if self._folds and not calling.surely_fits(text):
             with contextlib.suppress(SkimError):  # better whole than lost
-                if view := await self._workers.run(lambda call: results.folded(call, name, result)):
+                if view := await self._workers.run(lambda call: calling.folded(call, name, result)):
                     return view
         self._books.reply(CALL_TOOL, name, text, started, "whole")
         return result

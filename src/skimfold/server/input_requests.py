@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from mcp import MCPError, types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from skimfold.gateway.upstream.callers import Caller
+from skimfold.gateway.pool import Caller
 from skimfold.server.protocol import Context
 
 T = TypeVar("T")

@@ -1,14 +1,32 @@
-"""What the handlers share: a request's context, and results and errors in MCP's terms."""
+"""What the handlers share: a request's context, results and errors in MCP's terms, and work done beside them."""
 
+import asyncio
+import json
 import logging
-from typing import Any
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
+import anyio
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+from mcp.shared.subscriptions import event_from_wire
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from skimfold.core import tokens
 from skimfold.core.decoding import printable
 from skimfold.core.errors import SkimError
+from skimfold.core.render import Rendered
 from skimfold.core.wording import shorten
+from skimfold.store.ledger import Outcome
+from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
+from skimfold.tools.call import Call, Reply, Workspace, record
+
+# --- What the handlers share: a request's context, and results and errors in MCP's terms.
 
 Context = ServerRequestContext[Any]
 
@@ -32,3 +50,117 @@ def error_result(error: Exception) -> types.CallToolResult:
 
 def unknown(kind: str, name: str) -> MCPError:
     return MCPError(types.INVALID_PARAMS, f"Unknown {kind} {shorten(name)!r}.")
+
+
+# --- Runs blocking work in threads, so that no call waits for another, and passes cancellation on to it.
+
+T = TypeVar("T")
+ReportProgress = Callable[[float, float | None, str | None], Awaitable[None]]
+
+_MAX_THREADS = 256  # anyio's default of 40 would let long commands starve other calls
+_STOP_SECONDS = 4  # enough to kill a command's process tree
+
+
+class Workers:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._limiter = anyio.CapacityLimiter(_MAX_THREADS)
+        self._running: set[Call] = set()
+        self._changed = threading.Condition()
+
+    async def run(self, work: Callable[[Call], T], report: ReportProgress | None = None) -> T:
+        loop = asyncio.get_running_loop()
+
+        async def send(done: float, total: float | None, message: str) -> None:
+            if report and not call.cancelled.is_set():
+                await report(done, total, message)
+
+        def progress(done: float, total: float | None, message: str) -> None:
+            if not loop.is_closed():
+                asyncio.run_coroutine_threadsafe(send(done, total, message), loop)
+
+        call = Call(self._workspace, progress)
+        try:
+            return await anyio.to_thread.run_sync(self._work, work, call, abandon_on_cancel=True, limiter=self._limiter)
+        finally:
+            call.cancelled.set()
+
+    def stop(self) -> None:
+        """Cancels what is still running and gives it a moment to clean up."""
+        with self._changed:
+            for call in self._running:
+                call.cancelled.set()
+            self._changed.wait_for(lambda: not self._running, _STOP_SECONDS)
+
+    def _work(self, work: Callable[[Call], T], call: Call) -> T:
+        with self._changed:
+            self._running.add(call)
+        try:
+            call.check()
+            return work(call)
+        finally:
+            with self._changed:
+                self._running.remove(call)
+                self._changed.notify_all()
+
+
+# --- Tells the client that a list or a resource has changed.
+
+
+class Notifier:
+    def __init__(self) -> None:
+        self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus)
+        self.session: ServerSession | None = None
+        self._shown: dict[Callable[[], Any], tuple[Any, types.ServerNotification]] = {}
+
+    def track(self, current: Callable[[], Any], notification: types.ServerNotification) -> Any:
+        """Returns `current()` and remembers it, so that `check` reports changes only to lists that the client has."""
+        self._shown[current] = (shown := current()), notification
+        return shown
+
+    async def check(self) -> None:
+        for current, (shown, notification) in list(self._shown.items()):
+            if current() != shown and self._shown.pop(current, None):
+                await self.notify(notification)
+
+    async def notify(self, notification: types.ServerNotification) -> None:
+        if self.session and self.session.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            await self.session.send_notification(notification)
+        elif event := event_from_wire(notification.method, notification.model_dump(by_alias=True).get("params")):
+            await self._bus.publish(event)
+
+
+# --- Writes to the ledger after the reply has gone, and before the process ends.
+
+
+class Bookkeeper:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._thread = ThreadPoolExecutor(1, "ledger")
+
+    def listing(self, tools: list[types.Tool], instructions: str) -> None:
+        shown = [
+            {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
+        ]
+        self._later(LISTING_TOOL, Reply(Rendered(json.dumps(shown, separators=(",", ":")) + instructions)))
+
+    def schemas(self, source_tokens: int) -> None:
+        self._later(SCHEMAS_TOOL, Reply(Rendered("")), source_tokens=source_tokens)
+
+    def reply(self, tool: str, origin: str, text: str, started: float, outcome: Outcome) -> None:
+        """A reply that is `whole` would have cost just as much without us. Any other is our own cost."""
+        self._later(tool, Reply(Rendered(text), outcome, origin=origin), time.perf_counter() - started)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _later(self, tool: str, reply: Reply, seconds: float = 0, **known: Any) -> None:
+        due = time.monotonic() + AFTER_REPLY_SECONDS
+
+        def when_due() -> None:
+            time.sleep(max(0, due - time.monotonic()))
+            tokens.warm()
+            record(self._workspace.ledger, tool, reply, seconds, **known)
+
+        self._thread.submit(when_due)

@@ -9,11 +9,9 @@ from mcp import MCPError, types
 
 from skimfold.core.decoding import printable
 from skimfold.core.errors import SkimError
-from skimfold.operations.parameters import object_schema
-from skimfold.operations.tools import ALWAYS_LOAD, TOOLS, Tool
-from skimfold.operations.workspace import Workspace
-from skimfold.server.protocol import text_result
-from skimfold.server.workers import ReportProgress, Workers
+from skimfold.server.protocol import ReportProgress, Workers, text_result
+from skimfold.tools.call import Workspace
+from skimfold.tools.table import ALWAYS_LOAD, TOOLS, Tool, object_schema
 
 SPAN_PREFIX = "skim://doc/"
 SPAN_TEMPLATE = types.ResourceTemplate(

@@ -11,13 +11,11 @@ from mcp import MCPError, UriTemplate, types
 from mcp.server.lowlevel import Server
 
 from skimfold.core.errors import SkimError
-from skimfold.gateway.config.ids import join_name, split_name
-from skimfold.gateway.results import own_meta
-from skimfold.gateway.upstream.connection import Send
-from skimfold.gateway.upstream.pool import Pool
+from skimfold.gateway.calling import own_meta
+from skimfold.gateway.entries import join_name, split_name
+from skimfold.gateway.pool import Pool, Send
 from skimfold.server.input_requests import InputRelay, direct_caller
-from skimfold.server.notifications import Notifier
-from skimfold.server.protocol import Context, unknown
+from skimfold.server.protocol import Context, Notifier, unknown
 from skimfold.server.readers import SPAN_PREFIX
 
 R = TypeVar("R", bound=types.Result)

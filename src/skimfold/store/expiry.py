@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from skimfold.core.snapshot import Origin
+from skimfold.core.regions import Origin
 from skimfold.store.blobs import INCOMING_PREFIX, Blobs
 from skimfold.store.labels import lasting_source
 
@@ -18,12 +18,14 @@ _REMEMBER_SECONDS = 30 * DAY_SECONDS  # an expired handle's row is kept this lon
 _SQLITE_SIDE_FILES = ("-wal", "-shm")
 
 
-class Limits(NamedTuple):
+class Retention(NamedTuple):
     ttl_seconds: float = 7 * DAY_SECONDS
     max_bytes: int = 2 << 30
 
 
-def sweep_if_due(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: Limits, added_bytes: int) -> None:
+def sweep_if_due(
+    connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: Retention, added_bytes: int
+) -> None:
     swept, added = connection.execute("SELECT swept, added_bytes + ? FROM upkeep", (added_bytes,)).fetchone()
     if abs(time.time() - swept) > min(_SWEEP_SECONDS, limits.ttl_seconds) or added > limits.max_bytes * _SWEEP_SHARE:
         _sweep(connection, blobs, indexes, limits)
@@ -39,7 +41,7 @@ def purge(connection: sqlite3.Connection, blobs: Blobs, indexes: Path) -> int:
     return _remove_blobs(blobs, set()) + sum(_remove(path, status) for path, status in _files(indexes))
 
 
-def _sweep(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: Limits) -> None:
+def _sweep(connection: sqlite3.Connection, blobs: Blobs, indexes: Path, limits: Retention) -> None:
     oldest = time.time() - limits.ttl_seconds
     sizes = connection.execute("SELECT max(used), max(blob_bytes) FROM handles WHERE NOT expired GROUP BY digest")
     index_files = [(path, status) for path, status in _files(indexes) if not path.endswith(_SQLITE_SIDE_FILES)]

@@ -6,10 +6,12 @@ import os
 import stat
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from skimfold import __version__
 from skimfold.core.errors import StoreError
 from skimfold.store.home import Home
 
@@ -123,3 +125,16 @@ def store_failure(path: Path, error: Exception) -> StoreError:
     return StoreError(
         f"Cannot use {path}: {reason}. Free some space, or set SKIM_HOME to a folder that can be written."
     )
+
+
+# --- Keeps the tracebacks of faults that skimfold carries on after, for a bug report.
+
+
+def keep_traceback(error: BaseException) -> Path:
+    """One file for each place of failure. It may quote the input, so it is private and expires with the store."""
+    place = "".join(traceback.format_tb(error.__traceback__)).encode(errors="replace")
+    path = Home.find().faults / f"{hashlib.sha256(place).hexdigest()[:8]}.txt"
+    report = f"skimfold {__version__}\n{''.join(traceback.format_exception(error))}"
+    with contextlib.suppress(OSError, StoreError):
+        write_private(path, report.encode(errors="replace"))
+    return path

@@ -2,7 +2,7 @@
 
 import re
 
-from skimfold.core.snapshot import Origin
+from skimfold.core.regions import Origin
 
 STANDARD_INPUT = "standard input"
 

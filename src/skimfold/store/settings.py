@@ -14,7 +14,7 @@ from skimfold.core import jsonc
 from skimfold.core.decoding import file_text
 from skimfold.core.errors import SettingsError
 from skimfold.core.wording import shorten
-from skimfold.store.expiry import DAY_SECONDS, Limits
+from skimfold.store.expiry import DAY_SECONDS, Retention
 from skimfold.store.home import Home
 
 FORMAT_VERSION = 1
@@ -165,8 +165,8 @@ class Settings:
         return chosen
 
     @property
-    def limits(self) -> Limits:
-        limits = Limits()
+    def limits(self) -> Retention:
+        limits = Retention()
         if max_mb := self.values.get("store.max_mb"):
             limits = limits._replace(max_bytes=max_mb << 20)
         if days := os.environ.get("SKIM_TTL_DAYS"):

@@ -2,27 +2,110 @@
 
 import dataclasses
 import json
+import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding
 from skimfold.core.errors import HandleError
-from skimfold.core.snapshot import Origin, Snapshot
+from skimfold.core.regions import Origin, Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import shorten
 from skimfold.store import expiry
-from skimfold.store.blobs import Blobs, digest_of
-from skimfold.store.chunks import Manifest, scan
+from skimfold.store.blobs import Blobs, Manifest, Spool, digest_of, scan
 from skimfold.store.database import Database, copy_rows
 from skimfold.store.files import store_failure
 from skimfold.store.home import Home
-from skimfold.store.lineage import Lineage
-from skimfold.store.schema import MIGRATIONS
-from skimfold.store.spool import Spool
+
+# --- The format of the snapshot database. A released migration is never edited: add another.
+
+MIGRATIONS = [
+    [
+        # `identity` is the whole hash that `handle` abbreviates. `origin`, `decoding` and `manifest` are JSON.
+        # `blob_bytes` is 0 for a file that stays in place. An expired row stays a while to say what it was.
+        """CREATE TABLE handles (
+            handle TEXT PRIMARY KEY, identity TEXT NOT NULL, origin TEXT NOT NULL, digest TEXT NOT NULL,
+            decoding TEXT NOT NULL, manifest TEXT, stamp TEXT NOT NULL, blob_bytes INTEGER NOT NULL,
+            used REAL NOT NULL, expired INTEGER NOT NULL
+        )""",
+        # `splices` is JSON: [start, stop, new length] in bytes of the content `before`.
+        """CREATE TABLE patches (
+            path BLOB NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL, splices TEXT NOT NULL, made REAL NOT NULL,
+            PRIMARY KEY (path, before, after)
+        )""",
+        "CREATE TABLE upkeep (swept REAL NOT NULL, added_bytes INTEGER NOT NULL)",
+        "INSERT INTO upkeep VALUES (0, 0)",
+    ]
+]
+
+
+# --- skimfold's own patches to each file, so that a handle from before them can still be placed.
+
+
+class Splice(NamedTuple):
+    """Bytes `start` to `stop` gave way to `length` others."""
+
+    start: int
+    stop: int
+    length: int
+
+
+class Lineage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(self, path: str, before: str, after: str, splices: list[Splice]) -> None:
+        values = (_key(path), before, after, json.dumps(splices), time.time())
+        self._database.query("INSERT OR REPLACE INTO patches VALUES (?, ?, ?, ?, ?)", *values)
+
+    def between(self, path: str, before: str, after: str) -> list[list[Splice]] | None:
+        """The patches that turn one digest into the other, in order; None if it took someone else's change."""
+        onward: dict[str, list[tuple[str, str]]] = {}
+        rows = self._database.query("SELECT before, after, splices FROM patches WHERE path = ?", _key(path))
+        for source, target, splices in rows:
+            onward.setdefault(source, []).append((target, splices))
+        routes: dict[str, list[str]] = {before: []}
+        waiting = deque([before])
+        while waiting and after not in routes:
+            digest = waiting.popleft()
+            for target, splices in onward.get(digest, ()):
+                if target not in routes:
+                    routes[target] = [*routes[digest], splices]
+                    waiting.append(target)
+        if after not in routes:
+            return None
+        try:
+            return [[Splice(*splice) for splice in json.loads(splices)] for splices in routes[after]]
+        except (ValueError, TypeError):  # damaged
+            return None
+
+
+def carry(ranges: Sequence[tuple[int, int]], patches: list[list[Splice]]) -> list[tuple[int, int] | None]:
+    """Where each byte range stands after the patches, or None if one of them changed something inside it."""
+    carried: list[tuple[int, int] | None] = [*ranges]
+    for splices in patches:
+        stops = [splice.stop for splice in splices]
+        shifts = [0, *accumulate(splice.length - (splice.stop - splice.start) for splice in splices)]
+        for number, bounds in enumerate(carried):
+            if bounds:
+                passed = bisect_right(stops, bounds[0])
+                is_touched = passed < len(splices) and splices[passed].start < bounds[1]
+                carried[number] = None if is_touched else (bounds[0] + shifts[passed], bounds[1] + shifts[passed])
+    return carried
+
+
+def _key(path: str) -> bytes:
+    return os.fsencode(os.path.normcase(os.path.realpath(path)))
+
+
+# --- Saves snapshots and finds them again by handle, from any process.
 
 HANDLE = re.compile(r"h[0-9a-f]{6,64}")
 MAX_COPIED_BYTES = 32 << 20
@@ -58,7 +141,7 @@ def open_handles(home: Home) -> Database:
 class Store:
     """`title` formats a path for replies. A `stamp` is a file's size and modification time, to detect a change."""
 
-    def __init__(self, home: Home, limits: expiry.Limits, title: Callable[[str], str]) -> None:
+    def __init__(self, home: Home, limits: expiry.Retention, title: Callable[[str], str]) -> None:
         self._home, self._limits, self._title = home, limits, title
         self._blobs = Blobs(home.blobs)
         self._database = open_handles(home)

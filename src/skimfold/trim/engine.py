@@ -11,17 +11,16 @@ from typing import Any, Literal, Self
 from skimfold.core import tokens
 from skimfold.core.decoding import Decoding, detect_stream
 from skimfold.core.errors import SkimError, UsageError
+from skimfold.core.regions import Origin, Snapshot
 from skimfold.core.render import Rendered
-from skimfold.core.snapshot import Origin, Snapshot
-from skimfold.operations.call import Reply, record
-from skimfold.store.chunks import CHUNK_BYTES
-from skimfold.store.faults import keep_traceback
+from skimfold.store.blobs import CHUNK_BYTES
+from skimfold.store.files import keep_traceback
 from skimfold.store.home import Home
 from skimfold.store.ledger import Ledger
 from skimfold.store.snapshots import Store
-from skimfold.trim.conversations import InProcess, OnDisk
+from skimfold.tools.call import Reply, record
 from skimfold.trim.events import Event, field, relative, split_path
-from skimfold.trim.memory import Memory
+from skimfold.trim.memory import InProcess, Memory, OnDisk
 from skimfold.trim.policy import Covered, Policy
 from skimfold.trim.result import REPEATED, Trimmed, trim_event
 

@@ -7,8 +7,8 @@ is partial, but trimmed output is taken for all that matters.
 import re
 from collections import Counter
 
-from skimfold.core.terminal import ESCAPE, TIMESTAMP, on_screen
-from skimfold.readers.log.cues import ALARMS, cues_of
+from skimfold.core.text import ESCAPE, TIMESTAMP, on_screen
+from skimfold.readers.log.lines import ALARMS, cues_of
 from skimfold.trim.commands import Command
 from skimfold.trim.lines import Gap, Line, Shape
 

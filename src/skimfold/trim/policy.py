@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skimfold.core.roles import holds_secrets
-from skimfold.core.terminal import ESCAPE
-from skimfold.operations.access import Access
+from skimfold.core.text import ESCAPE
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings, switched_on
+from skimfold.tools.access import Access
 from skimfold.trim.commands import Command
 from skimfold.trim.events import Event
 from skimfold.trim.lines import Line, Shape

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skimfold.core import tokens
-from skimfold.core.terminal import ESCAPE
+from skimfold.core.text import ESCAPE
 from skimfold.trim.engine import DryRun
 
 # Prices, as multiples of a plain input token's, with the provider's five-minute cache.

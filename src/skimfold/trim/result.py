@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core import tokens
-from skimfold.core.regions import MAX_ROW_CHARS
+from skimfold.core.regions import MAX_ROW_CHARS, Origin, Snapshot
 from skimfold.core.render import one_line
-from skimfold.core.snapshot import Origin, Snapshot
-from skimfold.trim import large, layout
+from skimfold.trim import layout
 from skimfold.trim.commands import Command, parse_command
 from skimfold.trim.events import Event, path_key, relative, split_path
 from skimfold.trim.lines import Gap, Line, Shape, split_lines
@@ -132,9 +131,9 @@ class _Result:
         gaps = self._gaps(noise, repeats)
         is_partial = self._event.saved_output or not lines
         has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
-        is_large = may_fold and not has_context and len(self._event.output) > large.FOLD_CHARS
-        if (may_fold and is_partial) or (is_large and len(self._write(gaps, self._kinds)) > large.FOLD_CHARS):
-            if not is_partial and large.names_files(lines) and (later := large.later_matches(lines)) is not None:
+        is_large = may_fold and not has_context and len(self._event.output) > layout.FOLD_CHARS
+        if (may_fold and is_partial) or (is_large and len(self._write(gaps, self._kinds)) > layout.FOLD_CHARS):
+            if not is_partial and layout.names_files(lines) and (later := layout.later_matches(lines)) is not None:
                 gaps = {"fold": later} if later else gaps
             elif folded := self._folded():
                 return folded, {"fold": [Gap(0, len(lines))]}
@@ -207,11 +206,11 @@ class _Result:
         snapshot = self._snapshot(Path(event.saved_output) if event.saved_output else None)
         if event.saved_output and snapshot.text.size <= _MAX_TRIMMED_CHARS:
             lines = split_lines(event._replace(output=snapshot.text.whole()), self._command)
-        if lines and large.names_files(lines):
-            text: str | None = large.fold_by_folder(snapshot, lines)
+        if lines and layout.names_files(lines):
+            text: str | None = layout.fold_by_folder(snapshot, lines)
         else:
             failed = None if event.exit_code is None else event.failed
-            text = large.fold_output(snapshot, failed, is_cut=bool(event.saved_output))
+            text = layout.fold_output(snapshot, failed, is_cut=bool(event.saved_output))
         if not text:
             return None
         text += "".join(f"{line.printed}\n" for line in self._lines if line.shape is Shape.CLIENT)

@@ -1,8 +1,8 @@
 import pytest
 from support.outlines import described, read
 
-from skimfold.readers.code.parse import grammar
-from skimfold.readers.errors import UnreadableError
+from skimfold.core.errors import UnreadableError
+from skimfold.readers.code import grammar
 
 TEMPLATES = {
     "x.py": "class A:\n    def a(self):\n        LINE\n\n    def b(self):\n        return 'b'\n\ndef c():\n    pass\n",

@@ -6,7 +6,7 @@ import pytest
 from support.outlines import read
 
 from skimfold.core.text import Text
-from skimfold.readers.code.prose import sniff_prose
+from skimfold.readers.code.scanners.prose import sniff_prose
 
 TITLES = ["Orders", "Refunds", "Parcels", "Coupons"]
 BODY = "".join(f"The shop keeps a record of each one for {days} days, and then lets it go.\n" for days in range(60))

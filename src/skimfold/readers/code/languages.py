@@ -1,7 +1,13 @@
-"""The languages that have an outline, and how a file is known to be in one."""
+"""The languages that have an outline, how a file is known to be in one, and how each spells a name."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
+
+from skimfold.core.outline import Outline, Symbol, find_symbols
+from skimfold.core.text import Text
+
+# --- The languages that have an outline, and how a file is known to be in one.
 
 
 class Language(NamedTuple):
@@ -55,7 +61,12 @@ LANGUAGES = (
     ),
     Language("lua", "lua", "", "lua luajit", comment="--", private_head=r"^local\b"),
     Language(
-        "make", "mk mak make", "makefile gnumakefile makefile.am makefile.in", "make", scanner="make", comment="#"
+        "make",
+        "mk mak make",
+        "makefile gnumakefile makefile.am makefile.in",
+        "make",
+        scanner="builds.scan_make",
+        comment="#",
     ),
     Language("powershell", "ps1 psm1", "", "pwsh powershell", comment="#"),
     Language("elixir", "ex exs", "", "elixir", comment="#", private_head=r"^def\w*p\b"),
@@ -65,7 +76,7 @@ LANGUAGES = (
     Language("hcl", "hcl tf tfvars nomad", comment="# //"),
     Language("css", "css", comment=""),
     Language("r", "r", ".rprofile", "rscript", scanner="r", comment="#", private_name=r"\."),
-    Language("markdown", "md markdown mdx mdc rmd qmd", scanner="markdown", comment=""),
+    Language("markdown", "md markdown mdx mdc rmd qmd", scanner="prose.scan_markdown", comment=""),
     Language(
         "yaml",
         "yaml yml",
@@ -76,21 +87,27 @@ LANGUAGES = (
     Language("toml", "toml", "pipfile cargo.lock poetry.lock uv.lock pdm.lock", comment="#"),
     Language("dart", "dart", "", "dart", private_name="_"),
     Language("objc", "m mm", scanner="objc"),
-    Language("vue", "vue", scanner="html.scan_component", private_name="[_#]"),
-    Language("svelte", "svelte", scanner="html.scan_component", private_name="[_#]"),
-    Language("html", "html htm xhtml", scanner="html"),
+    Language("vue", "vue", scanner="markup.scan_component", private_name="[_#]"),
+    Language("svelte", "svelte", scanner="markup.scan_component", private_name="[_#]"),
+    Language("html", "html htm xhtml", scanner="markup.scan_html"),
     Language(
         "xml",
         "xml xsd xsl xslt wsdl pom csproj fsproj vbproj vcxproj props targets nuspec resx xaml plist xlf xliff",
         "app.config web.config packages.config nuget.config",
-        scanner="xml",
+        scanner="markup.scan_xml",
         comment="",
     ),
-    Language("rst", "rst", scanner="rst", comment=""),
+    Language("rst", "rst", scanner="prose.scan_rst", comment=""),
     Language("scss", "scss less", scanner="statements.scan_styles"),
     Language("protobuf", "proto", scanner="statements.scan_protobuf"),
-    Language("graphql", "graphql graphqls gql", scanner="graphql", comment="#"),
-    Language("dockerfile", "dockerfile containerfile", "dockerfile containerfile", scanner="dockerfile", comment=""),
+    Language("graphql", "graphql graphqls gql", scanner="statements.scan_graphql", comment="#"),
+    Language(
+        "dockerfile",
+        "dockerfile containerfile",
+        "dockerfile containerfile",
+        scanner="builds.scan_dockerfile",
+        comment="",
+    ),
 )
 
 MAX_SHEBANG_CHARS = 200
@@ -121,3 +138,51 @@ def _by_shebang(first_line: str) -> Language | None:
         re.sub(r"^.*/|[-\d.]*(?:\.exe)?$", "", word) for word in first_line[2:MAX_SHEBANG_CHARS].lower().split()
     )
     return next((_BY_INTERPRETER[program] for program in programs if program in _BY_INTERPRETER), None)
+
+
+# --- Finds a definition by the spellings that are usual in its own language, beside those that every outline takes.
+
+_ROUTE = re.compile(r"([A-Za-z]+) +(/.*)")
+_OBJC_METHOD = re.compile(r"[-+]?\[(\w+) ([\w:]+)\]")
+_DATA_LANGUAGES = ("xml", "yaml", "toml")
+_MAX_CHARS = 500  # that are read of a decorator or a tag
+
+
+def look_up(anchor: str, outline: Outline, text: Text, strict: bool) -> list[Symbol]:
+    """Every definition that an anchor means. `strict` is for edits, and leaves out near misses."""
+    if found := find_symbols(anchor, outline, strict=strict):
+        return found
+    for spelling in _respellings(anchor, outline.language):
+        # As a view spells it, which `find_symbols` refuses for an edit if it ends in a separator: `Cart.add:count:`.
+        exact = [
+            one for one in outline.symbols if one.name in spelling and f".{one.qualified}".endswith(f".{spelling}")
+        ]
+        if found := exact or find_symbols(spelling, outline, strict=strict):
+            return found
+    return [symbol for symbol in outline.symbols if _is_known_as(anchor, symbol, outline.language, text, strict)]
+
+
+def _respellings(anchor: str, language: str) -> Iterator[str]:
+    yield " ".join(anchor.strip("\"'`").split())  # names are kept without quotes and with single spaces
+    if route := _ROUTE.fullmatch(anchor):
+        yield f"{route[1].upper()}.{route[2]}"
+    if method := _OBJC_METHOD.fullmatch(anchor):
+        yield f"{method[1]}.{method[2]}"
+    if language in _DATA_LANGUAGES and "/" in anchor:
+        yield anchor.strip("/").replace("/", ".")
+    if language in ("html", "vue", "svelte") and anchor.startswith("#"):  # an id or a slot
+        yield anchor[1:]
+
+
+def _is_known_as(anchor: str, symbol: Symbol, language: str, text: Text, strict: bool) -> bool:
+    """`left-pad@1.3.0` by its package, every `plugin` by its tag, or a handler by the path in its decorator."""
+    if language in _DATA_LANGUAGES:
+        return symbol.owner == anchor or symbol.name.lstrip("/").startswith((f"{anchor}@", f"{anchor}["))
+    if symbol.kind == "rule":
+        return not strict and anchor in symbol.name.split(", ")
+    if language == "html":
+        return symbol.kind == "section" and f'id="{anchor.removeprefix("#")}"' in text.line(symbol.line, _MAX_CHARS)
+    if language == "objc":
+        return not strict and symbol.name.startswith(f"{anchor}:")
+    decorators = (text.read(place)[:_MAX_CHARS] for place in symbol.decorators if anchor.startswith("/"))
+    return any(f'"{anchor}"' in chars or f"'{anchor}'" in chars for chars in decorators)

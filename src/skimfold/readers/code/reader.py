@@ -5,16 +5,39 @@ import re
 
 from skimfold.core.outline import Outline
 from skimfold.core.text import Text
+from skimfold.readers.code import grammar
+from skimfold.readers.code.brackets import check_spans, code_only
+from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import BY_NAME, MAX_SHEBANG_CHARS, Language, language_for
-from skimfold.readers.code.parse import grammar, rewrites
-from skimfold.readers.code.parse.brackets import code_only
-from skimfold.readers.code.parse.doubt import check_spans
-from skimfold.readers.code.parse.findings import Findings, build_outline
-from skimfold.readers.code.parse.grammar import Parser
-from skimfold.readers.code.parse.recovery import find_with_recovery
-from skimfold.readers.code.parse.source import Source
-from skimfold.readers.code.parse.toml import name_entries
-from skimfold.readers.code.prose import sniff_prose
+from skimfold.readers.code.recovery import find_with_recovery
+from skimfold.readers.code.scanners.prose import sniff_prose
+from skimfold.readers.code.source import Definition, Findings, Source, build_outline
+
+# --- Names each entry of a TOML array of tables, such as a lock file's `[[package]]`, by its `name` key.
+
+_LABEL = re.compile(rb"""(?:name|id)[ \t]*=[ \t]*(["'])([^"'\n]{1,120})\1""")
+
+
+def name_entries(definitions: list[Definition], source: Source) -> None:
+    entry: Definition | None = None
+    prefix, has_own_keys = "", False
+    for found in sorted(definitions, key=lambda found: found.start):
+        if found.kind != "table":
+            label = _LABEL.match(source.data, found.name_at)
+            if entry and has_own_keys and label and not entry.owner and (name := source.words(*label.span(2))):
+                entry.owner, entry.name = entry.name, name
+                if source.line_at(found.name_at) == source.line_at(entry.name_at) + 1:
+                    entry.signature = (entry.signature[0], label.end())
+            if entry and entry.owner:
+                found.kind = "field"  # so that a match is placed in the entry, and not in one of its keys
+        elif entry and found.name.startswith(prefix):  # `[package.dependencies]` is part of the entry above it
+            entry.stop, found.name, has_own_keys = found.stop, found.name.removeprefix(prefix), False
+        else:
+            entry = found if source.data.startswith(b"[[", found.signature[0]) else None
+            prefix, has_own_keys = f"{found.name}.", True
+
+
+# --- Finds the outline of a file in any language of the table.
 
 _CPP_ONLY = re.compile(
     rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$"
@@ -78,16 +101,16 @@ def _parse(source: Source, language: Language) -> Findings:
     if language.name == "python":
         grammar.check_indentation(source.data)
     parser = Parser(source, language)
-    parser.data = rewrites.before_parsing(source.data, language)
+    parser.data = grammar.before_parsing(source.data, language)
     root = parser.parse()
     preprocessor = None
     if language.name in ("c", "cpp", "csharp"):
-        from skimfold.readers.code.parse.preprocessor import Preprocessor, has_macro_in_class_head
+        from skimfold.readers.code.preprocessor import Preprocessor, has_macro_in_class_head
 
         if root.has_error or has_macro_in_class_head(source.data):
             preprocessor = Preprocessor(source.data, language.name)
     if root.has_error or preprocessor:
-        data = rewrites.after_errors(preprocessor.rewritten() if preprocessor else parser.data, language)
+        data = grammar.after_errors(preprocessor.rewritten() if preprocessor else parser.data, language)
         if data != parser.data:
             parser.data = data
             root = parser.parse()

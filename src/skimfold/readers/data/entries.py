@@ -1,13 +1,72 @@
-"""A view as entries in reading order, each with a rank that says how soon it gets room."""
+"""A view of data as entries in reading order, each with a rank that says how soon it gets room."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 from skimfold.core.regions import Folding, Item, Note, Row, clipped_row
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import plural
+from skimfold.core.wording import plural, shorten
+
+# --- How notes spell values and pointers.
+
+MISSING: Any = type("Missing", (), {})()  # the value of a key that an object lacks
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_MIN_MEMBER_CHARS = 12
+_MAX_EXACT_CHARS = 16  # a float keeps 15 digits
+
+
+class Spelled(float):
+    """A JSON number that Python would spell differently, such as 3.10."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __repr__(self) -> str:
+        return self._spelling
+
+
+def parse_float(spelling: str) -> float:
+    is_usual = len(spelling) <= _MAX_EXACT_CHARS and (spelling[-1] != "0" or spelling[-2] == ".")
+    return float(spelling) if is_usual else Spelled(spelling)
+
+
+def quote(value: Any, max_chars: int = 100) -> str:
+    """A value as compact JSON. An ellipsis marks each cut."""
+    if isinstance(value, str):
+        return _encode(shorten(value, max_chars))
+    if not isinstance(value, dict | list):
+        return "" if value is MISSING else shorten(repr(value) if type(value) is Spelled else _encode(value), max_chars)
+    parts, room = [], max_chars
+    for member in islice(value, max_chars):
+        if room < _MIN_MEMBER_CHARS:
+            break
+        key = f"{quote(member, room)}:" if isinstance(value, dict) else ""
+        parts.append(key + quote(value[member] if key else member, max(room - len(key), _MIN_MEMBER_CHARS) - 2))
+        room -= len(parts[-1]) + 1
+    inside = ",".join(parts if len(parts) == len(value) else [*parts, "…"])
+    return f"{{{inside}}}" if isinstance(value, dict) else f"[{inside}]"
+
+
+def size_of(is_object: bool, count: int) -> str:
+    return f"{{{plural(count, 'key')}}}" if is_object else f"[{plural(count, 'item')}]"
+
+
+def name_of(key: str | int) -> str:
+    """A key, bare when it cannot be misread."""
+    name = str(key)
+    return shorten(name, 60) if name and name == name.strip() and "," not in name else quote(name, 60)
+
+
+def step(key: str | int) -> str:
+    """One step of a JSON Pointer."""
+    return "/" + shorten(str(key), 200).replace("~", "~0").replace("/", "~1")
+
+
+# --- A view as entries in reading order, each with a rank that says how soon it gets room.
 
 MAX_ROW_CHARS = 400
 _MAX_NAMED = 5
@@ -82,3 +141,32 @@ def _counted(entries: Sequence[Entry]) -> str:
         names = [entry.name for entry in entries if entry.noun == noun and entry.name] if count <= _MAX_NAMED else []
         parts.append(plural(count, noun) + (f" ({', '.join(names)})" if names else ""))
     return ", ".join(parts)
+
+
+# --- How much of a very large text is examined, and the warning about the rest.
+
+MAX_WHOLE_BYTES = 256 << 20  # examining more would run into a client's timeout
+EXAMINED_BYTES = 32 << 20  # of a larger text
+_LAST_LINES = 3
+
+
+def is_oversized(text: Text) -> bool:
+    return text.size > MAX_WHOLE_BYTES
+
+
+def examined_bytes(text: Text) -> int:
+    return EXAMINED_BYTES if is_oversized(text) else text.size
+
+
+def partial_summary(summary: str) -> str:
+    return f"{summary} in about the first {EXAMINED_BYTES >> 20} MB"
+
+
+def partial_entry(text: Text, last_line: int, column: int = 0) -> Entry:
+    """The warning, and the end of the text, where an error message would be."""
+    where = f"line {last_line} of {text.line_count}" if text.line_count > 1 else f"character {column}"
+    words = f"over {MAX_WHOLE_BYTES >> 20} MB: counts, ranges and odd values stop at {where}."
+    words += " skim_search reads it all. It ends:"
+    lines = range(max(1, text.line_count - _LAST_LINES + 1), text.line_count + 1)
+    rows = [clipped_row(text, line, MAX_ROW_CHARS // 2, around=text.length(line)) for line in lines]
+    return Entry(Rank.STRAY, "warning", [Note(words), *rows], -1)

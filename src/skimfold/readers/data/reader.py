@@ -7,18 +7,21 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 
-from skimfold.core.errors import AnchorError
+from skimfold.core.errors import AnchorError, UnreadableError
 from skimfold.core.outline import Symbol
-from skimfold.core.regions import Folding, Request
-from skimfold.core.snapshot import Snapshot
+from skimfold.core.regions import Folding, Request, Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
-from skimfold.readers.data.csv.sniff import Layout, sniff_layout, split_lines
-from skimfold.readers.data.json.locate import locate_records
-from skimfold.readers.data.json.pointer import resolve_pointer
-from skimfold.readers.data.json.scanner import MalformedError, Source
-from skimfold.readers.data.json.sniff import is_notebook, json_start, with_or_without_comments
-from skimfold.readers.errors import UnreadableError
+from skimfold.readers.data.pointer import locate_records, resolve_pointer
+from skimfold.readers.data.scanner import MalformedError, Source
+from skimfold.readers.data.sniff import (
+    Layout,
+    is_notebook,
+    json_start,
+    sniff_layout,
+    split_lines,
+    with_or_without_comments,
+)
 
 _Targets = list[tuple[Place, Symbol | None]]
 _Positions = Sequence[tuple[int, int]]
@@ -36,8 +39,8 @@ def fold_as_json(snapshot: Snapshot, request: Request) -> Folding | None:
     head = _head(snapshot.text)
     if (start := json_start(head, snapshot.text.newline)) is None:
         return None
-    from skimfold.readers.data.json.notebook import fold_notebook
-    from skimfold.readers.data.json.reader import fold_json
+    from skimfold.readers.data.json_reader import fold_json
+    from skimfold.readers.data.notebook import fold_notebook
 
     def fold(source: Source) -> Folding | None:
         notebook = is_notebook(head) and fold_notebook(source, request)
@@ -83,7 +86,7 @@ def locate_in_json(snapshot: Snapshot, positions: _Positions) -> list[Symbol | N
 def fold_as_table(snapshot: Snapshot, request: Request) -> Folding | None:
     if not (layout := _layout(snapshot)):
         return None
-    from skimfold.readers.data.csv.reader import fold_delimited
+    from skimfold.readers.data.delimited import fold_delimited
 
     return fold_delimited(snapshot.text, layout, _is_named(snapshot, _TABLE_ENDINGS), request)
 
@@ -91,7 +94,7 @@ def fold_as_table(snapshot: Snapshot, request: Request) -> Folding | None:
 def resolve_in_table(snapshot: Snapshot, anchor: str, _strict: bool) -> _Targets | None:
     if not anchor.startswith("/") or not (layout := _layout(snapshot)):
         return None
-    from skimfold.readers.data.csv.reader import resolve_row
+    from skimfold.readers.data.delimited import resolve_row
 
     with _as_anchor_error(anchor):
         return [(resolve_row(anchor, snapshot.text, layout), None)]
@@ -100,7 +103,7 @@ def resolve_in_table(snapshot: Snapshot, anchor: str, _strict: bool) -> _Targets
 def locate_in_table(snapshot: Snapshot, positions: _Positions) -> list[Symbol | None] | None:
     if snapshot.text.size > _MAX_LOCATED_BYTES or not (layout := _layout(snapshot)):
         return None
-    from skimfold.readers.data.csv.reader import locate_rows
+    from skimfold.readers.data.delimited import locate_rows
 
     with contextlib.suppress(UnreadableError):
         return locate_rows([line for line, _ in positions], snapshot.text, layout)

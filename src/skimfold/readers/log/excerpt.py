@@ -1,16 +1,248 @@
-"""Reads the lines that a view may draw on."""
+"""Finds and reads the lines of a log that a view may draw on, in one quick pass if it is large."""
 
+import functools
+import heapq
 import re
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 from skimfold.core.regions import Request
 from skimfold.core.terms import patterns_of, phrase_and_terms
-from skimfold.core.text import Place, Text
-from skimfold.readers.log.cues import QUIET, Cue
-from skimfold.readers.log.lines import Excerpt, Line, LineMaker, template_of
-from skimfold.readers.log.listings import largest_rows
-from skimfold.readers.log.scan import alarm_pattern, scan
+from skimfold.core.text import Block, Place, Text
+from skimfold.readers.log.lines import (
+    ALARM_WORDS,
+    ALARMS,
+    FATAL_WORDS,
+    QUIET,
+    Cue,
+    Excerpt,
+    Line,
+    LineMaker,
+    byte_pattern,
+    cues_of,
+    template_of,
+    words_of,
+)
+
+# --- One quick pass over a large text, to count its templates and to find the lines that deserve a closer look.
+# The work is done on whole blocks of bytes. Python code runs for a line only when its template is new.
+
+_MAX_NEW_PER_BLOCK = 150  # with more new templates than this, being new says little and words must find the errors
+_MAX_TEMPLATE_BYTES = 16 << 20  # held in all
+_ENTRY_BYTES = 100  # what a table entry costs besides its key
+_RETRY_BLOCKS = 16  # how often counting is tried again in text where hardly a line repeats
+_MAX_HITS = 1500  # of each grade
+_MAX_HITS_PER_TERM = 20
+_MAX_KEPT_BYTES = 1000  # a longer line is read again if it is chosen
+_MAX_WINDOWS = 24
+_MAX_SINGLES = 400
+_LINES_BEFORE, _LINES_AFTER = 12, 60
+
+_ASKED, _FATAL, _ALARM, _TROUBLE, _PLAIN = range(5)
+
+
+class Scan(NamedTuple):
+    templates: Counter[bytes]
+    undercounted: bool
+    windows: list[range]  # lines around the most important hits
+    lines: dict[int, str | None]  # the other hits, with their text if it was kept
+
+
+class _Hit(NamedTuple):
+    grade: int
+    number: int
+    template: bytes | None
+    data: bytes | None
+
+
+def scan(text: Text, terms: Sequence[str], check: Callable[[], None]) -> Scan:
+    scanner = _Scanner(terms)
+    for block in text.blocks:
+        check()
+        scanner.read(block, text.utf8(block))
+    counts = scanner.templates
+    hits = sorted(scanner.hits, key=lambda hit: (hit.grade, counts.get(hit.template or b"\n", 1), hit.number))
+    common = [hit for hit in hits if counts[hit.template or b"\n"] * 100 > text.line_count]  # for their examples
+    best = sorted(hit.number for hit in hits[:_MAX_WINDOWS] if hit.grade < _PLAIN)
+    singles = sorted([*hits[:_MAX_SINGLES], *common], key=lambda hit: hit.number)
+    return Scan(
+        counts,
+        scanner.undercounted,
+        [range(number - _LINES_BEFORE, number + _LINES_AFTER) for number in best],
+        {hit.number: None if hit.data is None else _decode(hit.data) for hit in singles},
+    )
+
+
+def alarm_pattern() -> Any:
+    return _pattern(ALARM_WORDS)
+
+
+def _pattern(words: str) -> Any:
+    return byte_pattern(words.encode())
+
+
+def _find_pattern(pattern: Any, data: bytes, start: int) -> int:
+    match = pattern.search(data, start)
+    return int(match.start()) if match else -1
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape").removesuffix("\r")
+
+
+class _Scanner:
+    def __init__(self, terms: Sequence[str]) -> None:
+        self.templates: Counter[bytes] = Counter()
+        self.hits: list[_Hit] = []
+        self.undercounted = False
+        self._found: set[bytes] = set()
+        self._grades: Counter[int] = Counter()
+        self._hits_left = dict.fromkeys(terms, _MAX_HITS_PER_TERM)
+        self._held_bytes = 0
+        self._blocks_to_skip = 0
+        self._commonest = b""
+
+    def read(self, block: Block, data: bytes) -> None:
+        self._find_terms(block, data)
+        if block.column or b"\n" not in data:  # inside a line that is longer than a block
+            if alarm_pattern().search(data[: data.find(b"\n")]):
+                self._add(_Hit(_ALARM, block.line, None, None))
+            if b"\n" not in data:
+                return
+            block, data = block._replace(line=block.line + 1), data.partition(b"\n")[2]
+        if self._blocks_to_skip:
+            self._blocks_to_skip -= 1
+            self.undercounted = True
+            self._find_words(block, data)
+        else:
+            self._find_new_templates(block, data)
+
+    def _find_new_templates(self, block: Block, data: bytes) -> None:
+        shaped = template_of(data)
+        counts = self._count(shaped)
+        new = [template for template in counts if template not in self.templates]
+        if len(new) > _MAX_NEW_PER_BLOCK:
+            self._find_words(block, data)
+            self._blocks_to_skip = _RETRY_BLOCKS if len(new) * 4 > counts.total() else 0
+        if new:
+            lines, shapes = data.split(b"\n"), shaped.split(b"\n")
+            first_at = dict(zip(reversed(shapes), reversed(range(len(shapes))), strict=True))
+            for template in new[:_MAX_NEW_PER_BLOCK]:
+                self._consider(block.line + first_at[template], lines[first_at[template]])
+        for template in new:
+            self._held_bytes += len(template) + _ENTRY_BYTES
+            if self._held_bytes > _MAX_TEMPLATE_BYTES:
+                self.undercounted = True
+                del counts[template]
+        self.templates.update(counts)
+
+    def _count(self, shaped: bytes) -> Counter[bytes]:
+        """How many lines of each template a block has."""
+        repeats = len(shaped) // (len(self._commonest) + 1)
+        if shaped == (self._commonest + b"\n") * repeats:  # a program that is stuck in a loop prints nothing else
+            return Counter({self._commonest: repeats} if repeats else {})
+        counts = Counter(shaped.removesuffix(b"\n").split(b"\n"))
+        self._commonest = max(counts, key=counts.__getitem__)
+        return counts
+
+    def _find_words(self, block: Block, data: bytes) -> None:
+        """Looks for the fatal words on their own when a block has too many errors to consider them all."""
+        for words in (ALARM_WORDS, FATAL_WORDS) if self._grades[_ALARM] < _MAX_HITS else (FATAL_WORDS,):
+            hits = _lines_found(data, functools.partial(_find_pattern, _pattern(words), data))
+            taken = list(islice(hits, _MAX_NEW_PER_BLOCK))
+            for offset, line in taken:
+                self._consider(block.line + offset, line)
+            if len(taken) < _MAX_NEW_PER_BLOCK:
+                return
+
+    def _find_terms(self, block: Block, data: bytes) -> None:
+        if not any(self._hits_left.values()):
+            return
+        lowered = data.lower() if data.isascii() else data.decode("utf-8", "replace").lower().encode()
+        for term, left in self._hits_left.items():
+            find = functools.partial(lowered.find, term.encode("utf-8", "replace"))
+            for offset, _ in islice(_lines_found(lowered, find), left):
+                self._hits_left[term] -= 1
+                self._add(_Hit(_ASKED, block.line + offset, None, None))
+
+    def _consider(self, number: int, line: bytes) -> None:
+        start = line[:_MAX_KEPT_BYTES]
+        if (template := template_of(start)) in self._found:
+            return
+        cues = cues_of(words_of(_decode(start)).encode("utf-8", "replace"))
+        if cues & ALARMS or (line != start and alarm_pattern().search(line)):
+            grade = _FATAL if Cue.STEP_FAILED in cues or _pattern(FATAL_WORDS).search(line) else _ALARM
+        else:
+            grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING} else _PLAIN
+        if self._add(_Hit(grade, number, template, line if line == start else None)):
+            self._found.add(template)
+
+    def _add(self, hit: _Hit) -> bool:
+        self._grades[hit.grade] += 1
+        if has_room := self._grades[hit.grade] <= _MAX_HITS:
+            self.hits.append(hit)
+        return has_room
+
+
+def _lines_found(data: bytes, find: Callable[[int], int]) -> Iterator[tuple[int, bytes]]:
+    """Each line in which `find` stops, with the number of lines before it."""
+    offset = counted = position = 0
+    while position < len(data) and (hit := find(position)) >= 0:
+        start, stop = data.rfind(b"\n", 0, hit) + 1, data.find(b"\n", hit)
+        stop = len(data) if stop < 0 else stop
+        offset, counted, position = offset + data.count(b"\n", counted, start), start, stop + 1
+        yield offset, data[start:stop]
+
+
+# --- The rows of a listing whose figure dwarfs the others, as in the output of `du`, `ls -l`, `wc` or `ps`.
+
+_SAMPLED_LINES = 200
+_MIN_LINES = 30
+_MAX_BYTES = 32 << 20  # reading one column takes about a second at this size
+_MAX_COLUMNS = 8
+_NUMERIC_SHARE = 0.85  # of the sample; the rest may be headings and messages
+_LARGE_FACTOR = 20  # times the median
+_MAX_ROWS = 5  # of each column
+_FIGURE = re.compile(r"(\d{1,18}(?:[.,]\d{1,2})?)(?:([kKMGTP])i?)?B?%?")
+
+
+def largest_rows(text: Text, check: Callable[[], None]) -> list[int]:
+    """Line numbers, the largest first."""
+    if text.line_count < _MIN_LINES or text.size > _MAX_BYTES:
+        return []
+    sample = [text.line(line, 400).split() for line in range(1, min(text.line_count, _SAMPLED_LINES) + 1)]
+    found: list[int] = []
+    for column in range(_MAX_COLUMNS):
+        sizes = [size for cells in sample if len(cells) > max(1, column) and (size := _size(cells[column])) is not None]
+        is_counter = sizes == sorted(set(sizes))  # such as line numbers or process ids
+        if len(sizes) >= _NUMERIC_SHARE * len(sample) and not is_counter:
+            floor = _LARGE_FACTOR * max(1, statistics.median(sizes))
+            found += _largest(text, column, floor, check)
+    return list(dict.fromkeys(found))
+
+
+def _largest(text: Text, column: int, floor: float, check: Callable[[], None]) -> list[int]:
+    cell = re.compile(rf"^[ \t]*(?:\S+[ \t]+){{{column}}}(\d\S*)|^", re.MULTILINE)
+    best: list[tuple[float, int]] = []
+    for block, chars in text.decoded_blocks():
+        check()
+        cells = cell.findall(chars.replace(text.newline, "\n"))
+        large = {each: size for each in set(cells) if (size := _size(each) or 0) >= floor}
+        rows = [(large[each], -line) for line, each in enumerate(cells, block.line) if each in large]
+        best = heapq.nlargest(_MAX_ROWS, best + rows)
+    return [-line for _, line in best]
+
+
+def _size(cell: str) -> float | None:
+    if not (figure := _FIGURE.fullmatch(cell)):
+        return None
+    return float(figure[1].replace(",", ".")) * 1024.0 ** ("KMGTP".index(figure[2].upper()) + 1 if figure[2] else 0)
+
+
+# --- Reads the lines that a view may draw on.
 
 # Up to these sizes every line is read closely, which takes about a second at the limit.
 _MAX_CLOSE_LINES = 40_000
@@ -22,7 +254,7 @@ _MAX_RANGE_CHARS = 2 << 20  # of one run of lines, so that wide lines cannot fil
 _MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
 _PIECE_CHARS = 240
 _PIECE_TOKENS = 40  # a low guess, so that there are pieces enough to fill a budget
-_MAX_HITS = 6  # of each kind, in one long line
+_MAX_EXCERPT_HITS = 6  # of each kind, in one long line
 _STRIDE_CHARS = 1 << 20
 _MIN_ALIKE = 30
 _MAX_ODD = 3  # with more, the column merely varies
@@ -119,7 +351,10 @@ class _Reader:
             searches = [term.finditer(chars) for term in self._terms]
             searches.append(alarm_pattern().finditer(chars.encode("ascii", "replace")))
             for kept, matches in zip(hits, searches, strict=True):
-                kept += [start + match.start() for _, match in zip(range(_MAX_HITS - len(kept)), matches, strict=False)]
+                kept += [
+                    start + match.start()
+                    for _, match in zip(range(_MAX_EXCERPT_HITS - len(kept)), matches, strict=False)
+                ]
         return (hit for kept in hits for hit in kept)
 
 

@@ -1,20 +1,161 @@
-"""The order in which lines join a view."""
+"""The order in which a log's lines join a view."""
 
 import heapq
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from skimfold.core.regions import Row
-from skimfold.readers.log import reports
-from skimfold.readers.log.context import error_context, last_before, nearby, paragraph_start
-from skimfold.readers.log.cues import ALARMS, QUIET, Cue
+from skimfold.core import tokens
+from skimfold.core.decoding import printable
+from skimfold.core.regions import Row, Style
+from skimfold.core.terms import best_lines, patterns_of, query_terms
+from skimfold.core.text import TIMESTAMP, on_screen, without_timestamp
+from skimfold.readers.log import ranking as reports
 from skimfold.readers.log.findings import Findings
-from skimfold.readers.log.lines import BARE_NAME, Excerpt
-from skimfold.readers.log.query import surroundings
+from skimfold.readers.log.lines import (
+    ALARM_WORDS,
+    ALARMS,
+    BARE_NAME,
+    JOB_COLUMNS,
+    QUIET,
+    Cue,
+    Excerpt,
+    Line,
+    error_context,
+    last_before,
+    nearby,
+    paragraph_start,
+)
 from skimfold.readers.log.ranking import Ranking
-from skimfold.readers.log.rows import Rows
+
+# --- The lines of a log that a query means, and the lines that belong with each.
+
+_TOKENS_PER_MATCH = 20  # if all the good matches would not fit at this rate, only a few are shown
+_TOKENS_PER_EXAMPLE = 200
+_MAX_WITH_CONTEXT = 8
+_BEFORE, _AFTER, _MAX_BLOCK_LINES = 1, 2, 30
+_ENDS_BLOCK = frozenset({Cue.PASSED, Cue.PROGRESS, Cue.STEP_START, Cue.STEP_FAILED, Cue.FAILURE_COUNT})
+_ABOUT_FAILURE = re.compile(
+    r"(?:fail|error|wrong|caus|reason|problem|brok|break|crash|happen|went|root|test|build|job|run|step|show|find)\w*"
+)
+
+
+class LogMatches(NamedTuple):
+    best: list[int]  # indexes into the excerpt; one of each template comes before a second of any
+    weaker: int
+
+    def shown(self, budget: int) -> list[int]:
+        is_few = len(self.best) <= budget // _TOKENS_PER_MATCH
+        return self.best if is_few else self.best[: max(1, budget // _TOKENS_PER_EXAMPLE)]
+
+
+def asks_for_the_failure(query: str) -> bool:
+    """As "why did the build fail" does. The lines with those words would be a worse answer than the usual view."""
+    return all(map(_ABOUT_FAILURE.fullmatch, query_terms(query)))
+
+
+def find_in_log(excerpt: Excerpt, terms: Sequence[str]) -> LogMatches:
+    texts = [on_screen(line.stored).lower() for line in excerpt.lines] if terms else []
+    holders = {term: [at for at, each in enumerate(texts) if term in each] for term in terms}
+    turns: Counter[bytes] = Counter()
+    order = {}
+    for index in best_lines(holders, len(texts)):
+        turns[template := excerpt.lines[index].template] += 1
+        order[index] = turns[template]
+    rare = {index for lines in holders.values() if 2 * len(lines) <= len(texts) for index in lines}
+    return LogMatches(sorted(order, key=order.__getitem__), len(rare - set(order)))
+
+
+def surroundings(lines: Sequence[Line], matches: Sequence[int]) -> Iterator[int]:
+    """The step, test or heading that each match stands under, and for a few matches the lines around them."""
+    for index in matches:
+        yield from last_before(lines, index, Cue.STEP_START)
+        yield from error_context(lines, index) if lines[index].indent or lines[index].cues & ALARMS else ()
+    for index in matches if len(matches) <= _MAX_WITH_CONTEXT else ():
+        yield from nearby(lines, index, -_BEFORE)
+        yield from _block_below(lines, index)
+
+
+def _block_below(lines: Sequence[Line], index: int) -> Iterator[int]:
+    """What a line opens: the account of a failure, or what is indented under it."""
+    opener = lines[index]
+    is_failure = bool(opener.cues & ALARMS) and Cue.LEVEL not in opener.cues
+    for below in nearby(lines, index, _MAX_BLOCK_LINES):
+        line = lines[below]
+        is_next = line.cues & _ENDS_BLOCK or (Cue.FAILURE in line.cues and line.indent <= opener.indent)
+        is_next = is_next or (Cue.LEVEL in line.cues and not line.indent)
+        continues = is_failure or line.indent > opener.indent or line.cues & {Cue.FRAME, Cue.ERROR}
+        if below - index > _AFTER and (is_next or not continues):
+            return
+        yield below
+
+
+# --- Turns a line into a row that is worth its tokens.
+
+_WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
+_MIN_WHOLE_TOKENS = 40
+_CLIP_TOKENS = 60
+_ALARM = re.compile(ALARM_WORDS)
+
+
+class Rows:
+    def __init__(self, style: Style, budget: int, terms: Sequence[str]) -> None:
+        self._style = style
+        self._max_tokens = max(min(_MIN_WHOLE_TOKENS, budget // 4), budget // _WHOLE_SHARE)
+        self._clip_tokens = min(_CLIP_TOKENS, self._max_tokens)
+        self._terms = patterns_of(terms)
+        self._costs: dict[Line, int] = {}
+
+    def whole_cost(self, line: Line) -> int:
+        if line not in self._costs:
+            chars = line.stored[self._start(line) :]
+            chars = chars if self._style == "exact" else on_screen(chars)
+            self._costs[line] = tokens.count(
+                printable(without_timestamp(chars) if self._style == "unstamped" else chars)
+            )
+        return self._costs[line]
+
+    def first_cost(self, line: Line) -> int:
+        return self._clip_tokens if self.is_clipped(line) else self.whole_cost(line)
+
+    def is_clipped(self, line: Line) -> bool:
+        return self.whole_cost(line) > self._max_tokens
+
+    def whole(self, line: Line) -> Row:
+        start = self._start(line)
+        return Row(line.number) if line.column is None and not start else _piece(line, start, len(line.stored))
+
+    def first(self, line: Line) -> Row:
+        """The whole line, or the most relevant piece of a long one."""
+        if not self.is_clipped(line):
+            return self.whole(line)
+        stored, start = line.stored, self._start(line)
+        if self._style != "exact":
+            start = max(start, stored.rstrip().rfind("\r") + 1)
+        if self._style == "unstamped" and (stamp := TIMESTAMP.match(stored, start)):
+            start = stamp.end()
+        width = max(1, (len(stored) - start) * self._clip_tokens // self.whole_cost(line))
+        hits = (found.start() for pattern in (*self._terms, _ALARM) if (found := pattern.search(stored, start)))
+        if (focus := next(hits, start)) > start + width // 2:
+            start = min(focus - width // 3, len(stored) - width)
+        return _piece(line, start, start + width)
+
+    def _start(self, line: Line) -> int:
+        """Passes over the job's columns, except on the failing exit, where they say which job and step it was."""
+        if self._style == "exact" or not line.words or Cue.STEP_FAILED in line.cues:
+            return 0
+        columns = JOB_COLUMNS.match(line.stored)
+        return columns.end() if columns and columns.end() < len(line.stored) else 0
+
+
+def _piece(line: Line, start: int, stop: int) -> Row:
+    offset = line.column or 0
+    return Row(line.number, columns=(offset + start, offset + stop))
+
+
+# --- The order in which lines join a view.
 
 _ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
 _REST_WORTH = 0.5  # of the rest of a long line, next to its first piece

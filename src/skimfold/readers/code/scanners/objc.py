@@ -6,11 +6,9 @@ Only heads and braces are read, so that Objective-C++ and unknown macros inside 
 import re
 from collections.abc import Iterator
 
-from skimfold.readers.code.parse.brackets import Brackets, check_pairs
-from skimfold.readers.code.parse.findings import Definition, Findings
-from skimfold.readers.code.parse.preprocessor import Preprocessor
-from skimfold.readers.code.parse.source import Extent, Source
-from skimfold.readers.code.parse.trivia import Trivia
+from skimfold.readers.code.brackets import Brackets, check_pairs
+from skimfold.readers.code.preprocessor import Preprocessor
+from skimfold.readers.code.source import Definition, Extent, Findings, Source, Trivia
 
 _COMMENT = re.compile(rb"""(//.*|/\*(?s:.*?)(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*+"?|'\\?.'""")
 _IMPORT = re.compile(rb"^[ \t]*+(?:\#[ \t]*+|@)import\b.*", re.MULTILINE)

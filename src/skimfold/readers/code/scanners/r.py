@@ -4,9 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
-from skimfold.readers.code.parse.findings import Definition, Findings
-from skimfold.readers.code.parse.source import Source
-from skimfold.readers.code.parse.trivia import Trivia
+from skimfold.readers.code.source import Definition, Findings, Source, Trivia
 
 _TOKEN = rb"""(?P<comment>\#.*)
     |(?P<name>[rR](?P<quote>["'])(?P<dashes>-*)[(\[{](?s:.*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z)

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skimfold.readers.code.parse.findings import Definition, Findings
-from skimfold.readers.code.parse.source import Extent, Source
-from skimfold.readers.code.parse.trivia import Trivia
+from skimfold.readers.code.source import Definition, Extent, Findings, Source, Trivia
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _OPAQUE = re.compile(

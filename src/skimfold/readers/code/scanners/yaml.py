@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from skimfold.readers.code.parse.findings import Definition, Findings
-from skimfold.readers.code.parse.source import Source
+from skimfold.readers.code.source import Definition, Findings, Source
 
 _DASH = re.compile(rb"-(?:[ \t]+|$)")
 _KEY = re.compile(

@@ -1,1 +1,0 @@
-"""Agent clients: their descriptions, install, wrap, hooks and the pi extension."""

@@ -1,1 +1,0 @@
-"""What each agent client keeps where, and in which form."""

@@ -1,1 +1,0 @@
-"""Checks what is set up and what works. It changes no config file."""

@@ -1,1 +1,0 @@
-"""Plans what install, uninstall, wrap and unwrap change for one client."""

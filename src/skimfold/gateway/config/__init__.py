@@ -1,1 +1,0 @@
-"""The user's settings for upstream servers: entries, variables, secrets and policy."""

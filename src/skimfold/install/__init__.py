@@ -1,0 +1,1 @@
+"""Sets clients up: install, wrap, their undoing, and doctor."""

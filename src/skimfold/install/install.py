@@ -1,0 +1,222 @@
+"""Plans `install` and `uninstall`."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skimfold.adapters.installing import changes_for
+from skimfold.adapters.others import present_hooks
+from skimfold.core.errors import SkimError
+from skimfold.install import editing, journal
+from skimfold.install.clients import Client
+from skimfold.install.editing import all_strings, find, table_at
+from skimfold.install.entry import NAME, launch_of, program_notes, settle_entries
+from skimfold.install.journal import Addition, Draft, Plan
+from skimfold.install.targets import Setup
+from skimfold.permissions.collect import asking_first, find_limits
+from skimfold.permissions.files import RulesFile, known_projects, notes_on, read_rules_files
+from skimfold.permissions.limits import Limits
+from skimfold.permissions.places import Places, shown
+from skimfold.permissions.servers import ServerRules
+from skimfold.store.expiry import Retention
+from skimfold.store.files import locked
+from skimfold.store.home import Home
+from skimfold.store.settings import load_settings
+from skimfold.store.snapshots import Store
+
+# --- The short rule that tells an agent when to reach for skimfold.
+
+RULE = """\
+When the skimfold tools are available, each of these jobs takes one call:
+- Who calls or implements a symbol: `skim_find`. Its code: `skim_expand` with handle `.` and its name.
+- Rename it everywhere: `skim_patch` with `rename`. Edit several files: `skim_patch` with `edits`.
+- A question about a large file, log or data file: `skim_open` with `query`. About unfamiliar code: `skim_repo`.
+- Why tests or a build fail: `skim_run`, if it is listed.
+Expand folded text before relying on it. Small files and narrow searches are fine with the built-in tools."""
+
+
+def rules_file(client: Client, project: Path | None, held: list[Path], config: dict[str, Any]) -> Path | None:
+    """Where the rule goes, for one project or for all. `held` are the files that have it already."""
+    paths = [project / name for name in client.rules.project] if project else Places().paths(client.rules.user)
+    if names := list(all_strings(find(config, client.rules.renamed_by.split(".")))):
+        paths = [paths[0].parent / Path(name).name for name in (*names, names[0])]
+    held_files = set(map(os.path.realpath, held))
+    chosen = [path for path in paths if os.path.realpath(path) in held_files] or list(filter(os.path.isfile, paths))
+    return next(iter(chosen or paths[-1:]), None)
+
+
+def rule_for(client: Client, path: Path) -> Addition:
+    if front_matter := client.rules.front_matter.get(path.name):
+        return Addition("file", [], f"---\n{front_matter}\n---\n\n{editing.put('', RULE)}", "the skimfold rule")
+    return Addition("paragraph", [], RULE, "the skimfold rule, between two marker lines")
+
+
+# --- Deletes what may hold a user's secrets, once no client needs it.
+
+EDITS = "edits"  # among the backups: wrapped servers' entries, with edits that their client could not take back
+
+
+def saved_edits(home: Home) -> set[Path]:
+    return set((home.backups / EDITS).glob("*"))
+
+
+def purge_store(home: Home) -> None:
+    if home.store.exists():
+        with contextlib.closing(Store(home, Retention(), str)) as store:
+            store.purge()
+
+
+def remove_keys(home: Home, edits: Collection[Path] = ()) -> None:
+    """Once all is undone: every backup, those of earlier versions too, wrapped servers' logins, and these `edits`."""
+    with locked(home, home.journals):
+        if journal.load_all(home):
+            return
+        for folder in [*(each for each in home.backups.glob("*") if each.name != EDITS), *_unused_logins(home)]:
+            shutil.rmtree(folder, ignore_errors=True)
+        for path in [*edits, *home.journals.glob(".skimfold-*.tmp"), *home.profiles.glob(".skimfold-*.tmp")]:
+            path.unlink(missing_ok=True)
+
+
+def _unused_logins(home: Home) -> set[Path]:
+    """Those of no server in the user's own settings, in any project."""
+    if not (stored := set(home.gateway.glob("logins/*/*"))):
+        return set()
+    from skimfold.gateway.entries import configured_servers, expanded
+    from skimfold.gateway.link import login_folder
+
+    try:
+        for profile in (None, *(path.stem for path in home.profiles.glob("*.json"))):
+            settings = load_settings(home, Path.cwd(), profile=profile)
+            projects = [Path(folder) for file in settings.files for folder in table_at(file.content, "projects")]
+            for folder in (Path.cwd(), *projects):
+                launches = [entry.launch for entry in configured_servers(home, settings, folder).entries.values()]
+                stored -= {login_folder(home, expanded(launch, folder)) for launch in launches if launch.url}
+    except SkimError:  # settings that cannot be read may name any of them
+        return set()
+    return stored
+
+
+# --- Plans `install` and `uninstall`.
+
+
+@dataclass(frozen=True)
+class Choices:
+    """None keeps what an earlier run chose."""
+
+    rule: str | None = None  # "global" or "project"
+    fold_commands: bool | None = None
+    allow_run: bool | None = None
+
+
+def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
+    plan = Plan(home)
+    profile = setup.open_profile(plan)
+    earlier = profile.journal.facts.get("installed", {})
+    files, limits, projects = _read_limits(plan, setup, cwd)
+    chosen = {"fold_commands": choices.fold_commands, "allow_run": choices.allow_run}
+    facts: dict[str, Any] = {
+        name: earlier.get(name, False) if value is None else value for name, value in chosen.items()
+    }
+    profile.journal.facts["installed"] = facts | {"projects": sorted(map(str, projects))}
+
+    settle_entries(plan, setup)
+    wanted = {profile: _carried_limits(limits, facts["allow_run"])}
+    config = setup.open_config(plan)
+    wanted |= {config: asking_first(setup.client, config, files)}
+    wanted |= _hooks(plan, setup, facts["fold_commands"])
+    for draft in dict.fromkeys([*wanted, *plan.open_owned(setup.owner("install"))]):
+        draft.settle(setup.owner("install"), wanted.get(draft, []))
+    _add_rule(plan, setup, choices.rule, cwd)
+
+    plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + _hook_notes(setup, cwd) + program_notes()
+    if path := ServerRules(setup.client, files).switched_off_in(NAME, launch_of(setup), cwd):
+        plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
+    return plan
+
+
+def plan_uninstall(home: Home, setup: Setup) -> Plan:
+    plan = Plan(home)
+    profile = setup.open_profile(plan)
+    profile.journal.facts.pop("installed", None)
+    for owner in (setup.owner("install"), setup.owner("rule")):
+        for draft in plan.open_owned(owner):
+            draft.settle(owner, [])
+    settle_entries(plan, setup)
+    plan.write_last(profile)  # the deny rules outlive the tools that they confine
+    return plan
+
+
+def run_obstacles(home: Home, setup: Setup, cwd: Path) -> str:
+    """What the client has that skim_run would get round, or nothing."""
+    return _obstacles(_read_limits(Plan(home), setup, cwd)[1])
+
+
+def _read_limits(plan: Plan, setup: Setup, cwd: Path) -> tuple[list[RulesFile], Limits, list[Path]]:
+    """From the user's files, this project's, and those of the projects that the client or an earlier run has seen."""
+    config = setup.open_config(plan).document
+    earlier = setup.facts(plan.home).get("installed", {}).get("projects", [])
+    projects = sorted({cwd, *known_projects(setup.client, config.value), *map(Path, earlier)})
+    files = read_rules_files(setup.client, RulesFile(config.path, None, config.value), projects)
+    plan.notes += notes_on(files)
+    return files, *find_limits(setup.client, files, projects)
+
+
+def _obstacles(limits: Limits) -> str:
+    return " and ".join(sorted(limits.obstacles))
+
+
+def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
+    additions = [Addition("item", ["paths", "deny"], glob, f"paths.deny: {glob}") for glob in limits.denied_paths]
+    for rules in limits.rule_sets:
+        label = f"paths.rules: {rules.source}{', for edits' * (rules.on == 'write')}" + f", in {rules.project}" * bool(
+            rules.project
+        )
+        additions.append(Addition("item", ["paths", "rules"], rules._asdict(), label))
+    if limits.obstacles:
+        label = f"run.enabled: {str(allow_run).lower()}"
+        additions.append(Addition("member", ["run", "enabled"], allow_run, label, enforced=False))
+    return additions
+
+
+def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
+    title, notes = setup.client.title, ["The tools keep to the project and its extra folders. paths.allow opens more."]
+    if limits.denied_paths or limits.rule_sets:
+        notes.append(f"skimfold refuses the files that {title} denies or asks about.")
+    if obstacles := _obstacles(limits):
+        state, switch = ("on", "--no-allow-run turns it off") if allow_run else ("off", "--allow-run turns it on")
+        notes.append(f"skim_run is {state}: {title} has {obstacles}, which its commands would get round. {switch}.")
+    return notes
+
+
+def _hook_notes(setup: Setup, cwd: Path) -> list[str]:
+    with contextlib.suppress(SkimError):  # doctor reports a broken file
+        if any(hook.guarded - hook.sees_ours for hook in present_hooks(setup.client, cwd)):
+            return ["Some of skimfold's tools stand back for your hooks. skimfold doctor says how to trust a hook."]
+    return []
+
+
+def _hooks(plan: Plan, setup: Setup, fold_commands: bool) -> dict[Draft, list[Addition]]:
+    changes = changes_for(setup.client, plan.home, fold_commands)
+    return {plan.open(path, format): additions for path, format, additions in changes}
+
+
+def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:
+    """Rules add up, one for each project and a global one, until `uninstall`."""
+    client, owner = setup.client, setup.owner("rule")
+    held = [draft.document.path for draft in plan.open_owned(owner)]
+    paths = [path for path in held if path.exists()]
+    if scope or not paths:
+        if path := rules_file(
+            client, cwd if scope == "project" else None, held, setup.open_config(plan).document.value
+        ):
+            paths.append(path)
+        elif client.rules.project:
+            plan.notes.append(f"{client.title} has no file for global rules. Use --rule project in each project.")
+        else:
+            plan.notes.append(f"{client.title} has no rules file, so only the tools' descriptions guide it.")
+    for path in paths:
+        plan.open(path, "text").settle(owner, [rule_for(client, path)])

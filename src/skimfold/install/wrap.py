@@ -1,0 +1,191 @@
+"""Plans `wrap` and `unwrap`."""
+
+import itertools
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from skimfold.gateway.entries import is_valid_id
+from skimfold.install.document import Document
+from skimfold.install.editing import ConfigError, find, table_at
+from skimfold.install.entry import NAME, program_notes, settle_entries, shell_line, wrapped_servers
+from skimfold.install.install import EDITS
+from skimfold.install.journal import Addition, Draft, Plan, Removal, file_key
+from skimfold.install.survey import Server, Surroundings, survey, with_edits
+from skimfold.install.targets import ServerFile, Setup, folder_identity, lacks_its_journal
+from skimfold.permissions.places import shown
+from skimfold.store.home import Home
+
+# --- Lays a client's wrapped servers out in its profile, so that each folder sees what it saw before.
+
+_Entries = dict[str, Any]  # by id
+
+
+def new_ids(names: Iterable[str], taken: set[str]) -> dict[str, str]:
+    """A distinct, valid id for each name. A name that is one already has the first claim to it."""
+    ids: dict[str, str] = {}
+    for name in sorted(dict.fromkeys(names), key=lambda name: not is_valid_id(name)):
+        letters = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
+        stem = name if is_valid_id(name) else re.sub(r"[^a-zA-Z0-9]+", "-", letters).strip("-") or "server"
+        choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        ids[name] = next(choice for choice in choices if choice not in taken and choice not in ids.values())
+    return ids
+
+
+def profile_keys(project: str | None, id: str) -> list[str]:
+    return [*(["projects", project] if project else []), "mcpServers", id]
+
+
+def profile_additions(wrapped: list[Removal], around: Surroundings) -> list[Addition]:
+    everywhere = {each.details["id"]: each.details["entry"] for each in wrapped if not each.details["project"]}
+    additions = [_server(None, id, entry) for id, entry in everywhere.items()]
+    folders = {*around.projects, *(Path(each.details["project"]) for each in wrapped if each.details["project"])}
+    seen: dict[Path, _Entries] = {}
+    for folder in sorted(folders):
+        # The gateway hands a folder's servers down to its subfolders, so each one states only how it differs.
+        inherited = next((seen[parent] for parent in folder.parents if parent in seen), everywhere)
+        seen[folder] = wanted = _seen_in(folder, wrapped, around)
+        own = {each.details["id"] for each in wrapped if each.details["project"] == str(folder)}
+        additions += [
+            _server(str(folder), id, entry) for id, entry in wanted.items() if id in own or inherited.get(id) != entry
+        ]
+        keys = ["projects", str(folder), "disabled"]
+        additions += [Addition("item", keys, id, f"{id}, off in {folder}") for id in inherited if id not in wanted]
+    return additions
+
+
+def _seen_in(folder: Path, wrapped: list[Removal], around: Surroundings) -> _Entries:
+    """The user's servers, then those of project files here or above, then the user file's for this very folder."""
+    scoped = [(each, each.details["project"], each.details["file_project"]) for each in wrapped]
+    layers = [each for each, project, _ in scoped if not project]
+    layers += [each for each, project, in_file in scoped if in_file and folder.is_relative_to(project)]
+    layers += [each for each, project, in_file in scoped if not in_file and project == str(folder)]
+    hidden = around.hiding(folder)
+    return {each.details["id"]: each.details["entry"] for each in layers if each.keys[-1] not in hidden}
+
+
+def _server(project: str | None, id: str, entry: Any) -> Addition:
+    return Addition(
+        "member",
+        profile_keys(project, id),
+        entry,
+        f"the server {id}" + (f", in {project}" if project else ""),
+        enforced=False,
+    )
+
+
+# --- Plans `wrap` and `unwrap`.
+
+
+def plan_wrap(home: Home, file: ServerFile, named: Sequence[str], cwd: Path) -> Plan:
+    if file.moved_from or file.is_gone:
+        raise ConfigError(
+            f"The project of {file.moved_from or file.path} has moved. Unwrap it first, with --path and its new place."
+        )
+    plan, setup = Plan(home), file.setup
+    setup.open_profile(plan)  # a server is in the profile before it leaves the client's file
+    draft = plan.open(file.path, setup.client.format)
+    around = _surroundings(plan, file, cwd)
+    servers = survey(plan, file, around, named)
+    moving = [server for server in servers if not server.objection]
+    ids = _ids(plan, setup, [server.name for server in moving])
+    for server in moving:
+        scope: dict[str, Any] = {"project": server.project and str(server.project)}
+        scope["file_project"] = file.project and str(file.project)
+        scope |= {"folder": folder_identity(file.project)} if file.project else {}
+        draft.take(setup.owner("wrap"), server.keys, {"id": ids[server.name], "entry": server.entry, **scope})
+    _settle(plan, setup, draft, around)
+
+    plan.notes += [f"{_label(each)} is left in place: {each.objection}." for each in servers if each.objection]
+    plan.notes += [f"{_label(each)} gets the id {ids[each.name]}." for each in moving if ids[each.name] != each.name]
+    plan.notes += _cautions(file) if moving else []
+    known = [server.name for server in servers] + [each.keys[-1] for each in draft.journal.removals]
+    plan.notes += [f"It has no server named {name}." for name in named if name not in known]
+    if not file.project and not named and around.in_project_files(cwd) not in ([], [NAME]):
+        plan.notes.append("This project's own file may be shared, so it is wrapped only when named with --path.")
+    return plan
+
+
+def plan_unwrap(home: Home, file: ServerFile, cwd: Path, *, is_named: bool = False) -> Plan:
+    """The servers of a project that is gone are dropped only if the user has named its file."""
+    if file.is_gone and not is_named:
+        raise ConfigError(
+            f"{file.project} is gone, so its servers stay wrapped. If it has moved, unwrap it with --path "
+            f"and its new place. If it was deleted, this drops them: {shell_line(NAME, 'unwrap', '--path', file.path)}"
+        )
+    if is_named and not file.moved_from and lacks_its_journal(home, file):
+        raise ConfigError(f"{home.path} has no record of wrapping {file.path}. If it is a copy, unwrap the original.")
+    plan, setup = Plan(home, is_undo=True), file.setup
+    if file.moved_from:
+        plan.follow(file.moved_from, file.path, setup.client.format)
+        plan.notes.append(f"It was wrapped as {shown(file.moved_from)}.")
+    draft = plan.open(file.path, setup.client.format)
+    around = _surroundings(plan, file, cwd)
+    for removal in [each for each in draft.journal.removals if each.owner == setup.owner("wrap")][::-1]:
+        if file.is_gone:  # to return it would make the folder again, with the server's keys in it
+            draft.journal.removals.remove(removal)
+            plan.notes.append(f"{removal.keys[-1]} is dropped with its project.")
+        elif not draft.give_back(removal, _latest_form(plan, setup, removal)):
+            plan.notes.append(
+                f"{removal.keys[-1]} was added again after wrap, and that entry stays. The older one is dropped."
+            )
+    _settle(plan, setup, draft, around)
+    plan.write_last(setup.open_profile(plan))  # a server is back in the client's file before it leaves the profile
+    return plan
+
+
+def _surroundings(plan: Plan, file: ServerFile, cwd: Path) -> Surroundings:
+    projects = [other.project for other in [file, *file.setup.wrapped_files(plan.home)] if other.project]
+    profile = file.setup.open_profile(plan).document
+    return Surroundings(plan, file.setup, [cwd, *projects, *map(Path, table_at(profile.value, "projects"))])
+
+
+def _settle(plan: Plan, setup: Setup, changed: Draft, around: Surroundings) -> None:
+    additions = profile_additions(wrapped_servers(plan, setup), around)
+    setup.open_profile(plan).settle(setup.owner("wrap"), additions)
+    settle_entries(plan, setup, changed)
+
+
+def _ids(plan: Plan, setup: Setup, names: list[str]) -> dict[str, str]:
+    """One name keeps one id in every scope. It never takes that of a server which the user gave to skimfold."""
+    known = {each.keys[-1]: each.details["id"] for each in wrapped_servers(plan, setup)}
+    profile = setup.open_profile(plan)
+    by_hand = {id for id in table_at(profile.document.value, "mcpServers") if not profile.held(profile_keys(None, id))}
+    shared = table_at(Document(plan.home.config, "json").value, "mcpServers")
+    return known | new_ids([name for name in names if name not in known], {*known.values(), *by_hand, *shared})
+
+
+def _latest_form(plan: Plan, setup: Setup, removal: Removal) -> Any:
+    """A server's entry, with what the user has changed in the profile since, such as a new key."""
+    profile = setup.open_profile(plan)
+    keys, entry = profile_keys(removal.details["project"], removal.details["id"]), removal.details["entry"]
+    held, present = profile.held(keys), find(profile.document.value, keys)
+    if present in (None, entry) or not held or held.value != entry:
+        return removal.value
+    if edited := with_edits(removal.value, entry, present, setup.client.shape):
+        return edited
+    copy = plan.home.backups / EDITS / f"{setup.profile}-{file_key(Path(plan.home.path, *keys))[:8]}.json"
+    plan.kept[copy] = json.dumps({removal.keys[-1]: present}, indent=2).encode()
+    plan.notes.append(
+        f"{removal.keys[-1]} returns as it was before wrap: its edits in the profile do not fit {setup.client.title}. "
+        f"They are kept in {shown(copy)}."
+    )
+    return removal.value
+
+
+def _label(server: Server) -> str:
+    return server.name + (f" (in {shown(server.project)})" if server.project else "")
+
+
+def _cautions(file: ServerFile) -> list[str]:
+    notes, title = program_notes(), file.setup.client.title
+    if file.setup.client.hidden_switches:
+        notes.append(
+            f"Switches in {title}'s own interface are in no file. Use --server to leave out servers that are off."
+        )
+    if file.project:
+        notes.append("This file will work on this machine alone. Unwrap it before you commit it.")
+    return notes

@@ -1,1 +1,0 @@
-"""skim_grep, and views of what other greps printed."""

@@ -1,1 +1,0 @@
-"""skim_run, and the shell behind it."""

@@ -1,0 +1,1 @@
+"""Each client's rules and hooks, read into one form."""

@@ -1,1 +1,0 @@
-"""From an outline to the rows and notes of a view."""

@@ -1,1 +1,0 @@
-"""JSON, JSON Lines and notebooks."""

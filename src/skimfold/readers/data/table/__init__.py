@@ -1,1 +1,0 @@
-"""Statistics and views of rows that are alike, whichever format they came from."""

@@ -1,1 +1,0 @@
-"""Unified diffs."""

@@ -1,0 +1,243 @@
+"""The files of a tree as a search needs them: found by a word or by an import, and parsed once."""
+
+import os
+import re
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+from skimfold.core.errors import UnreadableError
+from skimfold.core.outline import Outline
+from skimfold.core.terms import terms_in
+from skimfold.core.text import Text
+from skimfold.readers.code.languages import BY_NAME, Language, language_for
+from skimfold.readers.code.reader import by_content
+from skimfold.references.scopes import File, Scope
+from skimfold.references.syntax import COMPONENTS, DIALECTS, Tokens, word_pattern
+from skimfold.references.values import LOST, External, Module, Values
+from skimfold.repo import extract
+from skimfold.repo.extract import Kind, is_parsed_early, try_outline
+from skimfold.repo.folders import folder_of, folders_above
+from skimfold.repo.imports import Paths, Resolver
+from skimfold.repo.index import Index
+
+# --- The files of a tree as a search needs them: found by a word, and parsed once.
+
+# Both count source text, and a parsed file takes about 40 times as much memory.
+MAX_SEARCHED_BYTES = 16 << 20  # in one call; the definitions that those files lead to come on top
+_MAX_CACHED_BYTES = 4 << 20  # between calls
+_CONTEXT_BYTES = 400  # on each side of a word
+_ROLE_ORDER = ("source", "example", "test", "stub", "docs", "data", "generated", "vendored")
+
+
+class _Cache:
+    """The files that were used last, by path and content."""
+
+    def __init__(self) -> None:
+        self._files: OrderedDict[tuple[str, bytes], Tokens] = OrderedDict()
+        self._size, self._lock = 0, threading.Lock()
+
+    def get(self, path: str, data: bytes, parse: Callable[[], Tokens]) -> Tokens:
+        with self._lock:
+            if known := self._files.get((path, data)):
+                self._files.move_to_end((path, data))
+                return known
+        parsed = parse()
+        with self._lock:
+            self._size += 0 if (path, data) in self._files else len(data)
+            self._files[path, data] = parsed
+            while self._size > _MAX_CACHED_BYTES:
+                self._size -= len(self._files.popitem(last=False)[0][1])
+        return parsed
+
+
+_cache = _Cache()
+
+
+class Sources:
+    def __init__(self, index: Index, check: Callable[[], None]) -> None:
+        self.index, self.check = index, check
+        self.paths = Paths(index.folder, index.files)
+        self.imports = Resolver(self.paths)
+        self._texts: dict[str, Text] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._parsed: dict[str, Tokens | None] = {}
+        self._parsed_bytes = 0
+        self._mentions: dict[str, set[str]] = {}
+        self._definers: dict[tuple[str, str], list[str]] = {}
+
+    @cached_property
+    def stems(self) -> set[str]:
+        """The name of each folder, and of each file without its extension."""
+        return {os.path.splitext(part)[0] for part in set("/".join(self.index.files).split("/"))}
+
+    def text(self, path: str) -> Text:
+        if path not in self._texts:
+            self.check()
+            self._texts[path] = self.index.read(path)
+        return self._texts[path]
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            text = self.text(path)
+            self._outlines[path] = self.index.outline(path, text) or try_outline(text, path)[0] or Outline("", [])
+        return self._outlines[path]
+
+    def order(self, path: str) -> tuple[int, str]:
+        """Sorts source before tests."""
+        return _ROLE_ORDER.index(self.index.files[path].role), path
+
+    def language(self, path: str) -> Language | None:
+        if "." in os.path.basename(path):
+            return language_for(path)
+        text = self.text(path)
+        return language_for(path, text.line(1, 200) if text.line_count else "")
+
+    def is_in(self, path: str, languages: Collection[str]) -> bool:
+        return bool((language := self.language(path)) and language.name in languages)
+
+    def tokens(self, path: str) -> Tokens | None:
+        """None for a file that has no grammar, or is past a limit."""
+        if path not in self._parsed:
+            self._parsed[path] = self._parse(path)
+        return self._parsed[path]
+
+    def can_search(self, path: str) -> bool:
+        return path in self._parsed or self._parsed_bytes < MAX_SEARCHED_BYTES
+
+    def file(self, path: str) -> File | None:
+        """None too if the names of its language are not resolved."""
+        parsed = self.tokens(path)
+        return parsed if isinstance(parsed, File) else None
+
+    def _parse(self, path: str) -> Tokens | None:
+        text, language = self.text(path), self.language(path)
+        if not language:
+            return None
+        self._parsed_bytes += text.size
+        data = text.read_bytes(0, text.size)
+        meant = by_content(language, path, data) or language
+        if meant.name in COMPONENTS or (meant != language and meant.name == "javascript"):  # the second is Flow
+            meant = BY_NAME["tsx" if meant.name == "javascript" else "typescript"]
+        if meant.scanner:
+            return None
+        kind, is_component = File if meant.name in DIALECTS else Tokens, language.name in COMPONENTS
+        try:
+            return _cache.get(path, data, lambda: kind(path, text, meant, is_component))
+        except UnreadableError:
+            return None
+
+    def mentioning(self, word: str) -> set[str]:
+        """The files that may hold a word, by the index alone. That has no entry for a word such as `of`."""
+        if word not in self._mentions:
+            found = set(self.index.files)
+            for term in set(terms_in(word)):
+                found.intersection_update(self.index.counts(extract.BODY, term))
+            self._mentions[word] = found
+        return self._mentions[word]
+
+    def has_word(self, path: str, word: str) -> bool:
+        return bool(word_pattern(word).search(self._utf8(path)))
+
+    def _utf8(self, path: str) -> bytes:
+        text = self.text(path)
+        return b"".join(map(text.utf8, text.blocks))
+
+    def may_name_member(self, path: str, word: str) -> bool:
+        """False where the text around each occurrence of the word rules that out."""
+        language = self.language(path)
+        if not language or not (dialect := DIALECTS.get(language.name)) or not dialect.before_member:
+            return True
+        data = self._utf8(path)
+        for found in word_pattern(word).finditer(data):
+            start, stop = found.span()
+            before = data[max(0, start - _CONTEXT_BYTES) : start].rpartition(b"\n")[2]
+            after = data[stop : stop + _CONTEXT_BYTES]
+            if re.search(dialect.before_member, before) or re.match(dialect.after_member, after):
+                return True
+        return False
+
+    def defining(self, name: str, language: str, folder: str = "") -> list[str]:
+        """The files that may define a name, below a folder. The index knows that only for those that it parsed."""
+        if (name, language) not in self._definers:
+            files, sure = self.index.files, self.index.counts(extract.DEFINES, extract.exactly(name))
+            unsure = (
+                path
+                for path in self.mentioning(name.rpartition(".")[2])
+                if not is_parsed_early(files[path].role) or files[path].kind in (Kind.UNPARSED, Kind.GENERATED)
+            )
+            found = {*sure, *unsure}
+            self._definers[name, language] = sorted(
+                path for path in found if not language or self.is_in(path, [language])
+            )
+        return [path for path in self._definers[name, language] if path.startswith(folder)]
+
+    def declares_type(self, path: str, name: str) -> bool:
+        """A quick test that spares parsing each file that only uses a type of Java or C#."""
+        keyword = r"\b(?:class|interface|enum|record|struct|delegate\s[^;(]{1,200}?)\s+"
+        whole = self.text(path).whole()
+        return name in whole and bool(re.search(keyword + re.escape(name) + r"\b", whole))
+
+
+# --- Finds the module that an import, a path or a Rust `super` stands for.
+
+_FOLDER_MODULES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", "main.rs")
+
+
+class Modules:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def imported(self, file: File, source: str, otherwise: Values = ()) -> Values:
+        """The module that an import names."""
+        style = file.dialect.imports
+        if paths := self._sources.imports.files(f"{style} {source}{' *' * (style == 'python')}", file.path):
+            return self._package_at(paths) if file.dialect.package else self.at(paths[0])
+        parts = re.split("[.]" if style == "python" else "/", source)
+        is_standard = parts[0] in sys.stdlib_module_names if style == "python" else style == "go" and len(parts) == 1
+        may_be_ours = source.startswith((".", "@/", "~", "#")) or (not is_standard and parts[-1] in self._sources.stems)
+        return otherwise or (LOST if may_be_ours else (External(source, is_instance=False),))
+
+    def at(self, path: str) -> Values:
+        file = self._sources.file(path)
+        return (module_of(file.module),) if file else LOST
+
+    def _package_at(self, paths: list[str]) -> Values:
+        files = filter(
+            None, map(self._sources.file, sorted(paths, key=lambda path: self._sources.index.files[path].terms))
+        )
+        named = next((file for file in files if not file.module.namespace.endswith("/main")), None)
+        return (Module(named.module),) if named else LOST
+
+    def submodule(self, folder: str, name: str, extension: str) -> Values:
+        own = [f"{folder}{name}/{file}" for file in _FOLDER_MODULES if file.endswith(extension)]
+        if paths := self._sources.paths.first([*own, folder + name + extension]):
+            return self.at(paths[0])
+        return (Module(None, f"{folder}{name}/"),) if f"{folder}{name}/" in self._sources.paths.by_folder else LOST
+
+    def relative(self, module: Scope, which: str) -> Values:
+        """Rust's `super` and `crate`."""
+        if which == "above" and module.parent:
+            return (module_of(module.parent.nearest("module") or module),)
+        own = module.file.path
+        if which == "root" and (own.endswith(("/lib.rs", "/main.rs")) or own in ("lib.rs", "main.rs")):
+            return (module_of(module.file.module),)
+        folders = folders_above(folder_of(own) if which == "above" and own.endswith("mod.rs") else own)
+        if which == "root":
+            paths = self._sources.paths.first(folder + name for folder in folders for name in ("lib.rs", "main.rs"))
+        else:
+            names = ("mod.rs", "lib.rs", "main.rs")
+            paths = self._sources.paths.first([f"{folders[0][:-1]}.rs", *(folders[0] + name for name in names)])
+        return self.at(paths[0]) if paths else LOST
+
+
+def module_of(scope: Scope) -> Module:
+    if scope.parent:
+        above = module_of(scope.parent.nearest("module") or scope.file.module).folder
+        return Module(scope, f"{above}{scope.binding.name}/" if scope.binding and above is not None else None)
+    path = scope.file.path
+    if os.path.basename(path) in _FOLDER_MODULES:
+        return Module(scope, folder_of(path))
+    return Module(scope, f"{path.removesuffix('.rs')}/" if path.endswith(".rs") else None)

@@ -1,0 +1,274 @@
+"""The index's database, and a consistent view of it that is limited to the files that the caller may see."""
+
+import functools
+import hashlib
+import os
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import skimfold
+from skimfold.core.decoding import detect_file
+from skimfold.core.outline import Outline
+from skimfold.core.roles import Role
+from skimfold.core.terms import terms_in
+from skimfold.core.text import Text
+from skimfold.repo import extract
+from skimfold.repo.extract import (
+    MAX_CODE_BYTES,
+    Facts,
+    Kind,
+    content_key,
+    is_parsed_early,
+    read_limited,
+    unpack_outline,
+)
+from skimfold.repo.walk import checkout_of
+from skimfold.store.database import Database
+from skimfold.store.expiry import DAY_SECONDS
+
+# --- The index's database: contents keyed by hash, and the files of each indexed folder.
+
+CONTENT_TERMS, PATH_TERMS = "content_terms", "path_terms"
+_KEPT_SECONDS = 7 * DAY_SECONDS  # how long another branch's contents, or a folder that nobody asks about, stay
+_MIGRATIONS = [
+    [
+        "CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB UNIQUE, used REAL, edition)",
+        "CREATE TABLE contents (id INTEGER PRIMARY KEY, key BLOB UNIQUE, kind, terms, name_terms, used)",
+        "CREATE TABLE details (id INTEGER PRIMARY KEY, imports, outline, postings)",  # apart, so that scans stay quick
+        "CREATE TABLE files (id INTEGER PRIMARY KEY, folder, path BLOB, role, stamp, content, UNIQUE (folder, path))",
+        *extract.table_statements(CONTENT_TERMS),
+        *extract.table_statements(PATH_TERMS),
+    ]
+]
+
+
+class File(NamedTuple):
+    id: int
+    role: Role
+    stamp: int
+    content: int
+    kind: Kind
+    terms: int
+    name_terms: int
+
+
+class FileEntry(NamedTuple):
+    """A path, with the stamp and content key that it had when it was read."""
+
+    path: str
+    role: Role
+    stamp: int
+    key: bytes
+
+
+_loaded: tuple[int | None, Mapping[str, File]] = (None, {})
+
+
+def open_database(indexes: Path, folder: Path) -> Database:
+    """All folders of one checkout share a file, and so its contents."""
+    checkout = checkout_of(folder) or folder
+    name = hashlib.sha256(os.fsencode(checkout) + _extraction_version()).hexdigest()[:24]
+    return Database(indexes / f"repo-{name}.db", _MIGRATIONS, disposable=True)
+
+
+@functools.cache
+def _extraction_version() -> bytes:
+    """Changes with the code that decides what is extracted. An index made by other code expires unused."""
+    package = Path(skimfold.__file__).parent
+    globs = ("readers/code/**/*.py", "readers/code/**/*.scm", "repo/extract.py", "repo/index.py", "repo/imports.py")
+    sources = [path for glob in (*globs, "core/roles.py", "core/terms.py") for path in package.glob(glob)]
+    return hashlib.sha256(skimfold.__version__.encode() + b"".join(map(Path.read_bytes, sorted(sources)))).digest()
+
+
+def load_files(connection: sqlite3.Connection, folder: Path) -> Mapping[str, File]:
+    """The last answer is kept, since loading is a large part of a call and most calls find nothing changed."""
+    global _loaded
+    found = connection.execute("SELECT id, edition FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()
+    if not found:
+        return {}
+    edition, files = _loaded
+    if edition != found[1]:
+        sql = """
+            SELECT path, files.id, role, stamp, content, kind, terms, name_terms
+            FROM files JOIN contents ON contents.id = content WHERE folder = ?
+        """
+        files = {_decoded(path): File._make(row) for path, *row in connection.execute(sql, found[:1])}
+        _loaded = found[1], files
+    return files
+
+
+def known_keys(connection: sqlite3.Connection, keys: Sequence[bytes]) -> set[bytes]:
+    sql = f"SELECT key FROM contents WHERE key IN ({','.join('?' * len(keys))})"
+    return {key for (key,) in connection.execute(sql, keys)}
+
+
+def save(
+    connection: sqlite3.Connection, folder: Path, entries: Iterable[FileEntry], new: Mapping[bytes, Facts]
+) -> None:
+    """Another process may have saved the same just now, or the database may be a new one that lacks a content."""
+    now, tokens = time.time(), []
+    for key, facts in new.items():
+        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?)"
+        added = connection.execute(sql, (key, int(facts.kind), facts.terms, facts.name_terms, now))
+        if added.rowcount and added.lastrowid:
+            sql = "INSERT INTO details VALUES (?, ?, ?, ?)"
+            connection.execute(sql, (added.lastrowid, facts.imports, facts.outline, facts.postings))
+            tokens.append((added.lastrowid, extract.unpack(facts.postings)))
+    extract.add(connection, CONTENT_TERMS, tokens)
+    folder_id = _mark_changed(connection, folder)
+    extract.add(connection, PATH_TERMS, [row for entry in entries if (row := _save_file(connection, folder_id, entry))])
+
+
+def _save_file(connection: sqlite3.Connection, folder_id: int, entry: FileEntry) -> tuple[int, str] | None:
+    """Returns the id and path tokens of a new path, and None for a known one."""
+    content = connection.execute("SELECT id FROM contents WHERE key = ?", (entry.key,)).fetchone()
+    if not content:
+        return None
+    path = _encoded(entry.path)
+    if old := connection.execute(
+        "SELECT id, content FROM files WHERE folder = ? AND path = ?", (folder_id, path)
+    ).fetchone():
+        connection.execute("UPDATE contents SET used = ? WHERE id = ?", (time.time(), old[1]))
+        connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (entry.stamp, content[0], old[0]))
+        return None
+    values = (folder_id, path, entry.role, entry.stamp, content[0])
+    added = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values)
+    return added.lastrowid or 0, _path_tokens(entry.path)
+
+
+def forget(connection: sqlite3.Connection, folder: Path, paths: Iterable[str]) -> None:
+    folder_id = _mark_changed(connection, folder)
+    sql = "SELECT id, path, content FROM files WHERE folder = ? AND path = ?"
+    _remove_files(connection, [row for path in paths for row in connection.execute(sql, (folder_id, _encoded(path)))])
+
+
+def is_pruning_due(connection: sqlite3.Connection, folder: Path) -> bool:
+    sql = "SELECT 1 FROM folders WHERE path = ? AND used < ?"
+    return bool(connection.execute(sql, (os.fsencode(folder), time.time() - DAY_SECONDS)).fetchone())
+
+
+def prune(connection: sqlite3.Connection, folder: Path) -> None:
+    """Removes what has been out of use for long. An index in daily use never expires as a whole."""
+    oldest = time.time() - _KEPT_SECONDS
+    connection.execute("UPDATE folders SET used = ? WHERE path = ?", (time.time(), os.fsencode(folder)))
+    connection.execute("DELETE FROM folders WHERE used < ?", (oldest,))
+    sql = "SELECT id, path, content FROM files WHERE folder NOT IN (SELECT id FROM folders)"
+    _remove_files(connection, connection.execute(sql).fetchall())
+    unused = "SELECT id FROM contents WHERE used < ? AND id NOT IN (SELECT content FROM files)"
+    for (content,) in connection.execute(unused, (oldest,)).fetchall():
+        (packed,) = connection.execute("SELECT postings FROM details WHERE id = ?", (content,)).fetchone()
+        extract.remove(connection, CONTENT_TERMS, [(content, extract.unpack(packed))])
+        connection.execute("DELETE FROM details WHERE id = ?", (content,))
+        connection.execute("DELETE FROM contents WHERE id = ?", (content,))
+
+
+def _remove_files(connection: sqlite3.Connection, rows: list[tuple[int, bytes, int]]) -> None:
+    rows.sort()  # FTS5 writes a segment whenever ids step back
+    extract.remove(connection, PATH_TERMS, [(file, _path_tokens(_decoded(path))) for file, path, _ in rows])
+    connection.executemany("UPDATE contents SET used = ? WHERE id = ?", [(time.time(), row[2]) for row in rows])
+    connection.executemany("DELETE FROM files WHERE id = ?", [row[:1] for row in rows])
+
+
+def _mark_changed(connection: sqlite3.Connection, folder: Path) -> int:
+    """Invalidates every process's cached file list of the folder, and returns the folder's id."""
+    sql = "INSERT INTO folders VALUES (NULL, ?, ?, random()) ON CONFLICT (path) DO UPDATE SET edition = random()"
+    connection.execute(sql, (os.fsencode(folder), time.time()))
+    return int(connection.execute("SELECT id FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()[0])
+
+
+def _path_tokens(path: str) -> str:
+    return extract.as_tokens({extract.PATH: Counter(terms_in(os.path.splitext(path)[0]))})
+
+
+def _encoded(path: str) -> bytes:
+    """A file's name need not be valid text."""
+    return path.encode("utf-8", "surrogatepass")
+
+
+def _decoded(path: bytes) -> str:
+    return path.decode("utf-8", "surrogatepass")
+
+
+# --- A consistent, read-only view of the index, limited to the files that the caller may see.
+
+
+class Index:
+    """Every answer comes from `files` alone, so other rows of the database never reach a reply or a score."""
+
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        folder: Path,
+        files: dict[str, File],
+        unreadable: dict[str, str],
+        secrets: set[str],
+    ) -> None:
+        self._connection = connection
+        self.folder, self.unreadable, self.secrets = folder, unreadable, secrets
+        skipped = Kind.TOO_LARGE
+        self.files = {path: file for path, file in files.items() if file.kind < skipped}  # those that are text
+        self.too_large = [path for path, file in files.items() if file.kind == skipped]
+
+    @cached_property
+    def _by_content(self) -> dict[int, str]:
+        return {file.content: path for path, file in self.files.items()}
+
+    @cached_property
+    def _copies(self) -> dict[int, list[str]]:
+        """The other paths of duplicated contents. Kept apart because a list for every file is slow to build."""
+        copies = defaultdict(list)
+        for path, file in self.files.items() if len(self._by_content) < len(self.files) else ():
+            if self._by_content[file.content] != path:
+                copies[file.content].append(path)
+        return copies
+
+    @cached_property
+    def _by_id(self) -> dict[int, str]:
+        return {file.id: path for path, file in self.files.items()}
+
+    def counts(self, field: str, term: str) -> dict[str, int]:
+        """How often each file has a term in one of the fields of `postings`."""
+        if field == extract.PATH:
+            found = extract.look_up(self._connection, PATH_TERMS, field, term)
+            return {path: count for count, ids in found for path in map(self._by_id.get, ids) if path}
+        found = extract.look_up(self._connection, CONTENT_TERMS, field, term)
+        return {path: count for count, ids in found for path in self._paths_of(ids)}
+
+    def defined_names(self) -> set[str]:
+        """Each name that a parsed file defines, alone and after its parent's."""
+        found = extract.terms_of(self._connection, CONTENT_TERMS, extract.DEFINES)
+        return {bytes.fromhex(term).decode() for term, content in found if content in self._by_content}
+
+    def _paths_of(self, contents: list[int]) -> list[str]:
+        copies = [path for content in filter(self._copies.__contains__, contents) for path in self._copies[content]]
+        return [*filter(None, map(self._by_content.get, contents)), *copies]
+
+    def read(self, path: str) -> Text:
+        """Empty if the file can no longer be read."""
+        try:
+            data = read_limited(self.folder, path).data
+        except OSError:
+            data = b""
+        return Text.of(data, detect_file(data))
+
+    def outline(self, path: str, text: Text) -> Outline | None:
+        """None for a file that is not parsed early, or that has changed in the moment since it was indexed."""
+        if not is_parsed_early(self.files[path].role) or text.size > MAX_CODE_BYTES:
+            return None
+        sql = "SELECT outline FROM contents JOIN details USING (id) WHERE key = ?"
+        known = self._connection.execute(sql, (content_key(path, text.read_bytes(0, text.size), True),)).fetchone()
+        return unpack_outline(known[0]) if known else None
+
+    def imports(self) -> dict[str, list[str]]:
+        """What each file's import statements name."""
+        rows = self._connection.execute("SELECT id, imports FROM details WHERE imports != ''")
+        return {path: names.split("\n") for content, names in rows for path in self._paths_of([content])}
+
+    def imports_of(self, path: str) -> list[str]:
+        sql = "SELECT imports FROM details WHERE id = ?"
+        return str(self._connection.execute(sql, (self.files[path].content,)).fetchone()[0]).splitlines()

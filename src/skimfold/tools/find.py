@@ -1,0 +1,352 @@
+"""skim_find."""
+
+import itertools
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skimfold.core import tokens
+from skimfold.core.errors import SourceError, UsageError
+from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Span, View, clipped_row
+from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
+from skimfold.core.wording import plural, shorten
+from skimfold.references.finder import Definition, Site
+from skimfold.tools.call import MAX_COMMAND_CHARS, Call, Reply
+from skimfold.tools.project import Project, project_around, with_project
+
+# --- Fits skim_find's answers to a budget. Definitions and totals come first, then bodies, then the uses themselves.
+
+_KINDS = {"certain": "use", "related": "related use", "possible": "possible use"}  # in the order of showing
+_MAX_SIGNATURE_LINES = 6
+_MAX_SIGNATURES = 4  # of overloads
+_MAX_OWNER_CHARS = 70  # a test's name may be a sentence
+# Lower bounds on cost, to stop before reading files that cannot be shown.
+_MAX_CHARS_PER_TOKEN, _MIN_HEADER_TOKENS = 7, 12
+# A list in a note gets an entry for so many tokens of the budget. An entry takes about ten.
+_TOKENS_PER_RELATIVE, _TOKENS_PER_UNSHOWN_FILE = 70, 60
+_BODY_SHARE = 0.6  # of the budget, when there are uses to show as well
+
+
+class Answer(NamedTuple):
+    definition: Definition
+    wants_body: bool
+    facts: list[str]
+    relatives: dict[str, list[Definition]]
+    sites: list[Site]
+    notes: list[str]
+
+
+class Listing(NamedTuple):
+    """For a name with no definition, or with too many."""
+
+    definitions: list[Definition]
+    note: str
+
+
+def lay_out(project: Project, found: Sequence[Answer | Listing], budget: int) -> Rendered:
+    renderer = Renderer(budget)
+    found = sorted(found, key=lambda one: isinstance(one, Listing) and not one.definitions)  # a header comes first
+    for share in (budget // len(found), budget // len(found) // 4, 0):
+        sections = [
+            _Uses(project, one, renderer, share) if isinstance(one, Answer) else _Definitions(project, one)
+            for one in found
+        ]
+        turns = _turns(sections, budget)
+
+        def parts(level: int, sections: list[_Uses | _Definitions] = sections, turns: list[int] = turns) -> list[Part]:
+            counts = Counter(turns[:level])
+            return [part for number, section in enumerate(sections) for part in section.parts(counts[number])]
+
+        if rendered := renderer.best(len(turns), parts):
+            return rendered
+
+    def first_ones(level: int) -> list[Part]:
+        left = Note(f"{len(sections) - level} more did not fit: raise budget, or give fewer names")
+        return [*(part for section in sections[:level] for part in section.parts(0)), left]
+
+    return renderer.fit(len(sections) - 1, first_ones)
+
+
+def _turns(sections: Sequence["_Uses | _Definitions"], budget: int) -> list[int]:
+    """Which section gets each further row. They take turns, so that one name cannot crowd out the others."""
+    numbered = (zip(itertools.repeat(number), section.costs()) for number, section in enumerate(sections))
+    turns, spent = [], 0
+    for number, cost in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*numbered))):
+        if (spent := spent + cost) > budget:
+            break
+        turns.append(number)
+    return turns
+
+
+def _signature(project: Project, definition: Definition, max_lines: int) -> list[Item]:
+    text, symbols = project.finder.text(definition.path), project.finder.outline(definition.path).symbols
+    starts = {one.place: (one.line, one.signature_end) for one in symbols if one.name == definition.name}
+    rows: list[Item] = []
+    for place in definition.places[: _MAX_SIGNATURES if max_lines > 1 else 1]:
+        first, last = starts.get(place, (place.first, place.first))
+        rows.append(clipped_row(text, first, MAX_ROW_CHARS, end=place.last))
+        rest = range(first + 1, last + 1) if last - first < max_lines and len(definition.places) == 1 else ()
+        rows += [clipped_row(text, line, MAX_ROW_CHARS) for line in rest]
+    return rows
+
+
+class _Definitions:
+    def __init__(self, project: Project, listing: Listing) -> None:
+        self._project, self._listing = project, listing
+
+    def costs(self) -> Iterator[int]:
+        return (_MIN_HEADER_TOKENS // 2 for _ in self._listing.definitions)
+
+    def parts(self, count: int) -> list[Part]:
+        parts: list[Part] = []
+        for path, group in itertools.groupby(self._listing.definitions[:count], lambda one: one.path):
+            definitions = list(group)
+            rows = [row for one in definitions for row in _signature(self._project, one, 1)]
+            parts.append(View(self._project.snapshot(path), " ".join(one.qualified for one in definitions), rows))
+        left = len(self._listing.definitions) - count
+        return [*parts, Note(self._listing.note + (f"; {left} not shown: give a folder as path" if left else ""))]
+
+
+class _Uses:
+    def __init__(self, project: Project, answer: Answer, renderer: Renderer, share: int) -> None:
+        self._project, self._answer, self._share = project, answer, share
+        # An import is worth a row only in a file that does nothing else with the name.
+        using = {site.path for site in answer.sites if site.role == "use"}
+        self._imports = {(site.path, site.line) for site in answer.sites if site.role != "use" and site.path in using}
+        lines: dict[tuple[str, int], Site] = {}
+        for site in sorted(answer.sites, key=lambda site: list(_KINDS).index(site.kind)):
+            if site.role == "use" or site.path not in using:
+                lines.setdefault((site.path, site.line), site)
+        self._groups: dict[tuple[str, str], list[Site]] = defaultdict(list)
+        for site in lines.values():
+            self._groups[site.kind, site.path].append(site)
+        self._head = self._definition(renderer)
+        # Within a kind and a role, every file gets its first row before any gets a second.
+        ranks = {
+            site: (list(_KINDS).index(kind), project.finder.order(path)[0], number)
+            for (kind, path), sites in self._groups.items()
+            for number, site in enumerate(sites)
+        }
+        self._order = sorted(ranks, key=ranks.__getitem__)
+
+    def costs(self) -> Iterator[int]:
+        for site in self._order:
+            width = min(MAX_ROW_CHARS, len(self._project.finder.text(site.path).line(site.line, MAX_ROW_CHARS).strip()))
+            is_first = site is self._groups[site.kind, site.path][0]
+            yield 1 + width // _MAX_CHARS_PER_TOKEN + is_first * _MIN_HEADER_TOKENS
+
+    def parts(self, count: int) -> list[Part]:
+        shown: Counter[tuple[str, str]] = Counter((site.kind, site.path) for site in self._order[:count])
+        views = [self._view(key, shown[key]) for key in self._groups if key in shown]
+        return [*self._head, *views, *self._unshown(shown), *map(Note, self._answer.notes)]
+
+    def _definition(self, renderer: Renderer) -> list[Part]:
+        answer, definition = self._answer, self._answer.definition
+        snapshot = self._project.snapshot(definition.path)
+        relatives = (f"{label}: {self._located(found)}" for label, found in answer.relatives.items())
+        notes = [*map(Note, (*relatives, *answer.facts, self._totals()))]
+        if answer.wants_body:
+            bodies = [
+                Span(snapshot, snapshot.text.everything._replace(first=one.first, last=one.last))
+                for one in definition.places
+            ]
+            if renderer.cost(bodies) <= self._share * (_BODY_SHARE if self._groups else 1):
+                return [*bodies, *notes]
+            notes.insert(0, Note(f"the body does not fit: expand {definition.qualified}, or raise budget"))
+        rows = _signature(self._project, definition, _MAX_SIGNATURE_LINES if self._share else 1)
+        return [View(snapshot, f"{definition.kind} {definition.qualified}", [*rows, *notes])]
+
+    def _located(self, found: list[Definition]) -> str:
+        """Names with their lines, under each file but the definition's own."""
+        most, by_path = self._share // _TOKENS_PER_RELATIVE, defaultdict(list)
+        for one in found[:most]:
+            by_path[one.path].append(f"{one.qualified} {one.line}")
+        groups, last = [], ""
+        for path, names in by_path.items():
+            folder, _, name = (title := self._project.scope.title(path)).rpartition("/")
+            if path == self._answer.definition.path:
+                groups.append(f"{', '.join(names)} here")
+            else:
+                groups.append(f"{', '.join(names)} in {'…/' + name if last and folder == last else title}")
+                last = folder
+        return "; ".join(
+            [*groups, *([f"{len(found) - most} {'more' if most else 'in all'}"] if len(found) > most else [])]
+        )
+
+    def _totals(self) -> str:
+        counts = Counter(kind for (kind, _), sites in self._groups.items() for _ in sites)
+        if not counts:
+            return "no uses found"
+        totals = ", ".join(plural(counts[kind], word) for kind, word in _KINDS.items() if counts[kind])
+        imports = f", and {plural(len(self._imports), 'import')} in those" if self._imports else ""
+        return f"{totals} in {plural(len({path for _, path in self._groups}), 'file')}{imports}"
+
+    def _view(self, key: tuple[str, str], count: int) -> View:
+        (kind, path), sites = key, self._groups[key]
+        text, outline = self._project.finder.text(path), self._project.finder.outline(path)
+        items: list[Item] = []
+        last = ""
+        for site in sites[:count]:
+            symbol = outline.enclosing(site.line, site.start)
+            owner = (symbol.name if symbol.kind == "test" else symbol.qualified) if symbol else ""
+            # A definition's own first line names it, and carries its range.
+            end = symbol.place.last if symbol and symbol.line == site.line < symbol.place.last else None
+            if owner != last and not end:
+                items.append(Note(f"in {shorten(owner, _MAX_OWNER_CHARS)}" if owner else "at the top level"))
+            items.append(clipped_row(text, site.line, MAX_ROW_CHARS, site.start, end))
+            last = owner
+        if rest := [str(site.line) for site in sites[count:]]:
+            items.append(Note(f"{len(rest)} more at {' '.join(rest[:10])}{' …' * (len(rest) > 10)}"))
+        return View(self._project.snapshot(path), plural(len(sites), _KINDS[kind]), items)
+
+    def _unshown(self, shown: Counter[tuple[str, str]]) -> Iterator[Note]:
+        room = self._share // _TOKENS_PER_UNSHOWN_FILE
+        for kind, word in _KINDS.items():
+            left = [
+                (path, len(sites))
+                for (one, path), sites in self._groups.items()
+                if one == kind and (one, path) not in shown
+            ]
+            if left:
+                named = ", ".join(f"{self._project.scope.title(path)} {count}" for path, count in left[:room])
+                total = f"{plural(sum(count for _, count in left), word)} in {plural(len(left), 'more file')}"
+                yield Note(f"{total}: {named}{' …' * (len(left) > room)}" if named else total)
+                room = max(0, room - len(left))
+        if shown.total() < len(self._order):
+            yield Note("for the rest, raise budget or give a folder as path")
+
+
+# --- skim_find.
+
+MAX_NAMES = 20
+_MAX_NAME_CHARS = 1000
+_MAX_CALLEE_CHARS = 200
+_MAX_ANSWERED = 3  # definitions of one name; answering for a few costs less than a second call
+# The `#` of `Cart.#total` starts a private name, and that of `Cart#total` follows no file.
+_FILE_AND_NAME = re.compile(r"(.*?[^.#])#(.+)")
+
+
+class _Query(NamedTuple):
+    written: str
+    name: str
+    file: Path | None
+
+
+def find(call: Call, names: list[str], path: str = ".", body: bool = False, budget: int = VIEW_BUDGET) -> Reply:
+    access, wanted = call.workspace.access, list(dict.fromkeys(filter(None, map(str.strip, names))))
+    if not 0 < len(wanted) <= MAX_NAMES or max(map(len, wanted)) > _MAX_NAME_CHARS:
+        raise UsageError(f"Give 1 to {MAX_NAMES} names, such as total, Cart.total or lib/cart.py#Cart.total.")
+    place = access.locate(path or ".")
+    if not os.path.exists(place):
+        raise SourceError(f"{shorten(access.title(str(place)), 200)} does not exist. Give a folder as path.")
+    folder, file = (place, None) if os.path.isdir(place) else (place.parent, place)
+    queries = [_query(call, name, folder, file) for name in wanted]
+    tokens.warm()  # it loads while the files are listed and parsed
+
+    def reply(project: Project) -> Reply | None:
+        within = "" if file else _relative(project, folder)
+        if project.scope.folder != folder and not any(
+            one.startswith(_relative(project, folder)) for one in project.files
+        ):
+            return None  # the folder is ignored by the project around it
+        found = [one for query in queries for one in _answers(project, query, within, body)]
+        shown, printed = lay_out(project, found, budget), _as_grep_prints(project, found)
+        origin = access.title(str(folder))
+        return Reply(shown, "whole" if printed else "other", origin=origin, printed=printed)
+
+    root = project_around(call, folder)
+    answer = with_project(call, root, reply) or with_project(call, folder, reply)
+    assert answer
+    return answer
+
+
+def _as_grep_prints(project: Project, found: list[Answer | Listing]) -> str:
+    """For the ledger. It is a lower bound, since grep would also print namesakes, comments and strings."""
+    lines = []
+    for answer in (one for one in found if isinstance(one, Answer)):
+        lines += [(answer.definition.path, answer.definition.line), *((site.path, site.line) for site in answer.sites)]
+    printed = ""
+    for path, line in dict.fromkeys(lines):
+        printed += f"{project.scope.title(path)}:{line}:{project.finder.text(path).line(line, MAX_ROW_CHARS)}\n"
+        if len(printed) > MAX_COMMAND_CHARS:
+            break
+    return printed
+
+
+def _query(call: Call, written: str, folder: Path, file: Path | None) -> _Query:
+    parts = _FILE_AND_NAME.fullmatch(written)
+    if not parts:
+        return _Query(written, written, file)
+    for base in (call.workspace.cwd, folder):
+        if os.path.isfile(base / parts[1]):
+            return _Query(written, parts[2], call.workspace.access.locate(str(base / parts[1])))
+    if re.search(r"[/\\]|\.[a-z]+$", parts[1]):
+        call.workspace.access.locate(parts[1])  # a denied path gets one answer, whether or not it exists
+        raise SourceError(f"{shorten(parts[1], 200)} is not a file. Check the path, or give the name alone.")
+    return _Query(written, written, file)
+
+
+def _relative(project: Project, folder: Path) -> str:
+    return "" if folder == project.scope.folder else f"{folder.relative_to(project.scope.folder).as_posix()}/"
+
+
+def _answers(project: Project, query: _Query, within: str, body: bool) -> list[Answer | Listing]:
+    finder, path, shown = project.finder, "", repr(shorten(query.written, 200))
+    if query.file:
+        real = Path(os.path.realpath(query.file))
+        path = (
+            real.relative_to(project.scope.real_folder).as_posix()
+            if real.is_relative_to(project.scope.real_folder)
+            else ""
+        )
+        if path not in project.files:
+            why = "its file is outside the folder, ignored, too large, binary or of a kind that holds secrets"
+            return [Listing([], f"cannot search for {shown}: {why}; give that file's folder as path, or use skim_grep")]
+    found = finder.definitions(query.name, path)
+    found = [one for one in found if one.path.startswith(within)] or found
+    if not found:
+        near = finder.nearest(query.name, path) or finder.nearest(query.name)
+        advice = f"nearest: {', '.join(near)}" if near else "nothing is spelled like it"
+        advice += "; for a library's name or plain text, use skim_grep"
+        return [Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
+    count = f"{shown} has {plural(len(found), 'definition')}"
+    if len(found) > _MAX_ANSWERED:
+        example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"
+        return [Listing(found, f"{count}; for one's uses, name it like {example}")]
+    answers: list[Answer | Listing] = []
+    listed: set[Site] = set()
+    for number, definition in enumerate(found, 1):
+        answer = _answer(project, definition, within, body, listed)
+        answer.facts.extend([f"{count}; this is number {number}"] if len(found) > 1 else [])
+        answers.append(answer)
+    return answers
+
+
+def _answer(project: Project, definition: Definition, within: str, body: bool, listed: set[Site]) -> Answer:
+    """`listed` has the possible uses of the name's earlier definitions, which need not come twice."""
+    finder = project.finder
+    references = finder.references(definition, within)
+    sites = [site for site in references.sites if site.role != "definition"]
+    fresh = [site for site in sites if site not in listed]
+    listed.update(site for site in fresh if site.kind == "possible")
+    notes = project.gaps(definition, references)
+    if within:
+        notes.append(f"only {project.scope.title(within)} was searched for uses")
+    if repeated := len(sites) - len(fresh):
+        notes.append(f"{repeated} of the possible uses above may also mean this definition")
+    if not definition.resolved:
+        notes.append("uses are matched by name alone here, so all are only possible")
+    elif definition.name == definition.bindings[0].file.dialect.constructor:
+        notes.append("calls of the class use this too: find the class's name for those")
+    relatives = {
+        "calls": finder.relations.callees(definition),
+        "subtypes": finder.relations.subtypes(definition),
+        "overrides or is overridden by": references.overrides,
+        "also declared at": finder.relations.other_parts(definition),
+    }
+    unsure = finder.relations.possible_callees(definition)
+    facts = [f"may call: {shorten(' '.join(unsure), _MAX_CALLEE_CHARS)}"] if unsure else []
+    return Answer(definition, body, facts, {label: found for label, found in relatives.items() if found}, fresh, notes)

@@ -1,0 +1,329 @@
+"""The reply for a search's result: every match under its owner if that fits, and otherwise an index of its files."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from skimfold.core.decoding import Decoding, detect_file, printable
+from skimfold.core.errors import SourceError, UnreadableError
+from skimfold.core.outline import Outline, Symbol, line_range
+from skimfold.core.regions import (
+    MAX_ROW_CHARS,
+    Item,
+    Note,
+    Origin,
+    Part,
+    Request,
+    Row,
+    Snapshot,
+    Span,
+    Style,
+    View,
+    clipped_row,
+)
+from skimfold.core.render import Rendered, Renderer
+from skimfold.core.roles import role_of
+from skimfold.core.text import Place, Text
+from skimfold.core.wording import plural, shorten
+from skimfold.readers import dispatch
+from skimfold.readers.windows import Placed, is_telling, owner_name, windows
+from skimfold.repo.folders import Tally
+from skimfold.repo.grep import FileHits, Hit, parse_printed
+from skimfold.tools.call import Call, Reply
+from skimfold.tools.sources import file_origin, read_file
+
+# --- Chooses the matches that an index shows: definitions first, then a few uses from each file in turn.
+
+MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
+_MAX_PARSED_BYTES = 2 << 20  # about a second of parsing; files past it are shown without symbols
+_MAX_WEIGHED_HITS = 2000  # in one file
+
+
+class Sample(NamedTuple):
+    file: FileHits
+    row: Row
+    defines: bool
+    where: str  # such as "in Cart.total 41-43"
+
+
+def choose_samples(
+    result: Text, files: list[FileHits], per_file: int, limit: int, check: Callable[[], None]
+) -> list[Sample]:
+    """At most `limit` samples, best first."""
+    ordered = sorted(files, key=lambda file: (not file.may_define, role_of(file.title) != "source", -file.count))
+    ranked, allowance = [], _MAX_PARSED_BYTES
+    for position, file in enumerate(ordered[:limit]):
+        check()
+        outline, size = _outline(file, allowance)
+        allowance -= size
+        for turn, sample in enumerate(_FileSampler(result, file, outline).best(min(per_file, limit))):
+            ranked.append(((not sample.defines, turn, position), sample))
+    return [sample for _, sample in sorted(ranked, key=lambda entry: entry[0])[:limit]]
+
+
+def _outline(file: FileHits, max_bytes: int) -> tuple[Outline | None, int]:
+    """The file's outline if it has one, and the bytes parsed."""
+    try:
+        if not next(file.hits()).line or file.path.stat().st_size > max_bytes:
+            return None, 0
+        data = read_file(file.path, file.title)[0]
+        text = Text.of(data, detect_file(data))
+        # Where lines end in CR alone, grep's line numbers are not the outline's.
+        outline = dispatch.read_outline(text, file.title) if text.newline == "\n" else None
+    except (OSError, SourceError, UnreadableError):
+        return None, 0
+    return outline, len(data) if outline else 0
+
+
+class _FileSampler:
+    def __init__(self, result: Text, file: FileHits, outline: Outline | None) -> None:
+        self._result, self._file, self._outline = result, file, outline or Outline("", [])
+        self._starting = {
+            symbol.line: symbol for symbol in reversed(self._outline.symbols) if symbol.kind not in ("section", "key")
+        }
+        self._imports = {line for place in self._outline.imports for line in range(place.first, place.last + 1)}
+
+    def best(self, count: int) -> list[Sample]:
+        """Definitions, then the first use in each symbol, then further uses; imports say the least."""
+        seen: set[Symbol | None] = set()
+        ranked = []
+        for hit in itertools.islice(self._file.hits(), _MAX_WEIGHED_HITS):
+            defined, around = self._defined(hit), self._outline.enclosing(hit.line, MAX_SAMPLE_CHARS)
+            ranked.append(((not defined, hit.line in self._imports, around in seen), hit, defined, around))
+            seen.add(around)
+        ranked.sort(key=lambda entry: entry[0])
+        return [self._sample(*entry[1:]) for entry in ranked[:count]]
+
+    def _defined(self, hit: Hit) -> Symbol | None:
+        """The symbol whose name, or the keywords before it, the match touches."""
+        symbol = self._starting.get(hit.line)
+        if not symbol or not hit.offset:
+            return symbol
+        printed = self._result.line(hit.row, len(self._file.title) + 2 * MAX_SAMPLE_CHARS)
+        name_at = printed.find(symbol.name, len(self._file.title))
+        return symbol if name_at >= 0 and self._column(hit) < name_at + len(symbol.name) else None
+
+    def _column(self, hit: Hit) -> int:
+        chars = self._result.read(Place(hit.row, hit.row), hit.offset)
+        decoding = self._result.decoding
+        return len(decoding.decode(decoding.encode(chars)[: hit.offset]))
+
+    def _sample(self, hit: Hit, defined: Symbol | None, around: Symbol | None) -> Sample:
+        row = clipped_row(self._result, hit.row, len(self._file.title) + MAX_SAMPLE_CHARS, self._column(hit))
+        where = ""
+        if row.columns:  # a piece has lost its path and number, and one long line may hold many symbols
+            where = f"part of line {hit.line}" if hit.line else "part of a line"
+        elif symbol := defined or around:
+            where = f"{'defines' if defined else 'in'} {owner_name(symbol, always_lines=True)}"
+        return Sample(self._file, row, bool(defined), where)
+
+
+# --- The reply for a search's result: all of it if that fits, and otherwise an index of its files.
+
+_DEFAULT_PER_FILE = 3
+_LEAST_SAMPLE_TOKENS = 20  # tells how many samples a budget could hold
+_TOKENS_PER_GROUPED_SAMPLE = 300  # leaves most of the budget to the folders
+_MAX_STRAY_ROWS = 3
+
+
+def view_printed_grep(
+    call: Call,
+    source: str,
+    data: bytes,
+    base: Path,
+    request: Request,
+    hints: Sequence[Note] = (),
+    max_per_file: int | None = None,
+) -> Reply | None:
+    """Saves what another grep printed, unchanged, and gives the reply that skim_grep would give for it.
+
+    Paths in it count from `base`. None if it is not such output, or names a file that may not be shown.
+    """
+    printed = parse_printed(data, base)
+    if not printed or any(call.workspace.access.refusal(file.path) for file in printed.files):
+        return None
+    with call.workspace.store.spool() as spool:
+        spool.write(data)
+        if spool.notes:  # its middle was dropped, so rows would not be where they were counted
+            return None
+        snapshot = call.workspace.store.save_spool(Origin("grep", printable(source), "grep"), spool, Decoding())
+    style: Style = "screen" if b"\x1b[" in data else "exact"
+    return view_result(snapshot, printed.files, request, hints, max_per_file, printed.stray_rows, style)
+
+
+def view_result(
+    snapshot: Snapshot,
+    files: list[FileHits],
+    request: Request,
+    hints: Sequence[Note] = (),
+    max_per_file: int | None = None,
+    stray_rows: Sequence[int] = (),
+    style: Style = "exact",
+) -> Reply:
+    """`hints` are added only to an index."""
+    renderer, notes = Renderer(request.budget, request.in_bytes), [Note(note) for note in snapshot.origin.notes]
+    if whole := renderer.whole(snapshot, notes):
+        return Reply(whole, "whole")
+    limit = request.budget // _LEAST_SAMPLE_TOKENS
+    samples = choose_samples(snapshot.text, files, max_per_file or _DEFAULT_PER_FILE, limit, request.check)
+    tally = Tally({file.title: file.count for file in files})
+    summary = f"{plural(tally.total, 'matching line')} in {plural(len(files), 'file')}"
+    ending = [*_stray_items(snapshot, stray_rows), *notes, *hints]
+
+    def index(shown: int, named: int) -> list[Part]:
+        sampled = {sample.file.title for sample in samples[:shown]}
+        grouped = named < tally.size
+        rest = [Note(line) for line in tally.lines(named, without=sampled)]
+        lead = [Note(f"{'other ' * bool(shown)}files{', grouped by folder' * grouped}, with their counts:")]
+        way_on = Note(
+            f"the exact result is L1-{snapshot.text.line_count} of this handle: expand a range, or narrow path or glob"
+        )
+        items = [*_sample_items(samples[:shown]), *(lead + rest if rest else []), way_on, *ending]
+        return [View(snapshot, summary, items, style)]
+
+    if len(files) < request.budget and (reply := renderer.best(len(samples), lambda shown: index(shown, tally.size))):
+        return Reply(reply, "view")
+    few = min(len(samples), request.budget // _TOKENS_PER_GROUPED_SAMPLE)
+    return Reply(
+        renderer.best(tally.size, lambda named: index(few, named))
+        or renderer.best(tally.size, lambda named: index(0, named))
+        or renderer.fit(0, lambda _: [View(snapshot, summary, [Note("expand L1- for them, or raise budget")])]),
+        "view",
+    )
+
+
+def _sample_items(samples: Sequence[Sample]) -> list[Item]:
+    """Files in the order of their best sample; in each, definitions and then uses by line."""
+    by_file: dict[str, list[Sample]] = {}
+    for sample in samples:
+        by_file.setdefault(sample.file.title, []).append(sample)
+    items: list[Item] = []
+    for title, chosen in by_file.items():
+        file = chosen[0].file
+        lead = (
+            f"{shorten(title, 200)} ({file.count}) L{line_range(file.first_row, file.first_row + file.row_count - 1)}"
+        )
+        chosen.sort(key=lambda sample: (not sample.defines, sample.row.line))
+        for where, group in itertools.groupby(chosen, key=lambda sample: sample.where):
+            items.append(Note(", ".join(filter(None, [lead, where])) or "at top level"))
+            items += [sample.row._replace(end=sample.row.line) for sample in group]
+            lead = ""
+    return items
+
+
+def _stray_items(snapshot: Snapshot, rows: Sequence[int]) -> list[Item]:
+    if not rows:
+        return []
+    shown = [clipped_row(snapshot.text, row, MAX_SAMPLE_CHARS) for row in rows[:_MAX_STRAY_ROWS]]
+    return [Note(f"{plural(len(rows), 'line')} besides the matches, starting with:"), *shown]
+
+
+# --- A search's matches under the definitions, sections and records that own them.
+
+_MAX_READ_BYTES = 64 << 20
+_LEAST_ROW_TOKENS, _LEAST_HEADER_TOKENS = 4, 12
+
+
+class _File(NamedTuple):
+    hits: FileHits
+    snapshot: Snapshot  # not saved yet
+    matches: list[Placed]
+
+
+def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], renderer: Renderer) -> Rendered | None:
+    """The exact result, then a note for each file while there is room. None if the result alone is too large."""
+    caveats = [Note(note) for note in result.origin.notes]
+    if not renderer.whole(result, caveats):
+        return None
+    names = Counter(PurePosixPath(file.title).name for file in files)
+    notes = []
+    for file in _read(call, result.text, files):
+        name = PurePosixPath(file.hits.title).name
+        owners = [match.owner for match in file.matches if is_telling(match.owner)]
+        if places := dict.fromkeys(owner_name(owner, always_lines=True) for owner in owners):
+            lead = "" if len(files) == 1 else f"{name if names[name] == 1 else shorten(file.hits.title, 200)}: "
+            notes.append(Note(f"{lead}in {', '.join(places)}"))
+
+    def parts(count: int) -> list[Part]:
+        left = [Note("no room for more owners")] * (0 < count < len(notes))
+        return [Span(result, result.text.everything), *notes[:count], *left, *caveats]
+
+    return renderer.best(len(notes), parts)
+
+
+def grouped_by_file(
+    call: Call, result: Snapshot, files: list[FileHits], renderer: Renderer, context: int
+) -> Rendered | None:
+    """Every match under its file's header and handle, then owners, then context. None if the matches do not fit."""
+    total = sum(file.count for file in files)
+    if total * _LEAST_ROW_TOKENS + len(files) * _LEAST_HEADER_TOKENS > renderer.budget:
+        return None
+    read = list(_read(call, result.text, files))
+    if len(read) < len(files):
+        return None
+    summary = f"{plural(total, 'matching line')} in {plural(len(files), 'file')}"
+
+    def parts(level: int) -> list[Part]:
+        around = max(0, level - len(read))
+        notes = [*result.origin.notes]
+        if any(match.owner for file in read[level:] for match in file.matches):
+            notes.append("some owners left out to fit the budget")
+        if around < context:
+            notes.append(f"context cut to {around} to fit the budget")
+        views = [View(result, summary, [Note(note) for note in notes])]
+        for number, (_, snapshot, matches) in enumerate(read):
+            placed = matches if number < level else [match._replace(owner=None) for match in matches]
+            views.append(
+                View(snapshot, plural(len(matches), "match", "matches"), windows(snapshot.text, placed, around))
+            )
+        return [*views]
+
+    if not renderer.write(parts(0)):
+        return None
+    for number, file in enumerate(read):  # only now, so that a failed attempt copies no file
+        text = file.snapshot.text
+        saved = call.workspace.store.save(file.snapshot.origin, text.read_bytes(0, text.size), text.decoding)
+        read[number] = file._replace(snapshot=saved)
+    return renderer.best(len(read) + min(context, renderer.budget), parts)
+
+
+def _read(call: Call, result: Text, files: list[FileHits]) -> Iterator[_File]:
+    """Source first. A file is left out if it is too large, or if its lines are no longer those that matched."""
+    unparsed, unread = _MAX_PARSED_BYTES, _MAX_READ_BYTES
+    for file in sorted(files, key=lambda file: role_of(file.title) != "source"):
+        call.check()
+        try:
+            data, status = read_file(file.path, file.title)
+        except SourceError:
+            continue
+        if (unread := unread - len(data)) < 0:
+            return
+        if len(data) < status.st_size or not (decoding := detect_file(data)):
+            continue
+        snapshot = call.workspace.store.unsaved(file_origin(file.path, decoding), data, decoding)
+        hits = list(file.hits())
+        columns = [_column(result, snapshot.text, file, hit) for hit in hits]
+        positions = [(hit.line, column) for hit, column in zip(hits, columns, strict=True) if column is not None]
+        if len(positions) < len(hits):
+            continue
+        owners: Sequence[Symbol | None] = [None] * len(hits)
+        if len(data) <= unparsed:
+            owners = dispatch.locate(snapshot, positions)
+            unparsed -= len(data) * any(owners)
+        rows = [clipped_row(snapshot.text, line, MAX_ROW_CHARS, column) for line, column in positions]
+        yield _File(file, snapshot, list(map(Placed, rows, owners)))
+
+
+def _column(result: Text, text: Text, file: FileHits, hit: Hit) -> int | None:
+    """Where the match starts in the file's own line, or None if that line is not the one that was printed."""
+    if not 1 <= hit.line <= text.line_count:
+        return None
+    prefix = os.fsencode(file.title.replace("\n", "\\n")) + b":%d:" % hit.line
+    printed = result.decoding.encode(result.read(Place(hit.row, hit.row)))[len(prefix) :]
+    decoding = result.decoding if text.decoding.wide else text.decoding  # wide text is printed as UTF-8
+    if decoding.decode(printed).removesuffix("\n").removesuffix("\r") != text.line(hit.line):
+        return None
+    return len(decoding.decode(printed[: hit.offset - len(prefix)]))

@@ -1,0 +1,218 @@
+"""What a patch reports: the new handles, the lines that changed, and anything that may not have been meant."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from skimfold.core.decoding import Decoding
+from skimfold.core.edits import Hunk
+from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Origin, Part, Snapshot, View, clipped_row
+from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
+from skimfold.core.wording import listed, plural, shorten
+from skimfold.readers import dispatch
+from skimfold.readers.syntax import syntax_warning
+from skimfold.tools.call import Call
+from skimfold.tools.patch.draft import Draft
+from skimfold.tools.patch.writing import Patched, changed_rows, differences, more_changes
+
+# --- The uses that a rename left as they were, because it could not be sure of them.
+
+
+class Use(NamedTuple):
+    snapshot: Snapshot  # from before the patch
+    line: int
+    column: int
+    kind: str  # "possible" or "related"
+
+
+class Rename(NamedTuple):
+    old: str
+    left: list[Use]
+    notes: list[str]
+
+
+class LeftUses:
+    """One view for each file and kind, as skim_find groups them, in the text as it is after the patch."""
+
+    def __init__(self, call: Call, renames: Sequence[Rename], patched: list[Patched]) -> None:
+        groups: dict[tuple[str, str], dict[int, Use]] = {}
+        for use in _after_patch([use for rename in renames for use in rename.left], patched):
+            groups.setdefault((use.kind, use.snapshot.title), {}).setdefault(use.line, use)
+        # A related use is sure to concern the symbol, so those come first.
+        self._groups = [
+            list(uses.values()) for key, uses in sorted(groups.items(), key=lambda group: group[0][0] != "related")
+        ]
+        self.count = len(self._groups)
+        self._result = _as_search_result(call, renames, self._groups) if self._groups else None
+
+    def parts(self, count: int) -> list[Part]:
+        """The first `count` groups, under a note that accounts for all."""
+        if not self._result:
+            return []
+        total, shown = (sum(map(len, groups)) for groups in (self._groups, self._groups[:count]))
+        lead = f"left {plural(total, 'line')} that may need the new name" + (f", {shown} shown" * (shown < total))
+        way_on = f"{self._result.handle} lists them as a grep would: expand it, or patch it with old_text"
+        return [Note(f"{lead}; {way_on}" if total > 1 or not shown else lead), *map(_view, self._groups[:count])]
+
+
+def _view(uses: list[Use]) -> View:
+    snapshot, _, _, kind = uses[0]
+    rows = [clipped_row(snapshot.text, use.line, MAX_ROW_CHARS, use.column) for use in uses]
+    return View(snapshot, plural(len(uses), f"{kind} use"), rows)
+
+
+def _after_patch(uses: list[Use], patched: list[Patched]) -> list[Use]:
+    """A rename moves no line, but another edit of the same call may."""
+    wanted = {use.snapshot.title for use in uses}
+    files = {
+        file.after.title: (
+            file.after,
+            [
+                hunk
+                for hunk in differences(file.before, file.after)
+                if hunk.stop - hunk.start != hunk.old_stop - hunk.old_start
+            ],
+        )
+        for file in patched
+        if file.after.title in wanted
+    }
+    moved = []
+    for use in uses:
+        snapshot, shifts = files.get(use.snapshot.title, (use.snapshot, []))
+        shift = next((hunk.stop - hunk.old_stop for hunk in reversed(shifts) if hunk.old_stop < use.line), 0)
+        if use.line + shift <= snapshot.text.line_count:
+            moved.append(use._replace(snapshot=snapshot, line=use.line + shift))
+    return moved
+
+
+def _as_search_result(call: Call, renames: Sequence[Rename], groups: list[list[Use]]) -> Snapshot:
+    """So that all of them can be read, however many they are, and changed in one more call."""
+    lines = {(use.snapshot.title, use.line): use.snapshot.text.line(use.line) for uses in groups for use in uses}
+    printed = "".join(f"{title}:{line}:{chars}\n" for (title, line), chars in sorted(lines.items()))
+    origin = Origin("grep", f"uses of {', '.join(rename.old for rename in renames)} that a rename left", "grep")
+    return call.workspace.store.save(origin, printed.encode("utf-8", "surrogateescape"), Decoding())
+
+
+# --- What a patch did that its author may not have meant.
+
+_MAX_WARNINGS = 8
+_MAX_MOVED = 5
+
+
+def warnings_for(file: Patched, changed: list[Hunk]) -> list[str]:
+    if not file.differs:
+        return []
+    found = [*filter(None, [syntax_warning(file.before, file.after, changed)]), *_moved(file)]
+    for draft in file.drafts:
+        found += _removed_parts(draft)
+    if file.hard_links:
+        found.append("the file had other hard links, which keep the old text")
+    if len(found) > _MAX_WARNINGS:
+        found[_MAX_WARNINGS:] = [f"and {len(found) - _MAX_WARNINGS} more warnings"]
+    return found
+
+
+def _moved(file: Patched) -> Iterator[str]:
+    """Definitions that left a parent which is still there, as they do when new text lacks its indentation."""
+    before, after = dispatch.outline_of(file.before), dispatch.outline_of(file.after)
+    if not before or not after or len(after.error_lines) > len(before.error_lines):
+        return
+    old, new = ({symbol.qualified: symbol for symbol in outline.symbols} for outline in (before, after))
+    arrived = {symbol.name: name for name, symbol in new.items() if name not in old}
+    moves = []
+    for name, symbol in old.items():
+        if name not in new and (not symbol.parent or symbol.parent.qualified in new) and symbol.kind != "section":
+            now = arrived.get(symbol.name)
+            if now and not symbol.owner and not new[now].owner:
+                moves.append(f"{shorten(name)} is now {shorten(now)}{'' if new[now].parent else ', at the top level'}")
+    if moves:
+        yield f"{listed(moves, _MAX_MOVED)}; if that was not meant, check the indentation or the brackets"
+
+
+def _removed_parts(draft: Draft) -> Iterator[str]:
+    """A symbol's span takes in its decorators and doc comment, which a caller who saw only a signature may forget."""
+    outline, editor = dispatch.outline_of(draft.read), draft.editor
+    # A change that is no longer than a word cannot hold a whole one, and a rename makes thousands of those.
+    changes = [change for change in draft.changes if not editor.chars[change.start : change.stop].isidentifier()]
+    if not outline or not changes:
+        return
+    parts = {
+        place.first: (place, what, symbol)
+        for symbol in outline.symbols
+        for what, places in (("decorator", symbol.decorators), ("doc comment", [symbol.doc]))
+        for place in places
+        if place and symbol.kind != "section"  # a section's doc is just its first paragraph
+    }
+    for change in changes:
+        first, last = editor.line_at(change.start), editor.line_at(change.stop)
+        old, new = (" ".join(text.split()) for text in (editor.chars[change.start : change.stop], change.new))
+        for place, what, symbol in (parts[line] for line in range(first, last + 1) if line in parts):
+            words = " ".join(draft.read.text.read(place).split()) if place.last <= last else ""
+            if words and words in old and words not in new:
+                yield f"removed or changed the {what} of {symbol.qualified}: {shorten(words)}"
+
+
+# --- What a patch reports: the new handles, the lines that changed, and anything that may not have been meant.
+
+_MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
+_MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
+_MAX_NAMED_FILES = 10
+_MAX_KEPT = 4
+
+
+class _File:
+    def __init__(self, patched: Patched, max_rows: int) -> None:
+        before, self.after = patched.before, patched.after
+        self._changed = differences(before, self.after)
+        self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
+        self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
+        self.warnings = warnings_for(patched, self._changed)
+        kept = [part for draft in patched.drafts for part in draft.kept]
+        self._notes = [f"kept {listed(kept, _MAX_KEPT)}; to remove any, use old_text"] if kept else []
+        self._shift = self.after.text.line_count - before.text.line_count
+        self._differs = patched.differs
+
+    def view(self, count: int) -> Part:
+        items: list[Item] = [Note(note) for note in [*self.warnings, *self._notes, *self.after.origin.notes]]
+        if not self._differs:
+            return View(self.after, "unchanged, as the new text equals the old", items)
+        if not (count and self.rows):
+            return View(self.after, f"patched, {plural(self.line_count, 'line')} changed", items)
+        items += [*(item for _, item in self.rows[:count]), *more_changes(self._changed, self.rows[:count])]
+        shift = f" ({self._shift:+})" if self._shift else ""
+        return View(self.after, f"patched, {plural(self.after.text.line_count, 'line')}{shift}", items)
+
+
+def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequence[Rename], brief: bool) -> Rendered:
+    """`brief` leaves out the changed lines, which for a rename say nothing new.
+
+    The budget goes to the first header and the warnings, then the uses that a rename left, the other headers, the rows.
+    """
+    max_rows = 0 if brief else max(1, _MAX_ROWS // min(len(patched), _MAX_HEADERS))
+    first, *others = (_File(file, max_rows) for file in patched)
+    others.sort(key=lambda file: not file.warnings)
+    warned = sum(bool(file.warnings) for file in others)
+    max_headers = min(len(others), max(warned, _MAX_HEADERS))
+    left = LeftUses(call, renames, patched)
+    if others:
+        lines = first.line_count + sum(file.line_count for file in others)
+        notes = [f"in all, {plural(lines, 'line')} changed in {len(patched)} files", *notes]
+    closing = [Note(note) for note in [*notes, *(note for rename in renames for note in rename.notes)]]
+
+    def parts(level: int) -> list[Part]:
+        use_files = max(0, min(level - warned, left.count))
+        headers = min(level - use_files, max_headers)
+        rows = level - use_files - headers
+        views = [file.view(rows) for file in [first, *others[:headers]]]
+        return [*views, *_unlisted(others[headers:]), *closing, *left.parts(use_files)]
+
+    levels = max_headers + left.count + max(len(file.rows) for file in [first, *others])
+    return Renderer(VIEW_BUDGET).fit(levels, parts)
+
+
+def _unlisted(files: list[_File]) -> list[Part]:
+    if not files:
+        return []
+    warned = sum(bool(file.warnings) for file in files)
+    titles = listed([file.after.title for file in files], _MAX_NAMED_FILES)
+    return [Note(f"also patched: {titles}" + (f"; the first {warned} may be broken, so check them" if warned else ""))]

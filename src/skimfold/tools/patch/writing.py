@@ -1,0 +1,407 @@
+"""Writes the drafts of one call, all or none, without losing anyone else's work."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from skimfold.core.decoding import DECLARATION_BYTES, Decoding, declared_codec, detect_file, printable
+from skimfold.core.edits import Change, Hunk, hunks, moved_line
+from skimfold.core.errors import PatchError, SourceError
+from skimfold.core.outline import line_range
+from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Row, Snapshot, View, clipped_row
+from skimfold.core.render import VIEW_BUDGET, Renderer
+from skimfold.core.text import Text
+from skimfold.core.wording import listed, plural
+from skimfold.readers.code.languages import language_for
+from skimfold.readers.syntax import json_fault
+from skimfold.store import unfinished
+from skimfold.store.blobs import digest_of
+from skimfold.store.files import locked, rename_over, replace_file, staged
+from skimfold.store.snapshots import MAX_COPIED_BYTES, Splice, carry
+from skimfold.tools.call import Call
+from skimfold.tools.patch.draft import UNTOUCHED, Draft
+from skimfold.tools.sources import capture, file_origin, read_file
+
+# --- The lines in which two versions of a file differ, as rows of the later one.
+
+
+def differences(before: Snapshot, after: Snapshot) -> list[Hunk]:
+    return hunks(_lines(before.text), _lines(after.text))
+
+
+def changed_rows(before: Snapshot, after: Snapshot, changed: list[Hunk]) -> Iterator[tuple[int, Item]]:
+    """Each new line, and a note for each deletion, with its line number."""
+    for old_start, old_stop, start, stop in changed:
+        if start == stop:
+            yield start, Note(f"{plural(old_stop - old_start, 'line')} deleted after line {start}")
+        for line in range(start + 1, stop + 1):
+            old_line, column = old_start + line - start, 0
+            if after.text.width(line) > MAX_ROW_CHARS and old_line <= old_stop:  # show the piece that changed
+                column = len(os.path.commonprefix([before.text.line(old_line), after.text.line(line)]))  # noqa: RUF071
+            yield line, clipped_row(after.text, line, MAX_ROW_CHARS, column)
+
+
+def more_changes(changed: list[Hunk], shown: list[tuple[int, Item]]) -> list[Item]:
+    """A note for the changes that are not among those shown."""
+    seen = {(line, isinstance(item, Row)) for line, item in shown}
+
+    def unseen(order: int) -> Iterator[int]:
+        for _, _, start, stop in changed[::order]:
+            lines = range(start + 1, stop + 1) or range(start, start + 1)
+            yield from (max(1, line) for line in lines[::order] if (line, start < stop) not in seen)
+
+    first = next(unseen(1), None)
+    return [] if first is None else [Note(f"more changes in L{line_range(first, next(unseen(-1)))}")]
+
+
+def _lines(text: Text) -> list[str]:
+    return text.whole().split(text.newline)[: text.line_count]
+
+
+# --- The refusal for files that changed after they were read. It shows the change, so the next call can be the patch.
+
+_MAX_FILES = 20
+_MAX_ROWS = 40  # of one file: a formatter may touch every line, and those far from the edit do not matter to it
+_MAX_DRIFTED = 5
+_MESSAGE_TOKENS = 300
+
+
+class DriftError(PatchError):
+    def __init__(self, draft: Draft, cause: str) -> None:
+        super().__init__(cause)
+        self.draft = draft
+
+
+def refusal(call: Call, errors: Sequence[DriftError]) -> PatchError:
+    files = [_Drifted(call, error.draft) for error in errors[:_MAX_FILES]]
+    shown = Renderer(VIEW_BUDGET - _MESSAGE_TOKENS).fit(_MAX_ROWS, lambda rows: [file.view(rows) for file in files])
+    others = f" {plural(len(errors) - 1, 'other file')} changed too." if len(errors) > 1 else ""
+    return PatchError(f"{errors[0]}{others} {UNTOUCHED} Check what changed, and use the new handle:\n{shown.text}")
+
+
+class _Drifted:
+    def __init__(self, call: Call, draft: Draft) -> None:
+        read, editor = draft.read, draft.editor
+        decoding = read.text.decoding
+        was_named = not (decoding.guessed or decoding.bom or decoding.codec == "utf-8")
+        self._present = capture(call, Path(read.origin.source), decoding.codec if was_named else "")
+        self._changed = differences(read, self._present)
+        extents = [(change.start, max(change.start, change.stop - 1)) for change in draft.changes[:_MAX_DRIFTED]]
+        edited = [(editor.line_at(start), editor.line_at(end)) for start, end in extents]
+
+        def distance(hunk: Hunk) -> int:
+            return min((max(0, first - hunk.old_stop, hunk.old_start - last) for first, last in edited), default=0)
+
+        self._rows = list(islice(changed_rows(read, self._present, sorted(self._changed, key=distance)), _MAX_ROWS))
+        self._notes = [Note(note) for note in self._present.origin.notes]
+        if fates := [self._fate(*lines) for lines in dict.fromkeys(edited) if lines[1] <= read.text.line_count]:
+            self._notes.append(Note(f"what the patch meant: {listed(fates, _MAX_DRIFTED)}"))
+
+    def view(self, count: int) -> Part:
+        shown = sorted(self._rows[:count], key=lambda row: row[0])
+        items: list[Item] = [*(item for _, item in shown), *more_changes(self._changed, shown)]
+        summary = f"{plural(self._present.text.line_count, 'line')}, changed here"
+        return View(self._present, summary, [*items, *(self._notes if count or not items else ())])
+
+    def _fate(self, first: int, last: int) -> str:
+        lines = f"L{line_range(first, last)}"
+        if any(hunk.old_start < last and first <= hunk.old_stop for hunk in self._changed):
+            return f"{lines} has changed"
+        shift = (moved_line(first, self._changed) or first) - first
+        return f"{lines} is the same" + (f" but now L{line_range(first + shift, last + shift)}" if shift else "")
+
+
+# --- Decides which encoding new text is written in, and refuses it if the file's readers would take it for other text.
+
+
+class Encoding:
+    def __init__(self, drafts: Sequence[Draft], data: bytes, new_head: str) -> None:
+        """`data` is the file's present content, and `new_head` the start of its patched text."""
+        self._drafts, self._data, self._added = drafts, data, _added_letters(drafts)
+        read = drafts[0].read
+        self._title, self._shown = read.title, read.text.decoding
+        language = language_for(read.file_name, new_head.partition("\n")[0])
+        file_type = language.name if language else read.file_name.rpartition(".")[2].lower()
+        self._was_declared = self._declared = None
+        if not (self._shown.bom or self._shown.wide):  # a mark overrules a declaration
+            self._was_declared = declared_codec(data[:DECLARATION_BYTES].decode("latin-1"), file_type)
+            self._declared = declared_codec(new_head, file_type) or (self._was_declared and "utf-8")
+
+    def for_new_text(self) -> Decoding:
+        decoding, declared, title = self._settled(), self._declared, self._title
+        # A character that the file holds is written as the same bytes again, so it is right even if the guess is not.
+        is_guess = decoding.guessed and decoding.codec != declared
+        if is_guess and (unheld := self._added.difference(*(draft.editor.chars for draft in self._drafts))):
+            raise PatchError(
+                f"{title} was read as {decoding.codec}, which is a guess, so {min(unheld)!r} might be written as the "
+                f"wrong bytes. {UNTOUCHED} Give skim_open the file's encoding, and patch with that handle."
+            )
+        for letter in sorted(self._added):
+            if not (written := letter.encode(decoding.codec, "ignore")):
+                raise PatchError(
+                    f"{title} is in {decoding.codec}, which cannot hold {letter!r}. {UNTOUCHED} "
+                    "Write it as an escape, or convert the file to UTF-8 first."
+                )
+            if declared and letter.encode(declared, "ignore") != written:
+                raise PatchError(
+                    f"{title} declares {declared} but is in {decoding.codec}, so {letter!r} would be misread. "
+                    f"{UNTOUCHED} Write it as an escape, or correct the declaration in the same patch."
+                )
+        return decoding
+
+    def check_declaration(self, new_data: bytes, decoding: Decoding) -> None:
+        """A patch that changes or removes the declaration does not convert the rest of the file."""
+        if not self._declared or self._declared == self._was_declared:
+            return
+        text = Decoding(self._declared).decode(new_data)
+        corrects_guess = decoding.guessed and decoding.codec != self._was_declared and printable(text) == text
+        if text != decoding.decode(new_data) and not corrects_guess:
+            raise PatchError(
+                f"{self._title} is in {decoding.codec}, and after this change to its declaration it would be misread "
+                f"as {self._declared}. {UNTOUCHED} Convert the file first, with a command such as iconv."
+            )
+
+    def _settled(self) -> Decoding:
+        """What was shown holds, though a guess might differ by now. But text that was all ASCII fits any encoding."""
+        shown, declared = self._shown, self._declared
+        draft = next((draft for draft in self._drafts if draft.editor.chars.isascii()), None)
+        if not draft or shown.wide:
+            return shown
+        if self._data.isascii():
+            if self._added and declared and shown == Decoding():
+                return Decoding(declared, guessed=declared != "utf-8")  # as it will be read from now on
+            return shown
+        present = detect_file(self._data) or shown  # a patch through another handle has chosen one
+        if present.codec == self._was_declared and shown == Decoding():
+            return present
+        if self._added and (present.codec == "utf-8") != (shown.codec == "utf-8"):
+            raise DriftError(draft, f"{self._title} is no longer in {shown.codec}.")
+        return shown
+
+
+def _added_letters(drafts: Sequence[Draft]) -> set[str]:
+    return {
+        char
+        for draft in drafts
+        for change in draft.changes
+        if not change.new.isascii()
+        for char in set(change.new).difference(draft.editor.chars[change.start : change.stop])
+        if not char.isascii()
+    }
+
+
+# --- Writes the drafts of one call, all or none, without losing anyone else's work.
+
+_MAX_LISTED = 10
+
+
+class Patched(NamedTuple):
+    """One file before and after. `drafts` may come from several handles of it."""
+
+    drafts: list[Draft]
+    before: Snapshot
+    after: Snapshot
+    hard_links: int
+
+    @property
+    def path(self) -> Path:
+        return Path(self.after.origin.source)
+
+    @property
+    def differs(self) -> bool:
+        return self.before.digest != self.after.digest
+
+
+class _Placed(NamedTuple):
+    start: int  # in bytes
+    stop: int
+    change: Change
+    draft: Draft
+
+    @property
+    def name(self) -> str:
+        return self.change.name or f"the text at L{self.draft.editor.line_at(self.change.start)}"
+
+
+def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
+    by_file: dict[str, list[Draft]] = {}
+    for draft in drafts:
+        call.workspace.access.check_writable(Path(draft.read.origin.source))
+        by_file.setdefault(os.path.normcase(os.path.realpath(draft.read.origin.source)), []).append(draft)
+    with locked(call.workspace.home, *map(Path, by_file)):
+        files, drifted = [], []
+        for group in by_file.values():
+            call.check()
+            try:
+                files.append(_prepare(call, group))
+            except DriftError as error:
+                drifted.append(error)
+        if drifted:  # all of them at once, as a formatter changes many files
+            raise refusal(call, drifted)
+        _replace_all(call, [file for file in files if file.differs])
+    return files
+
+
+def _prepare(call: Call, drafts: list[Draft]) -> Patched:
+    """Checks one file's changes against its present content, and stores the result. The file is not touched."""
+    read, store = drafts[0].read, call.workspace.store
+    path = Path(read.origin.source)
+    if not os.path.lexists(path):
+        raise SourceError(
+            f"{read.title} was deleted or moved after {read.handle} was made, and skim_patch creates no files. "
+            f"{UNTOUCHED} Its earlier text can still be expanded from that handle."
+        )
+    if len({draft.read.text.decoding.codec for draft in drafts if draft.changes}) > 1:
+        raise PatchError(f"The handles of {read.title} differ in their encoding. {UNTOUCHED} Use one of them.")
+    data, status = read_file(path, read.title)
+    if status.st_size > MAX_COPIED_BYTES:
+        raise PatchError(f"{read.title} has grown past {MAX_COPIED_BYTES >> 20} MB since it was read. {UNTOUCHED}")
+    before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, read.text.decoding))
+    placed = sorted(
+        (edit for draft in drafts for edit in _carried(call, draft, before, data)), key=lambda edit: edit[:2]
+    )
+    for first, second in pairwise(placed):
+        if second.start < first.stop or (not data and first.change.kind == "replace"):
+            raise PatchError(
+                f"The edits to {first.name} and {second.name} overlap in {read.title}. {UNTOUCHED} Merge them."
+            )
+    if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise PatchError(f"{read.title} is read-only. {UNTOUCHED} Make it writable first, if that is meant.")
+    encoding = Encoding(drafts, data, _new_head(data, placed))
+    decoding = encoding.for_new_text()
+    new_data, splices = _spliced(data, placed, decoding)
+    encoding.check_declaration(new_data, decoding)
+    if len(new_data) > MAX_COPIED_BYTES:
+        raise PatchError(f"{read.title} would grow past {MAX_COPIED_BYTES >> 20} MB. {UNTOUCHED}")
+    # The store comes first: if it fails the file is untouched, and if we are killed older handles still work.
+    after = store.save(file_origin(path, decoding), new_data, decoding)
+    if path.suffix.lower() == ".ipynb" and (fault := json_fault(after.text.whole())):
+        _spare_notebook(before, fault.reason)
+    if after.digest != before.digest:
+        store.lineage.record(str(path), before.digest, after.digest, splices)
+    return Patched(drafts, before, after, status.st_nlink - 1)
+
+
+def _carried(call: Call, draft: Draft, present: Snapshot, data: bytes) -> list[_Placed]:
+    """The draft's changes in the present bytes, moved across skimfold's own patches since its handle was made."""
+    read, placed = draft.read, _in_bytes(draft)
+    if read.digest == present.digest:
+        return placed
+    patches = call.workspace.store.lineage.between(read.origin.source, read.digest, present.digest)
+    if patches is None:
+        raise DriftError(draft, f"{read.title} was changed outside skimfold after {read.handle} was made.")
+    moved = []
+    for edit, bounds in zip(placed, carry([(edit.start, edit.stop) for edit in placed], patches), strict=True):
+        if not bounds or not _is_same_spot(edit, read.text, data, *bounds):
+            raise DriftError(draft, f"A patch since {read.handle} was made overlaps {edit.name} in {read.title}.")
+        moved.append(edit._replace(start=bounds[0], stop=bounds[1]))
+    return moved
+
+
+def _in_bytes(draft: Draft) -> list[_Placed]:
+    decoding, chars = draft.read.text.decoding, draft.editor.chars
+    placed, start, done = [], len(decoding.mark), 0
+    for change in draft.editor.in_order(draft.changes):
+        start, done = start + len(decoding.encode(chars[done : change.start])), change.start
+        placed.append(_Placed(start, start + len(decoding.encode(chars[done : change.stop])), change, draft))
+    return placed
+
+
+def _is_same_spot(edit: _Placed, read: Text, data: bytes, start: int, stop: int) -> bool:
+    if edit.start < edit.stop:
+        return data[start:stop] == read.read_bytes(edit.start, edit.stop)
+    if not read.line_count:
+        return False
+    # An insertion has no text to compare, but it must still lie between lines, or after an unended last one.
+    newline = read.decoding.encode(read.newline)
+    starts_line = start == len(read.decoding.mark) or data.endswith(newline, 0, start)
+    is_appended = edit.start == read.size and read.read_bytes(read.size - len(newline), read.size) != newline
+    return start == len(data) and not starts_line if is_appended else starts_line
+
+
+def _new_head(data: bytes, placed: list[_Placed]) -> str:
+    """The start of the patched text, well enough decoded to read a declaration in it."""
+    head, done = b"", 0
+    for start, stop, change, _ in placed:
+        if len(head) >= DECLARATION_BYTES:
+            break
+        head, done = head + data[done:start] + change.new.encode("ascii", "replace"), stop
+    return (head + data[done : done + DECLARATION_BYTES])[:DECLARATION_BYTES].decode("latin-1")
+
+
+def _spliced(data: bytes, placed: list[_Placed], decoding: Decoding) -> tuple[bytes, list[Splice]]:
+    pieces, splices, done = [], [], 0
+    for start, stop, change, _ in placed:
+        if (new := decoding.encode(change.new)) != data[start:stop]:
+            pieces += [data[done:start], new]
+            splices.append(Splice(start, stop, len(new)))
+            done = stop
+    return b"".join([*pieces, data[done:]]), splices
+
+
+def _spare_notebook(before: Snapshot, reason: str) -> None:
+    """Other files may be broken on the way to a change, but Jupyter cannot even open this one to mend it."""
+    if not json_fault(before.text.whole()):
+        raise PatchError(
+            f"{before.title} would no longer be valid JSON ({reason}). {UNTOUCHED} "
+            'Escape new_text as in a JSON string, or replace all of "cell N" with plain source.'
+        )
+
+
+def _replace_all(call: Call, files: list[Patched]) -> None:
+    """Every new text is on the disk before the first file is swapped, so a full disk changes nothing."""
+    intents = [unfinished.Intent(str(f.path), f.before.digest, f.after.digest, f.after.handle) for f in files]
+    swapped: list[Patched] = []
+    with contextlib.ExitStack() as stack:
+        tag = stack.enter_context(unfinished.recorded(call.workspace.home, intents)) if len(files) > 1 else ""
+        try:
+            swaps = []
+            for file in files:
+                call.check()
+                swaps.append(stack.enter_context(staged(file.path, _content(file.after), tag)))
+            call.check()
+            for file, swap in zip(files, swaps, strict=True):
+                if file.path.read_bytes() != _content(file.before):  # editors do not take our lock
+                    raise PatchError(f"{file.after.title} was changed outside skimfold during the patch.")
+                rename_over(*swap)
+                swapped.append(file)
+        except BaseException as error:
+            outcome = _put_back(swapped)
+            if isinstance(error, OSError):
+                raise PatchError(f"Cannot write {file.after.title}: {error.strerror}. {outcome}") from None
+            if isinstance(error, PatchError):
+                raise PatchError(f"{error} {outcome} Open it again.") from None
+            raise
+    if again := [file.after.title for file in files if not _holds(file.path, file.after)]:
+        raise PatchError(
+            f"The patch was written, but something changed {listed(again, _MAX_LISTED)} again at once. "
+            "Open that to see its text."
+        )
+
+
+def _put_back(swapped: list[Patched]) -> str:
+    """Says what state the files are in."""
+    kept = []
+    for file in swapped:
+        with contextlib.suppress(OSError):
+            if _holds(file.path, file.after):
+                replace_file(file.path, _content(file.before))
+                continue
+        kept.append(f"{file.after.title} (it was read as {file.before.handle})")
+    if kept:
+        return f"These were patched and could not be put back: {listed(kept, _MAX_LISTED)}. The rest are as they were."
+    return "The other files were put back, so all are as they were." if swapped else UNTOUCHED
+
+
+def _holds(path: Path, snapshot: Snapshot) -> bool:
+    try:
+        return path.read_bytes() == _content(snapshot)
+    except OSError:
+        return False
+
+
+def _content(snapshot: Snapshot) -> bytes:
+    return snapshot.text.read_bytes(0, snapshot.text.size)
