@@ -1,8 +1,11 @@
 """Small helpers for what is told to people and models: notes, error messages and progress."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-# --- Small helpers for the text of notes and error messages.
+Progress = Callable[[float, float | None, str], None]  # done, total if known, message
+
+# Comparing spellings is quadratic in their length.
+_MAX_COMPARED_CHARS = 200
 
 
 def shorten(text: str, max_chars: int = 80) -> str:
@@ -22,9 +25,21 @@ def listed(words: Sequence[str], limit: int) -> str:
     return ", ".join(words[:limit]) + (f" and {len(words) - limit} more" if len(words) > limit else "")
 
 
-# --- How slow work tells how far it is.
+def nearest(wanted: str, names: Iterable[str], limit: int = 5, cutoff: float = 0.5, *, parts: bool = True) -> list[str]:
+    """The names that `wanted` may have been meant for, best first, whatever their letter case.
 
-Progress = Callable[[float, float | None, str], None]  # done, total if known, message
+    Those spelled at least `cutoff` alike come first. With `parts`, those that hold `wanted` follow.
+    """
+    import difflib
+
+    wanted = wanted[:_MAX_COMPARED_CHARS].casefold()
+    by_spelling: dict[str, str] = {}
+    for name in names:
+        by_spelling.setdefault(name[:_MAX_COMPARED_CHARS].casefold(), name)
+    near = difflib.get_close_matches(wanted, by_spelling, limit, cutoff)
+    if parts:
+        near += [spelling for spelling in by_spelling if wanted in spelling and spelling not in near]
+    return [by_spelling[spelling] for spelling in near[:limit]]
 
 
 def unreported(done: float, total: float | None, message: str) -> None:
