@@ -83,7 +83,7 @@ class Diff:
 
 def read_diff(text: Text, check: Callable[[], None]) -> Diff | None:
     """The structure of a text that is a diff, or None."""
-    parser = _Parser()
+    parser = DiffParser()
     diff = parser.diff
     for number, line in enumerate(_lines(text, check), 1):
         if "\x1b" in line:
@@ -105,7 +105,9 @@ def _lines(text: Text, check: Callable[[], None]) -> Iterator[str]:
         yield from (line[:_KEPT_CHARS] for line in lines[bool(block.column) :])
 
 
-class _Parser:
+class DiffParser:
+    """Takes one line after another. Those of no commit or file, however many, are `diff.stray`."""
+
     def __init__(self) -> None:
         self.diff = Diff()
         self._file: File | None = None
