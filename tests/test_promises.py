@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.samples import body
 
@@ -83,6 +83,7 @@ def test_replies_are_verbatim_recoverable_bounded_and_repeatable(write, name, da
 
 
 @given(st.binary(max_size=300))
+@example(b"\x81\xa2\xd30")  # GB 18030 that ends inside a character
 def test_any_bytes_are_shown_faithfully_or_refused(write, content):
     write("unknown.txt", content)
     try:

@@ -1,4 +1,7 @@
-"""Checks the promises on a real file, from the replies as they are delivered and the file's own bytes."""
+"""Checks the promises on a real file, from the replies as they are delivered and the file's own bytes.
+
+It reads replies back with a parser that shares no code with the renderer, so that it can check it.
+"""
 
 import codecs
 import gzip
@@ -21,11 +24,15 @@ from skimfold.tools.open import READER_FAULT
 from skimfold.tools.sources import snapshot_of
 from skimfold.tools.table import TOOLS
 
-# --- Reads a reply back from its text. It shares no code with the renderer, so that it can check it.
-
 _HEADER = re.compile(r"\[(h[0-9a-f]{6,}) (.*)\]")
 _RANGE = re.compile(r" L(\d+)(?:-(\d+)|:(\d+)-(\d+))?$")
 _ROW = re.compile(r"(?:(\d+)(?:-(\d+)|:(\d+)-(\d+))?)?\|(.*)", re.DOTALL)
+_DETAILS = ("auto", "names", "signatures", "docs")
+_PAGES = 8  # about how many pages a file is expanded in, so that even a small one tests the joins
+_MIN_PAGE_BUDGET = 200
+_MAX_PROBLEMS = 10
+_READ_BYTES = 1 << 20
+_CONTINUE = re.compile(r"continue with (L[\d:-]+)")
 
 
 class ShownRow(NamedTuple):
@@ -85,16 +92,6 @@ def _take(reply: str, position: int, newline: str) -> tuple[str, int]:
     ends = [found for ending in {newline, "\n"} if (found := reply.find(ending, position)) >= 0]
     stop = min(ends) + 1 if ends else len(reply)
     return reply[position:stop], stop
-
-
-# --- Checks the promises on a real file, from the replies as they are delivered and the file's own bytes.
-
-_DETAILS = ("auto", "names", "signatures", "docs")
-_PAGES = 8  # about how many pages a file is expanded in, so that even a small one tests the joins
-_MIN_PAGE_BUDGET = 200
-_MAX_PROBLEMS = 10
-_READ_BYTES = 1 << 20
-_CONTINUE = re.compile(r"continue with (L[\d:-]+)")
 
 
 @dataclass
@@ -214,7 +211,7 @@ class _Expected:
     """The file's own text, decoded as a stream, to hold expanded rows against."""
 
     def __init__(self, read: Callable[[int], bytes], codec: str, errors: str, newline: str) -> None:
-        self._read, self._newline = read, newline
+        self._read, self._codec, self._newline = read, codec, newline
         self._decoder = codecs.getincrementaldecoder(codec)(errors)
         self._chars, self._position = "", 0
 
@@ -236,8 +233,16 @@ class _Expected:
     def _peek(self, length: int) -> str:
         while len(self._chars) - self._position < length:
             data = self._read(_READ_BYTES)
-            self._chars = self._chars[self._position :] + printable(self._decoder.decode(data, final=not data))
+            self._chars = self._chars[self._position :] + printable(self._decode(data))
             self._position = 0
             if not data:
                 break
         return self._chars[self._position : self._position + length]
+
+    def _decode(self, data: bytes) -> str:
+        if data:
+            return self._decoder.decode(data)
+        # Not `final=True`: the East Asian codecs then drop the bytes that follow an unfinished character.
+        pending, _ = self._decoder.getstate()
+        self._decoder.reset()
+        return pending.decode(self._codec, self._decoder.errors)
