@@ -21,14 +21,16 @@ from skimfold.store.home import Home
 from skimfold.store.ledger import open_ledger
 from skimfold.store.ledger_schema import SCHEMAS_TOOL
 
-# --- The figures as a terminal shows them.
-
 _MAX_ROWS = 8
 _SPARKS = "▁▂▃▄▅▆▇█"
 _EMPTY = (
     "No calls yet. The meter counts the tokens that skimfold keeps out of your agent's context, and those that it "
     "adds. Run `skimfold install` to set your agent up, or `skimfold doctor` to check it."
 )
+_POLL_SECONDS = 0.5
+_LAST_DRAW_SECONDS = 2  # a terminal that has stopped reading must not keep the server from ending
+
+_Draw = Callable[[Figures | StoreError], None]
 
 
 def report(figures: Figures, whole_page: bool = False) -> RenderableType:
@@ -135,7 +137,7 @@ def _sessions(figures: Figures, whole_page: bool) -> Table:
 def _calls(figures: Figures) -> Table:
     table = _table(["Time", "Call"], ["In", "Out", "Saved"])
     for call in [call for call in figures["recent"] if call["tool"] != SCHEMAS_TOOL][:_MAX_ROWS]:
-        words = (call["tool"], "(error)" * (call["outcome"] == "error"), call["origin"], call["asked"])
+        words = (call["tool"], "(error)" if call["outcome"] == "error" else "", call["origin"], call["asked"])
         table.add_row(_clock(call["time"]), _Literal(" ".join(filter(None, words))), *_tokens(call))
     return table
 
@@ -198,17 +200,12 @@ def _clock(seconds: float) -> str:
     return time.strftime("%H:%M:%S" if moment[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M", moment)
 
 
-# --- Live figures on standard error. Standard output is never touched, because it carries the protocol.
-
-_POLL_SECONDS = 0.5
-_LAST_DRAW_SECONDS = 2  # a terminal that has stopped reading must not keep the server from ending
-
-_Draw = Callable[[Figures | StoreError], None]
-
-
 @contextlib.contextmanager
 def live(home: Home, session_id: str) -> Iterator[None]:
-    """Draws a dashboard until the block ends; with no terminal, prints a line whenever the figures change."""
+    """Draws a dashboard until the block ends; with no terminal, prints a line whenever the figures change.
+
+    It uses standard error alone, because standard output carries the protocol.
+    """
     stopping = threading.Event()
     thread = threading.Thread(target=_watch, args=(home, session_id, stopping), name="meter", daemon=True)
     thread.start()
