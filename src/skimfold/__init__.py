@@ -1,6 +1,6 @@
 """Small, verbatim views of large files, repositories and command output. See `Session`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False  # not from `typing`: a hook imports this file, and has no time for that module
 if TYPE_CHECKING:
