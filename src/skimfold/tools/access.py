@@ -18,15 +18,26 @@ from skimfold.repo.globs import PathGlobs, Rules, comparable, literal, share_a_b
 from skimfold.repo.walk import checkout_of
 from skimfold.store.settings import Reach, RuleSet, Settings
 
-# --- The rule sets of `paths.rules`, in which `install` keeps a client's rules with their exceptions.
-# Clients disagree on what a pattern means, and a translation would lose exceptions. So a set keeps its client's syntax.
-
-Matcher = Callable[[str, bool], bool]  # an absolute path with forward slashes, and whether it is a folder -> refused
+_Matcher = Callable[[str, bool], bool]  # an absolute path with forward slashes, and whether it is a folder -> refused
 REPOSITORY = "${repository}"  # in wildcards: the top of the checkout, or else the working folder
 
+_HAS_A_START = re.compile(r"[~/$%]|[a-zA-Z]:[/\\]")
+_ANY_CHILD = "/\x01"
+_WORKTREE = re.compile(r"/\.[^/]+/worktrees/")  # clients keep whole checkouts in their own folders
 
-def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
-    """`bases` are the folders of the project, and empty if it is unknown."""
+# NUL, and the lone surrogates that do not stand for a byte of a file's name.
+_NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+_WINDOWS_ALIAS = re.compile(r"\\\\[?.]\\|\\\\[^\\]+\\\w\$$")  # a device path, or a drive's administrative share
+_MACOS_DATA = "/System/Volumes/Data/"  # a second way to every user's file, which is no symlink
+_OUTSIDE = "is outside the project"
+_PROTECTED = "holds the settings or hooks of git or of a client. Use the client's own edit tool, which can ask the user"
+
+
+def _matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> _Matcher:
+    """For a set of `paths.rules`. `bases` are the folders of the project, and empty if it is unknown.
+
+    Clients disagree on what a pattern means, and a translation would lose exceptions. So a set keeps its own syntax.
+    """
     match rules.syntax:
         case "globs":
             return PathGlobs(rules.patterns, bases).match
@@ -40,7 +51,7 @@ def matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> Matcher:
             return _regexes(rules, cwd)
 
 
-def _ignore_file(lines: Sequence[str], folder: Path) -> Matcher:
+def _ignore_file(lines: Sequence[str], folder: Path) -> _Matcher:
     """As git reads them: no exception reaches into a folder that is ignored."""
     rules, start = Rules(map(comparable, lines), any_case=True), comparable(folder.as_posix().rstrip("/")) + "/"
 
@@ -54,7 +65,7 @@ def _ignore_file(lines: Sequence[str], folder: Path) -> Matcher:
     return matches
 
 
-def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
+def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> _Matcher:
     """OpenCode's: `*` crosses folders, and a relative pattern counts from the top of the repository."""
     rules, from_top, from_cwd = [], _relative_to(repository), _relative_to(cwd)
     for written in reversed(patterns):
@@ -67,8 +78,9 @@ def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
             rules.append((pattern, denies, is_absolute, _fixed_folder(form) + "/"))
 
     def matches(path: str, is_folder: bool) -> bool:
+        end = "/" if is_folder else ""
         absolute, relative, local = (
-            comparable(form) + "/" * is_folder if form != "." else "" for form in (path, from_top(path), from_cwd(path))
+            comparable(form) + end if form != "." else "" for form in (path, from_top(path), from_cwd(path))
         )
         for pattern, denies, is_absolute, fixed in rules:
             # A denial is read broadly: `*/keys/*` was surely meant for the top folder too.
@@ -80,7 +92,7 @@ def _wildcards(patterns: Sequence[str], repository: Path, cwd: Path) -> Matcher:
     return matches
 
 
-def _regexes(rules: RuleSet, cwd: Path) -> Matcher:
+def _regexes(rules: RuleSet, cwd: Path) -> _Matcher:
     """Gemini CLI's and Zed's, which are tried on the path as the model might have written it."""
     compiled = [(_regex(each.removeprefix("!"), rules), not each.startswith("!")) for each in reversed(rules.patterns)]
     from_cwd = _relative_to(cwd)
@@ -126,15 +138,11 @@ def _through_symlinks(pattern: str) -> str:
     return Path(os.path.realpath(folder)).as_posix().rstrip("/") + pattern[len(folder) :] if folder else pattern
 
 
-# --- How far the tools reach when they serve a client: no further than its own tools do without asking.
+class _Boundary:
+    """How far the tools reach when they serve a client: no further than its own tools do without asking.
 
-_HAS_A_START = re.compile(r"[~/$%]|[a-zA-Z]:[/\\]")
-_ANY_CHILD = "/\x01"
-_WORKTREE = re.compile(r"/\.[^/]+/worktrees/")  # clients keep whole checkouts in their own folders
-
-
-class Boundary:
-    """Judges real paths. `folders` are the project's, and `allowed` is `paths.allow`."""
+    It judges real paths. `folders` are the project's, and `allowed` is `paths.allow`.
+    """
 
     def __init__(self, reach: Reach, allowed: Sequence[str], folders: Sequence[Path], cwd: Path) -> None:
         self._reach, self._cwd = reach, cwd
@@ -142,8 +150,8 @@ class Boundary:
         # A bare name would open that name anywhere on the disk.
         globs = [glob if _HAS_A_START.match(glob) else f"${{workspaceFolder}}/{glob}" for glob in allowed]
         exceptions = [f"!{glob}" for glob in globs if not why_unusable(glob)]
-        self._closed: list[tuple[Matcher, str]] = [(PathGlobs(["//**", *exceptions], folders).match, "write")]
-        self._closed += [(matcher_for(rules, folders, cwd), rules.on) for rules in reach.openings]
+        self._closed: list[tuple[_Matcher, str]] = [(PathGlobs(["//**", *exceptions], folders).match, "write")]
+        self._closed += [(_matcher_for(rules, folders, cwd), rules.on) for rules in reach.openings]
 
     def holds(self, real: Path, on: str = "read") -> bool:
         """A folder counts only if all in it does, so that no search gives a part for the whole."""
@@ -177,16 +185,6 @@ def _as_folder(path: Path) -> str:
     return comparable(path.as_posix()).lower() + "/"
 
 
-# --- Which paths the tools may touch.
-
-# NUL, and the lone surrogates that do not stand for a byte of a file's name.
-_NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
-_WINDOWS_ALIAS = re.compile(r"\\\\[?.]\\|\\\\[^\\]+\\\w\$$")  # a device path, or a drive's administrative share
-_MACOS_DATA = "/System/Volumes/Data/"  # a second way to every user's file, which is no symlink
-_OUTSIDE = "is outside the project"
-_PROTECTED = "holds the settings or hooks of git or of a client. Use the client's own edit tool, which can ask the user"
-
-
 def real_path(path: Path | str) -> Path:
     real = os.path.realpath(path)
     is_alias = sys.platform == "darwin" and comparable(real).startswith(comparable(_MACOS_DATA))
@@ -215,20 +213,20 @@ class Access:
         self.confined = bool(root or settings.denied_paths)  # by the user's own settings, which a shell would get round
         self.has_project = has_project
         self._state = Path(os.path.realpath(state))
-        bases = list(dict.fromkeys(filter(None, (self.cwd, self.root)))) * has_project
-        self._reading: list[tuple[Matcher, str]] = []
-        self._writing: list[tuple[Matcher, str]] = []
+        bases = list(dict.fromkeys(filter(None, (self.cwd, self.root)))) if has_project else []
+        self._reading: list[tuple[_Matcher, str]] = []
+        self._writing: list[tuple[_Matcher, str]] = []
         for glob in settings.denied_paths:
             if problem := why_unusable(glob):  # it may have meant any file
                 self._reading.append((lambda *_: True, f"paths.deny, as is every path: {shorten(glob)!r} {problem}"))
         if settings.denied_paths:
             self._reading.append((PathGlobs(settings.denied_paths, bases).match, "paths.deny in the settings"))
         for rules in settings.rule_sets_in(self.cwd):
-            matcher = matcher_for(rules, bases, self.cwd)
+            matcher = _matcher_for(rules, bases, self.cwd)
             (self._reading if rules.on == "read" else self._writing).append((matcher, rules.source))
         self.has_denials = bool(self._reading)
         opened = [*bases, *filter(None, [self.root])]
-        self._boundary = settings.reach and Boundary(
+        self._boundary = settings.reach and _Boundary(
             settings.reach, settings.values.get("paths.allow", []), opened, self.cwd
         )
 
@@ -316,7 +314,7 @@ def refused(subject: str, reason: str) -> AccessError:
     return (ReachError if reason.startswith(_OUTSIDE) else AccessError)(f"{subject} {reason}.")
 
 
-def _denial(rules: list[tuple[Matcher, str]], *forms: Path) -> str | None:
+def _denial(rules: list[tuple[_Matcher, str]], *forms: Path) -> str | None:
     for path in dict.fromkeys(forms) if rules else ():
         is_folder = os.path.isdir(path)
         for matches, source in rules:

@@ -20,7 +20,14 @@ from skimfold.store.settings import Settings, load_settings
 from skimfold.store.snapshots import Store
 from skimfold.tools.access import Access
 
-# --- What the calls of one session share.
+# The most that clients show of one read, and of one command, and so the most that a reply can save.
+MAX_READ_TOKENS = 25_000
+MAX_COMMAND_CHARS = 30_000
+
+_ROUGH_CHARS_PER_TOKEN = 4
+_MAX_COUNTED_CHARS = 200_000  # ordinary text reaches `MAX_READ_TOKENS` well within this
+# Counting all of a folded file would add a third to the time of opening it.
+_SAMPLES, _SAMPLE_BYTES = 16, 640
 
 
 def working_folder() -> Path:
@@ -52,18 +59,6 @@ class Workspace:
     def close(self) -> None:
         self.store.close()
         self.ledger.close()
-
-
-# --- One call to a tool: its cancellation and progress, its reply, and its line in the ledger.
-
-# The most that clients show of one read, and of one command, and so the most that a reply can save.
-MAX_READ_TOKENS = 25_000
-MAX_COMMAND_CHARS = 30_000
-
-_ROUGH_CHARS_PER_TOKEN = 4
-_MAX_COUNTED_CHARS = 200_000  # ordinary text reaches `MAX_READ_TOKENS` well within this
-# Counting all of a folded file would add a third to the time of opening it.
-_SAMPLES, _SAMPLE_BYTES = 16, 640
 
 
 class Reply(NamedTuple):
@@ -146,10 +141,14 @@ def claims_of(reply: Reply) -> list[Claim]:
     source = snapshot.origin.source if snapshot.origin.on_disk else ""
     try:
         # No read tool unpacks a gzip file, so its plain route is a command too.
-        cap = MAX_READ_TOKENS if snapshot.origin.kind == "file" else _command_tokens(text)
+        is_read = snapshot.origin.kind == "file"
+        cap = MAX_READ_TOKENS if is_read else _count(text.read(text.everything, MAX_COMMAND_CHARS))
         if places is not None:
             return _range_claims(source, text, places, cap)
-        total = _file_tokens(text) if snapshot.origin.kind == "file" else _output_tokens(text, cap)
+        if is_read:
+            total = _sampled_tokens(text) if _is_sampled(text) else _count(text.whole())
+        else:
+            total = cap if text.size <= MAX_COMMAND_CHARS else max(cap, _sampled_tokens(text))
     except HandleError:  # a very large file was rotated just now; claiming nothing errs on the safe side
         return []
     return [Claim(source, 1, text.line_count, total, cap)]
@@ -158,7 +157,8 @@ def claims_of(reply: Reply) -> list[Claim]:
 def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) -> list[Claim]:
     found, total = [], 0
     for place in places:
-        size = _count_to_cap(text.read(place, _MAX_COUNTED_CHARS))
+        chars = text.read(place, _MAX_COUNTED_CHARS)
+        size = tokens.count_up_to(chars, MAX_READ_TOKENS) if tokens.is_warm() else _count(chars)
         found.append(Claim(source, place.first, place.last, size, cap))
         if (total := total + size) >= cap:
             break
@@ -167,22 +167,6 @@ def _range_claims(source: str, text: Text, places: Sequence[Place], cap: int) ->
 
 def _is_sampled(text: Text) -> bool:
     return text.size > _SAMPLES * _SAMPLE_BYTES
-
-
-def _file_tokens(text: Text) -> int:
-    return _sampled_tokens(text) if _is_sampled(text) else _count(text.whole())
-
-
-def _command_tokens(text: Text) -> int:
-    return _count(text.read(text.everything, MAX_COMMAND_CHARS))
-
-
-def _output_tokens(text: Text, shown_tokens: int) -> int:
-    return shown_tokens if text.size <= MAX_COMMAND_CHARS else max(shown_tokens, _sampled_tokens(text))
-
-
-def _count_to_cap(text: str) -> int:
-    return tokens.count_up_to(text, MAX_READ_TOKENS) if tokens.is_warm() else _count(text)
 
 
 def _sampled_tokens(text: Text) -> int:

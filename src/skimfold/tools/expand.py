@@ -1,4 +1,4 @@
-"""skim_expand."""
+"""skim_expand. The index and the resolver load only for a name that is not in the handle's own text."""
 
 from __future__ import annotations
 
@@ -24,15 +24,21 @@ if TYPE_CHECKING:
     from skimfold.references.finder import Definition
     from skimfold.tools.project import Project
 
-# --- Finds the text of a name's definitions in other files. The index and the resolver load only if it comes to that.
 
 NAME = re.compile(r"(?!L?\d+$)[\w$]{1,200}(?:(?:\.#?|::|#)[\w$]{1,200}){0,8}[?!]?")  # and not lines or a heading
 _MAX_EXPANDED = 8  # definitions of one name; more are a choice to make, not an answer
 _MAX_LISTED = 12
 _SHARING_PACKAGES = ("go", "java", "csharp")  # their files see the names of their neighbours without an import
 
+_MAX_ANCHORS = 200
+_MAX_FAILURE_NOTES = 3
+_NEARBY_LINES = 10
+_RANGE_IN_A_FILE = r"(.+?#L[\d:-]+)(?:,?\s+|$)"
+_LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue with" note of a pointer with `*` has it
+_MAX_PATH_CHARS = 4096
 
-def defined_in(call: Call, folder: Path, name: str) -> list[Span]:
+
+def _defined_in(call: Call, folder: Path, name: str) -> list[Span]:
     """Every definition of a name in a tree. Raises `AnchorError` for none, or for too many."""
     from skimfold.tools.project import with_project
 
@@ -83,16 +89,6 @@ def _spans(project: Project, found: list[Definition]) -> list[Span]:
     return [Span(project.snapshot(one.path), place) for one in found for place in one.places]
 
 
-# --- skim_expand.
-
-MAX_ANCHORS = 200
-_MAX_FAILURE_NOTES = 3
-_NEARBY_LINES = 10
-_RANGE_IN_A_FILE = r"(.+?#L[\d:-]+)(?:,?\s+|$)"
-_LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue with" note of a pointer with `*` has it
-_MAX_PATH_CHARS = 4096
-
-
 def expand(
     call: Call,
     handle: str,
@@ -102,8 +98,8 @@ def expand(
     in_bytes: bool = False,
 ) -> Reply:
     anchors = [part for anchor in anchors for part in _split(anchor)]
-    if not 0 < len(anchors) <= MAX_ANCHORS:
-        raise UsageError(f"Give from 1 to {MAX_ANCHORS} anchors, such as L120-180 or a symbol's name.")
+    if not 0 < len(anchors) <= _MAX_ANCHORS:
+        raise UsageError(f"Give from 1 to {_MAX_ANCHORS} anchors, such as L120-180 or a symbol's name.")
     found = _Found(call, handle, budget)
     snapshot = found.snapshot
     if snapshot and not snapshot.text.line_count and (empty := Renderer(budget, in_bytes).whole(snapshot, found.notes)):
@@ -219,7 +215,7 @@ class _Found:
         if not NAME.fullmatch(name):
             self._access.locate(name.partition("#")[0] or ".")  # a denied path is refused whether or not it exists
             raise AnchorError(f"{shorten(name)!r} is no file or symbol. With a folder as the handle, give path#anchor.")
-        self._add_spans(defined_in(self._call, self._folder, name))
+        self._add_spans(_defined_in(self._call, self._folder, name))
 
     def _add_reached_from(self, snapshot: Snapshot, name: str) -> bool:
         """A name that a file lacks may be one that it imports or inherits."""

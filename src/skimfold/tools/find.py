@@ -1,4 +1,4 @@
-"""skim_find."""
+"""skim_find. The budget goes to definitions and totals first, then bodies, then the uses themselves."""
 
 import itertools
 import os
@@ -17,8 +17,6 @@ from skimfold.references.finder import Definition, Site
 from skimfold.tools.call import MAX_COMMAND_CHARS, Call, Reply
 from skimfold.tools.project import Project, project_around, with_project
 
-# --- Fits skim_find's answers to a budget. Definitions and totals come first, then bodies, then the uses themselves.
-
 _KINDS = {"certain": "use", "related": "related use", "possible": "possible use"}  # in the order of showing
 _MAX_SIGNATURE_LINES = 6
 _MAX_SIGNATURES = 4  # of overloads
@@ -29,8 +27,15 @@ _MAX_CHARS_PER_TOKEN, _MIN_HEADER_TOKENS = 7, 12
 _TOKENS_PER_RELATIVE, _TOKENS_PER_UNSHOWN_FILE = 70, 60
 _BODY_SHARE = 0.6  # of the budget, when there are uses to show as well
 
+_MAX_NAMES = 20
+_MAX_NAME_CHARS = 1000
+_MAX_CALLEE_CHARS = 200
+_MAX_ANSWERED = 3  # definitions of one name; answering for a few costs less than a second call
+# The `#` of `Cart.#total` starts a private name, and that of `Cart#total` follows no file.
+_FILE_AND_NAME = re.compile(r"(.*?[^.#])#(.+)")
 
-class Answer(NamedTuple):
+
+class _Answer(NamedTuple):
     definition: Definition
     wants_body: bool
     facts: list[str]
@@ -39,19 +44,19 @@ class Answer(NamedTuple):
     notes: list[str]
 
 
-class Listing(NamedTuple):
+class _Listing(NamedTuple):
     """For a name with no definition, or with too many."""
 
     definitions: list[Definition]
     note: str
 
 
-def lay_out(project: Project, found: Sequence[Answer | Listing], budget: int) -> Rendered:
+def _lay_out(project: Project, found: Sequence[_Answer | _Listing], budget: int) -> Rendered:
     renderer = Renderer(budget)
-    found = sorted(found, key=lambda one: isinstance(one, Listing) and not one.definitions)  # a header comes first
+    found = sorted(found, key=lambda one: isinstance(one, _Listing) and not one.definitions)  # a header comes first
     for share in (budget // len(found), budget // len(found) // 4, 0):
         sections = [
-            _Uses(project, one, renderer, share) if isinstance(one, Answer) else _Definitions(project, one)
+            _Uses(project, one, renderer, share) if isinstance(one, _Answer) else _Definitions(project, one)
             for one in found
         ]
         turns = _turns(sections, budget)
@@ -94,7 +99,7 @@ def _signature(project: Project, definition: Definition, max_lines: int) -> list
 
 
 class _Definitions:
-    def __init__(self, project: Project, listing: Listing) -> None:
+    def __init__(self, project: Project, listing: _Listing) -> None:
         self._project, self._listing = project, listing
 
     def costs(self) -> Iterator[int]:
@@ -111,7 +116,7 @@ class _Definitions:
 
 
 class _Uses:
-    def __init__(self, project: Project, answer: Answer, renderer: Renderer, share: int) -> None:
+    def __init__(self, project: Project, answer: _Answer, renderer: Renderer, share: int) -> None:
         self._project, self._answer, self._share = project, answer, share
         # An import is worth a row only in a file that does nothing else with the name.
         using = {site.path for site in answer.sites if site.role == "use"}
@@ -136,7 +141,7 @@ class _Uses:
         for site in self._order:
             width = min(MAX_ROW_CHARS, len(self._project.finder.text(site.path).line(site.line, MAX_ROW_CHARS).strip()))
             is_first = site is self._groups[site.kind, site.path][0]
-            yield 1 + width // _MAX_CHARS_PER_TOKEN + is_first * _MIN_HEADER_TOKENS
+            yield 1 + width // _MAX_CHARS_PER_TOKEN + (_MIN_HEADER_TOKENS if is_first else 0)
 
     def parts(self, count: int) -> list[Part]:
         shown: Counter[tuple[str, str]] = Counter((site.kind, site.path) for site in self._order[:count])
@@ -199,7 +204,7 @@ class _Uses:
             items.append(clipped_row(text, site.line, MAX_ROW_CHARS, site.start, end))
             last = owner
         if rest := [str(site.line) for site in sites[count:]]:
-            items.append(Note(f"{len(rest)} more at {' '.join(rest[:10])}{' …' * (len(rest) > 10)}"))
+            items.append(Note(f"{len(rest)} more at {' '.join(rest[:10])}{' …' if len(rest) > 10 else ''}"))
         return View(self._project.snapshot(path), plural(len(sites), _KINDS[kind]), items)
 
     def _unshown(self, shown: Counter[tuple[str, str]]) -> Iterator[Note]:
@@ -213,20 +218,10 @@ class _Uses:
             if left:
                 named = ", ".join(f"{self._project.scope.title(path)} {count}" for path, count in left[:room])
                 total = f"{plural(sum(count for _, count in left), word)} in {plural(len(left), 'more file')}"
-                yield Note(f"{total}: {named}{' …' * (len(left) > room)}" if named else total)
+                yield Note(f"{total}: {named}{' …' if len(left) > room else ''}" if named else total)
                 room = max(0, room - len(left))
         if shown.total() < len(self._order):
             yield Note("for the rest, raise budget or give a folder as path")
-
-
-# --- skim_find.
-
-MAX_NAMES = 20
-_MAX_NAME_CHARS = 1000
-_MAX_CALLEE_CHARS = 200
-_MAX_ANSWERED = 3  # definitions of one name; answering for a few costs less than a second call
-# The `#` of `Cart.#total` starts a private name, and that of `Cart#total` follows no file.
-_FILE_AND_NAME = re.compile(r"(.*?[^.#])#(.+)")
 
 
 class _Query(NamedTuple):
@@ -237,8 +232,8 @@ class _Query(NamedTuple):
 
 def find(call: Call, names: list[str], path: str = ".", body: bool = False, budget: int = VIEW_BUDGET) -> Reply:
     access, wanted = call.workspace.access, list(dict.fromkeys(filter(None, map(str.strip, names))))
-    if not 0 < len(wanted) <= MAX_NAMES or max(map(len, wanted)) > _MAX_NAME_CHARS:
-        raise UsageError(f"Give 1 to {MAX_NAMES} names, such as total, Cart.total or lib/cart.py#Cart.total.")
+    if not 0 < len(wanted) <= _MAX_NAMES or max(map(len, wanted)) > _MAX_NAME_CHARS:
+        raise UsageError(f"Give 1 to {_MAX_NAMES} names, such as total, Cart.total or lib/cart.py#Cart.total.")
     place = access.locate(path or ".")
     if not os.path.exists(place):
         raise SourceError(f"{shorten(access.title(str(place)), 200)} does not exist. Give a folder as path.")
@@ -253,7 +248,7 @@ def find(call: Call, names: list[str], path: str = ".", body: bool = False, budg
         ):
             return None  # the folder is ignored by the project around it
         found = [one for query in queries for one in _answers(project, query, within, body)]
-        shown, printed = lay_out(project, found, budget), _as_grep_prints(project, found)
+        shown, printed = _lay_out(project, found, budget), _as_grep_prints(project, found)
         origin = access.title(str(folder))
         return Reply(shown, "whole" if printed else "other", origin=origin, printed=printed)
 
@@ -263,10 +258,10 @@ def find(call: Call, names: list[str], path: str = ".", body: bool = False, budg
     return answer
 
 
-def _as_grep_prints(project: Project, found: list[Answer | Listing]) -> str:
+def _as_grep_prints(project: Project, found: list[_Answer | _Listing]) -> str:
     """For the ledger. It is a lower bound, since grep would also print namesakes, comments and strings."""
     lines = []
-    for answer in (one for one in found if isinstance(one, Answer)):
+    for answer in (one for one in found if isinstance(one, _Answer)):
         lines += [(answer.definition.path, answer.definition.line), *((site.path, site.line) for site in answer.sites)]
     printed = ""
     for path, line in dict.fromkeys(lines):
@@ -293,7 +288,7 @@ def _relative(project: Project, folder: Path) -> str:
     return "" if folder == project.scope.folder else f"{folder.relative_to(project.scope.folder).as_posix()}/"
 
 
-def _answers(project: Project, query: _Query, within: str, body: bool) -> list[Answer | Listing]:
+def _answers(project: Project, query: _Query, within: str, body: bool) -> list[_Answer | _Listing]:
     finder, path, shown = project.finder, "", repr(shorten(query.written, 200))
     if query.file:
         real = Path(os.path.realpath(query.file))
@@ -304,28 +299,31 @@ def _answers(project: Project, query: _Query, within: str, body: bool) -> list[A
         )
         if path not in project.files:
             why = "its file is outside the folder, ignored, too large, binary or of a kind that holds secrets"
-            return [Listing([], f"cannot search for {shown}: {why}; give that file's folder as path, or use skim_grep")]
+            return [
+                _Listing([], f"cannot search for {shown}: {why}; give that file's folder as path, or use skim_grep")
+            ]
     found = finder.definitions(query.name, path)
     found = [one for one in found if one.path.startswith(within)] or found
     if not found:
         near = finder.nearest(query.name, path) or finder.nearest(query.name)
         advice = f"nearest: {', '.join(near)}" if near else "nothing is spelled like it"
         advice += "; for a library's name or plain text, use skim_grep"
-        return [Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
+        return [_Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
     count = f"{shown} has {plural(len(found), 'definition')}"
     if len(found) > _MAX_ANSWERED:
         example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"
-        return [Listing(found, f"{count}; for one's uses, name it like {example}")]
-    answers: list[Answer | Listing] = []
+        return [_Listing(found, f"{count}; for one's uses, name it like {example}")]
+    answers: list[_Answer | _Listing] = []
     listed: set[Site] = set()
     for number, definition in enumerate(found, 1):
         answer = _answer(project, definition, within, body, listed)
-        answer.facts.extend([f"{count}; this is number {number}"] if len(found) > 1 else [])
+        if len(found) > 1:
+            answer.facts.append(f"{count}; this is number {number}")
         answers.append(answer)
     return answers
 
 
-def _answer(project: Project, definition: Definition, within: str, body: bool, listed: set[Site]) -> Answer:
+def _answer(project: Project, definition: Definition, within: str, body: bool, listed: set[Site]) -> _Answer:
     """`listed` has the possible uses of the name's earlier definitions, which need not come twice."""
     finder = project.finder
     references = finder.references(definition, within)
@@ -349,4 +347,4 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, l
     }
     unsure = finder.relations.possible_callees(definition)
     facts = [f"may call: {shorten(' '.join(unsure), _MAX_CALLEE_CHARS)}"] if unsure else []
-    return Answer(definition, body, facts, {label: found for label, found in relatives.items() if found}, fresh, notes)
+    return _Answer(definition, body, facts, {label: found for label, found in relatives.items() if found}, fresh, notes)

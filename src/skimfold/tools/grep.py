@@ -14,12 +14,9 @@ from skimfold.core.regions import SEARCHED_IN, Note, Origin, Request
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.roles import holds_secrets
 from skimfold.core.wording import listed, shorten
-from skimfold.repo import grep as by_ripgrep
-from skimfold.repo import grep as in_process
 from skimfold.repo import walk
 from skimfold.repo.globs import Selection
-from skimfold.repo.grep import Collector, FileHits, Search
-from skimfold.repo.walk import Tree
+from skimfold.repo.grep import Collector, FileHits, Search, search_by_ripgrep, search_in_process
 from skimfold.store.files import store_failure
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.grep_view import grouped_by_file, span_with_owners, view_result
@@ -45,7 +42,7 @@ def grep(
 ) -> Reply:
     _check_pattern(pattern)
     scope, file_name = _scope(call, path or ".")
-    tree = Tree(scope.real_folder, "none") if file_name else Tree.named(scope.real_folder)
+    tree = walk.Tree(scope.real_folder, "none") if file_name else walk.Tree.named(scope.real_folder)
     search = Search(pattern, tree, file_name, Selection(glob), literal, ignore_case, min(context, _MAX_CONTEXT_LINES))
     source = f"grep {pattern} {shorten(path, 200)}"
     store = call.workspace.store
@@ -114,16 +111,16 @@ def _find(call: Call, search: Search, scope: Scope, write: Callable[[bytes], Non
     why = "it is not installed"
     if program := walk.find_ripgrep():
         try:
-            return run(lambda collector: by_ripgrep.search_by_ripgrep(program, search, collector, call.check))
+            return run(lambda collector: search_by_ripgrep(program, search, collector, call.check))
         except walk.RipgrepError as error:
             why = str(error)
-    files, notes = run(lambda collector: in_process.search_in_process(search, collector, call.check))
+    files, notes = run(lambda collector: search_in_process(search, collector, call.check))
     return files, [*notes, f"searched without ripgrep ({why}), which is slower"]
 
 
 def _secret_notes(files: list[FileHits]) -> list[str]:
     names = listed([shorten(file.title, 200) for file in files], _MAX_NAMED_SECRETS)
-    return [f"{_WITHHELD} {names}, which may hold secrets: name one as path to see them"] * bool(files)
+    return [f"{_WITHHELD} {names}, which may hold secrets: name one as path to see them"] if files else []
 
 
 def _selects_any(call: Call, search: Search, scope: Scope) -> bool:

@@ -35,24 +35,30 @@ from skimfold.repo.grep import FileHits, Hit, parse_printed
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.sources import file_origin, read_file
 
-# --- Chooses the matches that an index shows: definitions first, then a few uses from each file in turn.
-
-MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
+_MAX_SAMPLE_CHARS = 200  # of a line's own text, after its path
 _MAX_PARSED_BYTES = 2 << 20  # about a second of parsing; files past it are shown without symbols
 _MAX_WEIGHED_HITS = 2000  # in one file
 
+_DEFAULT_PER_FILE = 3
+_LEAST_SAMPLE_TOKENS = 20  # tells how many samples a budget could hold
+_TOKENS_PER_GROUPED_SAMPLE = 300  # leaves most of the budget to the folders
+_MAX_STRAY_ROWS = 3
 
-class Sample(NamedTuple):
+_MAX_READ_BYTES = 64 << 20
+_LEAST_ROW_TOKENS, _LEAST_HEADER_TOKENS = 4, 12
+
+
+class _Sample(NamedTuple):
     file: FileHits
     row: Row
     defines: bool
     where: str  # such as "in Cart.total 41-43"
 
 
-def choose_samples(
+def _choose_samples(
     result: Text, files: list[FileHits], per_file: int, limit: int, check: Callable[[], None]
-) -> list[Sample]:
-    """At most `limit` samples, best first."""
+) -> list[_Sample]:
+    """At most `limit` samples: definitions first, then a few uses from each file in turn."""
     ordered = sorted(files, key=lambda file: (not file.may_define, role_of(file.title) != "source", -file.count))
     ranked, allowance = [], _MAX_PARSED_BYTES
     for position, file in enumerate(ordered[:limit]):
@@ -86,12 +92,12 @@ class _FileSampler:
         }
         self._imports = {line for place in self._outline.imports for line in range(place.first, place.last + 1)}
 
-    def best(self, count: int) -> list[Sample]:
+    def best(self, count: int) -> list[_Sample]:
         """Definitions, then the first use in each symbol, then further uses; imports say the least."""
         seen: set[Symbol | None] = set()
         ranked = []
         for hit in itertools.islice(self._file.hits(), _MAX_WEIGHED_HITS):
-            defined, around = self._defined(hit), self._outline.enclosing(hit.line, MAX_SAMPLE_CHARS)
+            defined, around = self._defined(hit), self._outline.enclosing(hit.line, _MAX_SAMPLE_CHARS)
             ranked.append(((not defined, hit.line in self._imports, around in seen), hit, defined, around))
             seen.add(around)
         ranked.sort(key=lambda entry: entry[0])
@@ -102,7 +108,7 @@ class _FileSampler:
         symbol = self._starting.get(hit.line)
         if not symbol or not hit.offset:
             return symbol
-        printed = self._result.line(hit.row, len(self._file.title) + 2 * MAX_SAMPLE_CHARS)
+        printed = self._result.line(hit.row, len(self._file.title) + 2 * _MAX_SAMPLE_CHARS)
         name_at = printed.find(symbol.name, len(self._file.title))
         return symbol if name_at >= 0 and self._column(hit) < name_at + len(symbol.name) else None
 
@@ -111,22 +117,14 @@ class _FileSampler:
         decoding = self._result.decoding
         return len(decoding.decode(decoding.encode(chars)[: hit.offset]))
 
-    def _sample(self, hit: Hit, defined: Symbol | None, around: Symbol | None) -> Sample:
-        row = clipped_row(self._result, hit.row, len(self._file.title) + MAX_SAMPLE_CHARS, self._column(hit))
+    def _sample(self, hit: Hit, defined: Symbol | None, around: Symbol | None) -> _Sample:
+        row = clipped_row(self._result, hit.row, len(self._file.title) + _MAX_SAMPLE_CHARS, self._column(hit))
         where = ""
         if row.columns:  # a piece has lost its path and number, and one long line may hold many symbols
             where = f"part of line {hit.line}" if hit.line else "part of a line"
         elif symbol := defined or around:
             where = f"{'defines' if defined else 'in'} {owner_name(symbol, always_lines=True)}"
-        return Sample(self._file, row, bool(defined), where)
-
-
-# --- The reply for a search's result: all of it if that fits, and otherwise an index of its files.
-
-_DEFAULT_PER_FILE = 3
-_LEAST_SAMPLE_TOKENS = 20  # tells how many samples a budget could hold
-_TOKENS_PER_GROUPED_SAMPLE = 300  # leaves most of the budget to the folders
-_MAX_STRAY_ROWS = 3
+        return _Sample(self._file, row, bool(defined), where)
 
 
 def view_printed_grep(
@@ -168,7 +166,7 @@ def view_result(
     if whole := renderer.whole(snapshot, notes):
         return Reply(whole, "whole")
     limit = request.budget // _LEAST_SAMPLE_TOKENS
-    samples = choose_samples(snapshot.text, files, max_per_file or _DEFAULT_PER_FILE, limit, request.check)
+    samples = _choose_samples(snapshot.text, files, max_per_file or _DEFAULT_PER_FILE, limit, request.check)
     tally = Tally({file.title: file.count for file in files})
     summary = f"{plural(tally.total, 'matching line')} in {plural(len(files), 'file')}"
     ending = [*_stray_items(snapshot, stray_rows), *notes, *hints]
@@ -177,7 +175,7 @@ def view_result(
         sampled = {sample.file.title for sample in samples[:shown]}
         grouped = named < tally.size
         rest = [Note(line) for line in tally.lines(named, without=sampled)]
-        lead = [Note(f"{'other ' * bool(shown)}files{', grouped by folder' * grouped}, with their counts:")]
+        lead = [Note(f"{'other ' if shown else ''}files{', grouped by folder' if grouped else ''}, with their counts:")]
         way_on = Note(
             f"the exact result is L1-{snapshot.text.line_count} of this handle: expand a range, or narrow path or glob"
         )
@@ -195,9 +193,9 @@ def view_result(
     )
 
 
-def _sample_items(samples: Sequence[Sample]) -> list[Item]:
+def _sample_items(samples: Sequence[_Sample]) -> list[Item]:
     """Files in the order of their best sample; in each, definitions and then uses by line."""
-    by_file: dict[str, list[Sample]] = {}
+    by_file: dict[str, list[_Sample]] = {}
     for sample in samples:
         by_file.setdefault(sample.file.title, []).append(sample)
     items: list[Item] = []
@@ -217,14 +215,8 @@ def _sample_items(samples: Sequence[Sample]) -> list[Item]:
 def _stray_items(snapshot: Snapshot, rows: Sequence[int]) -> list[Item]:
     if not rows:
         return []
-    shown = [clipped_row(snapshot.text, row, MAX_SAMPLE_CHARS) for row in rows[:_MAX_STRAY_ROWS]]
+    shown = [clipped_row(snapshot.text, row, _MAX_SAMPLE_CHARS) for row in rows[:_MAX_STRAY_ROWS]]
     return [Note(f"{plural(len(rows), 'line')} besides the matches, starting with:"), *shown]
-
-
-# --- A search's matches under the definitions, sections and records that own them.
-
-_MAX_READ_BYTES = 64 << 20
-_LEAST_ROW_TOKENS, _LEAST_HEADER_TOKENS = 4, 12
 
 
 class _File(NamedTuple):
@@ -248,7 +240,7 @@ def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], render
             notes.append(Note(f"{lead}in {', '.join(places)}"))
 
     def parts(count: int) -> list[Part]:
-        left = [Note("no room for more owners")] * (0 < count < len(notes))
+        left = [Note("no room for more owners")] if 0 < count < len(notes) else []
         return [Span(result, result.text.everything), *notes[:count], *left, *caveats]
 
     return renderer.best(len(notes), parts)
@@ -312,7 +304,7 @@ def _read(call: Call, result: Text, files: list[FileHits]) -> Iterator[_File]:
         owners: Sequence[Symbol | None] = [None] * len(hits)
         if len(data) <= unparsed:
             owners = dispatch.locate(snapshot, positions)
-            unparsed -= len(data) * any(owners)
+            unparsed -= len(data) if any(owners) else 0
         rows = [clipped_row(snapshot.text, line, MAX_ROW_CHARS, column) for line, column in positions]
         yield _File(file, snapshot, list(map(Placed, rows, owners)))
 

@@ -1,11 +1,13 @@
-"""Tells the next call what a patch across files left half done when it was killed."""
+"""Keeps a record of a patch across files while it is written, and tells the next call if it was left half done."""
 
 import contextlib
 import inspect
+import json
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.decoding import Decoding, printable
@@ -13,13 +15,54 @@ from skimfold.core.errors import SkimError, StoreError
 from skimfold.core.regions import Note, Origin
 from skimfold.core.render import MIN_BUDGET, VIEW_BUDGET, Rendered, Renderer
 from skimfold.core.wording import listed, shorten
-from skimfold.store import unfinished
 from skimfold.store.blobs import digest_of
-from skimfold.store.files import locked, remove_staged
-from skimfold.store.unfinished import Intent
+from skimfold.store.expiry import DAY_SECONDS
+from skimfold.store.files import locked, remove_staged, store_failure, write_private
+from skimfold.store.home import Home
 from skimfold.tools.call import Call, Reply, Workspace
 
+_FOLDER = "unfinished"
+_VERSION = 1
+_KEEP_SECONDS = 30 * DAY_SECONDS  # for one in a folder where nobody has worked since
 _MAX_LISTED = 10
+
+
+class Intent(NamedTuple):
+    """One file of the patch: its digests before and after, and the handle of its new text."""
+
+    path: str
+    before: str
+    after: str
+    handle: str
+
+
+@contextlib.contextmanager
+def recorded(home: Home, intents: Sequence[Intent]) -> Iterator[str]:
+    """Keeps the record while the block runs, and gives its name. The caller holds the files' locks."""
+    path = home.store / _FOLDER / f"{os.urandom(8).hex()}.json"
+    try:
+        write_private(path, json.dumps({"version": _VERSION, "files": intents}).encode())
+    except OSError as error:
+        raise store_failure(home.store, error) from error
+    try:
+        yield path.stem
+    finally:
+        _forget(path)
+
+
+def _records(home: Home) -> Iterator[tuple[Path, list[Intent]]]:
+    """Those of patches that were killed, and of patches that are still running: the locks tell which."""
+    for path in sorted((home.store / _FOLDER).glob("*.json")):
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):  # finished just now, or damaged
+            if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
+                _forget(path)
+            elif (record := json.loads(path.read_bytes()))["version"] == _VERSION:
+                yield path, [Intent(*fields) for fields in record["files"]]
+
+
+def _forget(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def with_interruption_note(call: Call, work: Callable[..., Reply], arguments: dict[str, Any]) -> Reply:
@@ -32,7 +75,7 @@ def with_interruption_note(call: Call, work: Callable[..., Reply], arguments: di
         if room < MIN_BUDGET:
             return work(call, **arguments)
         arguments = {**arguments, "budget": room}
-    unfinished.forget(record)
+    _forget(record)
     try:
         reply = work(call, **arguments)
     except SkimError as error:
@@ -43,7 +86,7 @@ def with_interruption_note(call: Call, work: Callable[..., Reply], arguments: di
 
 def _interrupted(workspace: Workspace) -> tuple[Path, str] | None:
     """The record of one such patch in this folder, and its note."""
-    for record, intents in unfinished.records(workspace.home):
+    for record, intents in _records(workspace.home):
         paths = [Path(intent.path) for intent in intents]
         allowed = [intent for intent in intents if not workspace.access.refusal(Path(intent.path))]
         if not any(Path(intent.path).is_relative_to(workspace.cwd) for intent in allowed):
@@ -56,7 +99,7 @@ def _interrupted(workspace: Workspace) -> tuple[Path, str] | None:
             missed = [intent for intent in intents if not _was_written(workspace, intent)]
             if 0 < len(missed) < len(intents):
                 return record, _note(workspace, allowed, missed)
-            unfinished.forget(record)
+            _forget(record)
     return None
 
 

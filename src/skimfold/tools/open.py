@@ -17,9 +17,15 @@ from skimfold.tools.call import Call, Reply
 from skimfold.tools.sources import snapshot_of
 from skimfold.tools.table import BUDGET, QUERY, Param, checked
 
-# --- The first reply about a snapshot: all of it if that fits, and otherwise its reader's view.
-
 READER_FAULT = "fallback to the last lines: skimfold's reader failed"
+
+FOLD_PARAMS = (
+    QUERY,
+    BUDGET,
+    Param("exit_code", "integer", "how the command ended, if that is known", minimum=-(2**31)),
+)
+# Whoever reads this view may never have seen the tool list.
+EXPAND_HINT = Note("for folded lines use skim_expand, or: skimfold expand HANDLE L120-180")
 
 
 def first_view(snapshot: Snapshot, request: Request, hints: Sequence[Note] = ()) -> Reply:
@@ -77,9 +83,6 @@ def label_of(ending: str, seconds: float | None) -> str:
     return ending if seconds is None else f"{ending}, {seconds:.1f} s"
 
 
-# --- skim_open.
-
-
 def open_path(
     call: Call, path: str, query: str = "", detail: Detail = "auto", encoding: str = "", budget: int = VIEW_BUDGET
 ) -> Reply:
@@ -88,17 +91,6 @@ def open_path(
 
         return repo(call, path=path, query=query, budget=budget)
     return first_view(snapshot_of(call, path, encoding), Request(budget, detail, query, check=call.check))
-
-
-# --- Folds output that some other program made.
-
-FOLD_PARAMS = (
-    QUERY,
-    BUDGET,
-    Param("exit_code", "integer", "how the command ended, if that is known", minimum=-(2**31)),
-)
-# Whoever reads this view may never have seen the tool list.
-EXPAND_HINT = Note("for folded lines use skim_expand, or: skimfold expand HANDLE L120-180")
 
 
 def fold(call: Call, spool: Spool, arguments: Mapping[str, Any], notes: tuple[str, ...] = ()) -> Reply:

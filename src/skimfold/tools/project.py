@@ -36,7 +36,7 @@ class Project:
     def denied_note(self) -> str:
         """What to add when a name is not found, which a denied file may define."""
         denied = sum(bool(language_for(path)) for path in self._denied)
-        return f" ({plural(denied, 'file')} denied by your rules not searched)" * bool(denied)
+        return f" ({plural(denied, 'file')} denied by your rules not searched)" if denied else ""
 
     def gaps(self, definition: Definition, references: References) -> list[str]:
         """Notes on the files that may hold more uses. A denied file is never read, and never named."""

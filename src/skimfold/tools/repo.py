@@ -1,4 +1,7 @@
-"""skim_repo: a map of a folder, or its answer to a name, a path or a question."""
+"""skim_repo: a map of a folder, or its answer to a name, a path or a question.
+
+A reply is a card for each file, filled by steps in order of worth until the budget is spent.
+"""
 
 import heapq
 import math
@@ -28,118 +31,11 @@ from skimfold.repo.refresh import with_index
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.sources import Scope, capture
 
-# --- A reply of skim_repo is a card for each file, filled by steps in order of worth until the budget is spent.
-
-FIRST_FILES = 10  # these get a header before any file gets more
+_FIRST_FILES = 10  # these get a header before any file gets more
 _MAX_SIGNATURE_ROWS = 3
 _MAX_DOC_LINES = 4  # a longer docstring is folded to its first words
 _MAX_LISTED_NAMES = 12
 _GROUPING_KINDS = ("namespace", "package")  # what these hold counts as top level
-
-
-class Card(NamedTuple):
-    snapshot: Snapshot
-    outline: Outline
-    summary: str
-
-
-class Step(NamedTuple):
-    """Any step brings its card's header."""
-
-    card: int
-    items: Sequence[Item] = ()
-    named: Symbol | None = None  # listed in a note, unless another step shows it
-
-
-def lay_out(
-    renderer: Renderer,
-    cards: Sequence[Card],
-    steps: Sequence[Step],
-    ending: Callable[[int], list[Note]],
-    opening: Sequence[Note] = (),
-) -> Rendered:
-    """`ending` gives the closing notes for the number of files that are shown."""
-
-    def parts(level: int, before: Sequence[Note]) -> list[Part]:
-        chosen: dict[int, list[Step]] = {}
-        for step in steps[:level]:
-            chosen.setdefault(step.card, []).append(step)
-        views = [view_of(cards[number], own) for number, own in sorted(chosen.items())]
-        return [*before, *views, *ending(len(views))]
-
-    return (
-        renderer.best(len(steps), lambda level: parts(level, opening), lowest=min(1, len(steps)))
-        or renderer.best(len(steps), lambda level: parts(level, []))
-        or renderer.note("nothing fits; raise budget")
-    )
-
-
-def view_of(card: Card, steps: Sequence[Step]) -> View:
-    """One row for each line or piece, preferring the one that says where its definition ends."""
-    items = [item for step in steps for item in step.items]
-    rows = sorted(
-        (item for item in items if isinstance(item, Row)), key=lambda row: (row.line, row.columns or (), row.end or 0)
-    )
-    unique = {(row.line, row.columns and row.columns[0]): row for row in rows}
-    notes = [item for item in items if isinstance(item, Note)]
-    if named := [step.named for step in steps if step.named and (step.named.line, None) not in unique]:
-        notes.append(Note(f"{'also' if rows else 'see'} {', '.join(map(owner_name, named))}"))
-    return View(card.snapshot, card.summary, [*unique.values(), *notes, *map(Note, card.snapshot.origin.notes)])
-
-
-def overview_steps(cards: Sequence[Card]) -> list[Step]:
-    """Each file's largest public definitions get a row, and the next ones a mention. A file earns them by its rank."""
-    ranked: list[tuple[float, Step]] = []
-    for number, card in enumerate(cards):
-        ranked.append((0 if number < FIRST_FILES else number + 1, Step(number)))
-        for turn, entry in enumerate(_overview(card)):
-            ranked.append((number + 1 + turn * (number + FIRST_FILES) / 2, Step(number, entry)))
-    return [step for _, step in sorted(ranked, key=lambda entry: entry[0])]
-
-
-def _overview(card: Card) -> list[list[Item]]:
-    symbols = card.outline.symbols
-    outermost = [symbol for symbol in symbols if not symbol.parent or symbol.parent.kind in _GROUPING_KINDS]
-    ranked = sorted(
-        (symbol for symbol in outermost if symbol.kind not in _GROUPING_KINDS),
-        key=lambda symbol: (symbol.is_value, symbol.private, symbol.place.first - symbol.place.last),
-    )
-    signed = [symbol for symbol in ranked[:2] if not symbol.is_value]
-    entries: list[list[Item]] = [[*_naming_rows(card.snapshot.text, symbol)] for symbol in signed]
-    shown = {symbol.name for symbol in signed}
-    if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
-        mentions = listed([shorten(name) for name in names], _MAX_LISTED_NAMES)
-        entries.append([Note(f"{'also' if signed else 'has'}: {mentions}")])
-    return entries
-
-
-def heading_rows(text: Text, symbol: Symbol | None) -> list[Row]:
-    """A symbol's signature, and the start of each one around it."""
-    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS] if symbol else []
-    while symbol and (symbol := symbol.parent):
-        rows += _naming_rows(text, symbol) if symbol.kind not in _GROUPING_KINDS else []
-    return rows
-
-
-def whole_rows(text: Text, symbol: Symbol, max_rows: int) -> list[Row]:
-    """Without the comment above it, and with a long docstring folded. Empty if it has more than `max_rows`."""
-    place, doc = symbol.place, symbol.doc
-    is_folded = doc and doc.first > symbol.signature_end and doc.last - doc.first >= _MAX_DOC_LINES
-    folded = range(doc.first, doc.last + 1) if doc and is_folded else range(0)
-    if place.last - symbol.line - len(folded) > max_rows:
-        return []
-    rows = body_rows(text, place if place.first == symbol.line else place._replace(first=symbol.line, start=0))
-    opening = [clipped_row(text, folded[0], MAX_ROW_CHARS, end=folded[-1]), *doc_rows(text, symbol)] if folded else []
-    return [*heading_rows(text, symbol), *opening, *(row for row in rows if row.line not in folded)]
-
-
-def _naming_rows(text: Text, symbol: Symbol) -> list[Row]:
-    """A signature as far as its name, which in C may come a line or two after its start."""
-    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS]
-    return rows[: next((count for count, row in enumerate(rows, 1) if symbol.name in row_text(text, row)), 1)]
-
-
-# --- What to show for a query: the likeliest bodies for a question, the definitions of a name, the names in a path.
 
 # What each way to show the right passage is worth, beside showing it whole. A body saves the next call, a name only
 # aims it, and a signature with the best line also lets the reader judge the match.
@@ -157,12 +53,121 @@ _NAME_REPLY_TOKENS = 600  # further definitions of a name come whole only within
 _MAX_DEFINITIONS, _MAX_MEMBERS, _MAX_OWN_NAMES = 40, 80, 30
 _MAX_LEAD_LINES = 6  # of comments and decorators above a definition
 
+_NO_FILES = "no text files here, apart from any that are ignored"
+_USUAL_FILES, _MAX_FILES = 10, 300
+_LEAST_TOKENS_PER_FILE = 20  # a bare header
+_TOKENS_PER_ANSWER, _TOKENS_PER_MAPPED_FILE = 160, 90
+_MAX_NEXT_FILES = 3
+_TOKENS_PER_FOLDER = 70  # so that the layout takes about a sixth of a map
 
-def question_steps(
-    renderer: Renderer, room: int, cards: Sequence[Card], candidates: Sequence[Candidate], ranking: Ranking
-) -> list[Step]:
+
+class _Card(NamedTuple):
+    snapshot: Snapshot
+    outline: Outline
+    summary: str
+
+
+class _Step(NamedTuple):
+    """Any step brings its card's header."""
+
+    card: int
+    items: Sequence[Item] = ()
+    named: Symbol | None = None  # listed in a note, unless another step shows it
+
+
+def _lay_out(
+    renderer: Renderer,
+    cards: Sequence[_Card],
+    steps: Sequence[_Step],
+    ending: Callable[[int], list[Note]],
+    opening: Sequence[Note] = (),
+) -> Rendered:
+    """`ending` gives the closing notes for the number of files that are shown."""
+
+    def parts(level: int, before: Sequence[Note]) -> list[Part]:
+        chosen: dict[int, list[_Step]] = {}
+        for step in steps[:level]:
+            chosen.setdefault(step.card, []).append(step)
+        views = [_view_of(cards[number], own) for number, own in sorted(chosen.items())]
+        return [*before, *views, *ending(len(views))]
+
+    return (
+        renderer.best(len(steps), lambda level: parts(level, opening), lowest=min(1, len(steps)))
+        or renderer.best(len(steps), lambda level: parts(level, []))
+        or renderer.note("nothing fits; raise budget")
+    )
+
+
+def _view_of(card: _Card, steps: Sequence[_Step]) -> View:
+    """One row for each line or piece, preferring the one that says where its definition ends."""
+    items = [item for step in steps for item in step.items]
+    rows = sorted(
+        (item for item in items if isinstance(item, Row)), key=lambda row: (row.line, row.columns or (), row.end or 0)
+    )
+    unique = {(row.line, row.columns and row.columns[0]): row for row in rows}
+    notes = [item for item in items if isinstance(item, Note)]
+    if named := [step.named for step in steps if step.named and (step.named.line, None) not in unique]:
+        notes.append(Note(f"{'also' if rows else 'see'} {', '.join(map(owner_name, named))}"))
+    return View(card.snapshot, card.summary, [*unique.values(), *notes, *map(Note, card.snapshot.origin.notes)])
+
+
+def _overview_steps(cards: Sequence[_Card]) -> list[_Step]:
+    """Each file's largest public definitions get a row, and the next ones a mention. A file earns them by its rank."""
+    ranked: list[tuple[float, _Step]] = []
+    for number, card in enumerate(cards):
+        ranked.append((0 if number < _FIRST_FILES else number + 1, _Step(number)))
+        for turn, entry in enumerate(_overview(card)):
+            ranked.append((number + 1 + turn * (number + _FIRST_FILES) / 2, _Step(number, entry)))
+    return [step for _, step in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def _overview(card: _Card) -> list[list[Item]]:
+    symbols = card.outline.symbols
+    outermost = [symbol for symbol in symbols if not symbol.parent or symbol.parent.kind in _GROUPING_KINDS]
+    ranked = sorted(
+        (symbol for symbol in outermost if symbol.kind not in _GROUPING_KINDS),
+        key=lambda symbol: (symbol.is_value, symbol.private, symbol.place.first - symbol.place.last),
+    )
+    signed = [symbol for symbol in ranked[:2] if not symbol.is_value]
+    entries: list[list[Item]] = [[*_naming_rows(card.snapshot.text, symbol)] for symbol in signed]
+    shown = {symbol.name for symbol in signed}
+    if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
+        mentions = listed([shorten(name) for name in names], _MAX_LISTED_NAMES)
+        entries.append([Note(f"{'also' if signed else 'has'}: {mentions}")])
+    return entries
+
+
+def _heading_rows(text: Text, symbol: Symbol | None) -> list[Row]:
+    """A symbol's signature, and the start of each one around it."""
+    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS] if symbol else []
+    while symbol and (symbol := symbol.parent):
+        rows += _naming_rows(text, symbol) if symbol.kind not in _GROUPING_KINDS else []
+    return rows
+
+
+def _whole_rows(text: Text, symbol: Symbol, max_rows: int) -> list[Row]:
+    """Without the comment above it, and with a long docstring folded. Empty if it has more than `max_rows`."""
+    place, doc = symbol.place, symbol.doc
+    is_folded = doc and doc.first > symbol.signature_end and doc.last - doc.first >= _MAX_DOC_LINES
+    folded = range(doc.first, doc.last + 1) if doc and is_folded else range(0)
+    if place.last - symbol.line - len(folded) > max_rows:
+        return []
+    rows = body_rows(text, place if place.first == symbol.line else place._replace(first=symbol.line, start=0))
+    opening = [clipped_row(text, folded[0], MAX_ROW_CHARS, end=folded[-1]), *doc_rows(text, symbol)] if folded else []
+    return [*_heading_rows(text, symbol), *opening, *(row for row in rows if row.line not in folded)]
+
+
+def _naming_rows(text: Text, symbol: Symbol) -> list[Row]:
+    """A signature as far as its name, which in C may come a line or two after its start."""
+    rows = signature_rows(text, symbol)[:_MAX_SIGNATURE_ROWS]
+    return rows[: next((count for count, row in enumerate(rows, 1) if symbol.name in row_text(text, row)), 1)]
+
+
+def _question_steps(
+    renderer: Renderer, room: int, cards: Sequence[_Card], candidates: Sequence[Candidate], ranking: Ranking
+) -> list[_Step]:
     """Fills `room` tokens greedily by chance of being the answer for each token. `candidates` are best first."""
-    offers: list[tuple[float, Step]] = []
+    offers: list[tuple[float, _Step]] = []
     scale = math.ceil(renderer.budget / VIEW_BUDGET)
     for place, (number, passage, chance) in enumerate(candidates[: _MAX_CANDIDATES_PER_FILE * len(cards)]):
         card, symbol = cards[number], passage.symbol
@@ -173,55 +178,55 @@ def question_steps(
         if place < _MAX_GLIMPSES * scale or not symbol:
             line, column = best_line(card.snapshot.text, passage, ranking.term_weights)
             rows = [clipped_row(card.snapshot.text, line, MAX_ROW_CHARS, column)]
-            rows += heading_rows(card.snapshot.text, symbol)
+            rows += _heading_rows(card.snapshot.text, symbol)
             # The best one is shown whatever it costs, so that the reply never only names it.
-            offers.append((chance * _GLIMPSE_WORTH / _cost(renderer, card, rows) + (not place), Step(number, rows)))
+            offers.append((chance * _GLIMPSE_WORTH / _cost(renderer, card, rows) + (not place), _Step(number, rows)))
         if symbol:
-            offers.append((chance * _NAME_WORTH / _NAME_TOKENS, Step(number, named=symbol)))
+            offers.append((chance * _NAME_WORTH / _NAME_TOKENS, _Step(number, named=symbol)))
         if symbol and is_rival and (rows := _whole(renderer, card, symbol, room)):
             # Beside short ones, the best body would often find its room gone.
-            offers.append((chance / _cost(renderer, card, rows) + (chance >= _SURE_CHANCE) / 2, Step(number, rows)))
+            offers.append((chance / _cost(renderer, card, rows) + (chance >= _SURE_CHANCE) / 2, _Step(number, rows)))
     offers.sort(key=lambda offer: -offer[0])
-    headers = [Step(number) for number in range(len(cards))]
+    headers = [_Step(number) for number in range(len(cards))]
     worthwhile = [step for worth, step in offers if worth * renderer.budget >= _MIN_GAIN]
-    return list(_fitting(renderer, room, cards, [*headers[:FIRST_FILES], *worthwhile, *headers[FIRST_FILES:]]))
+    return list(_fitting(renderer, room, cards, [*headers[:_FIRST_FILES], *worthwhile, *headers[_FIRST_FILES:]]))
 
 
-def path_steps(cards: Sequence[Card]) -> list[Step]:
+def _path_steps(cards: Sequence[_Card]) -> list[_Step]:
     """An overview of each file, and the largest definitions of the first with their lines."""
     own = cards[0].outline.definitions if cards else []
     largest = set(heapq.nlargest(_MAX_OWN_NAMES, own, key=lambda symbol: symbol.place.last - symbol.place.first))
-    steps = [step for step in overview_steps(cards) if step.card or not (own and step.items)]
-    headers = min(FIRST_FILES, len(cards))
-    return [*steps[:headers], *(Step(0, named=symbol) for symbol in own if symbol in largest), *steps[headers:]]
+    steps = [step for step in _overview_steps(cards) if step.card or not (own and step.items)]
+    headers = min(_FIRST_FILES, len(cards))
+    return [*steps[:headers], *(_Step(0, named=symbol) for symbol in own if symbol in largest), *steps[headers:]]
 
 
-def name_steps(renderer: Renderer, room: int, cards: Sequence[Card], name: str) -> list[Step]:
+def _name_steps(renderer: Renderer, room: int, cards: Sequence[_Card], name: str) -> list[_Step]:
     """Every definition is named, and the first comes whole. Those with a body go before bare declarations."""
     found = [(number, symbol) for number, card in enumerate(cards) for symbol in find_symbols(name, card.outline)]
     found.sort(key=lambda each: each[1].kind in FUNCTION_KINDS and not has_body(each[1], cards[each[0]].snapshot.text))
-    headings: list[Step] = []
-    bodies: list[Step] = []
+    headings: list[_Step] = []
+    bodies: list[_Step] = []
     spent = 0
     for number, symbol in found[:_MAX_DEFINITIONS]:
         card = cards[number]
-        headings.append(Step(number, heading_rows(card.snapshot.text, symbol)))
+        headings.append(_Step(number, _heading_rows(card.snapshot.text, symbol)))
         if spent < _NAME_REPLY_TOKENS:
             lead = _lead(card, symbol)
-            whole = _whole(renderer, card, symbol, room - renderer.cost([view_of(card, [Step(number, lead)])]))
+            whole = _whole(renderer, card, symbol, room - renderer.cost([_view_of(card, [_Step(number, lead)])]))
             body = [*lead, *(whole or _summary(card, symbol))]
             spent += _cost(renderer, card, body)
-            bodies += [Step(number, body)] if not bodies or spent <= _NAME_REPLY_TOKENS else []
+            bodies += [_Step(number, body)] if not bodies or spent <= _NAME_REPLY_TOKENS else []
     return list(_fitting(renderer, room, cards, [*headings[:1], *bodies[:1], *headings[1:], *bodies[1:]]))
 
 
-def _whole(renderer: Renderer, card: Card, symbol: Symbol, room: int) -> list[Row]:
+def _whole(renderer: Renderer, card: _Card, symbol: Symbol, room: int) -> list[Row]:
     limit = room if symbol.kind in FUNCTION_KINDS else min(room, _SHORT_TOKENS)
-    rows = whole_rows(card.snapshot.text, symbol, limit // _MIN_ROW_TOKENS)
+    rows = _whole_rows(card.snapshot.text, symbol, limit // _MIN_ROW_TOKENS)
     return rows if _cost(renderer, card, rows) <= limit else []
 
 
-def _lead(card: Card, symbol: Symbol) -> list[Row]:
+def _lead(card: _Card, symbol: Symbol) -> list[Row]:
     """What stands above a definition, with a long comment folded to its first words."""
     text, first, doc = card.snapshot.text, symbol.place.first, symbol.doc
     if symbol.line - first > _MAX_LEAD_LINES:
@@ -229,39 +234,29 @@ def _lead(card: Card, symbol: Symbol) -> list[Row]:
     return [*doc_rows(text, symbol), *(clipped_row(text, line, MAX_ROW_CHARS) for line in range(first, symbol.line))]
 
 
-def _summary(card: Card, symbol: Symbol) -> list[Item]:
+def _summary(card: _Card, symbol: Symbol) -> list[Item]:
     members = dict.fromkeys(shorten(member.name) for member in card.outline.symbols if member.parent is symbol)
     has = f"; it has {listed(list(members), _MAX_MEMBERS)}" if members else ""
     return [Note(f"{shorten(symbol.qualified)} is folded: expand it by name{has}")]
 
 
-def _cost(renderer: Renderer, card: Card, items: Sequence[Item]) -> int:
+def _cost(renderer: Renderer, card: _Card, items: Sequence[Item]) -> int:
     """Without the header."""
-    with_header = renderer.cost([view_of(card, [Step(0, items)])])
+    with_header = renderer.cost([_view_of(card, [_Step(0, items)])])
     return max(1, with_header - renderer.cost([View(card.snapshot, card.summary, [])]))
 
 
-def _fitting(renderer: Renderer, room: int, cards: Sequence[Card], steps: Sequence[Step]) -> Iterator[Step]:
+def _fitting(renderer: Renderer, room: int, cards: Sequence[_Card], steps: Sequence[_Step]) -> Iterator[_Step]:
     """Passes over a step that is too large, since smaller ones after it may still fit."""
-    taken: dict[int, list[Step]] = {}
+    taken: dict[int, list[_Step]] = {}
     costs: dict[int, int] = {}
     for step in steps:
         own = [*taken.get(step.card, ()), step]
-        cost = renderer.cost([view_of(cards[step.card], own)])
+        cost = renderer.cost([_view_of(cards[step.card], own)])
         if (added := cost - costs.get(step.card, 0)) <= room or not taken:
             room -= added
             taken[step.card], costs[step.card] = own, cost
             yield step
-
-
-# --- skim_repo: a map of a folder, or its answer to a name, a path or a question.
-
-_NO_FILES = "no text files here, apart from any that are ignored"
-_USUAL_FILES, _MAX_FILES = 10, 300
-_LEAST_TOKENS_PER_FILE = 20  # a bare header
-_TOKENS_PER_ANSWER, _TOKENS_PER_MAPPED_FILE = 160, 90
-_MAX_NEXT_FILES = 3
-_TOKENS_PER_FOLDER = 70  # so that the layout takes about a sixth of a map
 
 
 def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET) -> Reply:
@@ -310,10 +305,8 @@ class _Repo:
 
     def _map(self) -> Rendered:
         files, importers = self._index.files, rank_by_imports(self._index, self._call.check)
-        cards = [
-            _remarked(card, f"imported by {importers[path]}" if importers[path] else "")
-            for path, card in self._cards(importers, _TOKENS_PER_MAPPED_FILE)
-        ]
+        remarks = {path: f"imported by {count}" for path, count in importers.items() if count}
+        cards = list(self._cards(importers, _TOKENS_PER_MAPPED_FILE, remarks).values())
         roles = {path: file.role for path, file in files.items()}
         layout = [Note(line) for line in describe_layout(roles, self._renderer.budget // _TOKENS_PER_FOLDER)]
 
@@ -321,33 +314,34 @@ class _Repo:
             more = f"; {len(files) - shown} left out: give a query, a folder as path, or a larger budget"
             return f"{plural(shown, 'file')} shown, ranked by imports{more if shown < len(files) else ''}"
 
-        return lay_out(self._renderer, cards, overview_steps(cards), self._ending(count), layout)
+        return _lay_out(self._renderer, cards, _overview_steps(cards), self._ending(count), layout)
 
     def _for_path(self, relations: dict[str, str]) -> Rendered:
-        cards = [_remarked(card, relations[path]) for path, card in self._cards(relations, _TOKENS_PER_MAPPED_FILE)]
+        cards = list(self._cards(relations, _TOKENS_PER_MAPPED_FILE, relations).values())
 
         def count(shown: int) -> str:
             return f"{plural(len(relations) - shown, 'more file')} left out" if shown < len(relations) else ""
 
-        return lay_out(self._renderer, cards, path_steps(cards), self._ending(count))
+        return _lay_out(self._renderer, cards, _path_steps(cards), self._ending(count))
 
     def _for_name(self, name: str, definers: Sequence[str], ranking: Ranking) -> Rendered | None:
         """None if the definitions have gone since they were indexed."""
-        cards = [card for _, card in self._cards(definers, _TOKENS_PER_ANSWER)]
+        cards = list(self._cards(definers, _TOKENS_PER_ANSWER, {}).values())
         others = [path for path in ranking.holders_of(name) if path not in definers]
 
         def count(shown: int) -> str:
-            left = f"{plural(len(definers) - shown, 'more file')} with a definition" * (shown < len(definers))
+            left = f"{plural(len(definers) - shown, 'more file')} with a definition" if shown < len(definers) else ""
             titles = listed([shorten(self._scope.title(path)) for path in others], _MAX_NEXT_FILES)
             return "; ".join(filter(None, [left, titles and f"the name is also in {titles}; skim_find gives its uses"]))
 
-        steps = name_steps(self._renderer, self._room(count), cards, name)
-        return lay_out(self._renderer, cards, steps, self._ending(count)) if steps else None
+        steps = _name_steps(self._renderer, self._room(count), cards, name)
+        return _lay_out(self._renderer, cards, steps, self._ending(count)) if steps else None
 
     def _for_question(self, ranking: Ranking) -> Rendered:
         ranking.rerank()
-        shown = dict(self._cards(ranking.best(_MAX_FILES), _TOKENS_PER_ANSWER))
-        cards = [_remarked(card, "a bundle of other files" * (path in ranking.bundles)) for path, card in shown.items()]
+        remarks = dict.fromkeys(ranking.bundles, "a bundle of other files")
+        shown = self._cards(ranking.best(_MAX_FILES), _TOKENS_PER_ANSWER, remarks)
+        cards = list(shown.values())
         total = plural(len(self._index.files), "file")
         matches = [
             RankedFile(ranking.scores[path], ranking.passages(path, card.snapshot.text, card.outline))
@@ -360,8 +354,8 @@ class _Repo:
             return f"{plural(shown, 'file')} shown{weaker} of {total}"
 
         candidates = rank_definitions(matches, ranking.question, ranking.term_weights)
-        steps = question_steps(self._renderer, self._room(count), cards, candidates, ranking)
-        return lay_out(self._renderer, cards, steps, self._ending(count))
+        steps = _question_steps(self._renderer, self._room(count), cards, candidates, ranking)
+        return _lay_out(self._renderer, cards, steps, self._ending(count))
 
     def _ending(self, count: Callable[[int], str]) -> Callable[[int], list[Note]]:
         return lambda shown: [Note(words) for words in (count(shown), *self._gaps) if words]
@@ -370,10 +364,11 @@ class _Repo:
         """The tokens that the closing notes leave."""
         return self._renderer.budget - self._renderer.cost(self._ending(count)(0)) - 1
 
-    def _cards(self, paths: Iterable[str], tokens_each: int) -> Iterator[tuple[str, Card]]:
+    def _cards(self, paths: Iterable[str], tokens_each: int, remarks: dict[str, str]) -> dict[str, _Card]:
         """For as many of the first paths as the budget may show."""
         budget = self._renderer.budget
-        left = min(max(_USUAL_FILES, budget // tokens_each), budget // _LEAST_TOKENS_PER_FILE, _MAX_FILES)
+        cards: dict[str, _Card] = {}
+        most = min(max(_USUAL_FILES, budget // tokens_each), budget // _LEAST_TOKENS_PER_FILE, _MAX_FILES)
         for path in paths:
             self._call.check()
             try:
@@ -383,16 +378,13 @@ class _Repo:
             outline = self._index.outline(path, snapshot.text) or dispatch.outline_of(snapshot) or Outline("", [])
             role = self._index.files[path].role
             summary = plural(snapshot.text.line_count, "line") + ("" if role == "source" else f", {role}")
-            yield path, Card(snapshot, outline, summary)
-            if not (left := left - 1):
-                return
+            cards[path] = _Card(snapshot, outline, f"{summary}, {remarks[path]}" if remarks.get(path) else summary)
+            if len(cards) == most:
+                break
+        return cards
 
 
-def _remarked(card: Card, remark: str) -> Card:
-    return card._replace(summary=f"{card.summary}, {remark}") if remark else card
-
-
-def _gaps(index: Index, scope: Scope, query: str = "") -> list[str]:
+def _gaps(index: Index, scope: Scope, query: str) -> list[str]:
     """What the ranking could not take into account. With a query, secrets count only if it speaks of their names."""
     asked = set(terms_in(query))
     secrets = [path for path in index.secrets if not query or asked.intersection(terms_in(posixpath.basename(path)))]

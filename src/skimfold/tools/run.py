@@ -20,10 +20,29 @@ from skimfold.core.regions import Origin, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.wording import shorten
 from skimfold.repo.walk import find_program
+from skimfold.store.blobs import Spool
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.open import label_of, view_output, view_unsaved
 
-# --- Stops a process and all that it started.
+_POLL_SECONDS = 0.05
+_TERMINATE_SECONDS = 1  # between asking a tree to stop and killing it
+# After the shell has gone, output may still be on its way: wait for a silence, but not for ever.
+_SILENCE_SECONDS, _MAX_LINGER_SECONDS = 0.25, 2
+_DISCARD_INPUT = "import os\nwhile os.read(0, 65536): pass"
+_MAX_ARGUMENT_BYTES = 8000  # a longer command goes through a file: Linux takes 128 KB, and Git for Windows 8 KB
+# `true` as the editor leaves the text as it is: an amended commit keeps its message, and one without any is refused.
+_EDITORS = ("EDITOR", "VISUAL", "HGEDITOR", *(f"{tool}_EDITOR" for tool in ("GIT", "GIT_SEQUENCE", "GH", "JJ", "SVN")))
+# Git prefers each variable to the ways of naming an editor in its pattern, so it must give way to a command with one.
+_OUTRANKS = {
+    "VISUAL": re.compile(r"\bEDITOR="),
+    "GIT_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|core\.editor)="),
+    "GIT_SEQUENCE_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|GIT_EDITOR|(?:core|sequence)\.editor)="),
+}
+
+_PROGRESS_SECONDS = 2
+# As timeout(1) and shells report them.
+_STOPPED_CODES = {"timed out": 124, "cancelled": 130}
+_SIGNAL_BASE = 128
 
 
 def list_tree(pid: int) -> list[psutil.Process]:
@@ -54,64 +73,29 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-# --- Runs one shell command to its end, its timeout or its cancellation.
-
-_POLL_SECONDS = 0.05
-_TERMINATE_SECONDS = 1  # between asking a tree to stop and killing it
-# After the shell has gone, output may still be on its way: wait for a silence, but not for ever.
-_SILENCE_SECONDS, _MAX_LINGER_SECONDS = 0.25, 2
-_DISCARD_INPUT = "import os\nwhile os.read(0, 65536): pass"
-_MAX_ARGUMENT_BYTES = 8000  # a longer command goes through a file: Linux takes 128 KB, and Git for Windows 8 KB
-# `true` as the editor leaves the text as it is: an amended commit keeps its message, and one without any is refused.
-_EDITORS = ("EDITOR", "VISUAL", "HGEDITOR", *(f"{tool}_EDITOR" for tool in ("GIT", "GIT_SEQUENCE", "GH", "JJ", "SVN")))
-# Git prefers each variable to the ways of naming an editor in its pattern, so it must give way to a command with one.
-_OUTRANKS = {
-    "VISUAL": re.compile(r"\bEDITOR="),
-    "GIT_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|core\.editor)="),
-    "GIT_SEQUENCE_EDITOR": re.compile(r"\b(?:EDITOR|VISUAL|GIT_EDITOR|(?:core|sequence)\.editor)="),
-}
-
-
-class Outcome(NamedTuple):
+class _Outcome(NamedTuple):
     ending: Literal["exited", "timed out", "cancelled"]
     code: int  # negative for a signal
     seconds: float
     left_running: bool  # a background child still has the output open
 
 
-def run_command(
-    command: str,
-    cwd: Path,
-    timeout_seconds: float,
-    write: Callable[[bytes], None],
-    cancelled: threading.Event,
-    tick: Callable[[float], None],
-) -> Outcome:
-    """Gives both streams, merged, to `write`. `tick` gets the seconds so far, many times a second."""
-    with contextlib.ExitStack() as cleanup:
-        return _follow(_start(command, cwd, cleanup), timeout_seconds, write, cancelled, tick)
-
-
-def _follow(
-    process: "subprocess.Popen[bytes]",
-    timeout_seconds: float,
-    write: Callable[[bytes], None],
-    cancelled: threading.Event,
-    tick: Callable[[float], None],
-) -> Outcome:
-    started = time.monotonic()
-    pump = _Pump(process, write)
+def _follow(call: Call, process: "subprocess.Popen[bytes]", timeout: float, spool: Spool) -> _Outcome:
+    started, reported = time.monotonic(), 0.0
+    pump = _Pump(process, spool.write)
     ending: Literal["exited", "timed out", "cancelled"] = "exited"
     try:
         while ending == "exited" and not _has_ended(process, pump):
-            tick(elapsed := time.monotonic() - started)
-            ending = "cancelled" if cancelled.is_set() else "timed out" if elapsed > timeout_seconds else "exited"
+            if (elapsed := time.monotonic() - started) - reported >= _PROGRESS_SECONDS:
+                reported = elapsed
+                call.progress(round(elapsed, 1), None, f"running for {elapsed:.0f} s, {spool.size} bytes of output")
+            ending = "cancelled" if call.cancelled.is_set() else "timed out" if elapsed > timeout else "exited"
     finally:
         if ending != "exited" or process.poll() is None:
             kill_tree(process.pid, list_tree(process.pid), _TERMINATE_SECONDS)
         seconds = time.monotonic() - started
         left_running = pump.finish()
-    return Outcome(ending, process.wait(), seconds, left_running)
+    return _Outcome(ending, process.wait(), seconds, left_running)
 
 
 def shell_command(command: str, script: Path | None = None) -> list[str]:
@@ -222,14 +206,6 @@ class _Pump:
             return True
 
 
-# --- skim_run.
-
-_PROGRESS_SECONDS = 2
-# As timeout(1) and shells report them.
-_STOPPED_CODES = {"timed out": 124, "cancelled": 130}
-_SIGNAL_BASE = 128
-
-
 def run(
     call: Call, command: str, cwd: str = "", timeout: float = 120, query: str = "", budget: int = VIEW_BUDGET
 ) -> Reply:
@@ -238,16 +214,9 @@ def run(
     folder = call.workspace.access.locate(cwd) if cwd else call.workspace.cwd
     if not os.path.isdir(folder):
         raise SourceError(f"cwd {shorten(cwd or str(folder), 200)} is not a folder, so the command was not run.")
-    reported = 0.0
     with call.workspace.store.spool() as spool:
-
-        def tick(seconds: float) -> None:
-            nonlocal reported
-            if seconds - reported >= _PROGRESS_SECONDS:
-                reported = seconds
-                call.progress(round(seconds, 1), None, f"running for {seconds:.0f} s, {spool.size} bytes of output")
-
-        outcome = run_command(command, folder, timeout, spool.write, call.cancelled, tick)
+        with contextlib.ExitStack() as cleanup:
+            outcome = _follow(call, _start(command, folder, cleanup), timeout, spool)
         origin = Origin("output", command, label_of(_result(outcome), outcome.seconds), _notes(outcome, timeout))
         code = _STOPPED_CODES.get(outcome.ending) or (
             outcome.code if outcome.code >= 0 else _SIGNAL_BASE - outcome.code
@@ -259,7 +228,7 @@ def run(
             return view_unsaved(call, origin, spool, request, error)._replace(exit_code=code)
 
 
-def _result(outcome: Outcome) -> str:
+def _result(outcome: _Outcome) -> str:
     if outcome.ending != "exited":
         return outcome.ending
     if outcome.code >= 0:
@@ -268,7 +237,7 @@ def _result(outcome: Outcome) -> str:
     return f"exit {_SIGNAL_BASE - outcome.code} ({names.get(-outcome.code, f'signal {-outcome.code}')})"
 
 
-def _notes(outcome: Outcome, timeout: float) -> tuple[str, ...]:
+def _notes(outcome: _Outcome, timeout: float) -> tuple[str, ...]:
     notes = [f"killed after {timeout:g} s; raise timeout to let it finish"] if outcome.ending == "timed out" else []
     if outcome.left_running:
         notes.append("a background process is still running; what it prints from now on is not kept")

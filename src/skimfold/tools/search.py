@@ -87,7 +87,9 @@ def _rest(matches: Matches, count: int) -> list[Note]:
     if count == matches.total:
         return []
     following = matches.kept[count : count + _MAX_LISTED_LINES]
-    lines = line_list(match.line for match in following) + " …" * (count + len(following) < matches.total)
+    lines = line_list(match.line for match in following)
+    if count + len(following) < matches.total:
+        lines += " …"
     return [
         Note(
             f"{matches.total - count} more, at {lines}; expand those, narrow the query, or raise max_matches and budget"

@@ -16,8 +16,6 @@ from skimfold.store.snapshots import HANDLE, MAX_COPIED_BYTES
 from skimfold.tools.access import Access, real_path, refused
 from skimfold.tools.call import Call, Workspace
 
-# --- Turns a path or a handle into a snapshot, and tells whether its file has changed since.
-
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _MAX_UNPACKED_BYTES = 4 << 30
 _NOT_FILES = {
@@ -25,6 +23,10 @@ _NOT_FILES = {
     stat.S_IFIFO: "a named pipe, not a file. Read it with a command",
     stat.S_IFSOCK: "a socket, not a file",
 }
+
+_MAX_NAMED = 3
+# Checking a path against the deny globs costs more than listing it, so a session caches the answers.
+_verdicts: WeakKeyDictionary[Access, dict[tuple[Path, Path], dict[str, bool]]] = WeakKeyDictionary()
 
 
 def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot:
@@ -90,7 +92,9 @@ def read_file(path: Path, title: str) -> tuple[bytes, os.stat_result]:
             if len(data) > status.st_size:
                 data += file.read(MAX_COPIED_BYTES) or b""
     except FileNotFoundError:
-        raise SourceError(f"{title} does not exist.{_suggestion(path)}") from None
+        if path.is_symlink():
+            raise SourceError(f"{title} does not exist. It is a symlink whose target is gone.") from None
+        raise SourceError(f"{title} does not exist. Check the path, or find the file with skim_repo.") from None
     except OSError as error:
         raise SourceError(f"Cannot read {title}: {error.strerror}.") from None
     if len(data) > MAX_COPIED_BYTES:
@@ -133,12 +137,6 @@ def _require_file(status: os.stat_result, title: str) -> None:
         raise SourceError(f"{title} is {_NOT_FILES.get(stat.S_IFMT(status.st_mode), 'a device, not a file')}.")
 
 
-def _suggestion(path: Path) -> str:
-    if path.is_symlink():
-        return " It is a symlink whose target is gone."
-    return " Check the path, or find the file with skim_repo."
-
-
 def _decoding(data: bytes, title: str, size: int, encoding: str) -> Decoding:
     if decoding := named_decoding(encoding, data) if encoding else detect_file(data):
         return decoding
@@ -173,20 +171,12 @@ def _unpack(call: Call, path: Path, title: str, stamp: str, encoding: str) -> Sn
         return store.save_spool(origin._replace(notes=origin.notes + problem), spool, decoding, stamp)
 
 
-# --- A folder as a workspace may see it: which of its files are allowed, and how replies name them.
-
-_MAX_NAMED = 3
-# Checking a path against the deny globs costs more than listing it, so a session caches the answers.
-_verdicts: WeakKeyDictionary[Access, dict[tuple[Path, Path], dict[str, bool]]] = WeakKeyDictionary()
-
-
 class Scope:
-    """Paths are relative to the folder, and come from a walk that follows no symlink."""
+    """A folder as a workspace may see it. Paths are relative to it, and come from a walk that follows no symlink."""
 
     def __init__(self, workspace: Workspace, folder: Path) -> None:
         self.folder, self.real_folder = folder, Path(os.path.realpath(folder))
         self._access = workspace.access
-        self._has_denials = workspace.access.has_denials
         title = self._access.title(str(folder))
         self._prefix = "" if title == "." else title.removesuffix("/") + "/"
         self._holds_cwd = bool(self._prefix) and workspace.cwd.is_relative_to(folder)
@@ -204,10 +194,12 @@ class Scope:
         """The folder is inside the root, so all that is below it is too."""
         if path.startswith(self._state):
             return False
-        if self._has_denials and path not in self._verdicts:
+        if not self._access.has_denials:
+            return True
+        if path not in self._verdicts:
             parent, _, name = path.rpartition("/")
             self._verdicts[path] = not any(self._access.denies_file(form + name) for form in self._forms_of(parent))
-        return not self._has_denials or self._verdicts[path]
+        return self._verdicts[path]
 
     def _forms_of(self, parent: str) -> set[str]:
         """A folder as it is written and as its symlinks resolve, which is slow to ask of each file."""
@@ -223,4 +215,4 @@ class Scope:
 
     def name_some(self, paths: Collection[str], remark: Callable[[str], str] = lambda path: "") -> str:
         named = ", ".join(shorten(self.title(path)) + remark(path) for path in sorted(paths)[:_MAX_NAMED])
-        return named + " …" * (len(paths) > _MAX_NAMED)
+        return f"{named} …" if len(paths) > _MAX_NAMED else named

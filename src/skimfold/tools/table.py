@@ -14,8 +14,6 @@ from skimfold.store.settings import switched_on
 from skimfold.tools.call import Call, Reply, Workspace
 from skimfold.tools.interrupted import with_interruption_note
 
-# --- How a tool is declared, and how the arguments that callers send are checked against it.
-
 Kind = Literal["string", "integer", "number", "boolean", "strings", "objects"]
 
 _EXPECTED = {
@@ -113,8 +111,6 @@ def _convert(param: Param, value: Any) -> Any:
                 return None
             return [checked(param.fields, item, f"An item of {param.name}") for item in items]
 
-
-# --- The reader tools, declared once for the server, the command line and the Python API.
 
 ALWAYS_LOAD = {"anthropic/alwaysLoad": True}  # in a tool's `_meta`, it keeps Claude Code from hiding the tool
 INSTRUCTIONS = (

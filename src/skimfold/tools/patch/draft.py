@@ -17,11 +17,17 @@ from skimfold.readers import dispatch
 from skimfold.readers.dispatch import Target
 from skimfold.store.snapshots import MAX_COPIED_BYTES
 
-# --- An edit as the caller gives it, and the changes that edits make to one snapshot.
-
 UNTOUCHED = "Nothing was written."
 MAX_FILES = 2000
-MAX_TOTAL_BYTES = 128 << 20  # a patch holds each file in memory about four times
+_MAX_TOTAL_BYTES = 128 << 20  # a patch holds each file in memory about four times
+
+_MAX_CANDIDATES = 10
+_NESTED_BY_INDENT = ("python", "yaml")
+_CELL_SOURCE = re.compile(r"cell[ :#_-]?\d+|/cells/\d+/source", re.IGNORECASE)
+_SOURCE_KEY = re.compile(r'\s*(?:"source"\s*:\s*)?')
+
+_DIRECTIVE = re.compile(r"\s*//(?:go:|export |nolint| ?\+\w)")  # Go's decorators are comments
+_DOC_MARK = re.compile(r"""\s*(?:/\*[*!]|//[/!]|---|-- \||\{- ?\||#'|<#|@doc\b|")""")  # more than a plain comment
 
 
 @dataclass(frozen=True)
@@ -71,20 +77,13 @@ class Drafts(dict[str, Draft]):
         if read.handle not in self:
             self[read.handle] = Draft(read)
             self._total_bytes += read.text.size
-            if len(self) > MAX_FILES or self._total_bytes > MAX_TOTAL_BYTES:
-                raise PatchError(f"One call patches at most {MAX_FILES} files and {MAX_TOTAL_BYTES >> 20} MB.")
+            if len(self) > MAX_FILES or self._total_bytes > _MAX_TOTAL_BYTES:
+                raise PatchError(f"One call patches at most {MAX_FILES} files and {_MAX_TOTAL_BYTES >> 20} MB.")
         return self[read.handle]
 
 
-# --- Plans an edit in one file: of an anchor's span, of `old_text` in it, or beside either.
-
-_MAX_CANDIDATES = 10
-_NESTED_BY_INDENT = ("python", "yaml")
-_CELL_SOURCE = re.compile(r"cell[ :#_-]?\d+|/cells/\d+/source", re.IGNORECASE)
-_SOURCE_KEY = re.compile(r'\s*(?:"source"\s*:\s*)?')
-
-
 def plan_anchored(draft: Draft, edit: Edit) -> None:
+    """An edit in one file: of an anchor's span, of `old_text` in it, or beside either."""
     read, editor, anchor, new_text = draft.read, draft.editor, edit.anchor.strip(), edit.new_text or ""
     if not (anchor or edit.old_text or edit.where) and editor.chars:
         raise UsageError("Give an anchor, old_text or both, to say what to replace.")
@@ -104,7 +103,7 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
         if symbol:
             _spare_neighbours(read, symbol, new_text)
             _require_indent(read, symbol, new_text)
-            new_text = with_kept_parts(draft, symbol, new_text)
+            new_text = _with_kept_parts(draft, symbol, new_text)
         elif read.file_name.lower().endswith(".ipynb") and _CELL_SOURCE.fullmatch(anchor):
             new_text = _as_cell_source(read.text.read(place), new_text)
         changes = [editor.replace_place(place, new_text)]
@@ -188,7 +187,7 @@ def _as_cell_source(old: str, new_text: str) -> str:
             value = "[\n" + ",\n".join(f"{margin} {line}" for line in lines) + f"\n{margin}]"
         else:
             value = f"[{', '.join(lines)}]"
-    return lead + value + "," * old.rstrip().endswith(",")
+    return lead + value + ("," if old.rstrip().endswith(",") else "")
 
 
 def _lead(source: str) -> str:
@@ -212,13 +211,6 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-# --- Carries a symbol's decorators and doc comment over to the text that replaces it, unless that brings its own.
-# Both lie in the symbol's span, though a caller who saw only its name or signature does not know of them.
-
-_DIRECTIVE = re.compile(r"\s*//(?:go:|export |nolint| ?\+\w)")  # Go's decorators are comments
-_DOC_MARK = re.compile(r"""\s*(?:/\*[*!]|//[/!]|---|-- \||\{- ?\||#'|<#|@doc\b|")""")  # more than a plain comment
-
-
 class _Lead(NamedTuple):
     """What stands before a signature, in its symbol's span."""
 
@@ -233,7 +225,11 @@ class _Lead(NamedTuple):
         return [chars for chars, is_decorator in pieces if is_decorator == decorators and chars.strip()]
 
 
-def with_kept_parts(draft: Draft, symbol: Symbol, new_text: str) -> str:
+def _with_kept_parts(draft: Draft, symbol: Symbol, new_text: str) -> str:
+    """Adds the symbol's decorators and doc comment, unless `new_text` brings its own.
+
+    Both lie in the symbol's span, though a caller who saw only its name or signature does not know of them.
+    """
     read, editor = draft.read, draft.editor
     outline = dispatch.outline_of(read)
     if not (outline and new_text.strip() and (symbol.decorators or symbol.doc)) or symbol.kind == "section":

@@ -20,12 +20,12 @@ from skimfold.tools.patch.report import Rename
 from skimfold.tools.patch.writing import write
 from skimfold.tools.sources import capture, snapshot_of
 
-# --- Plans an edit of a grep's result, which changes the matched lines in their files.
-
 _AFTER_PATH = re.compile(r"(?=(([:-])(\d{1,9})\2))")  # `:12:` for a match, `-12-` for a line of context
 _PATH_AND_LINES = re.compile(r"(.+?)(?:[:#]L?(\d{1,9})(?:-(\d{1,9}))?)?")
 _MAX_PATH_CHARS = 1024
 _MAX_LISTED = 5
+
+_MAX_EDITS = 200
 
 
 class _Match(NamedTuple):
@@ -35,8 +35,8 @@ class _Match(NamedTuple):
     text: str
 
 
-def plan_matches(call: Call, drafts: Drafts, result: Snapshot, edit: Edit) -> list[str]:
-    """Gives the notes for the reply."""
+def _plan_matches(call: Call, drafts: Drafts, result: Snapshot, edit: Edit) -> list[str]:
+    """An edit of a grep's result changes the matched lines in their files. Gives the notes for the reply."""
     if not edit.old_text or "\n" in edit.old_text:
         raise UsageError(f"{result.handle} is a search result: give old_text, within one line, to say what changes.")
     if result.text.size > MAX_COPIED_BYTES:
@@ -120,17 +120,12 @@ def _is_unchanged(match: _Match, text: Text) -> bool:
     return line == printed or text.decoding.encode(line) == printed.encode("utf-8", "surrogateescape")
 
 
-# --- skim_patch.
-
-MAX_EDITS = 200
-
-
 def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **single: Any) -> Reply:
     if edits and any(single.values()):
         given = next(name for name, value in single.items() if value)
         raise UsageError(f"Give either edits or {given}, not both: each item of edits takes its own {given}.")
-    if len(edits or ()) > MAX_EDITS:
-        raise UsageError(f"One call takes at most {MAX_EDITS} edits.")
+    if len(edits or ()) > _MAX_EDITS:
+        raise UsageError(f"One call takes at most {_MAX_EDITS} edits.")
     wanted = [Edit(**{**item, "handle": item.get("handle") or handle}) for item in edits or [single]]
     drafts, notes = Drafts(), []
     renames: list[Rename] = []
@@ -147,11 +142,12 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
 
                 renames.append(plan_rename(call, drafts, read, edit))
             elif read.origin.kind == "grep":
-                notes += plan_matches(call, drafts, read, edit)
+                notes += _plan_matches(call, drafts, read, edit)
             else:
                 _plan_in_file(call, drafts.of(read), edit)
         except SkimError as error:
-            raise type(error)(f"{f'Edit {number}: ' * (len(wanted) > 1)}{error} {UNTOUCHED}") from None
+            lead = f"Edit {number}: " if len(wanted) > 1 else ""
+            raise type(error)(f"{lead}{error} {UNTOUCHED}") from None
     patched = write(call, list(drafts.values()))
     brief = len(renames) == len(wanted)
     shown = report.describe(call, patched, notes, renames, brief)

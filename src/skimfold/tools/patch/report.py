@@ -15,10 +15,18 @@ from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Draft
 from skimfold.tools.patch.writing import Patched, changed_rows, differences, more_changes
 
-# --- The uses that a rename left as they were, because it could not be sure of them.
+_MAX_WARNINGS = 8
+_MAX_MOVED = 5
+
+_MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
+_MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
+_MAX_NAMED_FILES = 10
+_MAX_KEPT = 4
 
 
 class Use(NamedTuple):
+    """One that a rename left as it was, because it could not be sure of it."""
+
     snapshot: Snapshot  # from before the patch
     line: int
     column: int
@@ -31,7 +39,7 @@ class Rename(NamedTuple):
     notes: list[str]
 
 
-class LeftUses:
+class _LeftUses:
     """One view for each file and kind, as skim_find groups them, in the text as it is after the patch."""
 
     def __init__(self, call: Call, renames: Sequence[Rename], patched: list[Patched]) -> None:
@@ -50,7 +58,9 @@ class LeftUses:
         if not self._result:
             return []
         total, shown = (sum(map(len, groups)) for groups in (self._groups, self._groups[:count]))
-        lead = f"left {plural(total, 'line')} that may need the new name" + (f", {shown} shown" * (shown < total))
+        lead = f"left {plural(total, 'line')} that may need the new name" + (
+            f", {shown} shown" if shown < total else ""
+        )
         way_on = f"{self._result.handle} lists them as a grep would: expand it, or patch it with old_text"
         return [Note(f"{lead}; {way_on}" if total > 1 or not shown else lead), *map(_view, self._groups[:count])]
 
@@ -93,13 +103,7 @@ def _as_search_result(call: Call, renames: Sequence[Rename], groups: list[list[U
     return call.workspace.store.save(origin, printed.encode("utf-8", "surrogateescape"), Decoding())
 
 
-# --- What a patch did that its author may not have meant.
-
-_MAX_WARNINGS = 8
-_MAX_MOVED = 5
-
-
-def warnings_for(file: Patched, changed: list[Hunk]) -> list[str]:
+def _warnings_for(file: Patched, changed: list[Hunk]) -> list[str]:
     if not file.differs:
         return []
     found = [*filter(None, [syntax_warning(file.before, file.after, changed)]), *_moved(file)]
@@ -152,21 +156,13 @@ def _removed_parts(draft: Draft) -> Iterator[str]:
                 yield f"removed or changed the {what} of {symbol.qualified}: {shorten(words)}"
 
 
-# --- What a patch reports: the new handles, the lines that changed, and anything that may not have been meant.
-
-_MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
-_MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
-_MAX_NAMED_FILES = 10
-_MAX_KEPT = 4
-
-
 class _File:
     def __init__(self, patched: Patched, max_rows: int) -> None:
         before, self.after = patched.before, patched.after
         self._changed = differences(before, self.after)
         self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
         self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
-        self.warnings = warnings_for(patched, self._changed)
+        self.warnings = _warnings_for(patched, self._changed)
         kept = [part for draft in patched.drafts for part in draft.kept]
         self._notes = [f"kept {listed(kept, _MAX_KEPT)}; to remove any, use old_text"] if kept else []
         self._shift = self.after.text.line_count - before.text.line_count
@@ -193,7 +189,7 @@ def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequ
     others.sort(key=lambda file: not file.warnings)
     warned = sum(bool(file.warnings) for file in others)
     max_headers = min(len(others), max(warned, _MAX_HEADERS))
-    left = LeftUses(call, renames, patched)
+    left = _LeftUses(call, renames, patched)
     if others:
         lines = first.line_count + sum(file.line_count for file in others)
         notes = [f"in all, {plural(lines, 'line')} changed in {len(patched)} files", *notes]

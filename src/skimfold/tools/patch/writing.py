@@ -17,15 +17,20 @@ from skimfold.core.text import Text
 from skimfold.core.wording import listed, plural
 from skimfold.readers.code.languages import language_for
 from skimfold.readers.syntax import json_fault
-from skimfold.store import unfinished
 from skimfold.store.blobs import digest_of
 from skimfold.store.files import locked, rename_over, replace_file, staged
 from skimfold.store.snapshots import MAX_COPIED_BYTES, Splice, carry
 from skimfold.tools.call import Call
+from skimfold.tools.interrupted import Intent, recorded
 from skimfold.tools.patch.draft import UNTOUCHED, Draft
 from skimfold.tools.sources import capture, file_origin, read_file
 
-# --- The lines in which two versions of a file differ, as rows of the later one.
+_MAX_FILES = 20
+_MAX_ROWS = 40  # of one file: a formatter may touch every line, and those far from the edit do not matter to it
+_MAX_DRIFTED = 5
+_MESSAGE_TOKENS = 300
+
+_MAX_LISTED = 10
 
 
 def differences(before: Snapshot, after: Snapshot) -> list[Hunk]:
@@ -61,21 +66,14 @@ def _lines(text: Text) -> list[str]:
     return text.whole().split(text.newline)[: text.line_count]
 
 
-# --- The refusal for files that changed after they were read. It shows the change, so the next call can be the patch.
-
-_MAX_FILES = 20
-_MAX_ROWS = 40  # of one file: a formatter may touch every line, and those far from the edit do not matter to it
-_MAX_DRIFTED = 5
-_MESSAGE_TOKENS = 300
-
-
-class DriftError(PatchError):
+class _DriftError(PatchError):
     def __init__(self, draft: Draft, cause: str) -> None:
         super().__init__(cause)
         self.draft = draft
 
 
-def refusal(call: Call, errors: Sequence[DriftError]) -> PatchError:
+def _refusal(call: Call, errors: Sequence[_DriftError]) -> PatchError:
+    """For files that changed after they were read. It shows the change, so the next call can be the patch."""
     files = [_Drifted(call, error.draft) for error in errors[:_MAX_FILES]]
     shown = Renderer(VIEW_BUDGET - _MESSAGE_TOKENS).fit(_MAX_ROWS, lambda rows: [file.view(rows) for file in files])
     others = f" {plural(len(errors) - 1, 'other file')} changed too." if len(errors) > 1 else ""
@@ -114,10 +112,9 @@ class _Drifted:
         return f"{lines} is the same" + (f" but now L{line_range(first + shift, last + shift)}" if shift else "")
 
 
-# --- Decides which encoding new text is written in, and refuses it if the file's readers would take it for other text.
+class _Encoding:
+    """Decides which encoding new text is written in, and refuses it if readers would take it for other text."""
 
-
-class Encoding:
     def __init__(self, drafts: Sequence[Draft], data: bytes, new_head: str) -> None:
         """`data` is the file's present content, and `new_head` the start of its patched text."""
         self._drafts, self._data, self._added = drafts, data, _added_letters(drafts)
@@ -178,7 +175,7 @@ class Encoding:
         if present.codec == self._was_declared and shown == Decoding():
             return present
         if self._added and (present.codec == "utf-8") != (shown.codec == "utf-8"):
-            raise DriftError(draft, f"{self._title} is no longer in {shown.codec}.")
+            raise _DriftError(draft, f"{self._title} is no longer in {shown.codec}.")
         return shown
 
 
@@ -191,11 +188,6 @@ def _added_letters(drafts: Sequence[Draft]) -> set[str]:
         for char in set(change.new).difference(draft.editor.chars[change.start : change.stop])
         if not char.isascii()
     }
-
-
-# --- Writes the drafts of one call, all or none, without losing anyone else's work.
-
-_MAX_LISTED = 10
 
 
 class Patched(NamedTuple):
@@ -237,10 +229,10 @@ def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
             call.check()
             try:
                 files.append(_prepare(call, group))
-            except DriftError as error:
+            except _DriftError as error:
                 drifted.append(error)
         if drifted:  # all of them at once, as a formatter changes many files
-            raise refusal(call, drifted)
+            raise _refusal(call, drifted)
         _replace_all(call, [file for file in files if file.differs])
     return files
 
@@ -270,7 +262,7 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
             )
     if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
         raise PatchError(f"{read.title} is read-only. {UNTOUCHED} Make it writable first, if that is meant.")
-    encoding = Encoding(drafts, data, _new_head(data, placed))
+    encoding = _Encoding(drafts, data, _new_head(data, placed))
     decoding = encoding.for_new_text()
     new_data, splices = _spliced(data, placed, decoding)
     encoding.check_declaration(new_data, decoding)
@@ -292,11 +284,11 @@ def _carried(call: Call, draft: Draft, present: Snapshot, data: bytes) -> list[_
         return placed
     patches = call.workspace.store.lineage.between(read.origin.source, read.digest, present.digest)
     if patches is None:
-        raise DriftError(draft, f"{read.title} was changed outside skimfold after {read.handle} was made.")
+        raise _DriftError(draft, f"{read.title} was changed outside skimfold after {read.handle} was made.")
     moved = []
     for edit, bounds in zip(placed, carry([(edit.start, edit.stop) for edit in placed], patches), strict=True):
         if not bounds or not _is_same_spot(edit, read.text, data, *bounds):
-            raise DriftError(draft, f"A patch since {read.handle} was made overlaps {edit.name} in {read.title}.")
+            raise _DriftError(draft, f"A patch since {read.handle} was made overlaps {edit.name} in {read.title}.")
         moved.append(edit._replace(start=bounds[0], stop=bounds[1]))
     return moved
 
@@ -353,10 +345,10 @@ def _spare_notebook(before: Snapshot, reason: str) -> None:
 
 def _replace_all(call: Call, files: list[Patched]) -> None:
     """Every new text is on the disk before the first file is swapped, so a full disk changes nothing."""
-    intents = [unfinished.Intent(str(f.path), f.before.digest, f.after.digest, f.after.handle) for f in files]
+    intents = [Intent(str(f.path), f.before.digest, f.after.digest, f.after.handle) for f in files]
     swapped: list[Patched] = []
     with contextlib.ExitStack() as stack:
-        tag = stack.enter_context(unfinished.recorded(call.workspace.home, intents)) if len(files) > 1 else ""
+        tag = stack.enter_context(recorded(call.workspace.home, intents)) if len(files) > 1 else ""
         try:
             swaps = []
             for file in files:
