@@ -9,16 +9,13 @@ from tree_sitter import Node
 
 from skimfold.core.outline import Outline, Symbol, find_symbols, name_parts
 from skimfold.core.text import Place
-from skimfold.references import values as library
-from skimfold.references.names import Want
+from skimfold.references.library import COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
-from skimfold.references.scopes import Binding, File, Scope
+from skimfold.references.scopes import Binding, File, Scope, Want
 from skimfold.references.syntax import DIALECTS, family_of
 from skimfold.references.values import Class, Doubt, External, Meanings, Reference, Variable, references_in
 from skimfold.repo import extract
 from skimfold.repo.extract import UNNAMED_KINDS, is_parsed_early
-
-# --- Looks up the definitions of a name in a tree, and the files that could use one.
 
 # Code in these can use a language's names, but we have no grammar for them.
 _EMBEDDING = {
@@ -32,6 +29,7 @@ _MAX_NAME_PARTS = 6
 _NOT_DEFINITIONS = (*UNNAMED_KINDS, "test", "block", "route")
 _MAX_UNLISTED_FILES = 200
 _MAX_NEAREST = 5
+_MAX_SUBTYPES = 200
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ class Definitions:
     def _of_symbol(self, path: str, symbol: Symbol, namesakes: list[Symbol]) -> Definition:
         if file := self._sources.file(path):
             named = (file.bindings.get(node) for _, node in file.occurrences(symbol.name))
-            bindings = [one for one in named if one and symbol.line <= line_of(one) <= symbol.place.last]
+            bindings = [one for one in named if one and symbol.line <= _line_of(one) <= symbol.place.last]
             bindings = [one for one in bindings if not _is_misplaced(one)]
             for reference in references_in(self._resolver.names.declared(bindings[0]) if bindings else ()):
                 return self.of_reference(reference)
@@ -118,7 +116,7 @@ class Definitions:
             whole[0].bindings, key=lambda one: (one.kind == "attribute", one.file.path, one.node.start_byte)
         )
         first = ordered[0]
-        path, lines = first.file.path, [line_of(one) for one in ordered if one.file is first.file]
+        path, lines = first.file.path, [_line_of(one) for one in ordered if one.file is first.file]
         named = [one for one in self._sources.outline(path).symbols if one.name == first.name and one.kind != "impl"]
         symbols = [one for one in named if any(one.line <= line <= max(one.line, one.signature_end) for line in lines)]
         if symbols:
@@ -135,8 +133,8 @@ class Definitions:
     def _member(self, owner: Definition, name: str) -> list[Definition]:
         if not owner.bindings or owner.kind == "function":
             return []
-        values = self._resolver.inference.of_meanings((Reference(owner.bindings),))
-        return self._of_meanings(self._resolver.members.of(values, Want(name), owner.bindings[0].file))
+        values = self._resolver.of_meanings((Reference(owner.bindings),))
+        return self._of_meanings(self._resolver.names.member(values, Want(name), owner.bindings[0].file))
 
     def _unlisted(self, name: str, path: str) -> list[Definition]:
         """Members and exports that no outline has, such as what is assigned to `self.name`."""
@@ -205,16 +203,13 @@ def _is_misplaced(binding: Binding) -> bool:
     return is_local and any(node.is_error for node in binding.file.ancestors(binding.node))
 
 
-def line_of(binding: Binding) -> int:
+def _line_of(binding: Binding) -> int:
     return binding.file.source.line_at(binding.node.start_byte)
 
 
-# --- What a definition calls, what extends it, and where else it is declared.
-
-_MAX_SUBTYPES = 200
-
-
 class Relations:
+    """What a definition calls, what extends it, and where else it is declared."""
+
     def __init__(self, resolver: Resolver, definitions: Definitions) -> None:
         self._resolver, self._sources, self._definitions = resolver, resolver.sources, definitions
 
@@ -235,7 +230,7 @@ class Relations:
             names = [
                 name for body in bodies for name in re.findall(r"\b(\w+)\(", body) if definition.kind == "function"
             ]
-        distinct = (one for one in dict.fromkeys(names) if one != definition.name and one not in library.COMMON_MEMBERS)
+        distinct = (one for one in dict.fromkeys(names) if one != definition.name and one not in COMMON_MEMBERS)
         return [one for one in distinct if self._sources.index.counts(extract.DEFINES, extract.exactly(one))]
 
     def _calls(self, definition: Definition) -> Iterator[tuple[File, Node, Meanings]]:
@@ -248,7 +243,7 @@ class Relations:
     def other_parts(self, definition: Definition) -> list[Definition]:
         """Its declarations in other files: a partial class, or a Go function for each platform."""
         others = {
-            one.file.path: line_of(one) for one in reversed(definition.bindings) if one.file.path != definition.path
+            one.file.path: _line_of(one) for one in reversed(definition.bindings) if one.file.path != definition.path
         }
         return [replace(definition, path=path, line=line) for path, line in sorted(others.items())]
 
@@ -270,7 +265,7 @@ class Relations:
 
     def _direct_subtypes(self, definition: Definition) -> Iterator[Definition]:
         members = self._resolver.members
-        values = self._resolver.inference.of_meanings((Reference(definition.bindings),)) if definition.bindings else ()
+        values = self._resolver.of_meanings((Reference(definition.bindings),)) if definition.bindings else ()
         for base in (one for one in values if isinstance(one, Class) and definition.bindings[0].kind == "class"):
             scope = base.scopes[0]
             required = members.required(base) if "interface" in scope.captures and scope.file.dialect.package else []
@@ -288,6 +283,6 @@ class Relations:
     def _extending(self, file: File, base: Class) -> Iterator[Scope]:
         for scope in file.scopes.values():
             nodes = scope.parts("base") if scope.kind == "class" and "base" not in scope.captures else []
-            values = (one for node in nodes for one in self._resolver.inference.value(file, node))
+            values = (one for node in nodes for one in self._resolver.value(file, node))
             if any(isinstance(one, Class) and one.scopes[0] in base.scopes for one in values):
                 yield scope

@@ -1,14 +1,13 @@
 """Finds the members of a value, through its bases, its `impl` blocks and the methods that are declared outside it."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
-from skimfold.references import values
-from skimfold.references.names import Want, space_of
-from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope
+from tree_sitter import Node
+
+from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, Want, space_of
+from skimfold.references.sources import Sources
 from skimfold.references.values import (
-    LOST,
     UNKNOWN,
     Both,
     Class,
@@ -17,7 +16,6 @@ from skimfold.references.values import (
     Function,
     Meanings,
     Method,
-    Module,
     Reference,
     Substitution,
     Value,
@@ -30,50 +28,36 @@ from skimfold.references.values import (
 )
 from skimfold.repo.folders import folder_of
 
-if TYPE_CHECKING:
-    from skimfold.references.resolver import Resolver
-
 _MAX_ANCESTORS = 200
 _MAX_EXTERNAL_DEPTH = 2  # `os.path.join` is the library's, but `flask.g.user.save` may be ours
 
 
 class Members:
-    def __init__(self, resolver: "Resolver") -> None:
-        self._resolver = resolver
+    """Bases and owners are written as expressions, so it is given the means to evaluate one, and to follow a name."""
 
-    def of(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
-        """What `receiver.name` means. `exact` takes a package's name as a full one."""
-        found = (one for receiver in receivers for one in self._of(receiver, want, asker, exact))
-        return tuple(dict.fromkeys(found)) or UNKNOWN
+    def __init__(
+        self,
+        sources: Sources,
+        value: Callable[[File, Node], Values],
+        declared: Callable[[Binding], Meanings],
+        grouped: Callable[[list[Binding], Want], Meanings],
+    ) -> None:
+        self._sources, self._value, self._declared, self._grouped = sources, value, declared, grouped
 
-    def _of(self, receiver: Value, want: Want, asker: File, exact: bool) -> Meanings:
+    def of(self, receiver: Value, want: Want, asker: File) -> Meanings:
+        """What a name means as a member of a value."""
         if isinstance(receiver, Doubt):
             return (receiver,)
-        if isinstance(receiver, External) and receiver.last_name in values.CLASS_OBJECTS and receiver.is_instance:
-            return self.of(values.element(receiver), want, asker)
-        if isinstance(receiver, Module):
-            return self._resolver.names.in_module(receiver, want, asker) or LOST
         if isinstance(receiver, Function | Method):
             return UNKNOWN
-        if isinstance(receiver, External) and not receiver.is_instance and asker.dialect.package == "declared":
-            if found := self._resolver.names.in_dotted_package(receiver.name, want, asker, exact):
-                return found
-            if want.arguments is not None and receiver.last_name[:1].islower():  # a variable after all, not a package
-                return UNKNOWN
-            return (External(f"{receiver.name}.{want.name}", is_instance=False),)
         found = self.inherited(receiver, want)
-        if (
-            not references_in(found)
-            and want.arguments is not None
-            and (added := self._extensions(receiver, want, asker))
-        ):
-            return added
-        return found
+        may_be_extension = not references_in(found) and want.arguments is not None and asker.language.name == "csharp"
+        return (self._extensions(receiver, want) or found) if may_be_extension else found
 
     def inherited(self, receiver: Value, want: Want) -> Meanings:
         """The nearest declaration among a type and its ancestors."""
         ancestors = self.lineage(receiver)
-        declaring = [(one, own) for one in ancestors if isinstance(one, Class) and (own := self.own(one, want))]
+        declaring = [(one, own) for one in ancestors if isinstance(one, Class) and (own := self._own(one, want))]
         if not declaring:
             return self._undeclared(ancestors, want)
         # Assigning to `self.x` in a subclass declares nothing new.
@@ -98,7 +82,7 @@ class Members:
             if isinstance(one, Reference)
             else one
             for block in blocks
-            for one in self._resolver.names.grouped(block, want)
+            for one in self._grouped(block, want)
         )
 
     def _undeclared(self, ancestors: list[Value], want: Want) -> Meanings:
@@ -113,18 +97,15 @@ class Members:
             return UNKNOWN
         return (Method(externals[0], want.name),)
 
-    def _extensions(self, receiver: Value, want: Want, asker: File) -> Meanings:
+    def _extensions(self, receiver: Value, want: Want) -> Meanings:
         """C#'s extension methods."""
-        sources, inference = self._resolver.sources, self._resolver.inference
-        if asker.language.name != "csharp":
-            return ()
-        lineage = {_identity(one) for one in self.lineage(receiver)}
+        sources, lineage = self._sources, {_identity(one) for one in self.lineage(receiver)}
         paths = [path for path in sources.defining(want.name, "csharp") if sources.has_word(path, "this")]
         found: Meanings = ()
         for file in filter(None, map(sources.file, paths)):
             for binding in (one for scope in file.scopes.values() for one in scope.names.get(want.name, ())):
                 if binding.opens and (extended := binding.opens.part("extends")) and want.admits(binding):
-                    types = inference.value(file, extended)
+                    types = self._value(file, extended)
                     if any(isinstance(one, Variable) or _identity(one) in lineage for one in types):
                         found += self.declared(binding)
         return tuple(dict.fromkeys(found))
@@ -143,11 +124,7 @@ class Members:
     def declared(self, binding: Binding) -> Meanings:
         """All the declarations of the member that a binding declares."""
         owners, want = self.owners(binding), Want(binding.name)
-        if binding.kind == "attribute" or any(
-            one.kind == "attribute" for one in binding.scope.names.get(want.name, ())
-        ):
-            return self.of(owners, want, binding.file)
-        own = [one for owner in owners if isinstance(owner, Class) for one in self.own(owner, want)]
+        own = [one for owner in owners if isinstance(owner, Class) for one in self._own(owner, want)]
         if binding not in own or binding.file.dialect.has_impl_blocks:
             own = binding.scope.names.get(want.name, []) if binding.scope.kind == "class" else [binding]
         same = (one for one in own if one.kind not in LINK_KINDS and space_of(one) == space_of(binding))
@@ -156,19 +133,19 @@ class Members:
     def owners(self, binding: Binding) -> Values:
         """The type that has a member."""
         if owner := binding.part("owner"):
-            return instances(self._resolver.inference.value(binding.file, owner))
+            return instances(self._value(binding.file, owner))
         return self.class_of(binding.scope)
 
     def class_of(self, scope: Scope) -> Values:
         """The type that a class's scope, or an `impl` block, is part of."""
         if owner := scope.part("owner"):
-            return instances(self._resolver.inference.value(scope.file, owner))
-        declared = references_in(self._resolver.names.declared(scope.binding)) if scope.binding else []
+            return instances(self._value(scope.file, owner))
+        declared = references_in(self._declared(scope.binding)) if scope.binding else []
         scopes = [one.opens for reference in declared for one in reference.bindings if one.kind == "class"]
         whole = Class(tuple(filter(None, scopes)) or (scope,))
         return (whole._replace(arguments=tuple((Variable(one),) for one in self._generics(scope))),)
 
-    def own(self, owner: Class, want: Want) -> list[Binding]:
+    def _own(self, owner: Class, want: Want) -> list[Binding]:
         """The declarations of a member in one type, without its bases."""
         scopes = [*owner.scopes, *self._blocks(owner)]
         found = [one for scope in scopes for one in scope.names.get(want.name, ()) if one.kind != "generic"]
@@ -176,7 +153,7 @@ class Members:
 
     def _attached(self, owner: Class, name: str) -> list[Binding]:
         """Go's methods, and what JavaScript assigns to a prototype."""
-        scope, sources = owner.scopes[0], self._resolver.sources
+        scope, sources = owner.scopes[0], self._sources
         files = [scope.file]
         if scope.binding and scope.file.dialect.package == "folder":
             paths = sources.defining(
@@ -187,7 +164,7 @@ class Members:
         return [one for one in candidates if scope in map(_identity, self.owners(one))]
 
     def _blocks(self, owner: Class) -> list[Scope]:
-        scope, sources = owner.scopes[0], self._resolver.sources
+        scope, sources = owner.scopes[0], self._sources
         if not scope.file.dialect.has_impl_blocks or not (binding := scope.binding):
             return []
 
@@ -199,11 +176,11 @@ class Members:
             named = [one for one, node in blocks if node and binding.name in one.file.spelling(node)]
             return [one for one in named if scope in map(_identity, self.class_of(one))]
 
-        return self._resolver.once(("blocks", scope), search, [], [])
+        return self._sources.once(("blocks", scope), search, [], [])
 
     def lineage(self, value: Value) -> list[Value]:
         """A type and all its ancestors, each before its own bases."""
-        return self._resolver.once(("lineage", value), lambda: self._lineage(value), [], [Doubt.UNKNOWN])
+        return self._sources.once(("lineage", value), lambda: self._lineage(value), [], [Doubt.UNKNOWN])
 
     def _lineage(self, value: Value) -> list[Value]:
         found: list[Value] = [] if isinstance(value, Variable | Both) else [value]
@@ -214,7 +191,6 @@ class Members:
         return [one for position, one in enumerate(found) if last[_identity(one)] == position][:_MAX_ANCESTORS]
 
     def bases(self, value: Value) -> Values:
-        inference = self._resolver.inference
         if isinstance(value, Variable):
             return self.class_of(value.declared) if isinstance(value.declared, Scope) else self._bounds(value.declared)
         if not isinstance(value, Class):
@@ -224,7 +200,7 @@ class Members:
             nodes = scope.parts("base")
             for target in scope.names.get(scope.file.dialect.deref, ()):
                 nodes = [*nodes, *target.captures.get("value", ())]
-            bases = [base for node in nodes for base in instances(inference.value(scope.file, node))]
+            bases = [base for node in nodes for base in instances(self._value(scope.file, node))]
             found += substitute(tuple(bases), self._arguments(value, scope)) if len(bases) < 16 else bases
         return tuple(found)
 
@@ -233,7 +209,7 @@ class Members:
         file, nodes = generic.file, generic.file.parts(generic.declaration, "bound")
         for clause in file.updates.get(generic.name, ()):
             nodes = [*nodes, *(clause.captures.get("type", ()) if clause.scope is generic.scope else ())]
-        return union(instances(self._resolver.inference.value(file, node)) for node in nodes) or UNKNOWN
+        return union(instances(self._value(file, node)) for node in nodes) or UNKNOWN
 
     def is_open(self, scope: Scope) -> bool:
         """Whether a class may inherit members that the tree does not show."""
@@ -243,14 +219,14 @@ class Members:
         """Python may name a class's type parameters only among its bases."""
         if scope.generics or scope.file.dialect.is_static:
             return scope.generics
-        bases = [base for node in scope.parts("base") for base in self._resolver.inference.value(scope.file, node)]
+        bases = [base for node in scope.parts("base") for base in self._value(scope.file, node)]
         bases.sort(key=lambda base: not (isinstance(base, External) and base.last_name in ("Generic", "Protocol")))
         return list(dict.fromkeys(one for base in bases for one in _variables(base) if isinstance(one, Binding)))
 
     def _arguments(self, owner: Class, scope: Scope) -> Substitution:
         """What the type parameters of one of a type's scopes stand for."""
         if written := scope.part("owner"):  # `impl<T> Stack<T>`
-            types = [one for one in self._resolver.inference.value(scope.file, written) if isinstance(one, Class)]
+            types = [one for one in self._value(scope.file, written) if isinstance(one, Class)]
             pairs = zip(types[0].arguments if types else (), owner.arguments, strict=False)
             return tuple((one.declared, given) for named, given in pairs for one in named if isinstance(one, Variable))
         return tuple(zip(self._generics(scope), owner.arguments, strict=False))
@@ -269,9 +245,7 @@ class Members:
     def _overrides(self, lower: Binding, upper: Binding) -> bool:
         lowers, uppers = self.owners(lower), self.owners(upper)
         if lower.scope.part("owner"):  # an `impl` block's member belongs to that block's trait alone
-            lowers = tuple(
-                base for node in lower.scope.parts("base") for base in self._resolver.inference.value(lower.file, node)
-            )
+            lowers = tuple(base for node in lower.scope.parts("base") for base in self._value(lower.file, node))
         pairs = [(low, up) for low in lowers for up in uppers if isinstance(up, Class)]
         return any(self.is_subtype(low, up) or self._is_base_for(low, up, upper) for low, up in pairs)
 

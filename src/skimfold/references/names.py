@@ -1,13 +1,15 @@
 """Resolves an identifier through scopes, imports, re-exports and packages."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from tree_sitter import Node
 
-from skimfold.references import values as library
-from skimfold.references.scopes import LINK_KINDS, TYPE_KINDS, Binding, File, Scope
+from skimfold.references.library import ANYTHING, CLASS_OBJECTS, COMMON_MEMBERS, element
+from skimfold.references.members import Members
+from skimfold.references.scopes import LINK_KINDS, WANTS, Binding, File, Scope, Want, space_of
+from skimfold.references.sources import Modules, Sources
 from skimfold.references.syntax import Captures
 from skimfold.references.values import (
     LOST,
@@ -17,69 +19,32 @@ from skimfold.references.values import (
     Meanings,
     Module,
     Reference,
+    Value,
     Values,
     Variable,
     references_in,
 )
 from skimfold.repo.folders import folder_of, folders_above
 
-if TYPE_CHECKING:
-    from skimfold.references.resolver import Resolver
 
-_WANTS: dict[str, Callable[[str], bool]] = {  # the first that a query captures counts
-    "macro": lambda kind: kind == "macro",
-    "type": lambda kind: kind in TYPE_KINDS,
-    "any": lambda kind: True,
-    "method": lambda kind: kind in ("function", "component"),
-    "field": lambda kind: kind != "function",
-    "value": lambda kind: kind not in ("module", "macro", "field"),
-    "path": lambda kind: kind != "field",
-}
+class Types(Protocol):
+    """The types of expressions, on which a name after a dot depends."""
 
-
-class Want(NamedTuple):
-    """A name, and what its place in the code says about the thing that it means."""
-
-    name: str
-    kind: str = ""  # a key of `_WANTS`
-    arguments: int | None = None  # of the call, in a language with overloads
-    generics: int | None = None
-
-    def admits(self, binding: Binding) -> bool:
-        if binding.kind in LINK_KINDS:
-            return True
-        if self.kind and not _WANTS[self.kind](binding.kind):
-            return False
-        if not (scope := binding.opens):
-            return True
-        if binding.kind == "class":
-            return self.generics in (None, len(scope.generics))
-        return binding.kind != "function" or self.arguments is None or takes(scope, self.arguments)
-
-
-def takes(function: Scope, count: int) -> bool:
-    parameters = function.parameters
-    least = sum("optional" not in one and "rest" not in one for one in parameters)
-    extra = bool(function.part("extends"))  # an extension method may be called as a static one
-    return least <= count and (count <= len(parameters) + extra or any("rest" in one for one in parameters))
-
-
-def space_of(binding: Binding) -> str:
-    """Two declarations of a name in one scope define the same thing if this is the same."""
-    if binding.file.dialect.has_name_spaces:
-        return "type" if binding.kind in TYPE_KINDS else binding.kind if binding.kind in ("function", "macro") else ""
-    scope = binding.opens
-    return str(len(scope.generics)) if scope and scope.kind == "class" and binding.file.dialect.has_overloads else ""
+    def value(self, file: File, node: Node | None) -> Values: ...
+    def expected(self, file: File, node: Node) -> Values: ...
+    def properties(self, file: File, component: Node) -> Values: ...
+    def of_meanings(self, meanings: Meanings) -> Values: ...
 
 
 class Names:
-    def __init__(self, resolver: "Resolver") -> None:
-        self._resolver, self._sources, self._modules = resolver, resolver.sources, resolver.modules
+    def __init__(self, sources: Sources, types: Types) -> None:
+        self._sources, self._types, self.modules = sources, types, Modules(sources)
+        self.members = Members(sources, types.value, self.declared, self.grouped)
 
     def meaning(self, file: File, node: Node) -> Meanings:
         """What an identifier means, as a declaration if it is one."""
         if binding := file.imported.get(node):
-            return self.follow(binding, Want(file.spelling(node)), past_alias=True)
+            return self._passed_on(binding, Want(file.spelling(node)), past_alias=True)
         binding = file.bindings.get(node)
         return self.declared(binding) if binding else self.used(file, node)
 
@@ -87,11 +52,13 @@ class Names:
         """All the declarations of the thing that a binding declares."""
         scope, want = binding.scope, Want(binding.name)
         if binding.kind in LINK_KINDS:
-            return self.follow(binding, want)
+            return self._passed_on(binding, want)
         if binding.kind in ("local", "explicit"):
             return (Reference((binding,)),)
         if binding.is_member:
-            return self._resolver.members.declared(binding)
+            if any(one.kind == "attribute" for one in (binding, *scope.names.get(binding.name, ()))):
+                return self.member(self.members.owners(binding), want, binding.file)  # a base may declare it
+            return self.members.declared(binding)
         if any(other.kind == "outer" for other in scope.names[binding.name]):
             return self.lookup(scope, binding.node.start_byte, want)
         found = self._in_package(scope.namespace, want, binding.file) if _is_packaged(scope) else ()
@@ -100,14 +67,14 @@ class Names:
 
     def used(self, file: File, node: Node) -> Meanings:
         """What an identifier means as an expression."""
-        return self._resolver.once(("used", node), lambda: self._used(file, node), (), UNKNOWN)
+        return self._sources.once(("used", node), lambda: self._used(file, node), (), UNKNOWN)
 
     def _used(self, file: File, node: Node) -> Meanings:
         roles, want = file.roles(node), self.want(file, node)
         if "shorthand" not in roles and (keyed := self.keyed(file, node)) is not None:
             return keyed
         if prefix := file.region(node, "prefixed"):  # `b` in `use a::{b, c}`
-            return self._resolver.members.of(self._resolver.inference.value(file, prefix["object"][0]), want, file)
+            return self.member(self._types.value(file, prefix["object"][0]), want, file)
         found = self.lookup(file.scope_at(node.start_byte), node.start_byte, want)
         if "want.either" in roles and any(_is_named_for_its_type(one.bindings[0]) for one in references_in(found)):
             found += self.lookup(file.scope_at(node.start_byte), node.start_byte, want._replace(kind="type"))
@@ -116,29 +83,46 @@ class Names:
     def keyed(self, file: File, node: Node) -> Meanings | None:
         """What an identifier means as the name of a member. None if it does not stand as one."""
         roles, want = file.roles(node), self.want(file, node)
-        inference, members = self._resolver.inference, self._resolver.members
         if "keyword" in roles:
-            return members.keyword(inference.value(file, roles["keyword"]["object"][0]), want)
+            return self.members.keyword(self._types.value(file, roles["keyword"]["object"][0]), want)
         if not (captures := roles.get("member") or roles.get("key") or roles.get("label")):
             return None
         if "chained" in captures:  # `b` in `a?.b`
             captures = file.region(node, "chained") or {}
         if "component" in captures:
-            receivers = inference.properties(file, captures["component"][0])
+            receivers = self._types.properties(file, captures["component"][0])
         elif "literal" in captures:
-            receivers = inference.expected(file, captures["literal"][0])
+            receivers = self._types.expected(file, captures["literal"][0])
         else:
-            receivers = inference.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
-        found = members.of(receivers, want, file)
+            receivers = self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
+        found = self.member(receivers, want, file)
         if "label" in roles and not references_in(found):  # a field of a struct, or else a constant
             lexical = self.lookup(file.scope_at(node.start_byte), node.start_byte, want)
             is_known = receivers and not any(isinstance(one, Doubt) for one in receivers)
             return lexical if is_known else (*lexical, Doubt.UNKNOWN)
         return found
 
+    def member(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
+        """What `receiver.name` means. `exact` takes a package's name as a full one."""
+        found = (one for receiver in receivers for one in self._member(receiver, want, asker, exact))
+        return tuple(dict.fromkeys(found)) or UNKNOWN
+
+    def _member(self, receiver: Value, want: Want, asker: File, exact: bool) -> Meanings:
+        if isinstance(receiver, Module):
+            return self._in_module(receiver, want, asker) or LOST
+        if isinstance(receiver, External) and receiver.last_name in CLASS_OBJECTS and receiver.is_instance:
+            return self.member(element(receiver), want, asker)
+        if isinstance(receiver, External) and not receiver.is_instance and asker.dialect.package == "declared":
+            if found := self._in_dotted_package(receiver.name, want, asker, exact):
+                return found
+            if want.arguments is not None and receiver.last_name[:1].islower():  # a variable after all, not a package
+                return UNKNOWN
+            return (External(f"{receiver.name}.{want.name}", is_instance=False),)
+        return self.members.of(receiver, want, asker)
+
     def want(self, file: File, node: Node) -> Want:
         roles = file.roles(node)
-        want = Want(file.spelling(node), next((kind for kind in _WANTS if f"want.{kind}" in roles), ""))
+        want = Want(file.spelling(node), next((kind for kind in WANTS if f"want.{kind}" in roles), ""))
         if file.dialect.respell and file.source.data.startswith((b"!(", b"![", b"!{", b"! {"), node.end_byte):
             return want._replace(kind="macro")
         if not file.dialect.has_overloads:
@@ -164,9 +148,9 @@ class Names:
                 return (Reference((max(local, key=lambda one: one.node.start_byte),)),)
             found = self.grouped(bindings, want)
             if not found and scope.kind == "class" and dialect.bare_members == "methods" and offset >= scope.body_start:
-                inherited = self._resolver.members.of((Variable(scope),), want, start.file)
+                inherited = self.member((Variable(scope),), want, start.file)
                 found = tuple(references_in(inherited)) and inherited
-                if not found and want.name in library.COMMON_MEMBERS and self._resolver.members.is_open(scope):
+                if not found and want.name in COMMON_MEMBERS and self.members.is_open(scope):
                     doubts = UNKNOWN
             if _is_packaged(scope) and not any(one.kind in LINK_KINDS for one in bindings):
                 found = self._in_packages_around(scope, want) or found
@@ -179,13 +163,13 @@ class Names:
 
     def _undeclared(self, file: File, want: Want) -> Meanings:
         if file.dialect.has_impl_blocks and (crate := self._sources.imports.crate_root(want.name)):
-            return self._modules.at(crate)
+            return self.modules.at(crate)
         for path in self._global_imports(file):
             if (other := self._sources.file(path)) and references_in(found := self._in_stars(other.module, want, 0)):
                 return found
         if file.root.has_error and file.dialect.has_exports:  # its declaration may be in the part that was misread
             return LOST
-        return UNKNOWN if want.name in library.ANYTHING else (External(want.name, is_instance=False),)
+        return UNKNOWN if want.name in ANYTHING else (External(want.name, is_instance=False),)
 
     def _global_imports(self, file: File) -> list[str]:
         """The files whose imports hold for a whole project."""
@@ -194,7 +178,7 @@ class Names:
             paths = sorted(self._sources.mentioning("global") & self._sources.mentioning("using"))
             return [path for path in paths if path.endswith(".cs") and self._sources.has_word(path, "global using")]
 
-        return self._resolver.once("global imports", search, [], []) if file.language.name == "csharp" else []
+        return self._sources.once("global imports", search, [], []) if file.language.name == "csharp" else []
 
     def grouped(self, bindings: Iterable[Binding], want: Want) -> Meanings:
         """The things that some declarations of one name define or import."""
@@ -202,16 +186,16 @@ class Names:
         followed: Meanings = ()
         for binding in filter(want.admits, bindings):
             if binding.kind in LINK_KINDS:
-                followed += self.follow(binding, want)
+                followed += self._passed_on(binding, want)
             else:
                 groups[space_of(binding)].append(binding)
         if want.kind == "field" and "" in groups:  # a variable hides a type
             return (Reference(tuple(groups[""])),)
         return tuple(dict.fromkeys((*(Reference(tuple(group)) for group in groups.values()), *followed)))
 
-    def follow(self, link: Binding, want: Want, past_alias: bool = False) -> Meanings:
+    def _passed_on(self, link: Binding, want: Want, past_alias: bool = False) -> Meanings:
         """What an import or an export passes on."""
-        found: Meanings = self._resolver.once((link, want), lambda: self._follow(link, want), (), LOST)
+        found: Meanings = self._sources.once((link, want), lambda: self._follow(link, want), (), LOST)
         original = link.part("imported") or link.part("value")
         if past_alias or (original and original == link.node):
             return found
@@ -223,18 +207,17 @@ class Names:
         if value:
             if not (name := file.name_in(value)):
                 is_path = link.kind == "import"
-                return self._resolver.inference.value(file, value) if is_path else (Reference((link,)),)
+                return self._types.value(file, value) if is_path else (Reference((link,)),)
             found = self.used(file, name) if name == link.node else self.meaning(file, name)
             return tuple(one for one in found if not isinstance(one, Reference) or any(map(want.admits, one.bindings)))
         source = file.spelling(link.captures["source"][0])
-        modules = self._modules.imported(file, source)
+        modules = self.modules.imported(file, source)
         if imported:
             member = file.spelling(imported)
-            found = self._resolver.members.of(modules, want._replace(name=member), file)
+            found = self.member(modules, want._replace(name=member), file)
             is_missing = all(isinstance(one, Doubt) for one in found) and file.dialect.imports == "python"
-            return (
-                self._modules.imported(file, source + "." * (source[-1] != ".") + member, LOST) if is_missing else found
-            )
+            submodule = source + member if source.endswith(".") else f"{source}.{member}"
+            return self.modules.imported(file, submodule, LOST) if is_missing else found
         # A default import, or all that a CommonJS module assigns to `module.exports`.
         for module in modules:
             for key in ("default", "exports") if "default" in link.captures else ("exports",):
@@ -242,11 +225,11 @@ class Names:
                     return self.grouped(links, want)
         return modules
 
-    def in_module(self, module: Module, want: Want, asker: File) -> Meanings:
-        """What a name means as a member of a module. Empty if the module does not have it."""
-        return self._resolver.once((module, want), lambda: self._in_module(module, want, asker), (), LOST)
-
     def _in_module(self, module: Module, want: Want, asker: File) -> Meanings:
+        """What a name means as a member of a module. Empty if the module does not have it."""
+        return self._sources.once((module, want), lambda: self._search_module(module, want, asker), (), LOST)
+
+    def _search_module(self, module: Module, want: Want, asker: File) -> Meanings:
         found: Meanings = ()
         if scope := module.scope:
             file, bindings = scope.file, scope.names.get(want.name, [])
@@ -257,10 +240,10 @@ class Names:
                 bindings = [*file.exports.get(want.name, ()), *(bindings if exported else ())]
             found = self.grouped(bindings, want) or self._in_stars(scope, want, -1)
             if not found and (whole := file.exports.get("exports")) and want.name != "exports":
-                values = self._resolver.inference.of_meanings(self.grouped(whole, Want("exports")))
-                found = self._resolver.members.of(values, want, asker)
+                values = self._types.of_meanings(self.grouped(whole, Want("exports")))
+                found = self.member(values, want, asker)
         if module.folder is not None and asker.dialect.imports == "python" and found in ((), LOST):
-            inner = self._modules.submodule(module.folder, want.name, ".py")
+            inner = self.modules.submodule(module.folder, want.name, ".py")
             return found if inner == LOST else inner
         return found
 
@@ -275,18 +258,18 @@ class Names:
             for module in self._star_modules(scope.file, star):
                 is_lost |= isinstance(module, Doubt)
                 if isinstance(module, Module):
-                    found = self.in_module(module, want, scope.file)
+                    found = self._in_module(module, want, scope.file)
                     is_lost |= found == LOST
                     if found and found != LOST:
                         return found
-                elif references := references_in(self._resolver.members.of((module,), want, scope.file, exact=True)):
+                elif references := references_in(self.member((module,), want, scope.file, exact=True)):
                     return tuple(references)
         return LOST if is_lost else ()
 
     def _star_modules(self, file: File, star: Captures) -> Values:
         if "source" in star:
-            return self._modules.imported(file, file.spelling(star["source"][0]))
-        return self._resolver.inference.value(file, star["value"][0])
+            return self.modules.imported(file, file.spelling(star["source"][0]))
+        return self._types.value(file, star["value"][0])
 
     def _in_packages_around(self, scope: Scope, want: Want) -> Meanings:
         """`namespace A.B` also sees the names of `A`."""
@@ -297,7 +280,7 @@ class Names:
                 break
         return found
 
-    def in_dotted_package(self, package: str, want: Want, asker: File, exact: bool) -> Meanings:
+    def _in_dotted_package(self, package: str, want: Want, asker: File, exact: bool) -> Meanings:
         """C# lets a namespace be named from inside an outer one."""
         around = [scope.namespace for scope in asker.scopes.values() if scope.kind == "module" and not exact]
         starts = {".".join(name.split(".")[:count]) for name in around for count in range(1, name.count(".") + 2)}
@@ -306,7 +289,7 @@ class Names:
 
     def _in_package(self, namespace: str, want: Want, asker: File) -> Meanings:
         key = (namespace, want.name, folder_of(asker.path))
-        bindings: list[Binding] = self._resolver.once(
+        bindings: list[Binding] = self._sources.once(
             key, lambda: self._package_bindings(namespace, want.name, asker), [], []
         )
         admitted = list(filter(want.admits, bindings))

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -14,12 +14,20 @@ from skimfold.readers.code.languages import Language
 from skimfold.references.syntax import Captures, Syntax
 from skimfold.repo.folders import folder_of
 
-# --- The scopes of one file, and the names that each declares.
-
 TYPE_KINDS = frozenset({"class", "alias", "generic", "module"})
 LINK_KINDS = frozenset({"import", "export"})  # these pass on a name that is defined elsewhere
 _NAMING_THEIR_SCOPE = frozenset({"class", "alias", "module", "function", "property", "export", "explicit"})
 _MAX_PATTERN_DEPTH = 20
+_LOOP = re.compile(r"(?:for|while)_")
+WANTS: dict[str, Callable[[str], bool]] = {  # the first that a query captures counts
+    "macro": lambda kind: kind == "macro",
+    "type": lambda kind: kind in TYPE_KINDS,
+    "any": lambda kind: True,
+    "method": lambda kind: kind in ("function", "component"),
+    "field": lambda kind: kind != "function",
+    "value": lambda kind: kind not in ("module", "macro", "field"),
+    "path": lambda kind: kind != "field",
+}
 
 
 class Step(NamedTuple):
@@ -107,6 +115,26 @@ class Scope:
                 merged.setdefault(node, {}).update(captures)
         ordered = [merged[node] for node in sorted(merged, key=lambda node: node.start_byte)]
         return [captures for captures in ordered if "receiver" not in captures]
+
+
+class Want(NamedTuple):
+    """A name, and what its place in the code says about the thing that it means."""
+
+    name: str
+    kind: str = ""  # a key of `WANTS`
+    arguments: int | None = None  # of the call, in a language with overloads
+    generics: int | None = None
+
+    def admits(self, binding: Binding) -> bool:
+        if binding.kind in LINK_KINDS:
+            return True
+        if self.kind and not WANTS[self.kind](binding.kind):
+            return False
+        if not (scope := binding.opens):
+            return True
+        if binding.kind == "class":
+            return self.generics in (None, len(scope.generics))
+        return binding.kind != "function" or self.arguments is None or takes(scope, self.arguments)
 
 
 class File(Syntax):
@@ -226,6 +254,21 @@ class File(Syntax):
         table.setdefault(name, []).append(binding)
 
 
+def takes(function: Scope, count: int) -> bool:
+    parameters = function.parameters
+    least = sum("optional" not in one and "rest" not in one for one in parameters)
+    extra = bool(function.part("extends"))  # an extension method may be called as a static one
+    return least <= count and (count <= len(parameters) + extra or any("rest" in one for one in parameters))
+
+
+def space_of(binding: Binding) -> str:
+    """Two declarations of a name in one scope define the same thing if this is the same."""
+    if binding.file.dialect.has_name_spaces:
+        return "type" if binding.kind in TYPE_KINDS else binding.kind if binding.kind in ("function", "macro") else ""
+    scope = binding.opens
+    return str(len(scope.generics)) if scope and scope.kind == "class" and binding.file.dialect.has_overloads else ""
+
+
 def holds(outer: Node, inner: Node) -> bool:
     return outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
 
@@ -245,11 +288,6 @@ def _package_name(path: str) -> str:
     if above and last[:1] == "v" and last[1:].isdigit():
         last = above[-1]
     return last.partition(".")[0].removeprefix("go-").removesuffix("-go")
-
-
-# --- The little that is known of control flow: which assignments reach a use, and which type tests guard it.
-
-_LOOP = re.compile(r"(?:for|while)_")
 
 
 def reaching(bindings: Sequence[Binding], use: Node) -> Sequence[Binding]:

@@ -1,12 +1,13 @@
-"""The files of a tree as a search needs them: found by a word or by an import, and parsed once."""
+"""What one call knows of a tree: its files, found by a word or by an import and parsed once, and its answers."""
 
 import os
 import re
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
+from typing import Any, TypeVar
 
 from skimfold.core.errors import UnreadableError
 from skimfold.core.outline import Outline
@@ -23,13 +24,16 @@ from skimfold.repo.folders import folder_of, folders_above
 from skimfold.repo.imports import Paths, Resolver
 from skimfold.repo.index import Index
 
-# --- The files of a tree as a search needs them: found by a word, and parsed once.
+T = TypeVar("T")
 
 # Both count source text, and a parsed file takes about 40 times as much memory.
 MAX_SEARCHED_BYTES = 16 << 20  # in one call; the definitions that those files lead to come on top
 _MAX_CACHED_BYTES = 4 << 20  # between calls
 _CONTEXT_BYTES = 400  # on each side of a word
 _ROLE_ORDER = ("source", "example", "test", "stub", "docs", "data", "generated", "vendored")
+_FOLDER_MODULES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", "main.rs")
+_MAX_DEPTH = 60  # of questions that wait for each other, which keeps within Python's stack
+_MAX_STEPS = 20_000  # for one question from outside; real code takes a few hundred
 
 
 class _Cache:
@@ -56,9 +60,43 @@ class _Cache:
 _cache = _Cache()
 
 
+class _Memo:
+    """Questions about names and types lead to each other, in circles too."""
+
+    def __init__(self) -> None:
+        self._answers: dict[Hashable, Any] = {}
+        self._open: dict[Hashable, int] = {}  # the questions being answered, with their depth
+        self._cycle_depth = _MAX_DEPTH  # the outermost of them that was asked again
+        self._steps = 0
+
+    def once(self, key: Hashable, work: Callable[[], T], in_a_cycle: T, too_hard: T) -> T:
+        """The answer to a question. One that depends on a question still open is provisional, so it is not kept."""
+        if key in self._answers:
+            answer: T = self._answers[key]
+            return answer
+        if key in self._open:
+            self._cycle_depth = min(self._cycle_depth, self._open[key])
+            return in_a_cycle
+        depth = len(self._open)
+        self._steps = self._steps + 1 if depth else 0
+        if depth >= _MAX_DEPTH or self._steps > _MAX_STEPS:
+            self._cycle_depth = 0
+            return too_hard
+        self._open[key] = depth
+        try:
+            answer = work()
+        except RecursionError:
+            answer = too_hard
+        finally:
+            del self._open[key]
+        if self._cycle_depth >= depth:
+            self._cycle_depth, self._answers[key] = _MAX_DEPTH, answer
+        return answer
+
+
 class Sources:
     def __init__(self, index: Index, check: Callable[[], None]) -> None:
-        self.index, self.check = index, check
+        self.index, self.check, self.once = index, check, _Memo().once
         self.paths = Paths(index.folder, index.files)
         self.imports = Resolver(self.paths)
         self._texts: dict[str, Text] = {}
@@ -181,19 +219,17 @@ class Sources:
         return name in whole and bool(re.search(keyword + re.escape(name) + r"\b", whole))
 
 
-# --- Finds the module that an import, a path or a Rust `super` stands for.
-
-_FOLDER_MODULES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", "main.rs")
-
-
 class Modules:
+    """Finds the module that an import, a path or a Rust `super` stands for."""
+
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
 
     def imported(self, file: File, source: str, otherwise: Values = ()) -> Values:
         """The module that an import names."""
         style = file.dialect.imports
-        if paths := self._sources.imports.files(f"{style} {source}{' *' * (style == 'python')}", file.path):
+        statement = f"python {source} *" if style == "python" else f"{style} {source}"
+        if paths := self._sources.imports.files(statement, file.path):
             return self._package_at(paths) if file.dialect.package else self.at(paths[0])
         parts = re.split("[.]" if style == "python" else "/", source)
         is_standard = parts[0] in sys.stdlib_module_names if style == "python" else style == "go" and len(parts) == 1

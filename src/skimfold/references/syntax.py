@@ -1,4 +1,9 @@
-"""The languages whose names are resolved, and what each one's query says about the nodes of a file."""
+"""The languages whose names are resolved, and what each one's query says about the nodes of a file.
+
+A query file has two halves. The first finds scopes and declarations, and runs over the whole tree (see `scopes`). The
+second, below the line `; --- On demand`, runs on one node at a time, since a search needs few of a file's nodes.
+`docs/contributing.md` lists the captures.
+"""
 
 import functools
 import itertools
@@ -16,10 +21,20 @@ from skimfold.readers.code.languages import Language
 from skimfold.readers.code.scanners.markup import scan_component
 from skimfold.readers.code.source import Extent, Source
 
-# --- The languages whose names are resolved: one row each, beside its file in `queries/`.
+Captures = dict[str, list[Node]]
+
+_QUERIES = Path(__file__).parent / "queries"
+_DIVIDER = "; --- On demand"
+_NOT_CODE = re.compile("comment|string|content|fragment|text|heredoc|literal|regex|label|lifetime|statement_identifier")
+_SIGILS = (b"", b"$", b"@", b"@@", b":")
+# Captures that say what the captured node is to the code around it. So do those with these prefixes.
+_ROLES = frozenset({"member", "key", "label", "keyword", "shorthand", "ignore", "typed", "element", "returned"})
+_ROLE_PREFIXES = ("want.", "region.")
 
 
 class Dialect(NamedTuple):
+    """A language whose names are resolved."""
+
     queries: str  # files in queries/, with spaces between; earlier patterns win
     imports: str = ""  # the style in which `imports.resolver` reads the source of an import
     # Who sees a file's top-level names without an import: the files of its folder, or of its declared namespace.
@@ -94,22 +109,6 @@ COMPONENTS = ("vue", "svelte", "html")  # their scripts are resolved, and the ma
 
 def family_of(language: str) -> frozenset[str]:
     return frozenset(next((names.split() for names in _FAMILIES if language in names.split()), [language]))
-
-
-# --- One file's syntax tree, and what its language's query says about each node.
-# A query file has two halves. The first finds scopes and declarations, and runs over the whole tree (see `scopes`). The
-# second, below the line `; --- On demand`, runs on one node at a time, since a search needs few of a file's nodes.
-# `docs/contributing.md` lists the captures.
-
-Captures = dict[str, list[Node]]
-
-_QUERIES = Path(__file__).parent / "queries"
-_DIVIDER = "; --- On demand"
-_NOT_CODE = re.compile("comment|string|content|fragment|text|heredoc|literal|regex|label|lifetime|statement_identifier")
-_SIGILS = (b"", b"$", b"@", b"@@", b":")
-# Captures that say what the captured node is to the code around it. So do those with these prefixes.
-_ROLES = frozenset({"member", "key", "label", "keyword", "shorthand", "ignore", "typed", "element", "returned"})
-_ROLE_PREFIXES = ("want.", "region.")
 
 
 def word_pattern(word: str) -> re.Pattern[bytes]:

@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from skimfold.readers.code.source import Source
-from skimfold.references import values
-from skimfold.references.names import space_of
+from skimfold.references.library import COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
-from skimfold.references.scopes import LINK_KINDS, Binding, File
+from skimfold.references.scopes import LINK_KINDS, Binding, File, space_of
 from skimfold.references.syntax import word_pattern
 from skimfold.references.values import Class, Doubt, External, Meanings, Method, references_in
 from skimfold.repo import extract
@@ -174,7 +173,7 @@ class Search:
             files = filter(None, map(sources.file, sources.index.counts(extract.DEFINES, extract.exactly(name))))
             return any(name in scope.names for file in files for scope in file.scopes.values() if scope.kind == "class")
 
-        return name in values.COMMON_MEMBERS or self._resolver.once(("method", name), search, False, False)
+        return name in COMMON_MEMBERS or sources.once(("method", name), search, False, False)
 
     def _reaches_outside(self, file: File, node: Node, meanings: Meanings) -> bool:
         """Whether the target can be what seems to come from outside the tree."""

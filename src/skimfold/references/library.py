@@ -1,0 +1,149 @@
+"""What standard libraries do with the types that they hold. The languages agree closely enough to share one table."""
+
+import re
+
+from skimfold.references.values import UNKNOWN, External, Values, instances, union
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# A value of these has the members of their first type argument.
+WRAPPERS = _names(
+    "Optional Final ClassVar Annotated Required NotRequired InitVar Readonly Partial NonNullable Omit Pick"
+    " Awaited InstanceType Nullable Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard"
+)
+CLASS_OBJECTS = _names("type Type")  # Python's `type[A]`
+ANYTHING = _names("Any any unknown object dynamic")
+COMPUTED = _names("ReturnType Parameters Extract Exclude")  # TypeScript works these out from other types
+PROMISES = _names("Promise PromiseLike Task ValueTask Awaitable Future")
+# Their type arguments are the types of their parameters, and then of any result.
+CALLBACKS = re.compile(r"(?:Bi)?(?:Func(?:tion)?|Consumer|Predicate)|Action|Supplier|Callable|UnaryOperator")
+# Too many library types have these for a use on an unknown receiver, or in a subclass of one, to say much.
+COMMON_MEMBERS = _names(
+    "add append clear close concat contains copy count equals filter find first format get hashCode index isEmpty"
+    " iterator join keys last length map max min next open pop push put read reduce remove repeat replace reset reverse"
+    " run set size sort split start then toString update values write"
+)
+
+_MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
+_FIRST_OF_SEVERAL = _names("Result Generator AsyncGenerator")
+_TAKING = _names(
+    "get pop popleft shift at find findLast next peek poll first last getFirst getLast removeFirst removeLast take"
+    " setdefault getOrDefault computeIfAbsent orElse orElseGet orElseThrow deref First FirstOrDefault Last"
+    " LastOrDefault Single SingleOrDefault Find ElementAt Pop Peek Dequeue GetValueOrDefault unwrap expect unwrap_or"
+    " unwrap_or_else unwrap_or_default borrow borrow_mut into_inner or_insert or_insert_with or_default"
+)
+_TAKING_OPTION = _names(
+    "get get_mut pop pop_front pop_back first last first_mut last_mut front back next peek find remove take lock read"
+    " write upgrade entry ok"
+)
+_KEEPING = _names(
+    "copy filter slice concat sort reverse toSorted splice subList stream sorted distinct limit skip iterator findFirst"
+    " findAny toList Where OrderBy OrderByDescending ThenBy Skip Take Distinct Reverse Concat ToList ToArray"
+    " ConfigureAwait iter iter_mut into_iter rev clone cloned copied as_ref as_mut as_deref as_deref_mut as_slice"
+    " to_vec to_owned drain peekable chain by_ref ok_or ok_or_else map_err"
+)
+MAPPING = _names("map Select")
+_VISITING = _names(
+    "forEach map flatMap filter find findLast findIndex some every sort anyMatch allMatch noneMatch removeIf ifPresent"
+    " then ForEach Select SelectMany Where Any All Count First FirstOrDefault Last LastOrDefault Single SingleOrDefault"
+    " OrderBy OrderByDescending ThenBy Sum Min Max GroupBy ToDictionary for_each filter_map flat_map find_map any all"
+    " position retain and_then map_or map_or_else is_some_and sort_by sort_by_key"
+)
+_LISTING_FUNCTIONS = _names("list set frozenset tuple sorted reversed iter deque from asList unmodifiableList")
+_PASSING_FUNCTIONS = _names("copy deepcopy append requireNonNull")
+_HOLDING_FUNCTIONS = _names("Some Ok")
+_MAKING_FUNCTIONS = _names("str bytes dict int open")
+KNOWN_FUNCTIONS = _names("enumerate next new with_capacity").union(
+    _LISTING_FUNCTIONS, _PASSING_FUNCTIONS, _HOLDING_FUNCTIONS, _MAKING_FUNCTIONS
+)
+_HOLDERS = _names("Mutex RwLock RefCell Cell")
+
+
+def list_of(item: Values, name: str = "list") -> Values:
+    return (External(name, (instances(item),)),)
+
+
+def _is_map(value: External) -> bool:
+    return len(value.arguments) == 2 and bool(_MAP.match(value.name))
+
+
+def is_container(value: External) -> bool:
+    return bool(value.arguments) and value.last_name not in ("Generic", "Protocol", "Comparable", "IEquatable")
+
+
+def element(value: External) -> Values:
+    """What indexing or unwrapping gives."""
+    if value.last_name.lower() == "tuple":
+        return union(value.arguments)
+    if _is_map(value):
+        return value.arguments[1]
+    is_plain = len(value.arguments) == 1 or (value.arguments and value.last_name in _FIRST_OF_SEVERAL)
+    return value.arguments[0] if is_plain else UNKNOWN
+
+
+def iterated(value: External, map_yields: str) -> Values:
+    if not _is_map(value) or map_yields == "value":
+        return element(value)
+    return value.arguments[0] if map_yields == "key" else (External("tuple", value.arguments),)
+
+
+def attribute(value: External, name: str) -> Values | None:
+    """A property of a library type, or with a call, the method of the same name."""
+    if _is_map(value) and name in ("Keys", "Values"):
+        return list_of(value.arguments[name == "Values"])
+    if name in ("Key", "Value", "Result", "current") and value.arguments:
+        return value.arguments[0 if name == "Key" else -1]
+    return None
+
+
+def method_result(receiver: External, name: str, mapped: Values, has_options: bool) -> Values:
+    """`mapped` is what the call's callback returns, if the method needs that."""
+    if name in MAPPING:
+        return list_of(mapped)
+    if not receiver.arguments:
+        return UNKNOWN
+    if name in ("getKey", "getValue"):
+        return receiver.arguments[0 if name == "getKey" else -1]
+    if _is_map(receiver) and name in ("items", "entries", "entrySet"):
+        return list_of((External("tuple", receiver.arguments),))
+    if _is_map(receiver) and name in ("keys", "keySet"):
+        return list_of(receiver.arguments[0])
+    if name in ("values", "values_mut"):
+        return list_of(element(receiver))
+    if name == "enumerate":
+        return _numbered(iterated(receiver, "pair"))
+    if has_options and name in _TAKING_OPTION:
+        return list_of(element(receiver), "Option")
+    return element(receiver) if name in _TAKING else (receiver,) if name in _KEEPING else UNKNOWN
+
+
+def visited(receiver: External, name: str, position: int) -> Values:
+    """What a method passes to its callback."""
+    if name not in _VISITING or (position and not name.startswith("sort")) or _is_map(receiver):
+        return UNKNOWN
+    return element(receiver)
+
+
+def function_result(function: External, argument: Values, items: Values) -> Values:
+    """For a call with a first argument, and what a loop over that would give."""
+    *_, holder, name = ["", *function.name.split(".")]
+    if name in _PASSING_FUNCTIONS or (name == "new" and holder in WRAPPERS):
+        return argument
+    if name in _HOLDING_FUNCTIONS or (name == "new" and holder in _HOLDERS):
+        return list_of(argument, "Option")
+    if name in _LISTING_FUNCTIONS and (name != "from" or holder == "Array"):
+        return list_of(items)
+    if name == "enumerate":
+        return _numbered(items)
+    if name == "next":
+        return items
+    if name in ("new", "with_capacity"):
+        return (External(holder),) if holder[:1].isupper() else UNKNOWN
+    return (function._replace(is_instance=True),) if name in _MAKING_FUNCTIONS else UNKNOWN
+
+
+def _numbered(items: Values) -> Values:
+    return list_of((External("tuple", ((External("int"),), items)),))
