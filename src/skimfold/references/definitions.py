@@ -1,6 +1,5 @@
 """Looks up the definitions of a name in a tree, what each calls, and what extends it."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from tree_sitter import Node
 
 from skimfold.core.outline import Outline, Symbol, find_symbols, name_parts
 from skimfold.core.text import Place
+from skimfold.core.wording import nearest
 from skimfold.references.library import COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import Binding, File, Scope, Want
@@ -171,13 +171,10 @@ class Definitions:
         by_last: dict[str, list[str]] = {}
         for one in sorted(known, key=lambda one: ("." not in one, one)):
             by_last.setdefault(one.rpartition(".")[2].casefold(), []).append(one)
-        near = difflib.get_close_matches(last.casefold(), by_last, n=4 * _MAX_NEAREST, cutoff=0.6)
-        found = [by_last[one][0] for one in near]
+        near = nearest(last, by_last, 4 * _MAX_NEAREST, cutoff=0.6, parts=False)
         if owners:  # the owner may be misspelled too
-            found = difflib.get_close_matches(
-                f"{owners[-1]}.{last}", [one for key in near for one in by_last[key]], _MAX_NEAREST, 0
-            )
-        return found[:_MAX_NEAREST]
+            return nearest(f"{owners[-1]}.{last}", [one for key in near for one in by_last[key]], cutoff=0, parts=False)
+        return [by_last[one][0] for one in near[:_MAX_NEAREST]]
 
     def languages(self, definition: Definition) -> frozenset[str]:
         """Those that can use a definition."""
