@@ -46,3 +46,8 @@ def test_a_search_with_context_is_a_read(agent):
 def test_a_huge_listing_is_summed_by_folder(agent):
     reply = agent.run("find . -type f", [f"./pkg{n % 30}/module_number_{n}.py" for n in range(5000)])
     assert "5000 files" in reply and "pkg29/" in reply and len(reply) < 10_000
+
+
+def test_matches_in_very_many_files_become_an_index(agent):
+    reply = agent.search([f"pkg{n % 30}/module_{n}.py:7:total = {n}" for n in range(900)])
+    assert "900 matching lines in 900 files" in reply and "pkg29/" in reply and ":7:total = " in reply

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from support.trimming import handle_of, holds, rows_of, source, text_of
 
@@ -116,17 +114,6 @@ def test_a_match_stays_though_its_line_was_read(agent):
     agent.read(LINES)
     found = [f"{n}{':' if n == 45 else '-'}{LINES[n - 1]}" for n in range(35, 56)]
     assert rows_of(agent.search(found)) == {45: LINES[44]}
-
-
-def test_a_long_line_of_json_keeps_what_is_new_and_any_failure(agent):
-    def answer(number):
-        user = {f"{name}_url": f"https://example.org/users/kim/{name}/{'x' * 40}" for name in "abcdefghijklmnop"}
-        return json.dumps({"id": number, "user": user, "status": "failure", "more": user}, separators=(",", ":"))
-
-    assert agent.run("curl example.org/1", answer(1)) == answer(1)
-    reply = agent.run("curl example.org/2", answer(2))
-    assert holds(reply, ['{"id":2,', '"status":"failure"', "characters as in the earlier curl output"])
-    assert len(reply) < len(answer(2)) / 3
 
 
 FAILURE = ["Traceback (most recent call last):", *LINES[:20], "ValueError: the total is negative"]

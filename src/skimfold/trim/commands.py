@@ -174,7 +174,8 @@ def _stages(root: tree_sitter.Node) -> Iterator[_Stage]:
         node, is_piped, targets = pending.pop()
         if node.type == "command" and (name := node.child_by_field_name("name")):
             words = _WORD.findall(_text(node, name.start_byte - node.start_byte)) or [""]
-            yield _Stage(words, is_piped, targets + words[1:] * (_program(words[0]) in ("tee", "tee-object")))
+            copies = words[1:] if _program(words[0]) in ("tee", "tee-object") else []
+            yield _Stage(words, is_piped, targets + copies)
         elif node.type != "command_substitution":  # what that prints does not reach the model
             # `prev_sibling` would search from the root each time, and a list of commands is as deep as it is long.
             pairs = zip([node, *node.children], node.children, strict=False)

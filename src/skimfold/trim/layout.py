@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, takewhile
+from pathlib import Path
 
 from skimfold.core.regions import Folding, Note, Request, Snapshot, View
 from skimfold.core.render import VIEW_BUDGET, Renderer, one_line
@@ -14,14 +15,18 @@ from skimfold.tools.open import first_view
 from skimfold.trim.events import split_path
 from skimfold.trim.lines import Gap, Line, Shape
 
-# --- Writes a result's lines with fewer numbers and paths, and notes for the gaps.
-
 _NUMBER_EVERY = 10
 _ELLIPSIS = "…"
 _ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
 _NOTE_CHARS = 20  # likewise for the note that says what it stands for
 _MIN_PATH_CHARS = 16  # a file's note must save this much over all the lines under it
 _SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
+
+FOLD_CHARS = 8 << 10
+_WAY_BACK = Note("skim_expand the handle for folded lines, or repeat the call for all")
+_MIN_SEARCH_SHARE = 0.9  # of lines, for output to count as a search or a listing
+_MAX_STRAYS = 5  # lines that name no file, such as a warning or the client's notice of a cut
+_ROW_CHARS = 6  # a row's number and mark
 
 Item = Line | str  # a string is a note
 
@@ -36,8 +41,6 @@ def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: boo
             out += _listing([item for item in items if isinstance(item, Line)])
         elif shape is Shape.SOURCE and numbering:
             out += _rows(items, thin=True)
-        elif shape is Shape.PIECE:
-            out += _joined(items)
         else:
             out += map(_as_printed, items)
     return out
@@ -79,15 +82,6 @@ def _blocks(lines: list[Line], gaps: Sequence[Gap]) -> Iterator[tuple[Shape, Ite
 
 def _as_printed(item: Item) -> str:
     return note(item) if isinstance(item, str) else item.printed
-
-
-def _joined(items: Sequence[Item]) -> list[str]:
-    lines: list[list[str]] = []
-    for before, item in zip(["", *items], items, strict=False):
-        if isinstance(item, str) or isinstance(before, str) or not item.continues:
-            lines.append([])
-        lines[-1].append(_as_printed(item))
-    return [*map("".join, lines)]
 
 
 def _rows(items: Sequence[Item], thin: bool) -> Iterator[str]:
@@ -159,16 +153,6 @@ def _shortened(text: str, shared: str) -> str:
     return f"{_ELLIPSIS}{text[len(shared) - 1 :]}" if shared else text
 
 
-# --- Folds output that is still too large after trimming.
-
-FOLD_CHARS = 8 << 10
-
-_WAY_BACK = Note("skim_expand the handle for folded lines, or repeat the call for all")
-_MIN_SEARCH_SHARE = 0.9  # of lines, for output to count as a search or a listing
-_MAX_STRAYS = 5  # lines that name no file, such as a warning or the client's notice of a cut
-_ROW_CHARS = 6  # a row's number and mark
-
-
 def fold_output(snapshot: Snapshot, failed: bool | None, is_cut: bool) -> str | None:
     """None for text of no known kind that the client shows whole. It is the answer, and any part may be the one."""
     shown = first_view(snapshot, Request(VIEW_BUDGET, failed=failed), [_WAY_BACK]).shown
@@ -188,26 +172,36 @@ def later_matches(lines: Sequence[Line]) -> list[Gap] | None:
     for line in lines:
         seen[line.path] += line.shape is Shape.MATCH
         ranks.append(rank := seen[line.path] if line.shape is Shape.MATCH else 1)
-        sizes[rank] += len(line.text) + _ROW_CHARS + len(line.path) * (rank == 1)
+        sizes[rank] += len(line.text) + _ROW_CHARS + (len(line.path) if rank == 1 else 0)
     most = sum(total <= FOLD_CHARS for total in accumulate(sizes[rank] for rank in sorted(sizes)))
     if not most:
         return None
+    notes = {path: plural(count - most, "more match", "more matches") for path, count in counts.items()}
     return [
-        Gap(index, index + 1, plural(counts[line.path] - most, "more match", "more matches") * (rank == most + 1))
+        Gap(index, index + 1, notes[line.path] if rank == most + 1 else "")
         for index, (line, rank) in enumerate(zip(lines, ranks, strict=True))
         if rank > most
     ]
 
 
-def fold_by_folder(snapshot: Snapshot, lines: Sequence[Line]) -> str:
-    """Names the files with the most matches, and sums the rest under their folders."""
-    counts = Counter(line.path.replace("\\", "/").removeprefix("./").rstrip("/") or "." for line in lines if line.path)
-    tally, has_matches = Tally(counts), any(line.shape is Shape.MATCH for line in lines)
-    summary = f"{plural(tally.total, 'matching line')} in " * has_matches + plural(len(counts), "file")
-    strays = [Note(line.text) for line in lines if line.shape is Shape.PLAIN and line.text.strip()]
+def fold_search(snapshot: Snapshot, lines: Sequence[Line]) -> str:
+    """The index that `skim_grep` gives for matches, or a listing's files summed under their folders."""
+    from skimfold.repo.grep import FileHits  # slow, for a process that takes one event
+    from skimfold.tools.grep_view import view_result
+
+    files: dict[str, FileHits] = {}
+    strays = [row for row, line in enumerate(lines, 1) if line.shape is Shape.PLAIN and line.text.strip()]
+    for row, line in enumerate(lines, 1):
+        if line.shape in (Shape.MATCH, Shape.PATH) and line.path:
+            title = line.path.replace("\\", "/").removeprefix("./").rstrip("/") or "."
+            file = files.get(title) or files.setdefault(title, FileHits(title, Path(title), row))
+            file.row_count = row - file.first_row + 1
+            file.add(0, b"", 0)  # with no line number, the index does not open the file
+    if any(line.shape is Shape.MATCH for line in lines):
+        return view_result(snapshot, [*files.values()], Request(VIEW_BUDGET), [_WAY_BACK], stray_rows=strays).shown.text
+    tally, ending = Tally(dict.fromkeys(files, 1)), [Note(lines[row - 1].text) for row in strays[:_MAX_STRAYS]]
 
     def items(level: int) -> list[Note]:
-        notes = [Note(line if has_matches else line.replace(" (1)", "")) for line in tally.lines(level)]
-        return [*notes, *strays[:_MAX_STRAYS], _WAY_BACK]
+        return [*(Note(line.replace(" (1)", "")) for line in tally.lines(level)), *ending, _WAY_BACK]
 
-    return Renderer(VIEW_BUDGET).view(snapshot, Folding(summary, tally.size, items)).text
+    return Renderer(VIEW_BUDGET).view(snapshot, Folding(plural(len(files), "file"), tally.size, items)).text

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
+from skimfold.readers.hunks import DiffParser
 from skimfold.trim.commands import Command
 from skimfold.trim.events import Event, relative, resolve
 
@@ -18,7 +19,6 @@ class Shape(Enum):
     PATH = auto()
     DIFF_HEADER = auto()
     DIFF = auto()  # a line of a hunk, or its `@@` line
-    PIECE = auto()  # part of a long line of JSON
     CLIENT = auto()  # the client's own words, which always pass
 
 
@@ -29,7 +29,6 @@ class Line:
     shape: Shape = Shape.PLAIN
     number: int = 0  # in its file; 0 if that is not known
     path: str = ""
-    continues: bool = False  # a piece that is not the first of its line
 
 
 class Gap(NamedTuple):
@@ -48,11 +47,6 @@ _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
 _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
 _PATH = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
-_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_DIFF_HEADER = re.compile(r"diff -|index [0-9a-f]+\.\.|--- |\+\+\+ |(?:new|deleted) file mode ")
-_DIFF_PATH = re.compile(r"(?:---|\+\+\+) \"?(?!/dev/null)(?:[ab]/)?([^\t\"]+)")
-_PIECE_END = re.compile(r'(?<=,)(?=["{])|(?<=\\n)')  # between members, and after a line in a string
-_MIN_JSON_CHARS = 1000
 _MAX_PATH_CHARS = 1024
 _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
 
@@ -62,27 +56,19 @@ def split_lines(event: Event, command: Command) -> list[Line]:
     if event.tool == "read":
         _mark_read(lines, event)
         return lines
+    folder = "" if event.tool == "shell" else event.cwd  # a shell may have changed its folder, so its paths stay
     _mark_reminders(lines)
     if "diff" in command.roles:
         _mark_diffs(lines)
     if event.tool == "search" or "search" in command.roles:
-        # A shell may have changed its folder, so its paths stay as they were printed.
-        _mark_matches(lines, event.cwd * (event.tool == "search"), command.numbers_matches or event.tool == "search")
+        _mark_matches(lines, folder, command.numbers_matches or event.tool == "search")
     if command.numbers_lines:
         _mark_runs(lines, _LINE_OF_CAT)
     if event.tool != "shell" or (command.roles & {"search", "list"} and "print" not in command.roles):
         for line in _plain(lines):
             if len(line.text) < _MAX_PATH_CHARS and _PATH.fullmatch(line.text):
-                line.shape, line.path = Shape.PATH, relative(event.cwd * (event.tool != "shell"), line.text)
-    return [piece for line in lines for piece in _pieces(line)] if "other" in command.roles else lines
-
-
-def _pieces(line: Line) -> list[Line]:
-    """An API's answer is often one line, of which most is as in its last answer."""
-    if line.shape is not Shape.PLAIN or len(line.text) < _MIN_JSON_CHARS or not line.text.startswith(('{"', '[{"')):
-        return [line]
-    pieces = filter(None, _PIECE_END.split(line.text))
-    return [Line(text, text, Shape.PIECE, continues=bool(index)) for index, text in enumerate(pieces)]
+                line.shape, line.path = Shape.PATH, relative(folder, line.text)
+    return lines
 
 
 def _plain(lines: list[Line]) -> list[Line]:
@@ -112,20 +98,15 @@ def _mark_reminders(lines: list[Line]) -> None:
 
 
 def _mark_diffs(lines: list[Line]) -> None:
-    old = new = 0  # the lines that the hunk still has on each side
-    path = ""
-    for line in _plain(lines):
-        mark = line.text[:1]
-        if (mark == " " and old and new) or (mark == "-" and old) or (mark == "+" and new):
-            line.shape, old, new = Shape.DIFF, old - (mark != "+"), new - (mark != "-")
-        elif hunk := _HUNK.match(line.text):
-            line.shape, old, new = Shape.DIFF, int(hunk[1] or 1), int(hunk[2] or 1)
-        elif mark != "\\":
-            line.shape, old, new = Shape.DIFF_HEADER if _DIFF_HEADER.match(line.text) else Shape.PLAIN, 0, 0
-            if named := _DIFF_PATH.match(line.text):
-                path = named[1]
-        if line.shape is Shape.DIFF:
-            line.path = path
+    parser, plain = DiffParser(), _plain(lines)
+    for index, line in enumerate(plain):
+        parser.feed(index, line.text)
+    for file in parser.diff.files:
+        for line in plain[file.first : file.last + 1] if file.hunks or file.facts else ():
+            line.shape = Shape.DIFF_HEADER
+        for hunk in file.hunks:
+            for line in plain[hunk.first : hunk.last + 1]:
+                line.shape, line.path = Shape.DIFF, file.path
 
 
 def _mark_matches(lines: list[Line], cwd: str, has_numbers: bool) -> None:

@@ -13,15 +13,17 @@ from skimfold.core.decoding import printable
 from skimfold.store.database import Database
 from skimfold.store.home import Home
 
-# --- What one conversation has been shown lately, as hashes of lines.
-
 REACH_TOKENS = 50_000  # further back, a model recalls less surely, and some clients drop old results unannounced
 MIN_RUN_LINES = 3
+IDLE_SECONDS = 300  # some clients drop old results without a word, once the provider's cache has gone cold
 
 _MAX_LINES = 40_000  # bounds memory where lines cost next to no tokens
 _MAX_STARTS = 4  # places tried for the same three lines in one passage, so that repetitive text stays linear
 _RECENT_CALLS = 8  # a model sends several calls at once, so its "again" may come a few calls later
+_MAX_CONVERSATIONS = 64
+_MIGRATIONS = [["CREATE TABLE memories (conversation TEXT PRIMARY KEY, used REAL NOT NULL, memory TEXT NOT NULL)"]]
 
+T = TypeVar("T")
 Key = int | None  # a line's hash; None matches nothing
 
 
@@ -205,18 +207,9 @@ def _triples(keys: Sequence[Key]) -> list[int]:
     return list(map(hash, zip(keys, keys[1:], keys[2:], strict=False)))
 
 
-# --- Where memories wait between events: in this process, or on disk for a client that starts a process for each.
-# After a fault halfway through an event, its conversation has no memory.
-
-IDLE_SECONDS = 300  # some clients drop old results without a word, once the provider's cache has gone cold
-
-_MAX_CONVERSATIONS = 64
-_MIGRATIONS = [["CREATE TABLE memories (conversation TEXT PRIMARY KEY, used REAL NOT NULL, memory TEXT NOT NULL)"]]
-
-T = TypeVar("T")
-
-
 class InProcess:
+    """After a fault halfway through an event, its conversation has no memory. The same holds on disk."""
+
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}  # the least recently used first
 

@@ -86,7 +86,7 @@ def as_on_screen(lines: list[Line]) -> list[Line]:
 def describe_changes(lines: list[Line]) -> list[str]:
     """What `as_on_screen` drops that a terminal would have shown."""
     has_prefixes = sum(bool(_CI_PREFIX.match(line.text)) for line in lines) > 1
-    return ["job, step and time are left out after each step's first line"] * has_prefixes
+    return ["job, step and time are left out after each step's first line"] if has_prefixes else []
 
 
 def _last_frame(text: str) -> str:

@@ -17,7 +17,6 @@ from skimfold.trim.noise import tells_of_failure
 _MIN_CHARS = 110
 _MIN_CHARS_OF_OTHER_FILE = 200  # two files share imports and boilerplate, and a file full of such notes reads badly
 _LOG_NAME = re.compile(r"(?i)\.(?:log|out|output|err)$|(?:log|out|output|results?)\.txt$")
-_TROUBLE = re.compile(r'(?i)(?:fail|error)\w*"')  # in JSON, as a key or as the end of a value
 _MARKS = {"+": "added ", "-": "removed "}
 
 
@@ -67,8 +66,8 @@ class Repeats:
         self._memory.drop(self._source.identity)
         self._memory.add(Passage(self._source, sighting, keys, sightings))
         # A later read has a diff's new side without its marks.
-        if side := [n for n, line in enumerate(self._lines) if line.shape is Shape.DIFF and line.text[0] != "-"]:
-            bare = [keys[n] and key_of(text[1:]) if (text := self._lines[n].text)[0] != "@" else None for n in side]
+        if side := [n for n, line in enumerate(self._lines) if line.shape is Shape.DIFF and line.text[:1] != "-"]:
+            bare = [keys[n] and key_of(text[1:]) if (text := self._lines[n].text)[:1] != "@" else None for n in side]
             self._memory.add(Passage(self._source, sighting, bare, [sightings[n] for n in side]))
 
     def _retire(self, first: int, stop: int, runs: Sequence[Run]) -> None:
@@ -97,7 +96,9 @@ class Repeats:
         if self._event.failed:
             return True
         is_log = any(map(_LOG_NAME.search, (self._event.argument("path"), *self._command.words)))
-        said = [Shape.PLAIN] * bool(self._command.roles & {"test", "other"}) + [Shape.PLAIN, Shape.SOURCE] * is_log
+        if not is_log and not self._command.roles & {"test", "other"}:
+            return False
+        said = (Shape.PLAIN, Shape.SOURCE) if is_log else (Shape.PLAIN,)
         return any(tells_of_failure(line.text) for line in self._lines if line.shape in said)
 
     def _is_file_text(self, run: Run) -> bool:
@@ -118,8 +119,6 @@ class Repeats:
     def _is_from_other_file(self, run: Run) -> bool:
         own = self._lines[run.start].path or (self._event.path if self._event.tool == "read" else "")
         source = run.passage.source
-        if self._lines[run.start].shape is Shape.PIECE:
-            return True
         return bool(own) and source.tool in ("read", "edit") and split_path(source.name)[1] != split_path(own)[1]
 
     def _own_hunks(self, keys: list[Key]) -> Iterator[Repeat]:
@@ -142,7 +141,7 @@ class Repeats:
         """Added or removed lines that the agent wrote or read."""
         for mark, word in _MARKS.items():
             bare = [
-                key_of(line.text[1:]) if key and line.shape is Shape.DIFF and line.text[0] == mark else None
+                key_of(line.text[1:]) if key and line.shape is Shape.DIFF and line.text[:1] == mark else None
                 for line, key in zip(self._lines, keys, strict=True)
             ]
             yield from self._repeats(list(self._memory.runs(bare)), word)
@@ -151,8 +150,6 @@ class Repeats:
         first, last, passage = self._lines[start], self._lines[stop - 1], run.passage
         is_numbered = first.number and first.path == last.path and last.number - first.number == stop - 1 - start
         which = f"L{first.number}-{last.number}" if is_numbered else plural(stop - start, f"{mark}line")
-        if first.shape is Shape.PIECE:
-            which = plural(sum(len(line.text) for line in self._lines[start:stop]), "character")
         tool, name, identity = passage.source
         is_same = identity == self._source.identity
         if tool == "command":
@@ -197,8 +194,6 @@ def remember_command(memory: Memory, event: Event, sighting: Sighting) -> None:
 def _key(line: Line) -> Key:
     if line.shape is Shape.MATCH:  # where a match stands is the answer, so only the same match repeats it
         return key_of(f"{line.path}:{line.number}:{line.text}")
-    if line.shape is Shape.PIECE:
-        return None if _TROUBLE.search(line.text) and len(line.text) < _MIN_CHARS else key_of(line.text)
     return key_of(line.text) if line.shape in (Shape.PLAIN, Shape.SOURCE, Shape.DIFF) else None
 
 
@@ -218,4 +213,4 @@ def _meet(first: Run | None, second: Run | None) -> bool:
 
 
 def _is_known(line: Line, known: dict[str, set[int]]) -> bool:
-    return line.shape is Shape.DIFF and key_of(line.text[1:].strip()) in known.get(line.text[0], ())
+    return line.shape is Shape.DIFF and key_of(line.text[1:].strip()) in known.get(line.text[:1], ())

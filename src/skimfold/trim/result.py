@@ -162,7 +162,7 @@ class _Result:
         if self._event.tool == "read" and not self._event.numbering:  # numbers are new here, and cost a token a line
             numbering = 2 * sum(gap.stop - gap.start for gap in chosen) > len(lines)
         written = layout.write(lines, chosen, paths="paths" in kinds, numbering=numbering)
-        return self._event.newline.join(written + [""] * self._event.output.endswith("\n"))
+        return self._event.newline.join([*written, ""] if self._event.output.endswith("\n") else written)
 
     def _finished(self, gaps: Gaps) -> Trimmed | None:
         event, memory = self._event, self._memory
@@ -172,10 +172,10 @@ class _Result:
         if len(text) >= len(event.output):
             return None
         body_tokens = tokens_out = tokens.count(text)
-        if not self._is_worth(body_tokens, overhead=_HEADER_TOKENS * bool(gaps)):
+        if not self._is_worth(body_tokens, overhead=_HEADER_TOKENS if gaps else 0):
             return None
-        needed = [_ROWS_LEGEND] * (text.count("\n|") > event.output.count("\n|")) + [_GAPS_LEGEND] * _hides(gaps)
-        legends = [legend for legend in needed if not memory.holds(memory.legends.get(legend))]
+        needs = {_ROWS_LEGEND: text.count("\n|") > event.output.count("\n|"), _GAPS_LEGEND: _hides(gaps)}
+        legends = [legend for legend in needs if needs[legend] and not memory.holds(memory.legends.get(legend))]
         told = describe_changes(self._printed) if "noise" in gaps else []
         lead, handle = [*map(layout.note, [*legends, *told])], ""
         if gaps:
@@ -207,7 +207,7 @@ class _Result:
         if event.saved_output and snapshot.text.size <= _MAX_TRIMMED_CHARS:
             lines = split_lines(event._replace(output=snapshot.text.whole()), self._command)
         if lines and layout.names_files(lines):
-            text: str | None = layout.fold_by_folder(snapshot, lines)
+            text: str | None = layout.fold_search(snapshot, lines)
         else:
             failed = None if event.exit_code is None else event.failed
             text = layout.fold_output(snapshot, failed, is_cut=bool(event.saved_output))
@@ -243,6 +243,6 @@ def _read_as_file(event: Event, lines: Sequence[Line]) -> tuple[Origin, str]:
     """Each line at its own number, so that a note's range is an anchor too."""
     source = [line for line in lines if line.shape is Shape.SOURCE]
     first, last = source[0].number, source[-1].number
-    notes = (f"only L{first}-{last} were read; the lines before are blank here",) * (first > 1)
+    notes = (f"only L{first}-{last} were read; the lines before are blank here",) if first > 1 else ()
     origin = Origin("read", event.path, relative(event.cwd, event.path), notes)
     return origin, "\n" * (first - 1) + event.newline.join([*(line.text for line in source), ""])
