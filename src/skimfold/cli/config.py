@@ -18,7 +18,31 @@ from skimfold.store.home import Home
 from skimfold.store.settings import FORMAT_VERSION, Settings, load_settings
 from skimfold.store.snapshots import Store
 
-# --- The options that choose settings files, which `serve`, `tools` and `config` share.
+_TEMPLATE = {
+    "version": FORMAT_VERSION,
+    "mcpServers": {},
+    "tools": {"mode": "allow", "deny": [], "pin": []},
+    "paths": {"deny": []},
+}
+
+
+def register(commands: Commands) -> None:
+    config = add_command(commands, "config", "create, show or check the settings")
+    actions = config.add_subparsers(title="actions", metavar="ACTION", required=True)
+    add_command(actions, "init", "write a first config.json, unless there is one").set_defaults(handler=_init)
+    for name, handler, summary in (
+        ("show", _show, "print the settings in force, with secrets masked"),
+        ("validate", _validate, "check the settings and every server's entry; starts nothing"),
+    ):
+        parser = add_command(actions, name, summary)
+        add_settings_options(parser)
+        parser.set_defaults(handler=handler)
+
+    parser = add_command(commands, "store", "find or empty the store of snapshots and indexes")
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    add_command(actions, "path", "print the folder of the store").set_defaults(handler=_path)
+    summary = "delete all snapshots and indexes; settings, logins, backups and the ledger stay"
+    add_command(actions, "purge", summary).set_defaults(handler=_purge)
 
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
@@ -70,29 +94,6 @@ def guarded_settings(
     return settings
 
 
-# --- `skimfold config`.
-
-_TEMPLATE = {
-    "version": FORMAT_VERSION,
-    "mcpServers": {},
-    "tools": {"mode": "allow", "deny": [], "pin": []},
-    "paths": {"deny": []},
-}
-
-
-def _register_config(commands: Commands) -> None:
-    config = add_command(commands, "config", "create, show or check the settings")
-    actions = config.add_subparsers(title="actions", metavar="ACTION", required=True)
-    add_command(actions, "init", "write a first config.json, unless there is one").set_defaults(handler=_init)
-    for name, handler, summary in (
-        ("show", _show, "print the settings in force, with secrets masked"),
-        ("validate", _validate, "check the settings and every server's entry; starts nothing"),
-    ):
-        parser = add_command(actions, name, summary)
-        add_settings_options(parser)
-        parser.set_defaults(handler=handler)
-
-
 def _init(_: argparse.Namespace) -> int:
     path = Home.find().config
     if path.exists():
@@ -135,17 +136,6 @@ def _validate(options: argparse.Namespace) -> int:
     return 0
 
 
-# --- `skimfold store`.
-
-
-def _register_store(commands: Commands) -> None:
-    parser = add_command(commands, "store", "find or empty the store of snapshots and indexes")
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    add_command(actions, "path", "print the folder of the store").set_defaults(handler=_path)
-    summary = "delete all snapshots and indexes; settings, logins, backups and the ledger stay"
-    add_command(actions, "purge", summary).set_defaults(handler=_purge)
-
-
 def _path(_: argparse.Namespace) -> int:
     print(Home.find().store)
     return 0
@@ -155,8 +145,3 @@ def _purge(_: argparse.Namespace) -> int:
     with contextlib.closing(Store(Home.find(), Retention(), str)) as store:
         print(f"Purged {store.purge() / 1e6:.1f} MB. Earlier handles no longer work.")
     return 0
-
-
-def register(commands: Commands) -> None:
-    _register_config(commands)
-    _register_store(commands)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from skimfold import __version__
 from skimfold.cli import terminal
@@ -23,37 +23,65 @@ from skimfold.store.settings import load_settings
 if TYPE_CHECKING:
     from skimfold.install.doctor import Finding
     from skimfold.install.journal import Plan
-    from skimfold.install.targets import ServerFile
+    from skimfold.install.targets import ServerFile, Setup
 
-# --- Shows what a command would change in clients' files, asks, and then makes the changes.
+Target = TypeVar("Target", "Setup", "ServerFile")
 
-
-class _Titled(Protocol):
-    @property
-    def title(self) -> str: ...
-
-
-Target = TypeVar("Target", bound=_Titled)
+_REACH = (
+    "A client's own Read and Bash rules and its sandbox do not cover skimfold's tools, which run with your rights.\n"
+    "So skimfold applies the rules in the client's files itself, and install pre-approves none of its tools.\n"
+)
 
 
-def add_change_options(parser: argparse.ArgumentParser) -> None:
-    add_client_option(parser)
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "install", "add skimfold's server, rule and hooks to your agent clients")
+    _add_change_options(parser)
+    parser.add_argument("--rule", choices=("project", "global"), help="where the rule goes (default global)")
+    switch = argparse.BooleanOptionalAction
+    parser.add_argument(
+        "--fold-commands", action=switch, help="in Claude Code, fold failing test and build commands too"
+    )
+    parser.add_argument("--allow-run", action=switch, help="keep skim_run even where a client limits its own shell")
+    parser.set_defaults(handler=_install)
+
+    parser = add_command(commands, "uninstall", "remove what install added")
+    _add_change_options(parser)
+    parser.set_defaults(handler=_uninstall)
+
+    parser = add_command(commands, "wrap", "move your clients' MCP servers behind skimfold's gateway")
+    _add_wrap_options(parser)
+    summary = "only this server, even if the client may hold a login for it; may be repeated"
+    parser.add_argument("--server", action="append", default=[], metavar="NAME", help=summary)
+    parser.add_argument("--no-index", action="store_true", help="do not start the servers to list their tools")
+    parser.set_defaults(handler=_wrap)
+
+    parser = add_command(commands, "unwrap", "move wrapped servers back to their clients")
+    _add_wrap_options(parser)
+    parser.set_defaults(handler=_unwrap)
+
+    parser = add_command(commands, "doctor", "check what is set up and what works, and say how to mend the rest")
+    _add_client_option(parser)
+    parser.set_defaults(handler=_doctor)
+
+
+def _add_change_options(parser: argparse.ArgumentParser) -> None:
+    _add_client_option(parser)
     parser.add_argument("--print-only", action="store_true", help="show the changes and make none")
     parser.add_argument("--yes", "-y", action="store_true", help="make the changes without asking")
 
 
-def add_client_option(parser: argparse.ArgumentParser) -> None:
+def _add_client_option(parser: argparse.ArgumentParser) -> None:
     summary = f"only this client; may be repeated ({', '.join(CLIENTS)})"
     parser.add_argument("--client", action="append", default=[], choices=list(CLIENTS), metavar="NAME", help=summary)
 
 
-def is_asking(options: argparse.Namespace) -> bool:
+def _is_asking(options: argparse.Namespace) -> bool:
     return not options.yes and not options.print_only and terminal.can_ask()
 
 
 @dataclass
 class Changes(Generic[Target]):
-    """A fault in one client's files is reported, and does not hold up the others."""
+    """Shows what would change, asks, and then does it. A fault in one client's files does not hold up the others."""
 
     home: Home
     options: argparse.Namespace
@@ -95,7 +123,7 @@ class Changes(Generic[Target]):
             return False
         lines = [target.title + ("" if plan.has_work else ": nothing to change")]
         for draft in (draft for draft in plan.drafts if draft.changes):
-            lines.append(f"  {shown(draft.document.path)}{' (new)' * (draft.document.original is None)}")
+            lines.append(f"  {shown(draft.document.path)}{' (new)' if draft.document.original is None else ''}")
             lines += [f"    {change}" for change in draft.changes]
         lines += [f"  note: {note}" for note in dict.fromkeys(plan.notes)]
         print(*map(plain, lines), sep="\n", end="\n\n")
@@ -107,23 +135,7 @@ class Changes(Generic[Target]):
         self.exit_code = 1
 
 
-# --- `skimfold wrap` and `skimfold unwrap`.
-
-
-def _register_wrap(commands: Commands) -> None:
-    parser = add_command(commands, "wrap", "move your clients' MCP servers behind skimfold's gateway")
-    _add_options(parser)
-    summary = "only this server, even if the client may hold a login for it; may be repeated"
-    parser.add_argument("--server", action="append", default=[], metavar="NAME", help=summary)
-    parser.add_argument("--no-index", action="store_true", help="do not start the servers to list their tools")
-    parser.set_defaults(handler=_wrap)
-
-    parser = add_command(commands, "unwrap", "move wrapped servers back to their clients")
-    _add_options(parser)
-    parser.set_defaults(handler=_unwrap)
-
-
-def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]", *, is_named: bool = False) -> int:
+def _unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFile]", *, is_named: bool = False) -> int:
     from skimfold.install.install import remove_keys
     from skimfold.install.targets import found_again
     from skimfold.install.wrap import plan_unwrap
@@ -137,10 +149,10 @@ def unwrap_files(home: Home, options: argparse.Namespace, files: "list[ServerFil
     return changes.exit_code
 
 
-def _add_options(parser: argparse.ArgumentParser) -> None:
+def _add_wrap_options(parser: argparse.ArgumentParser) -> None:
     summary = "only this config file, which may be a project's; may be repeated"
     parser.add_argument("--path", action="append", default=[], type=Path, metavar="FILE", help=summary)
-    add_change_options(parser)
+    _add_change_options(parser)
 
 
 def _named_files(home: Home, options: argparse.Namespace) -> "list[ServerFile]":
@@ -211,31 +223,7 @@ def _unwrap(options: argparse.Namespace) -> int:
         files = [file for setup in setups for file in setup.wrapped_files(home)]
     if not files:
         print(f"Nothing to unwrap: {home.path} has no record of a wrap.")
-    return unwrap_files(home, options, files, is_named=bool(options.path))
-
-
-# --- `skimfold install` and `skimfold uninstall`.
-
-_REACH = (
-    "A client's own Read and Bash rules and its sandbox do not cover skimfold's tools, which run with your rights.\n"
-    "So skimfold applies the rules in the client's files itself, and install pre-approves none of its tools.\n"
-)
-
-
-def _register_install(commands: Commands) -> None:
-    parser = add_command(commands, "install", "add skimfold's server, rule and hooks to your agent clients")
-    add_change_options(parser)
-    parser.add_argument("--rule", choices=("project", "global"), help="where the rule goes (default global)")
-    switch = argparse.BooleanOptionalAction
-    parser.add_argument(
-        "--fold-commands", action=switch, help="in Claude Code, fold failing test and build commands too"
-    )
-    parser.add_argument("--allow-run", action=switch, help="keep skim_run even where a client limits its own shell")
-    parser.set_defaults(handler=_install)
-
-    parser = add_command(commands, "uninstall", "remove what install added")
-    add_change_options(parser)
-    parser.set_defaults(handler=_uninstall)
+    return _unwrap_files(home, options, files, is_named=bool(options.path))
 
 
 def _install(options: argparse.Namespace) -> int:
@@ -250,7 +238,7 @@ def _install(options: argparse.Namespace) -> int:
     changes = Changes[Setup](home, options, lambda setup: plan_install(home, setup, choices[setup.profile], cwd))
     print(_REACH)
     chosen = changes.choose(setups, "Install skimfold in:")
-    for setup in (setup for setup in chosen if is_asking(options) and not setup.is_installed(home)):
+    for setup in (setup for setup in chosen if _is_asking(options) and not setup.is_installed(home)):
         if setup.client.hooks and setup.client.hooks.can_fold_commands and options.fold_commands is None:
             question = (
                 f"{setup.title} cuts the end off a long failing command. Pipe test and build commands through "
@@ -286,10 +274,10 @@ def _uninstall(options: argparse.Namespace) -> int:
     wrapped = [file for setup in setups for file in setup.wrapped_files(home)]
     if (
         wrapped
-        and is_asking(options)
+        and _is_asking(options)
         and terminal.confirm("Some servers are wrapped. Unwrap them first?", default=True)
     ):
-        exit_code = unwrap_files(home, options, wrapped)
+        exit_code = _unwrap_files(home, options, wrapped)
     changes = Changes[Setup](home, options, make_plan)
     if installed := [setup for setup in setups if setup.is_installed(home)]:
         changes.make(changes.choose(installed, "Remove skimfold from:"), "Removed from")
@@ -302,15 +290,6 @@ def _uninstall(options: argparse.Namespace) -> int:
     if titles := [setup.title for setup in setups if setup.wrapped_files(home)]:
         print(f"The wrapped servers of {', '.join(titles)} still need skimfold. `skimfold unwrap` moves them back.")
     return exit_code or changes.exit_code
-
-
-# --- `skimfold doctor`.
-
-
-def _register_doctor(commands: Commands) -> None:
-    parser = add_command(commands, "doctor", "check what is set up and what works, and say how to mend the rest")
-    add_client_option(parser)
-    parser.set_defaults(handler=_doctor)
 
 
 def _doctor(options: argparse.Namespace) -> int:
@@ -341,9 +320,3 @@ def _report(heading: str, findings: "Iterable[Finding]") -> int:
             print(f"        -> {plain(remedy)}")
     print()
     return faults
-
-
-def register(commands: Commands) -> None:
-    _register_install(commands)
-    _register_wrap(commands)
-    _register_doctor(commands)

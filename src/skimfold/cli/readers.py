@@ -21,13 +21,11 @@ from skimfold.tools.call import Call, Workspace, working_folder
 from skimfold.tools.open import FOLD_PARAMS, fold
 from skimfold.tools.table import TOOLS, Param, Tool
 
-# --- The reader tools as commands, and `fold`.
-
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _METAVARS = {"integer": "N", "number": "N", "objects": "JSON"}
 
 
-def _register_readers(commands: Commands) -> None:
+def register(commands: Commands) -> None:
     for tool in TOOLS.values():
         parser = add_command(commands, tool.name, tool.summary)
         _add_params(parser, tool.params)
@@ -38,6 +36,10 @@ def _register_readers(commands: Commands) -> None:
     parser = add_command(commands, "fold", "fold standard input: pytest 2>&1 | skimfold fold")
     _add_params(parser, FOLD_PARAMS)
     parser.set_defaults(handler=_fold)
+
+    parser = add_command(commands, "verify", "check skimfold's promises on your own files; exits 1 if one is broken")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, or a folder for the text files in it")
+    parser.set_defaults(handler=_verify)
 
 
 def _add_params(parser: argparse.ArgumentParser, params: Sequence[Param]) -> None:
@@ -112,15 +114,6 @@ def _fold(options: argparse.Namespace) -> int:
     return 0
 
 
-# --- `skimfold verify`.
-
-
-def _register_verify(commands: Commands) -> None:
-    parser = add_command(commands, "verify", "check skimfold's promises on your own files; exits 1 if one is broken")
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, or a folder for the text files in it")
-    parser.set_defaults(handler=_verify)
-
-
 def _verify(options: argparse.Namespace) -> int:
     from skimfold.tools.verify import verify_file
 
@@ -151,8 +144,3 @@ def _files(paths: list[str]) -> Iterator[tuple[str, bool]]:
         for folder, folders, names in os.walk(path):
             folders[:] = sorted(name for name in folders if name != ".git")
             yield from ((os.path.join(folder, name), False) for name in sorted(names))
-
-
-def register(commands: Commands) -> None:
-    _register_readers(commands)
-    _register_verify(commands)

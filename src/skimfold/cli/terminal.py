@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from skimfold.core.wording import Progress
 
-# --- Text for the person at the terminal.
-
 
 def warn(message: object) -> None:
     print(f"skimfold: {message}", file=sys.stderr)
@@ -21,9 +19,6 @@ def plain(line: str) -> str:
 def plain_lines(text: str, indent: int) -> str:
     """The lines after the first are indented."""
     return f"\n{' ' * indent}".join(map(plain, text.splitlines()))
-
-
-# --- A progress bar on standard error, in a terminal only.
 
 
 @contextlib.contextmanager
@@ -47,9 +42,6 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(bar.task_ids[0], completed=done, total=total, description=message)
 
         yield report
-
-
-# --- Questions in a terminal.
 
 
 def can_ask() -> bool:

@@ -12,12 +12,16 @@ from skimfold.core.errors import PatchError
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
 
-# --- Finds the lines that differ between two texts, in about linear time.
-# `difflib` is quadratic or worse on repetitive text. This is a patience diff: lines that occur once on each side are
-# paired first, and the gaps between them are walked with a short look ahead. The result need not be the smallest.
-
 _LOOK_AHEAD_LINES = 32
 _COMPARED_RUN_LINES = 8  # how far each way out of a difference is followed to choose among them
+
+MAX_OCCURRENCES = 100_000
+_MAX_LISTED = 8
+_MAX_QUOTED_CHARS = 400
+_NO_BLANKS = str.maketrans("", "", " \t\xa0")
+
+Where = Literal["before", "after"]
+Extent = tuple[int, int]  # slice bounds in the whole text
 
 
 class Hunk(NamedTuple):
@@ -30,6 +34,11 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
+    """The lines that differ, in about linear time. `difflib` is quadratic or worse on repetitive text.
+
+    This is a patience diff: lines that occur once on each side are paired first, and the gaps between them are walked
+    with a short look ahead. The result need not be the smallest.
+    """
     found: list[Hunk] = []
     whole = _trimmed(old, new, Hunk(0, len(old), 0, len(new)))
     old_start, start = whole.old_start, whole.start
@@ -103,17 +112,6 @@ def _walk(old: Sequence[str], new: Sequence[str], gap: Hunk) -> Iterator[Hunk]:
         yield Hunk(old_at, old_stop, at, stop)
 
 
-# --- Works out which characters an edit replaces, and gives the new ones the file's own line endings.
-
-MAX_OCCURRENCES = 100_000
-_MAX_LISTED = 8
-_MAX_QUOTED_CHARS = 400
-_NO_BLANKS = str.maketrans("", "", " \t\xa0")
-
-Where = Literal["before", "after"]
-Extent = tuple[int, int]  # slice bounds in the whole text
-
-
 class Change(NamedTuple):
     """Characters `start` to `stop` of the whole text give way to `new`."""
 
@@ -125,6 +123,8 @@ class Change(NamedTuple):
 
 
 class Editor:
+    """Works out which characters an edit replaces, and gives the new ones the file's own line endings."""
+
     def __init__(self, text: Text) -> None:
         self._text = text
         self.chars = text.whole()
@@ -142,7 +142,7 @@ class Editor:
             return Change(start, stop, "", "delete lines" if place.whole_lines else "replace")
         ends_line = takes_ending or stop == len(self.chars) or self._ending.match(self.chars, stop)
         if ends_line and self.chars:
-            return self._change(start, stop, self._lines(new_text) + [""] * takes_ending)
+            return self._change(start, stop, self._lines(new_text) + ([""] if takes_ending else []))
         return self._change(start, stop, self._ending.split(new_text))
 
     def replace_extent(self, extent: Extent, new_text: str) -> Change:

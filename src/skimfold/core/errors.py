@@ -49,8 +49,5 @@ class CancelledError(SkimError):
     """The caller gave up on the call."""
 
 
-# --- How a reader declines.
-
-
 class UnreadableError(Exception):
-    """The text is of the reader's kind, but malformed or past a limit. The message goes into the fallback's note."""
+    """A reader declines text of its kind that is malformed or past a limit. The message goes into a note."""

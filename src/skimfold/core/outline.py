@@ -7,14 +7,21 @@ from functools import cached_property
 
 from skimfold.core.errors import AnchorError
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import shorten
-
-# --- The named regions of a source: what a reader finds, and what anchors and views refer to.
+from skimfold.core.wording import nearest, shorten
 
 # Named in notes and usable as anchors, but never given a row.
 VALUE_KINDS = frozenset({"constant", "field"})
 # What these hold is local to them. Every other kind (class, impl, section...) holds members.
 FUNCTION_KINDS = frozenset({"function", "macro", "route"})
+
+_LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
+_COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
+_SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
+_AROUND = re.compile(r"@[Ll]?(\d{1,18})")
+_SEPARATOR = re.compile(r"::|[.#:]|(?<!\s)\s+>\s+|(?=\[\d+\])")
+_DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
+_NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
+_KEYWORDS = ("def", "class", "fn", "func", "function")
 
 
 @dataclass(eq=False, slots=True)
@@ -77,18 +84,6 @@ class Outline:
                 break
             symbol = symbol.parent
         return symbol
-
-
-# --- Anchors: the ways to name a part of a snapshot by position or by symbol.
-
-_LINES = re.compile(r"[Ll]?(\d{1,18})(?:(-)[Ll]?(\d{1,18})?)?")
-_COLUMNS = re.compile(r"[Ll]?(\d{1,18}):(\d{1,18})-(?:(?:(\d{1,18}):)?(\d{1,18}))?")
-_SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
-_AROUND = re.compile(r"@[Ll]?(\d{1,18})")
-_SEPARATOR = re.compile(r"::|[.#:]|(?<!\s)\s+>\s+|(?=\[\d+\])")
-_DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
-_NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
-_KEYWORDS = ("def", "class", "fn", "func", "function")
 
 
 def line_range(first: int, last: int) -> str:
@@ -199,15 +194,11 @@ def _slug(heading: str, strict: bool) -> str:
 
 def unknown_name(anchor: str, outline: Outline | None, title: str) -> AnchorError:
     """The error for a name that nothing has, with the nearest ones."""
-    import difflib
-
     start = f"No {shorten(anchor)!r} in {title}"
     if not outline or not outline.symbols:
         return AnchorError(f"{start}: it has no named parts. Use lines (L120-180), or find them with skim_search.")
     by_name = {symbol.name.casefold(): symbol for symbol in reversed(outline.symbols)}
     wanted = (name_parts(anchor[:200].casefold()) or [""])[-1]
-    near = difflib.get_close_matches(wanted, by_name, n=5, cutoff=0.5)
-    near += [name for name in by_name if wanted in name and name not in near]
-    if not near:
+    if not (near := nearest(wanted, by_name)):
         return AnchorError(f"{start}. skim_open with detail=names lists its names.")
-    return AnchorError(f"{start}. Nearest: {', '.join(shorten(by_name[name].qualified) for name in near[:5])}.")
+    return AnchorError(f"{start}. Nearest: {', '.join(shorten(by_name[name].qualified) for name in near)}.")

@@ -72,7 +72,8 @@ class Pager:
         if rest:
             listed = rest[: max(1, min(_MAX_LISTED, self._renderer.budget // 100))]
             anchors = (
-                f"{snapshot.title}#" * with_paths + format_place(place, snapshot.text) for snapshot, place in listed
+                (f"{snapshot.title}#" if with_paths else "") + format_place(place, snapshot.text)
+                for snapshot, place in listed
             )
             more = f" and the {len(rest) - len(listed)} anchors after" if len(rest) > len(listed) else ""
             parts.append(Note(f"continue with {' '.join(anchors)}{more}"))

@@ -6,13 +6,17 @@ from typing import Literal, NamedTuple
 
 from skimfold.core.text import Place, Text
 
-# --- A snapshot: text frozen at one moment, and where it came from.
-
 # "archive" is the unpacked content of a gzip file; "output" is a command's, a pipe's or an upstream tool's.
 # A "resource" is a file that an upstream tool sent, with its URI as the source.
 # "read" is what a client's own tool showed of a file.
 Kind = Literal["file", "archive", "output", "resource", "grep", "read"]
 SEARCHED_IN = "\nsearched in "  # in the source of a search, before that path
+
+MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
+
+# How rows show their lines: exactly, as a terminal would, or that and without the leading timestamp.
+Style = Literal["exact", "screen", "unstamped"]
+Detail = Literal["auto", "names", "signatures", "docs"]
 
 
 class Origin(NamedTuple):
@@ -33,6 +37,8 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Snapshot:
+    """Text frozen at one moment, and where it came from."""
+
     handle: str
     origin: Origin
     title: str  # the origin as this process shows it: paths are relative to its working folder
@@ -54,17 +60,9 @@ class Snapshot:
         return self.origin.source.removesuffix(".gz") if self.origin.kind == "archive" else self.origin.source
 
 
-# --- What readers hand to the renderer.
-# A row holds a position and never text, so only the snapshot's own characters can appear in one.
-
-MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
-
-# How rows show their lines: exactly, as a terminal would, or that and without the leading timestamp.
-Style = Literal["exact", "screen", "unstamped"]
-Detail = Literal["auto", "names", "signatures", "docs"]
-
-
 class Row(NamedTuple):
+    """A position and never text, so only the snapshot's own characters can appear in one."""
+
     line: int
     end: int | None = None  # the last line of what this line opens
     columns: tuple[int, int] | None = None  # slice bounds, for a piece of a long line

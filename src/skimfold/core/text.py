@@ -14,6 +14,14 @@ BLOCK_BYTES = 1 << 20
 
 ReadBytes = Callable[[int, int], bytes]  # (start, stop) -> those bytes
 
+ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[@-Z\\^_78=>])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_ERASED = re.compile(r"[^\x08]\x08")
+TIMESTAMP = re.compile(
+    r"\ufeff?(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|\[(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\])(?: |$)"
+)
+
 
 class Place(NamedTuple):
     """Lines `first` to `last`, from 1. `start` and `stop` narrow the first and the last, as slice bounds."""
@@ -156,17 +164,6 @@ def _decode(read: ReadBytes, decoding: Decoding, newline: str, block: Block) -> 
     """A block's characters, and the offset of each line in it, with one more past the end."""
     chars = decoding.decode(read(block.start, block.stop))
     return chars, [0, *accumulate(len(line) + 1 for line in chars.split(newline))]
-
-
-# --- Log lines as a terminal would show them.
-
-ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][A-Z0-9]|[@-Z\\^_78=>])")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_ERASED = re.compile(r"[^\x08]\x08")
-TIMESTAMP = re.compile(
-    r"\ufeff?(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
-    r"|\[(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\])(?: |$)"
-)
 
 
 def on_screen(line: str) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from skimfold.core.errors import SkimError
 
-# --- The cl100k table, and counting with it directly.
 # Building tiktoken's encoder takes longer than all the rest of a hook or a command. A process that counts only a little
 # ASCII is done sooner if it merges the bytes here. A test holds the two to the same counts.
 
@@ -28,6 +27,18 @@ _ASCII_PIECES = (
 )
 _MAX_PIECE_BYTES = 200  # merging takes the square of a piece's length
 
+MAX_TOKEN_BYTES = 128  # the longest entry in the table
+
+# Cutting text can split a word, which then costs a few tokens more than it does in the whole.
+_CUT_SLACK = 32
+# The tokenizer overflows its stack on about a million blanks in a row, so longer runs are counted in pieces.
+_MAX_BLANKS = 100_000
+_BLANKS = re.compile(rf"\s{{2,{_MAX_BLANKS}}}")
+_lock = threading.Lock()
+_encode: Callable[[str], list[int]] | None = None
+_warming = False
+_direct_chars_left = 150_000  # after that many, building the encoder would have been quicker
+
 
 @functools.cache
 def load_ranks() -> dict[bytes, int]:
@@ -42,7 +53,7 @@ def load_ranks() -> dict[bytes, int]:
     return dict(zip(map(binascii.a2b_base64, entries), range(len(entries)), strict=True))
 
 
-def is_loaded() -> bool:
+def _is_loaded() -> bool:
     return load_ranks.cache_info().currsize > 0
 
 
@@ -64,21 +75,6 @@ def _merged_length(piece: bytes) -> int:
         index = min(known)[1]
         parts[index : index + 2] = [parts[index] + parts[index + 1]]
     return len(parts)
-
-
-# --- Exact cl100k token counts. The table loads on first use, because loading it is slow.
-
-MAX_TOKEN_BYTES = 128  # the longest entry in the table
-
-# Cutting text can split a word, which then costs a few tokens more than it does in the whole.
-_CUT_SLACK = 32
-# The tokenizer overflows its stack on about a million blanks in a row, so longer runs are counted in pieces.
-_MAX_BLANKS = 100_000
-_BLANKS = re.compile(rf"\s{{2,{_MAX_BLANKS}}}")
-_lock = threading.Lock()
-_encode: Callable[[str], list[int]] | None = None
-_warming = False
-_direct_chars_left = 150_000  # after that many, building the encoder would have been quicker
 
 
 def _load() -> Callable[[str], list[int]]:
@@ -103,7 +99,7 @@ def warm() -> None:
 
 def is_warm() -> bool:
     """Whether the table is loaded or on its way, so that a count costs no extra load."""
-    return _warming or is_loaded()
+    return _warming or _is_loaded()
 
 
 def count(text: str) -> int:

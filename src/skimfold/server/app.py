@@ -34,16 +34,19 @@ from skimfold.tools.table import INSTRUCTIONS
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
 
-# --- Keeps a workspace's settings in step with their files, and with what the client says about itself.
-
 # From the working folder, whether it is a project, the client's name and its roots.
 Load = Callable[[Path, bool, str, Sequence[Path]], Settings]
 
 _MAX_AGE_SECONDS = 10  # for rules that are in no file, such as those in the Windows registry
 _CLOCK_STEP_SECONDS = 2  # a file that is this new can change again and keep its time
 
+_ROOTS_KEY = "skimfold-roots"
+_ROOTS_WAIT_SECONDS = 5  # a client may declare roots and never answer
+
 
 class Reloader:
+    """Keeps a workspace's settings in step with their files, and with what the client says about itself."""
+
     def __init__(self, workspace: Workspace, load: Load) -> None:
         self._workspace, self._load = workspace, load
         self.client = ""
@@ -86,14 +89,8 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-# --- Learns the project and its extra folders from the client's roots.
-
-_KEY = "skimfold-roots"
-_WAIT_SECONDS = 5  # a client may declare roots and never answer
-
-
 class Roots:
-    """The client is asked only if the server has no project, or would refuse a path as outside it."""
+    """The client's folders. It is asked only if the server has no project, or would refuse a path as outside it."""
 
     def __init__(self, reloader: Reloader) -> None:
         self._reloader = reloader
@@ -108,18 +105,18 @@ class Roots:
     async def ask(self, context: Context) -> types.InputRequiredResult | None:
         """Since 2026 the question is a result, and the client repeats its call with the answer."""
         if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            return types.InputRequiredResult(input_requests={_KEY: types.ListRootsRequest()})
+            return types.InputRequiredResult(input_requests={_ROOTS_KEY: types.ListRootsRequest()})
         async with self._asking:
             answer = None
             if not self._is_mute:
-                with anyio.move_on_after(_WAIT_SECONDS), contextlib.suppress(MCPError, ValueError):
+                with anyio.move_on_after(_ROOTS_WAIT_SECONDS), contextlib.suppress(MCPError, ValueError):
                     answer = await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult)
             self._take(answer)
         return None
 
     def take_answer(self, params: types.CallToolRequestParams) -> None:
         if params.input_responses is not None:
-            self._take(params.input_responses.get(_KEY))
+            self._take(params.input_responses.get(_ROOTS_KEY))
 
     def forget(self) -> None:
         self._reloader.roots, self.are_known, self._is_mute = [], False, False
@@ -135,9 +132,6 @@ class Roots:
         self._reloader.roots = [folder for folder in folders if os.path.isdir(folder) and may_be_project(folder)]
         self.are_known, self._is_mute = True, not isinstance(answer, types.ListRootsResult)
         self._reloader.refresh()
-
-
-# --- Routes MCP requests to the tools that this server offers.
 
 
 class App:
@@ -236,7 +230,9 @@ class App:
         self, _: Context, __: types.PaginatedRequestParams | None
     ) -> types.ListResourceTemplatesResult:
         upstream = self._gateway.resources.list_templates() if self._gateway else []
-        return types.ListResourceTemplatesResult(resource_templates=[SPAN_TEMPLATE] * bool(self._readers) + upstream)
+        return types.ListResourceTemplatesResult(
+            resource_templates=[SPAN_TEMPLATE, *upstream] if self._readers else upstream
+        )
 
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
@@ -248,13 +244,10 @@ class App:
         raise unknown("resource", params.uri)
 
 
-# --- Runs the server on standard input and output, until the input ends or a signal arrives.
-
-
 def serve(
     workspace: Workspace, load: Load, directory: "Directory | None", readers: bool, abort: Callable[[int], None]
 ) -> None:
-    """After a signal it cleans up and calls `abort`, which must end the process at once.
+    """Runs until the input ends. After a signal it cleans up and calls `abort`, which must end the process at once.
 
     Returning would not do: the transport would wait for standard input to end.
     """

@@ -26,14 +26,18 @@ from skimfold.store.ledger import Outcome
 from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
 from skimfold.tools.call import Call, Reply, Workspace, record
 
-# --- What the handlers share: a request's context, and results and errors in MCP's terms.
-
 Context = ServerRequestContext[Any]
 
 # Background work starts this long after a reply is ready, so that it does not hold the GIL while the reply is sent.
 AFTER_REPLY_SECONDS = 0.05
 
 _MAX_ERROR_CHARS = 1500
+
+T = TypeVar("T")
+ReportProgress = Callable[[float, float | None, str | None], Awaitable[None]]
+
+_MAX_THREADS = 256  # anyio's default of 40 would let long commands starve other calls
+_STOP_SECONDS = 4  # enough to kill a command's process tree
 
 
 def text_result(text: str, *, failed: bool = False) -> types.CallToolResult:
@@ -52,16 +56,9 @@ def unknown(kind: str, name: str) -> MCPError:
     return MCPError(types.INVALID_PARAMS, f"Unknown {kind} {shorten(name)!r}.")
 
 
-# --- Runs blocking work in threads, so that no call waits for another, and passes cancellation on to it.
-
-T = TypeVar("T")
-ReportProgress = Callable[[float, float | None, str | None], Awaitable[None]]
-
-_MAX_THREADS = 256  # anyio's default of 40 would let long commands starve other calls
-_STOP_SECONDS = 4  # enough to kill a command's process tree
-
-
 class Workers:
+    """Runs blocking work in threads, so that no call waits for another, and passes cancellation on to it."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._limiter = anyio.CapacityLimiter(_MAX_THREADS)
@@ -104,10 +101,9 @@ class Workers:
                 self._changed.notify_all()
 
 
-# --- Tells the client that a list or a resource has changed.
-
-
 class Notifier:
+    """Tells the client that a list or a resource has changed."""
+
     def __init__(self) -> None:
         self._bus = InMemorySubscriptionBus()
         self.listen = ListenHandler(self._bus)
@@ -131,10 +127,9 @@ class Notifier:
             await self._bus.publish(event)
 
 
-# --- Writes to the ledger after the reply has gone, and before the process ends.
-
-
 class Bookkeeper:
+    """Writes to the ledger after the reply has gone, and before the process ends."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._thread = ThreadPoolExecutor(1, "ledger")

@@ -15,9 +15,13 @@ from skimfold.core.text import Block, LineIndex, Text, index_lines
 from skimfold.core.wording import plural
 from skimfold.store.files import new_private_file, private_folder, rename_over
 
-# --- Bytes on disk, named by their hash.
-
 INCOMING_PREFIX = "incoming-"
+
+CHUNK_BYTES = 1 << 20
+
+MAX_SPOOL_BYTES = 256 << 20
+_TAIL_BYTES = 16 << 20
+_PIECE_BYTES = 1 << 16  # a multiple of four, so that a cut between pieces never splits a UTF-16 or UTF-32 unit
 
 
 def digest_of(data: bytes) -> str:
@@ -57,13 +61,8 @@ class Blobs:
         return new_private_file(private_folder(self.folder), INCOMING_PREFIX)
 
 
-# --- Content too large to hold in memory: read in place, and checked a chunk at a time.
-
-CHUNK_BYTES = 1 << 20
-
-
 class Manifest(NamedTuple):
-    """Enough to find any line of a large file, and to tell whether it is still what it was."""
+    """Enough to find any line of a file too large for memory, and to tell whether it is still what it was."""
 
     size: int
     checksums: list[int]  # CRC-32: a cryptographic hash alone would take several times as long as reading the file
@@ -126,15 +125,11 @@ def _read_chunk(path: Path, size: int, checksums: dict[int, int], changed: str, 
     return data
 
 
-# --- Holds a stream of any length: its start on disk and its end in memory.
-
-MAX_SPOOL_BYTES = 256 << 20
-_TAIL_BYTES = 16 << 20
-_PIECE_BYTES = 1 << 16  # a multiple of four, so that a cut between pieces never splits a UTF-16 or UTF-32 unit
-
-
 class Spool:
-    """Past the cap, or once the disk is full, the middle is dropped and counted. Writing never fails."""
+    """Holds a stream of any length: its start on disk and its end in memory.
+
+    Past the cap, or once the disk is full, the middle is dropped and counted. Writing never fails.
+    """
 
     def __init__(self, blobs: Blobs) -> None:
         self.head = b""  # the first bytes, which tell the encoding

@@ -127,11 +127,11 @@ def store_failure(path: Path, error: Exception) -> StoreError:
     )
 
 
-# --- Keeps the tracebacks of faults that skimfold carries on after, for a bug report.
-
-
 def keep_traceback(error: BaseException) -> Path:
-    """One file for each place of failure. It may quote the input, so it is private and expires with the store."""
+    """Keeps a fault that skimfold carries on after, for a bug report: one file for each place of failure.
+
+    It may quote the input, so it is private and expires with the store.
+    """
     place = "".join(traceback.format_tb(error.__traceback__)).encode(errors="replace")
     path = Home.find().faults / f"{hashlib.sha256(place).hexdigest()[:8]}.txt"
     report = f"skimfold {__version__}\n{''.join(traceback.format_exception(error))}"

@@ -1,4 +1,7 @@
-"""The record of every call: what it cost, and what the client's own tool would have cost. Never file content."""
+"""The record of every call: what it cost, and what the client's own tool would have cost. Never file content.
+
+It never expires. In a call's "tokens in", each line of a file counts once in a session, up to a cap for the file.
+"""
 
 import contextlib
 import json
@@ -19,7 +22,12 @@ from skimfold.store.home import Home
 from skimfold.store.labels import lasting_asked, lasting_origin
 from skimfold.store.ledger_schema import LISTING_TOOL, MIGRATIONS, ROLLUPS, SCHEMAS_TOOL
 
-# --- Works out a call's "tokens in": each line of a file counts once in a session, up to a cap for the file.
+_LOG_FORMAT_VERSION = _WAITING_FORMAT_VERSION = 1
+_MAX_FIELD_CHARS = 300
+_MAX_TAKEN = 200  # waiting entries in one transaction, so that no call is held up by a long queue
+_SCHEMA_BYTES = 1 << 18  # the start of a ledger, which has its schema
+
+Outcome = Literal["whole", "view", "error", "other"]  # "view": something was folded
 
 
 class Claim(NamedTuple):
@@ -40,7 +48,7 @@ class _Credit(NamedTuple):
     tokens: int
 
 
-def credit(connection: sqlite3.Connection, session: str, claims: Sequence[Claim]) -> int:
+def _credit(connection: sqlite3.Connection, session: str, claims: Sequence[Claim]) -> int:
     """Gives the tokens in the claims that the session has not counted yet, and remembers them."""
     printed = [claim for claim in claims if not claim.source]
     total = min(sum(claim.tokens for claim in printed), printed[0].max_tokens) if printed else 0
@@ -81,16 +89,6 @@ def _gaps(claim: Claim, overlapping: list[_Credit]) -> list[tuple[int, int]]:
 def _share(earlier: _Credit, first: int, last: int) -> int:
     lines = min(last, earlier.last) - max(first, earlier.first) + 1
     return earlier.tokens * lines // (earlier.last - earlier.first + 1)
-
-
-# --- The record of every call: what it cost, and what the client's own tool would have cost. It never expires.
-
-_LOG_FORMAT_VERSION = _WAITING_FORMAT_VERSION = 1
-_MAX_FIELD_CHARS = 300
-_MAX_TAKEN = 200  # waiting entries in one transaction, so that no call is held up by a long queue
-_SCHEMA_BYTES = 1 << 18  # the start of a ledger, which has its schema
-
-Outcome = Literal["whole", "view", "error", "other"]  # "view": something was folded
 
 
 class Entry(NamedTuple):
@@ -145,7 +143,7 @@ class Ledger:
             _remove(taken)
         if not self._has_written:
             self._has_written = True
-            damaged_copies(self._home)
+            _damaged_copies(self._home)
         if log_file := os.environ.get("SKIM_LOG_FILE"):
             _append_line(os.path.expanduser(log_file), {"version": _LOG_FORMAT_VERSION, **row})
 
@@ -159,7 +157,7 @@ def open_ledger(home: Home, *, hurried: bool = False) -> Database:
 
 def _insert(connection: sqlite3.Connection, row: Mapping[str, Any], claims: Sequence[Claim]) -> int:
     """Gives the call's tokens in."""
-    tokens_in = credit(connection, row["session"], claims) if row["tokens_in"] is None else row["tokens_in"]
+    tokens_in = _credit(connection, row["session"], claims) if row["tokens_in"] is None else row["tokens_in"]
     values = {**row, "tokens_in": tokens_in, "trimmed": json.dumps(row["trimmed"]), "vetted": 1}
     connection.execute(f"INSERT INTO calls ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})", values)
     return int(tokens_in)
@@ -201,7 +199,7 @@ def take_waiting(home: Home) -> None:
             _remove(ledger.write(lambda connection: _take_waiting(connection, home)))
 
 
-def damaged_copies(home: Home) -> list[Path]:
+def _damaged_copies(home: Home) -> list[Path]:
     """The ledgers that were set aside. Those of formats that kept commands are moved to the store, to expire."""
     pattern = f"{home.ledger.name}.damaged-*[0-9]"
     for path in home.path.glob(pattern):
@@ -217,7 +215,7 @@ def damaged_copies(home: Home) -> list[Path]:
 def ledger_warnings(home: Home) -> list[str]:
     warnings = [
         f"The ledger was damaged, and rebuilt from the calls that could be read. The old one is {path}."
-        for path in damaged_copies(home)
+        for path in _damaged_copies(home)
     ]
     for suffix, state in (("json", "wait until the ledger can be written"), ("damaged", "are damaged")):
         if count := len(list(home.waiting.glob(f"*.{suffix}"))):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from skimfold.core import jsonc
 from skimfold.core.decoding import file_text
 from skimfold.core.errors import SettingsError
-from skimfold.core.wording import shorten
+from skimfold.core.wording import nearest, shorten
 from skimfold.store.expiry import DAY_SECONDS, Retention
 from skimfold.store.home import Home
 
@@ -202,7 +202,7 @@ def load_settings(
     if allow_cwd or switched_on("SKIM_ALLOW_CWD"):
         paths.append(cwd / LOCAL_FILE)
     settings = Settings(
-        [read_settings_file(path) for path in paths if path in required or path.exists()], watched=paths
+        [_read_settings_file(path) for path in paths if path in required or path.exists()], watched=paths
     )
     for file in settings.files:
         stated = list(_values(file, settings.slips, foreign=file.path == config))
@@ -226,7 +226,7 @@ def read_text(path: Path) -> str:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_settings_file(path: Path) -> SettingsFile:
+def _read_settings_file(path: Path) -> SettingsFile:
     source = read_text(path)
     try:
         content = jsonc.loads(source) if jsonc.blank_extras(source).strip() else {}
@@ -295,13 +295,11 @@ def meant_key(written: str) -> str:
 
 
 def _is_near_miss(key: str) -> bool:
-    return _is_close(key.partition(".")[2].lower(), [known.partition(".")[2] for known in _KEYS])
+    return _is_close(key.partition(".")[2], [known.partition(".")[2] for known in _KEYS])
 
 
 def _is_close(word: str, names: list[str]) -> bool:
-    import difflib
-
-    return bool(difflib.get_close_matches(word, names, cutoff=0.7))  # one wrong letter in four
+    return bool(nearest(word, names, cutoff=0.7, parts=False))  # one wrong letter in four
 
 
 def _positive(variable: str, text: str) -> float:

@@ -24,8 +24,7 @@ from skimfold.store.database import Database, copy_rows
 from skimfold.store.files import store_failure
 from skimfold.store.home import Home
 
-# --- The format of the snapshot database. A released migration is never edited: add another.
-
+# A released migration is never edited: add another.
 MIGRATIONS = [
     [
         # `identity` is the whole hash that `handle` abbreviates. `origin`, `decoding` and `manifest` are JSON.
@@ -45,8 +44,11 @@ MIGRATIONS = [
     ]
 ]
 
-
-# --- skimfold's own patches to each file, so that a handle from before them can still be placed.
+HANDLE = re.compile(r"h[0-9a-f]{6,64}")
+MAX_COPIED_BYTES = 32 << 20
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+_HANDLE_DIGITS = 8
+_TOUCH_SHARE = 1e-4  # the last-used time is rewritten at most once in this share of the time to live
 
 
 class Splice(NamedTuple):
@@ -58,6 +60,8 @@ class Splice(NamedTuple):
 
 
 class Lineage:
+    """skimfold's own patches to each file, so that a handle from before them can still be placed."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -103,15 +107,6 @@ def carry(ranges: Sequence[tuple[int, int]], patches: list[list[Splice]]) -> lis
 
 def _key(path: str) -> bytes:
     return os.fsencode(os.path.normcase(os.path.realpath(path)))
-
-
-# --- Saves snapshots and finds them again by handle, from any process.
-
-HANDLE = re.compile(r"h[0-9a-f]{6,64}")
-MAX_COPIED_BYTES = 32 << 20
-_DIGEST = re.compile(r"[0-9a-f]{64}")
-_HANDLE_DIGITS = 8
-_TOUCH_SHARE = 1e-4  # the last-used time is rewritten at most once in this share of the time to live
 
 
 class _Entry(NamedTuple):
@@ -193,11 +188,7 @@ class Store:
         *fields, used, expired = rows[0]
         try:
             entry, idle = _stored_entry(*fields), time.time() - used
-        except (
-            ValueError,
-            TypeError,
-            LookupError,
-        ):  # SQLite does not notice damage inside a value
+        except (ValueError, TypeError, LookupError):  # SQLite does not notice damage inside a value
             raise HandleError(f"The record of {handle} is damaged. Open the file or run the command again.") from None
         if expired or idle > self._limits.ttl_seconds:
             raise HandleError(f"Handle {handle} has expired. {self._how_to_renew(entry.origin)}")
