@@ -18,8 +18,6 @@ from skimfold.install.clients import CLIENTS
 if TYPE_CHECKING:
     from skimfold.trim.replay import Totals
 
-# --- `skimfold trim`.
-
 
 def _register_trim(commands: Commands) -> None:
     parser = add_command(commands, "trim", "trim tool results: one JSON event a line in, one answer a line out")
@@ -39,8 +37,6 @@ def _trim(options: argparse.Namespace) -> int:
             print(json.dumps(trimmer.answer(message, warn)), flush=True)
     return 0
 
-
-# --- `skimfold replay`.
 
 FORMAT_VERSION = 1
 

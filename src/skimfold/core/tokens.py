@@ -11,9 +11,6 @@ from pathlib import Path
 
 from skimfold.core.errors import SkimError
 
-# Building tiktoken's encoder takes longer than all the rest of a hook or a command. A process that counts only a little
-# ASCII is done sooner if it merges the bytes here. A test holds the two to the same counts.
-
 # As tiktoken publishes it. The copy that we read comes from a package that names no author.
 SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
 # How cl100k splits text into the pieces whose bytes it merges.
@@ -53,12 +50,12 @@ def load_ranks() -> dict[bytes, int]:
     return dict(zip(map(binascii.a2b_base64, entries), range(len(entries)), strict=True))
 
 
-def _is_loaded() -> bool:
-    return load_ranks.cache_info().currsize > 0
-
-
 def count_directly(text: str) -> int | None:
-    """None for text that needs the encoder."""
+    """None for text that needs tiktoken's encoder.
+
+    Building that takes longer than all the rest of a hook or a command. A process that counts only a little ASCII is
+    done sooner if it merges the bytes here. A test holds the two to the same counts.
+    """
     if not text.isascii():
         return None
     pieces = re.findall(_ASCII_PIECES, text.encode())
@@ -99,7 +96,7 @@ def warm() -> None:
 
 def is_warm() -> bool:
     """Whether the table is loaded or on its way, so that a count costs no extra load."""
-    return _warming or _is_loaded()
+    return _warming or load_ranks.cache_info().currsize > 0
 
 
 def count(text: str) -> int:

@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import anyio
 from anyio.abc import TaskGroup
@@ -22,14 +23,23 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from skimfold import __version__
 from skimfold.core import tokens
+from skimfold.core.decoding import printable
 from skimfold.core.errors import ReachError, SkimError, UsageError
 from skimfold.core.wording import shorten
-from skimfold.server.protocol import Bookkeeper, Context, Workers, error_result, unknown
-from skimfold.server.readers import SPAN_TEMPLATE, SPAN_URI, Readers
+from skimfold.server.protocol import (
+    SPAN_PREFIX,
+    Bookkeeper,
+    Context,
+    ReportProgress,
+    Workers,
+    error_result,
+    text_result,
+    unknown,
+)
 from skimfold.store.settings import RuleSet, Settings
 from skimfold.tools.access import may_be_project
 from skimfold.tools.call import Workspace
-from skimfold.tools.table import INSTRUCTIONS
+from skimfold.tools.table import ALWAYS_LOAD, INSTRUCTIONS, TOOLS, Tool, object_schema
 
 if TYPE_CHECKING:
     from skimfold.gateway.directory import Directory
@@ -42,6 +52,14 @@ _CLOCK_STEP_SECONDS = 2  # a file that is this new can change again and keep its
 
 _ROOTS_KEY = "skimfold-roots"
 _ROOTS_WAIT_SECONDS = 5  # a client may declare roots and never answer
+
+_SPAN_TEMPLATE = types.ResourceTemplate(
+    name="span",
+    uri_template=SPAN_PREFIX + "{handle}/span/{anchor}",
+    description="The exact text at an anchor of a snapshot, as skim_expand gives it.",
+    mime_type="text/plain",
+)
+_SPAN_URI = re.compile(rf"{SPAN_PREFIX}([^/]+)/span/(.+)", re.DOTALL)
 
 
 class Reloader:
@@ -132,6 +150,44 @@ class Roots:
         self._reloader.roots = [folder for folder in folders if os.path.isdir(folder) and may_be_project(folder)]
         self.are_known, self._is_mute = True, not isinstance(answer, types.ListRootsResult)
         self._reloader.refresh()
+
+
+class Readers:
+    """The reader tools and span resources, in MCP's terms."""
+
+    def __init__(self, workspace: Workspace, workers: Workers) -> None:
+        self._workspace, self._workers = workspace, workers
+        self.by_name = {tool.mcp_name: tool for tool in TOOLS.values()}
+
+    @property
+    def listed(self) -> list[types.Tool]:
+        return [_describe(tool) for tool in TOOLS.values() if not tool.why_off(self._workspace)]
+
+    async def call(self, name: str, arguments: Mapping[str, Any], report: ReportProgress) -> types.CallToolResult:
+        reply = await self._workers.run(lambda call: self.by_name[name].invoke(call, arguments), report)
+        return text_result(reply.text)
+
+    async def read_span(self, uri: re.Match[str]) -> types.ReadResourceResult:
+        arguments = {"handle": unquote(uri[1]), "anchors": [unquote(uri[2])]}
+        try:
+            reply = await self._workers.run(lambda call: TOOLS["expand"].invoke(call, arguments))
+        except SkimError as error:
+            raise MCPError(types.INVALID_PARAMS, printable(str(error))) from None
+        contents = types.TextResourceContents(uri=uri[0], mime_type="text/plain", text=reply.text)
+        return types.ReadResourceResult(contents=[contents])
+
+
+def _describe(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=not tool.read_only, open_world_hint=tool.name == "run"
+    )
+    return types.Tool(
+        name=tool.mcp_name,
+        description=tool.description,
+        input_schema=object_schema(tool.params),
+        annotations=hints,
+        _meta=ALWAYS_LOAD,
+    )
 
 
 class App:
@@ -231,13 +287,13 @@ class App:
     ) -> types.ListResourceTemplatesResult:
         upstream = self._gateway.resources.list_templates() if self._gateway else []
         return types.ListResourceTemplatesResult(
-            resource_templates=[SPAN_TEMPLATE, *upstream] if self._readers else upstream
+            resource_templates=[_SPAN_TEMPLATE, *upstream] if self._readers else upstream
         )
 
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        if self._readers and (span := SPAN_URI.fullmatch(params.uri)):
+        if self._readers and (span := _SPAN_URI.fullmatch(params.uri)):
             return await self._readers.read_span(span)
         if self._gateway:
             return await self._gateway.resources.read_resource(context, params)

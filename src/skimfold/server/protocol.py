@@ -31,6 +31,8 @@ Context = ServerRequestContext[Any]
 # Background work starts this long after a reply is ready, so that it does not hold the GIL while the reply is sent.
 AFTER_REPLY_SECONDS = 0.05
 
+SPAN_PREFIX = "skim://doc/"
+
 _MAX_ERROR_CHARS = 1500
 
 T = TypeVar("T")

@@ -15,8 +15,7 @@ from skimfold.gateway.calling import own_meta
 from skimfold.gateway.entries import join_name, split_name
 from skimfold.gateway.pool import Pool, Send
 from skimfold.server.input_requests import InputRelay, direct_caller
-from skimfold.server.protocol import Context, Notifier, unknown
-from skimfold.server.readers import SPAN_PREFIX
+from skimfold.server.protocol import SPAN_PREFIX, Context, Notifier, unknown
 
 R = TypeVar("R", bound=types.Result)
 
