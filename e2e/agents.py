@@ -211,11 +211,6 @@ class ClaudeCode(Client):
     def deny_reading(self, folder):
         self.set(permissions={"deny": [f"Read(/{folder}/**)"]})
 
-    def install_settings_hooks(self, *options):
-        """As for a version without mods. They work in this one too."""
-        write(self.home / ".claude" / "projects" / "old" / "old.jsonl", '{"version": "2.1.250"}\n')
-        self.install(*options)
-
     def command(self):
         return [self.program, "--print", "go", "--permission-mode", "acceptEdits"]
 

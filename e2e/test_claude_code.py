@@ -1,4 +1,4 @@
-"""The mod, the settings hooks and the plugin, in Claude Code."""
+"""The mod and the plugin, in Claude Code."""
 
 import json
 import subprocess
@@ -11,17 +11,12 @@ from project import BODY_LINE, FAILURE, LAST_FUNCTION, PRICES, RUN_LINES, handle
 REPOSITORY = Path(__file__).parent.parent
 
 
-@pytest.fixture(params=["mod", "settings hooks"])
-def install(request, claude):
-    return claude.install if request.param == "mod" else claude.install_settings_hooks
-
-
 def set_permissions(claude, **rules):
     write(claude.settings_file, json.dumps({"permissions": rules}))
 
 
-def test_only_a_subagent_gets_an_outline_unasked(claude, install):
-    install()
+def test_only_a_subagent_gets_an_outline_unasked(claude):
+    claude.install()
     path = str(claude.work / "steps.py")
     with claude.conversation() as model:
         assert BODY_LINE in model.call("Read", file_path=path).text
@@ -32,8 +27,8 @@ def test_only_a_subagent_gets_an_outline_unasked(claude, install):
         model.say_done()
 
 
-def test_a_large_read_gets_its_outline_once_if_the_user_wants_that(claude, install):
-    install()
+def test_a_large_read_gets_its_outline_once_if_the_user_wants_that(claude):
+    claude.install()
     claude.environment["SKIM_NUDGE"] = "1"
     path = str(claude.work / "steps.py")
     with claude.conversation(*claude.approving_skimfold) as model:
@@ -56,27 +51,9 @@ def test_the_mod_names_each_file_of_a_search_once(claude):
         assert all(f"part_{number}.py" in index for number in range(30)) and len(index) < 9000
 
 
-def test_settings_hooks_make_an_index_of_a_long_search(claude):
-    claude.install_settings_hooks()
-    for number in range(300):
-        write(claude.work / "docs" / "reference" / "generated" / f"page_{number}.txt", "haystack\nhaystack\n")
-    with claude.conversation(*claude.approving_skimfold, "Grep") as model:
-        for index in (
-            model.call("Bash", command="grep -rn needle lib").text,
-            model.call("Grep", pattern="needle", output_mode="content", head_limit=0).text,
-        ):
-            assert "270 matching lines in 30 files" in index and len(index) < 8192
-            assert all(f"part_{number}.py" in index for number in range(30))
-            assert "needle(" in model.skim("expand", handle=handle_in(index), anchors=["L270"]).text
-        names = model.call("Grep", pattern="haystack").text
-        assert "250 files" in names and "limit: 250" in names and names.count("page_") == 250 and len(names) < 8192
-        counts = model.call("Grep", pattern="haystack", output_mode="count").text
-        assert "500 matching lines in 250 files" in counts and "across 300 files" in counts
-
-
-def test_long_output_is_folded_whole_but_a_read_is_not(claude, install):
+def test_long_output_is_folded_whole_but_a_read_is_not(claude):
     set_permissions(claude, allow=["Bash(pytest *)"])
-    install()
+    claude.install()
     with claude.conversation(*claude.approving_skimfold) as model:
         view = model.call("Bash", command="pytest passing").text
         assert view.startswith("[h") and f"{RUN_LINES - 2} passed" in view and len(view) < 2000
@@ -85,9 +62,9 @@ def test_long_output_is_folded_whole_but_a_read_is_not(claude, install):
         assert FAILURE not in model.call("Bash", command="pytest").text, "--fold-commands would be of no use"
 
 
-def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude, install):
+def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude):
     set_permissions(claude, allow=["Bash(pytest -v)", "Bash(pytest passing *)"])
-    install("--fold-commands")
+    claude.install("--fold-commands")
     with claude.conversation(*claude.approving_skimfold) as model:
         run = model.call("Bash", command="pytest -v")
         assert run.is_error and "Exit code 3" in run.text and FAILURE in run.text and "1 failed" in run.text
@@ -96,10 +73,10 @@ def test_the_failure_at_the_end_of_a_long_run_reaches_the_model(claude, install)
         assert not passing.is_error and f"{RUN_LINES - 2} passed" in passing.text
 
 
-def test_a_denied_command_stays_denied(claude, install):
+def test_a_denied_command_stays_denied(claude):
     deny, ask = ["Bash(pytest exactly)", "Bash(pytest prefix *)"], ["Bash(pytest asked)"]
     set_permissions(claude, allow=["Bash(pytest *)"], deny=deny, ask=ask)
-    install("--fold-commands")
+    claude.install("--fold-commands")
     write(claude.work / "Makefile", "all:\n\ttouch ran\n")
     with claude.conversation() as model:
         assert "skim_run" not in json.dumps(model.request["tools"])
@@ -110,8 +87,8 @@ def test_a_denied_command_stays_denied(claude, install):
     assert (claude.work / "ran").exists()
 
 
-def test_no_outline_gets_round_a_read_rule(claude, install):
-    install()
+def test_no_outline_gets_round_a_read_rule(claude):
+    claude.install()
     claude.environment["SKIM_NUDGE"] = "1"
     source = (claude.work / "steps.py").read_text(encoding="utf-8")
     paths = [write(claude.work / name, source) for name in ("denied.py", "lib/asked/steps.py")]
@@ -134,7 +111,7 @@ def test_the_mod_heeds_a_rule_that_is_in_no_settings_file(claude):
         assert refusal.is_error and "step_" not in refusal.text
 
 
-def test_a_repeated_read_is_whole_even_where_the_client_would_call_the_file_unchanged(claude):
+def test_a_repeated_read_is_whole(claude):
     claude.install()
     path = write(claude.work / "prices.py", PRICES + "# a draft\n")
     with claude.conversation() as model:
@@ -151,13 +128,17 @@ def test_reads_in_one_batch_are_all_remembered(claude):
         assert all("as read earlier" in model.call("Read", file_path=path, limit=170).text for path in paths)
 
 
-@pytest.mark.parametrize("also", [None, "install", "install_settings_hooks"])
+@pytest.mark.parametrize("also", [False, True])
 def test_the_plugin_brings_the_mod_and_the_server_and_nothing_is_trimmed_twice(claude, also):
     (claude.base / "bin" / "skimfold").symlink_to(SKIMFOLD)
     claude.environment["SKIM_HOME"] = str(claude.state)
     if also:
-        getattr(claude, also)()
-    steps = (["validate", REPOSITORY / "plugin"], ["marketplace", "add", REPOSITORY], ["install", "skimfold@skimfold"])
+        claude.install()
+    steps = (
+        ["validate", REPOSITORY / "src/skimfold/adapters/plugin"],
+        ["marketplace", "add", REPOSITORY],
+        ["install", "skimfold@skimfold"],
+    )
     for arguments in steps:
         subprocess.run([claude.program, "plugin", *arguments], cwd=claude.work, env=claude.environment, check=True)
     path, expand = str(write(claude.work / "prices.py", PRICES)), "mcp__plugin_skimfold_skimfold__skim_expand"

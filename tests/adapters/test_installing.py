@@ -1,48 +1,19 @@
 """What `install` leaves for each client that trims."""
 
 import json
-from pathlib import Path
 
 import pytest
-from support.client_files import behind_gateway, configure, do, parsed, servers_in
-from support.hook_events import command_in, ran_claude_code
+from support.client_files import behind_gateway, configure, do, servers_in
+from support.hook_events import command_in
 
-from skimfold.adapters.claude_code.registration import changes, has_mods
-from skimfold.adapters.installing import Installation, script
-
-PLUGIN = Path(__file__).parents[2] / "plugin"
+from skimfold.install.hooks import script
 
 
-@pytest.mark.parametrize("name", ["claude_code/register.js", "pi/skimfold.ts", "opencode/skimfold.js"])
+@pytest.mark.parametrize("name", ["plugin/hooks/register.js", "pi.ts", "opencode.js"])
 def test_a_script_is_one_file_that_names_the_program_as_data(name):
     command = ['C:\\Program Files\\"odd"\\skimfold.exe', "--home", "/a `home` ${x}\n\u00e9"]
     source = script(name, command)
-    assert command_in(source) == command and "../" not in source and source.count("\nexport ") == 1
-
-
-def test_the_plugin_has_the_mod_that_install_writes(work):
-    for change in changes(Installation(work, ["skimfold"]))[:2]:
-        assert (PLUGIN / "hooks" / change.path.name).read_text(encoding="utf-8") == change.additions[0].value
-
-
-@pytest.mark.parametrize(
-    ("versions", "expected"),
-    [((), True), (("2.1.286",), False), (("2.1.99", "2.1.287"), True), (("3.0.0-dev", None, 7, "odd"), True)],
-)
-def test_the_latest_version_in_the_newest_transcript_decides(work, versions, expected):
-    assert has_mods(work)
-    ran_claude_code(work, *versions)
-    assert has_mods(work) == expected
-
-
-def test_claude_code_gets_the_mod_or_settings_hooks_and_never_both(home):
-    folder = home / ".claude"
-    for version in ("2.1.250", "2.1.358", "2.1.250"):
-        ran_claude_code(folder, version)
-        do("install", "--client=claude-code", "--fold-commands")
-        settings = parsed(folder / "settings.json")
-        assert ("hooks" in settings) == (version == "2.1.250") != (folder / "skills").exists()
-        assert len(settings["permissions"]["allow"]) == 2
+    assert command_in(source) == command and "./stream" not in source and source.count("\nexport ") == 1
 
 
 def test_copilot_gets_no_hook_that_runs_before_a_tool(home, monkeypatch):

@@ -13,8 +13,7 @@ from skimfold.tools.verify import parse_reply
 
 
 def nudge(path, more=None, **event):
-    answer = claude("PreToolUse", "Read", {"file_path": str(path), **(more or {})}, **event)
-    return answer and answer["permissionDecisionReason"]
+    return claude("Read", {"file_path": str(path), **(more or {})}, **event).get("deny")
 
 
 def write_rules(path, **rules):
@@ -29,15 +28,15 @@ def large(write):
 def test_the_first_whole_read_gets_an_outline_that_expands(large, session):
     outline = nudge(large)
     assert "def step_79(x):" in outline and BODY_LINE not in outline and "repeat" in outline
-    assert BODY_LINE * 40 in session.expand(parse_reply(outline.lstrip())[0].handle, ["step_7"]).text
+    assert BODY_LINE * 40 in session.expand(parse_reply(outline)[0].handle, ["step_7"]).text
     assert nudge(large) is None
 
 
 def test_each_session_agent_and_file_is_nudged_once(large, write):
     readers = [
         (large, {}),
-        (large, {"session_id": "two"}),
-        (large, {"agent_id": "a"}),
+        (large, {"session": "two"}),
+        (large, {"agent": "a"}),
         (write("b.py", LARGE_SOURCE), {}),
     ]
     assert all(nudge(path, **event) for path, event in readers)
@@ -86,7 +85,7 @@ def test_variables_move_the_threshold_and_turn_the_nudge_off(large, write, monke
     monkeypatch.setenv("SKIM_NUDGE_BYTES", "lots")
     assert nudge(large)
     monkeypatch.setenv("SKIM_NUDGE", "0")
-    assert nudge(large, session_id="two") is None
+    assert nudge(large, session="two") is None
 
 
 def test_a_repeated_read_turns_the_saving_into_a_loss(large, work, monkeypatch):
@@ -180,7 +179,7 @@ def test_the_project_is_where_the_session_started(large, work, home, monkeypatch
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(work))
     (home / "steps.py").write_text(LARGE_SOURCE, encoding="utf-8")
     assert nudge(home / "steps.py", cwd=str(home)) is None
-    assert nudge(work / ".." / "home" / "steps.py", session_id="two") is None
+    assert nudge(work / ".." / "home" / "steps.py", session="two") is None
     assert " lib/private/steps.py: " in nudge(large, cwd=str(work / "lib"))
 
 

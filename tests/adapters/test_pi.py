@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.hook_events import BODY_LINE, LARGE_SOURCE, PASSING_RUN, pi, write_matches
+from support.hook_events import BODY_LINE, LARGE_SOURCE, pi, write_matches
 from support.samples import CART, body
 
 from skimfold.store.expiry import DAY_SECONDS
@@ -166,26 +166,3 @@ def test_linked_files_last_as_long_as_asked(matches, monkeypatch):
     monkeypatch.setenv("PI_SKIM_ARTIFACT_TTL_MS", str(30 * DAY_SECONDS * 1000))
     age(lasting := save("e"), 29)
     assert save("f") and lasting.stat().st_mtime > time.time() - 7 * DAY_SECONDS
-
-
-@pytest.mark.parametrize(
-    ("status", "header"),
-    [("Command exited with code 3", "exit 3, 1.5 s: "), ("Command timed out after 5 seconds", "timed out, 1.5 s: ")],
-)
-def test_a_failing_run_is_folded_from_the_saved_copy(write, status, header):
-    saved = write("pi-bash-1.log", f"AssertionError: wrong total\n{PASSING_RUN}")
-    output = f"700 passed\n\n[Showing lines 702-702 of 702. Full output: {saved}]\n\n{status}"
-    view = pi("bash", {"command": "pytest"}, output=output, failed=True, milliseconds=1500)["text"]
-    assert f"{header}702 lines" in view and "wrong total" in view and link_in(view) == saved
-
-
-def test_output_that_pi_did_not_save_is_saved_and_linked():
-    view = pi("bash", {"command": "pytest"}, output=PASSING_RUN, failed=False)["text"]
-    assert "exit 0: 701 lines" in view and linked(view) == PASSING_RUN
-
-
-def test_reads_and_output_that_is_not_whole_are_left_to_pi():
-    assert pi("bash", {"command": "cat run.log"}, output=PASSING_RUN, failed=False) is None
-    assert pi("bash", {"command": "pytest"}, output=PASSING_RUN, failed=True) is None
-    cut = f"{PASSING_RUN}\n\n[Showing lines 9-709 of 709. Could not save the full output: disk full]"
-    assert pi("bash", {"command": "pytest"}, output=cut, failed=False) is None

@@ -2,19 +2,16 @@ import shutil
 import subprocess
 
 import pytest
+from support.client_files import do, parsed
 from support.hook_events import PASSING_RUN, claude, command_in
-from support.programs import SKIMFOLD, posix_only, skimfold
+from support.programs import posix_only, skimfold
 from support.samples import body
 
-from skimfold.adapters.claude_code.registration import changes
-from skimfold.adapters.installing import Installation
 from skimfold.tools.verify import parse_reply
 
 
 def rewritten(command, fold_with="skimfold fold", **more):
-    answer = claude("PreToolUse", "Bash", {"command": command, **more}, fold_with)
-    assert not answer or "permissionDecision" not in answer
-    return answer and answer["updatedInput"]
+    return claude("Bash", {"command": command, **more}, fold_with).get("command")
 
 
 @pytest.mark.parametrize(
@@ -33,8 +30,7 @@ def rewritten(command, fold_with="skimfold fold", **more):
     ],
 )
 def test_a_simple_test_or_build_is_piped_through_fold(command):
-    expected = {"command": f"set -o pipefail; {command} 2>&1 | skimfold fold", "timeout": 5}
-    assert rewritten(command, timeout=5) == expected
+    assert rewritten(command) == f"set -o pipefail; {command} 2>&1 | skimfold fold"
 
 
 @pytest.mark.parametrize(
@@ -74,16 +70,18 @@ def test_nothing_is_rewritten_in_the_background_or_without_the_option():
 
 
 @posix_only
-def test_the_rewritten_command_keeps_its_exit_code_and_reaches_the_chosen_home(work, write):
-    home = str(work / "it's a home")
-    settings, mod, *_ = changes(Installation(work, [*SKIMFOLD, "--home", home], fold_commands=True))
-    fold_with = command_in(mod.additions[0].value)[-1]
+def test_the_rewritten_command_keeps_its_exit_code_and_reaches_the_chosen_home(home, work, write, monkeypatch):
+    monkeypatch.setenv("SKIM_HOME", chosen := str(work / "it's a home"))
+    do("install", "--client=claude-code", "--fold-commands")
+    monkeypatch.delenv("SKIM_HOME")
+    fold_with = command_in((home / ".claude/skills/skimfold/hooks/register.js").read_text(encoding="utf-8"))[-1]
+    rules = parsed(home / ".claude/settings.json")["permissions"]["allow"]
     write("run.txt", PASSING_RUN)
     write("pytest", "#!/bin/sh\ncat run.txt\necho 'AssertionError: wrong total' >&2\nexit 3\n").chmod(0o755)
-    command = rewritten("./pytest", fold_with)["command"]
-    first, last = (rule.value.removeprefix("Bash(")[:-1] for rule in settings.additions)
+    command = rewritten("./pytest", fold_with)
+    first, last = (rule.removeprefix("Bash(")[:-1] for rule in rules)
     assert command == f"{first}; ./pytest 2>&1 | {last}"
     done = subprocess.run([shutil.which("bash"), "-c", command], capture_output=True, encoding="utf-8")
     assert done.returncode == 3 and "wrong total" in done.stdout and len(done.stdout) < 2000
-    expanded = skimfold("expand", parse_reply(done.stdout)[0].handle, "L350", SKIM_HOME=home)
+    expanded = skimfold("expand", parse_reply(done.stdout)[0].handle, "L350", SKIM_HOME=chosen)
     assert body(expanded.stdout) == "tests/test_a.py::test_349 PASSED\n"

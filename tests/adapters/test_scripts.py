@@ -8,7 +8,7 @@ import sys
 
 from support.programs import needs
 
-from skimfold.adapters.installing import script
+from skimfold.install.hooks import script
 
 NODE = shutil.which("node")
 pytestmark = needs(NODE, "Node")
@@ -71,7 +71,7 @@ const history = (...results) => (messages = [{ content: results.map((each) => bl
 
 
 def pytest_generate_tests(metafunc):
-    clients = [("opencode/skimfold.js", OPENCODE), ("claude_code/register.js", CLAUDE)]
+    clients = [("opencode.js", OPENCODE), ("plugin/hooks/register.js", CLAUDE)]
     metafunc.parametrize("client", clients, ids=["opencode", "claude-code"])
 
 

@@ -1,8 +1,6 @@
 """Each client's results, as it really words them, through the engine and back."""
 
 import contextlib
-import importlib
-import json
 import os
 import tempfile
 
@@ -12,9 +10,9 @@ from hypothesis import strategies as st
 from support.client_files import place
 from support.hook_events import PRICES
 
-from skimfold.adapters.hook import adapter_package, answer_event
-from skimfold.adapters.results import ToolResult
-from skimfold.adapters.trimming import Relay
+from skimfold.adapters.hook import answer_event
+from skimfold.adapters.protocol import ToolResult
+from skimfold.adapters.relay import Relay, adapter_for
 
 FAILURE = "FAILED tests/test_a.py::test_total - assert 41 == 42"
 RUN = "".join(f"tests/test_a.py::test_{n} PASSED\n" for n in range(80)) + FAILURE
@@ -54,7 +52,7 @@ def send(work):
 
         def send(client, name, arguments, output, **more):
             if client not in relays:
-                relays[client] = stack.enter_context(Relay(client, persist=False))
+                relays[client] = stack.enter_context(Relay(client, persist=False, warn=print))
             request = {"kind": "result", "conversation": "one", "cwd": str(work), "id": "call", "name": name}
             return relays[client].answer(request | {"arguments": arguments, "output": output, **more}).get("text")
 
@@ -128,7 +126,7 @@ def test_a_search_keeps_its_limit_notice_and_other_options_make_another_request(
     notice = "\n\n[Showing results with pagination = limit: 59]"
     text = send("claude-code", "Grep", {"pattern": "needle"}, matches + notice)
     assert text.endswith(notice) and text.count("part.py") == 1
-    translate = importlib.import_module("skimfold.adapters.claude_code.tools").translate
+    translate = adapter_for("claude-code").translate
     first, second = (translate(ToolResult("Grep", {"pattern": "a", "offset": n}, "")).events[0] for n in (0, 59))
     assert first["input"] != second["input"]
 
@@ -181,11 +179,10 @@ def copilot(work, **fields):
     return answer_event("copilot", {"sessionId": "one", "timestamp": 1, "cwd": str(work), **fields})
 
 
-@pytest.mark.parametrize("written", [dict, json.dumps])
-def test_copilots_memory_lasts_from_process_to_process_until_a_prompt_or_compaction(work, written):
+def test_copilots_memory_lasts_from_process_to_process_until_a_prompt_or_compaction(work):
     def view(text):
         result = {"resultType": "success", "textResultForLlm": text}
-        return copilot(work, toolName="view", toolArgs=written({"path": "a.py"}), toolResult=result)
+        return copilot(work, toolName="view", toolArgs={"path": "a.py"}, toolResult=result)
 
     assert view(PRICES) is None
     assert copilot(work, trigger="auto") is None and view(PRICES) is None
@@ -213,6 +210,6 @@ NOTICES += [claude_preview("/a"), pi_preview("/pi-bash-1"), "\n\n(Results trunca
     st.booleans(),
 )
 def test_a_translation_loses_no_character(client, name, output, failed):
-    translate = importlib.import_module(f"{adapter_package(client)}.tools").translate
+    translate = adapter_for(client).translate
     (event,), head, tail = translate(ToolResult(name, {}, output, failed, details={"stdout": "x"}))
     assert head + event["output"] + tail == output

@@ -11,7 +11,6 @@ import anyio
 import mcp
 import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, tree, user_file
-from support.hook_events import ran_claude_code
 from support.programs import posix_only
 
 from skimfold.adapters.hook import answer_event
@@ -107,9 +106,7 @@ def test_trimming_is_live_only_once_the_client_has_sent_an_event(home, state, un
     os.utime(state / "hooks" / "claude-code", (0, time.time() - 7200))
     monkeypatch.setattr(doctor, "last_used_by_client", lambda home: {"claude-code": time.time()})
     assert "has run, but sent no event since" in cli("doctor").out
-    ran_claude_code(home / ".claude", "2.1.250")
-    assert "before version 2.1.287" in follow_remedy() + cli("doctor").out
-    place(path := home / ".claude/settings.json", parsed(path) | {"disableAllHooks": True})
+    place(home / ".claude/settings.json", {"disableAllHooks": True})
     assert "sets disableAllHooks" in cli("doctor").out
     monkeypatch.setenv("SKIM_TRIM_DISABLED", "1")
     assert "trimming is switched off" in cli("doctor").out

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, settings_of, tree, user_file
-from support.hook_events import ran_claude_code
 
 from skimfold.core.errors import AccessError
 from skimfold.install.clients import CLIENTS
@@ -105,18 +104,16 @@ def test_the_users_hooks_and_rules_stay_and_only_the_pipe_is_pre_approved(home):
     mine = {"matcher": "Read", "hooks": [{"type": "command", "command": "mine"}]}
     content = {"hooks": {"PreToolUse": [mine]}, "permissions": {"allow": ["Bash(set -o pipefail)"]}}
     path = place(home / ".claude" / "settings.json", content)
-    ran_claude_code(home / ".claude", "2.1.250")
     do("install")
-    assert parsed(path)["permissions"] == content["permissions"] and len(parsed(path)["hooks"]["PreToolUse"]) == 2
+    assert parsed(path) == content
     do("install", "--fold-commands")
     _, added = parsed(path)["permissions"]["allow"]
     assert added.endswith(" fold)")
     do("install", "--no-fold-commands")
     assert parsed(path)["permissions"] == content["permissions"]
 
-    edited = parsed(path) | {"model": "m"}
-    edited["hooks"]["PreToolUse"][1]["hooks"][0]["timeout"] = 5
-    place(path, edited)
+    do("install", "--fold-commands")
+    place(path, parsed(path) | {"model": "m"})
     do("uninstall")
     assert parsed(path) == content | {"model": "m"}
 

@@ -265,9 +265,9 @@ def test_claude_codes_mod_trims_what_a_hook_has_masked_but_not_the_raw_copy(home
 @pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])
 def test_a_hook_turns_the_outline_and_the_rewrite_off(home, work, write, event):
     def answers(session):
-        place = {"session_id": session, "agent_id": "a", "cwd": str(work), "hook_event_name": "PreToolUse"}
+        place = {"kind": "call", "session": session, "agent": "a", "cwd": str(work)}
         calls = [("Read", {"file_path": str(path)}), ("Bash", {"command": "pytest"})]
-        events = [place | {"tool_name": name, "tool_input": given} for name, given in calls]
+        events = [place | {"name": name, "arguments": given} for name, given in calls]
         return [bool(answer_event("claude-code", each, "skimfold fold")) for each in events]
 
     path = write("a.py", PRICES * 9)

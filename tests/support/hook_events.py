@@ -1,4 +1,4 @@
-"""Sends events to `skimfold hook` as Claude Code and pi's extension do."""
+"""Sends events to `skimfold hook` as Claude Code's mod and pi's extension do."""
 
 import json
 import os
@@ -16,27 +16,13 @@ def command_in(script):
     return json.loads(re.search(r"^const COMMAND = (.*);$", script, re.MULTILINE)[1])
 
 
-def ran_claude_code(folder, *versions):
-    """Leaves a transcript in the client's folder, with a record of each version."""
-    path = folder / "projects" / "work" / "session.jsonl"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    records = [*({"version": version} for version in versions), {"toolUseResult": {"version": "9.9.9"}}]
-    path.write_text("".join(json.dumps(record) + "\n" for record in records) + '{"half a li', encoding="utf-8")
+def claude_call(name, arguments, **more):
+    return {"kind": "call", "session": "one", "cwd": os.getcwd(), "name": name, "arguments": arguments, **more}
 
 
-def claude_event(moment, tool, arguments, **more):
-    fields = {"hook_event_name": moment, "tool_name": tool, "tool_input": arguments}
-    return {"session_id": "one", "cwd": os.getcwd(), **fields, **more}
-
-
-def claude(moment, tool, arguments, fold_with="", **more):
-    """The hook's answer, in this process, so that a fault is raised instead of silenced."""
-    answer = answer_event("claude-code", claude_event(moment, tool, arguments, **more), fold_with)
-    if not answer:
-        return None
-    specific = json.loads(json.dumps(answer))["hookSpecificOutput"]
-    assert specific["hookEventName"] == moment and specific.get("permissionDecision") in (None, "deny")
-    return specific
+def claude(name, arguments, fold_with="", **more):
+    """The advice before a call, in this process, so that a fault is raised instead of silenced."""
+    return answer_event("claude-code", claude_call(name, arguments, **more), fold_with) or {}
 
 
 def pi(tool, arguments, **more):

@@ -1,6 +1,7 @@
 """`skimfold hook`: a client's events on standard input, and the answers on standard output.
 
-Most events of a settings hook need no answer, and the agent waits for each. So that is told with `json` and `os` alone.
+Where a client starts a process for each event, most need no answer, and the agent waits for each. So that is told with
+`json` and `os` alone.
 """
 
 import json
@@ -9,13 +10,11 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from skimfold.adapters.protocol import Json
 
-    Json = dict[str, Any]
+CLIENT_NAMES = ("claude-code", "opencode", "copilot", "pi")
 
-FOLD_BYTES = 8 << 10
-NUDGE_BYTES = 20 << 10
-_OFF = ("0", "false", "no", "off")
+_MIN_CHARS = 400  # a call with less in its arguments and result has nothing to trim or to remember
 
 
 def main(client: str, fold_with: str = "", nudge: str = "", stream: bool = False) -> int:
@@ -34,22 +33,40 @@ def main(client: str, fold_with: str = "", nudge: str = "", stream: bool = False
     return 0
 
 
+def answer_event(client: str, event: "Json", fold_with: str = "") -> "Json | None":
+    """For a process that gets only this event."""
+    if _is_idle(client, event):
+        return None
+    from skimfold.adapters.relay import Relay
+
+    with Relay(client, fold_with, persist=True, warn=_debug) as relay:
+        return relay.answer(event) or None
+
+
+def _is_idle(client: str, event: "Json") -> bool:
+    if "hook_event_name" in event or "hookEventName" in event:
+        return True  # from a stale hook in Claude Code's settings, or from an editor that reads another's hooks
+    if client != "copilot" or (result := event.get("toolResult") or {}).get("resultType") != "success":
+        return False
+    output = result.get("textResultForLlm") or ""
+    return len(output) + len(str(event["toolArgs"])) < _MIN_CHARS and " too large " not in output
+
+
 def _stream(client: str, fold_with: str) -> None:
     """Answers each line with one line, until the input ends."""
-    from skimfold.adapters.trimming import Relay
+    from skimfold.adapters.relay import Relay
 
-    with Relay(client, persist=False) as relay:
+    with Relay(client, fold_with, persist=False, warn=_debug) as relay:
         for line in sys.stdin.buffer:
             try:
-                event = json.loads(line.decode(errors="replace"))
-                answer = relay.answer(event) if "kind" in event else answer_event(client, event, fold_with)
+                answer = relay.answer(json.loads(line.decode(errors="replace")))
             except Exception:
-                answer = None
+                answer = {}
                 _note_fault()
-            print(json.dumps(answer or {}), flush=True)
+            print(json.dumps(answer), flush=True)
 
 
-def debug(message: str) -> None:
+def _debug(message: str) -> None:
     if os.environ.get("SKIM_HOOK_DEBUG"):
         print(message, file=sys.stderr)
 
@@ -57,34 +74,4 @@ def debug(message: str) -> None:
 def _note_fault() -> None:
     import traceback
 
-    debug(traceback.format_exc())
-
-
-def adapter_package(client: str) -> str:
-    """`skimfold.adapters` says what it holds."""
-    return f"skimfold.adapters.{client.replace('-', '_')}"
-
-
-def answer_event(client: str, event: "Json", fold_with: str = "") -> "Json | None":
-    if "kind" in event:  # a request for trimming, which is the same for every client
-        from skimfold.adapters.trimming import Relay
-
-        with Relay(client, persist=True) as relay:
-            return relay.answer(event)
-    adapter = __import__(f"{adapter_package(client)}.adapter", fromlist=["answer"])
-    return adapter.answer(event, fold_with)  # type: ignore[no-any-return]
-
-
-def is_large_whole_read(folder: str, path: str, arguments: "Json", *prefixes: str, in_subagent: bool = False) -> bool:
-    """`prefixes` name the variables that apply; the first that is set counts."""
-
-    def variable(name: str) -> str:
-        return next(filter(None, (os.environ.get(f"{prefix}_{name}", "").strip() for prefix in prefixes)), "")
-
-    wanted = variable("NUDGE").lower()
-    if wanted in _OFF or (wanted == "subagents" and not in_subagent):
-        return False
-    if arguments.get("offset") is not None or arguments.get("limit") is not None:
-        return False
-    chosen, path = variable("NUDGE_BYTES"), os.path.join(folder, os.path.expanduser(path))
-    return os.path.isfile(path) and os.path.getsize(path) > (int(chosen) if chosen.isdecimal() else NUDGE_BYTES)
+    _debug(traceback.format_exc())

@@ -3,17 +3,14 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
 
-from skimfold.adapters import results
-from skimfold.adapters.claude_code import tools as claude_code
-from skimfold.adapters.pi import tools as pi
-from skimfold.adapters.results import ToolResult, Translation
+from skimfold.adapters import protocol
+from skimfold.adapters.claude_code import ClaudeCode
+from skimfold.adapters.pi import Pi
+from skimfold.adapters.protocol import Adapter, Json, ToolResult
 from skimfold.trim.replay import Forget, Prompt, Request, Result, Step
-
-Json = dict[str, Any]
 
 _OLD_NUMBERING = re.compile(r"^ *(\d+)→", re.MULTILINE)
 _MAX_TOKENS = 10**9
@@ -83,7 +80,7 @@ class _ClaudeCode:
                 answer["tool_use_id"],
                 details if isinstance(details, dict) else {},
             )
-            yield _result(claude_code.translate, result, answer, entry, entry.get("cwd"))
+            yield _result(ClaudeCode(), result, answer, entry, entry.get("cwd"))
 
 
 class _Pi:
@@ -107,7 +104,7 @@ class _Pi:
         elif message.get("role") == "toolResult":
             arguments = self._calls.pop(message["toolCallId"], {}).get("arguments", {})
             result = ToolResult(message["toolName"], arguments, _text(message), bool(message.get("isError")))
-            yield _result(pi.translate, result, message, entry, self._cwd)
+            yield _result(Pi(), result, message, entry, self._cwd)
 
 
 def _blocks(message: Json) -> list[Json]:
@@ -126,14 +123,12 @@ def _request(message: Json, *names: str) -> Request:
     return Request(cached, written + plain, output)
 
 
-def _result(
-    translate: Callable[[ToolResult], Translation], result: ToolResult, message: Json, entry: Json, cwd: object
-) -> Result:
-    translation = translate(result)
+def _result(adapter: Adapter, result: ToolResult, message: Json, entry: Json, cwd: object) -> Result:
+    translation = adapter.translate(result)
     is_text = all(block["type"] == "text" for block in _blocks(message))
     # The client's file of a long output is not part of the transcript, so its preview counts as it was shown.
     if not is_text or translation.events[-1].get("saved_output"):
-        translation = results.untouched(result)
+        translation = protocol.untouched(result)
     time = 0.0
     with contextlib.suppress(ValueError, OverflowError, OSError):
         time = datetime.fromisoformat(entry.get("timestamp") or "").timestamp()

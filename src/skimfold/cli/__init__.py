@@ -25,9 +25,7 @@ def _run_hook(client: str, options: list[str]) -> None:
     """Ends the process, unless the client has no adapter: argparse then says which have."""
     from skimfold.adapters import hook
 
-    try:
-        __import__(f"{hook.adapter_package(client)}.adapter")
-    except ModuleNotFoundError:
+    if client not in hook.CLIENT_NAMES:
         return
     values = {name: options[index + 1] for index, name in enumerate(options[:-1])}
     if "--stream" not in options:

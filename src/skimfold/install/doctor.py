@@ -13,9 +13,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skimfold.adapters.installing import limitation_of
 from skimfold.adapters.others import present_hooks
-from skimfold.adapters.trimming import stamp_file
+from skimfold.adapters.relay import stamp_file
 from skimfold.core.errors import SettingsError, SkimError
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
@@ -267,10 +266,6 @@ def check_trimming(home: Home, client: Client, cwd: Path, last_connected: float)
             return Finding("note", f"trimming is not live: {shown(path)} sets {key}", "remove that setting")
     if _INSTALLED_MOD in (plugins := _plugins(settings)) and not any(plugins.values()):
         return Finding("note", f"trimming is not live: the plugin {_INSTALLED_MOD} is disabled", "enable it in /plugin")
-    if limitation := limitation_of(client):
-        return Finding(
-            "note", f"trimming is not live: {limitation}", f"update {client.title}, run it, and install again"
-        )
     stamp = stamp_file(home, client.name)
     if not stamp.exists():
         return Finding("note", f"trimming is not live yet: {client.title} has sent no event", f"restart {client.title}")

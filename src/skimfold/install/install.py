@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skimfold.adapters.installing import changes_for
 from skimfold.adapters.others import present_hooks
 from skimfold.core.errors import SkimError
 from skimfold.install import editing, journal
 from skimfold.install.clients import Client
 from skimfold.install.editing import all_strings, find, table_at
 from skimfold.install.entry import NAME, launch_of, program_notes, settle_entries
+from skimfold.install.hooks import changes_for
 from skimfold.install.journal import Addition, Draft, Plan
 from skimfold.install.targets import Setup
 from skimfold.permissions.collect import asking_first, find_limits

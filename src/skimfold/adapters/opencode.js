@@ -1,7 +1,7 @@
 // skimfold's plugin for OpenCode. `skimfold install` writes this file, and `skimfold uninstall` removes it.
 // It only carries results to `skimfold hook opencode`; whenever that gives no answer, they stay as they are.
 
-import { connect } from "../stream.js";
+import { connect } from "./stream.js";
 
 const COMMAND = ["skimfold", "hook", "opencode"];
 

@@ -9,7 +9,7 @@ import {
 	type ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { connect } from "../stream.js";
+import { connect } from "./stream.js";
 
 const COMMAND = ["skimfold", "hook", "pi"];
 const FOLD_BYTES = 8 * 1024;

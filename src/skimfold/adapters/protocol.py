@@ -1,19 +1,15 @@
-"""A client's tool result, and its translation into events for `trim`."""
+"""What every client's adapter implements, and the pieces from which it builds events for `trim`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from skimfold.core.text import ESCAPE
+Json = dict[str, Any]
 
 NO_EXIT_CODE = -1  # a command that was stopped has failed, and the client gives no code for it
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update) File: (.+?)\s*$", re.MULTILINE)
-_PREVIEW = re.compile(
-    r"^Preview \(first [^)]*\):\n(.*?)\n?(?:\.\.\.)?\s*(?:</persisted-output>)?\Z", re.DOTALL | re.MULTILINE
-)
-_PREVIEWED_BYTES = 64 << 10
 
 
 class ToolResult(NamedTuple):
@@ -28,7 +24,7 @@ class ToolResult(NamedTuple):
 class Translation(NamedTuple):
     """The events lack `conversation` and `cwd`. A trimmed text goes between `head` and `tail`, the client's notices."""
 
-    events: list[dict[str, Any]]
+    events: list[Json]
     head: str = ""
     tail: str = ""
 
@@ -39,7 +35,20 @@ class Translation(NamedTuple):
         return self.head + (text.removesuffix("\n") if link or self.tail else text) + link + self.tail
 
 
-def event(result: ToolResult, tool: str, arguments: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+class Adapter(Protocol):
+    def translate(self, result: ToolResult) -> Translation:
+        """Its events and the text around them lose no character of the result."""
+
+    def answer(self, event: Json, relay: Callable[[Json], Json]) -> Json:
+        """To an event that only this client sends. `relay` answers the requests that all clients share."""
+        return {}
+
+    def covers(self, folder: Path, paths: Sequence[Path]) -> bool:
+        """Whether the client's rules, as they stand now, guard any of the files."""
+        return False
+
+
+def event(result: ToolResult, tool: str, arguments: Mapping[str, Any], **fields: Any) -> Json:
     basics = {"tool": tool, "id": result.id, "output": result.output, "exit_code": 1 if result.failed else None}
     return basics | {"input": {name: value for name, value in arguments.items() if value is not None}} | fields
 
@@ -76,16 +85,6 @@ def searched(result: ToolResult, tool: str, path: object, notice: re.Pattern[str
     pattern = " ".join([str(result.arguments.get("pattern", "")), *options]).strip()
     output, tail = split_tail(result.output, notice) if notice else (result.output, "")
     return Translation([event(result, tool, {"pattern": pattern, "path": path}, output=output)], tail=tail)
-
-
-def previews(output: str, saved: Path) -> bool:
-    """False if the output has a preview of the saved copy's start, and that shows a word which is not there."""
-    if not (preview := _PREVIEW.search(output)):
-        return True
-    with saved.open("rb") as file:
-        start = file.read(_PREVIEWED_BYTES).decode(errors="replace")
-    start += ESCAPE.sub("", start)
-    return all(word.rstrip("\ufffd") in start for word in preview[1].split())
 
 
 def split_tail(output: str, notice: re.Pattern[str]) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 // skimfold's mod for Claude Code. It only carries requests to `skimfold hook claude-code`; whenever that gives no
-// answer, the client goes on as if there were no mod. It names no event that the first version with mods lacks, since
-// that version would refuse the whole file.
+// answer, the client goes on as if there were no mod.
 
 const COMMAND = ["skimfold", "hook", "claude-code", "--nudge", "subagents"];
 
@@ -10,41 +9,28 @@ const FIRST_PAUSE_MS = 10_000;
 const MAX_PAUSE_MS = 600_000;
 const MAX_REQUEST_CHARS = 1 << 20; // the client sends at most 4 MiB at once
 const MAX_REMEMBERED = 2_000; // results; far more than skimfold's memory reaches
-const MAX_ORIGINALS = 8; // a request counts as repeated only within a few calls
 const HISTORY_MESSAGES = 400; // a result further back counts as gone
 const TRIMMED = ["Read", "Bash", "PowerShell", "Grep", "Glob"];
 const EDITS = ["Edit", "MultiEdit", "Write"];
 
 const calls = new Map(); // each call's arguments and record, until its result is appended
 const lengths = new Map(); // of each result as it was passed on
-const originals = new Map(); // of the latest reads that had lines left out
 let child;
-let canHoldProcess = true;
 let queue = Promise.resolve({});
 let pause = FIRST_PAUSE_MS;
 let pausedUntil = 0;
 
-function remember(map, key, value, most = MAX_REMEMBERED) {
+function remember(map, key, value) {
   map.set(key, value);
-  if (map.size > most) map.delete(map.keys().next().value);
+  if (map.size > MAX_REMEMBERED) map.delete(map.keys().next().value);
 }
 
 const blocksOf = (content) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []));
 const textOf = (content) => blocksOf(content).reduce((text, block) => text + (block.text ?? ""), "");
 const conversationOf = (session, agentId) => (agentId ? `${session} ${agentId}` : session);
 
-/** The answer's line. Versions that cannot hold a process open get one for each request. */
-async function exchange($, line, timeoutMs) {
-  const env = { CLAUDE_PROJECT_DIR: await $.session.root(), SKIM_MOD_SESSION: "" };
-  if (canHoldProcess && !child) {
-    try {
-      child = await $.process.open({ argv: [...COMMAND, "--stream"], env });
-    } catch (error) {
-      if (error?.name !== "TypeError") throw error;
-      canHoldProcess = false;
-    }
-  }
-  if (!canHoldProcess) return (await $.process.run(COMMAND, { stdin: line, env, timeoutMs })).stdout || "{}";
+async function exchange($, line) {
+  child ??= await $.process.open({ argv: [...COMMAND, "--stream"], env: { CLAUDE_PROJECT_DIR: await $.session.root() } });
   const { token } = child;
   await $.process.send({ token, text: line });
   let answer = "";
@@ -63,7 +49,7 @@ async function answerTo($, request) {
   try {
     const timeoutMs = Number(await $.env.get("SKIM_HOOK_TIMEOUT_MS")) || TIMEOUT_MS;
     const late = new Promise((_, reject) => (timer = setTimeout(reject, timeoutMs)));
-    const answer = JSON.parse(await Promise.race([exchange($, line, timeoutMs), late]));
+    const answer = JSON.parse(await Promise.race([exchange($, line), late]));
     pause = FIRST_PAUSE_MS;
     return answer;
   } catch {
@@ -86,10 +72,7 @@ function ask($, request) {
 
 /** The calls whose results the model is still sent whole. This also finds a rewind, and results that were cleared. */
 async function visibleCalls($, conversation, agentId) {
-  const messages = await $.session
-    .messages({ as: "api", agentId, last: HISTORY_MESSAGES })
-    .catch(() => $.session.messages({ as: "api", agentId })) // early versions refuse `last`
-    .catch(() => []);
+  const messages = await $.session.messages({ as: "api", agentId, last: HISTORY_MESSAGES }).catch(() => []);
   return (Array.isArray(messages) ? messages : [])
     .flatMap((message) => blocksOf(message.content))
     .filter((block) => textOf(block.content).length >= lengths.get(`${conversation} ${block.tool_use_id}`))
@@ -104,22 +87,17 @@ async function trimmed($, block, agentId) {
   calls.delete(id);
   const session = await $.session.id();
   const conversation = conversationOf(session, agentId);
-  // Early versions answer a repeated Read with "unchanged", which would keep back the lines that it was repeated for.
-  const { file_path, offset, limit } = call.arguments ?? {};
-  const read = JSON.stringify([conversation, file_path, offset, limit]);
-  const original = call.isUnchanged ? originals.get(read) : undefined;
-  const output = original ?? textOf(block.content);
+  const output = textOf(block.content);
   const visible = TRIMMED.includes(call.name) ? await visibleCalls($, conversation, agentId) : undefined;
   const failed = Boolean(block.is_error);
   const { text } = await ask($, { kind: "result", conversation, session, id, ...call, output, failed, visible });
   remember(lengths, `${conversation} ${id}`, (text ?? output).trim().length);
-  originals.delete(read);
-  if (call.name === "Read" && text?.startsWith("[h")) remember(originals, read, output, MAX_ORIGINALS);
-  return text || original ? { ...block, content: text ?? original } : block;
+  return text ? { ...block, content: text } : block;
 }
 
-/** What the settings hook would say before this call: an outline in place of a Read, or a command piped to `fold`. */
-async function adviceOn($, tool, input, agentId, place) {
+/** An outline with which to `deny` a Read, or a `command` that is piped to `fold`. */
+async function adviceOn($, call, agentId) {
+  const { name: tool, arguments: input } = call;
   if (tool === "Read") {
     const isWhole = input.offset === undefined && input.limit === undefined;
     if (!isWhole || !(agentId || (await $.env.get("SKIM_NUDGE")))) return {};
@@ -128,8 +106,7 @@ async function adviceOn($, tool, input, agentId, place) {
   } else if (tool !== "Bash" || !COMMAND.includes("--fold-with")) {
     return {};
   }
-  const event = { hook_event_name: "PreToolUse", tool_name: tool, tool_input: input, agent_id: agentId, ...place };
-  return (await ask($, event)).hookSpecificOutput ?? {};
+  return ask($, { kind: "call", ...call, session: await $.session.id(), agent: agentId });
 }
 
 async function forget($, agentId) {
@@ -154,14 +131,12 @@ export function register(on) {
 
   on("tool.call", { tool: [...TRIMMED, ...EDITS] }, async ($, e, next) => {
     const { tool, tool_use_id, agentId, requestMeta, ...input } = e;
-    const place = { session_id: await $.session.id(), cwd: await $.session.cwd() };
-    await $.env.set("SKIM_MOD_SESSION", place.session_id); // skimfold's settings hooks, if any remain, stand aside
-    const advice = await adviceOn($, tool, input, agentId, place).catch(() => ({}));
-    if (advice.permissionDecision === "deny") return { deny: advice.permissionDecisionReason.trim() };
-    const outcome = await next(advice.updatedInput ? { ...e, command: advice.updatedInput.command } : e);
+    const call = { name: tool, arguments: input, cwd: await $.session.cwd() };
+    const { deny, command } = await adviceOn($, call, agentId).catch(() => ({}));
+    if (deny) return { deny };
+    const outcome = await next(command ? { ...e, command } : e);
     const details = input.command && !outcome.isError ? outcome.result : undefined;
-    const isUnchanged = outcome.result?.type === "file_unchanged";
-    remember(calls, tool_use_id, { name: tool, arguments: input, cwd: place.cwd, details, isUnchanged });
+    remember(calls, tool_use_id, { ...call, details });
     return outcome;
   });
 

@@ -1,1 +1,0 @@
-"""OpenCode's plugin, and the side of it that runs in Python."""

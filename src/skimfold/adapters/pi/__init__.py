@@ -1,1 +1,0 @@
-"""The pi extension, and the side of it that runs in Python."""

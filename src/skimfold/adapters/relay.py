@@ -1,0 +1,116 @@
+"""Carries a client's requests through its adapter to the `Trimmer`."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from skimfold.adapters.others import hooks_on
+from skimfold.adapters.protocol import Adapter, Json, ToolResult, untouched
+from skimfold.core.text import ESCAPE
+from skimfold.store.files import private_folder
+from skimfold.store.home import Home
+from skimfold.trim.engine import Trimmer
+
+_KINDS = {"read": "read", "search": "read", "list": "read", "shell": "run"}  # a tool of `trim`, as hooks are told apart
+_PREVIEW = re.compile(
+    r"^Preview \(first [^)]*\):\n(.*?)\n?(?:\.\.\.)?\s*(?:</persisted-output>)?\Z", re.DOTALL | re.MULTILINE
+)
+_PREVIEWED_BYTES = 64 << 10
+
+
+def adapter_for(client: str, fold_with: str = "") -> Adapter:
+    """Only the one that is asked for is imported, since a hook pays for its start on every call."""
+    match client:
+        case "claude-code":
+            from skimfold.adapters.claude_code import ClaudeCode
+
+            return ClaudeCode(fold_with)
+        case "pi":
+            from skimfold.adapters.pi import Pi
+
+            return Pi()
+        case "opencode":
+            from skimfold.adapters.opencode import OpenCode
+
+            return OpenCode()
+        case "copilot":
+            from skimfold.adapters.copilot import Copilot
+
+            return Copilot()
+    raise ValueError(f"{client} has no adapter")
+
+
+class Relay:
+    """With `persist`, memory is kept on disk, for a client that starts a process for each call."""
+
+    def __init__(self, client: str, fold_with: str = "", *, persist: bool, warn: Callable[[str], None]) -> None:
+        self._client, self._adapter, self._warn = client, adapter_for(client, fold_with), warn
+        self._trimmer = Trimmer(client, covered=self._adapter.covers, persist=persist)
+        self._stamp = stamp_file(Home.find(), client)
+
+    def answer(self, request: Json) -> Json:
+        place = {name: request.get(name) for name in ("conversation", "session", "cwd")}
+        match request.get("kind"):
+            case "forget":
+                return self._trim(place | {"forget": True})
+            case "result":
+                return self._answer_result(request, place)
+        return self._adapter.answer(request, self.answer)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._trimmer.close()
+
+    def _answer_result(self, request: Json, place: Json) -> Json:
+        given: Json = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
+        translation = self._adapter.translate(result := ToolResult(**given))
+        if self._must_stand_back(translation.events[0], request.get("cwd") or "."):
+            translation = untouched(result)
+        translation.events[0]["visible"] = request.get("visible")
+        answers = [self._trim(place | event) for event in translation.events]
+        return {"text": translation.around(answers[-1]["text"])} if answers[-1] else {}
+
+    def _trim(self, event: Json) -> Json:
+        self._leave_stamp()
+        return self._trimmer.answer(event, self._warn)
+
+    def _must_stand_back(self, event: Json, cwd: str) -> bool:
+        """Whether a handle, or the client's saved copy, might hold what a hook of the user's keeps from the model."""
+        if not (kind := _KINDS.get(event["tool"])):
+            return False
+        if event.get("saved_output") and not _previews(event["output"], Path(event["saved_output"])):
+            return True  # something that we did not find has changed it
+        for hook in hooks_on(kind, self._client, Path(cwd)):
+            if not hook.is_before and (event.get("saved_output") or not hook.precedes_us):
+                return True
+            if event["tool"] == "read" and kind not in hook.sees_ours:  # the server would refuse to expand its handle
+                return True
+        return False
+
+    def _leave_stamp(self) -> None:
+        with contextlib.suppress(OSError):
+            try:
+                os.utime(self._stamp)
+            except FileNotFoundError:
+                private_folder(self._stamp.parent)
+                self._stamp.touch(0o600)
+
+
+def stamp_file(home: Home, client: str) -> Path:
+    """An empty file whose date is when the client last sent a request: the proof that it loads the adapter."""
+    return home.path / "hooks" / client
+
+
+def _previews(output: str, saved: Path) -> bool:
+    """False if the output has a preview of the saved copy's start, and that shows a word which is not there."""
+    if not (preview := _PREVIEW.search(output)):
+        return True
+    with saved.open("rb") as file:
+        start = file.read(_PREVIEWED_BYTES).decode(errors="replace")
+    start += ESCAPE.sub("", start)
+    return all(word.rstrip("\ufffd") in start for word in preview[1].split())
