@@ -16,16 +16,25 @@ from skimfold.core.wording import plural, shorten
 from skimfold.readers.hunks import MAX_DIFF_LINES, Diff, File, read_diff
 from skimfold.readers.windows import unshown_matches
 
-# --- The lines of a diff that a query means.
+_TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
+_TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
+_COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
+_NEAR_LINES = 2
+_MAX_GROUPS = 4
+
+# The stages in which lines join the view.
+_MATCHES, _FIRST_NAMES, _CHANGES, _SECONDARY_CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(7)
+
+_Step = tuple[int, int, int, int]  # stage, commit, turn, line
 
 
-class DiffMatches(NamedTuple):
+class _DiffMatches(NamedTuple):
     best: list[int]  # in order of merit; a file's title line stands for a match in its path
     weaker: int
     columns: dict[int, int]  # where each line matches
 
 
-def find_in_diff(text: Text, diff: Diff, request: Request) -> DiffMatches:
+def _find_in_diff(text: Text, diff: Diff, request: Request) -> _DiffMatches:
     holders: dict[str, set[int]] = {}
     columns: dict[int, int] = {}
     for term in phrase_and_terms(request.query):
@@ -40,25 +49,11 @@ def find_in_diff(text: Text, diff: Diff, request: Request) -> DiffMatches:
         lines.update([line for line, file in files.items() if file and file.title in lines])
     best = best_lines(holders, text.line_count)
     best.sort(key=lambda line: _is_machine_made(files[line]))
-    return DiffMatches(best, len(columns) - len(best), columns)
+    return _DiffMatches(best, len(columns) - len(best), columns)
 
 
 def _is_machine_made(file: File | None) -> bool:
     return bool(file and (is_lock_file(file.path) or is_generated(file.path)))
-
-
-# --- The view of a diff: files are named first, and then each shows a few changed lines in turn, source before tests.
-
-_TURN_LINES = 10  # changed lines that a file shows before the next file has its turn
-_TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
-_COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
-_NEAR_LINES = 2
-_MAX_GROUPS = 4
-
-# The stages in which lines join the view.
-_MATCHES, _FIRST_NAMES, _CHANGES, _SECONDARY_CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(7)
-
-_Step = tuple[int, int, int, int]  # stage, commit, turn, line
 
 
 def fold_diff(snapshot: Snapshot, request: Request) -> Folding | None:
@@ -105,7 +100,7 @@ class _DiffView:
     def __init__(self, text: Text, diff: Diff, request: Request) -> None:
         self._text, self._diff, self._request = text, diff, request
         self._why_folded = _reasons_to_fold(diff.files)
-        self._matches = find_in_diff(text, diff, request)
+        self._matches = _find_in_diff(text, diff, request)
         steps = heapq.nsmallest(request.budget, self._steps())  # no row takes less than a token
         self.order = list(dict.fromkeys(line for *_, line in steps))
 

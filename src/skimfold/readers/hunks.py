@@ -11,12 +11,14 @@ from skimfold.core.errors import AnchorError
 from skimfold.core.outline import Symbol
 from skimfold.core.regions import Snapshot
 from skimfold.core.text import ESCAPE, Place, Text
-from skimfold.core.wording import listed, shorten
+from skimfold.core.wording import listed, nearest, shorten
 
 MAX_DIFF_LINES = 500_000  # the view says so when a diff is longer
 _MAX_LINES_WITHOUT_FILE = 2000
 _MAX_STRAY_LINES = 20  # with more lines outside any commit or file, the text is a log that quotes a diff
 _KEPT_CHARS = 500
+_SUGGESTIONS = 5
+_MAX_COMPARED_PATHS = 5000
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@|@@@+ -")
 _COMMIT = re.compile(r"(?:commit |From )[0-9a-f]{7,64}\b|[0-9a-f]{7,64} \S")
@@ -213,11 +215,6 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
     return codecs.decode(escape[0], "unicode_escape").encode("latin-1")
 
 
-# --- A diff's files as anchors.
-
-_SUGGESTIONS = 5
-
-
 def resolve_in_diff(snapshot: Snapshot, anchor: str, _strict: bool) -> list[tuple[Place, Symbol | None]] | None:
     """A file by its path or the end of it, once for each commit that changes it; or all files of a folder."""
     if not (diff := read_diff(snapshot.text, lambda: None)):
@@ -228,11 +225,8 @@ def resolve_in_diff(snapshot: Snapshot, anchor: str, _strict: bool) -> list[tupl
         for reading in readings:
             if files := [file for file in diff.files if matches(file.path, reading) or matches(file.old_path, reading)]:
                 return [(symbol.place, symbol) for symbol in map(_symbol, files)]
-    import difflib
-
     paths = list(dict.fromkeys(file.path for file in diff.files))
-    near = [path for path in paths if name.casefold() in path.casefold()]
-    near = near or difflib.get_close_matches(name[:200], paths[:5000], _SUGGESTIONS, 0.5)
+    near = nearest(name, paths[:_MAX_COMPARED_PATHS], _SUGGESTIONS)
     hint = f"{'Nearest' if near else 'It has'}: {listed([shorten(path) for path in near or paths], _SUGGESTIONS)}"
     raise AnchorError(f"No file {shorten(anchor)!r} in the diff. {hint}.")
 

@@ -10,19 +10,14 @@ from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Row, clipped_row
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
 
-# --- How a view that answers a query accounts for the lines that it leaves out.
+_MAX_NAME_CHARS = 160
+_ROW = re.compile(r"/\d+")
 
 
 def unshown_matches(good_lines: Sequence[int], weaker: int) -> list[Note]:
     parts = [f"{len(good_lines)} more as good from L{good_lines[0]} (skim_search lists them)"] if good_lines else []
     parts += [plural(weaker, "weaker match", "weaker matches")] if weaker else []
     return [Note(f"not shown: {', '.join(parts)}")] if parts else []
-
-
-# --- Shows matching lines in their places: under the definition, section or record that owns them, among their context.
-
-_MAX_NAME_CHARS = 160
-_ROW = re.compile(r"/\d+")
 
 
 class Placed(NamedTuple):

@@ -10,7 +10,7 @@ from support.log_views import name
 
 from skimfold.core import text, tokens
 from skimfold.core.errors import UnreadableError
-from skimfold.readers.data import entries, json_reader, scanner
+from skimfold.readers.data import entries, json_view, scanner
 
 
 def log(count=900):
@@ -147,7 +147,7 @@ def test_past_the_size_limit_the_view_says_where_it_stopped(monkeypatch):
 
 
 def test_a_very_long_json_log_is_left_to_the_log_reader(monkeypatch):
-    monkeypatch.setattr(json_reader, "_MAX_LOG_BYTES", 50_000)
+    monkeypatch.setattr(json_view, "_MAX_LOG_BYTES", 50_000)
     assert "JSON values" in view(as_lines(parcels()))
     with pytest.raises(UnreadableError, match="JSON log"):
         view(as_lines(log(2000)))

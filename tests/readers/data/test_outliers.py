@@ -6,7 +6,7 @@ import pytest
 from support.data_views import as_lines, as_table, odd_notes, parcels, view
 
 from skimfold.core import tokens
-from skimfold.readers.data import batch, table
+from skimfold.readers.data import columns, table
 
 FORMATS = {
     "json": (lambda rows: json.dumps({"parcels": rows}, indent=2), "/parcels/321"),
@@ -87,7 +87,7 @@ def test_a_tight_budget_keeps_the_oddity_and_counts_what_it_drops():
 
 
 def test_the_limit_on_finding_duplicates_is_announced(monkeypatch):
-    monkeypatch.setattr(batch, "MAX_UNIQUE_VALUES", 100)
+    monkeypatch.setattr(columns, "MAX_UNIQUE_VALUES", 100)
     reply = view(as_lines(parcels()))
     assert "duplicates were sought in the first 100 rows" in reply and "unique" not in reply
 

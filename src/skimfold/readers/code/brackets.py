@@ -27,6 +27,14 @@ _SPANNING_QUOTES = {
     **dict.fromkeys(("shell", "powershell"), b'"'),
 }
 
+_OPENER = re.compile(rb"[{(\[]")
+_MORE_BODY = re.compile(rb"\s*+(?:[{:(]|catch\b)")
+_NEXT_CODE = re.compile(rb"[ \t;,]*+\n\s*+(?=[^)}\]])(?!(?:public|private|protected|case|default|signals)\b)")
+_BODY_KINDS = ("function", "test", "route")
+_TEXT_KINDS = ("macro", *VALUE_KINDS)  # a C macro's text need not pair
+_LEAF_KINDS = (*_BODY_KINDS, *_TEXT_KINDS)  # an error inside one of these costs the outline nothing
+_ENDED_BY_KEYWORD = ("ruby", "lua", "elixir", "shell")  # so brackets cannot confirm an end
+
 
 def code_only(data: bytes, language: Language) -> bytes:
     """The same offsets, with blanks for comments and a filler for the text of literals."""
@@ -108,21 +116,12 @@ def check_pairs(findings: Findings, brackets: Brackets) -> None:
             definition.in_doubt |= not is_paired
 
 
-# --- After a parse with errors, checks each definition's end against the brackets, and mends it or marks it as
-# doubtful.
-# Grammars fail on valid code too, so an error in the tree proves nothing. It only says where to look.
-
-_OPENER = re.compile(rb"[{(\[]")
-_MORE_BODY = re.compile(rb"\s*+(?:[{:(]|catch\b)")
-_NEXT_CODE = re.compile(rb"[ \t;,]*+\n\s*+(?=[^)}\]])(?!(?:public|private|protected|case|default|signals)\b)")
-_BODY_KINDS = ("function", "test", "route")
-_TEXT_KINDS = ("macro", *VALUE_KINDS)  # a C macro's text need not pair
-_LEAF_KINDS = (*_BODY_KINDS, *_TEXT_KINDS)  # an error inside one of these costs the outline nothing
-_ENDED_BY_KEYWORD = ("ruby", "lua", "elixir", "shell")  # so brackets cannot confirm an end
-
-
 def check_spans(findings: Findings, root: Node, source: Source, language: Language, code: bytes) -> None:
-    """`root` is the tree with errors, and `code` the source without comments and literals."""
+    """Checks each definition's end against the brackets, and mends it or marks it as doubtful.
+
+    `root` is the tree with errors, and `code` the source without comments and literals. Grammars fail on valid code
+    too, so an error in the tree proves nothing. It only says where to look.
+    """
     brackets = Brackets(source, code)
     # A shell's `case` patterns end in a lone parenthesis.
     is_shell = language.name == "shell"

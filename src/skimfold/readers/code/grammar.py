@@ -16,15 +16,13 @@ from skimfold.core.text import Text
 from skimfold.readers.code.languages import Language
 from skimfold.readers.code.source import Extent, Source, blanked, without
 
-# --- Loads a language's tree-sitter grammar and query once, and refuses what is too large, deep or slow to parse.
-
 _QUERIES = Path(__file__).parent / "queries"
 _CHUNK_BYTES = 1024  # small, because a query copies a whole chunk for each node whose text it tests
 MAX_BYTES = 4 << 20  # a tree takes about 60 times the size of its text
 MAX_MINIFIED_BYTES = 1 << 20
 _MINIFIED_LINE_BYTES = 500  # on average
 # Python's grammar keeps its open indents in a fixed buffer, and kills the process when that overflows.
-MAX_INDENT_LEVELS = 250
+_MAX_INDENT_LEVELS = 250
 _DEEP_INDENT = re.compile(rb"\n(?:[ \t\f]|\\\n){6,}+")
 # Several times what real code takes. Malformed input can take a parser quadratic time.
 _BASE_SECONDS, _SECONDS_PER_MEGABYTE = 3, 8
@@ -38,8 +36,8 @@ def check_size(text: Text) -> None:
 
 
 def check_indentation(data: bytes) -> None:
-    if len(set(_DEEP_INDENT.findall(data))) > MAX_INDENT_LEVELS:
-        raise UnreadableError(f"Python with over {MAX_INDENT_LEVELS} levels of indentation is not outlined")
+    if len(set(_DEEP_INDENT.findall(data))) > _MAX_INDENT_LEVELS:
+        raise UnreadableError(f"Python with over {_MAX_INDENT_LEVELS} levels of indentation is not outlined")
 
 
 class Deadline:
@@ -106,8 +104,6 @@ class Parser:
         return row, offset - self.source.starts[row]
 
 
-# --- Valid syntax that a grammar misreads, rewritten for the parser alone. Every rewrite keeps its length.
-
 _Rewrite = tuple[bytes, bytes | Callable[[re.Match[bytes]], bytes]]
 
 
@@ -120,6 +116,7 @@ def _as_name(found: re.Match[bytes]) -> bytes:
     return b"_" * len(found[0])
 
 
+# Valid syntax that a grammar misreads is rewritten for the parser alone, and every rewrite keeps its length.
 # These are misread without an error, so they are always rewritten.
 _BEFORE_PARSING: dict[str, list[_Rewrite]] = {
     "haskell": [(rb"\S.*", lambda code: code[0].replace(b"\t", b" "))],  # it accepts a tab only as indentation

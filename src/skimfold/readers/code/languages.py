@@ -7,8 +7,6 @@ from typing import NamedTuple
 from skimfold.core.outline import Outline, Symbol, find_symbols
 from skimfold.core.text import Text
 
-# --- The languages that have an outline, and how a file is known to be in one.
-
 
 class Language(NamedTuple):
     name: str
@@ -111,13 +109,17 @@ LANGUAGES = (
 )
 
 MAX_SHEBANG_CHARS = 200
-_DOCKERFILE_VARIANT = re.compile(
-    r"(?:docker|container)file(?:[_-][^.]*$|\.(?!.*(?:ignore|json|log)$))"
-)  # Dockerfile.dev
+# Such as Dockerfile.dev.
+_DOCKERFILE_VARIANT = re.compile(r"(?:docker|container)file(?:[_-][^.]*$|\.(?!.*(?:ignore|json|log)$))")
 BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _BY_FILE_NAME = {name: language for language in LANGUAGES for name in language.file_names.split()}
 _BY_INTERPRETER = {name: language for language in LANGUAGES for name in language.interpreters.split()}
+
+_ROUTE = re.compile(r"([A-Za-z]+) +(/.*)")
+_OBJC_METHOD = re.compile(r"[-+]?\[(\w+) ([\w:]+)\]")
+_DATA_LANGUAGES = ("xml", "yaml", "toml")
+_MAX_CHARS = 500  # that are read of a decorator or a tag
 
 
 def language_for(file_name: str, first_line: str = "") -> Language | None:
@@ -138,14 +140,6 @@ def _by_shebang(first_line: str) -> Language | None:
         re.sub(r"^.*/|[-\d.]*(?:\.exe)?$", "", word) for word in first_line[2:MAX_SHEBANG_CHARS].lower().split()
     )
     return next((_BY_INTERPRETER[program] for program in programs if program in _BY_INTERPRETER), None)
-
-
-# --- Finds a definition by the spellings that are usual in its own language, beside those that every outline takes.
-
-_ROUTE = re.compile(r"([A-Za-z]+) +(/.*)")
-_OBJC_METHOD = re.compile(r"[-+]?\[(\w+) ([\w:]+)\]")
-_DATA_LANGUAGES = ("xml", "yaml", "toml")
-_MAX_CHARS = 500  # that are read of a decorator or a tag
 
 
 def look_up(anchor: str, outline: Outline, text: Text, strict: bool) -> list[Symbol]:

@@ -11,14 +11,22 @@ from skimfold.core.text import Place, Text
 from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers.code.query_view import decorator_rows, doc_rows, find_focus, fold_query, signature_rows
 
-# --- Decides what an outline shows first, and so what gives way under a tight budget.
-
 _EARLY_VALUES = 60  # constants and fields past these wait, so that a table of them cannot crowd out every signature
 _MIN_WRAPPER_LINES = 150  # a function this long works as a module, so what it holds gets rows too
 _PUBLIC, _PRIVATE, _LOCAL = range(3)
 
+_MAX_NAME_CHARS = 120
+_LINE_END = 1 << 62  # sorts after every column
+_UNLABELLED_KINDS = ("section", "key", "block", "element", "instruction")  # these words would say nothing
+_PARTIAL_KINDS = ("impl", "extension")
 
-class Step(NamedTuple):
+_MAX_LISTED = 4  # ranges in a note about imports or syntax errors
+_MAX_IMPORT_GAP_LINES = 10
+_NAME_TOKENS = 4  # about what a name in a note takes
+_NOTES_TOKENS = 100  # about what the header and the other notes take
+
+
+class _Step(NamedTuple):
     shows: Literal["name", "signature", "decorators", "doc"]
     symbol: Symbol
 
@@ -28,19 +36,19 @@ class _Rank(NamedTuple):
     depth: int
 
 
-def plan_steps(outline: Outline, detail: Detail) -> list[Step]:
+def _plan_steps(outline: Outline, detail: Detail) -> list[_Step]:
     """Every definition's name, outermost first, and then the rest. A parent's step comes before its child's."""
     ranks = _ranks(outline)
-    names = [Step("name", symbol) for symbol in sorted(outline.definitions, key=lambda symbol: ranks[symbol].depth)]
+    names = [_Step("name", symbol) for symbol in sorted(outline.definitions, key=lambda symbol: ranks[symbol].depth)]
     ranked = sorted(outline.symbols, key=ranks.__getitem__)
-    values = [Step("name", symbol) for symbol in ranked if symbol.is_value]
+    values = [_Step("name", symbol) for symbol in ranked if symbol.is_value]
     if detail == "names":
         return names or values
     signed = [symbol for symbol in ranked if not symbol.is_value and (detail == "docs" or ranks[symbol].reach < _LOCAL)]
-    decorators = [Step("decorators", symbol) for symbol in signed if symbol.decorators]
-    rows = [Step("signature", symbol) for symbol in signed]
+    decorators = [_Step("decorators", symbol) for symbol in signed if symbol.decorators]
+    rows = [_Step("signature", symbol) for symbol in signed]
     if detail == "docs":  # they were asked for, so they come with their signatures and not after all of them
-        rows = [step for row in rows for step in (row, Step("doc", row.symbol)) if step is row or row.symbol.doc]
+        rows = [step for row in rows for step in (row, _Step("doc", row.symbol)) if step is row or row.symbol.doc]
     return [*names, *values[:_EARLY_VALUES], *rows, *decorators, *values[_EARLY_VALUES:]]
 
 
@@ -54,16 +62,8 @@ def _ranks(outline: Outline) -> dict[Symbol | None, _Rank]:
     return ranks
 
 
-# --- Lays out a choice of rows and names as the items of a view.
-
-_MAX_NAME_CHARS = 120
-_LINE_END = 1 << 62  # sorts after every column
-_UNLABELLED_KINDS = ("section", "key", "block", "element", "instruction")  # these words would say nothing
-_PARTIAL_KINDS = ("impl", "extension")
-
-
 @dataclass
-class Choice:
+class _Choice:
     """What a view shows at one level."""
 
     named: list[Symbol] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Choice:
     rows: list[Row] = field(default_factory=list)
 
 
-def lay_out(choice: Choice, order: dict[Symbol, int]) -> list[Item]:
+def _lay_out(choice: _Choice, order: dict[Symbol, int]) -> list[Item]:
     """Rows in source order, with a note for the members of each container that have no row."""
     members: dict[Symbol | None, list[Symbol]] = defaultdict(list)
     for symbol in sorted(choice.named, key=order.__getitem__):
@@ -104,7 +104,7 @@ def _merged(rows: Iterable[Row]) -> Iterable[Row]:
     return merged.values()
 
 
-def spelled(name: str) -> str:
+def _spelled(name: str) -> str:
     """A name as it stands in a list that has spaces between names."""
     name = shorten(name, _MAX_NAME_CHARS)
     return f'"{name}"' if " " in name else name
@@ -115,11 +115,11 @@ def _joined(words: Iterable[str]) -> str:
 
 
 def _title(symbol: Symbol) -> str:
-    return spelled(f"{symbol.owner}.{symbol.name}" if symbol.owner else symbol.name)
+    return _spelled(f"{symbol.owner}.{symbol.name}" if symbol.owner else symbol.name)
 
 
 def _fields(members: Iterable[Symbol]) -> str:
-    return _joined(spelled(symbol.name) for symbol in members if symbol.is_value)
+    return _joined(_spelled(symbol.name) for symbol in members if symbol.is_value)
 
 
 class _Names:
@@ -152,7 +152,7 @@ class _Names:
     def at_top_level(self) -> list[str]:
         groups: dict[str, list[Symbol]] = defaultdict(list)
         for symbol in self._members.get(None, ()):
-            groups[spelled(symbol.owner) or _plural(symbol.kind)].append(symbol)
+            groups[_spelled(symbol.owner) or _plural(symbol.kind)].append(symbol)
         lead = "also " if self._signed else ""
         return [
             f"{lead}{label}: {names}"
@@ -164,7 +164,7 @@ class _Names:
         return _joined(self._entry(symbol, owner_is_known) for symbol in symbols if not symbol.is_value)
 
     def _entry(self, symbol: Symbol, owner_is_known: bool) -> str:
-        name = spelled(symbol.name) if owner_is_known else _title(symbol)
+        name = _spelled(symbol.name) if owner_is_known else _title(symbol)
         if symbol in self._members:
             if self.has_own_note(symbol):
                 return ""
@@ -175,14 +175,6 @@ class _Names:
 
 def _plural(kind: str) -> str:
     return kind + ("es" if kind.endswith(("s", "x")) else "s")
-
-
-# --- The names, signatures and docs views of an outline.
-
-_MAX_LISTED = 4  # ranges in a note about imports or syntax errors
-_MAX_IMPORT_GAP_LINES = 10
-_NAME_TOKENS = 4  # about what a name in a note takes
-_NOTES_TOKENS = 100  # about what the header and the other notes take
 
 
 def fold_outline(text: Text, outline: Outline, request: Request) -> Folding:
@@ -215,14 +207,14 @@ class _View:
     def __init__(self, text: Text, outline: Outline, request: Request) -> None:
         self._text, self._outline, self._request = text, outline, request
         self._order = {symbol: number for number, symbol in enumerate(outline.symbols, 1)}
-        self._rows: dict[Step, list[Row]] = {}
-        self.steps: list[Step | list[Row]] = [*plan_steps(outline, request.detail)]
+        self._rows: dict[_Step, list[Row]] = {}
+        self.steps: list[_Step | list[Row]] = [*_plan_steps(outline, request.detail)]
         if not outline.symbols:  # a script of plain statements: its start says more than an empty outline
             last = min(text.line_count, request.budget)
             self.steps += [[clipped_row(text, line, MAX_ROW_CHARS)] for line in range(1, last + 1)]
 
     def items(self, level: int) -> Sequence[Item]:
-        choice = Choice()
+        choice = _Choice()
         for step in self.steps[:level]:
             if isinstance(step, list):
                 choice.rows += step
@@ -233,10 +225,10 @@ class _View:
                 if step.shows == "signature":
                     choice.signed.add(step.symbol)
         head = [self._errors(), self._preamble(choice)]
-        items = lay_out(choice, self._order)
+        items = _lay_out(choice, self._order)
         return [*(Note(words) for words in head if words), *items, *map(Note, self._omissions(choice, level))]
 
-    def _rows_of(self, step: Step) -> list[Row]:
+    def _rows_of(self, step: _Step) -> list[Row]:
         if step not in self._rows:
             rows_for = {"signature": signature_rows, "decorators": decorator_rows, "doc": doc_rows}[step.shows]
             self._rows[step] = rows_for(self._text, step.symbol)
@@ -248,23 +240,23 @@ class _View:
             return f"syntax error near line {line}: a bracket has no partner; the outline may be inexact there"
         if not (lines := self._outline.unread_lines):
             return ""
-        where = f"line{'s' * (len(lines) > 1)} {listed([str(line) for line in lines], _MAX_LISTED)}"
+        where = f"{'lines' if len(lines) > 1 else 'line'} {listed([str(line) for line in lines], _MAX_LISTED)}"
         return f"the outline may be inexact near {where}: the parser could not follow, though the code may be valid"
 
-    def _preamble(self, choice: Choice) -> str:
+    def _preamble(self, choice: _Choice) -> str:
         parts = []
         if self._request.detail != "names" and (ranges := _import_ranges(self._outline)):
             parts.append(f"imports {listed(ranges, _MAX_LISTED)}")
-        if constants := [spelled(symbol.name) for symbol in choice.named if symbol.is_value and not symbol.parent]:
+        if constants := [_spelled(symbol.name) for symbol in choice.named if symbol.is_value and not symbol.parent]:
             parts.append(f"constants: {' '.join(dict.fromkeys(constants))}")
         return "; ".join(parts)
 
-    def _omissions(self, choice: Choice, level: int) -> list[str]:
+    def _omissions(self, choice: _Choice, level: int) -> list[str]:
         if not self._outline.symbols:
             lines = {row.line for row in choice.rows}
             rest = next((line for line in range(1, self._text.line_count + 1) if line not in lines), None)
             return ["no definitions found" + (f"; continue with L{rest}-" if rest else "")]
-        left = [step for step in self.steps[level:] if isinstance(step, Step) and step.shows == "name"]
+        left = [step for step in self.steps[level:] if isinstance(step, _Step) and step.shows == "name"]
         if definitions := [step.symbol for step in left if not step.symbol.is_value]:
             return [_unnamed(definitions)]
         return (

@@ -152,7 +152,8 @@ class Preprocessor:
 
     def _directives(self, language: str) -> Iterator[Extent]:
         """Yields each directive, and blanks all comments, literals and directives as it goes."""
-        for found in re.finditer(_CSHARP_STRING * (language == "csharp") + _NOT_CODE, self._data, re.MULTILINE):
+        not_code = _CSHARP_STRING + _NOT_CODE if language == "csharp" else _NOT_CODE
+        for found in re.finditer(not_code, self._data, re.MULTILINE):
             self._blank(*found.span())
             if found["directive"]:
                 yield found.start("directive"), found.end()

@@ -15,14 +15,30 @@ from skimfold.core.text import Place, Text
 from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers.windows import Placed, line_list, owner_name, windows
 
-# --- The rows that show a symbol's signature, decorators and doc.
-
 _PIECE_CHARS = 80
 _MAX_DOC_CHARS = 160
 _MAX_SIGNATURE_LINES = 24
 _MAX_DOC_LEAD_LINES = 6
 # A line that only opens a doc: quotes, a comment mark, a rule or a lone tag.
 _NO_WORDS = re.compile(r"""[\W_]*(?:<\w+>|[rRuU]["']+|@\w*doc\s+(?:~[sS])?"+|\.[A-Z]+)?[\W_]*""")
+
+# In units of a term's rarity. One occurrence in a body of the usual length counts 1.
+_IN_NAME = 1.5  # a name says what a definition is about; a body only mentions things
+_IS_NAME = 3  # the query spells out the name
+_IN_OUTER_NAME = 0.5  # its class or an outer heading
+_ON_BEST_LINE = 1  # words that stand together on a line were probably copied from it
+_SATURATION, _LENGTH_SHARE = 1.2, 0.5  # BM25's k1 and b. A long definition holds many words by chance.
+
+_BODY_SHARE = 0.85  # of the budget; the rest is for the header and the notes
+_SHORT_TOKENS = 300  # far cheaper than the call that would fetch it, so worth showing on a fair chance
+_MAX_BODIES = 3
+_CLOSE_SCORE, _NAMED_SCORE = 0.8, 0.5  # shares of the best score that earn a runner-up its body, or a mention
+_MAX_NAMED = 4
+_MAX_HITS, _MAX_HITS_BESIDE_A_BODY, _MAX_LISTED_LINES = 20, 8, 10
+_CONTEXT_LINES = 3  # around the matches in a body that is too long to show
+_MIN_BODY_LINES = 3  # a key or an element shorter than this means little without its neighbours
+_MAX_MEMBERS = 120
+_ROW_TOKENS = 2  # about what a row's prefix and line end add
 
 
 def signature_rows(text: Text, symbol: Symbol) -> list[Row]:
@@ -59,16 +75,6 @@ def doc_rows(text: Text, symbol: Symbol) -> list[Row]:
         if not _NO_WORDS.fullmatch(text.line(line, _PIECE_CHARS)):
             return [clipped_row(text, line, _MAX_DOC_CHARS)]
     return []
-
-
-# --- What a query picks out of a file: the lines that match it, and the definitions that match it best.
-
-# In units of a term's rarity. One occurrence in a body of the usual length counts 1.
-_IN_NAME = 1.5  # a name says what a definition is about; a body only mentions things
-_IS_NAME = 3  # the query spells out the name
-_IN_OUTER_NAME = 0.5  # its class or an outer heading
-_ON_BEST_LINE = 1  # words that stand together on a line were probably copied from it
-_SATURATION, _LENGTH_SHARE = 1.2, 0.5  # BM25's k1 and b. A long definition holds many words by chance.
 
 
 class Hit(NamedTuple):
@@ -143,23 +149,11 @@ def _scores(outline: Outline, columns: dict[str, dict[int, int]], best_line: int
         words = re.split(r"[^a-z]+", spaced(symbol.name))
         for term, weight in weights.items():
             in_name = any(word.startswith(term) for word in words)
-            factor = _IS_NAME if term == name else _IN_NAME if in_name else _IN_OUTER_NAME * (term in " ".join(outer))
+            factor = _IS_NAME if term == name else _IN_NAME if in_name else 0
+            if not factor and term in " ".join(outer):
+                factor = _IN_OUTER_NAME
             scores[symbol] += weight * factor
     return scores
-
-
-# --- The answer to a query in code or prose: the best bodies and the good matches, in their places, and nothing else.
-
-_BODY_SHARE = 0.85  # of the budget; the rest is for the header and the notes
-_SHORT_TOKENS = 300  # far cheaper than the call that would fetch it, so worth showing on a fair chance
-_MAX_BODIES = 3
-_CLOSE_SCORE, _NAMED_SCORE = 0.8, 0.5  # shares of the best score that earn a runner-up its body, or a mention
-_MAX_NAMED = 4
-_MAX_HITS, _MAX_HITS_BESIDE_A_BODY, _MAX_LISTED_LINES = 20, 8, 10
-_CONTEXT_LINES = 3  # around the matches in a body that is too long to show
-_MIN_BODY_LINES = 3  # a key or an element shorter than this means little without its neighbours
-_MAX_MEMBERS = 120
-_ROW_TOKENS = 2  # about what a row's prefix and line end add
 
 
 def fold_query(text: Text, outline: Outline, focus: Focus, budget: int) -> Folding:
@@ -190,7 +184,9 @@ class _QueryView:
         hits = self.hits[: level - len(bodies)]
         items = [item for _, body in bodies for item in body]
         matches = windows(self._text, [self._placed(hit) for hit in hits])
-        items += [Note("at top level")] * bool(items and matches and isinstance(matches[0], Row)) + matches
+        if items and matches and isinstance(matches[0], Row):
+            items.append(Note("at top level"))
+        items += matches
         shown = {item.line for item in items if isinstance(item, Row)}
         owners = {*(symbol for symbol, _ in bodies), *(self._outline.enclosing(*hit) for hit in hits)}
         return items + self._rest(shown, owners)
@@ -202,7 +198,7 @@ class _QueryView:
         if others := [symbol for symbol in near if symbol not in owners and symbol.line not in shown][:_MAX_NAMED]:
             clauses.append(f"next best: {', '.join(map(owner_name, others))}")
         if left := [hit.line for hit in self._focus.hits if hit.line not in shown]:
-            lines = line_list(left[:_MAX_LISTED_LINES]) + " …" * (len(left) > _MAX_LISTED_LINES)
+            lines = line_list(left[:_MAX_LISTED_LINES]) + (" …" if len(left) > _MAX_LISTED_LINES else "")
             clauses.append(f"{plural(len(left), 'more match', 'more matches')} at {lines}")
         if self._focus.weaker:
             clauses.append(plural(self._focus.weaker, "weaker match", "weaker matches"))

@@ -13,12 +13,25 @@ from skimfold.readers.code.recovery import find_with_recovery
 from skimfold.readers.code.scanners.prose import sniff_prose
 from skimfold.readers.code.source import Definition, Findings, Source, build_outline
 
-# --- Names each entry of a TOML array of tables, such as a lock file's `[[package]]`, by its `name` key.
-
 _LABEL = re.compile(rb"""(?:name|id)[ \t]*=[ \t]*(["'])([^"'\n]{1,120})\1""")
 
+_CPP_ONLY = re.compile(
+    rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$"
+    rb"|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
+    re.MULTILINE,
+)
+_OBJC_ONLY = re.compile(
+    rb"^[ \t]*(?:@(?:interface|implementation|protocol|class) \w+\s*[\s:(<;,]|#import [<\"])", re.MULTILINE
+)
+_C_LINE = re.compile(rb"^(?:#[ \t]*(?:include|define|if)|@import |/[/*])", re.MULTILINE)
+_PLAIN_TEXT = re.compile(r"(?:\.txt|\b(?:readme|changes|changelog|history|news))$", re.IGNORECASE)
+_TEST_REPORT = re.compile(rb"<(?:testsuites?|TestRun|test-run|testng-results|assemblies)[\s>]")
+_FLOW = re.compile(rb"@flow\b|^import type ", re.MULTILINE)
+_HEAD_BYTES = 4000
 
-def name_entries(definitions: list[Definition], source: Source) -> None:
+
+def _name_entries(definitions: list[Definition], source: Source) -> None:
+    """Names each entry of a TOML array of tables, such as a lock file's `[[package]]`, by its `name` key."""
     entry: Definition | None = None
     prefix, has_own_keys = "", False
     for found in sorted(definitions, key=lambda found: found.start):
@@ -35,23 +48,6 @@ def name_entries(definitions: list[Definition], source: Source) -> None:
         else:
             entry = found if source.data.startswith(b"[[", found.signature[0]) else None
             prefix, has_own_keys = f"{found.name}.", True
-
-
-# --- Finds the outline of a file in any language of the table.
-
-_CPP_ONLY = re.compile(
-    rb"^[ \t]*(?:namespace\b[\w :]*\s*\{|template\s*<|class\s+\w.*[{;:]|class \w+$"
-    rb"|using\s+\w.*;|public:|\w[\w <>*&]*\w::\w)",
-    re.MULTILINE,
-)
-_OBJC_ONLY = re.compile(
-    rb"^[ \t]*(?:@(?:interface|implementation|protocol|class) \w+\s*[\s:(<;,]|#import [<\"])", re.MULTILINE
-)
-_C_LINE = re.compile(rb"^(?:#[ \t]*(?:include|define|if)|@import |/[/*])", re.MULTILINE)
-_PLAIN_TEXT = re.compile(r"(?:\.txt|\b(?:readme|changes|changelog|history|news))$", re.IGNORECASE)
-_TEST_REPORT = re.compile(rb"<(?:testsuites?|TestRun|test-run|testng-results|assemblies)[\s>]")
-_FLOW = re.compile(rb"@flow\b|^import type ", re.MULTILINE)
-_HEAD_BYTES = 4000
 
 
 def read_code(text: Text, file_name: str) -> Outline | None:
@@ -120,5 +116,5 @@ def _parse(source: Source, language: Language) -> Findings:
         code = preprocessor.code if preprocessor else code_only(source.data, language)
         check_spans(findings, root, source, language, code)
     if language.name == "toml":
-        name_entries(findings.definitions, source)
+        _name_entries(findings.definitions, source)
     return findings

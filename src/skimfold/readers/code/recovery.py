@@ -17,8 +17,6 @@ from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import Language
 from skimfold.readers.code.source import Definition, Extent, Findings, Source
 
-# --- Divides code into blocks by its indentation, which survives a syntax error when the tree does not.
-
 _CONTINUATION = re.compile(
     rb"[)\]{}>:.,|=]|(?:end|else|elif|elsif|elseif|except|finally|catch|rescue|ensure|until|fi|done|esac|where)\b"
     rb"|(?:extends|after)\b|\w+;$"
@@ -30,8 +28,23 @@ _PREFIX = re.compile(rb"@|#\[|\[|template\b")
 # The members of a namespace are often not indented, so its first and last lines look like blocks of their own.
 _NAMESPACE_EDGE = re.compile(rb"(?:\s|[{};]|(?:inline )?namespace\b[\w: ]*|extern \x01+|<\?php)*+")
 
+_MAX_DEPTH = 8
+_MAX_HEAD_LINES = 16
+_MAX_FAILURES = 500  # past these, errors are left to the grammar
+_PHP_TAG = b"<?php"  # without it, a block is only text
+_DEFINITION_LINE = re.compile(
+    rb"[ \t]*(?P<head>(?:@\w+ +|[a-z]+(?:\(\w+\))? +){0,4}?"
+    rb"(?P<keyword>class|struct|interface|trait|enum|object|module|def|defp|fn|fun|func|function)[ *]+"
+    rb"(?:\([^()]*\) *|<.*?> +)?(?:(?P<owner>\w+)[.:])?(?!class\b|func\b)(?P<name>[A-Za-z_$][\w$-]*[?!]?))"
+    rb"(?=[ \t]*(?:[(<\[{:=]|$|do\b|extends\b|implements\b))(?!.*;[ \t]*$)"
+)
+_EQUATION = re.compile(  # Haskell's functions have no keyword
+    rb"(?P<head>(?P<keyword>)(?P<owner>)(?!(?:import|module|data|type|newtype|instance)\b)(?P<name>[a-z_][\w']*))(?=.*(?:=|::))"
+)
+_CAN_SPREAD = re.compile(rb"""[\n{}"']|\b(?:class|struct|enum)\b""")
 
-class Block(NamedTuple):
+
+class _Block(NamedTuple):
     """Lines `first` to `last`. Those of `inner` are its last indented run, such as a body."""
 
     first: int
@@ -39,7 +52,9 @@ class Block(NamedTuple):
     inner: tuple[int, int] | None
 
 
-class Blocks:
+class _Blocks:
+    """Divides code by its indentation, which survives a syntax error when the tree does not."""
+
     def __init__(self, source: Source, data: bytes, language: Language, depths: Sequence[int | None] | None) -> None:
         """`depths` are each line's depth in brackets. Where they are known, they serve as its indentation."""
         self._source, self._depths = source, depths
@@ -52,22 +67,22 @@ class Blocks:
         """A line without its comments and literals, at the same offsets."""
         return self._code[self._source.starts[line - 1] : self._source.starts[line] - 1]
 
-    def split(self, first: int, last: int) -> list[Block]:
+    def split(self, first: int, last: int) -> list[_Block]:
         """The blocks side by side in some lines. Comments and blank lines between them are in none."""
         code = [(line, indent) for line in range(first, last + 1) if (indent := self._indent(line)) is not None]
         margin = min((indent for line, indent in code if not self._is_label(line)), default=0)
-        blocks: list[Block] = []
+        blocks: list[_Block] = []
         was_deeper = False
         for line, indent in code:
             is_deeper = was_deeper if self._is_label(line) else indent > margin
             if not blocks or not (is_deeper or self._is_continuation(blocks[-1], line, was_deeper)):
-                blocks.append(Block(line, line, None))
+                blocks.append(_Block(line, line, None))
                 is_deeper = False
             else:
                 start, previous, inner = blocks[-1]
                 if is_deeper:
                     inner = (inner[0] if inner and was_deeper else previous + 1, line)
-                blocks[-1] = Block(start, line, inner)
+                blocks[-1] = _Block(start, line, inner)
             was_deeper = is_deeper
         return [block for block in blocks if not self._is_edge(block.first, block.last)]
 
@@ -91,7 +106,7 @@ class Blocks:
     def _is_label(self, line: int) -> bool:
         return bool(_LABEL.match(self.code(line).strip()))
 
-    def _is_continuation(self, block: Block, line: int, was_deeper: bool) -> bool:
+    def _is_continuation(self, block: _Block, line: int, was_deeper: bool) -> bool:
         above, text = self.code(block.last).strip(), self.code(line).strip()
         if was_deeper:
             return bool(_CONTINUATION.match(text))
@@ -111,28 +126,10 @@ class Blocks:
         return len(code[: -len(text)].expandtabs())
 
 
-# --- Confines a syntax error to the block that holds it.
-
-_MAX_DEPTH = 8
-_MAX_HEAD_LINES = 16
-_MAX_FAILURES = 500  # past these, errors are left to the grammar
-_PHP_TAG = b"<?php"  # without it, a block is only text
-_DEFINITION_LINE = re.compile(
-    rb"[ \t]*(?P<head>(?:@\w+ +|[a-z]+(?:\(\w+\))? +){0,4}?"
-    rb"(?P<keyword>class|struct|interface|trait|enum|object|module|def|defp|fn|fun|func|function)[ *]+"
-    rb"(?:\([^()]*\) *|<.*?> +)?(?:(?P<owner>\w+)[.:])?(?!class\b|func\b)(?P<name>[A-Za-z_$][\w$-]*[?!]?))"
-    rb"(?=[ \t]*(?:[(<\[{:=]|$|do\b|extends\b|implements\b))(?!.*;[ \t]*$)"
-)
-_EQUATION = re.compile(  # Haskell's functions have no keyword
-    rb"(?P<head>(?P<keyword>)(?P<owner>)(?!(?:import|module|data|type|newtype|instance)\b)(?P<name>[a-z_][\w']*))(?=.*(?:=|::))"
-)
-_CAN_SPREAD = re.compile(rb"""[\n{}"']|\b(?:class|struct|enum)\b""")
-
-
 class _Failure(NamedTuple):
-    block: Block
+    block: _Block
     tree: Node
-    ancestors: tuple[Block, ...]
+    ancestors: tuple[_Block, ...]
 
 
 def _errors(root: Node) -> Iterator[Node]:
@@ -150,7 +147,7 @@ def find_with_recovery(
     root: Node, parser: Parser, modifiers: Sequence[Extent] = (), depths: Sequence[int | None] | None = None
 ) -> Findings:
     if any(_can_spread(error, parser) for error in _errors(root)):
-        recovery = _Recovery(parser, Blocks(parser.source, parser.data, parser.language, depths), modifiers)
+        recovery = _Recovery(parser, _Blocks(parser.source, parser.data, parser.language, depths), modifiers)
         if failures := recovery.failures(root):
             return recovery.find_excluding(failures[:_MAX_FAILURES])
     return _find(root, parser, modifiers)
@@ -173,7 +170,7 @@ def _can_spread(error: Node, parser: Parser) -> bool:
 
 
 class _Recovery:
-    def __init__(self, parser: Parser, blocks: Blocks, modifiers: Sequence[Extent]) -> None:
+    def __init__(self, parser: Parser, blocks: _Blocks, modifiers: Sequence[Extent]) -> None:
         self._parser, self._source, self._blocks, self._modifiers = parser, parser.source, blocks, modifiers
 
     def failures(self, root: Node) -> list[_Failure]:
@@ -193,17 +190,17 @@ class _Recovery:
             findings.extend(part)
         return findings
 
-    def _extent(self, block: Block) -> Extent:
+    def _extent(self, block: _Block) -> Extent:
         return self._blocks.extent(block.first, block.last)
 
-    def _search(self, blocks: list[Block], ancestors: tuple[Block, ...]) -> list[_Failure]:
+    def _search(self, blocks: list[_Block], ancestors: tuple[_Block, ...]) -> list[_Failure]:
         failures: list[_Failure] = []
         for block in blocks:
             if self._is_broken(tree := self._parse(ancestors, [self._extent(block)])):
                 failures += self._search_inside(block, ancestors) or [_Failure(block, tree, ancestors)]
         return failures
 
-    def _search_inside(self, block: Block, ancestors: tuple[Block, ...]) -> list[_Failure]:
+    def _search_inside(self, block: _Block, ancestors: tuple[_Block, ...]) -> list[_Failure]:
         if not block.inner or len(ancestors) >= _MAX_DEPTH:
             return []
         first, last = block.inner
@@ -214,7 +211,7 @@ class _Recovery:
                 return self._search(self._blocks.split(start, last), inside)
         return []
 
-    def _parse(self, ancestors: tuple[Block, ...], extents: list[Extent]) -> Node:
+    def _parse(self, ancestors: tuple[_Block, ...], extents: list[Extent]) -> Node:
         for block in reversed(ancestors):
             first, last = block.inner or (block.first, block.last)
             extents = [self._blocks.extent(block.first, first - 1), *extents, self._blocks.extent(last + 1, block.last)]
@@ -238,7 +235,7 @@ class _Recovery:
         error = max(start, min(next(_errors(failure.tree)).start_byte, stop - 1))
         return Findings(list(by_name.values()), imports, [self._source.line_at(error)])
 
-    def _by_keyword(self, block: Block) -> Iterator[Definition]:
+    def _by_keyword(self, block: _Block) -> Iterator[Definition]:
         has_equations = self._parser.language.has_clauses
         for line in range(block.first, block.last + 1):
             code = self._blocks.code(line)

@@ -12,8 +12,6 @@ from skimfold.core.outline import FUNCTION_KINDS, VALUE_KINDS, Outline, Symbol
 from skimfold.core.text import Place, Text
 from skimfold.readers.code.languages import Language
 
-# --- Source text as bytes for a parser, and the conversion of byte offsets to lines and columns.
-
 Extent = tuple[int, int]  # slice bounds in `Source.data`
 
 _SPACE = b" \t\n\f\v"
@@ -21,6 +19,12 @@ _BLANKS = re.compile(rb"[ \t\f\v]*")
 _SPACES = re.compile(rb"\s*")
 _NON_ASCII_TAIL = re.compile(rb"[\x80-\xbf]")
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+# Deeper symbols become siblings, which bounds the cost of walking a symbol's ancestors.
+_MAX_DEPTH = 40
+_MAX_MODIFIER_BYTES = 200
+_SCOPES = ("namespace", "module", "package", "block")
+_NEVER_LOCAL = VALUE_KINDS | {"prototype"}  # inside a function, these are only variables
 
 
 def blanked(data: bytes) -> bytes:
@@ -111,15 +115,6 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, offset: int) -> int:
     return found.end() if found else offset
 
 
-# --- What a grammar or a scanner finds, in byte offsets, and how that becomes an outline.
-
-# Deeper symbols become siblings, which bounds the cost of walking a symbol's ancestors.
-_MAX_DEPTH = 40
-_MAX_MODIFIER_BYTES = 200
-_SCOPES = ("namespace", "module", "package", "block")
-_NEVER_LOCAL = VALUE_KINDS | {"prototype"}  # inside a function, these are only variables
-
-
 @dataclass(slots=True)
 class Definition:
     name: str
@@ -136,6 +131,8 @@ class Definition:
 
 @dataclass
 class Findings:
+    """What a grammar or a scanner finds, in byte offsets."""
+
     definitions: list[Definition] = field(default_factory=list)
     imports: list[Extent] = field(default_factory=list)
     error_lines: list[int] = field(default_factory=list)  # these three are as in `Outline`
@@ -240,10 +237,9 @@ def _is_private(definition: Definition, source: Source, language: Language) -> b
     return bool(re.search(language.private_head.encode(), modifiers))
 
 
-# --- Comments and decorators, indexed by offset, because each grammar attaches them to a different node.
-
-
 class Trivia:
+    """Comments and decorators, indexed by offset, because each grammar attaches them to a different node."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._starts: dict[int, int] = {}  # by where each stops

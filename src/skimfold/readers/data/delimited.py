@@ -13,7 +13,7 @@ from skimfold.core.outline import Symbol, format_place
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.data.batch import MAX_BATCH_ROWS, Batch, Record
+from skimfold.readers.data.columns import MAX_BATCH_ROWS, Batch, Record
 from skimfold.readers.data.entries import (
     MAX_ROW_CHARS,
     Entry,
@@ -31,27 +31,33 @@ from skimfold.readers.data.sniff import SEPARATORS, Layout, reader, with_line_fe
 from skimfold.readers.data.table import Table
 from skimfold.readers.data.table_view import TableView
 
-# --- Splits a table into rows, a chunk of lines at a time, so that Python code runs only for irregular rows.
-
-MAX_RAGGED_SHOWN = 20  # in text that is not named as a table, more than these make it a log
+_MAX_RAGGED_SHOWN = 20  # in text that is not named as a table, more than these make it a log
 
 _MAX_LINE_CHARS = 4_000_000
 _QUOTED = "\1"  # stands for the text between two quotes, while NUL stands between cells
 _ALL_BYTES = bytes(range(256))
 
+_Result = TypeVar("_Result")
 
-class QuotingError(UnreadableError):
+_FEW_RAGGED = 3  # so many fit in a short summary
+_ROW_POINTER = re.compile(r"/(0|[1-9]\d{0,17})")
+
+
+class _QuotingError(UnreadableError):
     pass
 
 
 class Rows:
-    """One pass over a table, through `each` or `batches`. Empty rows are only counted."""
+    """One pass over a table, through `each` or `batches`. Empty rows are only counted.
+
+    It splits a chunk of lines at a time, so that Python code runs only for irregular rows.
+    """
 
     def __init__(self, text: Text, layout: Layout, check: Callable[[], None] = lambda: None) -> None:
         self.count = self.ragged_count = self.empty_count = 0
         self.stopped_at: int | None = None  # the last line examined, if the text is too large for all
         self._first_ragged: list[Place] = []
-        self._last_ragged: deque[Place] = deque(maxlen=MAX_RAGGED_SHOWN // 2)
+        self._last_ragged: deque[Place] = deque(maxlen=_MAX_RAGGED_SHOWN // 2)
         self._text, self._layout, self._check = text, layout, check
         self._line = layout.first_line  # where the next row starts
         self._unfinished = ""  # the lines of a row whose quoted cell runs on into the next chunk
@@ -147,7 +153,7 @@ class Rows:
             cells[:] = (cells + [""] * width)[:width]
         if len(cells) != width:
             self.ragged_count += 1
-            is_early = self.ragged_count <= MAX_RAGGED_SHOWN // 2
+            is_early = self.ragged_count <= _MAX_RAGGED_SHOWN // 2
             (self._first_ragged if is_early else self._last_ragged).append(Place(first, last))
         return len(cells) == width
 
@@ -175,9 +181,9 @@ class Rows:
         if self._unfinished:
             raise self._bad_quoting("a quote is not closed")
 
-    def _bad_quoting(self, problem: str) -> QuotingError:
+    def _bad_quoting(self, problem: str) -> _QuotingError:
         quoted = shorten(self._text.line(self._line, 200), 100)
-        return QuotingError(f"line {self._line} starts a row with bad quoting ({problem}): {quoted}")
+        return _QuotingError(f"line {self._line} starts a row with bad quoting ({problem}): {quoted}")
 
 
 def _with_quoted_cells(joined: str, parts: list[str]) -> str:
@@ -191,18 +197,10 @@ def _with_quoted_cells(joined: str, parts: list[str]) -> str:
     return "".join(parts)
 
 
-# --- Reads CSV, TSV and their kin.
-
-_Result = TypeVar("_Result")
-
-_FEW_RAGGED = 3  # so many fit in a short summary
-_ROW_POINTER = re.compile(r"/(0|[1-9]\d{0,17})")
-
-
 def _with_either_quoting(layout: Layout, read: Callable[[Layout], _Result]) -> _Result:
     try:
         return read(layout)
-    except QuotingError:
+    except _QuotingError:
         if layout.separator != "\t" or not layout.quoted:
             raise
         return read(layout._replace(quoted=False))
@@ -258,7 +256,7 @@ def _answer(text: Text, layout: Layout, named: bool, request: Request, matches: 
 
 
 def _check_is_table(rows: Rows, named: bool) -> None:
-    if not named and rows.ragged_count > MAX_RAGGED_SHOWN:
+    if not named and rows.ragged_count > _MAX_RAGGED_SHOWN:
         raise UnreadableError(f"line {rows.ragged[0].first} and many more do not fit the table above them")
 
 
@@ -284,7 +282,7 @@ def _top(text: Text, layout: Layout) -> list[Entry]:
 def _ragged(text: Text, rows: Rows, width: int) -> list[Entry]:
     if not rows.ragged_count:
         return []
-    some = ", the first and the last" if rows.ragged_count > MAX_RAGGED_SHOWN else ""
+    some = ", the first and the last" if rows.ragged_count > _MAX_RAGGED_SHOWN else ""
     words = f"{plural(rows.ragged_count, 'row')} without {plural(width, 'cell')}{some}:"
     return [note(Rank.STRAY, "warning", words, -1), *stray_entries(text, rows.ragged)]
 

@@ -11,12 +11,17 @@ from skimfold.core.regions import Folding, Item, Note, Row, clipped_row
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 
-# --- How notes spell values and pointers.
-
 MISSING: Any = type("Missing", (), {})()  # the value of a key that an object lacks
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _MIN_MEMBER_CHARS = 12
 _MAX_EXACT_CHARS = 16  # a float keeps 15 digits
+
+MAX_ROW_CHARS = 400
+_MAX_NAMED = 5
+
+MAX_WHOLE_BYTES = 256 << 20  # examining more would run into a client's timeout
+EXAMINED_BYTES = 32 << 20  # of a larger text
+_LAST_LINES = 3
 
 
 class Spelled(float):
@@ -64,12 +69,6 @@ def name_of(key: str | int) -> str:
 def step(key: str | int) -> str:
     """One step of a JSON Pointer."""
     return "/" + shorten(str(key), 200).replace("~", "~0").replace("/", "~1")
-
-
-# --- A view as entries in reading order, each with a rank that says how soon it gets room.
-
-MAX_ROW_CHARS = 400
-_MAX_NAMED = 5
 
 
 class Rank(IntEnum):
@@ -123,13 +122,12 @@ def _stray_rows(text: Text, place: Place) -> list[Row]:
 
 def assemble(summary: str, entries: Sequence[Entry], budget: int | None = None) -> Folding:
     ranked = sorted(range(len(entries)), key=lambda position: (entries[position].rank, entries[position].order))
-
-    is_answer = any(entry.noun.startswith("matching") for entry in entries)
+    query = "narrower query" if any(entry.noun.startswith("matching") for entry in entries) else "query"
 
     def items(level: int) -> list[Item]:
         shown = [item for position in sorted(ranked[:level]) for item in entries[position].items]
         if left := [entries[position] for position in ranked[level:] if entries[position].noun]:
-            shown.append(Note(f"not shown: {_counted(left)}; raise budget or give a {'narrower ' * is_answer}query"))
+            shown.append(Note(f"not shown: {_counted(left)}; raise budget or give a {query}"))
         return shown
 
     return Folding(summary, len(entries), items, budget=budget)
@@ -141,13 +139,6 @@ def _counted(entries: Sequence[Entry]) -> str:
         names = [entry.name for entry in entries if entry.noun == noun and entry.name] if count <= _MAX_NAMED else []
         parts.append(plural(count, noun) + (f" ({', '.join(names)})" if names else ""))
     return ", ".join(parts)
-
-
-# --- How much of a very large text is examined, and the warning about the rest.
-
-MAX_WHOLE_BYTES = 256 << 20  # examining more would run into a client's timeout
-EXAMINED_BYTES = 32 << 20  # of a larger text
-_LAST_LINES = 3
 
 
 def is_oversized(text: Text) -> bool:

@@ -1,6 +1,7 @@
-"""The entries for a JSON document: its containers from the top down, with failures first."""
+"""The view of JSON: its containers from the top down with failures first, or the records that a query means."""
 
 import heapq
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,19 +9,34 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from skimfold.core.errors import UnreadableError
 from skimfold.core.outline import format_place
-from skimfold.core.regions import Note, Request, Row
+from skimfold.core.regions import Folding, Item, Note, Request, Row
+from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place
-from skimfold.core.wording import plural
-from skimfold.readers.data.batch import Record, label_of
-from skimfold.readers.data.entries import Entry, Rank, examined_bytes, name_of, note, quote, size_of, step
-from skimfold.readers.data.scalars import ALARM
-from skimfold.readers.data.scanner import LARGE, Scanner, Source
-from skimfold.readers.data.table import MAX_LISTED_ROWS, MENTION, Table
+from skimfold.core.wording import plural, shorten
+from skimfold.readers.data.columns import ALARM, Record, label_of
+from skimfold.readers.data.entries import (
+    MAX_ROW_CHARS,
+    Entry,
+    Rank,
+    assemble,
+    examined_bytes,
+    name_of,
+    note,
+    partial_entry,
+    partial_summary,
+    quote,
+    rows_of,
+    size_of,
+    step,
+    stray_entries,
+)
+from skimfold.readers.data.pointer import records_within
+from skimfold.readers.data.query import MAIN_TERM_SHARE, Best, Matches, Query, matching_rows
+from skimfold.readers.data.scanner import LARGE, MAX_STRAY_LINES, MalformedError, Scanner, Source, is_series
+from skimfold.readers.data.table import LEVEL_KEY, MAX_LISTED_ROWS, MENTION, Table
 from skimfold.readers.data.table_view import TableView
-
-# --- Reads one level of a JSON container: as a table if its members are many and alike, otherwise member by member.
-# Members too large to hold are read at once, so the text is passed only once. The others are opened on demand.
 
 _MIN_ARRAY_ROWS = 8
 _MIN_MAP_ROWS = 20
@@ -32,6 +48,31 @@ _MAX_CURSOR_CHARS = 600  # it is of no use unless whole
 _CURSOR_KEY = re.compile("cursor|next|continuation|page_?token", re.IGNORECASE)
 _ALIKE_SHARE = 0.8
 _COMPARED_KEYS = 20
+
+_TOKENS_PER_NODE = 10  # no container's note is shorter, so more than budget / this cannot be shown
+_TOKENS_PER_TABLE = 100
+_MAX_NOTE_CHARS = 300
+_BRIEF_ROW_CHARS = 140
+_MAX_DEPTH = 30
+_MAX_URGENT_NODES = 16
+_MAX_LONG_STRINGS = 5
+_MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times as much
+_MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
+_PIECE_CHARS = 300
+_TOKENS_PER_PIECE = 60
+_MAX_BEST_PIECES = 3  # that come before the rest of the document
+
+# A record is a value that is searched as one text; a longer container is taken member by member. An array's items
+# are rows, whose fields belong together even when they are long.
+_MAX_ITEM_CHARS, _MAX_MEMBER_CHARS = 20_000, 2000
+_WHOLE_RECORDS = 3  # the best ones come whole if they are short
+_MAX_WHOLE_LINES, _MAX_WHOLE_CHARS = 16, 600
+_START_LINES = 4
+
+_MAX_LOG_BYTES = 32 << 20  # the log reader finds a longer one's errors in a tenth of the time
+_NO_MATCH_BUDGET = 400
+_FIRST_CHARS = 10_000  # that tell whether the JSON is a log
+_MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, is JSON quoted in a log
 
 
 class Member(NamedTuple):
@@ -53,7 +94,12 @@ class Node:
     table: Table | None = None
 
 
-class Document:
+class _Document:
+    """Reads one level of a container: as a table if its members are many and alike, otherwise member by member.
+
+    Members too large to hold are read at once, so the text is passed only once. The others are opened on demand.
+    """
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.stopped = False  # the text is too large to read to its end
@@ -136,22 +182,6 @@ def _are_alike(members: list[Member]) -> bool:
     return bool(shared) and shared[0][1] >= _ALIKE_SHARE * len(members)
 
 
-# --- The entries for a JSON document: its containers from the top down, with failures first.
-
-_TOKENS_PER_NODE = 10  # no container's note is shorter, so more than budget / this cannot be shown
-_TOKENS_PER_TABLE = 100
-_MAX_NOTE_CHARS = 300
-_BRIEF_ROW_CHARS = 140
-_MAX_DEPTH = 30
-_MAX_URGENT_NODES = 16
-_MAX_LONG_STRINGS = 5
-_MAX_KEYS_CHARS = 200  # for the keys of a long table; a listing gets four times as much
-_MAIN_TABLE_SHARE = 0.1  # of the text; a smaller table is a detail
-_PIECE_CHARS = 300
-_TOKENS_PER_PIECE = 60
-_MAX_BEST_PIECES = 3  # that come before the rest of the document
-
-
 class _Branch(NamedTuple):
     ordinary: bool  # false when it holds a failure
     depth: int
@@ -160,8 +190,8 @@ class _Branch(NamedTuple):
     member: Member
 
 
-class TreeView:
-    def __init__(self, document: Document, request: Request) -> None:
+class _TreeView:
+    def __init__(self, document: _Document, request: Request) -> None:
         self._document = document
         self._source = document.source
         self._request = request
@@ -224,10 +254,10 @@ class TreeView:
             yield note(rank, "key list", words, self._node_count + 10 * position)  # breadth first
 
     def _long_strings(self, node: Node, pointer: str) -> Iterator[Entry]:
-        for member in filter(is_long_string, node.members):
+        for member in filter(_is_long_string, node.members):
             if self._request.detail == "auto" and self._long_string_count < _MAX_LONG_STRINGS:
                 self._long_string_count += 1
-                yield from piece_entries(self._document, member, pointer + step(member.key), self._request.budget)
+                yield from _piece_entries(self._document, member, pointer + step(member.key), self._request.budget)
 
     def _member_words(self, member: Member) -> str:
         bare = self._request.detail == "names" and not member.folded
@@ -288,11 +318,11 @@ def _heading(node: Node, table: Table, pointer: str) -> str:
     return f"{pointer or 'top level'}: {'; '.join(parts)}" if parts else ""
 
 
-def is_long_string(member: Member) -> bool:
+def _is_long_string(member: Member) -> bool:
     return member.quoted.startswith('"') and member.stop - member.start > 2 * _PIECE_CHARS
 
 
-def piece_entries(document: Document, member: Member, pointer: str, budget: int) -> list[Entry]:
+def _piece_entries(document: _Document, member: Member, pointer: str, budget: int) -> list[Entry]:
     """Pieces that speak of a failure come first, and then those nearest to either end."""
     room, offsets = max(1, budget // _TOKENS_PER_PIECE), range(member.start, member.stop, _PIECE_CHARS)
     ends = [offset for pair in zip(offsets[:room], reversed(offsets), strict=False) for offset in pair]
@@ -307,10 +337,178 @@ def piece_entries(document: Document, member: Member, pointer: str, budget: int)
     return entries
 
 
-def _alarming_pieces(document: Document, member: Member) -> list[int]:
+def _alarming_pieces(document: _Document, member: Member) -> list[int]:
     # Escapes become as many blanks, so that words stand apart and offsets hold.
     chars = document.source.read(member.start, member.stop).replace("\\n", "  ").replace("\\t", "  ").lower()
     starts = range(0, len(chars), _PIECE_CHARS)
     return [
         member.start + at for at in starts if ALARM.search(chars[at : at + _PIECE_CHARS].encode("utf-8", "replace"))
     ]
+
+
+class _Record(NamedTuple):
+    pointer: str
+    start: int
+    stop: int
+
+
+class _Finder:
+    """`read` passes over the text once, and `entries` then shows what it found."""
+
+    def __init__(self, source: Source, request: Request, *, is_output: bool) -> None:
+        self.matches: Matches[_Record] = Matches(Query(request.query))
+        self.stopped = False  # the text is too large to read to its end
+        self._source, self._request = source, request
+        self._is_output = is_output  # then a failure is reported whatever the query, as the model has not seen it yet
+        self._max_chars = examined_bytes(source.text)
+        self._failed: list[str] = []  # the pointer of the first record that says it failed
+        self._failure_count = 0
+
+    def read(self, scanner: Scanner, members: Iterator[str | int], passed: str = "") -> int:
+        """Gives the number of members."""
+        count = 0
+        for key in members:
+            count += 1
+            start, pointer, is_item = scanner.offset, passed + step(key), isinstance(key, int)
+            if (chars := scanner.take_text(_MAX_ITEM_CHARS if is_item else _MAX_MEMBER_CHARS)) is not None:
+                self._add(_Record(pointer, start, scanner.offset), chars, "" if is_item else f'"{key}":')
+            elif scanner.peek() in ("{", "["):
+                self.read(scanner, scanner.members(), pointer)
+            else:
+                scanner.step_over()
+                chars = self._source.read(start, min(scanner.offset, start + self._max_chars))
+                self._add(_Record(pointer, start, scanner.offset), chars, "")
+            if scanner.offset > self._max_chars:
+                self.stopped = True
+                break
+        return count
+
+    def _add(self, record: _Record, chars: str, key: str) -> None:
+        if "\\u" in chars and len(chars) <= _MAX_ITEM_CHARS:
+            chars = json.dumps(json.loads(chars), ensure_ascii=False)
+        if strengths := self.matches.measure(chars.replace("\\n", "  "), record.pointer):
+            self.matches.add(strengths, record)
+        if self._is_output and MENTION.search((key + chars).lower()):
+            self._failure_count += 1
+            self._failed = self._failed or [record.pointer]
+
+    def entries(self) -> list[Entry]:
+        """Empty if the query singles out no record."""
+        if not (best := self.matches.best(self._request.budget)):
+            return []
+        entries = [best.count_entry("record")]
+        for pointer in self._failed:
+            words = f"{plural(self._failure_count, 'record')} with an error or a failed status, from {pointer}"
+            entries.append(note(Rank.HEADING, "", words))
+        # The records that the query names lead, and the others follow in the text's order.
+        for rank, record in sorted(enumerate(best.shown), key=lambda pair: (pair[0] >= best.named, pair[1].start)):
+            items = self._items(record, best, is_first=rank < min(_WHOLE_RECORDS, best.named or _WHOLE_RECORDS))
+            entries.append(Entry(Rank.DETAIL, "matching record", items, rank))
+        return entries
+
+    def _items(self, record: _Record, best: Best[_Record], *, is_first: bool) -> list[Item]:
+        text, place = self._source.text, self._source.place(record.start, record.stop)
+        size, lines = record.stop - record.start, place.last - place.first + 1
+        if lines == 1 and text.length(place.first) <= MAX_ROW_CHARS:
+            is_own_line = text.length(place.first) == size  # as in JSON Lines, where the number is its place
+            return [Row(place.first)] if is_own_line else [Note(f"{record.pointer}:"), Row(place.first)]
+        is_short = lines <= _MAX_WHOLE_LINES and size <= (_MAX_WHOLE_CHARS if is_first else MAX_ROW_CHARS // 2)
+        terms = [term for term in best.terms if is_first or term[0] >= MAIN_TERM_SHARE * best.terms[0][0]]
+        if (is_short and (is_first or lines == 1)) or not (
+            rows := matching_rows(text, place, terms) or matching_rows(text, place, best.terms)
+        ):
+            max_lines = _MAX_WHOLE_LINES if is_first else _START_LINES
+            return [Note(f"{record.pointer}:"), *rows_of(text, place, max_lines, _MAX_WHOLE_CHARS)]
+        if is_first and best.named and lines > 1:  # its first fields say what it is
+            start = {Row(row.line): 0 for row in rows_of(text, place, _START_LINES) if not row.columns}
+            rows = dict(sorted((start | rows).items(), key=lambda pair: (pair[0].line, pair[1])))
+        return list(self._in_their_places(record, rows))
+
+    def _in_their_places(self, record: _Record, rows: dict[Row, int]) -> Iterator[Item]:
+        """Each row under the pointer of the container that holds it. The first also names an array's item."""
+        label = ""
+        if record.pointer.rpartition("/")[2].isdecimal() and record.stop - record.start <= _MAX_ITEM_CHARS:
+            label = label_of(json.loads(self._source.read(record.start, record.stop)))
+        inner = records_within(self._source, *record, [(row.line, column) for row, column in rows.items()])
+        previous = None
+        for row, pointer in zip(rows, inner, strict=True):
+            if pointer != previous:
+                yield Note(f"{pointer} ({label}):" if label and not previous else f"{pointer}:")
+            previous = pointer
+            yield row
+
+
+def fold_json(source: Source, start: int, request: Request, *, is_output: bool) -> Folding | None:
+    """None if the JSON is the smaller part of the text."""
+    text, scanner, document = source.text, Scanner(source, start), _Document(source)
+    is_long = text.size > _MAX_LOG_BYTES and text.line_count > 1
+    if is_long and scanner.peek() and LEVEL_KEY.search(scanner.ahead(_FIRST_CHARS)):
+        raise UnreadableError(f"line 1 starts a JSON log of over {_MAX_LOG_BYTES >> 20} MB")
+    finder = _Finder(source, request, is_output=is_output)
+    if finder.matches.query and (answer := _answer(finder, source, start)):
+        return answer
+    documents = document.read(scanner, scanner.documents(), is_object=False)
+    if _is_quoted(scanner, start):
+        return None
+    if documents.count == 1:
+        root = documents.members[0]
+        root = root._replace(node=document.open(root))
+    else:
+        root = Member("", start, scanner.offset, "", node=documents)
+    view, node = _TreeView(document, request), root.node or documents
+    entries = [*finder.matches.no_answer("record"), *view.entries(root, by_line=documents.count > 1)]
+    kind = _kind(node.count, "{" if node.is_object else "[" if documents.count == 1 else "", bool(node.table))
+    # That a file lacks what was asked for is itself the answer, so only a short summary follows it.
+    is_answered = finder.matches.absent and not is_output and request.budget <= VIEW_BUDGET
+    return _framed(scanner, start, kind, entries, document.stopped, _NO_MATCH_BUDGET if is_answered else view.ceiling)
+
+
+def _answer(finder: _Finder, source: Source, start: int) -> Folding | None:
+    scanner = Scanner(source, start)
+    opening = "" if is_series(source, start) else scanner.peek()
+    count = finder.read(scanner, scanner.members() if opening else scanner.documents())
+    if _is_quoted(scanner, start) or not (entries := finder.entries()):
+        return None
+    return _framed(scanner, start, _kind(count, opening), entries, finder.stopped, None)
+
+
+def _is_quoted(scanner: Scanner, start: int) -> bool:
+    """Whether the JSON that has been read is only a small part of some other text."""
+    is_small = scanner.offset - start < min(_MIN_JSON_CHARS, scanner.source.text.size / 2)
+    return is_small and bool(scanner.peek())
+
+
+def _kind(count: int, opening: str, is_table: bool = False) -> str:
+    if opening == "{":
+        return f"JSON object of {plural(count, 'key')}"
+    return f"JSON array of {plural(count, 'row' if is_table else 'item')}" if opening else f"{count} JSON values"
+
+
+def _framed(
+    scanner: Scanner, start: int, kind: str, entries: list[Entry], stopped: bool, ceiling: int | None
+) -> Folding:
+    """Adds the lines before and after the JSON, which `scanner` has passed."""
+    source, text = scanner.source, scanner.source.text
+    before = _before(source, start)
+    after = [partial_entry(text, *source.position(scanner.offset))] if stopped else _after(source, scanner)
+    summary = f"{plural(text.line_count, 'line')}, {kind}{', comments folded' if source.commented else ''}"
+    summary = partial_summary(summary) if stopped else summary
+    return assemble(summary, [*before, *entries, *after], None if before or after else ceiling)
+
+
+def _before(source: Source, start: int) -> list[Entry]:
+    line, column = source.position(start)
+    lines = [Place(each, each) for each in range(1, line + bool(source.read(start - column, start).strip()))]
+    return stray_entries(source.text, [place for place in lines if source.text.line(place.first, 200).strip()])
+
+
+def _after(source: Source, scanner: Scanner) -> list[Entry]:
+    if not scanner.peek():
+        return []
+    text, (line, column) = source.text, source.position(scanner.offset)
+    if text.line_count - line >= MAX_STRAY_LINES:
+        found = scanner.ahead(200).partition(text.newline)[0].rstrip()
+        raise MalformedError(f"line {line} is not JSON: {shorten(found, 200)}", scanner.offset, found)
+    rest = [Place(each, each) for each in range(line + 1, text.line_count + 1) if text.line(each, 200).strip()]
+    heading = note(Rank.STRAY, "warning", f"line {line} is not JSON:", -1)
+    return [heading, *stray_entries(text, [Place(line, line, column), *rest])]

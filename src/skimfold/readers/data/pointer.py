@@ -11,14 +11,11 @@ from skimfold.core.outline import Symbol
 from skimfold.core.regions import Folding, Item, Note
 from skimfold.core.text import Place, Text
 from skimfold.core.tokens import MAX_TOKEN_BYTES
-from skimfold.core.wording import plural, shorten
+from skimfold.core.wording import nearest, plural, shorten
 from skimfold.readers.data.entries import rows_of, step
-from skimfold.readers.data.scanner import LARGE, Scanner, Source
-from skimfold.readers.data.sniff import is_series
+from skimfold.readers.data.scanner import LARGE, Scanner, Source, is_series
 
-# --- From a JSON Pointer to the source text that it names. A patch replaces exactly that, so any doubt is an error.
-
-MAX_VALUES = 100_000  # that one pointer with `*` may name
+_MAX_VALUES = 100_000  # that one pointer with `*` may name
 
 _BAD_ESCAPE = re.compile(r"~(?![01])")
 _OWN_KEY = re.compile(r'[ \t]*(?:"(?:[^"\\]|\\.)*"[ \t]*:[ \t]*)?')
@@ -31,6 +28,12 @@ _SUGGESTED_KEYS = 5
 # The ways in which steps can name a key. Within one container, only the first way that finds a value counts.
 _EXACT, _UNESCAPED, _WILD = range(3)
 
+_Record = tuple[str, int, int]  # a pointer, and its value's start and stop
+
+_MAX_LABELLED = 20  # more short values than these are listed several to a note, at a third of the tokens
+_MAX_SHORT_CHARS = 100
+_VALUES_PER_NOTE = 20
+
 
 @dataclass
 class _Found:
@@ -40,7 +43,10 @@ class _Found:
 
 
 def resolve_pointer(pointer: str, source: Source, start: int) -> list[tuple[Place, Symbol | None]]:
-    """The values that a pointer names. Those that a `*` stood for come with their own pointers, as symbols."""
+    """The values that a pointer names. Those that a `*` stood for come with their own pointers, as symbols.
+
+    A patch replaces exactly that text, so any doubt is an error.
+    """
     if _BAD_ESCAPE.search(pointer):
         raise AnchorError(f"{shorten(pointer)!r} is not a JSON Pointer: write ~ as ~0 inside a key.")
     steps = tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
@@ -56,7 +62,7 @@ def resolve_pointer(pointer: str, source: Source, start: int) -> list[tuple[Plac
         raise AnchorError(f"No {shorten(pointer)!r}: {found.why_none}")
     targets: list[tuple[Place, Symbol | None]] = []
     for own_pointer, *offsets in found.values:
-        place = widened(source.text, source.place(*offsets))
+        place = _widened(source.text, source.place(*offsets))
         is_wild = own_pointer.count("*") < pointer.count("*") or len(found.values) > 1
         targets.append((place, Symbol(own_pointer, "value", place, place.first, place.first) if is_wild else None))
     return targets
@@ -98,8 +104,8 @@ def _find_member(
             raise AnchorError(f"That pointer may mean {shorten(first, 200)} or {shorten(second, 200)}. Give one.")
         ways[way].values += found.values
         miss = found if found.steps_left < miss.steps_left else miss
-        if len(ways[way].values) > MAX_VALUES:
-            raise AnchorError(f"* names over {MAX_VALUES} values in {where}. Use skim_search, or a query.")
+        if len(ways[way].values) > _MAX_VALUES:
+            raise AnchorError(f"* names over {_MAX_VALUES} values in {where}. Use skim_search, or a query.")
         if way == _EXACT and not to_the_end:
             break
     if hit := next((found for found in ways if found.values), None):
@@ -127,16 +133,12 @@ def _no_such_member(steps: Sequence[str], passed: str, count: int, keys: list[st
     where = passed or "the top level"
     if not keys:
         return f"{where} has {plural(count, 'item')}" + (f", {passed}/0 to {passed}/{count - 1}." if count else ".")
-    import difflib
-
-    wanted = "/".join(steps[: 1 + max(key.count("/") > 0 for key in keys)])[:200]
-    holding = [key for key in keys if wanted.lower() in key.lower()]
-    close = difflib.get_close_matches(wanted, [key for key in keys if len(key) < 200], _SUGGESTED_KEYS, 0.5)
-    nearest = list(dict.fromkeys(sorted(holding, key=len) + close or keys))[:_SUGGESTED_KEYS]
-    return f"{where} has {plural(count, 'key')}. Nearest: {', '.join(passed + step(key) for key in nearest)}."
+    wanted = "/".join(steps[: 1 + max(key.count("/") > 0 for key in keys)])
+    near = nearest(wanted, keys, _SUGGESTED_KEYS) or keys[:_SUGGESTED_KEYS]
+    return f"{where} has {plural(count, 'key')}. Nearest: {', '.join(passed + step(key) for key in near)}."
 
 
-def widened(text: Text, place: Place) -> Place:
+def _widened(text: Text, place: Place) -> Place:
     """Whole lines, if the value has them to itself. One of several lines may share them with its key and comma."""
     first, last, start, stop = place
     before = text.read(Place(first, first, 0, start), _MAX_MARGIN_CHARS)
@@ -147,11 +149,6 @@ def widened(text: Text, place: Place) -> Place:
         first < last and _OWN_KEY.fullmatch(before) and _OWN_COMMA.fullmatch(after)
     )
     return Place(first, last) if alone else place
-
-
-# --- From positions in JSON to the pointers of the records around them.
-
-_Record = tuple[str, int, int]  # a pointer, and its value's start and stop
 
 
 def locate_records(source: Source, start: int, positions: Sequence[tuple[int, int]]) -> list[Symbol | None]:
@@ -169,7 +166,7 @@ def locate_records(source: Source, start: int, positions: Sequence[tuple[int, in
         _descend(scanner, scanner.members(), "", wanted, found)
     symbols: dict[_Record | None, Symbol | None] = {None: None}
     for record in set(found.values()):
-        place = widened(source.text, source.place(*record[1:]))
+        place = _widened(source.text, source.place(*record[1:]))
         symbols[record] = Symbol(record[0], "record", place, place.first, place.first)
     return [symbols[found.get(offset)] for offset in offsets]
 
@@ -210,13 +207,6 @@ def _descend(
         if is_container or isinstance(key, int) or not passed:
             for offset in inside:
                 found.setdefault(offset, (passed + step(key), start, scanner.offset))
-
-
-# --- The values that a `*` in a pointer stood for, each under its own pointer.
-
-_MAX_LABELLED = 20  # more short values than these are listed several to a note, at a third of the tokens
-_MAX_SHORT_CHARS = 100
-_VALUES_PER_NOTE = 20
 
 
 def fold_values(text: Text, pointer: str, values: Sequence[Symbol], skipped: int, budget: int) -> Folding:

@@ -13,8 +13,8 @@ from skimfold.core.wording import plural
 from skimfold.readers.data.entries import Entry, Rank, note
 
 T = TypeVar("T")
-Terms = list[tuple[float, list[re.Pattern[str]]]]
-Strengths = tuple[int, ...]  # how well a record holds each term
+_Terms = list[tuple[float, list[re.Pattern[str]]]]
+_Strengths = tuple[int, ...]  # how well a record holds each term
 
 # A term may be inside a word, a word, a whole key or value, or the record's own name. With `_GOOD_SHARE`, a record
 # is shown beside the best one if it is one of these steps behind it, but not two.
@@ -39,9 +39,7 @@ class Query:
         self._patterns = []
         for term in self.terms:
             word = re.escape(term)
-            if (
-                term.isalpha() and len(term) >= _MIN_PARTIAL_CHARS
-            ):  # a stem: the query's own ending or a usual one follows
+            if term.isalpha() and len(term) >= _MIN_PARTIAL_CHARS:  # a stem: its own ending or a usual one follows
                 word += f"(?:{'|'.join([*re.findall(f'{word}([a-z]+)', words.lower()), _ENDING])})"
             alone, name = rf"(?<![^\W_])(?<!\d\.){word}(?![^\W_]|\.\d)", rf"(?:/|~1){word}(?:/|$)"
             whole = rf'"{word}"|[:\[,] ?{word}(?=[,\]}}\r\n])|^{word}$'
@@ -55,7 +53,7 @@ class Query:
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    def strengths(self, chars: str, pointer: str = "") -> Strengths:
+    def strengths(self, chars: str, pointer: str = "") -> _Strengths:
         """Empty if no term is there."""
         lower = f"{pointer} {chars}".lower() if pointer else chars.lower()
         if not any(map(lower.__contains__, self.terms)):
@@ -78,7 +76,7 @@ class Best(NamedTuple, Generic[T]):
     total: int
     named: int  # so many of the first are records that the query names
     weaker: int
-    terms: Terms  # each one's weight and patterns, the rarest first
+    terms: _Terms  # each one's weight and patterns, the rarest first
 
     def count_entry(self, noun: str) -> Entry:
         words = f"{plural(self.total, noun)} {'matches' if self.total == 1 else 'match'}"
@@ -92,20 +90,20 @@ class Matches(Generic[T]):
     def __init__(self, query: Query) -> None:
         self.query = query
         self._seen = 0
-        self._counts: Counter[Strengths] = Counter()
-        self._kept: dict[Strengths, list[tuple[int, T]]] = defaultdict(list)
+        self._counts: Counter[_Strengths] = Counter()
+        self._kept: dict[_Strengths, list[tuple[int, T]]] = defaultdict(list)
 
     @property
     def absent(self) -> list[str]:
         """The terms that no record holds."""
         return [term for at, term in enumerate(self.query.terms) if not any(group[at] for group in self._counts)]
 
-    def measure(self, chars: str, pointer: str = "") -> Strengths:
+    def measure(self, chars: str, pointer: str = "") -> _Strengths:
         """Counts a record. One that matches is to be added next."""
         self._seen += 1
         return self.query.strengths(chars, pointer)
 
-    def add(self, strengths: Strengths, record: T) -> None:
+    def add(self, strengths: _Strengths, record: T) -> None:
         self._counts[strengths] += 1
         if self._counts[strengths] <= _MAX_KEPT:
             self._kept[strengths].append((self._seen, record))
@@ -145,7 +143,7 @@ class Matches(Generic[T]):
         return [note(Rank.HEADING, "", f"{words} the query; here is a summary")]
 
 
-def matching_rows(text: Text, place: Place, terms: Terms, *, with_start: bool = False) -> dict[Row, int]:
+def matching_rows(text: Text, place: Place, terms: _Terms, *, with_start: bool = False) -> dict[Row, int]:
     """A record's first lines with each term, or pieces of them, and the match's column. Earlier terms come first."""
     chars = text.read(place, _MAX_SEARCHED_CHARS)
     offsets = [0] if with_start else []

@@ -13,15 +13,8 @@ from skimfold.core.regions import Folding, Request, Snapshot
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import shorten
 from skimfold.readers.data.pointer import locate_records, resolve_pointer
-from skimfold.readers.data.scanner import MalformedError, Source
-from skimfold.readers.data.sniff import (
-    Layout,
-    is_notebook,
-    json_start,
-    sniff_layout,
-    split_lines,
-    with_or_without_comments,
-)
+from skimfold.readers.data.scanner import MalformedError, Source, json_start, with_or_without_comments
+from skimfold.readers.data.sniff import Layout, sniff_layout, split_lines
 
 _Targets = list[tuple[Place, Symbol | None]]
 _Positions = Sequence[tuple[int, int]]
@@ -29,6 +22,7 @@ _Positions = Sequence[tuple[int, int]]
 _JSON_ENDINGS = (".json", ".jsonc", ".jsonl", ".ndjson", ".geojson", ".ipynb")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _CELL_ANCHOR = re.compile(r"cell[ :#_-]?(\d{1,9})", re.IGNORECASE)
+_CELLS = re.compile(r'"cells"\s*:\s*\[\s*\{')
 _HEAD_BYTES = 1 << 16
 _MAX_LOCATED_BYTES = 32 << 20  # finding a line's record reads the whole text, at about 30 MB a second
 _MIN_JSON_CHARS = 200  # text that stops being JSON sooner only happened to start like it
@@ -39,11 +33,11 @@ def fold_as_json(snapshot: Snapshot, request: Request) -> Folding | None:
     head = _head(snapshot.text)
     if (start := json_start(head, snapshot.text.newline)) is None:
         return None
-    from skimfold.readers.data.json_reader import fold_json
+    from skimfold.readers.data.json_view import fold_json
     from skimfold.readers.data.notebook import fold_notebook
 
     def fold(source: Source) -> Folding | None:
-        notebook = is_notebook(head) and fold_notebook(source, request)
+        notebook = _is_notebook(head) and fold_notebook(source, request)
         return notebook or fold_json(source, start, request, is_output=not snapshot.file_name)
 
     try:
@@ -66,7 +60,7 @@ def resolve_in_json(snapshot: Snapshot, anchor: str, _strict: bool) -> _Targets 
             raise AnchorError(f"No {shorten(anchor)!r}: parts of JSON are named by pointer. Try /{shorten(steps)}.")
         return None
     text, start = snapshot.text, _json_start(snapshot)
-    if start is None or (cell and not is_notebook(_head(text))):
+    if start is None or (cell and not _is_notebook(_head(text))):
         return None
     pointer = f"/cells/{int(cell[1])}/source" if cell else anchor
     with _as_anchor_error(anchor):
@@ -122,6 +116,10 @@ def _json_start(snapshot: Snapshot) -> int | None:
     """None also for a table, a later line of which starts with a JSON cell."""
     start = json_start(_head(snapshot.text), snapshot.text.newline)
     return None if start and _layout(snapshot) else start
+
+
+def _is_notebook(head: str) -> bool:
+    return bool(_CELLS.search(head)) and ('"cell_type"' in head or '"attachments"' in head)
 
 
 def _head(text: Text) -> str:

@@ -6,25 +6,31 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate, count
-from typing import Any
+from typing import Any, TypeVar
 
 from skimfold.core.errors import UnreadableError
 from skimfold.core.jsonc import blank_extras
 from skimfold.core.text import Place, Text
-from skimfold.readers.data.entries import parse_float
+from skimfold.readers.data.entries import is_oversized, parse_float
 
 MAX_VALUE_CHARS = 500_000  # a longer value is never held whole
-MAX_DEPTH = 100  # of values that are stepped through; each level takes a few frames of the stack
+_MAX_DEPTH = 100  # of values that are stepped through; each level takes a few frames of the stack
 LARGE: Any = object()
 
 # Stricter than a bracket, which also starts many lines of logs.
-OPENING = re.compile(r'\{\s*["}/]|\[\s*(?:[\[\]{"/]|(?:-?\d[\d.eE+-]*|true|false|null|NaN)\s*(?:[,\]]|/[/*]))')
+_OPENING = re.compile(r'\{\s*["}/]|\[\s*(?:[\[\]{"/]|(?:-?\d[\d.eE+-]*|true|false|null|NaN)\s*(?:[,\]]|/[/*]))')
 _LONE_SCALAR = re.compile(r'(?:null|true|false|-?\d[\d.eE+-]*|"[^\r\n]*")[ \t]*(?:[\r\n]|\Z)')
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _STRING_PART = re.compile(r'[^"\\\r\n]*(?:\\.[^"\\\r\n]*){0,4096}')
 _QUOTED_CHARS = 100
 _decode = json.JSONDecoder().raw_decode
 _decode_spelled = json.JSONDecoder(parse_float=parse_float).raw_decode  # slower
+
+_Result = TypeVar("_Result")
+
+MAX_STRAY_LINES = 20  # before the JSON, and again after it; with more, the text is a log
+_LEADING_COMMENTS = re.compile(r"(?:\s|//[^\r\n]*|/\*(?:[^*]|\*(?!/))*\*/)*")
+_LINE_START = re.compile(r"(?<=[\r\n])[\[{]")
 
 
 class Source:
@@ -140,8 +146,8 @@ class Scanner:
         """The keys or indexes of the container here. After each, the caller takes or skips the value."""
         closer = "}" if self.peek() == "{" else "]"
         self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise self._malformed(f"is nested more than {MAX_DEPTH} deep")
+        if self._depth > _MAX_DEPTH:
+            raise self._malformed(f"is nested more than {_MAX_DEPTH} deep")
         self._at += 1
         if self.peek() != closer:
             for index in count():
@@ -181,7 +187,7 @@ class Scanner:
             raise self._expected("a value")
 
     def _starts_document(self, index: int) -> bool:
-        if OPENING.match(self._window, self._at):
+        if _OPENING.match(self._window, self._at):
             return True
         # A bare number after one document is more likely a status code than a second document.
         return bool(_LONE_SCALAR.match(self._window, self._at)) and (index > 1 or self.ahead(4) == "null")
@@ -231,3 +237,40 @@ class Scanner:
 def _end_of(pattern: re.Pattern[str], chars: str, start: int) -> int:
     found = pattern.match(chars, start)
     return found.end() if found else start
+
+
+def json_start(head: str, newline: str) -> int | None:
+    """The offset at which JSON seems to start."""
+    comments = _LEADING_COMMENTS.match(head)
+    if comments and (head.startswith("{", comments.end()) or _OPENING.match(head, comments.end())):
+        return comments.end()
+    for found in _LINE_START.finditer(head):
+        if head.count(newline, 0, found.start()) > MAX_STRAY_LINES:
+            break
+        if _OPENING.match(head, found.start()):
+            return found.start()
+    return None
+
+
+def is_series(source: Source, start: int) -> bool:
+    """Whether several documents follow each other, so that a pointer's first step counts them."""
+    scanner = Scanner(source, start)
+    for index in scanner.documents():
+        if index:
+            return True
+        if scanner.value() is LARGE:
+            if is_oversized(source.text):  # the end of the first document may lie past what is examined
+                break
+            scanner.step_over()
+    return False
+
+
+def with_or_without_comments(text: Text, check: Callable[[], None], read: Callable[[Source], _Result]) -> _Result:
+    try:
+        return read(Source(text, check))
+    except MalformedError as error:
+        if not error.found.startswith(("//", "/*", "]", "}")):
+            raise
+        if len(text.blocks) > 1:
+            raise UnreadableError(f"{error} (comments and trailing commas are read only up to 1 MB)") from None
+        return read(Source(text, check, commented=True))

@@ -1,25 +1,21 @@
-"""Decides from its start whether a text is a delimited table or JSON, and how it is laid out."""
+"""Decides from its start whether a text is a delimited table, and how it is laid out.
+
+Taking a log for a table could hide a failure, so without a file name that says "table" the evidence must be strong.
+"""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
-
-from skimfold.core.errors import UnreadableError
-from skimfold.core.text import Text
-from skimfold.readers.data.entries import is_oversized
-from skimfold.readers.data.scanner import LARGE, OPENING, MalformedError, Scanner, Source
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-# --- Decides from its start whether a text is a delimited table, and how it is laid out.
-# Taking a log for a table could hide a failure, so without a file name that says "table" the evidence must be strong.
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
-MAX_TITLE_LINES = 20
+_MAX_TITLE_LINES = 20
 
 _SNIFFED_RECORDS = 200
 _MIN_UNNAMED_ROWS = 5
@@ -68,7 +64,7 @@ def sniff_layout(lines: Sequence[str], named: bool) -> Layout | None:
     """`lines` are the first whole lines, with their endings. `named` says that the file's name promises a table."""
     found = []
     for separator in SEPARATORS:
-        if not any(separator in line for line in lines[: MAX_TITLE_LINES + 1]):
+        if not any(separator in line for line in lines[: _MAX_TITLE_LINES + 1]):
             continue
         records = _records(lines, separator, quoted=True)
         plain = _records(lines, separator, quoted=False) if separator == "\t" and len(records) < 2 else []
@@ -122,7 +118,7 @@ def _layout(
 def _header_position(records: Sequence[_Record], width: int) -> int | None:
     """The first record as wide as the rows and mostly filled. Spreadsheets pad a title with empty cells."""
     for position, record in enumerate(records[:-1]):
-        if record.first > MAX_TITLE_LINES + 1:
+        if record.first > _MAX_TITLE_LINES + 1:
             break
         following = records[position + 1].cells
         filled = sum(map(bool, map(str.strip, record.cells)))
@@ -163,54 +159,3 @@ def _names(cells: Sequence[str], width: int) -> list[str]:
             name += f" (column {number})"
         names[name] = None
     return list(names)
-
-
-# --- Finds the JSON in a text, allowing for comments in it and a few other lines before it.
-
-_Result = TypeVar("_Result")
-
-MAX_STRAY_LINES = 20  # before the JSON, and again after it; with more, the text is a log
-_LEADING_COMMENTS = re.compile(r"(?:\s|//[^\r\n]*|/\*(?:[^*]|\*(?!/))*\*/)*")
-_LINE_START = re.compile(r"(?<=[\r\n])[\[{]")
-_CELLS = re.compile(r'"cells"\s*:\s*\[\s*\{')
-
-
-def json_start(head: str, newline: str) -> int | None:
-    """The offset at which JSON seems to start."""
-    comments = _LEADING_COMMENTS.match(head)
-    if comments and (head.startswith("{", comments.end()) or OPENING.match(head, comments.end())):
-        return comments.end()
-    for found in _LINE_START.finditer(head):
-        if head.count(newline, 0, found.start()) > MAX_STRAY_LINES:
-            break
-        if OPENING.match(head, found.start()):
-            return found.start()
-    return None
-
-
-def is_series(source: Source, start: int) -> bool:
-    """Whether several documents follow each other, so that a pointer's first step counts them."""
-    scanner = Scanner(source, start)
-    for index in scanner.documents():
-        if index:
-            return True
-        if scanner.value() is LARGE:
-            if is_oversized(source.text):  # the end of the first document may lie past what is examined
-                break
-            scanner.step_over()
-    return False
-
-
-def is_notebook(head: str) -> bool:
-    return bool(_CELLS.search(head)) and ('"cell_type"' in head or '"attachments"' in head)
-
-
-def with_or_without_comments(text: Text, check: Callable[[], None], read: Callable[[Source], _Result]) -> _Result:
-    try:
-        return read(Source(text, check))
-    except MalformedError as error:
-        if not error.found.startswith(("//", "/*", "]", "}")):
-            raise
-        if len(text.blocks) > 1:
-            raise UnreadableError(f"{error} (comments and trailing commas are read only up to 1 MB)") from None
-        return read(Source(text, check, commented=True))

@@ -9,20 +9,19 @@ from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any
 
-from skimfold.readers.data.batch import (
+from skimfold.readers.data.columns import (
     MAX_BATCH_CHARS,
     MAX_BATCH_ROWS,
     Batch,
     Column,
     Duplicates,
+    Numbers,
     Record,
+    Strings,
     Tally,
     label_of,
 )
 from skimfold.readers.data.entries import MISSING, Spelled, name_of, quote, step
-from skimfold.readers.data.scalars import Numbers, Strings
-
-# --- Records that say they failed: log records of an error level, failed tests, results that hold an error.
 
 _LEVEL_KEYS = ("level", "lvl", "levelname", "loglevel", "log_level", "log.level", "severity", "severity_text", "@l")
 _STATUS_KEYS = ("status", "state", "outcome", "result", "conclusion", "action", "event", "type", "phase")
@@ -40,6 +39,30 @@ _MAX_FAMILIES = 300
 _MAX_KINDS_OF_A_FAMILY = 10
 _MAX_QUOTED_KEYS = 4
 _MAX_MESSAGE_CHARS = 240
+
+MAX_FIELDS = 300
+MAX_FIELD_DEPTH = 6
+ABSENT_KINDS = ("missing", "null", "empty")
+
+_KINDS = {
+    type(MISSING): "missing",
+    type(None): "null",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    Spelled: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+_IDENTIFYING = re.compile(r"(?:id|key|sku|token|email|serial|hash|ref|code|number|no|name)$", re.IGNORECASE)
+_MIN_LONG_NUMBER = 10**11  # numbers this long are not equal by chance
+_MAX_IDENTIFYING_FIELDS = 6  # each keeps a set of the values it has seen
+_MAX_TUPLE_LENGTH = 32
+_MIN_MAP_KEYS = 24  # objects with this many keys between them, each in few, are keyed by data
+_MAP_KEY_SHARE = 0.15
+
+MAX_LISTED_ROWS = 150  # a table this short is more likely a listing to read than data to sum up
 
 
 def _one_of(words: Sequence[str]) -> str:
@@ -67,6 +90,8 @@ class Failure:
 
 
 class Failures:
+    """Records that say they failed: log records of an error level, failed tests, results that hold an error."""
+
     def __init__(self) -> None:
         self.total = 0
         self.is_log = False
@@ -148,31 +173,6 @@ def _path_to(wanted: Any, value: Any) -> str | None:
             if (rest := _path_to(wanted, member)) is not None:
                 return step(key) + rest
     return None
-
-
-# --- The fields of a table's rows, nested ones included, and what each holds.
-
-MAX_FIELDS = 300
-MAX_FIELD_DEPTH = 6
-ABSENT_KINDS = ("missing", "null", "empty")
-
-_KINDS = {
-    type(MISSING): "missing",
-    type(None): "null",
-    bool: "boolean",
-    int: "number",
-    float: "number",
-    Spelled: "number",
-    str: "string",
-    list: "array",
-    dict: "object",
-}
-_IDENTIFYING = re.compile(r"(?:id|key|sku|token|email|serial|hash|ref|code|number|no|name)$", re.IGNORECASE)
-_MIN_LONG_NUMBER = 10**11  # numbers this long are not equal by chance
-_MAX_IDENTIFYING_FIELDS = 6  # each keeps a set of the values it has seen
-_MAX_TUPLE_LENGTH = 32
-_MIN_MAP_KEYS = 24  # objects with this many keys between them, each in few, are keyed by data
-_MAP_KEY_SHARE = 0.15
 
 
 class Profile:
@@ -355,11 +355,6 @@ def _kind(value: Any) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return "non-finite"
     return "empty" if value == "" else _KINDS[type(value)]
-
-
-# --- Everything that is kept of a table as its rows stream past.
-
-MAX_LISTED_ROWS = 150  # a table this short is more likely a listing to read than data to sum up
 
 
 class Table:

@@ -11,9 +11,17 @@ from skimfold.core.regions import Item, Note, Request, Row
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.data.batch import Distribution, Example, Record, Tally
+from skimfold.readers.data.columns import (
+    MAX_LISTED_VALUES,
+    MAX_USUAL_FORMS,
+    Distribution,
+    Example,
+    Numbers,
+    Record,
+    Strings,
+    Tally,
+)
 from skimfold.readers.data.entries import MAX_ROW_CHARS, Entry, Rank, note, rows_of
-from skimfold.readers.data.scalars import MAX_LISTED_VALUES, MAX_USUAL_FORMS, Numbers, Strings
 from skimfold.readers.data.table import (
     ABSENT_KINDS,
     MAX_FIELD_DEPTH,
@@ -23,8 +31,6 @@ from skimfold.readers.data.table import (
     Field,
     Table,
 )
-
-# --- Picks the values that do not fit their field, most suspicious first.
 
 _MIN_VALUES = 16  # with fewer, nothing is usual enough for anything to be odd
 _MANY_VALUES = 500  # with this many, weaker signs count too
@@ -44,153 +50,6 @@ _RANGE_WIDTHS = 0.6
 
 _CERTAIN, _LIKELY, _POSSIBLE = 1.2, 0.9, 0.6  # weights: how surely a sign means that something is wrong
 
-
-@dataclass(frozen=True)
-class Outlier:
-    example: Example
-    reason: str
-    weight: float
-    count: int = 1  # values that are odd in just this way
-    field: str = ""
-
-
-def find_outliers(fields: Sequence[Field]) -> list[Outlier]:
-    found: list[Outlier] = []
-    for field in fields:
-        distinct: dict[Example, Outlier] = {}
-        for outlier in _all_outliers(field):  # the plainest reason comes first
-            distinct.setdefault(outlier.example, outlier)
-        ranked = sorted(distinct.values(), key=lambda outlier: -outlier.weight / outlier.count)
-        for rank, outlier in enumerate(ranked):
-            # Discounted when the value is frequent, when the field has better outliers, and when it has many, so
-            # that one noisy field cannot take all the room.
-            weight = outlier.weight / (1 + math.log(outlier.count)) / (1 + rank / 4) / (1 + len(ranked) / 10)
-            found.append(replace(outlier, field=field.name, weight=weight))
-    return sorted(found, key=lambda outlier: -outlier.weight)
-
-
-def _few(total: int) -> int:
-    """The most values, of so many, that are still exceptions."""
-    return max(1, int(_RARE_SHARE * total), min(3, total // 20)) if total >= _MIN_VALUES else 0
-
-
-def _all_outliers(field: Field) -> Iterator[Outlier]:
-    yield from _odd_kinds(field.kinds)
-    yield from _rare(field.booleans, "rare", _LIKELY, _NUMBER_GAP)
-    yield from _odd_numbers(field.numbers)
-    yield from _odd_lengths(field.sizes, _FORM_GAP, 2)
-    if field.strings:
-        yield from _odd_strings(field.strings)
-    if duplicates := field.duplicates:
-        allowed = min(_few(duplicates.total), 2 + _REPEAT_SHARE * duplicates.total)
-        if duplicates.nearly_unique and len(duplicates.examples) <= allowed:
-            yield from (Outlier(example, "duplicate", _LIKELY) for example in duplicates.examples)
-
-
-def _odd_kinds(kinds: Tally) -> Iterator[Outlier]:
-    rare = [kind for kind, count in kinds.counts.items() if count <= _few(kinds.total)]
-    usual = next((kind for kind, _ in kinds.counts.most_common() if kind not in (*rare, *ABSENT_KINDS)), "")
-    for kind in rare:
-        if kind in ABSENT_KINDS:
-            yield Outlier(kinds.examples[kind][0], kind if kind == "missing" else "rare", _LIKELY, kinds.counts[kind])
-        else:
-            reason = f"not {'an' if usual in ('array', 'object') else 'a'} {usual}" if usual else "rarely set"
-            yield from _examples(kinds, kind, reason, _CERTAIN)
-
-
-def _examples(tally: Tally, key: Any, reason: str, weight: float) -> Iterator[Outlier]:
-    """The values under a key: each of them if all were kept and differ, else examples with the count."""
-    count = tally.counts[key]
-    distinct = {example.quoted: example for example in reversed(tally.examples[key])}
-    for position, example in enumerate(reversed(distinct.values())):
-        if len(distinct) == count:
-            yield Outlier(example, reason, weight)
-        elif not position or weight == _CERTAIN:
-            yield Outlier(example, reason, weight, count)
-
-
-def _rare(tally: Tally, reason: str, weight: float, gap: int, max_usual: int | None = None) -> Iterator[Outlier]:
-    """The values that are `gap` times rarer than the rarest common one, if there are few of them."""
-    ranked, remaining = [] if tally.full else tally.counts.most_common(), tally.total
-    for usual, (_, count) in enumerate(ranked[:-1][:max_usual], 1):
-        remaining -= count
-        if remaining <= _few(tally.total) and count >= min(gap, tally.total / 2) * ranked[usual][1]:
-            for key, _ in ranked[usual:]:
-                yield from _examples(tally, key, reason, weight)
-            return
-
-
-def _odd_numbers(numbers: Numbers) -> Iterator[Outlier]:
-    spread = numbers.spread
-    if spread.total < _MIN_VALUES:
-        return
-    rare = list(_rare(numbers.values, "rare", _LIKELY, _NUMBER_GAP))
-    repeated = {outlier.example.quoted for outlier in rare if outlier.count > 1}  # only the tally knows how often
-    yield from (far for far in (*_negatives(spread), *_far_values(spread)) if far.example.quoted not in repeated)
-    yield from rare
-    if numbers.fractions.counts[False] > numbers.fractions.counts[True]:
-        yield from _rare(numbers.fractions, "not whole", _LIKELY, _FORM_GAP)
-    # Near zero among positive values, where a difference is small but a ratio is not.
-    (lowest, example), (second, _) = spread.lowest[:2]
-    if spread.total >= _MANY_VALUES and 0 <= lowest * 20 < second and second * 100 > spread.quantiles(0.5)[0]:
-        yield Outlier(example, "far below the rest", _POSSIBLE)
-
-
-def _negatives(spread: Distribution) -> Iterator[Outlier]:
-    negatives = [pair for pair in spread.lowest if pair[0] < 0]
-    if len(negatives) <= min(len(spread.lowest) // 2, _few(spread.total)):
-        yield from _grouped(negatives, "negative", _LIKELY)
-
-
-def _far_values(spread: Distribution, min_gap: float = 0) -> Iterator[Outlier]:
-    if spread.total < _MIN_VALUES:
-        return
-    low, high = spread.quantiles(0.1, 0.9)
-    for extremes, near, far, side in ((spread.highest, high, low, "above"), (spread.lowest, low, high, "below")):
-        points = [spread.scale(key) for key, _ in extremes]
-        for count in range(min(len(points) - 1, _few(spread.total)), 0, -1):
-            edge = points[count]
-            needed = max(_TAIL_WIDTHS * abs(edge - near), _RANGE_WIDTHS * abs(edge - far), min_gap)
-            if abs(points[count - 1] - edge) > needed:
-                yield from _grouped(extremes[:count], f"far {side} the rest", _LIKELY)
-                break
-
-
-def _grouped(extremes: Sequence[tuple[Any, Example]], reason: str, weight: float) -> Iterator[Outlier]:
-    counts = Counter(example.quoted for _, example in extremes)
-    for _, example in extremes:
-        if count := counts.pop(example.quoted, 0):
-            yield Outlier(example, reason, weight, count)
-
-
-def _odd_lengths(lengths: Numbers, gap: int, max_usual: int) -> Iterator[Outlier]:
-    yield from _rare(lengths.values, "unusual length", _POSSIBLE, gap, max_usual)
-    if lengths.spread.total:
-        for outlier in _far_values(lengths.spread, min_gap=3 + lengths.spread.quantiles(0.5)[0] / 2):
-            yield replace(outlier, reason="unusual length", weight=_POSSIBLE)
-
-
-def _odd_strings(strings: Strings) -> Iterator[Outlier]:
-    few, values, alarms = _few(strings.total), strings.values, strings.alarms
-    for key, count in strings.invalid.counts.items():
-        if count <= few:
-            yield Outlier(strings.invalid.examples[key][0], f"not a valid {strings.parsed_as}", _CERTAIN, count)
-    yield from _odd_numbers(strings.numbers)
-    yield from _far_values(strings.dates)
-    yield from _rare(values, "rare", _LIKELY, _CATEGORY_GAP)
-    if few and not strings.is_small_category and (alarms.total <= few or len(alarms.counts) <= _MAX_SHORT_TAIL):
-        for key, count in alarms.counts.items():
-            yield Outlier(alarms.examples[key][0], "speaks of a failure", _CERTAIN, count)
-    for name, tally in strings.forms.items():
-        yield from _rare(tally, "unusual form", _LIKELY, _FORM_GAP, MAX_USUAL_FORMS[name])
-    yield from _odd_lengths(strings.lengths, _LENGTH_GAP, 1)
-    singles = [key for key, count in values.counts.items() if count == 1]
-    if values.total >= _MANY_VALUES and len(values.counts) <= _MAX_SHORT_TAIL and len(singles) <= 2:
-        yield from (Outlier(values.examples[key][0], "rare", _POSSIBLE) for key in singles)
-
-
-# --- The entries for one table: its fields, its odd values, its failures, and real rows.
-
 _FIRST_FEW = 8  # outliers or failures that come before the fields
 _TOKENS_PER_FIELD = 80  # of the budget, for each field that is described and not only named
 _TOKENS_PER_OUTLIER = 100
@@ -208,6 +67,151 @@ _MAX_VALUE_CHARS = 48
 _COMMON_OF_MANY = 3
 
 
+@dataclass(frozen=True)
+class _Outlier:
+    example: Example
+    reason: str
+    weight: float
+    count: int = 1  # values that are odd in just this way
+    field: str = ""
+
+
+def _find_outliers(fields: Sequence[Field]) -> list[_Outlier]:
+    """The values that do not fit their field, most suspicious first."""
+    found: list[_Outlier] = []
+    for field in fields:
+        distinct: dict[Example, _Outlier] = {}
+        for outlier in _all_outliers(field):  # the plainest reason comes first
+            distinct.setdefault(outlier.example, outlier)
+        ranked = sorted(distinct.values(), key=lambda outlier: -outlier.weight / outlier.count)
+        for rank, outlier in enumerate(ranked):
+            # Discounted when the value is frequent, when the field has better outliers, and when it has many, so
+            # that one noisy field cannot take all the room.
+            weight = outlier.weight / (1 + math.log(outlier.count)) / (1 + rank / 4) / (1 + len(ranked) / 10)
+            found.append(replace(outlier, field=field.name, weight=weight))
+    return sorted(found, key=lambda outlier: -outlier.weight)
+
+
+def _few(total: int) -> int:
+    """The most values, of so many, that are still exceptions."""
+    return max(1, int(_RARE_SHARE * total), min(3, total // 20)) if total >= _MIN_VALUES else 0
+
+
+def _all_outliers(field: Field) -> Iterator[_Outlier]:
+    yield from _odd_kinds(field.kinds)
+    yield from _rare(field.booleans, "rare", _LIKELY, _NUMBER_GAP)
+    yield from _odd_numbers(field.numbers)
+    yield from _odd_lengths(field.sizes, _FORM_GAP, 2)
+    if field.strings:
+        yield from _odd_strings(field.strings)
+    if duplicates := field.duplicates:
+        allowed = min(_few(duplicates.total), 2 + _REPEAT_SHARE * duplicates.total)
+        if duplicates.nearly_unique and len(duplicates.examples) <= allowed:
+            yield from (_Outlier(example, "duplicate", _LIKELY) for example in duplicates.examples)
+
+
+def _odd_kinds(kinds: Tally) -> Iterator[_Outlier]:
+    rare = [kind for kind, count in kinds.counts.items() if count <= _few(kinds.total)]
+    usual = next((kind for kind, _ in kinds.counts.most_common() if kind not in (*rare, *ABSENT_KINDS)), "")
+    for kind in rare:
+        if kind in ABSENT_KINDS:
+            yield _Outlier(kinds.examples[kind][0], kind if kind == "missing" else "rare", _LIKELY, kinds.counts[kind])
+        else:
+            reason = f"not {'an' if usual in ('array', 'object') else 'a'} {usual}" if usual else "rarely set"
+            yield from _examples(kinds, kind, reason, _CERTAIN)
+
+
+def _examples(tally: Tally, key: Any, reason: str, weight: float) -> Iterator[_Outlier]:
+    """The values under a key: each of them if all were kept and differ, else examples with the count."""
+    count = tally.counts[key]
+    distinct = {example.quoted: example for example in reversed(tally.examples[key])}
+    for position, example in enumerate(reversed(distinct.values())):
+        if len(distinct) == count:
+            yield _Outlier(example, reason, weight)
+        elif not position or weight == _CERTAIN:
+            yield _Outlier(example, reason, weight, count)
+
+
+def _rare(tally: Tally, reason: str, weight: float, gap: int, max_usual: int | None = None) -> Iterator[_Outlier]:
+    """The values that are `gap` times rarer than the rarest common one, if there are few of them."""
+    ranked, remaining = [] if tally.full else tally.counts.most_common(), tally.total
+    for usual, (_, count) in enumerate(ranked[:-1][:max_usual], 1):
+        remaining -= count
+        if remaining <= _few(tally.total) and count >= min(gap, tally.total / 2) * ranked[usual][1]:
+            for key, _ in ranked[usual:]:
+                yield from _examples(tally, key, reason, weight)
+            return
+
+
+def _odd_numbers(numbers: Numbers) -> Iterator[_Outlier]:
+    spread = numbers.spread
+    if spread.total < _MIN_VALUES:
+        return
+    rare = list(_rare(numbers.values, "rare", _LIKELY, _NUMBER_GAP))
+    repeated = {outlier.example.quoted for outlier in rare if outlier.count > 1}  # only the tally knows how often
+    yield from (far for far in (*_negatives(spread), *_far_values(spread)) if far.example.quoted not in repeated)
+    yield from rare
+    if numbers.fractions.counts[False] > numbers.fractions.counts[True]:
+        yield from _rare(numbers.fractions, "not whole", _LIKELY, _FORM_GAP)
+    # Near zero among positive values, where a difference is small but a ratio is not.
+    (lowest, example), (second, _) = spread.lowest[:2]
+    if spread.total >= _MANY_VALUES and 0 <= lowest * 20 < second and second * 100 > spread.quantiles(0.5)[0]:
+        yield _Outlier(example, "far below the rest", _POSSIBLE)
+
+
+def _negatives(spread: Distribution) -> Iterator[_Outlier]:
+    negatives = [pair for pair in spread.lowest if pair[0] < 0]
+    if len(negatives) <= min(len(spread.lowest) // 2, _few(spread.total)):
+        yield from _grouped(negatives, "negative", _LIKELY)
+
+
+def _far_values(spread: Distribution, min_gap: float = 0) -> Iterator[_Outlier]:
+    if spread.total < _MIN_VALUES:
+        return
+    low, high = spread.quantiles(0.1, 0.9)
+    for extremes, near, far, side in ((spread.highest, high, low, "above"), (spread.lowest, low, high, "below")):
+        points = [spread.scale(key) for key, _ in extremes]
+        for count in range(min(len(points) - 1, _few(spread.total)), 0, -1):
+            edge = points[count]
+            needed = max(_TAIL_WIDTHS * abs(edge - near), _RANGE_WIDTHS * abs(edge - far), min_gap)
+            if abs(points[count - 1] - edge) > needed:
+                yield from _grouped(extremes[:count], f"far {side} the rest", _LIKELY)
+                break
+
+
+def _grouped(extremes: Sequence[tuple[Any, Example]], reason: str, weight: float) -> Iterator[_Outlier]:
+    counts = Counter(example.quoted for _, example in extremes)
+    for _, example in extremes:
+        if count := counts.pop(example.quoted, 0):
+            yield _Outlier(example, reason, weight, count)
+
+
+def _odd_lengths(lengths: Numbers, gap: int, max_usual: int) -> Iterator[_Outlier]:
+    yield from _rare(lengths.values, "unusual length", _POSSIBLE, gap, max_usual)
+    if lengths.spread.total:
+        for outlier in _far_values(lengths.spread, min_gap=3 + lengths.spread.quantiles(0.5)[0] / 2):
+            yield replace(outlier, reason="unusual length", weight=_POSSIBLE)
+
+
+def _odd_strings(strings: Strings) -> Iterator[_Outlier]:
+    few, values, alarms = _few(strings.total), strings.values, strings.alarms
+    for key, count in strings.invalid.counts.items():
+        if count <= few:
+            yield _Outlier(strings.invalid.examples[key][0], f"not a valid {strings.parsed_as}", _CERTAIN, count)
+    yield from _odd_numbers(strings.numbers)
+    yield from _far_values(strings.dates)
+    yield from _rare(values, "rare", _LIKELY, _CATEGORY_GAP)
+    if few and not strings.is_small_category and (alarms.total <= few or len(alarms.counts) <= _MAX_SHORT_TAIL):
+        for key, count in alarms.counts.items():
+            yield _Outlier(alarms.examples[key][0], "speaks of a failure", _CERTAIN, count)
+    for name, tally in strings.forms.items():
+        yield from _rare(tally, "unusual form", _LIKELY, _FORM_GAP, MAX_USUAL_FORMS[name])
+    yield from _odd_lengths(strings.lengths, _LENGTH_GAP, 1)
+    singles = [key for key, count in values.counts.items() if count == 1]
+    if values.total >= _MANY_VALUES and len(values.counts) <= _MAX_SHORT_TAIL and len(singles) <= 2:
+        yield from (_Outlier(values.examples[key][0], "rare", _POSSIBLE) for key in singles)
+
+
 @dataclass
 class TableView:
     table: Table
@@ -220,7 +224,7 @@ class TableView:
 
     def __post_init__(self) -> None:
         self._all_fields = list(self.table.profile.root.walk())
-        self._fields = [field for field in self._all_fields if not says_nothing(field)]
+        self._fields = [field for field in self._all_fields if not _says_nothing(field)]
         self._is_listing = self.table.row_count <= MAX_LISTED_ROWS
         self._is_report = self.table.profile.failures.is_log or self._is_listing or bool(self.request.failed)
 
@@ -233,7 +237,7 @@ class TableView:
     def entries(self) -> list[Entry]:
         if self.request.detail == "names":
             return [*self._names(self._fields), *self._failures([])]
-        outliers = find_outliers(self._all_fields)
+        outliers = _find_outliers(self._all_fields)
         return [
             *self._described_fields(),
             *self._limits(),
@@ -249,7 +253,7 @@ class TableView:
         chosen = set(sorted(self._fields, key=lambda field: (field.name.lower() not in asked, field.depth))[:room])
         for field in self._fields:
             if field in chosen:
-                words = f"{field.name or 'each'}: {describe(field, typed=self.quote is not None)}"
+                words = f"{field.name or 'each'}: {_describe(field, typed=self.quote is not None)}"
                 yield Entry(Rank.SHAPE, "field", [Note(words)], name=field.name)
         yield from self._names([field for field in self._fields if field not in chosen], "more fields")
 
@@ -267,8 +271,8 @@ class TableView:
         if cut := next((field.duplicates for field in self._fields if field.duplicates and field.duplicates.cut), None):
             yield note(Rank.HEADING, "warning", f"duplicates were sought in the first {cut.total} rows only")
 
-    def _outliers(self, outliers: Sequence[Outlier]) -> Iterator[Entry]:
-        by_row: dict[Record, list[Outlier]] = {}
+    def _outliers(self, outliers: Sequence[_Outlier]) -> Iterator[Entry]:
+        by_row: dict[Record, list[_Outlier]] = {}
         for outlier in outliers:
             by_row.setdefault(outlier.example.record, []).append(outlier)
         room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_OUTLIER)
@@ -286,7 +290,7 @@ class TableView:
         anchor += inner if anchor.startswith("/") else ""
         return f"{anchor} ({record.label})" if record.label and not isinstance(record.key, str) else anchor
 
-    def _failures(self, outliers: Sequence[Outlier]) -> Iterator[Entry]:
+    def _failures(self, outliers: Sequence[_Outlier]) -> Iterator[Entry]:
         failures = self.table.profile.failures
         ranked = failures.ranked()
         room = max(_FIRST_FEW, self.request.budget // _TOKENS_PER_FAILURE)
@@ -342,12 +346,12 @@ class TableView:
         return [Note(f"{anchor}: {self.quote(record)}")]
 
 
-def _odd_words(outlier: Outlier) -> str:
+def _odd_words(outlier: _Outlier) -> str:
     value = " ".join(filter(None, (outlier.field, outlier.example.quoted)))
     return f"{value} ({outlier.reason}{f', one of {outlier.count}' if outlier.count > 1 else ''})"
 
 
-def describe(field: Field, *, typed: bool) -> str:
+def _describe(field: Field, *, typed: bool) -> str:
     """`typed` is false for cells, where a number can only be text."""
     kinds = field.kinds.counts.most_common()
     present = [(kind, count) for kind, count in kinds if kind not in ABSENT_KINDS]
@@ -357,7 +361,7 @@ def describe(field: Field, *, typed: bool) -> str:
     return "; ".join(parts)
 
 
-def says_nothing(field: Field) -> bool:
+def _says_nothing(field: Field) -> bool:
     """Whether the fields inside it say all there is."""
     return not field.kinds.total or (list(field.kinds.counts) == ["object"] and bool(field.children))
 

@@ -27,9 +27,7 @@ from skimfold.readers.log.lines import (
     words_of,
 )
 
-# --- One quick pass over a large text, to count its templates and to find the lines that deserve a closer look.
-# The work is done on whole blocks of bytes. Python code runs for a line only when its template is new.
-
+# The quick pass over a large text.
 _MAX_NEW_PER_BLOCK = 150  # with more new templates than this, being new says little and words must find the errors
 _MAX_TEMPLATE_BYTES = 16 << 20  # held in all
 _ENTRY_BYTES = 100  # what a table entry costs besides its key
@@ -43,12 +41,36 @@ _LINES_BEFORE, _LINES_AFTER = 12, 60
 
 _ASKED, _FATAL, _ALARM, _TROUBLE, _PLAIN = range(5)
 
+# The largest rows of a listing.
+_SAMPLED_LINES = 200
+_MIN_LISTING_LINES = 30
+_MAX_LISTING_BYTES = 32 << 20  # reading one column takes about a second at this size
+_MAX_COLUMNS = 8
+_NUMERIC_SHARE = 0.85  # of the sample; the rest may be headings and messages
+_LARGE_FACTOR = 20  # times the median
+_MAX_LARGE_ROWS = 5  # of each column
+_FIGURE = re.compile(r"(\d{1,18}(?:[.,]\d{1,2})?)(?:([kKMGTP])i?)?B?%?")
 
-class Scan(NamedTuple):
-    templates: Counter[bytes]
-    undercounted: bool
-    windows: list[range]  # lines around the most important hits
-    lines: dict[int, str | None]  # the other hits, with their text if it was kept
+# Up to these sizes every line is read closely, which takes about a second at the limit.
+_MAX_CLOSE_LINES = 40_000
+_MAX_CLOSE_BYTES = 6 << 20
+_HEAD_LINES = 500
+_TAIL_LINES = 2000
+_MAX_RANGE_CHARS = 2 << 20  # of one run of lines, so that wide lines cannot fill the memory
+
+_MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
+_PIECE_CHARS = 240
+_PIECE_TOKENS = 40  # a low guess, so that there are pieces enough to fill a budget
+_MAX_EXCERPT_HITS = 6  # of each kind, in one long line
+_STRIDE_CHARS = 1 << 20
+
+# Numbers that stand out among the lines of a template.
+_MIN_ALIKE = 30
+_MAX_ODD = 3  # with more, the column merely varies
+_USUAL_COUNT = 10  # a value seen this often is a usual one
+_OUTLIER_FACTOR = 20
+# Dates and times of day match without filling the group, so that they are passed over.
+_NUMBER = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:[\d.,]+|(\d{1,15})(?:\.\d+)?")
 
 
 class _Hit(NamedTuple):
@@ -56,32 +78,6 @@ class _Hit(NamedTuple):
     number: int
     template: bytes | None
     data: bytes | None
-
-
-def scan(text: Text, terms: Sequence[str], check: Callable[[], None]) -> Scan:
-    scanner = _Scanner(terms)
-    for block in text.blocks:
-        check()
-        scanner.read(block, text.utf8(block))
-    counts = scanner.templates
-    hits = sorted(scanner.hits, key=lambda hit: (hit.grade, counts.get(hit.template or b"\n", 1), hit.number))
-    common = [hit for hit in hits if counts[hit.template or b"\n"] * 100 > text.line_count]  # for their examples
-    best = sorted(hit.number for hit in hits[:_MAX_WINDOWS] if hit.grade < _PLAIN)
-    singles = sorted([*hits[:_MAX_SINGLES], *common], key=lambda hit: hit.number)
-    return Scan(
-        counts,
-        scanner.undercounted,
-        [range(number - _LINES_BEFORE, number + _LINES_AFTER) for number in best],
-        {hit.number: None if hit.data is None else _decode(hit.data) for hit in singles},
-    )
-
-
-def alarm_pattern() -> Any:
-    return _pattern(ALARM_WORDS)
-
-
-def _pattern(words: str) -> Any:
-    return byte_pattern(words.encode())
 
 
 def _find_pattern(pattern: Any, data: bytes, start: int) -> int:
@@ -94,6 +90,11 @@ def _decode(data: bytes) -> str:
 
 
 class _Scanner:
+    """One quick pass, which counts templates and finds the lines that deserve a closer look.
+
+    The work is done on whole blocks of bytes. Python code runs for a line only when its template is new.
+    """
+
     def __init__(self, terms: Sequence[str]) -> None:
         self.templates: Counter[bytes] = Counter()
         self.hits: list[_Hit] = []
@@ -108,7 +109,7 @@ class _Scanner:
     def read(self, block: Block, data: bytes) -> None:
         self._find_terms(block, data)
         if block.column or b"\n" not in data:  # inside a line that is longer than a block
-            if alarm_pattern().search(data[: data.find(b"\n")]):
+            if byte_pattern(ALARM_WORDS).search(data[: data.find(b"\n")]):
                 self._add(_Hit(_ALARM, block.line, None, None))
             if b"\n" not in data:
                 return
@@ -151,7 +152,7 @@ class _Scanner:
     def _find_words(self, block: Block, data: bytes) -> None:
         """Looks for the fatal words on their own when a block has too many errors to consider them all."""
         for words in (ALARM_WORDS, FATAL_WORDS) if self._grades[_ALARM] < _MAX_HITS else (FATAL_WORDS,):
-            hits = _lines_found(data, functools.partial(_find_pattern, _pattern(words), data))
+            hits = _lines_found(data, functools.partial(_find_pattern, byte_pattern(words), data))
             taken = list(islice(hits, _MAX_NEW_PER_BLOCK))
             for offset, line in taken:
                 self._consider(block.line + offset, line)
@@ -173,8 +174,8 @@ class _Scanner:
         if (template := template_of(start)) in self._found:
             return
         cues = cues_of(words_of(_decode(start)).encode("utf-8", "replace"))
-        if cues & ALARMS or (line != start and alarm_pattern().search(line)):
-            grade = _FATAL if Cue.STEP_FAILED in cues or _pattern(FATAL_WORDS).search(line) else _ALARM
+        if cues & ALARMS or (line != start and byte_pattern(ALARM_WORDS).search(line)):
+            grade = _FATAL if Cue.STEP_FAILED in cues or byte_pattern(FATAL_WORDS).search(line) else _ALARM
         else:
             grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING} else _PLAIN
         if self._add(_Hit(grade, number, template, line if line == start else None)):
@@ -197,21 +198,9 @@ def _lines_found(data: bytes, find: Callable[[int], int]) -> Iterator[tuple[int,
         yield offset, data[start:stop]
 
 
-# --- The rows of a listing whose figure dwarfs the others, as in the output of `du`, `ls -l`, `wc` or `ps`.
-
-_SAMPLED_LINES = 200
-_MIN_LINES = 30
-_MAX_BYTES = 32 << 20  # reading one column takes about a second at this size
-_MAX_COLUMNS = 8
-_NUMERIC_SHARE = 0.85  # of the sample; the rest may be headings and messages
-_LARGE_FACTOR = 20  # times the median
-_MAX_ROWS = 5  # of each column
-_FIGURE = re.compile(r"(\d{1,18}(?:[.,]\d{1,2})?)(?:([kKMGTP])i?)?B?%?")
-
-
-def largest_rows(text: Text, check: Callable[[], None]) -> list[int]:
-    """Line numbers, the largest first."""
-    if text.line_count < _MIN_LINES or text.size > _MAX_BYTES:
+def _largest_rows(text: Text, check: Callable[[], None]) -> list[int]:
+    """The lines whose figure dwarfs the others, as in the output of `du`, `ls -l` or `wc`. The largest come first."""
+    if text.line_count < _MIN_LISTING_LINES or text.size > _MAX_LISTING_BYTES:
         return []
     sample = [text.line(line, 400).split() for line in range(1, min(text.line_count, _SAMPLED_LINES) + 1)]
     found: list[int] = []
@@ -232,7 +221,7 @@ def _largest(text: Text, column: int, floor: float, check: Callable[[], None]) -
         cells = cell.findall(chars.replace(text.newline, "\n"))
         large = {each: size for each in set(cells) if (size := _size(each) or 0) >= floor}
         rows = [(large[each], -line) for line, each in enumerate(cells, block.line) if each in large]
-        best = heapq.nlargest(_MAX_ROWS, best + rows)
+        best = heapq.nlargest(_MAX_LARGE_ROWS, best + rows)
     return [-line for _, line in best]
 
 
@@ -242,61 +231,46 @@ def _size(cell: str) -> float | None:
     return float(figure[1].replace(",", ".")) * 1024.0 ** ("KMGTP".index(figure[2].upper()) + 1 if figure[2] else 0)
 
 
-# --- Reads the lines that a view may draw on.
-
-# Up to these sizes every line is read closely, which takes about a second at the limit.
-_MAX_CLOSE_LINES = 40_000
-_MAX_CLOSE_BYTES = 6 << 20
-_HEAD_LINES = 500
-_TAIL_LINES = 2000
-_MAX_RANGE_CHARS = 2 << 20  # of one run of lines, so that wide lines cannot fill the memory
-
-_MAX_LINE_CHARS = 4000  # a longer line is known only by pieces
-_PIECE_CHARS = 240
-_PIECE_TOKENS = 40  # a low guess, so that there are pieces enough to fill a budget
-_MAX_EXCERPT_HITS = 6  # of each kind, in one long line
-_STRIDE_CHARS = 1 << 20
-_MIN_ALIKE = 30
-_MAX_ODD = 3  # with more, the column merely varies
-_USUAL_COUNT = 10  # a value seen this often is a usual one
-_OUTLIER_FACTOR = 20
-# Dates and times of day match without filling the group, so that they are passed over.
-_NUMBER = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:[\d.,]+|(\d{1,15})(?:\.\d+)?")
-
-
 def read_excerpt(text: Text, request: Request) -> Excerpt:
-    reader, largest = _Reader(text, request), largest_rows(text, request.check)
+    reader, largest = _Reader(text, request), _largest_rows(text, request.check)
     if text.line_count <= _MAX_CLOSE_LINES and text.size <= _MAX_CLOSE_BYTES:
         lines = [line for number in range(1, text.line_count + 1) for line in reader.lines_at(number)]
         excerpt = Excerpt(lines, Counter(line.template for line in lines))
     else:
         excerpt = _sample(text, request, reader, largest)
     excerpt.largest = largest
-    mark_odd_numbers(excerpt)
+    _mark_odd_numbers(excerpt)
     return excerpt
 
 
 def _sample(text: Text, request: Request, reader: "_Reader", largest: Sequence[int]) -> Excerpt:
-    found = scan(text, phrase_and_terms(request.query), request.check)
-    last = text.line_count
+    found = _Scanner(phrase_and_terms(request.query))
+    for block in text.blocks:
+        request.check()
+        found.read(block, text.utf8(block))
+    last, counts = text.line_count, found.templates
+    hits = sorted(found.hits, key=lambda hit: (hit.grade, counts.get(hit.template or b"\n", 1), hit.number))
+    common = [hit for hit in hits if counts[hit.template or b"\n"] * 100 > last]  # for their examples
+    best = sorted(hit.number for hit in hits[:_MAX_WINDOWS] if hit.grade < _PLAIN)
+    windows = [range(number - _LINES_BEFORE, number + _LINES_AFTER) for number in best]
     head = range(1, min(last, max(_HEAD_LINES, request.budget // 2)) + 1)
     tail = range(last, max(0, last - _TAIL_LINES), -1)
     read: dict[int, list[Line]] = {}
-    for numbers in (head, largest, *found.windows, tail):
+    for numbers in (head, largest, *windows, tail):
         chars = 0
         for number in numbers:
             if chars < _MAX_RANGE_CHARS and 1 <= number <= last and number not in read:
                 read[number] = reader.lines_at(number)
                 chars += text.width(number)
-    for number, stored in found.lines.items():
-        if number not in read:
-            read[number] = reader.lines_at(number, stored)
+    for hit in sorted([*hits[:_MAX_SINGLES], *common], key=lambda hit: hit.number):
+        if hit.number not in read:
+            read[hit.number] = reader.lines_at(hit.number, None if hit.data is None else _decode(hit.data))
     lines = [line for number in sorted(read) for line in read[number]]
     # The scan counts stored lines, colour codes and all, so its counts are carried over to the lines' own templates.
     stored_as = {template_of(line.stored.encode("utf-8", "replace")): line.template for line in lines if line.words}
     counted: Counter[bytes] = Counter()
     for stored_template, template in stored_as.items():
-        counted[template] += found.templates[stored_template]
+        counted[template] += counts[stored_template]
     templates = counted | Counter(line.template for line in lines)
     return Excerpt(lines, templates, sampled=len(read) < last, undercounted=found.undercounted)
 
@@ -349,16 +323,13 @@ class _Reader:
             chars = self._read(number, start, min(length, start + _STRIDE_CHARS + _PIECE_CHARS))
             # One byte for each character, so that offsets are columns.
             searches = [term.finditer(chars) for term in self._terms]
-            searches.append(alarm_pattern().finditer(chars.encode("ascii", "replace")))
+            searches.append(byte_pattern(ALARM_WORDS).finditer(chars.encode("ascii", "replace")))
             for kept, matches in zip(hits, searches, strict=True):
-                kept += [
-                    start + match.start()
-                    for _, match in zip(range(_MAX_EXCERPT_HITS - len(kept)), matches, strict=False)
-                ]
+                kept += [start + match.start() for match in islice(matches, _MAX_EXCERPT_HITS - len(kept))]
         return (hit for kept in hits for hit in kept)
 
 
-def mark_odd_numbers(excerpt: Excerpt) -> None:
+def _mark_odd_numbers(excerpt: Excerpt) -> None:
     """Gives each odd line a cue and a template of its own."""
     groups: dict[tuple[bytes, int], list[tuple[Line, list[str]]]] = defaultdict(list)
     for line in excerpt.lines:

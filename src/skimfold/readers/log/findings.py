@@ -11,15 +11,6 @@ from skimfold.core.text import TIMESTAMP, on_screen
 from skimfold.core.wording import listed
 from skimfold.readers.log.lines import ALARMS, QUIET, Cue, Excerpt, Line, form_of, last_before
 
-# --- Tells what a text is, which decides what its view is for.
-
-
-class Kind(Enum):
-    LOG = auto()  # show what went wrong or stands out
-    PASSING_RUN = auto()  # show the summary, and any error that it hides
-    OTHER = auto()  # the text is itself the answer
-
-
 _LOG_NAME = re.compile(
     r"\.(?:log|out|err)(?:[.-]?\d[\d-]*)?$|(?:^|[/\\._-])(?:logs?|output|syslog)(?:\.txt)?$", re.IGNORECASE
 )
@@ -31,6 +22,39 @@ _MAX_HIDDEN_ERRORS = 3  # with more kinds of error and no exit code, a green sum
 RECORD_SHARE = 0.3  # of lines with a time or a level, in a service's log
 _WORK_SHARE, _WORK_AND_WARNING_SHARE = 0.15, 0.35  # of lines, in a build or test run that prints no summary
 _STAMP_SAMPLE = 200
+
+_MIN_FINDINGS = 8  # with fewer, the usual view has room for them all
+_MIN_COVERED_SHARE = 0.5  # of the lines that are not progress; with less, the findings are an aside in some other log
+_MAX_CHARS = 400
+_MAX_EXITS = 2  # a runner may report one failure twice
+_MAX_FRAME_LINES = 14
+_FRAMED_RULES = 4  # with so few kinds of error, the first of each comes with its frame
+_EXAMPLES = 3
+_MANY = 30  # findings of one rule, from which on examples stand for them
+_MAX_NAMED_RULES = 12
+
+_PATH = r"(?:[A-Za-z]:)?[^\s:]*?[\w>]"
+# The layouts: place and message on one line; the place under the message; the place under the file's name; and the
+# message under the place.
+_ONE_LINE = re.compile(rf"(?:\[\w+\] )?{_PATH}(?::\d+(?::\d+)?:?(?: -)?|\(\d+(?:,\d+)?\):|:\[\d+,\d+\]) +(\S.*)")
+_ARROW = re.compile(rf"\s*(?:-->|┌─|╭─+\[|,-\[) ?{_PATH}:\d+:\d+")
+_UNDER_FILE = re.compile(r"\s+\d+:\d+\s+(\S.*)")
+_PLACE_FIRST = re.compile(rf"In {_PATH} line \d+:$|{_PATH}:\d+:\d+ [a-z]+/[\w/]+ .*━$")
+_MESSAGE = re.compile(r"\s*(?:\^[-^]+|[×✖!⚠i]) +(\S.*)")
+_FRAME = re.compile(r"\s|\d+(?:$|\s+[|│+-]|\s\s)|[|│^~>=]|\.\.\.|(?:help|note|info|Did you mean):")
+_INTRODUCTION = re.compile(r"In file included from |\s+from \S+:\d+[,:]$|\S+: (?:In|At) .*:$|\*{5,} Module ")
+_RULE = re.compile(
+    r"^(?:[a-z]+:? ?)?\[?([A-Z]{1,8}\d{2,5})\b|^\w: (?:\[\w+\] )?(\w+/\w+):"
+    r"|(?:\s\s|\s[\[(])([@a-z-][\w@/=,.+-]*|[A-Z]\w+)[\])]?$"
+)
+_DIGITS = re.compile(r"[\d\s]+")
+_SEVERITY = re.compile(r"(?i)\W*(?:fatal )?(error|warning|note|info|help)\b")
+
+
+class Kind(Enum):
+    LOG = auto()  # show what went wrong or stands out
+    PASSING_RUN = auto()  # show the summary, and any error that it hides
+    OTHER = auto()  # the text is itself the answer
 
 
 def kind_of(excerpt: Excerpt, file_name: str, failed: bool | None) -> Kind:
@@ -82,36 +106,6 @@ def drops_timestamps(excerpt: Excerpt) -> bool:
 def _stamped_share(excerpt: Excerpt) -> float:
     sample = excerpt.lines[:_STAMP_SAMPLE]
     return sum(bool(TIMESTAMP.match(on_screen(line.stored))) for line in sample) / len(sample)
-
-
-# --- Reads a linter's or a compiler's output as findings: each has a rule, a place, and perhaps a frame of source.
-
-_MIN_FINDINGS = 8  # with fewer, the usual view has room for them all
-_MIN_COVERED_SHARE = 0.5  # of the lines that are not progress; with less, the findings are an aside in some other log
-_MAX_CHARS = 400
-_MAX_EXITS = 2  # a runner may report one failure twice
-_MAX_FRAME_LINES = 14
-_FRAMED_RULES = 4  # with so few kinds of error, the first of each comes with its frame
-_EXAMPLES = 3
-_MANY = 30  # findings of one rule, from which on examples stand for them
-_MAX_NAMED_RULES = 12
-
-_PATH = r"(?:[A-Za-z]:)?[^\s:]*?[\w>]"
-# The layouts: place and message on one line; the place under the message; the place under the file's name; and the
-# message under the place.
-_ONE_LINE = re.compile(rf"(?:\[\w+\] )?{_PATH}(?::\d+(?::\d+)?:?(?: -)?|\(\d+(?:,\d+)?\):|:\[\d+,\d+\]) +(\S.*)")
-_ARROW = re.compile(rf"\s*(?:-->|┌─|╭─+\[|,-\[) ?{_PATH}:\d+:\d+")
-_UNDER_FILE = re.compile(r"\s+\d+:\d+\s+(\S.*)")
-_PLACE_FIRST = re.compile(rf"In {_PATH} line \d+:$|{_PATH}:\d+:\d+ [a-z]+/[\w/]+ .*━$")
-_MESSAGE = re.compile(r"\s*(?:\^[-^]+|[×✖!⚠i]) +(\S.*)")
-_FRAME = re.compile(r"\s|\d+(?:$|\s+[|│+-]|\s\s)|[|│^~>=]|\.\.\.|(?:help|note|info|Did you mean):")
-_INTRODUCTION = re.compile(r"In file included from |\s+from \S+:\d+[,:]$|\S+: (?:In|At) .*:$|\*{5,} Module ")
-_RULE = re.compile(
-    r"^(?:[a-z]+:? ?)?\[?([A-Z]{1,8}\d{2,5})\b|^\w: (?:\[\w+\] )?(\w+/\w+):"
-    r"|(?:\s\s|\s[\[(])([@a-z-][\w@/=,.+-]*|[A-Z]\w+)[\])]?$"
-)
-_DIGITS = re.compile(r"[\d\s]+")
-_SEVERITY = re.compile(r"(?i)\W*(?:fatal )?(error|warning|note|info|help)\b")
 
 
 @dataclass

@@ -1,17 +1,14 @@
 """A line of a log: what it says about itself, and which lines say where it belongs."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from skimfold.core.text import on_screen, without_timestamp
-
-# --- What a line of a log says about itself. Cues name habits that many tools share, and never a project.
 
 
 class Cue(StrEnum):
@@ -47,7 +44,8 @@ class Cue(StrEnum):
 _BEFORE = r"(?:^|[^\w/.=-])"
 _AFTER = r"(?:$|[^\w/.-]|\.(?:$|\W))"
 
-# RE2 syntax. A line has a cue when any of that cue's patterns is found in it.
+# RE2 syntax. A line has a cue when any of that cue's patterns is found in it. They name habits that many tools share,
+# and never a project.
 _PATTERNS = {
     Cue.JOB: (r"^Complete job name: ",),
     Cue.STEP_START: (
@@ -164,49 +162,13 @@ _EXCLUSIVE = frozenset({Cue.STEP_START, Cue.STEP_PASSED, Cue.BOILERPLATE})
 _IGNORED_WHEN_PASSED = frozenset({Cue.ERROR, Cue.FATAL, Cue.COMPARISON, Cue.TROUBLE, Cue.WARNING, Cue.FAILURE_COUNT})
 _IGNORED_WITH_ALARM = frozenset({Cue.PASSED, Cue.SUCCESS, Cue.PROGRESS, Cue.TROUBLE, Cue.CHANGE})
 
-
-def cues_of(words: bytes) -> frozenset[Cue]:
-    """The cues of a line in UTF-8 that has neither colour codes nor a timestamp."""
-    return _resolve(tuple(_matcher().Match(words) or ())) if words else frozenset({Cue.BLANK})
-
-
-def is_red(stored: str) -> bool:
-    return "[" in stored and _RED.search(stored) is not None
-
-
-@functools.cache
-def _matcher() -> Any:
-    """Tries every pattern in one pass over a line."""
-    import re2
-
-    options = re2.Options()
-    options.max_mem, options.log_errors = 32 << 20, False
-    matcher = re2.Set.SearchSet(options)
-    for patterns in _PATTERNS.values():
-        matcher.Add("|".join(f"(?:{pattern})" for pattern in patterns))
-    matcher.Compile()
-    return matcher
-
-
-@functools.lru_cache(maxsize=4096)
-def _resolve(matched: tuple[int, ...]) -> frozenset[Cue]:
-    cues = frozenset(_CUES[index] for index in matched)
-    if cues & _EXCLUSIVE:
-        return cues & (_EXCLUSIVE | {Cue.SUCCESS, Cue.CLEANUP})
-    if Cue.PASSED in cues and Cue.FAILURE not in cues:
-        cues -= _IGNORED_WHEN_PASSED
-    return cues - _IGNORED_WITH_ALARM if cues & ALARMS else cues
-
-
-# --- A line of a log, with what the reader has learnt about it.
-
 # Lines that differ only in these bytes share a template. Hex letters go too, so that ids and hashes do not count.
 _VARYING_BYTES = b"0123456789abcdefABCDEF \t\r"
 # Numbers that say something failed: a server's error, an exit code or a count that is not 0. Without a mark, such a
 # line would share a template with its healthy neighbours, and be counted as one of them.
 _FAILING_NUMBER = (
-    rb'(?:" |(?i:status|code)"?[ :=]{1,2})5\d\d(?:\D|$)|(?i:exit|exit.?(?:code|status)|errno|errors|failed|failures)'
-    rb'"?[ :=]{1,2}[1-9]|[ ,(][1-9]\d* (?:error|failed|failure)'
+    r'(?:" |(?i:status|code)"?[ :=]{1,2})5\d\d(?:\D|$)|(?i:exit|exit.?(?:code|status)|errno|errors|failed|failures)'
+    r'"?[ :=]{1,2}[1-9]|[ ,(][1-9]\d* (?:error|failed|failure)'
 )
 _FAILING_MARK = b"!"
 _MAX_MARKED_SPELLINGS = 100  # in one block
@@ -229,6 +191,39 @@ _RARE_SHARE = 2e-5  # in a large text, a few more lines than that are still rare
 # Rules and underlines are drawn to fit a width, so their length says nothing.
 _RULE_CHARS = re.compile(r"([-=_^~.*#])[-=_^~.*#]{2,}")
 _RULE = re.compile(_RULE_CHARS.pattern.encode())
+
+_HEADING_REACH = 300
+_LOCATION_REACH = 8
+_PARAGRAPH_REACH = 40
+
+
+def cues_of(words: bytes) -> frozenset[Cue]:
+    """The cues of a line in UTF-8 that has neither colour codes nor a timestamp."""
+    return _resolve(tuple(_matcher().Match(words) or ())) if words else frozenset({Cue.BLANK})
+
+
+@cache
+def _matcher() -> Any:
+    """Tries every pattern in one pass over a line."""
+    import re2
+
+    options = re2.Options()
+    options.max_mem, options.log_errors = 32 << 20, False
+    matcher = re2.Set.SearchSet(options)
+    for patterns in _PATTERNS.values():
+        matcher.Add("|".join(f"(?:{pattern})" for pattern in patterns))
+    matcher.Compile()
+    return matcher
+
+
+@lru_cache(maxsize=4096)
+def _resolve(matched: tuple[int, ...]) -> frozenset[Cue]:
+    cues = frozenset(_CUES[index] for index in matched)
+    if cues & _EXCLUSIVE:
+        return cues & (_EXCLUSIVE | {Cue.SUCCESS, Cue.CLEANUP})
+    if Cue.PASSED in cues and Cue.FAILURE not in cues:
+        cues -= _IGNORED_WHEN_PASSED
+    return cues - _IGNORED_WITH_ALARM if cues & ALARMS else cues
 
 
 @dataclass(slots=True, eq=False)
@@ -323,12 +318,12 @@ def _marked(data: bytes) -> bytes:
 
 
 @cache
-def byte_pattern(source: bytes) -> Any:
+def byte_pattern(source: str) -> Any:
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    return re2.compile(source, options)
+    return re2.compile(source.encode(), options)
 
 
 def words_of(stored: str) -> str:
@@ -361,14 +356,8 @@ class LineMaker:
             form = _PASSED_FORM if Cue.PASSED in cues and Cue.SUCCESS not in cues else form_of(words)
             known = self._known[key] = _RULE.sub(rb"\1", template_of(data)), form, cues
         template, form, cues = known
-        return Line(number, stored, words, template, form, cues | {Cue.RED} if is_red(stored) else cues, column)
-
-
-# --- The lines that say where another line belongs.
-
-_HEADING_REACH = 300
-_LOCATION_REACH = 8
-_PARAGRAPH_REACH = 40
+        is_red = "[" in stored and _RED.search(stored)
+        return Line(number, stored, words, template, form, cues | {Cue.RED} if is_red else cues, column)
 
 
 def error_context(lines: Sequence[Line], index: int) -> Iterator[int]:

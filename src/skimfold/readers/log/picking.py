@@ -12,7 +12,6 @@ from skimfold.core.decoding import printable
 from skimfold.core.regions import Row, Style
 from skimfold.core.terms import best_lines, patterns_of, query_terms
 from skimfold.core.text import TIMESTAMP, on_screen, without_timestamp
-from skimfold.readers.log import ranking as reports
 from skimfold.readers.log.findings import Findings
 from skimfold.readers.log.lines import (
     ALARM_WORDS,
@@ -28,9 +27,7 @@ from skimfold.readers.log.lines import (
     nearby,
     paragraph_start,
 )
-from skimfold.readers.log.ranking import Ranking
-
-# --- The lines of a log that a query means, and the lines that belong with each.
+from skimfold.readers.log.ranking import Ranking, bodies_of_rare, exceptions, headings, is_chatter
 
 _TOKENS_PER_MATCH = 20  # if all the good matches would not fit at this rate, only a few are shown
 _TOKENS_PER_EXAMPLE = 200
@@ -40,6 +37,37 @@ _ENDS_BLOCK = frozenset({Cue.PASSED, Cue.PROGRESS, Cue.STEP_START, Cue.STEP_FAIL
 _ABOUT_FAILURE = re.compile(
     r"(?:fail|error|wrong|caus|reason|problem|brok|break|crash|happen|went|root|test|build|job|run|step|show|find)\w*"
 )
+
+_WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
+_MIN_WHOLE_TOKENS = 40
+_CLIP_TOKENS = 60
+_ALARM = re.compile(ALARM_WORDS)
+
+_ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
+_REST_WORTH = 0.5  # of the rest of a long line, next to its first piece
+_DUPLICATE_WORTH = 0.02  # of a line whose words are already shown from another place
+_NEGLIGIBLE = 3e-4  # of the best value; in a CI log, such lines are not worth even spare tokens
+_NOTES_SHARE = 0.1  # of the budget, about
+
+_COPY_REACH = 3  # this many repeated lines in a row are a copied block
+_MANY = 12  # with this many lines of one template or form, only examples are shown
+_MANY_FINDINGS = 30  # each compiler finding is another place to fix, so more of them are listed
+_EXAMPLES = 3  # within a failure; elsewhere, one
+_DETAILS = frozenset({Cue.CHANGE, Cue.FRAME, Cue.LOCATION})  # in these, the numbers are what matters
+_BULK_SHARE = 0.05  # quiet lines get an example when they make up this much of the text
+_REPETITIVE_SHARE = 0.02  # where no more lines than this are of a kind, those lines stand out
+
+_SUMMARY_REACH = 40
+_MAX_SUMMARIES = 3
+_MAX_EXITS = 2
+_EDGE_LINES = 3
+_REPORT_SHARE = 0.4  # of the budget, for a report's headings and again for its exceptions
+_FAILURE_SHARE = 0.7  # for a failure that comes with many warnings
+_MINOR_SHARE = 0.2  # for rare lines, or for the start of the text
+_PROSE_WORD_CHARS = 10  # prose has a space at least this often
+
+# The states of a line in the queue.
+_UNCOUNTED, _COUNTED, _DUPLICATE, _CLIPPED = range(4)
 
 
 class LogMatches(NamedTuple):
@@ -68,7 +96,7 @@ def find_in_log(excerpt: Excerpt, terms: Sequence[str]) -> LogMatches:
     return LogMatches(sorted(order, key=order.__getitem__), len(rare - set(order)))
 
 
-def surroundings(lines: Sequence[Line], matches: Sequence[int]) -> Iterator[int]:
+def _surroundings(lines: Sequence[Line], matches: Sequence[int]) -> Iterator[int]:
     """The step, test or heading that each match stands under, and for a few matches the lines around them."""
     for index in matches:
         yield from last_before(lines, index, Cue.STEP_START)
@@ -90,14 +118,6 @@ def _block_below(lines: Sequence[Line], index: int) -> Iterator[int]:
         if below - index > _AFTER and (is_next or not continues):
             return
         yield below
-
-
-# --- Turns a line into a row that is worth its tokens.
-
-_WHOLE_SHARE = 8  # a line that would take more than an eighth of the budget is first shown in part
-_MIN_WHOLE_TOKENS = 40
-_CLIP_TOKENS = 60
-_ALARM = re.compile(ALARM_WORDS)
 
 
 class Rows:
@@ -155,35 +175,6 @@ def _piece(line: Line, start: int, stop: int) -> Row:
     return Row(line.number, columns=(offset + start, offset + stop))
 
 
-# --- The order in which lines join a view.
-
-_ROW_TOKENS = 8  # added to each line's cost: for its prefix, and so that tiny lines do not win by size alone
-_REST_WORTH = 0.5  # of the rest of a long line, next to its first piece
-_DUPLICATE_WORTH = 0.02  # of a line whose words are already shown from another place
-_NEGLIGIBLE = 3e-4  # of the best value; in a CI log, such lines are not worth even spare tokens
-_NOTES_SHARE = 0.1  # of the budget, about
-
-_COPY_REACH = 3  # this many repeated lines in a row are a copied block
-_MANY = 12  # with this many lines of one template or form, only examples are shown
-_MANY_FINDINGS = 30  # each compiler finding is another place to fix, so more of them are listed
-_EXAMPLES = 3  # within a failure; elsewhere, one
-_DETAILS = frozenset({Cue.CHANGE, Cue.FRAME, Cue.LOCATION})  # in these, the numbers are what matters
-_BULK_SHARE = 0.05  # quiet lines get an example when they make up this much of the text
-_REPETITIVE_SHARE = 0.02  # where no more lines than this are of a kind, those lines stand out
-
-_SUMMARY_REACH = 40
-_MAX_SUMMARIES = 3
-_MAX_EXITS = 2
-_EDGE_LINES = 3
-_REPORT_SHARE = 0.4  # of the budget, for a report's headings and again for its exceptions
-_FAILURE_SHARE = 0.7  # for a failure that comes with many warnings
-_MINOR_SHARE = 0.2  # for rare lines, or for the start of the text
-_PROSE_WORD_CHARS = 10  # prose has a space at least this often
-
-# The states of a line in the queue.
-_UNCOUNTED, _COUNTED, _DUPLICATE, _CLIPPED = range(4)
-
-
 class Pick(NamedTuple):
     line: int  # an index into the excerpt
     row: Row  # a later pick of the same line replaces it
@@ -210,7 +201,7 @@ class Picker:
 
     def add_matches(self, matches: Sequence[int]) -> None:
         self._add(matches)
-        self._add(surroundings(self._lines, matches))
+        self._add(_surroundings(self._lines, matches))
 
     def add_findings(self, findings: Findings) -> None:
         """Adds an example of each rule, the errors among the other lines, and then more findings."""
@@ -257,11 +248,11 @@ class Picker:
 
     def add_report(self) -> None:
         """Adds the headings and the exceptions of a report on many like things."""
-        heads = reports.headings(self._excerpt)
+        heads = headings(self._excerpt)
         self._add(heads, _REPORT_SHARE)
-        self._add(reports.bodies_of_rare(heads, self._excerpt), _MINOR_SHARE)
-        exceptions = reports.exceptions(self._excerpt)
-        self._add_groups(([*paragraph_start(self._lines, index), index] for index in exceptions), _REPORT_SHARE)
+        self._add(bodies_of_rare(heads, self._excerpt), _MINOR_SHARE)
+        others = exceptions(self._excerpt)
+        self._add_groups(([*paragraph_start(self._lines, index), index] for index in others), _REPORT_SHARE)
 
     def add_by_value(self, share: float = 1, *, only_failures: bool = False) -> None:
         """Adds what gives the most value for its tokens, each error with the lines that say where it is."""
@@ -308,7 +299,7 @@ class Picker:
             line = self._lines[index]
             if self._spent >= self._budget:
                 return
-            if self._forms[line.form] and reports.is_chatter(line, self._excerpt):
+            if self._forms[line.form] and is_chatter(line, self._excerpt):
                 continue
             if not index or line.stored != self._lines[index - 1].stored:
                 self._take(index)

@@ -1,4 +1,9 @@
-"""How likely each line of a log is to be the one that matters."""
+"""How likely each line of a log is to be the one that matters.
+
+A line's *signal* comes from its cues, its rarity and its place. Signals spread to the lines around, because a failure
+is a block, and most of its lines say nothing alarming themselves. A line's value is the signal that reaches it, times
+its own *usefulness*. Weights are natural logarithms: 0.7 doubles, -2.3 divides by ten.
+"""
 
 import functools
 import math
@@ -9,11 +14,6 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from skimfold.readers.log.lines import ALARMS, QUIET, Cue, Excerpt, Line
-
-# --- How likely each line is to explain a failure.
-# A line's *signal* comes from its cues, its rarity and its place. Signals spread to the lines around, because a failure
-# is a block, and most of its lines say nothing alarming themselves. A line's value is the signal that reaches it, times
-# its own *usefulness*. Weights are natural logarithms: 0.7 doubles, -2.3 divides by ten.
 
 
 class _Weights(NamedTuple):
@@ -66,6 +66,15 @@ _DISTANCE = -0.8  # distinct lines between this one and the failing exit, or the
 _LISTED_FAILURE = -2  # a bare name in a list of failed tests, with no detail under it
 _IN_FAILED_STEP, _IN_PASSED_STEP = 2.5, -1.5  # an error counts 55 times more in the step that failed
 _AFTER_LAST_FAILURE = -0.7  # cleaning up
+
+_MIN_ALIKE_ENTRIES = 3
+_ALIKE_ENTRY_SHARE = 0.25  # of the paragraphs at its indent start with the commonest heading
+_COMMON_LINES = 12  # of one form
+_COMMON_SHARE = 0.6  # of the text is in common forms, in a report whose other lines are its exceptions
+_EXCEPTION_SHARE = 0.05  # of the text, for one form
+_MAX_BODY_LINES = 10
+_WORD = re.compile(r"[^\W\d]{2,}")
+_UNDER_WAY = re.compile(r"\b[A-Za-z]+ing\b[\w ]*\.\.\.")  # "Refreshing state...", "Still creating..."
 
 
 class Ranking(NamedTuple):
@@ -185,18 +194,6 @@ def _repeat_discounts(excerpt: Excerpt) -> Iterator[tuple[float, float]]:
         elif Cue.ODD not in line.cues:
             discount *= excerpt.templates[line.template] ** _TEMPLATE_COUNT * excerpt.forms[line.form] ** _FORM_COUNT
         yield discount, repeat**_EXAMPLE_OF_TEMPLATE * form_repeat**_EXAMPLE_OF_FORM
-
-
-# --- What stands out in a report on many like things, such as a plan, a sync or a deployment.
-
-_MIN_ALIKE_ENTRIES = 3
-_ALIKE_ENTRY_SHARE = 0.25  # of the paragraphs at its indent start with the commonest heading
-_COMMON_LINES = 12  # of one form
-_COMMON_SHARE = 0.6  # of the text is in common forms, in a report whose other lines are its exceptions
-_EXCEPTION_SHARE = 0.05  # of the text, for one form
-_MAX_BODY_LINES = 10
-_WORD = re.compile(r"[^\W\d]{2,}")
-_UNDER_WAY = re.compile(r"\b[A-Za-z]+ing\b[\w ]*\.\.\.")  # "Refreshing state...", "Still creating..."
 
 
 def is_chatter(line: Line, excerpt: Excerpt) -> bool:

@@ -27,14 +27,12 @@ from skimfold.readers.log.picking import LogMatches, Pick, Picker, Rows, asks_fo
 from skimfold.readers.log.ranking import is_chatter, rank
 from skimfold.readers.windows import unshown_matches
 
-# --- Notes on what the folded lines hold: errors that did not fit, and rare facts that a reader could need.
-
-_MAX_LINES = 1500  # searched for facts, the most valuable first
+_MAX_SEARCHED_LINES = 1500  # searched for facts, the most valuable first
 _MAX_LINE_CHARS = 400
 _MAX_FACT_CHARS = 60
 _MAX_ERROR_LINES = 4
 # Each kind of fact, with its weight against a bare number. Error codes lead, since people search for them.
-_KINDS = (
+_FACT_KINDS = (
     (
         30,
         r"\b(?:[A-Z]{1,8}-?\d{3,6}|[A-Z]{2,8}-\d{2,}|E(?:CONN|ADDR|NO|ACCES|PERM|PIPE|TIMEDOUT)[A-Z]*|SIG[A-Z]{3,4})\b",
@@ -46,7 +44,22 @@ _KINDS = (
     (2, r"(?<![\w/\\.:@+-])(?!\d)(?:[A-Z]:|https?:/)?[\w.@~-]*(?:[/\\][\w.@+-]+){2,}(?::\d+)?"),
     (1, r"\b[A-Za-z_]{2,}[:=]? ?(?<=[ :=])[$€£]?\d{2,}(?:[.,]\d+)*(?:%| ?[kKMG]i?B|ms|s)?(?![\w:/-]|\.\d)"),
 )
-_FACT = re.compile("|".join(f"({pattern})" for _, pattern in _KINDS))
+_FACT = re.compile("|".join(f"({pattern})" for _, pattern in _FACT_KINDS))
+
+_MIN_BLOCK_LINES = 4  # distinct ones
+_MIN_HIDDEN = 2
+_BULK_SHARE = 0.05  # of the text; a count for less than this is given for errors only
+_BLOCK_REACH = 30  # lines this close that come equally often belong to one block, and share one count
+_PICKS_PER_NOTE = 20
+_FREE_NOTES = 3
+_NAMING = frozenset({Cue.FAILURE, Cue.FRAME})  # such lines share a form, and yet each says something else
+
+_PICKS_PER_FACT = 25
+_MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than notes on the rest
+_MAX_SPARE_FACTS = 20  # named when every line that deserves a row has one
+
+_PASSING_BUDGET = 290
+_FAILURE_SHARE = 0.15  # of the budget, for a command's failure beside the answer to a query
 
 
 class _Fact(NamedTuple):
@@ -55,7 +68,9 @@ class _Fact(NamedTuple):
     text: str
 
 
-class FoldedNotes:
+class _FoldedNotes:
+    """What the folded lines hold: errors that did not fit, and rare facts that a reader could need."""
+
     def __init__(self, excerpt: Excerpt, values: Sequence[float], counted_elsewhere: Collection[int]) -> None:
         self._lines = lines = excerpt.lines
         self._sampled = excerpt.sampled
@@ -66,17 +81,13 @@ class FoldedNotes:
             for index, line in enumerate(lines)
             if excerpt.is_rare(line) and not line.cues & (QUIET | {Cue.LIBRARY})
         ]
-        searched = heapq.nlargest(_MAX_LINES, rare, key=values.__getitem__)
+        searched = heapq.nlargest(_MAX_SEARCHED_LINES, rare, key=values.__getitem__)
         self._more_unsearched = len(searched) < len(rare) or excerpt.sampled
         facts: dict[str, _Fact] = {}
         for index in searched:
             for fact in _facts(lines[index].words, index, values[index]):
                 facts.setdefault(fact.text, fact)
-        self._facts = sorted(facts.values(), key=lambda fact: -fact.worth)
-
-    @property
-    def fact_count(self) -> int:
-        return len(self._facts)
+        self.facts = sorted(facts.values(), key=lambda fact: -fact.worth)
 
     def errors_note(self, shown: Collection[int]) -> Iterator[Note]:
         """Points to errors of which the view has no example."""
@@ -89,35 +100,24 @@ class FoldedNotes:
             places = " ".join(f"L{number}" for number in sorted(list(numbers.values())[:_MAX_ERROR_LINES]))
             lead = "such as" if len(numbers) > _MAX_ERROR_LINES else "at"
             kinds = plural(len(numbers), "other kind")
-            yield Note(f"{'at least ' * self._sampled}{kinds} of error folded, {lead} {places}")
+            yield Note(f"{'at least ' if self._sampled else ''}{kinds} of error folded, {lead} {places}")
 
     def facts_note(self, shown: Collection[int], count: int) -> Iterator[Note]:
         visible = "\n".join(self._lines[index].words for index in shown)
-        hidden = [fact for fact in self._facts if fact.line not in shown and fact.text not in visible]
+        hidden = [fact for fact in self.facts if fact.line not in shown and fact.text not in visible]
         if not hidden:
             return
         named = sorted(hidden[:count], key=lambda fact: fact.line)
         listed = ", ".join(f'"{fact.text}" L{self._lines[fact.line].number}' for fact in named)
         left = len(hidden) - len(named)
-        rest = f"; {left}{'+' * self._more_unsearched} more did not fit" if left else ""
+        rest = f"; {left}{'+' if self._more_unsearched else ''} more did not fit" if left else ""
         yield Note(f"folded lines hold {listed}{rest}")
 
 
 def _facts(words: str, index: int, value: float) -> Iterator[_Fact]:
     for match in _FACT.finditer(words[:_MAX_LINE_CHARS]):
         if match.lastindex and len(match[0]) <= _MAX_FACT_CHARS:
-            yield _Fact(value * _KINDS[match.lastindex - 1][0], index, match[0])
-
-
-# --- Notes that say how often a shown line or block comes again.
-
-_MIN_BLOCK_LINES = 4  # distinct ones
-_MIN_HIDDEN = 2
-_BULK_SHARE = 0.05  # of the text; a count for less than this is given for errors only
-_BLOCK_REACH = 30  # lines this close that come equally often belong to one block, and share one count
-_PICKS_PER_NOTE = 20
-_FREE_NOTES = 3
-_NAMING = frozenset({Cue.FAILURE, Cue.FRAME})  # such lines share a form, and yet each says something else
+            yield _Fact(value * _FACT_KINDS[match.lastindex - 1][0], index, match[0])
 
 
 class _Block(NamedTuple):
@@ -125,7 +125,9 @@ class _Block(NamedTuple):
     last: int
 
 
-class Repeats:
+class _Repeats:
+    """Notes that say how often a shown line or block comes again."""
+
     def __init__(self, excerpt: Excerpt, in_order: bool) -> None:
         """Text that is read `in_order`, such as a listing, has lines that look alike and still each count."""
         self._excerpt = excerpt
@@ -190,7 +192,8 @@ class Repeats:
             in_noted_block = abs(index - noted.get(hidden, -_BLOCK_REACH - 1)) <= _BLOCK_REACH
             if hidden >= (_MIN_HIDDEN if is_alarm else self._bulk) and not in_noted_block:
                 noted[hidden] = index
-                yield (is_alarm, hidden), index, f"{'at least ' * excerpt.undercounted}{hidden} more {likeness}"
+                count = f"at least {hidden}" if excerpt.undercounted else hidden
+                yield (is_alarm, hidden), index, f"{count} more {likeness}"
 
     def _block_notes(self, shown: Sequence[int]) -> Iterator[tuple[tuple[bool, int], int, str]]:
         lines = self._excerpt.lines
@@ -238,14 +241,7 @@ def _repeated_blocks(lines: Sequence[Line]) -> list[list[_Block]]:
     return sorted(groups, key=lambda group: len(group) * (group[0].first - group[0].last))
 
 
-# --- Lays picked lines out as rows, with notes on what was left between them.
-
-_PICKS_PER_FACT = 25
-_MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than notes on the rest
-_MAX_SPARE_FACTS = 20  # named when every line that deserves a row has one
-
-
-class Layout:
+class _Layout:
     """With `findings`, the counts are by rule. With `matches`, the view is an answer, and has few other notes."""
 
     def __init__(
@@ -260,11 +256,11 @@ class Layout:
     ) -> None:
         self._lines = excerpt.lines
         self._picks, self._findings, self._matches = picks, findings, matches
-        self._repeats = Repeats(excerpt, in_order)
-        self._folded = FoldedNotes(excerpt, values, findings.covered if findings else ())
+        self._repeats = _Repeats(excerpt, in_order)
+        self._folded = _FoldedNotes(excerpt, values, findings.covered if findings else ())
         self._names_facts = not (findings or matches or excerpt.is_failed_test_run)
         self._counts_errors = not (matches and in_order)
-        self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, self._folded.fact_count)
+        self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, len(self._folded.facts))
 
     def items(self, level: int) -> list[Item]:
         count = min(level, len(self._picks))
@@ -310,12 +306,6 @@ class Layout:
         items.append(row)
 
 
-# --- Folds any text that no other reader took: a log, a command's output, or text of no known kind.
-
-_PASSING_BUDGET = 290
-_FAILURE_SHARE = 0.15  # of the budget, for a command's failure beside the answer to a query
-
-
 def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     if not text.line_count:
         return Folding("empty", 0, lambda _: [])
@@ -341,7 +331,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
 
     request.check()
     answer = matches if matches.best else None
-    layout = Layout(
+    layout = _Layout(
         excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER, findings=findings, matches=answer
     )
     notes = [Note("no line matches the query")] if terms and not answer else []
@@ -392,8 +382,8 @@ def _style(excerpt: Excerpt, kind: Kind, file_name: str) -> Style:
 
 def _summary(excerpt: Excerpt, kind: Kind, findings: Findings | None, matches: LogMatches | None) -> str:
     if matches:
-        count = f"{'at least ' * excerpt.sampled}{plural(len(matches.best), 'match', 'matches')}"
-        return f"{count} for the query"
+        count = plural(len(matches.best), "match", "matches")
+        return f"at least {count} for the query" if excerpt.sampled else f"{count} for the query"
     if findings:
         return f"{findings.count} findings of {plural(findings.rule_count, 'kind')}, folded"
     if kind is Kind.PASSING_RUN:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from skimfold.readers.code.source import Definition, Extent, Findings, Source, Trivia
 
-# --- Dockerfiles: build stages, and the instructions in each.
-
 _BACKTICK_ESCAPE = re.compile(rb"(?:#.*\n){0,3}?#[ \t]*escape[ \t]*=[ \t]*`", re.IGNORECASE)
 # After a line that goes on, comments and blank lines do not end the instruction.
 _INSTRUCTION = rb"#.*|(?=\S)(?:%b[ \t]*+\n(?:[ \t]*+(?:#.*)?\n)*+|.)++"
@@ -64,8 +62,6 @@ def _instructions(source: Source, trivia: Trivia) -> Iterator[Extent]:
         yield found.start(), source.skip_space_back(offset)
 
 
-# --- Makefiles, by their logical lines: rules, `define` blocks and variables.
-
 _LOGICAL_LINE = re.compile(rb"(?:\\\n|.)++")
 _REFERENCE = rb"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|\$\{[^{}]*+\}"
 _WORD = rb"(?:%b|[^\s:=#?+!\\]|[?+!](?!=)|\\\S)++" % _REFERENCE
@@ -80,14 +76,14 @@ _SPECIAL_TARGET = re.compile(rb"\.[A-Z_]+")
 
 
 def scan_make(source: Source) -> Findings:
-    scanner = _Scanner(source)
+    scanner = _MakeScanner(source)
     for line in _LOGICAL_LINE.finditer(source.data):
         if line[0].strip():
             scanner.feed(source.skip_space(line.start()), source.skip_space_back(line.end()), line[0].startswith(b"\t"))
     return scanner.found
 
 
-class _Scanner:
+class _MakeScanner:
     def __init__(self, source: Source) -> None:
         self._source, self._trivia = source, Trivia(source)
         self._rule: list[Definition] = []  # one for each target of the rule whose recipe may go on

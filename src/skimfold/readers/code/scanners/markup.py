@@ -8,8 +8,6 @@ from itertools import pairwise
 
 from skimfold.readers.code.source import Definition, Extent, Findings, Source, Trivia
 
-# --- The tree of elements in XML, HTML and templates. It takes any text, and marks the elements whose end is a guess.
-
 _BRACES = rb"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+\}"  # an expression of Svelte or a template
 _TOKEN = re.compile(
     rb"(?P<comment><!--.*?(?:-->|\Z))|<!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z)"
@@ -40,30 +38,32 @@ _MAX_DEPTH = 200  # deeper elements become siblings, so that walking the tree ca
 
 
 @dataclass(eq=False, slots=True)
-class Element:
+class _Element:
     tag: str
     start: int
     stop: int
     content: Extent  # between its tags
-    children: list["Element"] = field(default_factory=list)
+    children: list["_Element"] = field(default_factory=list)
     is_closed: bool = True
 
 
-class Tree:
+class _Tree:
+    """The elements of any text. Those whose end is a guess are marked."""
+
     def __init__(self, source: Source, is_html: bool) -> None:
         self.source, self._is_html, self._trivia = source, is_html, Trivia(source)
-        self.root = Element("", 0, len(source.data), (0, len(source.data)))
+        self.root = _Element("", 0, len(source.data), (0, len(source.data)))
         self.findings = Findings()
         self._open = [self.root]
         self._open_tags: Counter[str] = Counter()
         self._unpaired_tags: set[str] = set()
         self._read()
 
-    def attributes(self, element: Element) -> dict[str, str]:
+    def attributes(self, element: _Element) -> dict[str, str]:
         found = _ATTRIBUTE.findall(self.source.data, element.start, element.content[0])
         return {name.decode(errors="replace"): b"".join(value).decode(errors="replace") for name, *value in found}
 
-    def define(self, element: Element, name: str, kind: str, owner: str = "") -> Definition:
+    def define(self, element: _Element, name: str, kind: str, owner: str = "") -> Definition:
         start = element.start
         definition = Definition(name, kind, start, start, element.stop, (start, element.content[0]), owner)
         definition.in_doubt = not element.is_closed or (element.tag in self._unpaired_tags and self._is_askew(element))
@@ -71,7 +71,7 @@ class Tree:
         self.findings.definitions.append(definition)
         return definition
 
-    def _is_askew(self, element: Element) -> bool:
+    def _is_askew(self, element: _Element) -> bool:
         """Where tags of its name do not pair, only its indentation shows that an element found its own end tag."""
         return self.source.indent_at(element.start) != self.source.indent_at(element.stop - 1)
 
@@ -97,7 +97,7 @@ class Tree:
         """Returns where the search for tags goes on."""
         while self._is_html and tag in _ENDED_BY.get(self._open[-1].tag, ()):
             self._abandon(self.source.skip_space_back(start))
-        element = Element(tag, start, stop, (stop, stop))
+        element = _Element(tag, start, stop, (stop, stop))
         self._open[min(len(self._open), _MAX_DEPTH) - 1].children.append(element)
         if self.source.data.startswith(b"/>", stop - 2) or (self._is_html and tag in _VOID):
             return stop
@@ -126,14 +126,12 @@ class Tree:
             self._unpaired_tags.add(element.tag)
             self.findings.error_lines.append(self.source.line_at(element.start))
 
-    def _close(self, content_stop: int, stop: int) -> Element:
+    def _close(self, content_stop: int, stop: int) -> _Element:
         element = self._open.pop()
         element.content, element.stop = (element.content[0], content_stop), stop
         self._open_tags[element.tag] -= 1
         return element
 
-
-# --- HTML, Vue and Svelte: headings, landmarks and components. Scripts and styles go to their own languages' readers.
 
 _LANDMARK = re.compile("head|body|header|nav|main|aside|footer|section|article|form|table|dialog|template")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -165,8 +163,10 @@ def scan_component(source: Source) -> Findings:
 
 
 class _Page:
+    """Headings, landmarks and components. Scripts and styles go to their own languages' readers."""
+
     def __init__(self, source: Source, is_component: bool) -> None:
-        self._source, self._tree, self._is_component = source, Tree(source, is_html=True), is_component
+        self._source, self._tree, self._is_component = source, _Tree(source, is_html=True), is_component
 
     def findings(self) -> Findings:
         self._define_children(self._tree.root)
@@ -175,7 +175,7 @@ class _Page:
             self._define_bare_template()
         return self._tree.findings
 
-    def _define_children(self, parent: Element) -> None:
+    def _define_children(self, parent: _Element) -> None:
         sections: list[tuple[str, Definition]] = []  # those still open, each with its heading's tag
         for element in parent.children:
             if element.tag in _CODE_TAGS:
@@ -187,7 +187,7 @@ class _Page:
             self._define_element(element)
             self._define_children(element)
 
-    def _define_element(self, element: Element) -> None:
+    def _define_element(self, element: _Element) -> None:
         tag, attributes = element.tag, self._tree.attributes(element)
         slots = (found[1] for name in attributes if (found := _SLOT.fullmatch(name)))
         label = attributes.get("id") or next(slots, "") or attributes.get("ref", "")
@@ -202,7 +202,7 @@ class _Page:
             return
         definition.signature = (element.start, name_at + 1)  # attributes can fill a page
 
-    def _as_heading(self, element: Element) -> Element | None:
+    def _as_heading(self, element: _Element) -> _Element | None:
         """The heading that an element is, or that it only wraps."""
         if self._is_component:  # there a heading is a bound value, and opens no section
             return None
@@ -210,12 +210,12 @@ class _Page:
             element = element.children[0]
         return element if element.tag in _HEADINGS and self._title(element) else None
 
-    def _is_bare_wrapper(self, element: Element) -> bool:
+    def _is_bare_wrapper(self, element: _Element) -> bool:
         (start, stop), child = element.content, element.children[0]
         return self._source.skip_space(start) == child.start and self._source.skip_space(child.stop) == stop
 
     def _define_section(
-        self, element: Element, heading: Element, parent: Element, sections: list[tuple[str, Definition]]
+        self, element: _Element, heading: _Element, parent: _Element, sections: list[tuple[str, Definition]]
     ) -> None:
         """A section runs to the next heading of its level, or else to the end of the element that holds it."""
         section = self._tree.define(element, self._title(heading), "section")
@@ -225,14 +225,14 @@ class _Page:
             sections.pop()[1].stop = self._source.skip_space_back(section.start)
         sections.append((heading.tag, section))
 
-    def _title(self, heading: Element) -> str:
+    def _title(self, heading: _Element) -> str:
         start, stop = heading.content
         words = _MARKUP.sub(
             "", html.unescape(_MARKUP.sub("", self._source.words(start, min(stop, start + _MAX_TITLE_BYTES))))
         )
         return " ".join(words.split()).strip("# ")[:_MAX_NAME_CHARS]
 
-    def _define_code(self, element: Element) -> None:
+    def _define_code(self, element: _Element) -> None:
         attributes, (start, stop) = self._tree.attributes(element), element.content
         if "src" in attributes:
             self._tree.findings.imports.append((element.start, element.stop))
@@ -269,8 +269,6 @@ class _Page:
                 )
 
 
-# --- XML, by its elements. One of several alike goes by what identifies it, such as a dependency by its artifactId.
-
 _LABEL_ATTRIBUTES = ("id", "name", "key", "include", "update")  # best first; the last two are MSBuild's
 _LABEL_CHILDREN = ("artifactid", "id", "name", "key", "title")
 _MIN_RECORDS = 10  # among so many alike, a first value says more than a position
@@ -279,13 +277,14 @@ _MAX_SIGNATURE_LINES = 4  # a signature runs on to the child that gives the name
 
 
 def scan_xml(source: Source) -> Findings:
-    tree = Tree(source, is_html=False)
+    """One of several elements alike goes by what identifies it, such as a dependency by its artifactId."""
+    tree = _Tree(source, is_html=False)
     _define_children(tree, tree.root)
     tree.findings.unread_lines = list(tree.findings.error_lines)
     return tree.findings
 
 
-def _define_children(tree: Tree, parent: Element) -> None:
+def _define_children(tree: _Tree, parent: _Element) -> None:
     if parent.tag == "dict" and parent.children and parent.children[0].tag == "key":
         _define_property_list(tree, parent)
         return
@@ -308,7 +307,7 @@ def _define_children(tree: Tree, parent: Element) -> None:
             _define_children(tree, element)
 
 
-def _define_property_list(tree: Tree, dictionary: Element) -> None:
+def _define_property_list(tree: _Tree, dictionary: _Element) -> None:
     """In Apple's property lists, a `key` and the element after it are one entry."""
     for key, value in pairwise(dictionary.children):
         if key.tag == "key" and (name := tree.source.words(*key.content)[:_MAX_LABEL_BYTES]):
@@ -320,13 +319,13 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def _label_attribute(tree: Tree, element: Element) -> str:
+def _label_attribute(tree: _Tree, element: _Element) -> str:
     values = {_local(name): value for name, value in tree.attributes(element).items()}
     label = next((values[name] for name in _LABEL_ATTRIBUTES if values.get(name)), "")
     return " ".join(label.removeprefix("@+id/").split()) if len(label) <= _MAX_LABEL_BYTES else ""
 
 
-def _label_child(tree: Tree, element: Element, is_record: bool) -> Element | None:
+def _label_child(tree: _Tree, element: _Element, is_record: bool) -> _Element | None:
     leaves = {
         _local(child.tag).rpartition("-")[2]: child  # `servlet-name` is a name
         for child in reversed(element.children)

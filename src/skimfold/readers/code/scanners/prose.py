@@ -10,12 +10,10 @@ from skimfold.core.text import Text
 from skimfold.readers.code.grammar import Deadline
 from skimfold.readers.code.source import Definition, Findings, Source
 
-# --- From a document's headings to its sections.
-
 _LEAD = re.compile(rb"(?:\s|<[^<>]*+>)*+(?!```|~~~|\.\. )(\S)")  # past any tags, and not code or a directive
 
 
-class Heading(NamedTuple):
+class _Heading(NamedTuple):
     """Its lines are counted from 0."""
 
     level: int
@@ -26,7 +24,7 @@ class Heading(NamedTuple):
     after: int  # any underline too
 
 
-def sections(source: Source, headings: Iterable[Heading]) -> list[Definition]:
+def _sections(source: Source, headings: Iterable[_Heading]) -> list[Definition]:
     """Each runs to the next heading of its level or above. Its doc is its first line of text."""
     found: list[Definition] = []
     unclosed: list[tuple[int, Definition]] = []
@@ -45,8 +43,6 @@ def sections(source: Source, headings: Iterable[Heading]) -> list[Definition]:
     return found
 
 
-# --- Markdown, by its headings.
-
 _FRONT_MATTER = re.compile(
     rb"\A(?:---[ \t]*\n(?=[\w#\"'-])(?:.*\n)*?(?:---|\.\.\.)|\+\+\+[ \t]*\n(?:.*\n)*?\+\+\+)[ \t]*\n"
 )
@@ -56,10 +52,10 @@ _MAX_TITLE_CHARS = 1000
 
 
 def scan_markdown(source: Source) -> Findings:
-    return Findings(sections(source, _markdown_headings(source)))
+    return Findings(_sections(source, _markdown_headings(source)))
 
 
-def _markdown_headings(source: Source) -> Iterator[Heading]:
+def _markdown_headings(source: Source) -> Iterator[_Heading]:
     """Those that are not inside a list or a quotation."""
     body = _FRONT_MATTER.sub(lambda front: b"\n" * front[0].count(b"\n"), source.data)
     parser, deadline = MarkdownIt().disable(["inline", "text_join"]).enable("table"), Deadline(len(body))
@@ -69,10 +65,8 @@ def _markdown_headings(source: Source) -> Iterator[Heading]:
         if token.type == "heading_open" and token.map and not token.level and (title := tokens[index + 1].content):
             words, (first, after) = " ".join(title[:_MAX_TITLE_CHARS].split()), token.map
             name = _MARKDOWN_MARKUP.sub("", _LINK.sub(r"\1", words)).strip() or words
-            yield Heading(int(token.tag[1]), name, first, first, max(first + 1, after - 1), after)
+            yield _Heading(int(token.tag[1]), name, first, first, max(first + 1, after - 1), after)
 
-
-# --- reStructuredText, by its section titles and the directives that describe an object.
 
 _ADORNMENT = re.compile(rb"([!-/:-@\[-`{-~])\1++[ \t]*+")
 _MIN_SHORT_UNDERLINE = 4  # docutils lets an underline this long be shorter than its title
@@ -88,10 +82,10 @@ _MAX_TITLE_BYTES = 1000
 
 def scan_rst(source: Source) -> Findings:
     lines = source.data.split(b"\n")
-    return Findings([*sections(source, _rst_headings(lines)), *_objects(source, lines)])
+    return Findings([*_sections(source, _rst_headings(lines)), *_objects(source, lines)])
 
 
-def _rst_headings(lines: list[bytes]) -> Iterator[Heading]:
+def _rst_headings(lines: list[bytes]) -> Iterator[_Heading]:
     levels: dict[tuple[bytes, bool], int] = {}  # a style's level is the order in which it first appears
     free = 0  # the first line after the last heading
     for number in range(len(lines) - 1):
@@ -105,7 +99,7 @@ def _rst_headings(lines: list[bytes]) -> Iterator[Heading]:
         if is_long_enough and starts_block and (has_overline or not title[:1].isspace()):
             words = " ".join(title[:_MAX_TITLE_BYTES].decode(errors="replace").split())
             level = levels.setdefault((underline[1], has_overline), len(levels))
-            yield Heading(
+            yield _Heading(
                 level, _RST_MARKUP.sub("", words) or words, _with_labels(lines, first), number, number + 1, number + 2
             )
             free = number + 2
@@ -137,9 +131,6 @@ def _objects(source: Source, lines: list[bytes]) -> Iterator[Definition]:
             yield unclosed[-1][1]
 
 
-# --- Tells Markdown and reStructuredText by their content, where no file name says so.
-# A wrong yes would hide a log's errors behind its headings, so each test asks for more than a heading or two.
-
 _MAX_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 16
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
@@ -157,7 +148,10 @@ _RST_SIGNS = re.compile(r"^\.\. (?:[\w:-]++(?<=::)|_.*:$)|:\w+:`|``\w", re.MULTI
 
 
 def sniff_prose(text: Text) -> str | None:
-    """The name of the language, or None for any other text."""
+    """The name of the language by the content alone, or None for any other text.
+
+    A wrong yes would hide a log's errors behind its headings, so each test asks for more than a heading or two.
+    """
     if text.size > _MAX_BYTES:
         return None
     start = len(text.decoding.mark)

@@ -8,8 +8,6 @@ from typing import NamedTuple
 from skimfold.readers.code.brackets import Brackets, check_pairs, masked
 from skimfold.readers.code.source import Definition, Extent, Findings, Source, Trivia
 
-# --- SCSS, Less and Protocol Buffers: languages in which every statement ends with a semicolon or a block in braces.
-
 _OPAQUE = re.compile(
     rb"""(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))|\burl\([^()"'\n]*+\)|[#@]\{(?:[^{}\n]|\{[^{}\n]*+\})*+\}"""
     rb"""|"(?:\#\{[^{}\n]*+\}|[^"\\\n]|\\(?s:.))*+"|'(?:\#\{[^{}\n]*+\}|[^'\\\n]|\\(?s:.))*+'|\\."""
@@ -112,8 +110,6 @@ def _statements(source: Source, code: bytes) -> Iterator[_Statement]:
     yield from (_Statement(start, brace, end, True, is_closed=False) for start, brace in blocks if start < brace)
 
 
-# --- GraphQL schemas and documents: types with their fields, operations and fragments.
-
 _GRAPHQL_OPAQUE = re.compile(rb'(?P<comment>\#.*)|"""(?:\\"""|(?s:.))*?(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?')
 _TOKEN = re.compile(rb"[@$]?\w++|\x01++(?:\n++\x01++)*+|[^\s,]")
 _KINDS = {
@@ -128,10 +124,10 @@ _BEFORE_A_TYPE = (b"=", b"|", b"&", b"on", b"implements", b"extend")
 
 
 def scan_graphql(source: Source) -> Findings:
-    return _Scanner(source).findings()
+    return _GraphQLScanner(source).findings()
 
 
-class _Scanner:
+class _GraphQLScanner:
     def __init__(self, source: Source) -> None:
         self._source, self._trivia = source, Trivia(source)
         self._code = masked(source, _GRAPHQL_OPAQUE, self._trivia)
