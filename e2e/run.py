@@ -14,10 +14,11 @@ from pathlib import Path
 
 PACKAGES = (
     "@anthropic-ai/claude-code@2.1.358",
-    "@earendil-works/pi-coding-agent@1.10.0",
+    "@earendil-works/pi-coding-agent@1.11.0",
     "@github/copilot@1.0.102",
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
+    "@opencode/cli@2.2.5",
 )
 NODE_PACKAGE = "nodejs=24"
 MIN_NODE = (22, 19)  # pi's requirement

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from support.programs import missing
 
 from skimfold.cli import parser
-from skimfold.permissions import places
+from skimfold.permissions import config
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -96,5 +96,5 @@ def quick_commands(monkeypatch):
 @pytest.fixture(autouse=True)
 def system_root(work, monkeypatch):
     """Keeps the machine's own managed settings out of the tests."""
-    monkeypatch.setattr(places, "SYSTEM_ROOT", work.parent / "root")
+    monkeypatch.setattr(config, "SYSTEM_ROOT", work.parent / "root")
     return work.parent / "root"

@@ -1,5 +1,6 @@
 """Config files as people really save them are edited in place, and come back byte for byte."""
 
+import functools
 import json
 import shutil
 
@@ -12,6 +13,7 @@ from support.programs import posix_only
 
 from skimfold.install import editing, json_text, toml_text
 from skimfold.install.editing import merge
+from skimfold.permissions.config import parse
 
 ENTRY = json.dumps(NOTES)
 PLAIN = json.dumps({"theme": "dark", "mcpServers": {"notes": NOTES}}, indent=4)
@@ -171,17 +173,14 @@ def test_any_splice_changes_one_value_alone(data, servers, name):
         (json_text, "s", data.draw(json_texts({"a": [1], "s": servers}))),
         (toml_text, "mcp_servers", data.draw(toml_texts(servers))),
     ]:
-        before = syntax.parse(text)
+        meaning = functools.partial(parse, format="toml" if syntax is toml_text else "json")
+        before = meaning(text)
         after = data.draw(st.sampled_from([None, "", *servers]))
-        assert syntax.parse(syntax.put(text, [key, name], NOTES, after=after)) == before | {
-            key: servers | {name: NOTES}
-        }
+        assert meaning(syntax.put(text, [key, name], NOTES, after=after)) == before | {key: servers | {name: NOTES}}
         for gone in servers:
             cut = syntax.remove(text, [key, gone])
-            assert {key: {}} | syntax.parse(cut) == before | {key: {k: v for k, v in servers.items() if k != gone}}
-            assert (
-                syntax.parse(syntax.put(cut, [key, gone], servers[gone], syntax.source_of(text, [key, gone]))) == before
-            )
+            assert {key: {}} | meaning(cut) == before | {key: {k: v for k, v in servers.items() if k != gone}}
+            assert meaning(syntax.put(cut, [key, gone], servers[gone], syntax.source_of(text, [key, gone]))) == before
 
 
 @given(st.data(), st.dictionaries(names, entries, max_size=3), st.sampled_from(["cursor", "codex"]))
@@ -198,8 +197,8 @@ def test_any_file_survives_any_order_of_doing_and_undoing(home, state, data, ser
 
 
 def test_a_rule_whose_end_marker_was_deleted_does_not_swallow_the_text_after_it():
-    damaged = editing.put("", "rule").replace("<!-- skimfold:end -->", "mine")
-    assert editing.remove(editing.put(damaged, "rule")) == damaged
+    damaged = editing.put_marked("", "rule").replace("<!-- skimfold:end -->", "mine")
+    assert editing.remove_marked(editing.put_marked(damaged, "rule")) == damaged
 
 
 def test_edits_to_the_same_line_do_not_merge():

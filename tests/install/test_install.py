@@ -8,9 +8,9 @@ import pytest
 from support.client_files import NOTES, cli, configure, do, parsed, place, servers_in, settings_of, tree, user_file
 
 from skimfold.core.errors import AccessError
-from skimfold.install.clients import CLIENTS
 from skimfold.install.entry import command_line
-from skimfold.permissions.places import Places
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.config import Places
 from skimfold.store.home import Home
 from skimfold.tools.access import Access
 

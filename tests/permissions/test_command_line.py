@@ -12,8 +12,9 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="a stand-in cann
 PROBE = """
 import json, sys
 from pathlib import Path
-from skimfold.install.clients import CLIENTS
-from skimfold.permissions.present import add_present_limits, reach_of
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.collect import add_present_limits
+from skimfold.permissions.collect import reach_of
 from skimfold.core.errors import AccessError
 from skimfold.tools.access import Access
 from skimfold.store.settings import Settings

@@ -19,11 +19,11 @@ from skimfold import Session
 from skimfold.cli.config import guarded_settings
 from skimfold.core.errors import AccessError
 from skimfold.gateway.entries import definitions
-from skimfold.install.clients import CLIENTS
-from skimfold.permissions import files as rules_files
+from skimfold.permissions import rules as rules_files
+from skimfold.permissions.clients import CLIENTS
 from skimfold.permissions.collect import limits_in
-from skimfold.permissions.files import RulesFile
-from skimfold.permissions.places import Places
+from skimfold.permissions.config import Places
+from skimfold.permissions.rules import RulesFile
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
 from skimfold.tools.access import Access

@@ -9,11 +9,11 @@ from support.client_files import cli, do, place
 from support.hook_events import PRICES
 
 from skimfold.adapters.hook import answer_event
-from skimfold.adapters.others import present_hooks
 from skimfold.core.errors import AccessError
-from skimfold.install.clients import CLIENTS
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.collect import add_present_limits, reach_of
 from skimfold.permissions.hook_code import only_watches
-from skimfold.permissions.present import add_present_limits, reach_of
+from skimfold.permissions.user_hooks import present_hooks
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 from skimfold.tools.access import Access

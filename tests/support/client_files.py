@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from skimfold.cli.parser import run
 from skimfold.gateway.entries import configured_servers, expanded
-from skimfold.install.clients import CLIENTS
-from skimfold.install.document import read_config
-from skimfold.install.editing import table_at
 from skimfold.install.entry import command_line
-from skimfold.permissions.places import Places
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.config import Places, read_config, table_at
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

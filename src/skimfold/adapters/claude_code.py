@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from skimfold.adapters import protocol
-from skimfold.adapters.others import hooks_on
 from skimfold.adapters.protocol import Adapter, Json, ToolResult, Translation
-from skimfold.install.clients import CLIENTS
 from skimfold.permissions import command_line
 from skimfold.permissions.claude import ReadRules, patterns_for
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.user_hooks import hooks_on
 
 PIPEFAIL = "set -o pipefail"
 

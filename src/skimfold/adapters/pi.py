@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skimfold.adapters import protocol
-from skimfold.adapters.others import hooks_on
 from skimfold.adapters.outline import WholeRead, is_large_whole_read, open_workspace, outline_once
 from skimfold.adapters.protocol import NO_EXIT_CODE, Adapter, Json, ToolResult, Translation
 from skimfold.core.errors import AccessError, AnchorError, SourceError, UnreadableError, UsageError
@@ -18,6 +17,7 @@ from skimfold.core.outline import Outline, Symbol, line_range
 from skimfold.core.regions import Note, Origin, Part, Request, Snapshot, View
 from skimfold.core.render import MAX_BUDGET, MIN_BUDGET, Rendered, Renderer
 from skimfold.core.wording import plural, shorten
+from skimfold.permissions.user_hooks import hooks_on
 from skimfold.readers import dispatch
 from skimfold.store.blobs import digest_of
 from skimfold.store.files import store_failure, write_private

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from skimfold.adapters.others import hooks_on
 from skimfold.adapters.protocol import Adapter, Json, ToolResult, untouched
 from skimfold.core.text import ESCAPE
+from skimfold.permissions.user_hooks import hooks_on
 from skimfold.store.files import private_folder
 from skimfold.store.home import Home
 from skimfold.trim.engine import Trimmer

@@ -11,7 +11,7 @@ from typing import Any
 from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.terminal import warn
 from skimfold.core.wording import plural
-from skimfold.install.clients import client_of, clients_of
+from skimfold.permissions.clients import client_of, clients_of
 from skimfold.store.expiry import Retention
 from skimfold.store.files import store_failure, write_private
 from skimfold.store.home import Home
@@ -76,19 +76,22 @@ def guarded_settings(
     clients = clients_of(options.profile, name)
     if not clients and not options.profile:
         return settings_from(options, cwd)
-    from skimfold.permissions import present
-    from skimfold.permissions.places import Places
+    from skimfold.install import host
+    from skimfold.permissions.collect import add_present_limits, reach_of
+    from skimfold.permissions.config import Places
 
     home, owner = Home.find(), client_of(options.profile) if options.profile else None
-    installed = present.installed(home, options.profile) if options.profile else present.Installed()
+    installed = host.installed(home, options.profile) if options.profile else host.Installed()
     # The profile's copy of the rules stands in only where the server cannot find the files that it was made from.
     is_live = is_project and owner and installed.config == owner.user_file(Places())
     settings = settings_from(options, cwd, installed.copies if is_live else ())
-    settings = replace(settings, reach=present.reach_of(roots, settings))
+    settings = replace(settings, reach=reach_of(roots, settings))
     for client in clients:
-        profile, config = (home.profile(options.profile), installed.config) if client is owner else (None, None)
-        for warning in present.add_present_limits(settings, client, cwd if is_project else None, profile, config):
-            warn(warning)
+        project = cwd if is_project else None
+        files = add_present_limits(settings, client, project, installed.config if client is owner else None)
+        if client is owner:
+            for warning in host.switch_off_banned(settings, client, files, home.profile(options.profile), project):
+                warn(warning)
     if settings.obstacles and ("run.enabled", False) in installed.copies:  # it was not allowed for this client
         settings.values["run.enabled"] = settings_from(options, cwd).values.get("run.enabled", False)
     return settings

@@ -15,8 +15,8 @@ from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.terminal import plain, plain_lines, progress_bar, warn
 from skimfold.core.errors import SkimError, UsageError
 from skimfold.core.wording import plural
-from skimfold.install.clients import CLIENTS
-from skimfold.permissions.places import shown
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.config import shown
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 

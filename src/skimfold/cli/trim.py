@@ -13,7 +13,7 @@ from skimfold.cli.parser import Commands, add_command
 from skimfold.cli.terminal import plain, progress_bar, warn
 from skimfold.core.errors import SourceError
 from skimfold.core.wording import plural
-from skimfold.install.clients import CLIENTS
+from skimfold.permissions.clients import CLIENTS
 
 if TYPE_CHECKING:
     from skimfold.trim.replay import Totals

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skimfold.adapters.others import present_hooks
 from skimfold.adapters.relay import stamp_file
 from skimfold.core.errors import SettingsError, SkimError
 from skimfold.core.text import Text
@@ -23,14 +22,13 @@ from skimfold.gateway.directory import Directory
 from skimfold.gateway.entries import Launch, is_skimfold
 from skimfold.gateway.model import NO_MODEL, Model, extra_installed
 from skimfold.gateway.transports import why_not_starting
-from skimfold.install.clients import Client
-from skimfold.install.document import Document
-from skimfold.install.editing import ConfigError, strings_at, table_at
 from skimfold.install.entry import NAME, command_line, is_disabled, shell_line
 from skimfold.install.install import Choices, plan_install
+from skimfold.install.journal import Document
 from skimfold.install.targets import ServerFile, Setup
-from skimfold.permissions.places import Places, shown
-from skimfold.permissions.user_hooks import UserHook
+from skimfold.permissions.clients import Client
+from skimfold.permissions.config import ConfigError, Places, shown, strings_at, table_at
+from skimfold.permissions.user_hooks import UserHook, present_hooks
 from skimfold.readers.code.grammar import Parser
 from skimfold.readers.code.languages import LANGUAGES
 from skimfold.readers.code.source import Source
@@ -44,17 +42,9 @@ from skimfold.store.snapshots import open_handles
 from skimfold.tools.access import Access
 from skimfold.trim.policy import KINDS, Policy
 
-# --- The result of one check.
-
-
-class Finding(NamedTuple):
-    state: Literal["ok", "note", "fault"]  # a note is something missing that the user may not want
-    text: str
-    remedy: str = ""
-
-
-# --- Finds settings that load, yet guard nothing. `config validate` and `doctor` object to them.
-
+_RIPGREP_SECONDS = 10
+_START_SECONDS = 60
+_CALLS = {"read": "reads", "run": "commands", "edit": "edits"}
 _OTHER_SECTIONS = ("version", "mcpServers", "servers", "projects")
 _PROJECT_KEYS = ("mcpServers", "servers", "disabled")
 _SOUNDS_LIKE_A_RULE = re.compile("deny|denied|allow|block|exclude|ignore|enable|disable|permission|path", re.IGNORECASE)
@@ -79,8 +69,14 @@ _TOOL_SLIPS = {
 }
 
 
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "fault"]  # a note is something missing that the user may not want
+    text: str
+    remedy: str = ""
+
+
 def objections(home: Home, settings: Settings, cwd: Path) -> list[str]:
-    """Each names its file and line."""
+    """To settings that load, yet guard nothing. Each names its file and line."""
     found = [str(error) for file in settings.files for error in _in_file(file, file.path.is_relative_to(home.path))]
     found += map(str, settings.slips)
     if not found:
@@ -144,11 +140,6 @@ def _path_slip(glob: str, position: int) -> str | None:
 
 def _slip(glob: str, slips: dict[str, str]) -> str | None:
     return next((problem for pattern, problem in slips.items() if re.search(pattern, glob)), None)
-
-
-# --- Checks what every client shares: settings, grammars, ripgrep, the model, the store and the databases.
-
-_RIPGREP_SECONDS = 10
 
 
 def check_system(home: Home, cwd: Path) -> Iterator[Finding]:
@@ -247,8 +238,6 @@ def _databases(home: Home) -> Iterator[Finding]:
         yield Finding("note", f"catalog: it was damaged, and rebuilt from what could be read. The old one is {path}.")
 
 
-# --- Checks whether trimming is live in one client.
-
 # A session can use the server for a while with no call that the adapter hears of.
 _GRACE_SECONDS = 3600
 _INSTALLED_MOD = "skimfold@skills-dir"  # as Claude Code names it
@@ -298,11 +287,6 @@ def _plugins(settings: dict[Path, dict[str, Any]]) -> dict[str, Any]:
     return {name: is_on for table in tables for name, is_on in table.items() if name.startswith("skimfold@")}
 
 
-# --- Says which hooks of the user's were found in one client, and what skimfold does about each.
-
-_CALLS = {"read": "reads", "run": "commands", "edit": "edits"}
-
-
 def check_hooks(home: Home, client: Client, cwd: Path) -> Iterator[Finding]:
     for hook in present_hooks(client, cwd):
         where = "" if hook.name == shown(hook.file) else f" in {shown(hook.file)}"
@@ -331,11 +315,6 @@ def _effects(client: Client, hook: UserHook) -> Iterator[str]:
         yield "reads get no outline"
     if client.hooks and hook.guarded and not hook.is_before:
         yield "long output is not folded" if hook.precedes_us else "those results are not trimmed"
-
-
-# --- Checks one client: whether skimfold is registered there, starts, is up to date and has been used.
-
-_START_SECONDS = 60
 
 
 def check_client(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
@@ -379,8 +358,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
 
 
 def _entry(setup: Setup, path: Path) -> dict[str, Any]:
-    content = Document(path, setup.client.format).value
-    entry = table_at(content, *setup.client.keys_of_servers(content), NAME)
+    entry = table_at(setup.client.servers_in(Document(path, setup.client.format).value), NAME)
     return entry if is_skimfold(entry) else {}
 
 

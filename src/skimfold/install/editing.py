@@ -1,72 +1,17 @@
-"""What the editors of clients' files share: their errors, looking into values, a file's habits, and merging edits."""
+"""Edits to a file's text that keep its habits: paragraphs, skimfold's marked one, and merging others' edits."""
 
 import re
-from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from skimfold.core.edits import hunks
-from skimfold.core.errors import SkimError
+from skimfold.permissions.config import Keys
 
-# --- What can go wrong while a client is set up.
-
-
-class ConfigError(SkimError):
-    """A client's file cannot be read, understood or written. It is left as it was."""
-
-
-class ChangedMeanwhileError(ConfigError):
-    """Another program wrote a file between our reading and our writing it."""
-
-
-class UnmovableError(SkimError):
-    """A server would lose something behind the gateway. The message completes "left in place: ..."."""
-
-
-class ParseError(SkimError):
-    """Text is not valid in its format."""
-
-    def __init__(self, line: int, reason: str) -> None:
-        super().__init__(f"line {line}: {reason}")
-
-
-# --- Looks into parsed config files, whose every level may be missing or of the wrong type.
-
-Keys = Sequence[str]
-
-
-def find(value: Any, keys: Keys) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def table_at(value: Any, *keys: str) -> dict[str, Any]:
-    found = find(value, keys)
-    return found if isinstance(found, dict) else {}
-
-
-def strings_at(value: Any, *keys: str) -> list[str]:
-    found = find(value, keys)
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
-
-
-def all_strings(value: Any) -> Iterator[str]:
-    """Every key and string, at any depth."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from value
-        yield from all_strings(list(value.values()))
-    elif isinstance(value, list):
-        for item in value:
-            yield from all_strings(item)
-
-
-def nested(keys: Keys, value: Any) -> Any:
-    for key in reversed(keys):
-        value = {key: value}
-    return value
+_FIRST_INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
+_BEGIN, _END = "<!-- skimfold:begin -->", "<!-- skimfold:end -->"
+# A beginning whose end was deleted must not claim the user's text up to the next end.
+_BLOCK = re.compile(rf"^{_BEGIN}[ \t]*\r?\n((?:(?!{_BEGIN}).)*?)\s*^{_END}[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_Hunk = tuple[int, int, tuple[str, ...]]  # these lines of the common version, and what takes their place
 
 
 def replaced(table: dict[str, Any], keys: Keys, value: Any) -> dict[str, Any]:
@@ -75,17 +20,6 @@ def replaced(table: dict[str, Any], keys: Keys, value: Any) -> dict[str, Any]:
     if inner is None:
         return {key: item for key, item in table.items() if key != keys[0]}
     return {**table, keys[0]: inner}
-
-
-def merged(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
-    """Two layers of settings as one: tables are joined key by key, and any other value is replaced."""
-    both = (key for key in stronger if isinstance(weaker.get(key), dict) and isinstance(stronger[key], dict))
-    return weaker | stronger | {key: merged(weaker[key], stronger[key]) for key in both}
-
-
-# --- The habits of a file that new text should follow.
-
-_FIRST_INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
 
 
 def newline_of(text: str) -> str:
@@ -121,33 +55,20 @@ def without_paragraph(text: str, start: int, end: int) -> str:
     return re.sub(r"(?<=\n)\r?\n\Z", "", text[:start]) + text[end:]
 
 
-# --- skimfold's marked paragraph in a rules file.
-
-_BEGIN, _END = "<!-- skimfold:begin -->", "<!-- skimfold:end -->"
-# A beginning whose end was deleted must not claim the user's text up to the next end.
-_BLOCK = re.compile(rf"^{_BEGIN}[ \t]*\r?\n((?:(?!{_BEGIN}).)*?)\s*^{_END}[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
-
-
-def read(text: str) -> str | None:
+def read_marked(text: str) -> str | None:
     block = _BLOCK.search(text)
     return block[1].replace("\r\n", "\n") if block else None
 
 
-def put(text: str, body: str) -> str:
+def put_marked(text: str, body: str) -> str:
     if block := _BLOCK.search(text):
         return text[: block.start(1)] + body.replace("\n", newline_of(text)) + text[block.end(1) :]
     return with_paragraph(text, len(text), f"{_BEGIN}\n{body}\n{_END}")
 
 
-def remove(text: str) -> str:
+def remove_marked(text: str) -> str:
     block = _BLOCK.search(text)
     return without_paragraph(text, *block.span()) if block else text
-
-
-# --- Carries somebody else's edits over to an earlier version of a file.
-
-
-_Hunk = tuple[int, int, tuple[str, ...]]  # these lines of the common version, and what takes their place
 
 
 def merge(common: str, ours: str, theirs: str) -> str | None:

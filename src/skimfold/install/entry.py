@@ -1,4 +1,7 @@
-"""The one `skimfold` entry that install and wrap share, and the profile that it loads."""
+"""The one `skimfold` entry that install and wrap share, and the profile that it loads.
+
+It must start this skimfold whatever the client's PATH is, and let the gateway see its servers' variables.
+"""
 
 import os
 import re
@@ -12,15 +15,38 @@ from pathlib import Path
 from typing import Any
 
 from skimfold.gateway.entries import is_skimfold, names_in
-from skimfold.install.clients import Shape
-from skimfold.install.editing import ConfigError, all_strings, find, strings_at, table_at
 from skimfold.install.journal import Addition, Draft, Plan, Removal, file_key
 from skimfold.install.targets import Setup
-from skimfold.install.variables import WORKSPACE
+from skimfold.permissions.clients import Shape
+from skimfold.permissions.config import ConfigError, all_strings, find, strings_at, table_at
+from skimfold.permissions.rules import PROJECT
 from skimfold.store.home import Home
 from skimfold.store.settings import FORMAT_VERSION
 
-# --- How a client starts this skimfold, whatever its own PATH and variables are.
+NAME = "skimfold"
+_OUR_OPTIONS = ("--only", "--profile")
+# What the user may set in a shell, and expect the server to see. CODEX_HOME leads it to Codex's rules.
+_OUR_VARIABLES = (
+    "SKIM_RUN_DISABLED",
+    "SKIM_PATCH_DISABLED",
+    "SKIM_TTL_DAYS",
+    "SKIM_SESSION_LABEL",
+    "SKIM_LOG_FILE",
+    "CODEX_HOME",
+)
+# All that Codex gives a server unasked. Any server gets these, even if skimfold's own entry has changed one.
+_BASIC = re.compile(
+    r"HOME|LOGNAME|PATH|SHELL|USER|LANG|LC_ALL|TERM|TMPDIR|TZ|__CF_USER_TEXT_ENCODING"
+    r"|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|DOMAIN|PROFILE)|HOME(?:DRIVE|PATH)|TE?MP"
+    r"|PROGRAM(?:FILES.*|W6432|DATA)|(?:LOCAL)?APPDATA|POWERSHELL|PWSH"
+)
+# What Gemini CLI takes for a secret, and withholds.
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW(?:OR)?D|KEY|AUTH|CRED(?:ENTIAL|S)|PRIVATE|CERT"
+    r"|^(?:(?:AZURE_)?CLIENT_ID|AZURE_TENANT_ID|DB_URI|DATABASE_URL|CONNECTION_STRING|SLACK_WEBHOOK_URL)$"
+)
+_SECRET_VALUE = re.compile(r"://[^:/\s]+:[^@/\s]+@|^(?:-----BEGIN |gh[pousr]_|github_pat_|AIza|AKIA|eyJ|[sr]k_|xox)")
 
 
 def program() -> list[str]:
@@ -49,33 +75,6 @@ def program_notes() -> list[str]:
     return []
 
 
-# --- What skimfold's entry must say for the gateway to see its servers' variables, and what each server then gets.
-
-# What the user may set in a shell, and expect the server to see. CODEX_HOME leads it to Codex's rules.
-_OUR_VARIABLES = (
-    "SKIM_RUN_DISABLED",
-    "SKIM_PATCH_DISABLED",
-    "SKIM_TTL_DAYS",
-    "SKIM_SESSION_LABEL",
-    "SKIM_LOG_FILE",
-    "CODEX_HOME",
-)
-
-# All that Codex gives a server unasked. Any server gets these, even if skimfold's own entry has changed one.
-_BASIC = re.compile(
-    r"HOME|LOGNAME|PATH|SHELL|USER|LANG|LC_ALL|TERM|TMPDIR|TZ|__CF_USER_TEXT_ENCODING"
-    r"|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
-    r"|PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|DOMAIN|PROFILE)|HOME(?:DRIVE|PATH)|TE?MP"
-    r"|PROGRAM(?:FILES.*|W6432|DATA)|(?:LOCAL)?APPDATA|POWERSHELL|PWSH"
-)
-# What Gemini CLI takes for a secret, and withholds.
-_SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW(?:OR)?D|KEY|AUTH|CRED(?:ENTIAL|S)|PRIVATE|CERT"
-    r"|^(?:(?:AZURE_)?CLIENT_ID|AZURE_TENANT_ID|DB_URI|DATABASE_URL|CONNECTION_STRING|SLACK_WEBHOOK_URL)$"
-)
-_SECRET_VALUE = re.compile(r"://[^:/\s]+:[^@/\s]+@|^(?:-----BEGIN |gh[pousr]_|github_pat_|AIza|AKIA|eyJ|[sr]k_|xox)")
-
-
 def servers_environment(given: Mapping[str, str], shape: Shape, ours: list[Any], allowed: list[str]) -> dict[str, str]:
     """What a client would give a server, from what it gave us: without all that we got through our entries, `ours`.
 
@@ -94,7 +93,7 @@ def servers_environment(given: Mapping[str, str], shape: Shape, ours: list[Any],
     return {name: value for name, value in given.items() if is_passed(name, value)}
 
 
-def with_environment(entry: dict[str, Any], shape: Shape, skim_home: str | None, used: list[str]) -> dict[str, Any]:
+def _with_environment(entry: dict[str, Any], shape: Shape, skim_home: str | None, used: list[str]) -> dict[str, Any]:
     """`used` holds every string in the entries of the wrapped servers."""
     entry, key = dict(entry), shape.key_for("env")
     names = sorted({name for text in used for name in names_in(text)})
@@ -103,13 +102,13 @@ def with_environment(entry: dict[str, Any], shape: Shape, skim_home: str | None,
         entry["env_vars"] = sorted({*strings_at(entry, "env_vars"), *_OUR_VARIABLES, *names})
     elif shape.forwarding == "env":
         environment = {name: _passed_on(name) for name in names} | environment
-    if shape.starts_in_workspace_by_cwd and any(WORKSPACE in text for text in used):
-        entry.setdefault("cwd", WORKSPACE)
+    if shape.starts_in_workspace_by_cwd and any(PROJECT in text for text in used):
+        entry.setdefault("cwd", PROJECT)
     return {name: value for name, value in (entry | {key: environment}).items() if name != key or value}
 
 
-def without_environment(entry: dict[str, Any], shape: Shape, used: list[str], own: Any) -> dict[str, Any]:
-    """Takes back what `with_environment` added for these strings, unless the user's own entry had it."""
+def _without_environment(entry: dict[str, Any], shape: Shape, used: list[str], own: Any) -> dict[str, Any]:
+    """Takes back what `_with_environment` added for these strings, unless the user's own entry had it."""
     entry, names = dict(entry), {name for text in used for name in names_in(text)}
     if shape.forwarding == "env_vars":
         names -= set(strings_at(own, "env_vars"))
@@ -117,20 +116,13 @@ def without_environment(entry: dict[str, Any], shape: Shape, used: list[str], ow
     elif shape.forwarding == "env":
         added = {name: _passed_on(name) for name in names - set(table_at(own, "env"))}
         entry["env"] = {name: value for name, value in table_at(entry, "env").items() if added.get(name) != value}
-    if any(WORKSPACE in text for text in used) and entry.get("cwd") == WORKSPACE and "cwd" not in table_at(own):
+    if any(PROJECT in text for text in used) and entry.get("cwd") == PROJECT and "cwd" not in table_at(own):
         del entry["cwd"]
     return entry
 
 
 def _passed_on(name: str) -> str:
     return f"${{{name}:-}}"
-
-
-# --- The one `skimfold` entry that install and wrap share, and the profile that it loads.
-
-NAME = "skimfold"
-
-_OUR_OPTIONS = ("--only", "--profile")
 
 
 def command_line(entry: Any) -> list[str]:
@@ -170,7 +162,7 @@ def settle_entries(plan: Plan, setup: Setup, changed: Draft | None = None) -> No
 
     in_use = installed or bool(wrapped_servers(plan, setup))
     version = Addition("member", ["version"], FORMAT_VERSION, "skimfold's profile for this client")
-    profile.settle(setup.owner("profile"), [version] * in_use)
+    profile.settle(setup.owner("profile"), [version] if in_use else [])
     record = {"client": setup.client.name, "config": str(setup.config), "profile": setup.profile}
     profile.journal.facts = profile.journal.facts | record if profile.journal.owners else {}
 
@@ -194,8 +186,8 @@ def _entry(plan: Plan, setup: Setup, draft: Draft, installed: bool) -> Addition:
     launch = {"command": words} if shape.command_is_list else {"command": words[0], "args": words[1:]}
 
     earlier = [removal for each in plan.drafts for removal in each.saved.removals]
-    entry = without_environment(launch | dict(shape.own_keys) | present | launch, shape, _strings(earlier), own)
-    entry = with_environment(entry, shape, moved_home(plan.home), _strings(wrapped_servers(plan, setup)))
+    entry = _without_environment(launch | dict(shape.own_keys) | present | launch, shape, _strings(earlier), own)
+    entry = _with_environment(entry, shape, moved_home(plan.home), _strings(wrapped_servers(plan, setup)))
     return Addition("member", keys, entry, f"{'.'.join(keys)}: {shell_line(*words)}", adopts=not own)
 
 

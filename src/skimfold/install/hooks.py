@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.adapters import claude_code, copilot
-from skimfold.install.clients import Client
-from skimfold.install.document import Format
 from skimfold.install.entry import moved_home, program
 from skimfold.install.journal import Addition
-from skimfold.permissions.places import Places
+from skimfold.permissions.clients import Client
+from skimfold.permissions.config import Format, Places
 from skimfold.store.home import Home
 
 _COPILOT_TIMEOUT_SECONDS = 10  # after which the client goes on as if there were no hook

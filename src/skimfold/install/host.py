@@ -1,21 +1,23 @@
-"""A client as its wrapped servers knew it: the environment that it gave them, and when it asked or refused."""
+"""A client as its running server knows it: what `install` recorded, and how it treated the servers now wrapped."""
 
+import functools
 import os
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skimfold.core.errors import AccessError
+from skimfold.core.errors import AccessError, StoreError
 from skimfold.gateway.catalog import UpstreamTool
 from skimfold.gateway.directory import CALL_TOOL, Question
-from skimfold.install.clients import Client, client_of
-from skimfold.install.editing import strings_at, table_at
+from skimfold.gateway.entries import definitions
+from skimfold.install import journal
 from skimfold.permissions import command_line
-from skimfold.permissions.files import RulesFile, read_rules_file, read_rules_files
-from skimfold.permissions.places import Places, shown
+from skimfold.permissions.clients import Client, client_of
+from skimfold.permissions.config import ConfigError, Places, shown, strings_at, table_at
+from skimfold.permissions.rules import RulesFile
 from skimfold.permissions.servers import Approvals, ServerRules, hides_approvals
 from skimfold.store.home import Home
+from skimfold.store.settings import Settings, SettingsFile
 
 _OURS = "skimfold"
 
@@ -26,6 +28,43 @@ class _Original(NamedTuple):
     name: str
     entry: Any = None
     project: str = ""
+
+
+class Installed(NamedTuple):
+    """What `install` recorded of a profile."""
+
+    config: Path | None = None
+    copies: Sequence[tuple[str, Any]] = ()  # the client's limits as they were then, by setting
+
+
+def installed(home: Home, profile: str) -> Installed:
+    try:
+        return _installed(path := home.profile(profile), path.stat().st_mtime_ns)
+    except (OSError, StoreError):
+        return Installed()
+
+
+@functools.lru_cache(maxsize=1)  # journals hold earlier texts of files that can be many megabytes
+def _installed(profile: Path, _modified_ns: int) -> Installed:
+    record = journal.load(Home.find(), profile, "json")
+    ours = [each for each in record.additions if f"install:{profile.stem}" in each.owners]
+    copies = [(".".join(each.keys), each.value) for each in ours if each.value is not True]
+    return Installed(record.facts.get("config") and Path(record.facts["config"]), copies)
+
+
+def switch_off_banned(
+    settings: Settings, client: Client, files: list[RulesFile], profile: Path, project: Path | None
+) -> list[str]:
+    """Gives a warning for each wrapped server that the client now bans."""
+    try:
+        rules, warnings = ServerRules(client, files), []
+    except ConfigError:  # each call of such a server reports it
+        return []
+    for id, entry in definitions(settings, project or Path.cwd()).items():
+        if entry.file.path == profile and (banning := rules.switched_off_in(id, entry.content, project)):
+            settings.files.append(SettingsFile(profile, "", {"mcpServers": {id: {"disabled": True}}}))
+            warnings.append(f"{id} is not started: it is switched off in {shown(banning)}.")
+    return warnings
 
 
 def host_of(home: Home, profile: str | None, cwd: Path, started_in: Path | None = None) -> "ClientHost | None":
@@ -43,7 +82,7 @@ class ClientHost:
         from skimfold.install.entry import servers_environment
 
         files = self._files()
-        entries = [self._servers(file.content).get(_OURS) for file in files]
+        entries = [self._client.servers_in(file.content).get(_OURS) for file in files]
         allowed = [
             name
             for file in files
@@ -61,7 +100,7 @@ class ClientHost:
             if name in strings_at(section, "disabledMcpServers"):
                 raise AccessError(f"The server {id} is switched off for this project in {shown(file.path)}.")
             is_nearer = file.project and file.project.is_relative_to(project or file.project)
-            if name in (self._servers(file.content) if is_nearer else table_at(section, "mcpServers")):
+            if name in (self._client.servers_in(file.content) if is_nearer else table_at(section, "mcpServers")):
                 raise AccessError(
                     f"{shown(file.path)} has this project's own entry for {name}, which overrides the wrapped one. "
                     "Use that server's tools. If it has none, the user can run: skimfold unwrap"
@@ -89,29 +128,17 @@ class ClientHost:
             return Question(f"{title} may not have asked about it", remedy, before is not None, before is None)
         return None
 
-    def _servers(self, content: dict[str, Any]) -> dict[str, Any]:
-        return table_at(content, *self._client.keys_of_servers(content))
-
     def _files(self) -> list[RulesFile]:
-        files = read_rules_files(self._client, read_rules_file(self._config), [self._cwd])
-        return command_line.with_its_files(self._client, command_line.of(self._client), files, self._cwd)
+        config = installed(self._home, self.profile.stem).config or self._client.user_file(Places())
+        return command_line.client_files(self._client, command_line.of(self._client), self._cwd, config)
 
-    @cached_property
-    def _config(self) -> Path:
-        from skimfold.install import journal as records
-
-        recorded = records.load(self._home, self.profile, "json").facts.get("config")
-        return Path(recorded) if recorded else self._client.user_file(Places())
-
-    @cached_property
+    @functools.cached_property
     def _wrapped(self) -> dict[str, _Original]:
         """By id. The innermost project's wins."""
-        from skimfold.install import journal as records
-
         found = [
             (each.details["id"], _Original(each.keys[-1], each.value, each.details["project"] or ""))
-            for journal in records.load_all(self._home)
-            for each in journal.removals
+            for record in journal.load_all(self._home)
+            for each in record.removals
             if each.owner == f"wrap:{self.profile.stem}"
         ]
         found.sort(key=lambda pair: len(pair[1].project))

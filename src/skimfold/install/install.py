@@ -1,4 +1,4 @@
-"""Plans `install` and `uninstall`."""
+"""Plans `install` and `uninstall`, and deletes what may hold a user's secrets once no client needs it."""
 
 import contextlib
 import os
@@ -8,28 +8,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skimfold.adapters.others import present_hooks
 from skimfold.core.errors import SkimError
 from skimfold.install import editing, journal
-from skimfold.install.clients import Client
-from skimfold.install.editing import all_strings, find, table_at
 from skimfold.install.entry import NAME, launch_of, program_notes, settle_entries
 from skimfold.install.hooks import changes_for
 from skimfold.install.journal import Addition, Draft, Plan
 from skimfold.install.targets import Setup
-from skimfold.permissions.collect import asking_first, find_limits
-from skimfold.permissions.files import RulesFile, known_projects, notes_on, read_rules_files
-from skimfold.permissions.limits import Limits
-from skimfold.permissions.places import Places, shown
+from skimfold.permissions import opencode
+from skimfold.permissions.clients import Client
+from skimfold.permissions.collect import find_limits
+from skimfold.permissions.config import Places, all_strings, find, shown, table_at
+from skimfold.permissions.rules import Limits, RulesFile, known_projects, notes_on, read_rules_files
 from skimfold.permissions.servers import ServerRules
+from skimfold.permissions.user_hooks import present_hooks
 from skimfold.store.expiry import Retention
 from skimfold.store.files import locked
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 from skimfold.store.snapshots import Store
+from skimfold.tools.table import TOOLS
 
-# --- The short rule that tells an agent when to reach for skimfold.
-
+# It tells an agent when to reach for skimfold.
 RULE = """\
 When the skimfold tools are available, each of these jobs takes one call:
 - Who calls or implements a symbol: `skim_find`. Its code: `skim_expand` with handle `.` and its name.
@@ -39,68 +38,7 @@ When the skimfold tools are available, each of these jobs takes one call:
 Expand folded text before relying on it. Small files and narrow searches are fine with the built-in tools."""
 
 
-def rules_file(client: Client, project: Path | None, held: list[Path], config: dict[str, Any]) -> Path | None:
-    """Where the rule goes, for one project or for all. `held` are the files that have it already."""
-    paths = [project / name for name in client.rules.project] if project else Places().paths(client.rules.user)
-    if names := list(all_strings(find(config, client.rules.renamed_by.split(".")))):
-        paths = [paths[0].parent / Path(name).name for name in (*names, names[0])]
-    held_files = set(map(os.path.realpath, held))
-    chosen = [path for path in paths if os.path.realpath(path) in held_files] or list(filter(os.path.isfile, paths))
-    return next(iter(chosen or paths[-1:]), None)
-
-
-def rule_for(client: Client, path: Path) -> Addition:
-    if front_matter := client.rules.front_matter.get(path.name):
-        return Addition("file", [], f"---\n{front_matter}\n---\n\n{editing.put('', RULE)}", "the skimfold rule")
-    return Addition("paragraph", [], RULE, "the skimfold rule, between two marker lines")
-
-
-# --- Deletes what may hold a user's secrets, once no client needs it.
-
 EDITS = "edits"  # among the backups: wrapped servers' entries, with edits that their client could not take back
-
-
-def saved_edits(home: Home) -> set[Path]:
-    return set((home.backups / EDITS).glob("*"))
-
-
-def purge_store(home: Home) -> None:
-    if home.store.exists():
-        with contextlib.closing(Store(home, Retention(), str)) as store:
-            store.purge()
-
-
-def remove_keys(home: Home, edits: Collection[Path] = ()) -> None:
-    """Once all is undone: every backup, those of earlier versions too, wrapped servers' logins, and these `edits`."""
-    with locked(home, home.journals):
-        if journal.load_all(home):
-            return
-        for folder in [*(each for each in home.backups.glob("*") if each.name != EDITS), *_unused_logins(home)]:
-            shutil.rmtree(folder, ignore_errors=True)
-        for path in [*edits, *home.journals.glob(".skimfold-*.tmp"), *home.profiles.glob(".skimfold-*.tmp")]:
-            path.unlink(missing_ok=True)
-
-
-def _unused_logins(home: Home) -> set[Path]:
-    """Those of no server in the user's own settings, in any project."""
-    if not (stored := set(home.gateway.glob("logins/*/*"))):
-        return set()
-    from skimfold.gateway.entries import configured_servers, expanded
-    from skimfold.gateway.link import login_folder
-
-    try:
-        for profile in (None, *(path.stem for path in home.profiles.glob("*.json"))):
-            settings = load_settings(home, Path.cwd(), profile=profile)
-            projects = [Path(folder) for file in settings.files for folder in table_at(file.content, "projects")]
-            for folder in (Path.cwd(), *projects):
-                launches = [entry.launch for entry in configured_servers(home, settings, folder).entries.values()]
-                stored -= {login_folder(home, expanded(launch, folder)) for launch in launches if launch.url}
-    except SkimError:  # settings that cannot be read may name any of them
-        return set()
-    return stored
-
-
-# --- Plans `install` and `uninstall`.
 
 
 @dataclass(frozen=True)
@@ -126,7 +64,7 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
     settle_entries(plan, setup)
     wanted = {profile: _carried_limits(limits, facts["allow_run"])}
     config = setup.open_config(plan)
-    wanted |= {config: asking_first(setup.client, config, files)}
+    wanted[config] = _asking_first(config, files) if setup.client.guards.reader == "opencode" else []
     wanted |= _hooks(plan, setup, facts["fold_commands"])
     for draft in dict.fromkeys([*wanted, *plan.open_owned(setup.owner("install"))]):
         draft.settle(setup.owner("install"), wanted.get(draft, []))
@@ -172,13 +110,34 @@ def _obstacles(limits: Limits) -> str:
 def _carried_limits(limits: Limits, allow_run: bool) -> list[Addition]:
     additions = [Addition("item", ["paths", "deny"], glob, f"paths.deny: {glob}") for glob in limits.denied_paths]
     for rules in limits.rule_sets:
-        label = f"paths.rules: {rules.source}{', for edits' * (rules.on == 'write')}" + f", in {rules.project}" * bool(
-            rules.project
-        )
+        scope = [*(["for edits"] if rules.on == "write" else []), *([f"in {rules.project}"] if rules.project else [])]
+        label = ", ".join([f"paths.rules: {rules.source}", *scope])
         additions.append(Addition("item", ["paths", "rules"], rules._asdict(), label))
     if limits.obstacles:
         label = f"run.enabled: {str(allow_run).lower()}"
         additions.append(Addition("member", ["run", "enabled"], allow_run, label, enforced=False))
+    return additions
+
+
+def _asking_first(config: Draft, files: list[RulesFile]) -> list[Addition]:
+    """OpenCode's rules for our tools. They come last, so each is added only where it cannot lift a denial."""
+    content, additions = config.document.value, []
+    is_second_version = isinstance(content.get("permissions"), list) or "servers" in table_at(content, "mcp")
+    tools = [f"{NAME}_{tool.mcp_name}" for tool in TOOLS.values()]
+    for agent, tool, action, rules in opencode.rules_for_us(files, tools):
+        if is_second_version:
+            keys = [*(["agents", agent] if agent else []), "permissions"]
+            item = {"action": tool, "resource": "*", "effect": action}
+            addition = Addition("item", keys, item, f"{'.'.join(keys)}: {action} {tool}")
+        else:
+            keys = [*(["agent", agent] if agent else []), "permission", tool]
+            addition = Addition("member", keys, action, f"{'.'.join(keys)}: {action}", enforced=False)
+        if isinstance(find(content, [*keys[: 2 if agent else 0], "permission"]), str):
+            continue  # one word for everything, which has no room for ours
+        is_ours = any(map(addition.is_same, config.journal.additions))
+        others = [rule for rule in rules if not (is_ours and rule.tool == tool)]
+        if not others or others[-1] == ("*", "*", "allow"):
+            additions.append(addition)
     return additions
 
 
@@ -210,7 +169,7 @@ def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:
     held = [draft.document.path for draft in plan.open_owned(owner)]
     paths = [path for path in held if path.exists()]
     if scope or not paths:
-        if path := rules_file(
+        if path := _rules_file(
             client, cwd if scope == "project" else None, held, setup.open_config(plan).document.value
         ):
             paths.append(path)
@@ -219,4 +178,60 @@ def _add_rule(plan: Plan, setup: Setup, scope: str | None, cwd: Path) -> None:
         else:
             plan.notes.append(f"{client.title} has no rules file, so only the tools' descriptions guide it.")
     for path in paths:
-        plan.open(path, "text").settle(owner, [rule_for(client, path)])
+        plan.open(path, "text").settle(owner, [_rule_for(client, path)])
+
+
+def _rules_file(client: Client, project: Path | None, held: list[Path], config: dict[str, Any]) -> Path | None:
+    """Where the rule goes, for one project or for all. `held` are the files that have it already."""
+    paths = [project / name for name in client.rules.project] if project else Places().paths(client.rules.user)
+    if names := list(all_strings(find(config, client.rules.renamed_by.split(".")))):
+        paths = [paths[0].parent / Path(name).name for name in (*names, names[0])]
+    held_files = set(map(os.path.realpath, held))
+    chosen = [path for path in paths if os.path.realpath(path) in held_files] or list(filter(os.path.isfile, paths))
+    return next(iter(chosen or paths[-1:]), None)
+
+
+def _rule_for(client: Client, path: Path) -> Addition:
+    if front_matter := client.rules.front_matter.get(path.name):
+        return Addition("file", [], f"---\n{front_matter}\n---\n\n{editing.put_marked('', RULE)}", "the skimfold rule")
+    return Addition("paragraph", [], RULE, "the skimfold rule, between two marker lines")
+
+
+def saved_edits(home: Home) -> set[Path]:
+    return set((home.backups / EDITS).glob("*"))
+
+
+def purge_store(home: Home) -> None:
+    if home.store.exists():
+        with contextlib.closing(Store(home, Retention(), str)) as store:
+            store.purge()
+
+
+def remove_keys(home: Home, edits: Collection[Path] = ()) -> None:
+    """Once all is undone: every backup, those of earlier versions too, wrapped servers' logins, and these `edits`."""
+    with locked(home, home.journals):
+        if journal.load_all(home):
+            return
+        for folder in [*(each for each in home.backups.glob("*") if each.name != EDITS), *_unused_logins(home)]:
+            shutil.rmtree(folder, ignore_errors=True)
+        for path in [*edits, *home.journals.glob(".skimfold-*.tmp"), *home.profiles.glob(".skimfold-*.tmp")]:
+            path.unlink(missing_ok=True)
+
+
+def _unused_logins(home: Home) -> set[Path]:
+    """Those of no server in the user's own settings, in any project."""
+    if not (stored := set(home.gateway.glob("logins/*/*"))):
+        return set()
+    from skimfold.gateway.entries import configured_servers, expanded
+    from skimfold.gateway.link import login_folder
+
+    try:
+        for profile in (None, *(path.stem for path in home.profiles.glob("*.json"))):
+            settings = load_settings(home, Path.cwd(), profile=profile)
+            projects = [Path(folder) for file in settings.files for folder in table_at(file.content, "projects")]
+            for folder in (Path.cwd(), *projects):
+                launches = [entry.launch for entry in configured_servers(home, settings, folder).entries.values()]
+                stored -= {login_folder(home, expanded(launch, folder)) for launch in launches if launch.url}
+    except SkimError:  # settings that cannot be read may name any of them
+        return set()
+    return stored

@@ -1,4 +1,8 @@
-"""Changes to clients' files: planned in memory, written with a journal, and undone from it."""
+"""Changes to clients' files: planned in memory, written with a journal, and undone from it.
+
+Every record may describe a change that was never made, or is already undone: undoing it again does nothing. So a
+journal that is written before its file is right at whichever moment the process dies.
+"""
 
 import contextlib
 import copy
@@ -10,20 +14,25 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
+from skimfold.core.decoding import detect_stream
 from skimfold.core.errors import StoreError
-from skimfold.install import editing
-from skimfold.install.document import Document, Format, read_bytes
-from skimfold.install.editing import ChangedMeanwhileError, ConfigError, Keys, find, merge
+from skimfold.install import editing, json_text
+from skimfold.install.editing import merge, replaced
+from skimfold.permissions.config import ConfigError, Format, Keys, ParseError, decode_config, find, parse, read_bytes
 from skimfold.store.files import locked, private_folder, replace_file, store_failure, write_private
 from skimfold.store.home import Home
 
-# --- The journal of one file: what was added to it and taken from it, and by whom.
-# Every record may describe a change that was never made, or is already undone: undoing it again does nothing. So a
-# journal that is written before its file is right at whichever moment the process dies.
-
 FORMAT_VERSION = 1
+_MAX_VERSIONS = 8  # the first, and the latest ones
+_ATTEMPTS = 4
+_RETRY_SECONDS = 0.2
+_SHARED_MODE = 0o644  # of a new rules file; a new config file may come to hold secrets, and stays private
+
+
+class _ChangedMeanwhileError(ConfigError):
+    """Another program wrote a file between our reading and our writing it."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +105,7 @@ def load_all(home: Home) -> list[Journal]:
     return [_read(location) for location in sorted(home.journals.glob("*.json"))]
 
 
-def save(home: Home, journal: Journal) -> None:
+def _save(home: Home, journal: Journal) -> None:
     """A journal with nothing to undo is deleted."""
     # Named by the path as it was first written, which still leads to the file after it is moved behind a symlink.
     location = home.journals / f"{hashlib.sha256(os.fsencode(journal.path)).hexdigest()[:16]}.json"
@@ -127,10 +136,115 @@ def _read(location: Path) -> Journal:
         ) from None
 
 
-# --- Finds, writes and erases each kind of addition in a document.
+class _Syntax(Protocol):
+    def line_of(self, text: str, keys: Keys) -> int: ...
+    def source_of(self, text: str, keys: Keys) -> str: ...
+    def put(self, text: str, keys: Keys, value: Any, source: str = "", after: str | None = None) -> str: ...
+    def remove(self, text: str, keys: Keys) -> str: ...
 
 
-def present_value(document: Document, addition: Addition) -> Any:
+class Document:
+    """A file in memory. Each edit is made to both `text` and `value`, so that `check` can tell a splice gone wrong."""
+
+    def __init__(self, path: Path, format: Format) -> None:
+        self.path = path
+        self.format = format
+        self.original = read_bytes(path)
+        self.text, self.value = decode_config(path, self.original, format)
+        self._decoding = detect_stream(self.original or b"")
+
+    @property
+    def real_path(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    def encoded(self) -> bytes:
+        return self._decoding.mark + self._decoding.encode(self.text)
+
+    def table(self, keys: Keys) -> dict[str, Any]:
+        """The table at a path, empty if there is none. Anything else in its place is an error."""
+        for depth in range(1, len(keys) + 1):
+            self._expect(keys[:depth], dict, "an object")
+        return find(self.value, keys) or {}
+
+    def items(self, keys: Keys) -> list[Any]:
+        self.table(keys[:-1])
+        self._expect(keys, list, "a list")
+        return find(self.value, keys) or []
+
+    def source_of(self, keys: Keys) -> str:
+        return self._syntax.source_of(self.text, keys)
+
+    def put(self, keys: Keys, value: Any, source: str = "", after: str | None = None) -> None:
+        self.table(keys[:-1])
+        self.text = self._syntax.put(self.text, keys, value, source, after)
+        self.value = replaced(self.value, keys, value)
+
+    def remove(self, keys: Keys) -> None:
+        if keys[-1] in self.table(keys[:-1]):
+            self.text = self._syntax.remove(self.text, keys)
+            self.value = replaced(self.value, keys, None)
+
+    def append_item(self, keys: Keys, item: Any) -> None:
+        items = [*self.items(keys), item]
+        if find(self.value, keys) is None:
+            self.put(keys, items)
+        else:
+            self.text = json_text.append_item(self.text, keys, item)
+            self.value = replaced(self.value, keys, items)
+
+    def remove_item(self, keys: Keys, position: int) -> None:
+        items = self.items(keys)
+        self.text = json_text.remove_item(self.text, keys, position)
+        self.value = replaced(self.value, keys, items[:position] + items[position + 1 :])
+
+    def means_the_same(self, text: str) -> bool:
+        """Whether another text differs from this one in layout alone."""
+        if self.format == "text":
+            return text.split() == self.text.split()
+        try:
+            return _canonical(parse(text, self.format)) == _canonical(parse(self.text, self.format))
+        except ParseError:
+            return False
+
+    def check(self) -> None:
+        try:
+            spliced, meant = map(_without_empty_tables, (parse(self.text, self.format), self.value))
+            holds = _canonical(spliced) == _canonical(meant)
+        except ParseError:
+            holds = False
+        if not holds:
+            raise ConfigError(
+                f"{self.path} is laid out in a way that skimfold cannot edit safely. It was left as it is."
+            )
+
+    @property
+    def _syntax(self) -> _Syntax:
+        if self.format == "toml":
+            from skimfold.install import toml_text
+
+            return toml_text
+        return json_text
+
+    def _expect(self, keys: Keys, kind: type, named: str) -> None:
+        parent = find(self.value, keys[:-1]) or {}
+        if keys[-1] in parent and not isinstance(parent[keys[-1]], kind):
+            line = self._syntax.line_of(self.text, keys)
+            raise ConfigError(f"{self.path}, line {line}: {'.'.join(keys)} must be {named}. It was left as it is.")
+
+
+def _canonical(value: dict[str, Any]) -> str:
+    """Unlike `==`, this tells 1 from true, and finds a NaN equal to itself."""
+    return json.dumps(value, sort_keys=True, default=str)
+
+
+def _without_empty_tables(value: Any) -> Any:
+    """TOML need not write them."""
+    if not isinstance(value, dict):
+        return value
+    return {key: kept for key, item in value.items() if (kept := _without_empty_tables(item)) != {}}
+
+
+def _present_value(document: Document, addition: Addition) -> Any:
     """What stands in an addition's place, or None."""
     match addition.kind:
         case "member":
@@ -138,12 +252,12 @@ def present_value(document: Document, addition: Addition) -> Any:
         case "item":
             return None if _position(document, addition) is None else addition.value
         case "paragraph":
-            return editing.read(document.text)
+            return editing.read_marked(document.text)
         case "file":
             return document.text or None
 
 
-def write(document: Document, addition: Addition, value: Any) -> None:
+def _put(document: Document, addition: Addition, value: Any) -> None:
     """Puts a value in an addition's place. None empties the place."""
     match addition.kind:
         case "member" if value is None:
@@ -155,7 +269,9 @@ def write(document: Document, addition: Addition, value: Any) -> None:
         case "item" if (position := _position(document, addition)) is not None:
             document.remove_item(addition.keys, position)
         case "paragraph":
-            document.text = editing.remove(document.text) if value is None else editing.put(document.text, value)
+            document.text = (
+                editing.remove_marked(document.text) if value is None else editing.put_marked(document.text, value)
+            )
         case "file":
             document.text = value or ""
 
@@ -172,11 +288,6 @@ def _covers(found: Any, written: Any) -> bool:
     if isinstance(found, list) and isinstance(written, list):
         return len(found) == len(written) and all(map(_covers, found, written))
     return isinstance(written, int | float) or bool(found == written)
-
-
-# --- Changes to one file and its journal, made in memory.
-
-_MAX_VERSIONS = 8  # the first, and the latest ones
 
 
 class Draft:
@@ -235,13 +346,13 @@ class Draft:
 
     def _hold(self, owner: str, addition: Addition) -> None:
         held = next(filter(addition.is_same, self.journal.additions), None)
-        present = present_value(self.document, addition)
+        present = _present_value(self.document, addition)
         if held is None and present == addition.value and not addition.adopts:
             return  # the user's own, and not ours to remove
         edited = held and not addition.enforced and present is not None and held.value == addition.value
         if present != addition.value and not edited:
             self._note_containers(addition.keys if addition.kind == "item" else addition.keys[:-1])
-            write(self.document, addition, addition.value)
+            _put(self.document, addition, addition.value)
             self.changes.append(f"{'+' if present is None else '~'} {addition.shown}")
         if held:
             record = replace(addition, owners=sorted({*held.owners, owner}), previous=held.previous)
@@ -256,8 +367,8 @@ class Draft:
         if held.owners:
             return
         self.journal.additions.remove(held)
-        if present_value(self.document, held) not in (None, held.previous):
-            write(self.document, held, held.previous)
+        if _present_value(self.document, held) not in (None, held.previous):
+            _put(self.document, held, held.previous)
             self.changes.append(f"- {held.shown}")
 
     def _note_containers(self, keys: Keys) -> None:
@@ -283,13 +394,6 @@ class Draft:
         """Whether the file was made by us and holds nothing any more."""
         ours = str(self.document.real_path) in self.journal.created
         return ours and not self.journal.owners and self.document.text.strip() in ("", "{}")
-
-
-# --- The changes to one client's files, and how they reach the disk.
-
-_ATTEMPTS = 4
-_RETRY_SECONDS = 0.2
-_SHARED_MODE = 0o644  # of a new rules file; a new config file may come to hold secrets, and stays private
 
 
 class Plan:
@@ -339,7 +443,7 @@ def carry_out(home: Home, make_plan: Callable[[], Plan]) -> None:
     """Plans from the files as they are now, and writes them. Starts again if a client writes one meanwhile."""
     with locked(home, home.journals):
         for _ in range(_ATTEMPTS - 1):
-            with contextlib.suppress(ChangedMeanwhileError):
+            with contextlib.suppress(_ChangedMeanwhileError):
                 _commit(make_plan())
                 return
             time.sleep(_RETRY_SECONDS)
@@ -359,9 +463,9 @@ def _commit(plan: Plan) -> None:
         if not draft.journal.owners:
             _remove_empty_folders(draft.journal.created)
         if draft.journal != draft.saved:
-            save(plan.home, draft.journal)
+            _save(plan.home, draft.journal)
         if draft.journal.path != draft.saved.path:
-            save(plan.home, Journal(draft.saved.path, draft.saved.format))
+            _save(plan.home, Journal(draft.saved.path, draft.saved.format))
     for draft in plan.drafts:
         if not draft.journal.owners or (plan.is_undo and not draft.journal.removals):
             for path in (draft.document.real_path, Path(draft.saved.path)):
@@ -385,11 +489,11 @@ def _write(home: Home, draft: Draft, content: bytes | None) -> None:
         ]
     else:
         _back_up(home, target, document.original)
-    save(home, replace(draft.journal.with_records_of(draft.saved), path=draft.saved.path))
+    _save(home, replace(draft.journal.with_records_of(draft.saved), path=draft.saved.path))
     try:
         _replace(home, document, content)
     except ConfigError:
-        save(home, draft.saved)
+        _save(home, draft.saved)
         raise
 
 
@@ -398,7 +502,7 @@ def _replace(home: Home, document: Document, content: bytes | None) -> None:
 
     def check_unchanged() -> None:
         if read_bytes(target) != document.original:
-            raise ChangedMeanwhileError(f"Another program keeps writing {document.path}. Close it and try again.")
+            raise _ChangedMeanwhileError(f"Another program keeps writing {document.path}. Close it and try again.")
 
     try:
         if content is None:

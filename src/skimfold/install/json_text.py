@@ -6,16 +6,8 @@ import re
 from typing import Any, NamedTuple
 
 from skimfold.core import jsonc
-from skimfold.install.editing import (
-    Keys,
-    ParseError,
-    indent_at,
-    indent_step,
-    line_start,
-    nested,
-    newline_of,
-    with_paragraph,
-)
+from skimfold.install.editing import indent_at, indent_step, line_start, newline_of, with_paragraph
+from skimfold.permissions.config import Keys, nested
 
 _GAP = re.compile(r"(?:\s|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _REST_OF_LINE = re.compile(r"(?:[ \t]|//[^\r\n]*|/\*[^\r\n]*?\*/)*+(?=\r?\n)")
@@ -41,22 +33,6 @@ class _Container(NamedTuple):
     def position(self, key: str | None) -> int | None:
         """Of a key that is given twice, the last counts, as in every client."""
         return max((index for index, child in enumerate(self.children) if child.key == key), default=None)
-
-
-def parse(text: str) -> dict[str, Any]:
-    if _skip(text, 0) == len(text):
-        return {}
-    try:
-        value, end = _decode(text, _skip(text, 0))
-        if _skip(text, end) < len(text):
-            raise json.JSONDecodeError("Extra data", text, _skip(text, end))
-    except json.JSONDecodeError as error:
-        raise ParseError(error.lineno, f"not valid JSON ({error.msg})") from None
-    except (RecursionError, ValueError):
-        raise ParseError(1, "nested too deeply, or holding a number too long, to be a config file") from None
-    if not isinstance(value, dict):
-        raise ParseError(text.count("\n", 0, _skip(text, 0)) + 1, "a config file must be a JSON object")
-    return value
 
 
 def line_of(text: str, keys: Keys) -> int:

@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skimfold.install import journal as records
-from skimfold.install.clients import CLIENTS, Client
-from skimfold.install.document import read_config
-from skimfold.install.editing import ConfigError, all_strings, table_at
+from skimfold.install import journal
 from skimfold.install.journal import Draft, Plan
-from skimfold.permissions.places import Places, shown
+from skimfold.permissions.clients import CLIENTS, Client
+from skimfold.permissions.config import ConfigError, Places, all_strings, read_config, shown, table_at
 from skimfold.store.home import Home
 
 # For a file at an unknown place: the key that holds its servers, and the client whose habits it is taken to have.
@@ -56,16 +54,16 @@ class Setup:
 
     def wrapped_files(self, home: Home) -> list["ServerFile"]:
         files = []
-        for journal in records.load_all(home):
-            for removal in [each for each in journal.removals if each.owner == self.owner("wrap")][:1]:
+        for record in journal.load_all(home):
+            for removal in [each for each in record.removals if each.owner == self.owner("wrap")][:1]:
                 project = removal.details["file_project"]
-                files.append(ServerFile(self, Path(journal.path), project and Path(project)))
+                files.append(ServerFile(self, Path(record.path), project and Path(project)))
         if not files and self.owner("wrap") in self._journal(home).owners:
             return [ServerFile(self, self.config)]  # a killed run left servers in the profile alone
         return files
 
-    def _journal(self, home: Home) -> records.Journal:
-        return records.load(home, home.profile(self.profile), "json")
+    def _journal(self, home: Home) -> journal.Journal:
+        return journal.load(home, home.profile(self.profile), "json")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class ServerFile:
         return self.project is not None and not os.path.isdir(self.project)
 
     def is_at(self, path: Path) -> bool:
-        return records.file_key(path) == records.file_key(self.path)
+        return journal.file_key(path) == journal.file_key(self.path)
 
 
 def setup_for(home: Home, client: Client, config: Path | None = None) -> Setup:
@@ -96,11 +94,11 @@ def setup_for(home: Home, client: Client, config: Path | None = None) -> Setup:
     config = config or client.user_file(places)
     recorded = recorded_setups(home)
     for setup in recorded:
-        if setup.client is client and records.file_key(setup.config) == records.file_key(config):
+        if setup.client is client and journal.file_key(setup.config) == journal.file_key(config):
             return setup
     is_usual = config in Places(environment={}).paths(client.user_files)
     is_free = all(setup.profile != client.name for setup in recorded)
-    profile = client.name if is_usual and is_free else f"{client.name}-{records.file_key(config)[:8]}"
+    profile = client.name if is_usual and is_free else f"{client.name}-{journal.file_key(config)[:8]}"
     return Setup(client, config, profile)
 
 
@@ -112,7 +110,7 @@ def chosen_setups(home: Home, names: Sequence[str]) -> list[Setup]:
 
 def recorded_setups(home: Home, names: Sequence[str] = ()) -> list[Setup]:
     """Those that install or wrap has changed, wherever the environment points now."""
-    facts = [journal.facts for journal in records.load_all(home) if journal.facts.get("client") in (names or CLIENTS)]
+    facts = [record.facts for record in journal.load_all(home) if record.facts.get("client") in (names or CLIENTS)]
     setups = [Setup(CLIENTS[each["client"]], Path(each["config"]), each["profile"]) for each in facts]
     return sorted(setups, key=lambda setup: (list(CLIENTS).index(setup.client.name), setup.profile))
 
@@ -129,7 +127,7 @@ def file_at(home: Home, written: Path, client: Client | None) -> ServerFile:
     candidates = [client] if client else list(CLIENTS.values())
     for each in candidates:
         for user_file in Places().paths(each.user_files):
-            if records.file_key(user_file) == records.file_key(path):
+            if journal.file_key(user_file) == journal.file_key(path):
                 return ServerFile(setup_for(home, each, user_file), user_file)
     for each in candidates:
         for parts in (Path(name).parts for name in each.project_files):
@@ -181,12 +179,12 @@ def lacks_its_journal(home: Home, file: ServerFile) -> bool:
         content = read_config(file.path)
     except ConfigError:
         return False
-    words = all_strings(table_at(content, *client.keys_of_servers(content), "skimfold"))
-    return "--profile" in words and not records.load(home, file.path, client.format).owners
+    words = all_strings(client.servers_in(content).get("skimfold"))
+    return "--profile" in words and not journal.load(home, file.path, client.format).owners
 
 
 def _recorded_identity(home: Home, file: ServerFile) -> Any:
-    removals = records.load(home, file.path, file.setup.client.format).removals
+    removals = journal.load(home, file.path, file.setup.client.format).removals
     return next((each.details["folder"] for each in removals if each.details.get("folder")), None)
 
 

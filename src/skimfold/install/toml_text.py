@@ -1,6 +1,6 @@
 """Edits the tables of a TOML file statement by statement, so that all other statements keep their bytes.
 
-tomlkit parses and writes single values. Left to rewrite the document, it changes line endings and empty lines.
+tomlkit writes single values. Left to rewrite the document, it changes line endings and empty lines.
 """
 
 import re
@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import tomlkit
-from tomlkit.exceptions import TOMLKitError
 
-from skimfold.install.editing import Keys, ParseError, find, line_start, replaced, with_paragraph, without_paragraph
+from skimfold.install.editing import line_start, replaced, with_paragraph, without_paragraph
+from skimfold.permissions.config import Keys, find, parse
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _KEY_PART = re.compile(rf"{_QUOTED}|[\w-]+")
@@ -36,22 +36,6 @@ class _Statement(NamedTuple):
         return not self.is_header and len(self.path) < len(keys) and tuple(keys[: len(self.path)]) == self.path
 
 
-def parse(text: str) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise ParseError(1, "nested too deeply to be a config file") from None
-    except tomllib.TOMLDecodeError as error:
-        reason, _, position = str(error).partition(" (at ")
-    try:
-        return tomlkit.parse(text).unwrap()  # it also knows TOML 1.1, with inline tables over several lines
-    except TOMLKitError:
-        line = re.match(r"line (\d+)", position)
-        raise ParseError(int(line[1]) if line else text.count("\n") + 1, f"not valid TOML ({reason})") from None
-
-
 def line_of(text: str, keys: Keys) -> int:
     found = next(each for each in _statements(text) if each.is_within(keys) or each.holds_inline(keys))
     return text.count("\n", 0, found.start) + 1
@@ -71,7 +55,7 @@ def put(text: str, keys: Keys, value: Any, source: str = "", after: str | None =
     if holder := next((each for each in statements if each.holds_inline(keys)), None):
         return _rewrite_inline(text, holder, keys, value)
     if any(each.is_within(keys) for each in statements):
-        siblings = list(find(parse(text), keys[:-1]))
+        siblings = list(find(parse(text, "toml"), keys[:-1]))
         position = siblings.index(keys[-1])
         return put(remove(text, keys), keys, value, after=siblings[position - 1] if position else None)
     lines = [f"[{'.'.join(map(_key, keys))}]", *(f"{_key(key)} = {_inline(item)}" for key, item in value.items())]
@@ -100,7 +84,7 @@ def _statements(text: str) -> Iterator[_Statement]:
 
 
 def _unquoted(part: str) -> str:
-    return next(iter(parse(f"{part} = 0"))) if part[0] in "\"'" else part
+    return next(iter(parse(f"{part} = 0", "toml"))) if part[0] in "\"'" else part
 
 
 def _value_end(text: str, start: int) -> tuple[int, int]:
@@ -133,7 +117,7 @@ def _section_end(statements: list[_Statement], keys: Keys) -> int:
 
 
 def _rewrite_inline(text: str, holder: _Statement, keys: Keys, value: Any) -> str:
-    table = replaced(find(parse(text), holder.path), keys[len(holder.path) :], value)
+    table = replaced(find(parse(text, "toml"), holder.path), keys[len(holder.path) :], value)
     return text[: holder.value_start] + _inline(table) + text[holder.value_end :]
 
 

@@ -5,14 +5,21 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from skimfold.core.errors import SettingsError
-from skimfold.install.clients import CLIENTS
-from skimfold.install.editing import find, strings_at, table_at
-from skimfold.permissions.files import RulesFile, read_rules_files
-from skimfold.permissions.limits import COMMAND_RULES, EVERYTHING, PROJECT, SANDBOX, Limits, from_path, within
-from skimfold.permissions.places import shown
+from skimfold.permissions.clients import CLIENTS
+from skimfold.permissions.config import as_list, find, list_at, shown, strings_at, table_at
+from skimfold.permissions.rules import (
+    COMMAND_RULES,
+    EVERYTHING,
+    PROJECT,
+    SANDBOX,
+    Limits,
+    RulesFile,
+    from_path,
+    read_rules_files,
+    within,
+)
 from skimfold.repo.globs import PathGlobs
 
 _RULE = re.compile(r"\s*([^(]+?)\s*(?:\((.*)\))?\s*", re.DOTALL)
@@ -141,11 +148,9 @@ def _sandbox_files(files: list[RulesFile], limits: Limits) -> None:
 def _sandbox_paths(file: RulesFile, section: str, *keys: str, on: str = "read") -> Iterator[str]:
     """An entry is a path, or an object with one or several; `"access": "write"` leaves reading alone."""
     for key in keys:
-        entries: Any = find(file.content, ("sandbox", section, key))
-        for entry in entries if isinstance(entries, list) else ():
+        for entry in list_at(file.content, "sandbox", section, key):
             is_for_writing = key == "denyWrite" or find(entry, ["access"]) == "write"
-            paths = entry.get("path") if isinstance(entry, dict) else entry
-            for path in paths if isinstance(paths, list) else [paths]:
+            for path in as_list(entry.get("path") if isinstance(entry, dict) else entry):
                 if isinstance(path, str) and is_for_writing == (on == "write"):
                     yield from_path(path, file.project or file.path.parent)
                     if not file.project and key != "allowRead":  # it counts from the file, but people mean the project
@@ -169,7 +174,7 @@ def read_devin(files: list[RulesFile], limits: Limits) -> None:
 def read_antigravity(files: list[RulesFile], limits: Limits) -> None:
     for file in files:
         is_plain_mode = file.content.get("toolPermission") in ("request-review", "always-proceed")
-        known = ["enableTerminalSandbox", *["toolPermission"] * is_plain_mode]
+        known = ["enableTerminalSandbox", "toolPermission"] if is_plain_mode else ["enableTerminalSandbox"]
         _alike(file, limits, ["read_file"], ["write_file"], ["command"], known=known)
         if file.content.get("enableTerminalSandbox"):
             limits.obstacles.add(SANDBOX)

@@ -7,10 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skimfold.install.document import read_bytes
-from skimfold.install.editing import find, merged, strings_at, table_at
-from skimfold.permissions.files import RulesFile
-from skimfold.permissions.limits import COMMAND_RULES, EVERYTHING, PROJECT, SANDBOX, Limits, absolute, from_path
+from skimfold.permissions.config import find, merged, read_bytes, strings_at, table_at
+from skimfold.permissions.rules import (
+    COMMAND_RULES,
+    EVERYTHING,
+    PROJECT,
+    SANDBOX,
+    Limits,
+    RulesFile,
+    absolute,
+    from_path,
+)
 
 _TOP_KEYS = ("sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions")
 _PROFILE_KEYS = ("description", "extends", "workspace_roots", "filesystem", "network")
@@ -92,7 +99,7 @@ def _path_rules(entries: list[tuple[str, Any]]) -> Iterator[tuple[str, list[str]
     read, write = ([glob for glob, access in entries if access == wanted] for wanted in ("read", "write"))
     # As a glob, `keys/**` has no exceptions, which the folder `keys` may have.
     denied = [
-        glob + "/*" * glob.endswith("/**")
+        f"{glob}/*" if glob.endswith("/**") else glob
         for glob, access in entries
         if access not in ("read", "write") and glob != EVERYTHING
     ]
@@ -103,7 +110,8 @@ def _path_rules(entries: list[tuple[str, Any]]) -> Iterator[tuple[str, list[str]
     yield "read", writable + denied
     protected = [f"{glob}/{name}" for glob in write if glob != EVERYTHING for name in _PROTECTED]
     read_only = [glob for glob in read if glob != EVERYTHING]
-    yield "write", [EVERYTHING] * (EVERYTHING not in write) + protected + writable + read_only + denied
+    closed = [] if EVERYTHING in write else [EVERYTHING]
+    yield "write", closed + protected + writable + read_only + denied
 
 
 def _profile(name: str, config: dict[str, Any], limits: Limits, seen: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -1,19 +1,16 @@
-"""Collects a client's limits: for its profile when `install` runs, and for its server."""
+"""Collects a client's limits: for its profile when `install` runs, and for its server, with how far that reaches."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from skimfold.core.wording import listed
-from skimfold.install.clients import Client
-from skimfold.install.document import Document
-from skimfold.install.editing import ConfigError
-from skimfold.install.journal import Addition, Draft
-from skimfold.permissions import claude, codex, editors, gemini, opencode
-from skimfold.permissions.files import RulesFile, settings_folders
-from skimfold.permissions.limits import EVERYTHING, Limits, absolute
-from skimfold.permissions.places import shown
-from skimfold.store.settings import RuleSet
+from skimfold.permissions import claude, codex, command_line, opencode, others, user_hooks
+from skimfold.permissions.clients import CLIENTS, Client, protected_names
+from skimfold.permissions.config import ConfigError, Places, decode_config, read_bytes, shown
+from skimfold.permissions.rules import EVERYTHING, Limits, RulesFile, absolute, settings_folders, watched_paths
+from skimfold.store.settings import Reach, RuleSet, Settings
 
 
 def _read_unknown(files: list[RulesFile], limits: Limits) -> None:
@@ -29,13 +26,14 @@ _READERS: dict[str, Callable[[list[RulesFile], Limits], None]] = {
     "copilot": claude.read_copilot,
     "cursor": claude.read_cursor,
     "devin": claude.read_devin,
-    "gemini": gemini.read_gemini,
+    "gemini": others.read_gemini,
     "opencode": opencode.read_opencode,
-    "vscode": editors.read_vscode,
-    "zed": editors.read_zed,
+    "vscode": others.read_vscode,
+    "zed": others.read_zed,
 }
 _COMMANDS_ONLY = ("vscode",)  # readers that find no rules for files
 _MAX_NAMED_PROJECTS = 3
+_MAX_SLUG_CHARS = 200  # Claude Code ends a longer name with a hash
 
 
 def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> Limits:
@@ -43,7 +41,7 @@ def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> L
     limits, folders = Limits(client.title, project), settings_folders(project) if project else []
     files = [file for file in files if not file.project or file.project in folders]
     _READERS[client.guards.reader](files, limits)
-    guarded = client.guards.project_files or client.project_files * bool(client.guards.reader)
+    guarded = client.guards.project_files or (client.project_files if client.guards.reader else ())
     for file in files:
         if file.error and file.project and any(map(file.path.match, guarded)):
             limits.obstacles.add(f"settings that cannot be read ({shown(file.path)})")
@@ -51,7 +49,8 @@ def limits_in(client: Client, files: list[RulesFile], project: Path | None) -> L
                 what = f"{shown(file.path)}, which cannot be read and may hold rules"
                 limits.add(what, [absolute(file.project)], binds_shell=False)
     for path in filter(os.path.isfile, (folder / name for folder in folders for name in client.guards.ignore_files)):
-        lines = [line for line in Document(path, "text").text.splitlines() if line.strip() and line[0] != "#"]
+        text, _ = decode_config(path, read_bytes(path), "text")
+        lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
         limits.add(shown(path), lines, syntax="gitignore", folder=str(path.parent))
     return limits
 
@@ -62,11 +61,7 @@ def find_limits(client: Client, files: list[RulesFile], projects: Iterable[Path]
     places: dict[str, list[str]] = {}  # of the obstacles that only projects have
     for project in projects:
         own = limits_in(client, files, project)
-        if (own.denied_paths, own.rule_sets, own.obstacles) == (
-            general.denied_paths,
-            general.rule_sets,
-            general.obstacles,
-        ):
+        if all(getattr(own, name) == getattr(general, name) for name in ("denied_paths", "rule_sets", "obstacles")):
             continue
         limited.append(project)
         # A project's rule for other folders, such as the home folder, holds only while the client works in it.
@@ -99,15 +94,62 @@ def _differences(own: Limits, general: Limits, project: Path) -> Iterable[RuleSe
                 yield each if each.folder else each._replace(project=str(project))
 
 
-def asking_first(client: Client, config: Draft, files: list[RulesFile]) -> list[Addition]:
-    """What a client's config needs for the client to ask before skim_run and skim_patch."""
-    return opencode.ask_first(config, files) if client.guards.reader == "opencode" else []
-
-
-def unreadable(client: Client, error: ConfigError) -> Limits:
+def _unreadable(client: Client, error: ConfigError) -> Limits:
     """What holds while a file of the user's, or of an administrator's, is broken."""
     limits, problem = Limits(client.title), str(error).rstrip(".")
     limits.obstacles.add(f"settings that cannot be read ({problem})")
     if client.guards.reader not in _COMMANDS_ONLY:
         limits.rule_sets.append(RuleSet(f"a file that may hold rules, and cannot be read: {problem}", [EVERYTHING]))
     return limits
+
+
+def reach_of(roots: Sequence[Path], settings: Settings) -> Reach:
+    """The project alone, with every client's settings protected. `add_present_limits` adds to it."""
+    places, clients = Places(), CLIENTS.values()
+    templates = [each for client in clients for each in (*client.user_files, *client.guards.every_user_file)]
+    protected = [*places.paths(templates), *(file.path for file in settings.files)]
+    return Reach(list(roots), [], protected_names(), protected)
+
+
+def add_present_limits(
+    settings: Settings, client: Client, project: Path | None, config: Path | None = None
+) -> list[RulesFile]:
+    """For a running server, from the client's files as they are now, which it returns. `install` chose `config`."""
+    # A file that lists each project's servers can be many megabytes, and holds no rules.
+    config = None if client.projects_key else config or client.user_file(Places())
+    settings.watched.extend(watched_paths(client, project))
+    try:
+        line = command_line.of(client)
+        files = command_line.client_files(client, line, project, config)
+        limits = limits_in(client, files, project)
+        command_line.add_limits(client, line, limits)
+        if client.guards.reader == "opencode":
+            opencode.refuse_unasked_edits(files, limits)
+        elif client.guards.reader == "gemini" and project:
+            others.refuse_ignored(files, limits, project)
+        user_hooks.add_limits(client, line, files, limits, settings)
+    except ConfigError as error:
+        files, limits = [], _unreadable(client, error)
+        settings.values["run.enabled"] = False
+    settings.watched.extend([*limits.watched, *filter(None, [config])])
+    if added := [glob for glob in limits.denied_paths if glob not in settings.denied_paths]:
+        limits.add("rules for files", added)
+    settings.rule_layers.append(limits.rule_sets)
+    if limits.obstacles:
+        settings.values.setdefault("run.enabled", False)
+        settings.obstacles.append(f"{client.title} has {' and '.join(sorted(limits.obstacles))}")
+    if settings.reach:
+        _widen(settings.reach, client, limits)
+    return files
+
+
+def _widen(reach: Reach, client: Client, limits: Limits) -> None:
+    named = [each for each in os.environ.get(client.guards.folders_variable, "").split(",") if os.path.isabs(each)]
+    reach.folders.extend(map(Path, named))
+    for project in filter(None, [limits.project, *named]):
+        slug = re.sub("[^a-zA-Z0-9]", "-", str(project))
+        slug = slug if len(slug) <= _MAX_SLUG_CHARS else f"{slug[:_MAX_SLUG_CHARS]}*"
+        saved = Places().patterns(template.replace("SLUG", slug) for template in client.guards.saved_outputs)
+        limits.open((f"{absolute(folder)}/{pattern}" for folder, pattern in saved), on="read")
+    reach.openings.extend(limits.openings)
+    reach.protected.extend([*limits.protected, *watched_paths(client, limits.project, folders=False)])

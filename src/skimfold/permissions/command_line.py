@@ -5,16 +5,22 @@ import functools
 import json
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skimfold.core import jsonc
-from skimfold.install.clients import Client
-from skimfold.install.editing import ConfigError, merged, nested, table_at
-from skimfold.permissions.files import RulesFile, read_rules_file
-from skimfold.permissions.limits import COMMAND_RULES, EVERYTHING, SANDBOX, Limits, absolute
+from skimfold.permissions.clients import Client
+from skimfold.permissions.config import ConfigError, ParseError, merged, nested, parse, table_at
+from skimfold.permissions.rules import (
+    COMMAND_RULES,
+    EVERYTHING,
+    SANDBOX,
+    Limits,
+    RulesFile,
+    absolute,
+    read_rules_file,
+    read_rules_files,
+)
 
 # What a tool does, by the names that the clients give to theirs.
 TOOLS = {
@@ -114,6 +120,14 @@ def _extra_folders(client: Client, line: CommandLine) -> list[Path]:
     return [*line.paths("--add-dir", many=client.name == "claude-code"), *map(line.path, listed)]
 
 
+def client_files(
+    client: Client, line: CommandLine, project: Path | None, config: Path | None = None
+) -> list[RulesFile]:
+    """Every file of rules that a client now has in a folder. `config` is the one that lists its servers."""
+    files = read_rules_files(client, read_rules_file(config) if config else None, filter(None, [project]))
+    return with_its_files(client, line, files, project)
+
+
 def with_its_files(client: Client, line: CommandLine, files: list[RulesFile], project: Path | None) -> list[RulesFile]:
     """`files`, and the options as settings in the client's own form. Only an administrator's files beat them.
 
@@ -164,8 +178,8 @@ def _as_settings(client: Client, line: CommandLine) -> Iterator[dict[str, Any] |
 
 def _inline(text: str) -> dict[str, Any]:
     try:
-        return table_at(jsonc.loads(text))
-    except (json.JSONDecodeError, RecursionError):
+        return parse(text, "json")
+    except ParseError:
         raise ConfigError("The client's command line has settings that are not valid JSON.") from None
 
 
@@ -173,8 +187,8 @@ def _override(setting: str) -> dict[str, Any]:
     """Codex's `key=value`, whose value is TOML or else a bare string."""
     key, _, value = (part.strip() for part in setting.partition("="))
     try:
-        return tomllib.loads(f"{key} = {value}")
-    except tomllib.TOMLDecodeError:
+        return parse(f"{key} = {value}", "toml")
+    except ParseError:
         return table_at(nested(key.split("."), value))
 
 

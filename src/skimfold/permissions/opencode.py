@@ -2,19 +2,13 @@
 
 import fnmatch
 import functools
-import json
 import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from skimfold.core import jsonc
-from skimfold.install.editing import find, merged, table_at
-from skimfold.install.journal import Addition, Draft
-from skimfold.permissions.files import RulesFile
-from skimfold.permissions.limits import COMMAND_RULES, FILE_RULES, Limits
-from skimfold.store.settings import RuleSet
-from skimfold.tools.access import REPOSITORY
-from skimfold.tools.table import TOOLS
+from skimfold.permissions.config import ParseError, as_list, find, merged, parse, table_at
+from skimfold.permissions.rules import COMMAND_RULES, FILE_RULES, Limits, RulesFile
+from skimfold.store.settings import REPOSITORY, RuleSet
 
 
 class _Rule(NamedTuple):
@@ -29,31 +23,9 @@ _DEFAULTS = (
     _Rule("read", "*.env.example", "allow"),
 )
 _TOOLS = (
-    *(
-        "read",
-        "edit",
-        "bash",
-        "external_directory",
-        "glob",
-        "grep",
-        "list",
-        "lsp",
-        "task",
-        "subagent",
-        "skill",
-        "execute",
-    ),
-    *(
-        "todowrite",
-        "todoread",
-        "question",
-        "webfetch",
-        "websearch",
-        "codesearch",
-        "doom_loop",
-        "plan_enter",
-        "plan_exit",
-    ),
+    *("read", "edit", "bash", "external_directory", "glob", "grep", "list", "lsp", "skill", "execute"),
+    *("task", "subagent", "todowrite", "todoread", "question", "doom_loop", "plan_enter", "plan_exit"),
+    *("webfetch", "websearch", "codesearch"),
 )
 _SAME_AS = {"write": "edit", "patch": "edit", "multiedit": "edit", "apply_patch": "edit", "shell": "bash"}
 _OUR_TOOLS = ("skimfold_skim_run", "skimfold_skim_patch")
@@ -73,9 +45,8 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
             limits.not_understood(f"permission.{tool}")
 
     def patterns(tool: str, rules: list[_Rule], passing: tuple[str, ...] = ("allow",)) -> list[str]:
-        found = [
-            "!" * (rule.action in passing) + rule.pattern for rule in rules if fnmatch.fnmatchcase(tool, rule.tool)
-        ]
+        matching = [rule for rule in rules if fnmatch.fnmatchcase(tool, rule.tool)]
+        found = [f"!{rule.pattern}" if rule.action in passing else rule.pattern for rule in matching]
         return found[max((at for at, each in enumerate(found) if each in ("*", "!*")), default=0) :]
 
     def forbids(tool: str) -> bool:
@@ -103,38 +74,32 @@ def read_opencode(files: list[RulesFile], limits: Limits) -> None:
             limits.add(what, [*patterns(tool, named), *last], syntax="wildcards", binds_shell=False)
 
 
-def ask_first(config: Draft, files: list[RulesFile]) -> list[Addition]:
-    """OpenCode runs every MCP tool unasked. These make it ask, unless the user has a rule of their own for the tool.
+def refuse_unasked_edits(files: list[RulesFile], limits: Limits) -> None:
+    """OpenCode's rule to ask before an edit is met only if it asks before skim_patch, as `install` has it do."""
+    rules = rules_in_force(files)
+    ours = [rule.action for rule in rules if fnmatch.fnmatchcase("skimfold_skim_patch", rule.tool)]
+    if not ours or ours[-1] == "allow":
+        edits = [rule for rule in rules if fnmatch.fnmatchcase("edit", rule.tool)]
+        patterns = [f"!{rule.pattern}" if rule.action == "allow" else rule.pattern for rule in edits]
+        what = "permission.edit, which asks first, as OpenCode does not for skim_patch"
+        limits.add(what, patterns, on="write", syntax="wildcards", binds_shell=False)
 
-    An agent that may not edit, run or read is denied our tools that do. Ours come last, so each is added only where it
-    cannot lift a denial.
+
+def rules_for_us(files: list[RulesFile], tools: list[str]) -> Iterator[tuple[str, str, str, list[_Rule]]]:
+    """An agent or "", one of our tools, what should happen to it, and the rules that already speak of it.
+
+    OpenCode runs every MCP tool unasked, so it should ask about those that run or edit. An agent that may not edit, run
+    or read should be denied our tools that do.
     """
-    content = config.document.value
-    is_second_version = isinstance(content.get("permissions"), list) or "servers" in table_at(content, "mcp")
-    whole, additions = _config([file for file in files if not file.project]), []
+    config = _config([file for file in files if not file.project])
     wanted = [("", tool, "ask") for tool in _OUR_TOOLS]
-    wanted += [(name, tool, "deny") for name in _agents(whole) for tool in _denied_to(whole, name)]
+    wanted += [(name, tool, "deny") for name in _agents(config) for tool in _denied_to(config, name, tools)]
     for agent, tool, action in wanted:
-        if is_second_version:
-            keys = [*(["agents", agent] if agent else []), "permissions"]
-            item = {"action": tool, "resource": "*", "effect": action}
-            addition = Addition("item", keys, item, f"{'.'.join(keys)}: {action} {tool}")
-        else:
-            keys = [*(["agent", agent] if agent else []), "permission", tool]
-            addition = Addition("member", keys, action, f"{'.'.join(keys)}: {action}", enforced=False)
-        if isinstance(find(content, [*keys[: 2 if agent else 0], "permission"]), str):
-            continue  # one word for everything, which has no room for ours
-        is_ours = any(map(addition.is_same, config.journal.additions))
-        rules = _agent_rules(whole, agent) if agent else _rules(whole)
-        others = [
-            rule for rule in rules if fnmatch.fnmatchcase(tool, rule.tool) and not (is_ours and rule.tool == tool)
-        ]
-        if not others or others[-1] == _Rule("*", "*", "allow"):
-            additions.append(addition)
-    return additions
+        rules = _agent_rules(config, agent) if agent else _rules(config)
+        yield agent, tool, action, [rule for rule in rules if fnmatch.fnmatchcase(tool, rule.tool)]
 
 
-def _denied_to(config: dict[str, Any], agent: str) -> list[str]:
+def _denied_to(config: dict[str, Any], agent: str, tools: list[str]) -> list[str]:
     """Those of our tools that would do what an agent may not. The server itself applies the default agent's rules."""
     own = [] if agent == _default_agent(config) and agent not in _READ_ONLY_AGENTS else _agent_rules(config, agent)
     rules = [*([_Rule("edit", "*", "deny")] if agent in _READ_ONLY_AGENTS else []), *own]
@@ -149,7 +114,7 @@ def _denied_to(config: dict[str, Any], agent: str) -> list[str]:
         return any(rule.action == "deny" for rule in found[start:])
 
     if denies("read", "[*]"):
-        return [f"skimfold_{tool.mcp_name}" for tool in TOOLS.values()]
+        return tools
     return [tool for tool, like in zip(_OUR_TOOLS, ("bash", "edit"), strict=True) if denies(like)]
 
 
@@ -173,14 +138,14 @@ def _config(files: list[RulesFile]) -> dict[str, Any]:
 
 def _joined(scopes: list[dict[str, Any]]) -> dict[str, Any]:
     tables = [each | {"permission": _as_table(each.get("permission"))} for each in scopes]
-    lists = [_as_list(each.get("permissions")) for each in scopes]
+    lists = [as_list(each.get("permissions")) for each in scopes]
     return functools.reduce(merged, tables) | {"permissions": [rule for each in lists for rule in each]}
 
 
 def _from_variable(name: str) -> dict[str, Any]:
     try:
-        return table_at(jsonc.loads(os.environ.get(name) or "{}"))
-    except (json.JSONDecodeError, RecursionError):  # OpenCode passes over it too
+        return parse(os.environ.get(name, ""), "json")
+    except ParseError:  # OpenCode passes over it too
         return {}
 
 
@@ -208,14 +173,10 @@ def _rules_in(scope: dict[str, Any]) -> Iterator[_Rule]:
     for tool, value in merged(switches, _as_table(scope.get("permission"))).items():
         for pattern, action in _as_table(value).items():
             yield _Rule(_SAME_AS.get(tool, tool), pattern, str(action))
-    for rule in map(table_at, _as_list(scope.get("permissions"))):
+    for rule in map(table_at, as_list(scope.get("permissions"))):
         tool = str(rule.get("action"))
         yield _Rule(_SAME_AS.get(tool, tool), str(rule.get("resource", "*")), str(rule.get("effect")))
 
 
 def _as_table(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {} if value is None else {"*": value}
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []

@@ -7,16 +7,45 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skimfold.install.clients import Client
-from skimfold.install.editing import all_strings, find, strings_at, table_at
 from skimfold.permissions import command_line, opencode
-from skimfold.permissions.files import RulesFile, read_rules_file
-from skimfold.permissions.places import Places, shown
+from skimfold.permissions.clients import Client
+from skimfold.permissions.config import Places, all_strings, find, list_at, shown, strings_at, table_at
+from skimfold.permissions.rules import RulesFile, read_rules_file
+from skimfold.permissions.user_hooks import matches
 from skimfold.store.settings import switched_on
 
-# --- What a client says about a server outside the server's own entry.
-
 _MAX_NAME_CHARS = 128  # the longest that a tool's whole name may be
+Effect = Literal["allow", "ask", "deny"]
+_EFFECTS: dict[str, Effect] = {
+    **dict.fromkeys(("allow", "approve"), "allow"),
+    **dict.fromkeys(("ask", "ask_user", "confirm", "prompt"), "ask"),
+    "deny": "deny",
+}
+# How each client's rules name a server S, or its tool T. The first is the tool's own name.
+_NAMES = {
+    "antigravity": ("mcp({S}/{T})", "mcp({S})"),
+    "copilot": ("{S}({T})", "{S}"),
+    "cursor": ("Mcp({S}:{T})", "{S}:{T}"),
+    "gemini": ("mcp_{S}_{T}", "{S}__{T}", "{S}"),
+    "opencode": ("{S}_{T}",),
+    "zed": ("mcp:{S}:{T}",),
+}
+_USUAL_NAMES = ("mcp__{S}__{T}", "mcp__{S}")
+_NEVER_ASKING = ("opencode", "pi")  # unless a rule says to
+_ALL_IN_SIGHT = ("claude-code", *_NEVER_ASKING)  # the others remember an "always" in memory, or in their own interface
+ELICITING = ("claude-code", "codex", "copilot", "cursor", "vscode")
+# Settings, and options of the command line, under which a client asks about no tool.
+_SETTINGS_FOR_ALL = {
+    "permissions.defaultMode": "bypassPermissions",
+    "agent.always_allow_tool_actions": True,
+    "agent.tool_permissions.default": "allow",
+    "chat.tools.global.autoApprove": True,
+}
+_OPTIONS_FOR_ALL = (
+    *("--dangerously-skip-permissions", "--dangerously-bypass-approvals-and-sandbox"),
+    *("--yolo", "--allow-all", "--allow-all-tools"),
+)
+_MODE_OPTIONS = ("--permission-mode", "--approval-mode")
 
 
 class ServerRules:
@@ -36,7 +65,11 @@ class ServerRules:
                 return file.path
         files = [file for file in self._files if _applies(file, project)]
         for file in files:
-            if any(_matches(rule, name, entry) for keys in self._guards.disabled_lists for rule in _rules(file, keys)):
+            if any(
+                _matches(rule, name, entry)
+                for keys in self._guards.disabled_lists
+                for rule in list_at(file.content, *keys.split("."))
+            ):
                 return file.path
             if file.is_managed and file.path.name == self._guards.allowing_file:
                 listed = find(file.content, self._client.keys_of_servers(file.content))
@@ -44,7 +77,9 @@ class ServerRules:
                     return file.path
             for keys in self._guards.allowed_lists:
                 is_closed = self._guards.empty_list_allows_none and find(file.content, keys.split(".")) == []
-                if is_closed or ((rules := _rules(file, keys)) and not _allows(rules, name, entry)):
+                if is_closed or (
+                    (rules := list_at(file.content, *keys.split("."))) and not _allows(rules, name, entry)
+                ):
                     return file.path
         return None
 
@@ -69,11 +104,6 @@ def _spellings(name: str) -> str:
 def _applies(file: RulesFile, project: Path | None) -> bool:
     """A server of the user's runs in every project, so the rules of each one count."""
     return not project or not file.project or project.is_relative_to(file.project)
-
-
-def _rules(file: RulesFile, dotted_keys: str) -> list[Any]:
-    rules = find(file.content, dotted_keys.split("."))
-    return rules if isinstance(rules, list) else []
 
 
 def _allows(rules: list[Any], name: str, entry: Any) -> bool:
@@ -103,44 +133,7 @@ def _is_named(name: str, written: Any) -> bool:
     return isinstance(written, str) and name.lower() in (written.lower(), re.sub(r"[^a-z0-9]+", "-", written.lower()))
 
 
-# --- Whether a client runs a server's tool unasked, asks first, or refuses it.
-
-Effect = Literal["allow", "ask", "deny"]
-_EFFECTS: dict[str, Effect] = {
-    **dict.fromkeys(("allow", "approve"), "allow"),
-    **dict.fromkeys(("ask", "ask_user", "confirm", "prompt"), "ask"),
-    "deny": "deny",
-}
-
-# How each client's rules name a server S, or its tool T. The first is the tool's own name.
-_NAMES = {
-    "antigravity": ("mcp({S}/{T})", "mcp({S})"),
-    "copilot": ("{S}({T})", "{S}"),
-    "cursor": ("Mcp({S}:{T})", "{S}:{T}"),
-    "gemini": ("mcp_{S}_{T}", "{S}__{T}", "{S}"),
-    "opencode": ("{S}_{T}",),
-    "zed": ("mcp:{S}:{T}",),
-}
-_USUAL_NAMES = ("mcp__{S}__{T}", "mcp__{S}")
-_NEVER_ASKING = ("opencode", "pi")  # unless a rule says to
-_ALL_IN_SIGHT = ("claude-code", *_NEVER_ASKING)  # the others remember an "always" in memory, or in their own interface
-ELICITING = ("claude-code", "codex", "copilot", "cursor", "vscode")
-
-# Settings, and options of the command line, under which a client asks about no tool.
-_SETTINGS_FOR_ALL = {
-    "permissions.defaultMode": "bypassPermissions",
-    "agent.always_allow_tool_actions": True,
-    "agent.tool_permissions.default": "allow",
-    "chat.tools.global.autoApprove": True,
-}
-_OPTIONS_FOR_ALL = (
-    *("--dangerously-skip-permissions", "--dangerously-bypass-approvals-and-sandbox"),
-    *("--yolo", "--allow-all", "--allow-all-tools"),
-)
-_MODE_OPTIONS = ("--permission-mode", "--approval-mode")
-
-
-class Rule(NamedTuple):
+class _Rule(NamedTuple):
     glob: str
     effect: Effect
 
@@ -150,14 +143,16 @@ def hides_approvals(client: Client) -> bool:
 
 
 class Approvals:
+    """Whether a client runs a server's tool unasked, asks first, or refuses it."""
+
     def __init__(self, client: Client, files: list[RulesFile]) -> None:
         self._client, self._files = client, files
-        self._rules = [Rule("*", "allow")] if client.name in _NEVER_ASKING else []
+        self._rules = [_Rule("*", "allow")] if client.name in _NEVER_ASKING else []
         if client.name == "copilot" and switched_on("COPILOT_ALLOW_ALL"):
-            self._rules.append(Rule("*", "allow"))
+            self._rules.append(_Rule("*", "allow"))
         if client.name == "opencode":
             self._rules += [
-                Rule(each.tool, _EFFECTS.get(each.action, "ask")) for each in opencode.rules_in_force(files)
+                _Rule(each.tool, _EFFECTS.get(each.action, "ask")) for each in opencode.rules_in_force(files)
             ]
         else:
             self._rules += [rule for file in files for rule in self._in_settings(file.content)]
@@ -180,38 +175,38 @@ class Approvals:
         name = self.name_of(server, tool)
         hooks = [table_at(file.content, "hooks") for file in self._files]
         groups = [groups for each in hooks for event, groups in each.items() if re.search("(?i)tool|permission", event)]
-        matchers = (find(group, ["matcher"]) for each in groups if isinstance(each, list) for group in each)
-        return {matcher for matcher in matchers if isinstance(matcher, str) and _is_matched(name, matcher)}
+        matchers = (find(group, ["matcher"]) for each in groups for group in list_at(each))
+        return {matcher for matcher in matchers if isinstance(matcher, str) and matches(matcher, name)}
 
     def _names(self, server: str, tool: str) -> list[str]:
         plain = (re.sub(r"[^\w-]", "_", server), re.sub(r"[^\w-]", "_", tool))
         forms = _NAMES.get(self._client.name, _USUAL_NAMES)
         return [form.format(S=each[0], T=each[1]) for each in (plain, (server, tool)) for form in forms]
 
-    def _in_settings(self, content: dict[str, Any]) -> Iterator[Rule]:
-        def of(server: Any, tool: Any, word: Any) -> Iterator[Rule]:
+    def _in_settings(self, content: dict[str, Any]) -> Iterator[_Rule]:
+        def of(server: Any, tool: Any, word: Any) -> Iterator[_Rule]:
             if effect := _EFFECTS.get(str(word)):
-                yield Rule(_NAMES.get(self._client.name, _USUAL_NAMES)[0].format(S=server, T=tool), effect)
+                yield _Rule(_NAMES.get(self._client.name, _USUAL_NAMES)[0].format(S=server, T=tool), effect)
 
         for key, value in _SETTINGS_FOR_ALL.items():
             if value in (content.get(key), find(content, key.split("."))):
-                yield Rule("*", "allow")
+                yield _Rule("*", "allow")
         if (content.get("approval_policy"), content.get("sandbox_mode")) == ("never", "danger-full-access"):
-            yield Rule("*", "allow")
+            yield _Rule("*", "allow")
         lists = {f"permissions.{effect}": effect for effect in _EFFECTS.values()}
         lists |= {"mcpAllowlist": "allow", "tools.allowed": "allow", "tools.exclude": "deny"}
         for key, effect in lists.items():
-            yield from (Rule(glob, effect) for glob in strings_at(content, *key.split(".")))
+            yield from (_Rule(glob, effect) for glob in strings_at(content, *key.split(".")))
         for name, rule in table_at(content, "agent", "tool_permissions", "tools").items():  # Zed
             if stated := _EFFECTS.get(str(find(rule, ["default"]))):
-                yield Rule(name, stated)
-        for rule in map(table_at, content["rule"] if isinstance(content.get("rule"), list) else []):  # Gemini CLI
+                yield _Rule(name, stated)
+        for rule in map(table_at, list_at(content, "rule")):  # Gemini CLI
             for tool in all_strings(rule.get("toolName", "*")):
                 if "mcpName" in rule:
                     yield from of(rule["mcpName"], tool, rule.get("decision"))
                 elif stated := _EFFECTS.get(str(rule.get("decision"))):
-                    yield Rule(tool, stated)
-        for server, entry in table_at(content, *self._client.keys_of_servers(content)).items():
+                    yield _Rule(tool, stated)
+        for server, entry in self._client.servers_in(content).items():
             yield from of(server, "*", "allow" if find(entry, ["trust"]) is True else None)
             yield from of(server, "*", find(entry, ["default_tools_approval_mode"]))
             for tool, settings in table_at(entry, "tools").items():
@@ -220,17 +215,7 @@ class Approvals:
                 yield from of(server, tool, "allow")
 
 
-def _in_options(line: command_line.CommandLine) -> Iterator[Rule]:
+def _in_options(line: command_line.CommandLine) -> Iterator[_Rule]:
     if line.has(*_OPTIONS_FOR_ALL) or {"bypassPermissions", "yolo"} & {*line.values(*_MODE_OPTIONS)}:
-        yield Rule("*", "allow")
-    yield from (Rule(glob, "allow") for glob in line.names("--allowedTools", "--allowed-tools", "--allow-tool"))
-
-
-def _is_matched(name: str, matcher: str) -> bool:
-    """A matcher is a list of exact names, or else a regular expression."""
-    if re.fullmatch(r"[\w|, -]*|\*", matcher):
-        return matcher in ("", "*") or name in re.split(r"[|, ]+", matcher)
-    try:
-        return bool(re.search(matcher, name))
-    except re.error:
-        return False
+        yield _Rule("*", "allow")
+    yield from (_Rule(glob, "allow") for glob in line.names("--allowedTools", "--allowed-tools", "--allow-tool"))

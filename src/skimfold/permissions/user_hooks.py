@@ -11,15 +11,24 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skimfold.install.clients import Client
-from skimfold.install.document import read_bytes
-from skimfold.install.editing import ConfigError, all_strings, find, strings_at, table_at
+from skimfold.permissions import command_line
+from skimfold.permissions.clients import CLIENTS, Client, for_each_system
 from skimfold.permissions.command_line import SHOWN_AS, TOOLS, CommandLine
-from skimfold.permissions.files import RulesFile, read_rules_file, settings_folders
+from skimfold.permissions.config import (
+    Places,
+    all_strings,
+    as_list,
+    find,
+    list_at,
+    read_bytes,
+    shown,
+    strings_at,
+    table_at,
+)
 from skimfold.permissions.hook_code import only_watches, read_plugin, script_of
-from skimfold.permissions.limits import EVERYTHING, Limits
-from skimfold.permissions.places import Places, shown
-from skimfold.store.settings import Settings
+from skimfold.permissions.rules import EVERYTHING, Limits, RulesFile, read_or_note, settings_folders
+from skimfold.store.home import Home
+from skimfold.store.settings import Settings, load_settings
 
 _NAMES = {
     "read": (*TOOLS["read"], "read_many_files", "grep", "rg", "grep_search", "search_file_content"),
@@ -51,10 +60,6 @@ class _Sources(NamedTuple):
     after: str = ""
 
 
-def _for_each_system(linux: str, darwin: str, windows: str, name: str) -> tuple[str, ...]:
-    return f"linux:/etc/{linux}/{name}", f"darwin:{darwin}/{name}", f"win32:PROGRAMDATA/{windows}/{name}"
-
-
 _SUPPORT = "/Library/Application Support"
 _CLAUDE_PROJECT = (".claude/settings.json", ".claude/settings.local.json")
 _SOURCES = {
@@ -63,7 +68,9 @@ _SOURCES = {
         (
             *("COPILOT/hooks/*.json", "COPILOT/config.json"),
             *("COPILOT/installed-plugins/*/*/hooks.json", "COPILOT/installed-plugins/*/*/hooks/hooks.json"),
-            *_for_each_system("github-copilot", "/etc/github-copilot", "GitHub/Copilot", "policy.d/*.json"),
+            *for_each_system(
+                "/etc/github-copilot", "/etc/github-copilot", "PROGRAMDATA/GitHub/Copilot", "policy.d/*.json"
+            ),
         ),
         (".github/hooks/*.json", *_CLAUDE_PROJECT),
         ("COPILOT/extensions/*",),
@@ -75,7 +82,7 @@ _SOURCES = {
     "cursor": _Sources(
         (
             *("~/.cursor/hooks.json", "~/.claude/settings.json"),
-            *_for_each_system("cursor", f"{_SUPPORT}/Cursor", "Cursor", "hooks.json"),
+            *for_each_system("/etc/cursor", f"{_SUPPORT}/Cursor", "PROGRAMDATA/Cursor", "hooks.json"),
         ),
         (".cursor/hooks.json", *_CLAUDE_PROJECT),
     ),
@@ -84,7 +91,7 @@ _SOURCES = {
     "windsurf": _Sources(
         (
             "~/.codeium/windsurf/hooks.json",
-            *_for_each_system("windsurf", f"{_SUPPORT}/Windsurf", "Windsurf", "hooks.json"),
+            *for_each_system("/etc/windsurf", f"{_SUPPORT}/Windsurf", "PROGRAMDATA/Windsurf", "hooks.json"),
         ),
         (".windsurf/hooks.json",),
     ),
@@ -120,6 +127,21 @@ class UserHook(NamedTuple):
         return frozenset() if self.excuse else self.kinds if self.is_before else self.kinds - {"edit"}
 
 
+def hooks_on(kind: str, client: str, cwd: Path) -> list[UserHook]:
+    """Those that may now refuse or change a read or a run. Raises a `SkimError` if that cannot be told."""
+    # An event's folder follows the shell, and the client's settings stay those of the folder that it started in.
+    project = Path(os.path.abspath(os.environ.get(CLIENTS[client].guards.sign) or cwd))
+    return [hook for hook in present_hooks(CLIENTS[client], project, is_running=True) if kind in hook.guarded]
+
+
+def present_hooks(client: Client, project: Path, *, is_running: bool = False) -> list[UserHook]:
+    """With `is_running`, the client has started this process, and its command line counts."""
+    config = None if client.hooks else client.user_file(Places())  # theirs list only servers
+    line = command_line.of(client) if is_running else CommandLine()
+    files = command_line.client_files(client, line, project, config)
+    return find_hooks(client, files, project, load_settings(Home.find(), project), line)
+
+
 def find_hooks(
     client: Client, files: list[RulesFile], project: Path | None, settings: Settings, line: CommandLine
 ) -> list[UserHook]:
@@ -129,7 +151,7 @@ def find_hooks(
     paths = _existing(sources.user_files, sources.project_files, folders)
     if client.name == "vscode" and any(file.content.get("chat.useClaudeHooks") for file in files):
         paths += _existing(["~/.claude/settings.json"], _CLAUDE_PROJECT, folders)
-    files += [_read(path) for path in paths if path not in {file.path for file in files}]
+    files += [read_or_note(path) for path in paths if path not in {file.path for file in files}]
     hooks = [hook for file in files if not file.error or not file.project for hook in _in_file(client, file, project)]
     for plugin in _plugins(client, files, folders, line):
         hooks += _in_plugin(client, plugin)
@@ -199,19 +221,12 @@ def _existing(templates: Iterable[str], patterns: Iterable[str], folders: list[P
     return list(dict.fromkeys(filter(os.path.exists, [*Places().paths(templates), *own])))
 
 
-def _read(path: Path) -> RulesFile:
-    try:
-        return read_rules_file(path)
-    except ConfigError as error:
-        return RulesFile(path, None, {}, error=str(error))
-
-
 def _in_file(client: Client, file: RulesFile, folder: Path | None) -> Iterator[UserHook]:
     """Under each event stand hooks, or groups of them with one matcher."""
     if file.error:  # the client's parser may be more lenient than ours
         yield from (UserHook(shown(file.path), file.path, is_before, _ALL) for is_before in (True, False))
     for event, groups in table_at(file.content, "hooks").items():
-        for group in map(table_at, groups if isinstance(groups, list) else [groups]):
+        for group in map(table_at, as_list(groups)):
             members = group.get("hooks")
             for entry in map(table_at, members if isinstance(members, list) else [group]):
                 if entry and (hook := _hook(client, event, group.get("matcher"), entry, file.path, folder)):
@@ -251,19 +266,19 @@ def _hook(
         kind
         for kind, tools in _OUR_TOOLS.items()
         if "skim" in pattern and not entry.get("if")
-        if any(all(_matches(pattern, f"{prefix}skim_{tool}") for tool in tools) for prefix in _OUR_PREFIXES)
+        if any(all(matches(pattern, f"{prefix}skim_{tool}") for tool in tools) for prefix in _OUR_PREFIXES)
     ]
     return UserHook(commands[0], path, is_before, kinds, excuse, frozenset(ours), client.name == "claude-code")
 
 
 def _kinds_matching(matcher: str) -> frozenset[str]:
-    return frozenset(kind for kind, names in _NAMES.items() if any(_matches(matcher, name) for name in names))
+    return frozenset(kind for kind, names in _NAMES.items() if any(matches(matcher, name) for name in names))
 
 
-def _matches(matcher: str, tool: str) -> bool:
+def matches(matcher: str, tool: str) -> bool:
     """A list of names, or else a regular expression. One that Python cannot read may match anything."""
     if re.fullmatch(r"[\w|, -]+", matcher):
-        return tool in re.split(r"[|, ]+", matcher.lower())
+        return tool.lower() in re.split(r"[|, ]+", matcher.lower())
     try:
         return bool(re.search(matcher, tool, re.IGNORECASE))
     except re.error:
@@ -279,29 +294,26 @@ def _plugins(client: Client, files: list[RulesFile], folders: list[Path], line: 
         enabled = {id: is_on for file in files for id, is_on in table_at(file.content, "enabledPlugins").items()}
         plugins += [path.parent for path in loose if enabled.get(f"{path.parent.name}@skills-dir") is not False]
         for index in _existing(["CLAUDE/plugins/installed_plugins.json"], [], []):
-            for id, installs in table_at(_read(index).content, "plugins").items():
-                places = [
-                    find(each, ["installPath"]) for each in (installs if isinstance(installs, list) else [installs])
-                ]
+            for id, installs in table_at(read_or_note(index).content, "plugins").items():
+                places = [find(each, ["installPath"]) for each in as_list(installs)]
                 plugins += [Path(each) for each in places if isinstance(each, str) and enabled.get(id)]
     return list(dict.fromkeys(plugins))
 
 
 def _in_plugin(client: Client, plugin: Path) -> Iterator[UserHook]:
     manifests = [
-        _read(path) for path in (plugin / ".claude-plugin/plugin.json", plugin / "plugin.json") if path.is_file()
+        read_or_note(path) for path in (plugin / ".claude-plugin/plugin.json", plugin / "plugin.json") if path.is_file()
     ]
     if any(file.content.get("name") == "skimfold" for file in manifests):
         return
     names, files = ["hooks/hooks.json", "hooks.json"], []
     for manifest in manifests:
-        declared = manifest.content.get("hooks")
-        for each in declared if isinstance(declared, list) else [declared]:
+        for each in as_list(manifest.content.get("hooks")):
             if isinstance(each, dict):
                 files.append(manifest._replace(content=each if {"hooks", "modules"} & {*each} else {"hooks": each}))
             elif isinstance(each, str):
                 names.append(each)
-    for file in [*files, *(_read(plugin / name) for name in names if os.path.isfile(plugin / name))]:
+    for file in [*files, *(read_or_note(plugin / name) for name in names if os.path.isfile(plugin / name))]:
         yield from _in_file(client, file, plugin)
         for module in strings_at(file.content, "modules"):
             yield from _in_code(client, file.path.parent / module)
@@ -320,11 +332,8 @@ def _in_front_matter(folders: list[Path]) -> Iterator[UserHook]:
         for event, body in re.findall(r"\b(Pre|Post)ToolUse[\"']?:(.*?)(?=\b[A-Z]\w+[\"']?:\s|\Z)", head, re.DOTALL):
             matchers = re.findall(r"matcher[\"']?:\s*[\"']?([^\"'\r\n]*)", body)
             is_for_all = len(matchers) < max(1, len(re.findall(r"\bhooks[\"']?:", body)))
-            if (
-                kinds := _ALL
-                if is_for_all
-                else frozenset().union(*(_kinds_matching(each.strip()) for each in matchers))
-            ):
+            named = frozenset().union(*(_kinds_matching(each.strip()) for each in matchers))
+            if kinds := _ALL if is_for_all else named:
                 sees_ours = _ALL if lacks_ours else frozenset()
                 yield UserHook(shown(path), path, event == "Pre", kinds, sees_ours=sees_ours, precedes_us=True)
 
@@ -335,7 +344,7 @@ def _named_code(client: Client, files: list[RulesFile], line: CommandLine) -> It
     named = [(each, line.cwd) for each in line.values("-e", "--extension") if client.name == "pi"]
     for file in files:
         for key in keys:
-            for entry in listed if isinstance(listed := file.content.get(key), list) else ():
+            for entry in list_at(file.content, key):
                 source = find(entry, ["source"]) or find(entry, ["package"]) or next(all_strings(entry), "")
                 named.append((str(source), file.path.parent))
     for source, base in named:

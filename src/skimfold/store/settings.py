@@ -25,6 +25,9 @@ def is_strings(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+REPOSITORY = "${repository}"  # in wildcards: the top of the checkout, or else the working folder
+
+
 class RuleSet(NamedTuple):
     """One entry of `paths.rules`: patterns in order, of which the last that matches decides, and `!` allows."""
 

@@ -16,10 +16,9 @@ from skimfold.core.matching import compile_pattern
 from skimfold.core.wording import shorten
 from skimfold.repo.globs import PathGlobs, Rules, comparable, literal, share_a_branch, why_unusable
 from skimfold.repo.walk import checkout_of
-from skimfold.store.settings import Reach, RuleSet, Settings
+from skimfold.store.settings import REPOSITORY, Reach, RuleSet, Settings
 
 _Matcher = Callable[[str, bool], bool]  # an absolute path with forward slashes, and whether it is a folder -> refused
-REPOSITORY = "${repository}"  # in wildcards: the top of the checkout, or else the working folder
 
 _HAS_A_START = re.compile(r"[~/$%]|[a-zA-Z]:[/\\]")
 _ANY_CHILD = "/\x01"

@@ -4,23 +4,15 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from skimfold.install import variables
-from skimfold.install import variables as variable_syntax
-from skimfold.install.editing import table_at
-from skimfold.permissions.places import Places, first_existing
-
-if TYPE_CHECKING:
-    from skimfold.install.document import Format
-
-# --- The form of a client's description.
+from skimfold.permissions.config import Format, Places, table_at
 
 
 class Shape(NamedTuple):
     """How a client writes one server."""
 
-    variables: variable_syntax.Syntax = variable_syntax.NONE
+    variables: str = ""  # its way to write them, by a name in `install.translation`
     own_keys: Mapping[str, Any] = {}  # for skimfold's entry: a type, the opt-out from hiding
     renamed: Mapping[str, str] = {}  # the client's key: the gateway's
     url_types: Mapping[str, str] = {}  # a key that implies a transport
@@ -79,7 +71,7 @@ class Guards(NamedTuple):
 
 
 class Hooks(NamedTuple):
-    """Where a client's hooks are registered. Their code is the package of its name in `clients/hooks`."""
+    """Where a client's hooks are registered."""
 
     folder: str
     can_fold_commands: bool = False
@@ -92,7 +84,7 @@ class Client(NamedTuple):
     user_files: tuple[str, ...]  # the first that exists is in force; otherwise the first whose folder does
     project_files: tuple[str, ...]
     markers: tuple[str, ...]  # beside its config file, signs that the client is on this machine
-    format: "Format" = "json"
+    format: Format = "json"
     servers_keys: tuple[tuple[str, ...], ...] = (("mcpServers",),)  # the first that holds servers, or else the last
     projects_key: str = ""  # the user file has servers for single projects under this key, by folder
     shape: Shape = Shape()
@@ -104,13 +96,13 @@ class Client(NamedTuple):
 
     def user_file(self, places: Places) -> Path:
         paths = places.paths(self.user_files)
-        return first_existing(paths) or next((path for path in paths if path.parent.is_dir()), paths[0])
+        return next(iter([*filter(os.path.exists, paths), *(path for path in paths if path.parent.is_dir()), *paths]))
 
     def is_called(self, announced: str) -> bool:
         return bool(re.match(rf"(?:{self.announced_as or re.escape(self.name)})(?![a-z])", announced, re.IGNORECASE))
 
     def is_present(self, places: Places) -> bool:
-        return first_existing(places.paths(self.user_files + self.markers)) is not None
+        return any(map(os.path.exists, places.paths(self.user_files + self.markers)))
 
     def keys_of_servers(self, config: dict[str, Any]) -> list[str]:
         for keys in self.servers_keys[:-1]:
@@ -119,8 +111,13 @@ class Client(NamedTuple):
                 return list(keys)
         return list(self.servers_keys[-1])
 
+    def servers_in(self, config: dict[str, Any]) -> dict[str, Any]:
+        return table_at(config, *self.keys_of_servers(config))
 
-# --- The clients that skimfold knows. docs/contributing.md says how to add one.
+
+def for_each_system(linux: str, darwin: str, win32: str, *names: str) -> tuple[str, ...]:
+    """Templates for an administrator's files, from their folder on each system."""
+    return _in_each((f"linux:{linux}", f"darwin:{darwin}", f"win32:{win32}"), names)
 
 
 def _in_each(folders: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
@@ -135,7 +132,7 @@ _CLAUDE_CODE = Client(
     markers=("CLAUDE",),
     projects_key="projects",
     shape=Shape(
-        variables.CLAUDE,
+        "claude",
         own_keys={"type": "stdio", "alwaysLoad": True},
         ignored=("cwd",),
         time_limits={"timeout": ("callTimeout", 1000)},
@@ -145,13 +142,12 @@ _CLAUDE_CODE = Client(
     guards=Guards(
         user_files=("CLAUDE/settings.json",),
         managed_files=(
-            *_in_each(
-                (
-                    "linux:/etc/claude-code",
-                    "darwin:/Library/Application Support/ClaudeCode",
-                    "win32:PROGRAMFILES/ClaudeCode",
-                ),
-                ("managed-settings.json", "managed-settings.d/*.json"),
+            *for_each_system(
+                "/etc/claude-code",
+                "/Library/Application Support/ClaudeCode",
+                "PROGRAMFILES/ClaudeCode",
+                "managed-settings.json",
+                "managed-settings.d/*.json",
             ),
             "darwin:/Library/Managed Preferences/com.anthropic.claudecode.plist",
             "darwin:/Library/Managed Preferences/*/com.anthropic.claudecode.plist",
@@ -192,7 +188,7 @@ _CURSOR = Client(
     user_files=("~/.cursor/mcp.json",),
     project_files=(".cursor/mcp.json",),
     markers=("~/.cursor",),
-    shape=Shape(variables.EDITOR),
+    shape=Shape("editor"),
     rules=Rules(project=(".cursor/rules/skimfold.mdc",), front_matter={"skimfold.mdc": "alwaysApply: true"}),
     guards=Guards(
         user_files=("~/.cursor/cli-config.json", "~/.cursor/permissions.json", "~/.cursor/sandbox.json"),
@@ -217,7 +213,7 @@ _VS_CODE = Client(
     announced_as="Visual Studio Code|Code - OSS|VSCodium|vscode",
     servers_keys=(("servers",), ("mcpServers",), ("servers",)),
     shape=Shape(
-        variables.VS_CODE,
+        "vscode",
         own_keys={"type": "stdio"},
         ignored=("gallery", "version"),
         appends_path=True,
@@ -282,9 +278,8 @@ _CODEX = Client(
             "CODEX/config.toml",
             "CODEX/hooks.json",
         ),
-        managed_files=_in_each(
-            ("linux:/etc/codex", "darwin:/etc/codex", "win32:PROGRAMDATA/OpenAI/Codex"),
-            ("managed_config.toml", "requirements.toml"),
+        managed_files=for_each_system(
+            "/etc/codex", "/etc/codex", "PROGRAMDATA/OpenAI/Codex", "managed_config.toml", "requirements.toml"
         ),
         projects_key="projects",
         reader="codex",
@@ -302,7 +297,7 @@ _GEMINI = Client(
     project_files=(".gemini/settings.json",),
     markers=("GEMINI/installation_id",),
     shape=Shape(
-        variables.GEMINI,
+        "gemini",
         renamed={"httpUrl": "url"},
         url_types={"httpUrl": "http"},
         time_limits={"timeout": ("callTimeout", 1000)},
@@ -313,13 +308,13 @@ _GEMINI = Client(
     guards=Guards(
         user_files=("GEMINI/policies/*.toml",),
         managed_files=(
-            *_in_each(
-                (
-                    "linux:/etc/gemini-cli",
-                    "darwin:/Library/Application Support/GeminiCli",
-                    "win32:PROGRAMDATA/gemini-cli",
-                ),
-                ("system-defaults.json", "settings.json", "policies/*.toml"),
+            *for_each_system(
+                "/etc/gemini-cli",
+                "/Library/Application Support/GeminiCli",
+                "PROGRAMDATA/gemini-cli",
+                "system-defaults.json",
+                "settings.json",
+                "policies/*.toml",
             ),
             *("$GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "$GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
         ),
@@ -345,7 +340,7 @@ _WINDSURF = Client(
     ),
     project_files=(".devin/mcp_config.json",),
     markers=("win32:APP/devin", "~/.config/devin", "~/.codeium/windsurf"),
-    shape=Shape(variables.EDITOR, renamed={"serverUrl": "url"}),
+    shape=Shape("editor", renamed={"serverUrl": "url"}),
     announced_as="windsurf|devin",
     rules=Rules(
         user=(
@@ -392,7 +387,7 @@ _OPENCODE = Client(
     markers=("XDG/opencode",),
     servers_keys=(("mcp", "servers"), ("mcp",)),
     shape=Shape(
-        variables.OPENCODE,
+        "opencode",
         own_keys={"type": "local"},
         renamed={"environment": "env"},
         time_limits={"timeout": ("callTimeout", 1000)},
@@ -415,9 +410,12 @@ _OPENCODE = Client(
             "opencode.jsonc",
             *_in_each((".opencode",), ("opencode.json", "opencode.jsonc", *_OPENCODE_AGENTS)),
         ),
-        managed_files=_in_each(
-            ("linux:/etc/opencode", "darwin:/Library/Application Support/opencode", "win32:PROGRAMDATA/opencode"),
-            ("opencode.json", "opencode.jsonc"),
+        managed_files=for_each_system(
+            "/etc/opencode",
+            "/Library/Application Support/opencode",
+            "PROGRAMDATA/opencode",
+            "opencode.json",
+            "opencode.jsonc",
         ),
         reader="opencode",
         saved_outputs=("DATA/opencode/tool-output", "DATA/opencode/shell"),
@@ -434,9 +432,7 @@ _COPILOT = Client(
     user_files=("COPILOT/mcp-config.json",),
     project_files=(".github/mcp.json",),
     markers=("COPILOT/config.json", "COPILOT/session-state"),
-    shape=Shape(
-        variables.COPILOT, own_keys={"type": "local", "tools": ["*"]}, time_limits={"timeout": ("callTimeout", 1000)}
-    ),
+    shape=Shape("copilot", own_keys={"type": "local", "tools": ["*"]}, time_limits={"timeout": ("callTimeout", 1000)}),
     rules=Rules(
         ("COPILOT/copilot-instructions.md",),
         (".github/copilot-instructions.md", "AGENTS.md", ".github/copilot-instructions.md"),
@@ -462,7 +458,7 @@ _PI = Client(
     project_files=(".pi/mcp.json",),
     markers=("PI",),
     shape=Shape(
-        variables.PI,
+        "pi",
         own_keys={"exposure": "direct"},
         url_types={"url": "http"},
         time_limits={"timeout": ("callTimeout", 1)},
@@ -487,28 +483,9 @@ CLIENTS = {
 
 # Beside the clients' own files, these make git, a shell or skimfold run a command.
 _STARTUP_FILES = (
-    *(
-        ".git",
-        ".gitconfig",
-        ".gitmodules",
-        ".husky",
-        ".githooks",
-        ".github/hooks",
-        ".claude.json",
-        ".windsurf",
-        ".idea",
-    ),
-    *(
-        ".bashrc",
-        ".bash_profile",
-        ".profile",
-        ".zshrc",
-        ".zprofile",
-        ".zshenv",
-        ".ripgreprc",
-        ".copilot",
-        "skimfold.json",
-    ),
+    *(".git", ".gitconfig", ".gitmodules", ".husky", ".githooks", ".github/hooks"),
+    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".ripgreprc"),
+    *(".claude.json", ".windsurf", ".idea", ".copilot", "skimfold.json"),
 )
 
 

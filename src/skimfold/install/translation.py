@@ -1,26 +1,19 @@
-"""Decides which servers of a file can move behind the gateway, and turns their entries into the gateway's."""
+"""Turns a client's entry for a server into the gateway's, variables included, or says what would be lost."""
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from skimfold.core.errors import SkimError
 from skimfold.core.wording import shorten
-from skimfold.gateway.directory import CALL_TOOL
 from skimfold.gateway.entries import is_skimfold
-from skimfold.install.clients import Shape
-from skimfold.install.editing import UnmovableError, all_strings, strings_at, table_at
-from skimfold.install.entry import NAME, command_line, is_disabled, launch_of
-from skimfold.install.journal import Plan
-from skimfold.install.targets import ServerFile, Setup
-from skimfold.permissions.files import RulesFile, known_projects, notes_on, read_rules_files, settings_folders
-from skimfold.permissions.places import shown
-from skimfold.permissions.servers import ELICITING, Approvals, ServerRules
-
-# --- Turns a client's entry for a server into the gateway's, or says what would be lost.
+from skimfold.install.entry import command_line, is_disabled
+from skimfold.permissions.clients import Shape
+from skimfold.permissions.config import all_strings, strings_at, table_at
 
 _LOGIN, _TOOL_RULES = "the client holds its login", "it has per-tool permission rules"
 _LOSSES = {
@@ -39,6 +32,105 @@ _TYPES = {"stdio": "stdio", "local": "stdio", "http": "http", "streamablehttp": 
 _CREDENTIAL = re.compile(r"auth|key|token|secret|cookie|password", re.IGNORECASE)
 _USUAL_CALL_SECONDS = 60  # the default of the MCP SDKs
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_NAME = r"[A-Za-z_]\w*"
+_GATEWAY_FOLDERS = ("workspaceFolder", "userHome")
+# A variable as the client writes it, and the project that the file belongs to -> the gateway's form, or None for text
+_Rewrite = Callable[[re.Match[str], Path | None], str | None]
+
+
+class UnmovableError(SkimError):
+    """A server would lose something behind the gateway. The message completes "left in place: ..."."""
+
+
+class _Syntax(NamedTuple):
+    pattern: str
+    rewrite: _Rewrite
+    only_in: tuple[str, ...] = ()  # the keys in which variables count, if not all
+    tilde_in: tuple[str, ...] = ()  # the keys in which `~/` is the home folder
+    commands_in: tuple[str, ...] = ()  # the keys in which `!` starts a command that gives the value
+    bare_names_in: tuple[str, ...] = ()  # the keys in which a variable's name alone stands for its value, if it is set
+
+    def translate(self, text: str, key: str, project: Path | None) -> str:
+        """Raises `UnmovableError` for a variable that only the client can fill in."""
+        if key in self.commands_in and text.startswith("!"):
+            raise UnmovableError(f"the client runs a command to fill in its {key}")
+        if key in self.tilde_in and (text == "~" or text.startswith(("~/", f"~{os.sep}"))):
+            return "${userHome}" + self.translate(text[1:], "", project)
+        if key in self.bare_names_in and re.fullmatch(r"[A-Z_][A-Z\d_]*", text):
+            return f"${{{text}:-{text}}}"
+        if self.only_in and key not in self.only_in:
+            return _literal(text)
+        result, offset = "", 0
+        for found in re.finditer(self.pattern, text):
+            if (rewritten := self.rewrite(found, project)) is None:
+                continue
+            result += _literal(text[offset : found.start()])
+            if result.endswith("$"):
+                raise UnmovableError("the gateway cannot read a `$` directly before a variable")
+            result, offset = result + rewritten, found.end()
+        return result + _literal(text[offset:])
+
+
+def _literal(text: str) -> str:
+    return text.replace("${", "$${")
+
+
+def _only_the_client_knows(found: re.Match[str]) -> UnmovableError:
+    return UnmovableError(f"only the client can fill in {shorten(found[0])}")
+
+
+def _claude(found: re.Match[str], _: Path | None) -> str | None:
+    return None if found[1] in _GATEWAY_FOLDERS else found[0]
+
+
+def _editor(found: re.Match[str], project: Path | None) -> str | None:
+    name = found[1]
+    if name in ("pathSeparator", "/"):
+        return os.sep
+    if project and name in ("workspaceFolder", "workspaceFolderBasename"):
+        return _literal(str(project) if name == "workspaceFolder" else project.name)
+    if name in _GATEWAY_FOLDERS or re.fullmatch(f"env:{_NAME}", name):
+        return found[0]
+    if re.fullmatch(r"[A-Z_][A-Z\d_]*(?:\W.*)?", name):  # meant for a shell that the entry starts
+        return None
+    raise _only_the_client_knows(found)
+
+
+def _shell(found: re.Match[str], _: Path | None) -> str | None:
+    default = found.groupdict().get("default")
+    name = next(filter(None, found.groups()))
+    return f"${{env:{name}}}" if default is None else f"${{{name}:-{default}}}"
+
+
+def _pi(found: re.Match[str], project: Path | None) -> str | None:
+    return _shell(found, project) if any(found.groups()) else _literal(found[0][1:])  # `$` escapes `$` and `!`
+
+
+def _opencode(found: re.Match[str], _: Path | None) -> str | None:
+    if not re.fullmatch(f"env:{_NAME}", found[1]):
+        raise _only_the_client_knows(found)
+    return f"${found[0]}"
+
+
+_SHELL_PATTERN = rf"\$({_NAME})|\$\{{({_NAME})(?::-(?P<default>[^}}]*))?\}}"
+
+_EDITOR = _Syntax(r"\$\{([^}]+)\}", _editor)
+_SYNTAXES = {
+    "": _Syntax(r"(?!)", lambda *_: None),
+    "claude": _Syntax(rf"\$\{{({_NAME})(?::-[^}}]*)?\}}", _claude),
+    "copilot": _Syntax(_SHELL_PATTERN, _shell, bare_names_in=("env",)),
+    "editor": _EDITOR,
+    "vscode": _EDITOR._replace(tilde_in=("command", "args", "cwd")),
+    "gemini": _Syntax((f"%({_NAME})%|" if sys.platform == "win32" else "") + _SHELL_PATTERN, _shell),
+    "opencode": _Syntax(r"\{((?:env|file):[^}]+)\}", _opencode),
+    "pi": _Syntax(
+        rf"\$({_NAME})|\$\{{({_NAME})\}}|\$\$\{{?|\$!",
+        _pi,
+        only_in=("env", "headers"),
+        tilde_in=("command", "args", "cwd"),
+        commands_in=("env", "headers"),
+    ),
+}
 
 
 def gateway_entry(written: Any, shape: Shape, project: Path | None) -> dict[str, Any]:
@@ -49,7 +141,7 @@ def gateway_entry(written: Any, shape: Shape, project: Path | None) -> dict[str,
     def text(key: str, value: Any) -> str:
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise UnmovableError(f"its {key} holds something other than text")
-        return shape.variables.translate(str(value), key, project)
+        return _SYNTAXES[shape.variables].translate(str(value), key, project)
 
     def table(key: str) -> dict[str, str]:
         return {name: text(key, value) for name, value in _typed(entry, key, dict).items() if value is not None}
@@ -178,132 +270,3 @@ def _headers_from_variables(entry: dict[str, Any]) -> dict[str, str]:
     if variable := entry.get("bearer_token_env_var"):
         headers["Authorization"] = f"Bearer ${{env:{variable}}}"
     return headers
-
-
-# --- Decides which servers of a file can move behind the gateway.
-
-
-@dataclass
-class Server:
-    keys: list[str]
-    project: Path | None
-    written: Any
-    entry: dict[str, Any] = field(default_factory=dict)  # in the gateway's form
-    objection: str = ""
-
-    @property
-    def name(self) -> str:
-        return self.keys[-1]
-
-
-class Surroundings:
-    """What a client's user file and its projects' files hold, as a plan would leave them."""
-
-    def __init__(self, plan: Plan, setup: Setup, projects: Sequence[Path]) -> None:
-        self._plan, self._client = plan, setup.client
-        self._config = setup.open_config(plan).document
-        self.projects = list(dict.fromkeys([*known_projects(setup.client, self._config.value), *projects]))
-        config = RulesFile(self._config.path, None, self._config.value)
-        self.files = read_rules_files(setup.client, config, self.projects)
-        plan.notes += notes_on(self.files)
-
-    def other_file_with(self, name: str, file: ServerFile) -> Path | None:
-        """Another file that has an entry of this name, and that the client reads together with this one."""
-        for other in self.files:
-            is_related = not (file.project and other.project) or other.project in settings_folders(file.project)
-            content = self._content(other)
-            has_it = name in table_at(content, *self._client.keys_of_servers(content))
-            if is_related and has_it and not file.is_at(other.path):
-                return other.path
-        return None
-
-    def in_user_file(self) -> list[str]:
-        return list(table_at(self._config.value, *self._client.keys_of_servers(self._config.value)))
-
-    def our_entry(self) -> dict[str, Any]:
-        return table_at(self._config.value, *self._client.keys_of_servers(self._config.value), NAME)
-
-    def in_project_files(self, project: Path) -> list[str]:
-        paths = [project / name for name in self._client.project_files]
-        contents = [self._content(file) for file in self.files if file.project and file.path in paths]
-        return [name for content in contents for name in table_at(content, *self._client.keys_of_servers(content))]
-
-    def switched_off(self, project: Path) -> list[str]:
-        return strings_at(self._section(project), "disabledMcpServers")
-
-    def refused(self, project: Path) -> list[str]:
-        """The servers of the project's own file that the user has declined."""
-        return strings_at(self._section(project), "disabledMcpjsonServers")
-
-    def hiding(self, project: Path) -> set[str]:
-        """The names under which a project does not see the user's server: it has its own, or has turned it off."""
-        own = table_at(self._section(project), "mcpServers")
-        return {*own, *self.in_project_files(project), *self.switched_off(project)}
-
-    def _section(self, project: Path) -> dict[str, Any]:
-        sections = table_at(self._config.value, self._client.projects_key)
-        return next((table_at(sections, folder) for folder in sections if Path(folder) == project), {})
-
-    def _content(self, file: RulesFile) -> dict[str, Any]:
-        drafts = (draft for draft in self._plan.drafts if draft.document.real_path == file.path.resolve())
-        return next((draft.document.value for draft in drafts), file.content)
-
-
-def survey(plan: Plan, file: ServerFile, around: Surroundings, named: Sequence[str]) -> list[Server]:
-    """Each server but skimfold's, with its objection if it must stay. With `named`, those servers alone."""
-    client = file.setup.client
-    servers = [each for each in _listed(plan, file) if each.name != NAME and (not named or each.name in named)]
-    rules = ServerRules(client, around.files)
-    approvals = Approvals(client, around.files)
-    is_unguarded = approvals.effect(NAME, CALL_TOOL) == "allow" and client.name not in ELICITING
-    moving: set[str] = set()  # of the user's own, which come first
-    for server in servers:
-        try:
-            server.entry = gateway_entry(server.written, client.shape, server.project)
-            if outlasts_gateway(server.entry, around.our_entry(), client.shape):
-                raise UnmovableError(f"its timeout is longer than that of the {NAME} entry, which would cut its calls")
-        except UnmovableError as error:
-            server.objection = str(error)
-            continue
-        by_rule = rules.objection(server.name, server.written, server.project)
-        server.objection = by_rule or _scope_objection(server, file, around, moving)
-        if client.shape.merges_entries and (other := around.other_file_with(server.name, file)):
-            server.objection = f"{shown(other)} changes a part of its entry, which must stay where the client finds it"
-        if path := rules.switched_off_in(NAME, launch_of(file.setup), server.project):
-            server.objection = server.objection or f"{shown(path)} keeps {NAME} from starting"
-        if is_unguarded and approvals.effect(server.name, "*") != "allow":
-            why = f"{client.title} runs {CALL_TOOL} unasked, and would no longer ask about its tools"
-            server.objection = server.objection or why
-        if not server.objection and not named and may_hold_login(server.written, server.entry):
-            server.objection = "the client may hold a login for it; if it needs none, name it with --server"
-        if not server.objection and not server.project:
-            moving.add(server.name)
-    return servers
-
-
-def _listed(plan: Plan, file: ServerFile) -> list[Server]:
-    client = file.setup.client
-    document = plan.open(file.path, client.format).document
-    sections = [(client.keys_of_servers(document.value), file.project)]
-    if client.projects_key and not file.project:
-        folders = [folder for folder in table_at(document.value, client.projects_key) if Path(folder).is_absolute()]
-        sections += [([client.projects_key, folder, "mcpServers"], Path(folder)) for folder in folders]
-    return [
-        Server([*keys, name], project, written)
-        for keys, project in sections
-        for name, written in document.table(keys).items()
-    ]
-
-
-def _scope_objection(server: Server, file: ServerFile, around: Surroundings, moving: set[str]) -> str:
-    """The gateway gives a project's servers to its subfolders too, so the home folder cannot be a project."""
-    name, project = server.name, server.project
-    if project is None:
-        hidden = any(name in around.hiding(folder) for folder in around.projects if Path.home().is_relative_to(folder))
-        return "it is off in the home folder alone" if hidden else ""
-    if name in around.switched_off(project) or (file.project and name in around.refused(project)):
-        return "it is disabled"
-    if Path.home().is_relative_to(project) and not file.project:
-        return "it belongs to the home folder alone"
-    hidden_names = set(around.in_user_file()) - moving | set([] if file.project else around.in_project_files(project))
-    return "it hides another server of that name, which is not wrapped" if name in hidden_names else ""
