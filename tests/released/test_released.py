@@ -66,6 +66,15 @@ def test_its_catalog_is_searched_without_starting_a_server(facts):
     assert "[demo__hello]" in cli("tools", "search", "salute a person").out
 
 
+@pytest.mark.parametrize("facts", ["0.1.0"], indirect=True)
+def test_doctor_finds_its_settings_hooks_and_install_removes_them(facts, home):
+    settings = home / ".claude/settings.json"
+    assert "PreToolUse" in settings.read_text()
+    assert "settings.json is out of date" in cli("doctor").out
+    do("install", "--client", "claude-code")
+    assert not settings.exists() or "PreToolUse" not in settings.read_text()
+
+
 @pytest.mark.parametrize("updated", [False, True])
 def test_its_install_and_wrap_are_undone_byte_for_byte(facts, home, updated):
     if updated:

@@ -69,11 +69,6 @@ class Command(NamedTuple):
     def shows_files(self) -> bool:
         return bool(self.roles & {"print", "diff", "search"})
 
-    @property
-    def is_read(self) -> bool:
-        """Text that was asked for line by line, so folding it would only cost another call."""
-        return self.is_limited or bool(self.roles & {"print", "diff"})
-
 
 def parse_command(text: str) -> Command:
     if len(text) > _MAX_PARSED_CHARS or not (root := _parse(text.encode(errors="replace"))):
