@@ -26,6 +26,7 @@ _MIN_NUMBER_DIGITS = 3  # such as a status or an error code
 _MIN_PREFIX_CHARS = 3  # a shorter stem is part of too many other words
 _MAX_QUERY_TERMS = 12
 _MIN_SCORE_SHARE = 0.6  # of the best line's score; weaker lines match only by a common word
+_K1 = 1.2  # BM25's usual constant: how fast repeats stop counting
 _CACHED_WORDS = 150_000
 _FILLER_WORDS = """
     a about after all also am an and any are as at be because been but by can could did do does for from had has have
@@ -80,6 +81,11 @@ def patterns_of(terms: Iterable[str]) -> list[re.Pattern[str]]:
 def rarity(holders: float, total: float) -> float:
     """Inverse document frequency, as in BM25: next to nothing for a term that all `total` texts hold."""
     return math.log((total + 1) / (holders + 0.5))
+
+
+def saturation(count: float, relative_length: float, length_share: float = 0.75) -> float:
+    """The other factor of BM25. It is 1 for one occurrence in a text of the usual length, and levels off."""
+    return count * (_K1 + 1) / (count + _K1 * (1 - length_share + length_share * relative_length))
 
 
 def best_lines(holders: Mapping[str, Collection[int]], line_count: int) -> list[int]:

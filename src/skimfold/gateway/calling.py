@@ -28,8 +28,6 @@ from skimfold.gateway.schemas import compact, has_doubtful_arguments, missing_ar
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.open import view_output, view_unsaved
 
-# --- skim_call: the checks before an upstream call, the call, and the help that follows a wrong one.
-
 _SCHEMA_BUDGET = 1200
 _MAX_QUESTION_CHARS = 4000
 _ABOUT_ARGUMENTS = re.compile(r"-32602|validation (?:error|fail)|invalid[ _](?:argument|param|input|type)", re.I)
@@ -40,6 +38,12 @@ _FOR_SESSION: dict[str, Any] = {
         "always": {"type": "boolean", "title": "Allow this tool for the rest of the session", "default": False}
     },
 }
+
+_PROTOCOL_META = "io.modelcontextprotocol/"
+_JSON_START = re.compile(r"[\[{]")
+_MIN_REPEAT_CHARS = 200  # a shorter string costs less to repeat than to explain
+_REPEATED = "(skimfold: the same as in the content above)"
+_MAX_VIEWS = 4  # with more resources, a view of each would be too small to show anything
 
 
 def name_and_arguments(given: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -186,15 +190,6 @@ async def _confirm(
     return answer.content or {}
 
 
-# --- What becomes of an upstream result: a small one passes, and large text becomes a view.
-
-_PROTOCOL_META = "io.modelcontextprotocol/"
-_JSON_START = re.compile(r"[\[{]")
-_MIN_REPEAT_CHARS = 200  # a shorter string costs less to repeat than to explain
-_REPEATED = "(skimfold: the same as in the content above)"
-_MAX_VIEWS = 4  # with more resources, a view of each would be too small to show anything
-
-
 class _Data(types.TextContent):
     """Structured content as JSON."""
 
@@ -316,11 +311,8 @@ def _view(call: Call, name: str, block: types.ContentBlock, request: Request) ->
             return view_unsaved(call, origin, spool, request, error)
 
 
-# --- One call from the command line, for which a server is started and stopped.
-
-
 def call_once(directory: Directory, name: str, arguments: dict[str, Any], progress: Progress) -> types.CallToolResult:
-    """The whole result. Raises `SkimError`."""
+    """The whole result of a command's one call, for which a server is started and stopped. Raises `SkimError`."""
     outcome = anyio.run(_call, directory, _at_terminal(unattended(directory.cwd), progress), name, arguments)
     if isinstance(outcome, SkimError):
         raise outcome

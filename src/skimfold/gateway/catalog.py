@@ -23,7 +23,18 @@ from skimfold.store.database import Database, copy_rows
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
 
-# --- One upstream tool.
+# Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
+Lists = dict[str, list[dict[str, Any]]]
+
+_COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
+_MIGRATIONS = [
+    [
+        """CREATE TABLE servers (
+            slot TEXT PRIMARY KEY, revision TEXT NOT NULL, fingerprint TEXT NOT NULL, schema_tokens INTEGER NOT NULL,
+            error TEXT NOT NULL, approved_json TEXT NOT NULL, offer_json TEXT NOT NULL
+        )"""
+    ]
+]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,10 +99,9 @@ class UpstreamTool:
         return hashlib.sha256(facts.encode()).hexdigest()[:32]
 
 
-# --- Which tools may be found and called, by the user's settings.
-
-
 class Policy:
+    """Which tools may be found and called, by the user's settings."""
+
     def __init__(self, settings: Settings) -> None:
         self.mode: str = settings.values.get("tools.mode", "allow")
         self._allow, self._deny, self.pins = (
@@ -138,22 +148,6 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
         or (SEPARATOR not in pattern and (pattern == server or fnmatchcase(own_name, pattern)))
         for pattern in patterns
     )
-
-
-# --- Each server's tools, prompts and resources, stored so that nothing has to be started to search or list it.
-
-# Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
-Lists = dict[str, list[dict[str, Any]]]
-
-_COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
-_MIGRATIONS = [
-    [
-        """CREATE TABLE servers (
-            slot TEXT PRIMARY KEY, revision TEXT NOT NULL, fingerprint TEXT NOT NULL, schema_tokens INTEGER NOT NULL,
-            error TEXT NOT NULL, approved_json TEXT NOT NULL, offer_json TEXT NOT NULL
-        )"""
-    ]
-]
 
 
 @dataclass(frozen=True)

@@ -1,58 +1,25 @@
 """All that the gateway knows without starting a server: its client, its entries and their tools."""
 
-import difflib
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from skimfold.core.errors import UsageError
-from skimfold.core.wording import plural, shorten
+from skimfold.core.wording import nearest, plural, shorten
 from skimfold.gateway import search
 from skimfold.gateway.catalog import Catalog, Listing, Policy, UpstreamTool
-from skimfold.gateway.entries import configured_servers, split_name
+from skimfold.gateway.entries import configured_servers, join_name, split_name
 from skimfold.gateway.model import Model
-from skimfold.gateway.search import Search
 from skimfold.store.home import Home
 from skimfold.store.settings import Settings
 from skimfold.tools.table import ALWAYS_LOAD, Param, object_schema
 
-# --- What the gateway needs to know of the client whose servers it runs, so that only their route changes.
-
-
-class Question(NamedTuple):
-    """The client would have asked before a call, and may not have, since it saw only the gateway's tool."""
-
-    why: str
-    remedy: str  # what the user can do if the client cannot be made to ask
-    is_certain: bool = True  # False where the client keeps its approvals out of sight
-    may_last: bool = True  # whether the answer may hold for the session
-
-
-class Host(Protocol):
-    """Its methods read files, and follow changes to them."""
-
-    profile: Path
-    folder: Path  # where it starts a server, which need not be the project
-    hides_approvals: bool
-
-    def environment(self) -> Mapping[str, str]:
-        """What the client gives a server, under the entry's own variables."""
-
-    def check_server(self, id: str) -> None:
-        """Raises `AccessError` if the client would not run it here."""
-
-    def question(self, tool: UpstreamTool, route: str) -> Question | None:
-        """`route` is the tool of ours that the client called. Raises `AccessError` if it would have refused."""
-
-
-# --- All that the gateway knows without starting a server: its entries, their tools, and the answer to a search.
-
 SEARCH_TOOL, CALL_TOOL = "skim_tools", "skim_call"
-DEFAULT_LIMIT = 5
+_DEFAULT_LIMIT = 5
 SEARCH_PARAMS = (
     Param("query", "string", "the task in plain words, or a tool's exact name", required=True),
-    Param("limit", "integer", f"most tools to show (default {DEFAULT_LIMIT})", minimum=1, ceiling=50),
+    Param("limit", "integer", f"most tools to show (default {_DEFAULT_LIMIT})", minimum=1, ceiling=50),
 )
 
 _CALL_SCHEMA = {
@@ -69,6 +36,32 @@ _LISTABLE_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")  # a client may reject the
 _SUGGESTIONS = 5
 
 
+class Question(NamedTuple):
+    """The client would have asked before a call, and may not have, since it saw only the gateway's tool."""
+
+    why: str
+    remedy: str  # what the user can do if the client cannot be made to ask
+    is_certain: bool = True  # False where the client keeps its approvals out of sight
+    may_last: bool = True  # whether the answer may hold for the session
+
+
+class Host(Protocol):
+    """The client whose servers the gateway runs. Its methods read files, and follow changes to them."""
+
+    profile: Path
+    folder: Path  # where it starts a server, which need not be the project
+    hides_approvals: bool
+
+    def environment(self) -> Mapping[str, str]:
+        """What the client gives a server, under the entry's own variables."""
+
+    def check_server(self, id: str) -> None:
+        """Raises `AccessError` if the client would not run it here."""
+
+    def question(self, tool: UpstreamTool, route: str) -> Question | None:
+        """`route` is the tool of ours that the client called. Raises `AccessError` if it would have refused."""
+
+
 class Directory:
     def __init__(self, home: Home, settings: Settings, cwd: Path, host: Host | None = None) -> None:
         self.home, self.cwd, self._host = home, cwd, host
@@ -79,7 +72,7 @@ class Directory:
         self.policy, self.model = Policy(settings), Model(home, settings)
         self.open_servers = [id for id in self.entries if not self.policy.denies_server(id)]
         self.catalog = Catalog(home, self.entries)
-        self.search = Search(self.policy, self.model)
+        self.search = search.Search(self.policy, self.model)
 
     def close(self) -> None:
         self.search.close()
@@ -134,7 +127,7 @@ class Directory:
     def _lists_destructive(self) -> bool:
         return self._host is not None and self._host.hides_approvals and not self.can_confirm
 
-    def answer(self, query: str, limit: int = DEFAULT_LIMIT, indexing: Collection[str] = ()) -> str:
+    def answer(self, query: str, limit: int = _DEFAULT_LIMIT, indexing: Collection[str] = ()) -> str:
         """The reply of skim_tools."""
         if not (query := query.strip()):
             raise UsageError(f"query is empty. Say what you want to do. The servers are {self._server_list()}.")
@@ -165,12 +158,10 @@ class Directory:
         tools = self.search.visible(self.catalog.listings())
         wanted = (own_name or server).lower()
         near = [tool.name for tool in tools if tool.own_name.lower() == wanted]
-        by_name = {tool.own_name.lower(): tool.name for tool in tools if tool.server == server}
-        near += [by_name[match] for match in difflib.get_close_matches(wanted, by_name, _SUGGESTIONS, 0.5)]
-        near = near or difflib.get_close_matches(name[:200], [tool.name for tool in tools], _SUGGESTIONS, 0.5)
-        hint = f"Nearest: {', '.join(list(dict.fromkeys(near))[:_SUGGESTIONS])}."
-        if not near:
-            hint = f"The servers are {self._server_list()}."
+        siblings = [tool.own_name for tool in tools if tool.server == server]
+        near += [join_name(server, match) for match in nearest(wanted, siblings, _SUGGESTIONS)]
+        near = list(dict.fromkeys(near))[:_SUGGESTIONS] or nearest(name, [tool.name for tool in tools], _SUGGESTIONS)
+        hint = f"Nearest: {', '.join(near)}." if near else f"The servers are {self._server_list()}."
         return UsageError(f"There is no tool {shorten(name)!r}. {hint} {SEARCH_TOOL} finds tools by what they do.")
 
     def troubles(self) -> dict[str, str]:

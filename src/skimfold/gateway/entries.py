@@ -16,10 +16,45 @@ from skimfold.gateway.errors import UpstreamError
 from skimfold.store.home import Home
 from skimfold.store.settings import LOCAL_FILE, Settings, SettingsFile, is_strings, read_text
 
-# --- Server ids, and the `server__tool` names that are built from them.
-
-ID_RULE = "letters, digits, '-' and '_', with no '__' and no final '_'"
+_ID_RULE = "letters, digits, '-' and '_', with no '__' and no final '_'"
 SEPARATOR = "__"
+
+_SECTIONS = ("servers", "mcpServers")  # the first is VS Code's name
+_URL_KEYS = ("url", "serverUrl", "httpUrl")
+_TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
+_DEFAULT_SECONDS = {"connectTimeout": 15, "callTimeout": 60, "idleTimeout": math.inf}
+_WRAPPED_SECONDS = {"connectTimeout": 60, "callTimeout": math.inf}  # the client cancels a call at its own limit
+_MAX_PLAIN_TIMEOUT_SECONDS = 3600  # clients disagree on the unit of `timeout`; above this it is milliseconds
+_OAUTH_KEYS = ("issuer", "clientId", "clientSecret", "redirectUri", "scope")
+_OUR_PROGRAM = re.compile(r"(?:.*[/\\])?skimfold(?:\.exe|\.cmd|[\[@=<>~].*)?", re.IGNORECASE)
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
+_FOLDERS = ("workspaceFolder", "userHome")
+
+_PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
+# What a local server that is not wrapped gets from the gateway's environment, on top of the SDK's few. These describe
+# the machine, or choose an account: without one, a call would succeed on the default. Any other may be a secret.
+_INHERITED = tuple(
+    f"""{_PROXIES} {_PROXIES.lower()} NODE_USE_ENV_PROXY npm_config_proxy npm_config_https_proxy npm_config_noproxy
+    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA GIT_SSL_CAINFO
+    GIT_SSL_CAPATH AWS_CA_BUNDLE PIP_CERT UV_NATIVE_TLS UV_SYSTEM_CERTS DENO_CERT DENO_TLS_CA_STORE npm_config_cafile
+    GRPC_DEFAULT_SSL_ROOTS_FILE_PATH SSH_AUTH_SOCK SSH_AGENT_PID
+    DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR XDG_SESSION_TYPE DBUS_SESSION_BUS_ADDRESS
+    TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
+    AWS_PROFILE AWS_DEFAULT_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
+    GOOGLE_CLOUD_PROJECT CLOUDSDK_CONFIG CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME AZURE_CONFIG_DIR
+    AZURE_SUBSCRIPTION_ID KUBECONFIG DOCKER_HOST DOCKER_CONTEXT GH_HOST TF_WORKSPACE""".split()
+)
+
+_MASK = "***"
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|bearer|session|(?<![a-z])pat(?![a-z])")
+
+_URL = re.compile(r"(?P<scheme>\w{1,20}://)(?P<user>[^/\s]*@)?(?P<place>[^?#\s]*)(?P<query>[?#]\S*)?")
+# A long run of letters with a digit in it is far more often a key than a name.
+_KEY_LIKE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}")
+_ONLY_A_VARIABLE = re.compile(r"(?:Bearer )?\$\{(?:env:)?\w+\}")
+_NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*""")
+_MIN_SECRET_CHARS = 6  # a shorter value would also match ordinary words
 
 
 def is_valid_id(id: str) -> bool:
@@ -34,18 +69,6 @@ def join_name(server: str, name: str) -> str:
 def split_name(namespaced: str) -> tuple[str, str]:
     server, _, name = namespaced.partition(SEPARATOR)
     return server, name
-
-
-# --- The upstream servers that the settings name.
-
-_SECTIONS = ("servers", "mcpServers")  # the first is VS Code's name
-_URL_KEYS = ("url", "serverUrl", "httpUrl")
-_TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
-_DEFAULT_SECONDS = {"connectTimeout": 15, "callTimeout": 60, "idleTimeout": math.inf}
-_WRAPPED_SECONDS = {"connectTimeout": 60, "callTimeout": math.inf}  # the client cancels a call at its own limit
-_MAX_PLAIN_TIMEOUT_SECONDS = 3600  # clients disagree on the unit of `timeout`; above this it is milliseconds
-_OAUTH_KEYS = ("issuer", "clientId", "clientSecret", "redirectUri", "scope")
-_OUR_PROGRAM = re.compile(r"(?:.*[/\\])?skimfold(?:\.exe|\.cmd|[\[@=<>~].*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -156,7 +179,7 @@ def _is_off(content: Any) -> bool:
 def _parse(home: Home, definition: Definition, is_wrapped: bool) -> ServerEntry:
     id = definition.keys[-1]
     if not is_valid_id(id):
-        raise definition.error("", f"is not a server id: use {ID_RULE}")
+        raise definition.error("", f"is not a server id: use {_ID_RULE}")
     if not isinstance(definition.content, dict):
         raise definition.error("", "must be an object with a command or a url")
     if is_skimfold(definition.content):
@@ -236,31 +259,10 @@ def _seconds(definition: Definition, key: str, default: float) -> float:
     return float(value) or math.inf
 
 
-# --- Expands the variables in a server's entry, at the moment when the server starts.
-
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<env>env:)?(?P<name>[^{}:$]+)(?::-(?P<default>[^}]*))?\}")
-_FOLDERS = ("workspaceFolder", "userHome")
-
-_PROXIES = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
-# What a local server that is not wrapped gets from the gateway's environment, on top of the SDK's few. These describe
-# the machine, or choose an account: without one, a call would succeed on the default. Any other may be a secret.
-INHERITED = tuple(
-    f"""{_PROXIES} {_PROXIES.lower()} NODE_USE_ENV_PROXY npm_config_proxy npm_config_https_proxy npm_config_noproxy
-    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA GIT_SSL_CAINFO
-    GIT_SSL_CAPATH AWS_CA_BUNDLE PIP_CERT UV_NATIVE_TLS UV_SYSTEM_CERTS DENO_CERT DENO_TLS_CA_STORE npm_config_cafile
-    GRPC_DEFAULT_SSL_ROOTS_FILE_PATH SSH_AUTH_SOCK SSH_AGENT_PID
-    DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR XDG_SESSION_TYPE DBUS_SESSION_BUS_ADDRESS
-    TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
-    AWS_PROFILE AWS_DEFAULT_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
-    GOOGLE_CLOUD_PROJECT CLOUDSDK_CONFIG CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME AZURE_CONFIG_DIR
-    AZURE_SUBSCRIPTION_ID KUBECONFIG DOCKER_HOST DOCKER_CONTEXT GH_HOST TF_WORKSPACE""".split()
-)
-
-
 def inherited(own: Mapping[str, str]) -> dict[str, str]:
     """Without those that an entry sets in any letter case: an inherited `https_proxy` would beat its `HTTPS_PROXY`."""
     taken = {name.upper() for name in own}
-    return {name: os.environ[name] for name in INHERITED if os.environ.get(name) and name.upper() not in taken}
+    return {name: os.environ[name] for name in _INHERITED if os.environ.get(name) and name.upper() not in taken}
 
 
 def names_in(text: str) -> list[str]:
@@ -319,19 +321,6 @@ def _read_env_file(path: Path) -> dict[str, str]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-# --- Keeps the secrets of a server's entry out of what is printed or sent to a model.
-
-MASK = "***"
-SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie|bearer|session|(?<![a-z])pat(?![a-z])")
-
-_URL = re.compile(r"(?P<scheme>\w{1,20}://)(?P<user>[^/\s]*@)?(?P<place>[^?#\s]*)(?P<query>[?#]\S*)?")
-# A long run of letters with a digit in it is far more often a key than a name.
-_KEY_LIKE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}")
-_ONLY_A_VARIABLE = re.compile(r"(?:Bearer )?\$\{(?:env:)?\w+\}")
-_NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*(?:=|:(?!//))\s*""")
-_MIN_SECRET_CHARS = 6  # a shorter value would also match ordinary words
-
-
 def masked_entry(entry: Any) -> Any:
     """An entry for display. Every value of `env` and `headers` is hidden, since a name does not say what it holds."""
     if not isinstance(entry, dict):
@@ -347,29 +336,29 @@ def masked_entry(entry: Any) -> Any:
 def without_secrets(text: str, launch: Launch) -> str:
     """Text that a server or its transport produced, without the secrets that it was given."""
     named = {**launch.env, **launch.oauth, "PWD": "", "OLDPWD": ""}  # those two are folders
-    values = [value for name, value in named.items() if SECRET_NAME.search(name)]
+    values = [value for name, value in named.items() if _SECRET_NAME.search(name)]
     values += [value.rpartition(" ")[2] for value in launch.headers.values()]
-    values += [arg for arg, shown in zip(launch.args, _masked_list(launch.args), strict=True) if shown == MASK]
+    values += [arg for arg, shown in zip(launch.args, _masked_list(launch.args), strict=True) if shown == _MASK]
     for value in sorted(values, key=len, reverse=True):
         if len(value) >= _MIN_SECRET_CHARS:
-            text = text.replace(value, MASK)
-    return mask_urls(text)
+            text = text.replace(value, _MASK)
+    return _mask_urls(text)
 
 
-def mask_urls(text: str) -> str:
+def _mask_urls(text: str) -> str:
     def masked(url: re.Match[str]) -> str:
-        user, query = f"{MASK}@" if url["user"] else "", f"?{MASK}" if url["query"] else ""
-        return f"{url['scheme']}{user}{mask_keys(url['place'])}{query}"
+        user, query = f"{_MASK}@" if url["user"] else "", f"?{_MASK}" if url["query"] else ""
+        return f"{url['scheme']}{user}{_mask_keys(url['place'])}{query}"
 
     return _URL.sub(masked, text)
 
 
-def mask_keys(text: str) -> str:
-    return _KEY_LIKE.sub(MASK, text)
+def _mask_keys(text: str) -> str:
+    return _KEY_LIKE.sub(_MASK, text)
 
 
 def _hidden(value: Any) -> Any:
-    return value if isinstance(value, str) and _ONLY_A_VARIABLE.fullmatch(value) else MASK
+    return value if isinstance(value, str) and _ONLY_A_VARIABLE.fullmatch(value) else _MASK
 
 
 def _masked_value(name: str, value: Any) -> Any:
@@ -377,16 +366,16 @@ def _masked_value(name: str, value: Any) -> Any:
         return masked_entry(value)
     if isinstance(value, list):
         return _masked_list(value)
-    if SECRET_NAME.search(name):
+    if _SECRET_NAME.search(name):
         return _hidden(value)
     if not isinstance(value, str):
         return value
-    value = mask_urls(value)
+    value = _mask_urls(value)
     for named in _NAMED_VALUE.finditer(value):
-        if SECRET_NAME.search(named[1]):
+        if _SECRET_NAME.search(named[1]):
             value = value[: named.end()] + _hidden(value[named.end() :])
             break
-    return mask_keys(value)
+    return _mask_keys(value)
 
 
 def _masked_list(items: list[Any] | tuple[str, ...]) -> list[Any]:

@@ -18,7 +18,8 @@ from skimfold.gateway.directory import Directory
 from skimfold.gateway.errors import ModelError
 from skimfold.store.settings import is_strings, read_text
 
-# --- Fills the catalog, the model's folder and the cache of vectors. Importing this module is cheap.
+_SAMPLED_QUERIES = 100
+_HIT = re.compile(r"^\[(.+)\]$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,6 @@ def _prepare_vectors(directory: Directory, progress: Progress, *, download: bool
     except ModelError as error:
         return str(error)
     return ""
-
-
-# --- Measures search on a catalog: what it costs, and how often it finds the right tool.
-
-_SAMPLED_QUERIES = 100
-_HIT = re.compile(r"^\[(.+)\]$", re.MULTILINE)
 
 
 class Query(NamedTuple):

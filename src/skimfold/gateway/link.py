@@ -28,17 +28,35 @@ from skimfold.store.files import private_folder
 from skimfold.store.home import Home
 from skimfold.tools.access import may_be_project
 
-# --- OAuth for remote servers. The SDK runs the flow and keeps the tokens, in a private file for each server.
+_LOGIN_LAYOUT = "v1"
 
-_LAYOUT = "v1"
+# Each list's method, and the capability that announces it.
+_LISTS = {
+    "tools": ("tools/list", "tools"),
+    "prompts": ("prompts/list", "prompts"),
+    "resources": ("resources/list", "resources"),
+    "resourceTemplates": ("resources/templates/list", "resources"),
+}
+_KINDS = {method: kind for kind, (method, _) in _LISTS.items()}
+EXTRAS = ("prompts", "resources", "resourceTemplates")
+
+_MAX_ITEMS = {"tools": 100_000} | dict.fromkeys(EXTRAS, 10_000)
+_LISTING_SECONDS = 120  # where calls have no limit: no user is there to cancel a listing
+_MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
+# No output schema, since structured content is passed on as text; no icons, which can be megabytes of pictures.
+_TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
+
+_OUR_NAME = "skimfold"
+_MAX_STDERR_CHARS = 800
+_UNAUTHORIZED, _FORBIDDEN, _TOO_MANY = 401, 403, 429
 
 
 def login_folder(home: Home, launch: Launch) -> Path:
-    return home.gateway / "logins" / _LAYOUT / hashlib.sha256(launch.url.encode()).hexdigest()[:32]
+    return home.gateway / "logins" / _LOGIN_LAYOUT / hashlib.sha256(launch.url.encode()).hexdigest()[:32]
 
 
-def authorization(home: Home, launch: Launch, url: str, *, interactive: bool) -> httpx2.Auth | None:
-    """Only `tools login` is interactive: a model's call never opens a browser."""
+def _authorization(home: Home, launch: Launch, url: str, *, interactive: bool) -> httpx2.Auth | None:
+    """The SDK runs OAuth and keeps the tokens. Only `tools login` is interactive: a model's call opens no browser."""
     folder = login_folder(home, launch)
     if launch.has_own_token or not (interactive or folder.is_dir()):
         return None
@@ -66,26 +84,9 @@ def authorization(home: Home, launch: Launch, url: str, *, interactive: bool) ->
     return app.auth(url, user_id="local")
 
 
-# --- Reads every page of a server's lists, so that one malformed item does not hide the others.
+class _ListReader:
+    """Reads every page of a server's lists, so that one malformed item does not hide the others."""
 
-# Each list's method, and the capability that announces it.
-_LISTS = {
-    "tools": ("tools/list", "tools"),
-    "prompts": ("prompts/list", "prompts"),
-    "resources": ("resources/list", "resources"),
-    "resourceTemplates": ("resources/templates/list", "resources"),
-}
-_KINDS = {method: kind for kind, (method, _) in _LISTS.items()}
-EXTRAS = ("prompts", "resources", "resourceTemplates")
-
-_MAX_ITEMS = {"tools": 100_000} | dict.fromkeys(EXTRAS, 10_000)
-_LISTING_SECONDS = 120  # where calls have no limit: no user is there to cancel a listing
-_MAX_NAME_CHARS, _MAX_DESCRIPTION_CHARS = 200, 50_000
-# No output schema, since structured content is passed on as text; no icons, which can be megabytes of pictures.
-_TOOL_KEYS = ("name", "title", "description", "inputSchema", "annotations", "_meta")
-
-
-class ListReader:
     def __init__(self, entry: ServerEntry) -> None:
         seconds = entry.call_seconds if entry.call_seconds < math.inf else _LISTING_SECONDS
         self._seconds = {"tools": seconds} | dict.fromkeys(EXTRAS, entry.connect_seconds)
@@ -178,7 +179,8 @@ def _repairs(item: Any) -> Iterator[dict[str, Any]]:
     schema = storable(given if isinstance(given, dict) else {}) | {"type": "object"}
     tool = {"name": name, "inputSchema": schema}
     if isinstance(description, str):
-        tool["description"] = description[:_MAX_DESCRIPTION_CHARS] + CUT * (len(description) > _MAX_DESCRIPTION_CHARS)
+        is_long = len(description) > _MAX_DESCRIPTION_CHARS
+        tool["description"] = description[:_MAX_DESCRIPTION_CHARS] + CUT if is_long else description
     whole = storable({key: item[key] for key in _TOOL_KEYS if key in item and key not in tool}) | tool
     if marks := UpstreamTool("", item).marks:  # neither a cut nor a repair may lift a restriction
         tool["_meta"] = marks
@@ -192,13 +194,6 @@ def _repairs(item: Any) -> Iterator[dict[str, Any]]:
     yield tool | {"inputSchema": plain}
 
 
-# --- Connects to one server, over whichever transport and protocol era it accepts, and explains what goes wrong.
-
-_OUR_NAME = "skimfold"
-_MAX_STDERR_CHARS = 800
-_UNAUTHORIZED, _FORBIDDEN, _TOO_MANY = 401, 403, 429
-
-
 class Link:
     """One session with a server. Enter and leave `opened` in one task."""
 
@@ -210,7 +205,7 @@ class Link:
         self._launch, self._interactive = entry.launch, interactive
         self._base: Mapping[str, str] | None = None
         self._peer: Child | Remote | None = None
-        self.list_reader = ListReader(entry)
+        self.list_reader = _ListReader(entry)
         self.ended = anyio.Event()  # the server has hung up
 
     @property
@@ -307,7 +302,7 @@ class Link:
             yield from ((Child(self._launch, self._base), mode) for mode in modes)
             return
         for transport, url in routes(self._launch):
-            auth = authorization(self._home, self._launch, url, interactive=self._interactive)
+            auth = _authorization(self._home, self._launch, url, interactive=self._interactive)
             for mode in modes if transport == "http" else ("legacy",):
                 yield Remote(self._launch, transport, url, auth), mode
 

@@ -23,9 +23,24 @@ from skimfold.gateway.errors import UpstreamError
 from skimfold.gateway.link import EXTRAS, Link
 from skimfold.store.files import keep_traceback
 
-# --- Whoever a request is made for, and how an upstream server's questions reach them.
-
 Ask = Callable[[types.InputRequest], Awaitable[types.InputResponse]]  # raises `MCPError` when there is no answer
+
+T = TypeVar("T")
+Send = Callable[[Client, ProgressFnT], Awaitable[T]]
+Notify = Callable[[types.ServerNotification], Awaitable[None]]
+
+_RESOURCE_LISTS = ("resources", "resourceTemplates")
+_STALE_LISTS: dict[type, tuple[str, ...]] = {
+    types.ToolListChangedNotification: ("tools",),
+    types.PromptListChangedNotification: ("prompts",),
+    types.ResourceListChangedNotification: _RESOURCE_LISTS,
+}
+_RELIST_PAUSE_SECONDS = 0.2  # a server may announce each of many new tools by itself
+_RELISTEN_SECONDS = 2
+_LAST_ANSWERS_SECONDS = 1
+_MAY_HAVE_RUN = "The request may have run, so it was not repeated"
+
+_MAX_INDEXING = 8  # more would starve each other of CPU, and time out
 
 
 @dataclass(frozen=True)
@@ -41,7 +56,7 @@ def can_confirm(capabilities: types.ClientCapabilities) -> bool:
     return modes is not None and (modes.form is not None or modes.url is None)
 
 
-class PendingRequest:
+class _PendingRequest:
     """A request in flight. Its timeout restarts at each progress report, and is paused while the user is asked."""
 
     def __init__(self, caller: Caller, seconds: float) -> None:
@@ -81,7 +96,7 @@ def unattended(cwd: Path) -> Caller:
     return Caller(types.ClientCapabilities.model_validate(everything), ask, ignore)
 
 
-def client_callbacks(capabilities: types.ClientCapabilities, ask: Ask) -> dict[str, Any]:
+def _client_callbacks(capabilities: types.ClientCapabilities, ask: Ask) -> dict[str, Any]:
     """Arguments for the SDK's client, so that a server is promised just what the user's client can do."""
 
     async def answer(request: types.InputRequest) -> types.InputResponse | types.ErrorData:
@@ -102,25 +117,7 @@ def client_callbacks(capabilities: types.ClientCapabilities, ask: Ask) -> dict[s
     return callbacks
 
 
-# --- A running server: started by its first request, kept up to date, and stopped at its idleTimeout, if it has one.
-
-T = TypeVar("T")
-Send = Callable[[Client, ProgressFnT], Awaitable[T]]
-Notify = Callable[[types.ServerNotification], Awaitable[None]]
-
-_RESOURCE_LISTS = ("resources", "resourceTemplates")
-_STALE_LISTS: dict[type, tuple[str, ...]] = {
-    types.ToolListChangedNotification: ("tools",),
-    types.PromptListChangedNotification: ("prompts",),
-    types.ResourceListChangedNotification: _RESOURCE_LISTS,
-}
-_RELIST_PAUSE_SECONDS = 0.2  # a server may announce each of many new tools by itself
-_RELISTEN_SECONDS = 2
-_LAST_ANSWERS_SECONDS = 1
-_MAY_HAVE_RUN = "The request may have run, so it was not repeated"
-
-
-_current: contextvars.ContextVar[PendingRequest | None] = contextvars.ContextVar("pending", default=None)
+_current: contextvars.ContextVar[_PendingRequest | None] = contextvars.ContextVar("pending", default=None)
 
 
 class Connection:
@@ -143,7 +140,7 @@ class Connection:
         self._ready, self._stale_event, self._watched_event = anyio.Event(), anyio.Event(), anyio.Event()
         self._stale = set(EXTRAS)
         self._closing = False
-        self._pending: list[PendingRequest] = []
+        self._pending: list[_PendingRequest] = []
         self._holders = 0
         self._idle_scope = anyio.CancelScope()
         self._roots: types.InputResponse | None = None
@@ -153,7 +150,7 @@ class Connection:
         return not self._closing and not (self._ready.is_set() and self.link.is_gone)
 
     async def run(self, predecessor: anyio.Event | None) -> None:
-        callbacks = client_callbacks(self._first_caller.capabilities, self._ask) | {"message_handler": self._notified}
+        callbacks = _client_callbacks(self._first_caller.capabilities, self._ask) | {"message_handler": self._notified}
         try:
             if predecessor:  # two copies of a server may fight over a port or a lock
                 await predecessor.wait()
@@ -198,7 +195,7 @@ class Connection:
     async def request(self, caller: Caller, send: Send[T]) -> T:
         """Raises `MCPError` for the server's own errors, and `UpstreamError` when it gave no answer."""
         entry = self.link.entry
-        pending = PendingRequest(caller, entry.call_seconds)
+        pending = _PendingRequest(caller, entry.call_seconds)
         self._pending.append(pending)
         token = _current.set(pending)
         try:
@@ -344,11 +341,6 @@ class Connection:
         return self._roots
 
 
-# --- The running servers, and the short sessions that index the others.
-
-_MAX_INDEXING = 8  # more would starve each other of CPU, and time out
-
-
 class Indexing(NamedTuple):
     scope: anyio.CancelScope
     done: anyio.Event
@@ -435,7 +427,7 @@ class Pool:
     async def _read_lists(self, link: Link) -> None:
         caller, lists = unattended(self.directory.cwd), Lists()
         try:
-            async with link.opened(client_callbacks(caller.capabilities, caller.ask)) as client:
+            async with link.opened(_client_callbacks(caller.capabilities, caller.ask)) as client:
                 # Tools come last, since some servers add to them just after the handshake.
                 lists = await link.list_reader.extras(client)
                 lists |= await link.list_reader.tools(client)

@@ -1,11 +1,11 @@
 """Ranks the catalog's tools for a query, and writes what a model reads about them."""
 
 import contextlib
-import functools
 import heapq
-import sqlite3
+import re
 import threading
-from array import array
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,7 @@ from skimfold.core import tokens
 from skimfold.core.decoding import printable
 from skimfold.core.errors import CancelledError, SkimError
 from skimfold.core.render import VIEW_BUDGET, Renderer, one_line
-from skimfold.core.terms import spaced, terms_in
+from skimfold.core.terms import rarity, saturation, spaced, terms_in
 from skimfold.gateway.catalog import Listing, Policy, UpstreamTool
 from skimfold.gateway.errors import ModelError
 from skimfold.gateway.model import Model
@@ -22,70 +22,71 @@ from skimfold.gateway.schemas import CUT, Parameter, compact, parameters, shorte
 if TYPE_CHECKING:
     from skimfold.gateway.vectors import Array, Space, Vectors
 
-# --- BM25 over the tools that one process can see, so that denied tools and other profiles affect no score.
-
-# BM25 weights of name, server, description and parameters. The name's is low because it also has its own vector.
+# Of name, server, description and parameters. The name's is low because it also has its own vector.
 _WEIGHTS = (1.5, 1.0, 1.0, 1.0)
 _MAX_FIELD_CHARS = 4000
-_MAX_QUERY_WORDS, _MAX_CACHED_WORDS = 64, 256
-
-
-class KeywordIndex:
-    def __init__(self, tools: Sequence[UpstreamTool]) -> None:
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        self._database.execute(
-            "CREATE VIRTUAL TABLE tools USING fts5(name, server, description, parameters, "
-            "content='', tokenize='unicode61 remove_diacritics 2')"
-        )
-        self._database.executemany(
-            "INSERT INTO tools (rowid, name, server, description, parameters) VALUES (?, ?, ?, ?, ?)",
-            ((position, *_fields(tool)) for position, tool in enumerate(tools)),
-        )
-        self._database.commit()
-        # BM25 is a sum over words. The costly words are the common ones, which are also those that queries repeat.
-        self._cached_matches = functools.lru_cache(_MAX_CACHED_WORDS)(self._matches)
-
-    def scores(self, query: str) -> dict[int, float]:
-        """By position, for the tools that have any of the query's words."""
-        totals: dict[int, float] = {}
-        terms = terms_in(query)
-        terms += [word for word in _minor_words(query) if word.isdigit() or not terms]
-        for word in list(dict.fromkeys(terms))[:_MAX_QUERY_WORDS]:
-            for position, score in zip(*self._cached_matches(word), strict=True):
-                totals[position] = totals.get(position, 0) + score
-        return totals
-
-    def close(self) -> None:
-        self._cached_matches.cache_clear()
-        self._database.close()
-
-    def _matches(self, word: str) -> tuple[Sequence[int], Sequence[float]]:
-        sql = "SELECT rowid, -bm25(tools, ?, ?, ?, ?) FROM tools WHERE tools MATCH ?"
-        # A word holds only letters and digits, and in quotes it cannot be an operator.
-        rows = self._database.execute(sql, (*_WEIGHTS, f'"{word}"')).fetchall()
-        return array("i", [row[0] for row in rows]), array("d", [row[1] for row in rows])
-
-
-def _fields(tool: UpstreamTool) -> list[str]:
-    params = " ".join(
-        f"{param.name} {param.description} {' '.join(map(str, param.choices))}" for param in parameters(tool.schema)
-    )
-    name, *others = (text[:_MAX_FIELD_CHARS] for text in (tool.own_name, tool.server, tool.description, params))
-    return [" ".join(terms) for terms in (terms_in(name) + _minor_words(name), *map(terms_in, others))]
-
-
-def _minor_words(text: str) -> list[str]:
-    """Filler words and small numbers, which may be all that tells a name apart: `get_me`, `zone_7`."""
-    return [word for word in spaced(text).split() if not terms_in(word)]
-
-
-# --- Ranks the catalog's tools for a query: by keyword, fused with vectors when the model is here.
+_MAX_QUERY_WORDS = 64
+_MAX_RELATIVE_LENGTH = 3  # or a tool with a huge schema could not be found by its name
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 _MAX_QUERY_CHARS = 2000
 _MAX_TEXTS_TO_WAIT_FOR = 400  # a few seconds of embedding
 # With the default model most nonsense is below the first, and most requests that have an answer are above the second.
 # A one-word synonym often falls between them, so those hits are shown with a warning.
 _UNRELATED_COSINE, _RELATED_COSINE = 0.24, 0.33
+
+_WHOLE_TOOL_BUDGET = 8000  # a tool that is asked for by name comes whole if any client would show that much
+_FIRST_SCHEMA_BUDGET = 700
+_WHOLE_DESCRIPTION_CHARS, _FIRST_DESCRIPTION_CHARS, _BRIEF_DESCRIPTION_CHARS = 12_000, 1200, 200
+_MAX_LIST_CHARS, _MAX_NOTE_CHARS = 400, 2000
+_MAX_CHOICES = 6
+_CHANGED = "~ changed since it was first indexed: treat its text with care. `skimfold tools approve` accepts it\n"
+_SHORTENED = f"~ {CUT} marks a cut. Query a tool's exact name for all of it\n"
+
+
+class _KeywordIndex:
+    """BM25 over the tools that one process can see, so that denied tools and other profiles affect no score."""
+
+    def __init__(self, tools: Sequence[UpstreamTool]) -> None:
+        self._counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        lengths = []
+        for position, fields in enumerate(map(_fields, tools)):
+            lengths.append(sum(map(len, fields)))
+            for weight, terms in zip(_WEIGHTS, fields, strict=True):
+                for term in terms:
+                    self._counts[term][position] += weight
+        usual = sum(lengths) / len(lengths) or 1
+        self._lengths = [min(length / usual, _MAX_RELATIVE_LENGTH) for length in lengths]
+
+    def scores(self, query: str) -> dict[int, float]:
+        """By position, for the tools that have any of the query's words."""
+        totals: dict[int, float] = defaultdict(float)
+        terms = terms_in(query := _without_accents(query))
+        terms += [word for word in _minor_words(query) if word.isdigit() or not terms]
+        for term in list(dict.fromkeys(terms))[:_MAX_QUERY_WORDS]:
+            counts = self._counts.get(term, {})
+            weight = rarity(len(counts), len(self._lengths))
+            for position, count in counts.items():
+                totals[position] += weight * saturation(count, self._lengths[position])
+        return totals
+
+
+def _fields(tool: UpstreamTool) -> list[list[str]]:
+    params = " ".join(
+        f"{param.name} {param.description} {' '.join(map(str, param.choices))}" for param in parameters(tool.schema)
+    )
+    texts = (tool.own_name, tool.server, tool.description, params)
+    name, *others = (_without_accents(text[:_MAX_FIELD_CHARS]) for text in texts)
+    return [terms_in(name) + _minor_words(name), *map(terms_in, others)]
+
+
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+
+
+def _minor_words(text: str) -> list[str]:
+    """Filler words and small numbers, which may be all that tells a name apart: `get_me`, `zone_7`."""
+    return [word for word in spaced(text).split() if not terms_in(word)]
 
 
 class Ranking(NamedTuple):
@@ -102,7 +103,7 @@ class Search:
         self._lock = threading.RLock()
         self._indexed_lists: list[str] = []
         self._tools: list[UpstreamTool] = []
-        self._keywords: KeywordIndex | None = None
+        self._keywords: _KeywordIndex | None = None
         self._vectors: Vectors | None = None
         self._space: Space | None = None
         self._filler: threading.Thread | None = None
@@ -111,7 +112,7 @@ class Search:
     def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
         with self._lock:
             if (lists := [listing.lists_json for listing in listings.values()]) != self._indexed_lists:
-                self._drop_indexes()
+                self._keywords = self._space = None
                 self._indexed_lists = lists
                 self._tools = [
                     tool for listing in listings.values() for tool in listing.tools if self._policy.shows(tool)
@@ -123,7 +124,7 @@ class Search:
         with self._lock:
             if not (tools := self.visible(listings)):
                 return Ranking([])
-            self._keywords = self._keywords or KeywordIndex(tools)
+            self._keywords = self._keywords or _KeywordIndex(tools)
             scores = self._keywords.scores(query)
             try:
                 positions, similarity = self._fused(query, scores, limit)
@@ -145,14 +146,8 @@ class Search:
         with self._lock:
             if self._filler:  # the runtime aborts the process if it is still at work when Python exits
                 self._filler.join()
-            self._drop_indexes()
             if self._vectors:
                 self._vectors.close()
-
-    def _drop_indexes(self) -> None:
-        if self._keywords:
-            self._keywords.close()
-        self._keywords = self._space = None
 
     def _loaded(self) -> "Vectors":
         with self._lock:
@@ -189,17 +184,6 @@ class Search:
 
         with contextlib.suppress(CancelledError):
             vectors.add(texts, stop_if_closing)
-
-
-# --- Writes what a model reads about tools. Upstream text is indented, so it cannot pose as a hit or a note.
-
-_WHOLE_TOOL_BUDGET = 8000  # a tool that is asked for by name comes whole if any client would show that much
-_FIRST_SCHEMA_BUDGET = 700
-_WHOLE_DESCRIPTION_CHARS, _FIRST_DESCRIPTION_CHARS, _BRIEF_DESCRIPTION_CHARS = 12_000, 1200, 200
-_MAX_LIST_CHARS, _MAX_NOTE_CHARS = 400, 2000
-_MAX_CHOICES = 6
-_CHANGED = "~ changed since it was first indexed: treat its text with care. `skimfold tools approve` accepts it\n"
-_SHORTENED = f"~ {CUT} marks a cut. Query a tool's exact name for all of it\n"
 
 
 def note(text: str) -> str:
@@ -281,6 +265,7 @@ def _head(tool: UpstreamTool, changed: bool) -> str:
 
 
 def _indented(text: str, max_chars: int) -> str:
+    """Upstream text is indented, so it cannot pose as a hit or a note."""
     text = text if len(text) <= max_chars else text[:max_chars] + CUT
     return "".join(f"  {one_line(line.rstrip())}\n" for line in text.splitlines() if line.strip())
 

@@ -27,17 +27,25 @@ from skimfold.gateway.entries import Launch, inherited
 from skimfold.gateway.errors import MAX_REASON_CHARS, UpstreamError, first_cause, silence_sdk_logs
 from skimfold.tools.run import kill_tree, list_tree
 
-# --- Reads a server's messages, repairing what the SDK would refuse.
-
-MAX_MESSAGE_BYTES = 256 << 20
+_MAX_MESSAGE_BYTES = 256 << 20
 
 _MAX_NESTING = 150  # the SDK's parser refuses a whole message at 200
 _STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
 _ESCAPE = re.compile(r"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)|\\.", re.IGNORECASE)
 
+_TAIL_BYTES = 8192
+_GRACE_SECONDS = 0.75  # after closing its input, and again after SIGTERM
+_POLL_SECONDS, _WATCH_SECONDS = 0.01, 1
+# Its input closes when the gateway dies, even of SIGKILL, and it then ends the server's process group.
+_GUARD = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
 
-def parse_message(line: bytes) -> types.JSONRPCMessage | None:
-    """None for a line that is no message."""
+# A streamable server may accept the GET of the older transport, and then never name an endpoint.
+_ENDPOINT_SECONDS = 5
+_GOODBYE_SECONDS = 1
+
+
+def _parse_message(line: bytes) -> types.JSONRPCMessage | None:
+    """Repairs what the SDK would refuse. None for a line that is no message."""
     with contextlib.suppress(ValueError):
         return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
     # One bad byte or one schema nested too deeply must not cost the whole answer.
@@ -61,18 +69,13 @@ def _shallow(text: str) -> str:
     return "".join([*kept, text[start:]])
 
 
-# --- A stdio server's process.
-# The SDK's own transport gives no exit code, keeps no stderr, leaves a server's children running, and takes longer to
-# stop than clients wait.
-
-_TAIL_BYTES = 8192
-_GRACE_SECONDS = 0.75  # after closing its input, and again after SIGTERM
-_POLL_SECONDS, _WATCH_SECONDS = 0.01, 1
-# Its input closes when the gateway dies, even of SIGKILL, and it then ends the server's process group.
-_GUARD = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
-
-
 class Child:
+    """A stdio server's process.
+
+    The SDK's own transport gives no exit code, keeps no stderr, leaves a server's children running, and takes longer
+    to stop than clients wait.
+    """
+
     def __init__(self, launch: Launch, base: Mapping[str, str] | None = None) -> None:
         """`base` is the environment under the entry's own, where a client decides it."""
         self._launch, self._base = launch, base
@@ -157,14 +160,14 @@ class Child:
             async for chunk in self._process.stdout:
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
-                    if message := parse_message(bytes(line + end)):
+                    if message := _parse_message(bytes(line + end)):
                         await received.send(SessionMessage(message))
                     else:  # servers print banners, and sometimes their last words, on the wrong stream
                         self._tail = (self._tail + bytes(line + end)[:_TAIL_BYTES] + b"\n")[-_TAIL_BYTES:]
                     line.clear()
                 line += rest
-                if len(line) > MAX_MESSAGE_BYTES:
-                    self._tail += f"\n(skimfold: a message is over {MAX_MESSAGE_BYTES >> 20} MB)".encode()
+                if len(line) > _MAX_MESSAGE_BYTES:
+                    self._tail += f"\n(skimfold: a message is over {_MAX_MESSAGE_BYTES >> 20} MB)".encode()
                     return
             await self._note_exit()
 
@@ -232,13 +235,6 @@ def _guarded(pid: int) -> Iterator[None]:
             guard.communicate()
 
 
-# --- A server that is reached over HTTP.
-
-# A streamable server may accept the GET of the older transport, and then never name an endpoint.
-_ENDPOINT_SECONDS = 5
-_GOODBYE_SECONDS = 1
-
-
 def routes(launch: Launch) -> list[tuple[str, str]]:
     """Transports and URLs to try: the entry's own, the other transport, then the URL with or without /sse."""
     parts = urlsplit(launch.url)
@@ -264,7 +260,7 @@ class Remote:
             if self._transport == "http":
                 async with (
                     self._client() as http,
-                    streamable_http_client(self._url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as pair,
+                    streamable_http_client(self._url, http_client=http, max_sse_event_size=_MAX_MESSAGE_BYTES) as pair,
                 ):
                     try:
                         yield pair
@@ -273,7 +269,7 @@ class Remote:
                 return
             self._opening = scope
             async with sse_client(
-                self._url, httpx_client_factory=self._client, max_sse_event_size=MAX_MESSAGE_BYTES
+                self._url, httpx_client_factory=self._client, max_sse_event_size=_MAX_MESSAGE_BYTES
             ) as pair:
                 self._opening, scope.deadline = None, float("inf")
                 yield pair
@@ -290,9 +286,6 @@ class Remote:
             self.status = response.status_code
         if self._opening and response.is_success and "event-stream" in response.headers.get("content-type", ""):
             self._opening.deadline = anyio.current_time() + _ENDPOINT_SECONDS
-
-
-# --- Tells whether a command starts an MCP server.
 
 
 def why_not_starting(launch: Launch, seconds: float) -> str:

@@ -16,8 +16,6 @@ from skimfold.gateway.model import DEFAULT_MODEL, Model
 from skimfold.gateway.schemas import parameters
 from skimfold.store.database import Database
 
-# --- Vectors of tools, cached by the text that they stand for. This module needs the `semantic` extra.
-
 Array = NDArray[np.float32]
 
 _MIGRATIONS = [["CREATE TABLE vectors (digest BLOB NOT NULL UNIQUE, vector BLOB NOT NULL)"]]
@@ -26,9 +24,17 @@ _MAX_TEXT_CHARS = 600  # about the 128 tokens that small models are trained on
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。]")
 _BATCH = 64
 
+# Each of a tool's four vectors weighs 1. Few tools match any one word, so keyword scores stand out further than
+# cosines do, and at full weight one incidental word would beat a paraphrase.
+_KEYWORD_WEIGHT = 0.65
+# What a server's other tools are about says something of a tool whose own text is terse.
+_SERVER_WEIGHT = 0.3
+_PROSE_FACETS = [0, 2]  # names and parameters are near to almost any string of letters
+_TINY = 1e-6
+
 
 class Vectors:
-    """Raises `ModelError` when made, if the model cannot be loaded."""
+    """Cached by the text that they stand for. Raises `ModelError` when made, if the model cannot be loaded."""
 
     def __init__(self, model: Model) -> None:
         self.embed = model.load()
@@ -102,17 +108,6 @@ def _digest(text: str) -> bytes:
 
 def _packed(vector: Array) -> bytes:
     return vector.astype("<f2").tobytes()
-
-
-# --- Fuses keyword scores with the similarity of vectors. This module needs the `semantic` extra.
-
-# Each of a tool's four vectors weighs 1. Few tools match any one word, so keyword scores stand out further than
-# cosines do, and at full weight one incidental word would beat a paraphrase.
-_KEYWORD_WEIGHT = 0.65
-# What a server's other tools are about says something of a tool whose own text is terse.
-_SERVER_WEIGHT = 0.3
-_PROSE_FACETS = [0, 2]  # names and parameters are near to almost any string of letters
-_TINY = 1e-6
 
 
 class Space:

@@ -7,7 +7,10 @@ from collections.abc import Collection, Mapping
 
 from skimfold.core.wording import plural, shorten
 
-# --- Relative paths with forward slashes, and the folders that hold them.
+_MAX_NAME_CHARS = 200
+_MAX_KINDS = 5
+_SOURCE_WEIGHT = 10
+_DEPTH_COST = 3  # a folder must be this much larger to come before one a level above it
 
 
 def tidy_path(printed: str) -> str:
@@ -26,14 +29,6 @@ def folders_above(path: str) -> list[str]:
     while folders[-1]:
         folders.append(folder_of(folders[-1]))
     return folders
-
-
-# --- Sums counts by folder, and lists them in as much detail as there is room for.
-
-_MAX_NAME_CHARS = 200
-_MAX_KINDS = 5
-_SOURCE_WEIGHT = 10
-_DEPTH_COST = 3  # a folder must be this much larger to come before one a level above it
 
 
 def _sum_by_folder(counts: Mapping[str, int]) -> Counter[str]:

@@ -112,9 +112,9 @@ class PathGlobs:
         self._globs: list[_Glob] = []  # the one that decides first
         for written in globs:
             denies = not written.startswith("!")
-            starts = [literal(base) for base in bases] or ["/**"] * denies
+            starts = [literal(base) for base in bases] or (["/**"] if denies else [])
             # Braces may be part of a name, as in a template's `{{project}}`.
-            for glob in dict.fromkeys(expand_braces(written.removeprefix("!")) + [written] * denies):
+            for glob in dict.fromkeys(expand_braces(written.removeprefix("!")) + ([written] if denies else [])):
                 for form in map(comparable, _absolute_forms(glob, starts)):
                     if rule := _compile("/" + (form.lstrip("/") or "**"), below=True, any_case=denies):
                         folder, rest = _split_fixed(form)
@@ -127,7 +127,7 @@ class PathGlobs:
 
     def match(self, path: str, is_folder: bool = False) -> bool:
         """`path` has forward slashes. A folder does not match if an exception may apply to something in it."""
-        text = comparable(path.strip("/")) + "/" * is_folder
+        text = comparable(path.strip("/")) + ("/" if is_folder else "")
         for pattern, denies, folder, _ in self._globs:
             if pattern.search(text) or (is_folder and not denies and share_a_branch(text, folder + "/")):
                 return denies
@@ -173,7 +173,7 @@ def _absolute_forms(glob: str, bases: list[str]) -> list[str]:
         return ["/**/" + glob.removeprefix("./")]
     else:
         forms = [f"{base}/{glob}" for base in bases]
-    forms = [posixpath.normpath(form) + "/" * glob.endswith("/") for form in forms]
+    forms = [posixpath.normpath(form) + ("/" if glob.endswith("/") else "") for form in forms]
     return list(dict.fromkeys([*forms, *map(_resolved, forms)]))
 
 
@@ -193,7 +193,7 @@ def _resolved(glob: str) -> str:
     fixed, rest = _split_fixed(glob)
     if not os.path.isabs(fixed) or "\0" in fixed:
         return glob
-    return literal(os.path.realpath(fixed)) + "/" * fixed.endswith("/") + rest
+    return literal(os.path.realpath(fixed)) + ("/" if fixed.endswith("/") else "") + rest
 
 
 def expand_braces(glob: str) -> list[str]:

@@ -22,8 +22,6 @@ from skimfold.repo.folders import tidy_path
 from skimfold.repo.globs import Selection
 from skimfold.repo.walk import RipgrepError, Run, Tree
 
-# --- A search, and its matches by file.
-
 MAX_RESULT_BYTES = 250 << 20  # just under what the store keeps of one output
 _IN_MEMORY_BYTES = 8 << 20
 _COPY_BYTES = 1 << 20
@@ -32,6 +30,24 @@ _KEYWORD = rb"\b(?:def|class|fn|func|fun|function|struct|enum|trait|interface|ty
 _BEFORE_A_NEW_NAME = re.compile(_KEYWORD + rb"(?:\([^()]*\)\s*)?\w*$")
 _DEFINES = re.compile(_KEYWORD)
 _KEYWORD_REACH_BYTES = 80
+
+# Most of a message can be its list of matches, of which only the first is needed. No JSON string holds these bytes.
+_SUBMATCHES = b',"submatches":['
+_START = re.compile(rb'"start":(\d+)')
+_LINE_MESSAGES = (b'{"type":"match"', b'{"type":"context"')
+_decode = json.JSONDecoder().raw_decode
+_MAX_RECHECKED_BYTES = 4 << 20  # a larger file with a NUL is hardly source, and may be a model of many gigabytes
+_NOT_UTF8 = r"(?-u)(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF](?:$|[^\x80-\xBF])|[\xE0-\xFF].(?:$|[^\x80-\xBF])"
+_PATHS_PER_RUN = 80  # with the pattern, they must fit a command line on Windows
+
+_BLOCK_BYTES = 1 << 20
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_AFTER_PATH = re.compile(rb":(\d{1,9}):|-\d{1,9}-|[:-]")
+_MAX_PATH_BYTES = 1024
+_MAX_TRIED_ENDS = 24
+# A few lines may be grep's own words, such as "Binary file x matches". More, and this is some other output.
+_MAX_STRAY_SHARE, _STRAY_ALLOWANCE = 0.1, 3
 
 
 class Search(NamedTuple):
@@ -148,18 +164,6 @@ class Collector:
         self._buffer.close()
 
 
-# --- Searches with ripgrep, reading its JSON output.
-
-# Most of a message can be its list of matches, of which only the first is needed. No JSON string holds these bytes.
-_SUBMATCHES = b',"submatches":['
-_START = re.compile(rb'"start":(\d+)')
-_LINE_MESSAGES = (b'{"type":"match"', b'{"type":"context"')
-_decode = json.JSONDecoder().raw_decode
-_MAX_RECHECKED_BYTES = 4 << 20  # a larger file with a NUL is hardly source, and may be a model of many gigabytes
-_NOT_UTF8 = r"(?-u)(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF](?:$|[^\x80-\xBF])|[\xE0-\xFF].(?:$|[^\x80-\xBF])"
-_PATHS_PER_RUN = 80  # with the pattern, they must fit a command line on Windows
-
-
 def search_by_ripgrep(program: str, search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
     """Gives the paths that could not be read, with reasons. Raises `UsageError` and `RipgrepError`."""
     if search.file_name:
@@ -168,7 +172,7 @@ def search_by_ripgrep(program: str, search: Search, collector: Collector, check:
         return unreadable | _search(program, search, where, collector, check)
     # As a type, because ripgrep's own --glob would bring ignored files back.
     types = [f"--type-add=chosen:{name}" for name in search.selection.names]
-    in_folder = [*types, *["--type=chosen"] * bool(types), *search.tree.ripgrep_options(), "./"]
+    in_folder = [*types, *(["--type=chosen"] if types else []), *search.tree.ripgrep_options(), "./"]
     unreadable = _search_other_encodings(program, search, in_folder, collector, check)
     # ripgrep gives a file up at its first NUL, in silence. So a second run, beside the first, lists what it would miss.
     listing = ["--files-with-matches", "--null", "--text", f"--max-filesize={_MAX_RECHECKED_BYTES}"]
@@ -195,7 +199,7 @@ def _search_other_encodings(
     if not paths:
         return {}
     try:
-        return search_paths(paths, search, collector, check)
+        return _search_paths(paths, search, collector, check)
     except UsageError:  # syntax that only ripgrep has
         return dict.fromkeys(paths, "not UTF-8, so it needs a pattern that RE2 takes")
 
@@ -219,7 +223,8 @@ def _search(
 
 def _pattern_options(search: Search) -> list[str]:
     options = ["--crlf", "--no-mmap", f"--regexp={search.pattern}"]
-    return options + ["--fixed-strings"] * search.literal + ["--ignore-case"] * search.ignore_case
+    switches = {"--fixed-strings": search.literal, "--ignore-case": search.ignore_case}
+    return options + [switch for switch, is_on in switches.items() if is_on]
 
 
 def _is_text(path: Path) -> bool:
@@ -259,20 +264,15 @@ def _bytes(value: dict[str, str]) -> bytes:
     return value["text"].encode() if "text" in value else base64.b64decode(value["bytes"])
 
 
-# --- Searches without ripgrep: slower, with the same results.
-
-_BLOCK_BYTES = 1 << 20
-
-
 def search_in_process(search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
-    """Gives the paths that could not be read, with reasons. Raises `UsageError`."""
+    """Slower than ripgrep, with the same results. Gives the paths that could not be read. Raises `UsageError`."""
     unreadable: dict[str, str] = {}
     tree = search.tree
     paths = {search.file_name} if search.file_name else {*tree.walk(unreadable, check), *tree.tracked_but_ignored()}
-    return search_paths(paths, search, collector, check) | unreadable
+    return _search_paths(paths, search, collector, check) | unreadable
 
 
-def search_paths(
+def _search_paths(
     paths: Iterable[str], search: Search, collector: Collector, check: Callable[[], None]
 ) -> dict[str, str]:
     pattern = compile_pattern(search.pattern, regex=not search.literal, ignore_case=search.ignore_case)
@@ -336,16 +336,6 @@ def _as_utf8(block: bytes) -> bytes:
         line if line.decode("utf-8", "ignore").encode() == line else line.decode(decoding.codec, "replace").encode()
         for line in lines
     )
-
-
-# --- Reads the matches back from what another grep printed.
-
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
-_AFTER_PATH = re.compile(rb":(\d{1,9}):|-\d{1,9}-|[:-]")
-_MAX_PATH_BYTES = 1024
-_MAX_TRIED_ENDS = 24
-# A few lines may be grep's own words, such as "Binary file x matches". More, and this is some other output.
-_MAX_STRAY_SHARE, _STRAY_ALLOWANCE = 0.1, 3
 
 
 class Printed(NamedTuple):

@@ -16,10 +16,27 @@ from skimfold.core.text import Text
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.repo.globs import expand_braces
 
-# --- Finds a tree's files by the end of their path.
-
 _MAX_MANIFEST_BYTES = 1 << 20
 _MAX_CANDIDATES = 200  # with more, an import is too vague to count
+
+_MAX_STATEMENT_CHARS = 20_000
+_MAX_NAMES = 1000
+_QUOTED = re.compile(r"""["'`]([^"'`\s]+)["'`]""")
+_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?://|# ).*|/\*[\s\S]*?\*/")
+_ALIAS = re.compile(r"\s+(?:as|=>)\s+\w+")
+_PYTHON_FROM = re.compile(r"from\s*([\w.]+)\s*import\b(.*)", re.DOTALL)
+_QUALIFIED_KEYWORDS = re.compile(r"^.*?\b(?:import|use)\s+(?:static\s+|qualified\s+|function\s+)?", re.DOTALL)
+
+_EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte", ".d.ts")
+_COMPILED = re.compile(r"\.[cm]?jsx?$")  # TypeScript imports `./a.js` and means `./a.ts`
+_SETTINGS = ("tsconfig.json", "tsconfig.base.json", "jsconfig.json")
+_PACKAGE_AND_REST = re.compile(r"((?:@[^/]+/)?[^/]+)/?(.*)")
+
+_SOURCE_FOLDERS = ("", "src", "lib", "python")
+_CRATE_ROOTS = ("lib.rs", "main.rs")
+_GO_MODULE = re.compile(r"^module\s+\"?([^\s\"]+)", re.MULTILINE)
+_CRATE_NAME = re.compile(r'^\[(?:package|lib)\][^\[]*?^name\s*=\s*"([^"]+)"', re.MULTILINE)
+_MAX_QUALIFIED_TAIL = 2  # an inner class and its member may follow the name of the file
 
 
 class Paths:
@@ -79,19 +96,11 @@ def nearest(candidates: list[str], importer: str) -> list[str]:
     return [min(candidates, key=lambda path: (-sum(map(path.startswith, folders)), len(path), path))]
 
 
-# --- Reads what import statements name. It depends on one file's content alone, so the index can keep it.
-
-_MAX_STATEMENT_CHARS = 20_000
-_MAX_NAMES = 1000
-_QUOTED = re.compile(r"""["'`]([^"'`\s]+)["'`]""")
-_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?://|# ).*|/\*[\s\S]*?\*/")
-_ALIAS = re.compile(r"\s+(?:as|=>)\s+\w+")
-_PYTHON_FROM = re.compile(r"from\s*([\w.]+)\s*import\b(.*)", re.DOTALL)
-_QUALIFIED_KEYWORDS = re.compile(r"^.*?\b(?:import|use)\s+(?:static\s+|qualified\s+|function\s+)?", re.DOTALL)
-
-
 def imported_by(text: Text, outline: Outline) -> list[str]:
-    """Each name starts with a word that says how to resolve it, such as `python a.b` or `file ./a.h`."""
+    """Each name starts with a word that says how to resolve it, such as `python a.b` or `file ./a.h`.
+
+    They depend on one file's content alone, so the index can keep them.
+    """
     read = _READERS.get(outline.language, _file)
     statements = (_COMMENT.sub("", text.read(place, _MAX_STATEMENT_CHARS)).strip() for place in outline.imports)
     names = (name for statement in statements for name in read(statement) if name.isprintable())
@@ -115,7 +124,7 @@ def _go(statement: str) -> list[str]:
 
 def _rust(statement: str) -> list[str]:
     if declared := re.search(r"\b(mod|extern\s+crate)\s+(\w+)", statement):
-        return [f"rust {'self::' * (declared[1] == 'mod')}{declared[2]}"]
+        return [f"rust self::{declared[2]}" if declared[1] == "mod" else f"rust {declared[2]}"]
     return [f"rust {name}" for name in _listed(statement)]
 
 
@@ -145,15 +154,9 @@ _READERS: dict[str, Callable[[str], list[str]]] = {
 }
 
 
-# --- Resolves JavaScript and TypeScript imports: relative ones, `tsconfig.json` aliases and workspace packages.
+class _Scripts:
+    """JavaScript and TypeScript imports: relative ones, `tsconfig.json` aliases and workspace packages."""
 
-_EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte", ".d.ts")
-_COMPILED = re.compile(r"\.[cm]?jsx?$")  # TypeScript imports `./a.js` and means `./a.ts`
-_SETTINGS = ("tsconfig.json", "tsconfig.base.json", "jsconfig.json")
-_PACKAGE_AND_REST = re.compile(r"((?:@[^/]+/)?[^/]+)/?(.*)")
-
-
-class Scripts:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._aliases: dict[str, list[tuple[str, str]]] = {}
@@ -211,21 +214,12 @@ def _forms(path: str) -> list[str]:
     return [path, *(stem + extension for stem in stems for extension in _EXTENSIONS)]
 
 
-# --- Finds the files that an import names. What lies outside the tree gives none.
-
-_SOURCE_FOLDERS = ("", "src", "lib", "python")
-_CRATE_ROOTS = ("lib.rs", "main.rs")
-_GO_MODULE = re.compile(r"^module\s+\"?([^\s\"]+)", re.MULTILINE)
-_CRATE_NAME = re.compile(r'^\[(?:package|lib)\][^\[]*?^name\s*=\s*"([^"]+)"', re.MULTILINE)
-_MAX_QUALIFIED_TAIL = 2  # an inner class and its member may follow the name of the file
-
-
 class Resolver:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._by_style: dict[str, Callable[[str, str], list[str]]] = {
             "python": self._python,
-            "script": Scripts(paths).resolve,
+            "script": _Scripts(paths).resolve,
             "go": self._go,
             "rust": self._rust,
             "qualified": self._qualified,
@@ -244,7 +238,7 @@ class Resolver:
         return found
 
     def files(self, name: str, importer: str) -> list[str]:
-        """For a name as `statements.imported_by` gives it."""
+        """For a name as `imported_by` gives it."""
         context = importer if importer.endswith(".rs") else folder_of(importer) + importer.rpartition(".")[2]
         if (targets := self._resolved.get((context, name))) is None:
             style, _, rest = name.partition(" ")

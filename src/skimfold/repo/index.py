@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import json
 import os
 import sqlite3
 import time
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -31,9 +33,8 @@ from skimfold.repo.walk import checkout_of
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
 
-# --- The index's database: contents keyed by hash, and the files of each indexed folder.
-
-CONTENT_TERMS, PATH_TERMS = "content_terms", "path_terms"
+_TERM_TABLES = ("content_terms", "path_terms")
+_FTS_OPTIONS = """content='', columnsize=0, detail=none, tokenize="ascii tokenchars '.'" """
 _KEPT_SECONDS = 7 * DAY_SECONDS  # how long another branch's contents, or a folder that nobody asks about, stay
 _MIGRATIONS = [
     [
@@ -41,8 +42,8 @@ _MIGRATIONS = [
         "CREATE TABLE contents (id INTEGER PRIMARY KEY, key BLOB UNIQUE, kind, terms, name_terms, used)",
         "CREATE TABLE details (id INTEGER PRIMARY KEY, imports, outline, postings)",  # apart, so that scans stay quick
         "CREATE TABLE files (id INTEGER PRIMARY KEY, folder, path BLOB, role, stamp, content, UNIQUE (folder, path))",
-        *extract.table_statements(CONTENT_TERMS),
-        *extract.table_statements(PATH_TERMS),
+        *(f"CREATE VIRTUAL TABLE {table} USING fts5(tokens, {_FTS_OPTIONS})" for table in _TERM_TABLES),
+        *(f"CREATE VIRTUAL TABLE {table}_list USING fts5vocab({table}, instance)" for table in _TERM_TABLES),
     ]
 ]
 
@@ -118,10 +119,11 @@ def save(
         if added.rowcount and added.lastrowid:
             sql = "INSERT INTO details VALUES (?, ?, ?, ?)"
             connection.execute(sql, (added.lastrowid, facts.imports, facts.outline, facts.postings))
-            tokens.append((added.lastrowid, extract.unpack(facts.postings)))
-    extract.add(connection, CONTENT_TERMS, tokens)
+            tokens.append((added.lastrowid, _unpacked(facts.postings)))
+    connection.executemany("INSERT INTO content_terms (rowid, tokens) VALUES (?, ?)", tokens)
     folder_id = _mark_changed(connection, folder)
-    extract.add(connection, PATH_TERMS, [row for entry in entries if (row := _save_file(connection, folder_id, entry))])
+    tokens = [row for entry in entries if (row := _save_file(connection, folder_id, entry))]
+    connection.executemany("INSERT INTO path_terms (rowid, tokens) VALUES (?, ?)", tokens)
 
 
 def _save_file(connection: sqlite3.Connection, folder_id: int, entry: FileEntry) -> tuple[int, str] | None:
@@ -162,16 +164,24 @@ def prune(connection: sqlite3.Connection, folder: Path) -> None:
     unused = "SELECT id FROM contents WHERE used < ? AND id NOT IN (SELECT content FROM files)"
     for (content,) in connection.execute(unused, (oldest,)).fetchall():
         (packed,) = connection.execute("SELECT postings FROM details WHERE id = ?", (content,)).fetchone()
-        extract.remove(connection, CONTENT_TERMS, [(content, extract.unpack(packed))])
+        _remove_terms(connection, "content_terms", [(content, _unpacked(packed))])
         connection.execute("DELETE FROM details WHERE id = ?", (content,))
         connection.execute("DELETE FROM contents WHERE id = ?", (content,))
 
 
 def _remove_files(connection: sqlite3.Connection, rows: list[tuple[int, bytes, int]]) -> None:
     rows.sort()  # FTS5 writes a segment whenever ids step back
-    extract.remove(connection, PATH_TERMS, [(file, _path_tokens(_decoded(path))) for file, path, _ in rows])
+    _remove_terms(connection, "path_terms", [(file, _path_tokens(_decoded(path))) for file, path, _ in rows])
     connection.executemany("UPDATE contents SET used = ? WHERE id = ?", [(time.time(), row[2]) for row in rows])
     connection.executemany("DELETE FROM files WHERE id = ?", [row[:1] for row in rows])
+
+
+def _remove_terms(connection: sqlite3.Connection, table: str, rows: list[tuple[int, str]]) -> None:
+    connection.executemany(f"INSERT INTO {table} ({table}, rowid, tokens) VALUES ('delete', ?, ?)", rows)
+
+
+def _unpacked(postings: bytes) -> str:
+    return zlib.decompress(postings).decode() if postings else ""
 
 
 def _mark_changed(connection: sqlite3.Connection, folder: Path) -> int:
@@ -192,9 +202,6 @@ def _encoded(path: str) -> bytes:
 
 def _decoded(path: bytes) -> str:
     return path.decode("utf-8", "surrogatepass")
-
-
-# --- A consistent, read-only view of the index, limited to the files that the caller may see.
 
 
 class Index:
@@ -232,17 +239,21 @@ class Index:
         return {file.id: path for path, file in self.files.items()}
 
     def counts(self, field: str, term: str) -> dict[str, int]:
-        """How often each file has a term in one of the fields of `postings`."""
-        if field == extract.PATH:
-            found = extract.look_up(self._connection, PATH_TERMS, field, term)
-            return {path: count for count, ids in found for path in map(self._by_id.get, ids) if path}
-        found = extract.look_up(self._connection, CONTENT_TERMS, field, term)
-        return {path: count for count, ids in found for path in self._paths_of(ids)}
+        """How often each file has a term in a field, such as `extract.BODY`."""
+        table = "path_terms" if field == extract.PATH else "content_terms"
+        sql = f"SELECT term, json_group_array(doc) FROM {table}_list WHERE term >= ? AND term <= ? GROUP BY term"
+        counts: dict[str, int] = {}
+        for token, rows in self._connection.execute(sql, (f"{field}{term}.", f"{field}{term}.:")):  # `:` follows `9`
+            ids = json.loads(rows)
+            paths = filter(None, map(self._by_id.get, ids)) if field == extract.PATH else self._paths_of(ids)
+            counts |= dict.fromkeys(paths, int(token.rpartition(".")[2]))
+        return counts
 
     def defined_names(self) -> set[str]:
         """Each name that a parsed file defines, alone and after its parent's."""
-        found = extract.terms_of(self._connection, CONTENT_TERMS, extract.DEFINES)
-        return {bytes.fromhex(term).decode() for term, content in found if content in self._by_content}
+        sql = "SELECT term, doc FROM content_terms_list WHERE term > ? AND term < ?"
+        rows = self._connection.execute(sql, (extract.DEFINES, f"{extract.DEFINES}~"))
+        return {bytes.fromhex(token[1:].rpartition(".")[0]).decode() for token, row in rows if row in self._by_content}
 
     def _paths_of(self, contents: list[int]) -> list[str]:
         copies = [path for content in filter(self._copies.__contains__, contents) for path in self._copies[content]]

@@ -10,17 +10,14 @@ from typing import NamedTuple
 
 from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol
 from skimfold.core.regions import MAX_ROW_CHARS
-from skimfold.core.terms import rarity, terms_in
+from skimfold.core.terms import rarity, saturation, terms_in
 from skimfold.core.text import Text
 from skimfold.repo import extract
 from skimfold.repo.index import Index
 from skimfold.repo.question import Question
 
-# --- Scores every file from the index alone: BM25 over each field, and the names that it defines.
-
 Scores = dict[str, float]
 
-K1, _B = 1.2, 0.75  # BM25's usual constants: how fast repeats stop counting, and how much length is discounted
 _AMBIGUITY = 0.7  # a name that n files define gives each 1 / n ** this, so `get` says little about any
 
 
@@ -55,7 +52,6 @@ class Keywords:
     def _bm25(self, field: str, terms: Mapping[str, float], lengths: Mapping[str, int]) -> Scores:
         """`lengths` is empty where length does not count, and otherwise has every file, in the index's order."""
         average = math.fsum(map(operator.mul, lengths.values(), self._shares.values())) / self._total_count or 1
-        fixed, per_term = K1 * (1 - _B), K1 * _B / average
         scores: Scores = defaultdict(float)
         for term, weight in terms.items():
             self._check()
@@ -65,17 +61,16 @@ class Keywords:
                 self.rarity[term] = idf
             weight *= idf
             for path, count in counts.items():
-                scores[path] += weight * count / (count + fixed + per_term * lengths.get(path, average))
+                scores[path] += weight * saturation(count, lengths.get(path, average) / average)
         return scores
 
     def _document_count(self, paths: Mapping[str, int]) -> float:
         return math.fsum(map(self._shares.__getitem__, paths))
 
 
-# --- Scores each definition of a candidate file by BM25, and finds the bigrams that it shares with the question.
-
 _AVERAGE_TERMS = 100  # the length of a typical definition, for BM25
-_NAME_COUNT = 3  # a term in the name is worth this many in the body
+_LENGTH_SHARE = 0.5
+_NAME_COUNT = 3.6  # a term in the name is worth this many in a body of that length
 _COMMENT_COUNT = 0.4  # documentation repeats a question's words far from the code that it is about
 _INLINE_TEST_SHARE = 0.5  # Rust and Zig keep tests in the source file, where the file's prior does not reach them
 _LOOSE_LINES = 40  # text outside any definition is judged in pieces of this size
@@ -115,12 +110,11 @@ def score_passages(text: Text, outline: Outline, question: Question, weights: Ma
             counts[term] = counts.get(term, 0) + _COMMENT_COUNT
         if not counts:
             continue
-        damping = K1 * (1 + (len(terms) + _COMMENT_COUNT * len(comment_terms)) / _AVERAGE_TERMS) / 2
-        strengths = {term: count / damping for term, count in counts.items()}
+        length = (len(terms) + _COMMENT_COUNT * len(comment_terms)) / _AVERAGE_TERMS
         path = symbol.path if symbol else []
-        for term in weights.keys() & terms_in(" ".join(path)):
-            strengths[term] = strengths.get(term, 0) + _NAME_COUNT
-        score = math.fsum(weights[term] * strength / (strength + 1) for term, strength in strengths.items())
+        for term in weights.keys() & terms_in(" ".join(path)):  # a name is as long in any passage
+            counts[term] = counts.get(term, 0) + _NAME_COUNT * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length)
+        score = math.fsum(weights[term] * saturation(count, length, _LENGTH_SHARE) for term, count in counts.items())
         if "test" not in question.asks_for and symbol and (symbol.kind == "test" or {"tests", "test"} & {*path[:-1]}):
             score *= _INLINE_TEST_SHARE
         pairs = wanted_pairs.intersection(itertools.pairwise(terms + comment_terms))
@@ -174,8 +168,6 @@ def best_line(text: Text, passage: Passage, weights: Mapping[str, float]) -> tup
     term = max(sorted(found[line]), key=weights.__getitem__, default="")
     return line, max(0, text.line(line).lower().find(term))
 
-
-# --- Ranks the passages of the best files against each other, as chances of being the one that a question is about.
 
 # A log-linear model, fitted to fixes of real projects: each point makes a passage e times as likely.
 _FILE = 0.6  # for each point of its file

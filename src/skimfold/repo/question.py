@@ -14,8 +14,6 @@ from skimfold.core.terms import terms_in
 from skimfold.repo.extract import Kind
 from skimfold.repo.imports import Paths
 
-# --- Reads a question, which may be one identifier or a whole issue with its code and tracebacks.
-
 MAX_QUESTION_CHARS = 50_000
 _MAX_TERMS = 300
 _MAX_SHORT_CHARS = 200  # a longer line is an issue that has lost its line breaks
@@ -123,8 +121,6 @@ def _names(text: str) -> list[str]:
     return [*_NAME.findall(text), *map(".".join, _QUALIFIED_NAME.findall(text))]
 
 
-# --- Finds the files that a question names: as a path, as a module, or in a frame of a traceback.
-
 _PATH_OR_MODULE = re.compile(r"[\w./\\@-]+")
 _AFTER_A_FRAME = re.compile(r'", line \d| in \S+\(|:\d+(?::| in |\)| \+0x|\s*$)', re.MULTILINE)
 _INNERMOST_LAST = re.compile(r"most recent call last|\.py\b")  # other languages print the innermost frame first
@@ -187,8 +183,6 @@ def _by_module(word: str, paths: Paths) -> list[str]:
     stems = ("/".join(parts[:count]) for count in range(len(parts), 1, -1))
     return next(filter(None, (paths.ending_in(stem + ending) for stem in stems for ending in _MODULE_ENDINGS)), [])
 
-
-# --- How much a file counts for a question, before any word of it is matched.
 
 _NOT_SOURCE = 0.3  # tests and docs repeat a question's words, but the answer is usually in the source
 _WITHOUT_DEFINITIONS = 0.7  # templates, styles, and languages that have no reader

@@ -19,8 +19,6 @@ from skimfold.repo.index import File, Index
 from skimfold.repo.passages import Keywords, Passage, Scores, has_body, score_passages
 from skimfold.repo.question import Question, files_at, find_bundles, mentioned_files, priors_for
 
-# --- Combines the signals. All files are scored from the index, and the best are reranked by their passages.
-
 # Each signal gives its best file this many points, and the others their share. The points are rounded from a
 # log-linear fit to fixes of real projects, so each makes a file about e times as likely.
 _WORDS = 2.3  # anywhere in the file
@@ -49,7 +47,7 @@ class _Match(NamedTuple):
 
 
 class Ranking:
-    """`scores` has the files that match at all."""
+    """All files are scored from the index, and the best are reranked by their passages. `scores` has the matches."""
 
     def __init__(self, index: Index, question: Question, check: Callable[[], None]) -> None:
         self._index, self.question, self._check = index, question, check
@@ -101,7 +99,8 @@ class Ranking:
         self._add(_IMPORTED, {path: imported[path] for path in matches if path in imported})
         self._add(_TESTED, {path: tested[stem] for path in matches if (stem := _stem(path)) in tested})
         for path, match in matches.items():
-            self.scores[path] += _NO_BODIES * (self.priors[path] == 1 and not match.functions)
+            if self.priors[path] == 1 and not match.functions:
+                self.scores[path] += _NO_BODIES
         for path in self.scores:
             if (prior := self.priors[path]) < 1:
                 self.scores[path] += _LOW_PRIOR * math.log(prior)
@@ -172,8 +171,6 @@ def _passage_score(passages: list[Passage]) -> float:
     return sum(score / place for place, score in enumerate(heapq.nlargest(_COUNTED_PASSAGES, scores), 1))
 
 
-# --- Queries that are not searches: a name asks for its definitions, and a path for its file and that file's imports.
-
 _LATE_PARSED_FILES, _LATE_PARSED_BYTES = 40, 1 << 20
 _MAX_TRIED_IMPORTERS = 500  # an importer spells the file's name, so it is among the files that match the path's words
 
@@ -223,8 +220,6 @@ def neighbours_of(index: Index, query: str, ranking: Ranking) -> dict[str, str]:
     return relations | dict.fromkeys(importers, "imports it")
 
 
-# --- Ranks files without a question: by PageRank over their imports.
-
 _DAMPING = 0.85
 _MAX_ROUNDS = 30
 _SETTLED = 1e-3  # of all rank, moved in one round
@@ -233,7 +228,7 @@ _EMPTY_WEIGHT = 0.1  # a file that only passes names on has little to show
 
 
 def rank_by_imports(index: Index, check: Callable[[], None]) -> dict[str, int]:
-    """Every file, best first, with the number of files that import it."""
+    """Every file, best first by PageRank over the imports, with the number of files that import it."""
     files = dict(sorted(index.files.items()))
     numbers = {path: number for number, path in enumerate(files)}
     resolver = Resolver(Paths(index.folder, numbers))

@@ -22,12 +22,16 @@ from skimfold.repo.walk import TooManyFilesError, Tree
 from skimfold.repo.workers import Pool
 from skimfold.store.database import Database
 
-# --- Indexes changed files in batches: reads them, extracts the contents that are new, and saves the result.
-
 _BATCH_BYTES, _BATCH_FILES = 512 << 10, 500
 _BATCHES_PER_WORKER = 3  # waiting or in progress; enough that a slow one leaves no core idle
 _MIN_REPORTED_FILES = 20  # a few edited files are not worth a progress bar
 _POLL_SECONDS = _REPORT_SECONDS = 0.1
+
+T = TypeVar("T")
+
+MAX_FILES = 300_000
+_MAX_HOME_FILES = 20_000  # in a container, the home folder may be the project's checkout
+_MAX_PASSES = 4  # a purge may delete the index while it is being built
 
 
 @dataclass
@@ -38,7 +42,9 @@ class _Batch:
     size: int = 0
 
 
-class Builder:
+class _Builder:
+    """Indexes changed files in batches: reads them, extracts the contents that are new, and saves the result."""
+
     def __init__(self, database: Database, folder: Path, progress: Progress, check: Callable[[], None]) -> None:
         self._database, self._folder, self._progress, self._check = database, folder, progress, check
         self._done = self._total = 0
@@ -109,15 +115,6 @@ class Builder:
             self._progress(self._done, self._total, "indexing files")
 
 
-# --- Brings the index of a folder up to date, then runs one query against it.
-
-T = TypeVar("T")
-
-MAX_FILES = 300_000
-_MAX_HOME_FILES = 20_000  # in a container, the home folder may be the project's checkout
-_MAX_PASSES = 4  # a purge may delete the index while it is being built
-
-
 class _Attempt(NamedTuple, Generic[T]):
     stale: list[str]
     gone: set[str]
@@ -149,7 +146,7 @@ def with_index(
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
         with contextlib.suppress(OSError):  # expiry goes by this time
             os.utime(database.path)
-        builder = Builder(database, tree.folder, progress, check)
+        builder = _Builder(database, tree.folder, progress, check)
         for number in range(_MAX_PASSES):
             # After the first pass, what the index holds was read during this call, so stamps are not compared.
             found = database.read(functools.partial(attempt, trust=number > 0))

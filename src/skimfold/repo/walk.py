@@ -1,7 +1,6 @@
 """Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and nothing that is ignored."""
 
 import contextlib
-import functools
 import itertools
 import os
 import re
@@ -12,19 +11,26 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from skimfold.repo.folders import tidy_path
-from skimfold.repo.globs import Rules
-
-# --- Finds ripgrep and runs it.
+from skimfold.repo.globs import comparable
 
 _POLL_SECONDS = 0.1
 _MAX_ERROR_BYTES = 1 << 20
 
+_IGNORE_FILES = (".rgignore", ".ignore", ".gitignore", ".git/info/exclude")
+_ANY_NAME = re.compile(rb"(?m)(?:^|/)\*+\s*$")  # a rule such as `out/*`
+_READ_BYTES = 1 << 18
+_GIT_SECONDS = 20
+
 
 class RipgrepError(Exception):
     """ripgrep did not do its work, so the caller does it without."""
+
+
+class TooManyFilesError(Exception):
+    """The listing was given up at its limit."""
 
 
 def find_ripgrep() -> str | None:
@@ -74,14 +80,17 @@ class Run:
             self.code, self.errors = process.returncode, os.fsdecode(errors.read(_MAX_ERROR_BYTES))
 
     def unreadable(self) -> dict[str, str]:
-        """The paths that it could not read, with the reason for each."""
-        found = {}
-        for line in self.errors.splitlines():
-            path, _, reason = line.removeprefix("rg: ").rpartition(": ")
-            if " (os error " in reason:
-                path = path.partition(": IO error for operation on ")[0]
-                found[tidy_path(path)] = reason.partition(" (os error ")[0]
-        return found
+        return _unreadable(self.errors)
+
+
+def _unreadable(errors: str) -> dict[str, str]:
+    """The paths that could not be read, with the reason for each."""
+    found = {}
+    for line in errors.splitlines():
+        path, _, reason = line.removeprefix("rg: ").rpartition(": ")
+        if " (os error " in reason:
+            found[tidy_path(path.partition(": IO error for operation on ")[0])] = reason.partition(" (os error ")[0]
+    return found
 
 
 def _watch(process: "subprocess.Popen[bytes]", check: Callable[[], None], done: threading.Event) -> None:
@@ -92,93 +101,6 @@ def _watch(process: "subprocess.Popen[bytes]", check: Callable[[], None], done: 
         process.kill()
 
 
-# --- Ignore files, read as ripgrep reads them.
-
-# Strongest first. Among files of one name, the nearest decides.
-_NAMES = (".rgignore", ".ignore", ".gitignore", ".git/info/exclude")
-_FIRST_OF_GIT = _NAMES.index(".gitignore")
-_EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\r\n]+?)"?\s*$', re.IGNORECASE | re.MULTILINE)
-
-
-class _Layer(NamedTuple):
-    strength: int
-    prefix_chars: int  # of an absolute path, up to the folder that the rules speak from
-    rules: Rules
-
-
-class Ignores(NamedTuple):
-    """The rules in force in one folder."""
-
-    in_git: bool
-    layers: tuple[_Layer, ...] = ()
-
-    @classmethod
-    def above(cls, folder: Path, *, inherit: bool) -> tuple["Ignores", bool]:
-        """The rules that reach a folder from outside, and whether they ignore it or a folder that holds it."""
-        ignores, ignored = cls(checkout_of(folder) is not None), False
-        if not inherit:
-            return ignores, False
-        ignores = ignores._replace(layers=(_Layer(len(_NAMES), len(_prefix(folder)), _global_rules()),))
-        for inner in [*reversed(folder.parents), folder][1:]:
-            ignores = ignores.inside(inner.parent)
-            ignored = (ignored or ignores.hides(inner.as_posix(), True)) and not _is_checkout(inner)
-        return ignores, ignored
-
-    def inside(self, folder: Path) -> "Ignores":
-        layers = self.layers
-        if self.in_git and _is_checkout(folder):  # git's rules end at the edge of their checkout
-            layers = tuple(layer for layer in layers if not _FIRST_OF_GIT <= layer.strength < len(_NAMES))
-        found = [
-            _Layer(strength, len(_prefix(folder)), rules)
-            for strength, name in enumerate(_NAMES)
-            if (rules := Rules(_read(folder / name).splitlines()))
-        ]
-        return self._replace(layers=tuple(sorted([*found, *layers], key=lambda layer: layer.strength)))
-
-    def without_git(self) -> "Ignores":
-        return self._replace(layers=tuple(layer for layer in self.layers if layer.strength < _FIRST_OF_GIT))
-
-    def hides(self, path: str, is_folder: bool) -> bool:
-        """`path` is absolute, with forward slashes."""
-        for layer in self.layers:
-            if (verdict := layer.rules.verdict(path[layer.prefix_chars :], is_folder)) is not None:
-                return verdict
-        return False
-
-
-def checkout_of(folder: Path) -> Path | None:
-    """The top of the nearest git checkout that holds a folder."""
-    return next(filter(_is_checkout, [folder, *folder.parents]), None)
-
-
-def _is_checkout(folder: Path) -> bool:
-    return os.path.exists(folder / ".git")
-
-
-def _prefix(folder: Path) -> str:
-    return folder.as_posix().removesuffix("/") + "/"
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
-    except OSError:
-        return ""
-
-
-def _global_rules() -> Rules:
-    home = Path(os.path.expanduser("~"))
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
-    named = _EXCLUDES_FILE.search(_read(home / ".gitconfig") + "\n" + _read(settings / "config"))
-    return Rules(_read(Path(os.path.expanduser(named[1])) if named else settings / "ignore").splitlines())
-
-
-# --- Lists the files of a folder: hidden ones too, but no symlink, nothing in `.git` and no untracked ignored file.
-
-_READ_BYTES = 1 << 18
-_GIT_SECONDS = 20
-
-
 class Tree(NamedTuple):
     folder: Path  # absolute, with its symlinks resolved
     honours: Literal["all", "own", "none"]  # which ignore files count; "own" are those inside the folder
@@ -187,19 +109,15 @@ class Tree(NamedTuple):
     def named(cls, folder: Path) -> "Tree":
         """Whoever names an ignored folder wants to see inside it, so the rules that would hide it all give way."""
         folder = Path(os.path.realpath(folder))
-        ignored = Ignores.above(folder, inherit=True)[1]
-        trees = [cls(folder, "own")] if ignored else [cls(folder, "all"), cls(folder, "own")]
+        trees = [cls(folder, "own")] if _is_ignored(folder) else [cls(folder, "all"), cls(folder, "own")]
         return next((tree for tree in trees if not tree._hides_everything()), cls(folder, "none"))
-
-    def _inherited(self) -> Ignores:
-        return Ignores.above(self.folder, inherit=self.honours == "all")[0]
 
     def _hides_everything(self) -> bool:
         """True under `out/*`, or a `*` inside the folder, unless other rules bring files back."""
-        ignores = self._inherited().inside(self.folder)
-        return ignores.hides((self.folder / "any name").as_posix(), False) and all(
-            path.endswith((".gitignore", ".gitkeep")) for path in self.walk({})
-        )
+        with contextlib.suppress(OSError):
+            if any(_ANY_NAME.search(file.read_bytes()) for file in _ignore_files(self.folder)):
+                return all(path.endswith((".gitignore", ".gitkeep")) for path in self.walk({}))
+        return False
 
     def ripgrep_options(self) -> list[str]:
         options = ["--hidden", "--glob=!.git", "--no-ignore-messages"]
@@ -210,26 +128,37 @@ class Tree(NamedTuple):
 
     def walk(self, unreadable: dict[str, str], check: Callable[[], None] = lambda: None) -> Iterator[str]:
         """Relative paths, found without ripgrep. Folders that cannot be read are added to `unreadable`."""
-        waiting = [("", self._inherited())]
-        base = self.folder.as_posix().removesuffix("/")
-        while waiting:
+        for entry in self._entries(unreadable):
             check()
-            prefix, ignores = waiting.pop()
+            if _is_plain_file(entry):
+                yield entry.relative_to(self.folder).as_posix()
+
+    def _entries(self, unreadable: dict[str, str], *, git: bool = True, **options: Any) -> Iterator[Path]:
+        """Files, folders and links, from the library that ripgrep itself walks with."""
+        import rignore
+
+        own, inherited = self.honours != "none", self.honours == "all"
+        walker = rignore.walk(
+            self.folder,
+            ignore_hidden=False,
+            overrides=["!.git"],
+            read_ignore_files=own,
+            additional_ignore_paths=[".rgignore"] if own else [],
+            read_parents_ignores=inherited,
+            read_git_ignore=own and git,
+            read_git_exclude=own and git,
+            read_global_git_ignore=inherited and git,
+            require_git=checkout_of(self.folder) is not None,
+            **options,
+        )
+        while True:  # the walker goes on after an error
             try:
-                with os.scandir(self.folder / prefix) as listing:
-                    entries = [entry for entry in listing if entry.name != ".git"]
+                yield from walker
+                return
             except OSError as error:
-                unreadable[prefix.removesuffix("/") or "."] = error.strerror or "unreadable"
-                continue
-            if self.honours != "none":
-                ignores = ignores.inside(self.folder / prefix)
-            for entry in entries:
-                path = prefix + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if not _is_junction(entry) and not ignores.hides(f"{base}/{path}", True):
-                        waiting.append((f"{path}/", ignores))
-                elif entry.is_file(follow_symlinks=False) and not ignores.hides(f"{base}/{path}", False):
-                    yield path
+                unreadable |= _unreadable(str(error).replace(os.path.join(self.folder, ""), ""))
+            except ValueError:
+                unreadable["a name that is not UTF-8"] = "only ripgrep can list it"
 
     def files(self, max_files: int, check: Callable[[], None]) -> tuple[list[str], dict[str, str]]:
         """Relative paths in no order, and the unreadable folders. Raises `TooManyFilesError`."""
@@ -258,24 +187,13 @@ class Tree(NamedTuple):
             ).stdout
         except (OSError, subprocess.SubprocessError):  # not a checkout that git accepts, so it tracks nothing
             return []
-
-        @functools.cache
-        def rules_in(folder: Path) -> Ignores | None:
-            """Those of `.ignore` files, which hide tracked files too. None if the walk would not enter the folder."""
-            if folder == self.folder:
-                return self._inherited().inside(folder).without_git()
-            above = rules_in(folder.parent)
-            if not above or above.hides(folder.as_posix(), True) or os.path.realpath(folder) != str(folder):
-                return None
-            return above.inside(folder).without_git()
-
-        def is_listed(file: Path) -> bool:
-            rules = rules_in(file.parent)
-            return bool(
-                rules and not rules.hides(file.as_posix(), False) and os.path.isfile(file) and not file.is_symlink()
-            )
-
-        return [path for path in dict.fromkeys(os.fsdecode(listed).split("\0")[:-1]) if is_listed(self.folder / path)]
+        tracked = {self.folder / path for path in os.fsdecode(listed).split("\0")[:-1]}
+        if not tracked:
+            return []
+        # `.ignore` files hide tracked files too, and a folder on the way may have become a link.
+        on_the_way = tracked.union(*(file.parents for file in tracked))
+        entries = self._entries({}, git=False, should_exclude_entry=lambda entry: entry not in on_the_way)
+        return [entry.relative_to(self.folder).as_posix() for entry in entries if _is_plain_file(entry)]
 
     def _unignored_files(self, max_files: int, check: Callable[[], None]) -> tuple[list[str], dict[str, str]]:
         if program := find_ripgrep():
@@ -301,10 +219,23 @@ class Tree(NamedTuple):
         return os.fsdecode(b"".join(chunks)).split("\0")[:-1], run.unreadable()
 
 
-class TooManyFilesError(Exception):
-    """The listing was given up at its limit."""
+def checkout_of(folder: Path) -> Path | None:
+    """The top of the nearest git checkout that holds a folder."""
+    return next((above for above in [folder, *folder.parents] if os.path.exists(above / ".git")), None)
 
 
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    """Windows' other kind of link to a folder, which can form a loop too."""
-    return os.name == "nt" and os.path.realpath(entry.path) != os.path.abspath(entry.path)
+def _ignore_files(folder: Path) -> list[Path]:
+    return list(filter(os.path.isfile, (above / name for above in [folder, *folder.parents] for name in _IGNORE_FILES)))
+
+
+def _is_ignored(folder: Path) -> bool:
+    """Whether it, or a folder of its checkout that holds it, is missing from its parent's listing."""
+    if folder in (folder.parent, checkout_of(folder)) or not _ignore_files(folder.parent):
+        return False
+    unreadable: dict[str, str] = {}
+    siblings = {comparable(str(entry)) for entry in Tree(folder.parent, "all")._entries(unreadable, max_depth=1)}
+    return (comparable(str(folder)) not in siblings and not unreadable) or _is_ignored(folder.parent)
+
+
+def _is_plain_file(path: Path) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)

@@ -17,14 +17,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from skimfold.core.errors import CancelledError
 from skimfold.repo.extract import Facts, Kind, extract
 
-# --- A process that extracts files for `pool`: pickled batches come on standard input, and their facts go back.
-
 _OBJECTS_PER_COLLECTION = 100_000  # parsing makes many short-lived objects, and hardly any cycles
 
 Batch = list[tuple[str, bytes, bool]]  # the arguments of `extract` for each file
 
+_MAX_WORKERS = 32  # one process writes the index, and cannot keep up with more
+_START = "import sys; sys.path[:] = sys.argv[1:]; from skimfold.repo.workers import main; main()"
+
 
 def main() -> None:
+    """A worker: pickled batches come on standard input, and their facts go back."""
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not garble an answer
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
@@ -42,12 +44,6 @@ def _listen(batches: "queue.SimpleQueue[Batch]") -> None:
             batches.put(pickle.load(sys.stdin.buffer))
     finally:
         os._exit(0)
-
-
-# --- Extracts files on every core.
-
-_MAX_WORKERS = 32  # one process writes the index, and cannot keep up with more
-_START = "import sys; sys.path[:] = sys.argv[1:]; from skimfold.repo.workers import main; main()"
 
 
 class _WorkerLostError(Exception):
