@@ -10,7 +10,7 @@ from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol, find_symbols,
 from skimfold.core.paging import split_place
 from skimfold.core.regions import MAX_ROW_CHARS, Folding, Item, Note, Row, clipped_row
 from skimfold.core.render import row_text
-from skimfold.core.terms import best_lines, patterns_of, query_terms, rarity, spaced
+from skimfold.core.terms import best_lines, patterns_of, query_terms, rarity, saturation, spaced
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers.windows import Placed, line_list, owner_name, windows
@@ -27,7 +27,7 @@ _IN_NAME = 1.5  # a name says what a definition is about; a body only mentions t
 _IS_NAME = 3  # the query spells out the name
 _IN_OUTER_NAME = 0.5  # its class or an outer heading
 _ON_BEST_LINE = 1  # words that stand together on a line were probably copied from it
-_SATURATION, _LENGTH_SHARE = 1.2, 0.5  # BM25's k1 and b. A long definition holds many words by chance.
+_LENGTH_SHARE = 0.5  # BM25's b. A long definition holds many words by chance.
 
 _BODY_SHARE = 0.85  # of the budget; the rest is for the header and the notes
 _SHORT_TOKENS = 300  # far cheaper than the call that would fetch it, so worth showing on a fair chance
@@ -140,8 +140,7 @@ def _scores(outline: Outline, columns: dict[str, dict[int, int]], best_line: int
         counts = Counter(filter(None, (outline.enclosing(*position) for position in found.items())))
         weight = weights[term] = rarity(len(counts), len(lengths))
         for symbol, count in counts.items():
-            damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * max(1, lengths[symbol]) / usual)
-            scores[symbol] += weight * count * (_SATURATION + 1) / (count + damping)
+            scores[symbol] += weight * saturation(count, max(1, lengths[symbol]) / usual, _LENGTH_SHARE)
         if best_line in found and (owner := outline.enclosing(best_line, found[best_line])):
             scores[owner] += weight * _ON_BEST_LINE
     for symbol in scores:
