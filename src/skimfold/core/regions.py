@@ -8,8 +8,8 @@ from skimfold.core.text import Place, Text
 
 # "archive" is the unpacked content of a gzip file; "output" is a command's, a pipe's or an upstream tool's.
 # A "resource" is a file that an upstream tool sent, with its URI as the source.
-# "read" is what a client's own tool showed of a file.
-Kind = Literal["file", "archive", "output", "resource", "grep", "read"]
+# "read" is what a client's own tool showed of a file, and "history" what compaction took out of a conversation.
+Kind = Literal["file", "archive", "output", "resource", "grep", "read", "history"]
 SEARCHED_IN = "\nsearched in "  # in the source of a search, before that path
 
 MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece

@@ -1,8 +1,12 @@
 """Small helpers for what is told to people and models: notes, error messages and progress."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 Progress = Callable[[float, float | None, str], None]  # done, total if known, message
+
+# What stands for a result that compaction has folded: its handle, and its first and last line there.
+STUB = re.compile(r"(?:~ )?(?:failed(?:, exit \d+)?; )?folded: skim_expand (h[0-9a-f]{6,}) L(\d{1,9})-(\d{1,9})")
 
 # Comparing spellings is quadratic in their length.
 _MAX_COMPARED_CHARS = 200
@@ -40,6 +44,16 @@ def nearest(wanted: str, names: Iterable[str], limit: int = 5, cutoff: float = 0
     if parts:
         near += [spelling for spelling in by_spelling if wanted in spelling and spelling not in near]
     return [by_spelling[spelling] for spelling in near[:limit]]
+
+
+def stub_refusal(new_text: str) -> str:
+    """Why an edit must not be made, if it would write a stub: a model may take one for the text that it stands for."""
+    if not (stub := STUB.search(new_text)):
+        return ""
+    return (
+        f"The new text holds {stub[0]!r}, which only stands for an old result. Nothing was written. "
+        "Expand that or read the file again, and write the real text."
+    )
 
 
 def unreported(done: float, total: float | None, message: str) -> None:

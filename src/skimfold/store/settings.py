@@ -19,6 +19,8 @@ from skimfold.store.home import Home
 
 FORMAT_VERSION = 1
 LOCAL_FILE = "skimfold.json"
+COMPACT_TOKENS = 170_000
+_MIN_COMPACT_TOKENS = 1000  # a smaller number is meant in thousands, or as a switch
 
 
 def is_strings(value: Any) -> bool:
@@ -75,6 +77,10 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         f"trim.{switch}": ("true or false", lambda value: isinstance(value, bool))
         for switch in ("enabled", "repeats", "numbering", "paths", "noise", "fold")
     },
+    "trim.compact": (
+        f"true, false, or a number of tokens from {_MIN_COMPACT_TOKENS}",
+        lambda value: isinstance(value, bool) or (isinstance(value, int) and value >= _MIN_COMPACT_TOKENS),
+    ),
     "trim.exempt": ("a list of command patterns", is_strings),
     "trust.hooks": ("a list of hooks' commands or files, as doctor names them", is_strings),
     "tools.allow": ("a list of globs", is_strings),
@@ -166,6 +172,16 @@ class Settings:
             sets = [each._replace(project="") for each in sets if each.project == innermost[each.source, each.on]]
             chosen += [each for each in sets if each.patterns and each not in chosen]
         return chosen
+
+    @property
+    def trims(self) -> bool:
+        return self.values.get("trim.enabled", True) and not switched_on("SKIM_TRIM_DISABLED")
+
+    @property
+    def compact_at(self) -> int | None:
+        """The tokens of context from which a client offers its history for compaction. None if that is off."""
+        chosen: int = self.values.get("trim.compact", True)
+        return None if not (chosen and self.trims) else COMPACT_TOKENS if chosen is True else chosen
 
     @property
     def limits(self) -> Retention:

@@ -183,7 +183,7 @@ class Store:
         if not rows:
             raise HandleError(
                 f"Unknown handle {shorten(handle)}: it is mistyped, purged, or from another SKIM_HOME. "
-                "Open the file or run the command again for a new one."
+                "Repeat the call that gave it, for a new one."
             )
         *fields, used, expired = rows[0]
         try:
@@ -255,6 +255,8 @@ class Store:
         return f"The stored copy of {handle} is missing or damaged. {self._how_to_renew(origin)}"
 
     def _how_to_renew(self, origin: Origin) -> str:
+        if origin.kind == "history":
+            return "It held old parts of a conversation: repeat the call whose result you need."
         if origin.on_disk or origin.kind == "read":
             return f"It was {self._title(origin.source)}: open that again."
         return f"It was the output of {shorten(origin.source, 200)!r}: run that again."

@@ -119,6 +119,8 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
     entry = Entry(
         tool, origin, handle, reply.asked, source_tokens, tokens_out, seconds * 1000, reply.outcome, estimated
     )
+    if snapshot and snapshot.origin.kind == "history":
+        entry = entry._replace(trimmed={"refetched": -tokens_out})
     ledger.record(entry._replace(**known), claims)
 
 
