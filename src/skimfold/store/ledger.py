@@ -103,6 +103,7 @@ class Entry(NamedTuple):
     estimated: bool  # counted from characters, because the reply was too short to need the token table
     tokens_in: int | None = None  # where it is known exactly; otherwise it follows from the claims
     trimmed: Mapping[str, int] = {}  # the tokens saved by each kind of trimming
+    exit_code: int | None = None
 
 
 _COLUMNS = ("time", "session", "label", "client", *Entry._fields, "folder", "vetted")

@@ -152,13 +152,15 @@ def _drop_arguments(connection: sqlite3.Connection) -> None:
 
 _VERSION_3: list[str | Callable[[sqlite3.Connection], None]] = [
     "ALTER TABLE calls ADD COLUMN vetted INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE calls ADD COLUMN exit_code INTEGER",
     _drop_arguments,
     f"UPDATE sessions SET first_origin = coalesce((SELECT origin {_SINCE_CLEAR} AND origin != '' ORDER BY id), '')",
     # A server of an earlier release may still have the file open. Its calls count, but their text is not kept.
     """CREATE TRIGGER vet BEFORE INSERT ON calls WHEN NOT NEW.vetted BEGIN
         INSERT INTO calls VALUES (
             NULL, NEW.time, NEW.session, NEW.label, NEW.client, NEW.tool, '', NEW.handle, '', NEW.source_tokens,
-            NEW.tokens_in, NEW.tokens_out, NEW.latency_ms, NEW.outcome, NEW.estimated, NEW.trimmed, NEW.folder, 1
+            NEW.tokens_in, NEW.tokens_out, NEW.latency_ms, NEW.outcome, NEW.estimated, NEW.trimmed, NEW.folder, 1,
+            NULL
         );
         SELECT RAISE(IGNORE);
     END""",
