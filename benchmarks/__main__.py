@@ -66,6 +66,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "gateway-growth": lambda: markdown(*gateway_speed.measure().values()),
 }
 SECTIONS_WITH_DATA: dict[str, Callable[[Path], str]] = {
+    "bill": lambda data: markdown(*trimming.measure_bill(data)),
     "trimming": lambda data: markdown(*trimming.measure_recorded(data)),
     "failures": lambda data: markdown(failures.measure(data)),
     "ranking": lambda data: markdown(repo_ranking.measure(data)),

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import lzma
+import os
 import random
 import re
 import statistics
@@ -10,19 +11,21 @@ import subprocess
 import sysconfig
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import psutil
 
 from benchmarks.scratch import SKIMFOLD, Scratch, Table, percent, scratch
 from skimfold.core.tokens import count
-from skimfold.trim.replay import CALL_TOKENS
+from skimfold.trim.replay import CALL_TOKENS, PARTS, Bill, Forget, Prompt, Request, Result, Said, Step, Totals, replay
 
 Json = dict[str, Any]
 
 _NEWEST_MODELS = re.compile(r"opus-(?:5|4-[78])|sonnet-5|fable")
+_COLD_SECONDS = 3600
 _EVENTS, _EVENTS_IN_A_ROW = 10_000, 2500
 
 
@@ -57,15 +60,68 @@ def started(box: Scratch) -> Iterator[Client]:
         yield Client(process)
 
 
+def _runs(data: Path) -> Iterator[Json]:
+    with lzma.open(data / "recorded-runs.jsonl.xz", "rt", encoding="utf-8") as lines:
+        yield from map(json.loads, lines)
+
+
+def _groups(run: Json) -> list[str]:
+    return ["All", *(["The newest models"] if _NEWEST_MODELS.search(run["model"]) else []), f"`{run['source']}`"]
+
+
+def measure_bill(data: Path) -> list[Table]:
+    """The recordings through the code of `skimfold replay`."""
+    groups: defaultdict[str, Bill] = defaultdict(Bill, {"All": Bill(), "The newest models": Bill()})
+    lengths: defaultdict[int, Bill] = defaultdict(Bill)
+    with scratch() as box, mock.patch.dict(os.environ, box.env, clear=True):
+        for run in _runs(data):
+            replay(((run["id"], step) for step in _steps(run)), totals := Totals(), run["scale"])
+            [(length, bill)] = [(length, bill) for length, bill in totals.by_length.items() if bill.conversations]
+            bill.paid = run["bill"]  # the steps have no counts of output
+            lengths[length] += bill
+            for name in _groups(run):
+                groups[name] += bill
+
+    def shares(bill: Bill) -> Json:
+        parts = {part.capitalize(): f"{bill.share(part):.1%}" for part in PARTS if part != "deferral"}
+        return {"Runs": bill.conversations, **parts, "Net": f"**{bill.share():.1%}**"}
+
+    rows = [{"Share of the bill saved": name} | shares(bill) for name, bill in groups.items()]
+    rows += [{"Share of the bill saved": f"Largest context from {n:,}"} | shares(lengths[n]) for n in sorted(lengths)]
+    return [rows]
+
+
+def _steps(run: Json) -> Iterator[Step]:
+    """Of prompts and replies, the recordings keep only the size and the rare names."""
+
+    def words(size: int, names: Sequence[str] = ()) -> str:
+        return " ".join([*names, *["so"] * (size - count(" ".join(names)))])
+
+    by_turn = defaultdict(list)
+    for step in run["steps"]:
+        by_turn[step["turn"]].append(step)
+    earlier, clock = 0, 0.0
+    for number, turn in enumerate(run["turns"]):
+        if turn["fresh"]:
+            yield Forget()
+        yield from (Prompt(words(*step["prompt"])) for step in by_turn[number] if step["prompt"][0])
+        cached = min(earlier, turn["context"]) if turn["hit"] else 0
+        yield Request(cached, turn["context"] - cached, 0)
+        yield Said("", turn["thinking"])
+        earlier, clock = turn["context"], clock + (0 if turn["hit"] else _COLD_SECONDS)
+        for step in by_turn[number]:
+            event = step["event"] or {"tool": "other", "input": {}, "output": words(step["tokens"])}
+            yield Said(words(*step["says"]))
+            yield Result([event | {"cwd": run["cwd"]}], clock)
+
+
 def measure_recorded(data: Path) -> list[Table]:
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter, {"All": Counter(), "The newest models": Counter()})
     with scratch() as box:
-        with started(box) as client, lzma.open(data / "recorded-runs.jsonl.xz", "rt", encoding="utf-8") as lines:
-            for run in map(json.loads, lines):
+        with started(box) as client:
+            for run in _runs(data):
                 sums = _score(run, _replies(client, run))
-                for name in ["All", f"`{run['source']}`"] + ["The newest models"] * bool(
-                    _NEWEST_MODELS.search(run["model"])
-                ):
+                for name in _groups(run):
                     groups[name].update(sums)
             waits = client.take_waits()
         kinds = json.loads(box.run(*SKIMFOLD, "meter", "--json").output)["trimming"]
@@ -93,11 +149,13 @@ def measure_recorded(data: Path) -> list[Table]:
 
 
 def _replies(client: Client, run: Json) -> list[str | None]:
-    replies, place = [], {"conversation": run["id"], "cwd": run["cwd"]}
-    for step in run["steps"]:
+    replies, visible, place = [], [], {"conversation": run["id"], "cwd": run["cwd"]}
+    for number, step in enumerate(run["steps"]):
         if step["forget"]:
             client.send(place | {"forget": True})
-        replies.append(step["event"] and client.send(place | step["event"]))
+            visible = []
+        replies.append(step["event"] and client.send(place | step["event"] | {"id": str(number), "visible": visible}))
+        visible.append(str(number))
     return replies
 
 

@@ -18,10 +18,10 @@ PASSES = text_of(f"tests/test_cart.py::test_total_{n} PASSED" for n in range(40)
 _IDS = itertools.count()
 
 
-def claude(name, arguments, output, minute=0, cached=10_000, **fields):
+def claude(name, arguments, output, minute=0, cached=10_000, context=11_000, **fields):
     call = f"call_{next(_IDS)}"
     common = {"cwd": "/shop", "timestamp": f"2026-01-02T03:{minute:02}:00.000Z"} | fields
-    usage = {"cache_read_input_tokens": cached, "cache_creation_input_tokens": 11_000 - cached, "output_tokens": 50}
+    usage = {"cache_read_input_tokens": cached, "cache_creation_input_tokens": context - cached, "output_tokens": 50}
     blocks = [{"type": "text", "text": "Looking."}, {"type": "tool_use", "id": call, "name": name, "input": arguments}]
     messages = [("assistant", {"id": call, "usage": usage, "content": [block]}) for block in blocks]
     messages.append(("user", {"content": [{"type": "tool_result", "tool_use_id": call, "content": output}]}))
@@ -114,6 +114,44 @@ def test_a_line_with_an_impossible_count_of_tokens_is_skipped(replay, count):
     assert (figures["calls"], figures["unreadable_lines"]) == (1, 1)
 
 
+def long_task(*later):
+    """Forty reads, a prompt at 200,000 tokens, and then `later`."""
+    entries = []
+    for n in range(40):
+        output = numbered(source(name=f"a_part{n}"))
+        entries += claude("Read", {"file_path": f"/shop/{n}.py"}, output, cached=5000 * n, context=5000 * n + 5000)
+    calls = (claude("Bash", {"command": command}, "ok", cached=200_000, context=200_000) for command in later)
+    return [*entries, *prompt("p"), *itertools.chain.from_iterable(calls)]
+
+
+def test_compaction_pays_for_caching_anew_and_gains_only_if_the_conversation_goes_on(replay):
+    brief, long = replay(long_task("ls")), replay(long_task(*["ls"] * 80))
+    for figures, sign in ((brief, -1), (long, 1)):
+        shares = figures["shares_of_bill"]
+        assert figures["compactions"] == 1 and shares["recaching"] < 0 == shares["refetching"]
+        assert sign * (shares["compaction"] + shares["recaching"]) > 0
+        assert figures["net_share_of_bill"] == pytest.approx(sum(shares.values()))
+    assert [group["conversations"] for group in long["by_length"]] == [0, 0, 1, 0]
+
+
+def test_using_a_name_from_a_folded_result_costs_one_fetch(replay):
+    figures = replay(long_task("grep a_part3_10", "grep a_part3_11", "grep a_part39_10"))
+    assert figures["refetches"] == 1 and figures["shares_of_bill"]["refetching"] < 0
+
+
+def test_a_short_conversation_only_pays_for_our_tools(replay):
+    figures = replay(claude("Bash", {"command": "ls"}, "a"))
+    assert figures["net_share_of_bill"] == figures["shares_of_bill"]["footprint"] < 0
+
+
+@pytest.mark.parametrize(("searches", "used", "sign"), [(True, "Bash", 1), (False, "Bash", 0), (True, "Workflow", -1)])
+def test_deferral_counts_where_tool_search_is_on_and_costs_a_search_for_each_tool_used(replay, searches, used, sign):
+    tools = [{"name": "Workflow", "description": "so " * 500}, {"name": "ToolSearch" if searches else "Read"}]
+    shape = {"type": "api-request-shape", "shape": {"tools": tools}}
+    share = replay([shape, *claude(used, {}, "a"), *read()])["shares_of_bill"]["deferral"]
+    assert (share > 0) - (share < 0) == sign
+
+
 def _slots(value):
     for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
         yield value, key
@@ -129,7 +167,7 @@ def test_a_field_of_any_other_shape_costs_only_its_own_call(data):
     holder[key] = data.draw(st.sampled_from([None, True, -1, 1e999, 10**400, "", "\udc80", [], [[]], [{}], {}]))
     lines = [json.dumps(entry).encode() for entry in entries + claude("Bash", {"command": "pwd"}, "/shop")]
     replaying.replay(Transcripts().steps(lines), totals := replaying.Totals())
-    assert totals.calls - totals.faults >= 1 and 0 < totals.bill < 100_000
+    assert totals.calls - totals.faults >= 1 and 0 < totals.bill.paid < 100_000
 
 
 def test_the_report_and_the_errors(write, capsys):

@@ -10,9 +10,11 @@ from skimfold.adapters import protocol
 from skimfold.adapters.claude_code import ClaudeCode
 from skimfold.adapters.pi import Pi
 from skimfold.adapters.protocol import Adapter, Json, ToolResult
-from skimfold.trim.replay import Forget, Prompt, Request, Result, Step
+from skimfold.core import tokens
+from skimfold.trim.replay import Deferrable, Forget, Prompt, Request, Result, Said, Step
 
 _OLD_NUMBERING = re.compile(r"^ *(\d+)→", re.MULTILINE)
+_DEFERRED = ("Workflow", "ScheduleWakeup", "ReportFindings", "ListAgents")
 _MAX_TOKENS = 10**9
 _PI_FORGETS = ("compaction", "branch_summary", "context_edit")
 
@@ -57,6 +59,11 @@ class _ClaudeCode:
                 self._requests.add(request)
                 names = ("cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens", "output_tokens")
                 yield _request(message, *names)
+            yield _said(message)
+        elif entry.get("type") == "api-request-shape":
+            loaded = {tool["name"]: tool for tool in entry["shape"]["tools"] if not tool.get("defer_loading")}
+            if "ToolSearch" in loaded:
+                yield Deferrable({name: tokens.count(json.dumps(loaded[name])) for name in _DEFERRED if name in loaded})
         elif entry.get("type") == "user":
             yield from self._from_user(entry)
 
@@ -66,7 +73,7 @@ class _ClaudeCode:
             if (parent := entry.get("parentUuid")) and parent in self._prompted:  # the user went back
                 yield Forget()
             self._prompted.add(parent or "")
-            yield Prompt(_text(entry["message"]))
+            yield Prompt(_text(entry["message"]), starts_turn=not entry.get("isMeta"))
         for answer in answers:
             call, details = self._calls.pop(answer["tool_use_id"], {}), entry.get("toolUseResult")
             output = _text(answer)
@@ -99,6 +106,7 @@ class _Pi:
         if message.get("role") == "assistant":
             self._calls |= {block["id"]: block for block in _blocks(message) if block["type"] == "toolCall"}
             yield _request(message, "cacheRead", "cacheWrite", "input", "output")
+            yield _said(message)
         elif message.get("role") == "user":
             yield Prompt(_text(message))
         elif message.get("role") == "toolResult":
@@ -114,6 +122,12 @@ def _blocks(message: Json) -> list[Json]:
 
 def _text(message: Json) -> str:
     return "\n".join(block["text"] for block in _blocks(message) if block["type"] == "text")
+
+
+def _said(message: Json) -> Said:
+    """A transcript may hold only a summary of the thinking, or none, so dropping it frees at least this much."""
+    thoughts = (block.get("thinking") or "" for block in _blocks(message) if block["type"] == "thinking")
+    return Said(_text(message), tokens.count("".join(thoughts)))
 
 
 def _request(message: Json, *names: str) -> Request:
@@ -132,4 +146,4 @@ def _result(adapter: Adapter, result: ToolResult, message: Json, entry: Json, cw
     time = 0.0
     with contextlib.suppress(ValueError, OverflowError, OSError):
         time = datetime.fromisoformat(entry.get("timestamp") or "").timestamp()
-    return Result([event | {"cwd": cwd} for event in translation.events], time)
+    return Result([event | {"cwd": cwd} for event in translation.events], time, str(result.name))

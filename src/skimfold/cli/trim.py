@@ -48,10 +48,18 @@ _KINDS = {
     "noise": "Passes and progress",
     "fold": "Large output",
 }
+_PARTS = {
+    "trimming": "Trimming",
+    "compaction": "Compaction",
+    "recaching": "  caching anew",
+    "refetching": "  fetching again",
+    "deferral": "Deferred tools",
+    "footprint": "skimfold's own tools",
+}
 
 
 def _register_replay(commands: Commands) -> None:
-    parser = add_command(commands, "replay", "show what trimming would have saved in Claude Code's or pi's transcripts")
+    parser = add_command(commands, "replay", "show what skimfold would have saved in Claude Code's or pi's transcripts")
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a transcript, or a folder of them")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     parser.set_defaults(handler=_replay)
@@ -94,7 +102,7 @@ def _transcripts(path: Path) -> list[Path]:
 def _figures(totals: "Totals") -> dict[str, Any]:
     return {
         "version": FORMAT_VERSION,
-        "conversations": totals.conversations,
+        "conversations": totals.bill.conversations,
         "calls": totals.calls,
         "tool_tokens": totals.tool_tokens,
         "kinds": {kind: {"results": totals.results[kind], "tokens_saved": totals.saved[kind]} for kind in _KINDS},
@@ -103,7 +111,20 @@ def _figures(totals: "Totals") -> dict[str, Any]:
         "net_tokens_saved": totals.net,
         "share_of_tool_output": totals.net / (totals.tool_tokens or 1),
         "share_of_context": totals.context_saved / (totals.context or 1),
-        "share_of_bill": totals.bill_saved / (totals.bill or 1),
+        "share_of_bill": totals.bill.share("trimming"),
+        "compactions": totals.compactions,
+        "refetches": totals.refetches,
+        "shares_of_bill": {part: totals.bill.share(part) for part in _PARTS},
+        "net_share_of_bill": totals.bill.share(),
+        "by_length": [
+            {
+                "from_tokens": length,
+                "conversations": bill.conversations,
+                "part_of_bill": bill.paid / (totals.bill.paid or 1),
+                "net_share_of_bill": bill.share(),
+            }
+            for length, bill in totals.by_length.items()
+        ],
         "estimated": totals.is_estimated,
         "faults": totals.faults,
     }
@@ -120,11 +141,21 @@ def _report(figures: dict[str, Any]) -> Iterator[str]:
         yield row(_KINDS[kind], sums["results"], sums["tokens_saved"])
     yield row("Forced calls", figures["forced_calls"], -figures["forced_tokens"])
     yield row("Net", "", figures["net_tokens_saved"])
-    context, bill = figures["share_of_context"], figures["share_of_bill"]
-    yield f"\nThat is {context:.1%} of the context, and {bill:.1%} of a cached bill."
-    yield "A call counts as forced where the agent later used a line or a name that it would not have seen."
+    yield f"That is {figures['share_of_context']:.1%} of the context.\n"
+    yield f"{'':<22}{'Saved, of a cached bill':>38}"
+    for part, share in figures["shares_of_bill"].items():
+        yield f"{_PARTS[part]:<22}{share:>38.1%}"
+    yield f"{'Net':<22}{figures['net_share_of_bill']:>38.1%}\n"
+    yield f"{'Largest context':<16}{'Conversations':>14}{'Of the bill':>14}{'Saved, net':>16}"
+    for group in figures["by_length"]:
+        if group["conversations"]:
+            shares = f"{group['part_of_bill']:>14.0%}{group['net_share_of_bill']:>16.1%}"
+            yield f"from {group['from_tokens']:<11,}{group['conversations']:>14}{shares}"
+    fetched = plural(figures["refetches"], "folded result")
+    yield f"\n{plural(figures['compactions'], 'compaction')}, which also drop old thinking; {fetched} fetched again."
+    yield "A call is charged wherever the agent later used a line or a name that it would not have seen."
     if figures["estimated"]:
-        yield "Some requests have no token counts, so both shares are rough, and likely too high."
+        yield "Some requests have no token counts, so the shares are rough, and likely too high."
     if figures["unreadable_lines"]:
         yield f"Skipped {plural(figures['unreadable_lines'], 'line')} that could not be read."
     if figures["faults"]:

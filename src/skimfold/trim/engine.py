@@ -4,13 +4,13 @@ import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from skimfold.core import tokens
 from skimfold.core.decoding import Decoding, detect_stream
-from skimfold.core.errors import SkimError, UsageError
+from skimfold.core.errors import HandleError, SkimError, UsageError
 from skimfold.core.regions import Origin, Snapshot
 from skimfold.core.render import Rendered
 from skimfold.store.blobs import CHUNK_BYTES
@@ -19,6 +19,7 @@ from skimfold.store.home import Home
 from skimfold.store.ledger import Ledger
 from skimfold.store.snapshots import Store
 from skimfold.tools.call import Reply, record
+from skimfold.trim.compaction import Compaction, Shelf, compact, summary_note
 from skimfold.trim.events import Event, field, relative, split_path
 from skimfold.trim.memory import InProcess, Memory, OnDisk
 from skimfold.trim.policy import Covered, Policy
@@ -57,16 +58,41 @@ class Trimmer:
         message: dict[str, Any] = {"conversation": conversation, "tool": tool, "input": input, "output": output}
         message |= {"exit_code": exit_code, "cwd": os.fspath(cwd or os.getcwd()), "numbering": numbering}
         Event.parse(message)
-        return self.answer(message).get("text", output)
+        return str(self.answer(message).get("text", output))
+
+    @property
+    def compact_at(self) -> int | None:
+        """The tokens of context from which to offer the history, by the user's settings. None if compaction is off."""
+        with self._lock:
+            return self._settings()[0].settings.compact_at
+
+    def compact(
+        self,
+        conversation: str,
+        history: Sequence[Mapping[str, Any]],
+        *,
+        min_freed: int | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> dict[str, str]:
+        """New text for some results, by call id; none if too little would be gained. Raises `SkimError`."""
+        return dict(self._offer(conversation, history, cwd, min_freed=min_freed).get("outputs", {}))
+
+    def summarized(
+        self, conversation: str, history: Sequence[Mapping[str, Any]], *, cwd: str | os.PathLike[str] | None = None
+    ) -> str:
+        """A note to put after your own summary of a history, with a handle to all of it. Raises `SkimError`."""
+        return str(self._offer(conversation, history, cwd, summarized=True).get("text", ""))
 
     def forget(self, conversation: str) -> None:
         """Call it whenever the model may no longer see what came before."""
         self.answer({"conversation": conversation, "forget": True})
 
-    def answer(self, message: object, on_fault: Callable[[str], None] = lambda _: None) -> dict[str, str]:
+    def answer(self, message: object, on_fault: Callable[[str], None] = lambda _: None) -> dict[str, Any]:
         """The answer to one event of `skimfold trim`. It never raises: `on_fault` is told why a result passed."""
         try:
             with self._lock:
+                if isinstance(message, dict) and "history" in message:
+                    return self._take_history(message, time.time())
                 trimmed = self._process(message, time.time())
         except SkimError as error:
             on_fault(str(error))
@@ -107,6 +133,35 @@ class Trimmer:
             return trimmed
 
         return self._conversations.use(conversation, now, work)
+
+    def _offer(self, conversation: str, history: Sequence[object], cwd: object, **more: object) -> dict[str, Any]:
+        message = {"conversation": conversation, "history": list(history), "cwd": str(cwd or os.getcwd()), **more}
+        with self._lock:
+            return self._take_history(message, time.time())
+
+    def _take_history(self, message: Mapping[str, Any], now: float) -> dict[str, Any]:
+        if not (conversation := field(message, "conversation", str)):
+            raise UsageError("An event is a JSON object that names its conversation.")
+        started, (policy, store) = time.perf_counter(), self._settings()
+        shelf = Shelf(functools.cache(functools.partial(self._load, store)), functools.partial(self._keep, store))
+        forget = functools.partial(self._process, {"conversation": conversation, "forget": True}, now)
+        if field(message, "summarized", bool):
+            forget()
+            return {"text": summary_note(message, policy, shelf)} if policy.settings.compact_at else {}
+        if not policy.settings.compact_at or not (done := compact(message, policy, shelf)):
+            return {}
+        forget()
+        self._record_compaction(message, done, time.perf_counter() - started)
+        return {"outputs": done.outputs, "tokens_before": done.tokens_before, "tokens_after": done.tokens_after}
+
+    def _record_compaction(self, message: Mapping[str, Any], done: Compaction, seconds: float) -> None:
+        self._ledger.session = field(message, "session", str) or message["conversation"]
+        self._ledger.folder = split_path((field(message, "cwd", str) or "").rstrip("/\\"))[1]
+        changes = {"compaction": done.tokens_before - done.tokens_after, "recached": -done.tokens_after}
+        record(self._ledger, "compaction", Reply(Rendered("")), seconds, handle=done.handle, trimmed=changes)
+
+    def _load(self, store: Store, handle: str) -> Snapshot:
+        return store.load(handle)
 
     def _unload(self) -> None:
         if self._loaded:
@@ -154,13 +209,23 @@ class DryRun(Trimmer):
 
     def __init__(self) -> None:
         super().__init__()
+        self._snapshots: dict[str, Snapshot] = {}
         self._settings()  # an error in them is reported once, and not for each result
 
     def process(self, message: Mapping[str, Any], now: float) -> Trimmed | None:
         return self._process(message, now)
 
     def _keep(self, store: Store, origin: Origin, content: str | Path) -> Snapshot:
-        return store.unsaved(origin, str(content).encode(errors="replace"), Decoding())
+        snapshot = store.unsaved(origin, str(content).encode(errors="replace"), Decoding())
+        return self._snapshots.setdefault(snapshot.handle, snapshot)
+
+    def _load(self, store: Store, handle: str) -> Snapshot:
+        if handle not in self._snapshots:
+            raise HandleError(f"{handle} was made before the replay.")
+        return self._snapshots[handle]
+
+    def _record_compaction(self, message: Mapping[str, Any], done: Compaction, seconds: float) -> None:
+        pass
 
     def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
         pass
