@@ -121,3 +121,17 @@ def test_sessions_come_in_sorted_pages_and_one_has_its_own_tools(record, figures
         ("skim_expand", -100, 0),
     ]
     assert set(tools[0]) == set(pages[0]["tools"][0])
+
+
+def test_compaction_and_deferral_stand_apart_from_the_totals_with_their_costs(record, figures):
+    for session in ("one", "two"):
+        record("deferral", session=session, trimmed={"deferral": 3000})
+        record("tools/list", 0, 600, session=session)
+    record("compaction", trimmed={"compaction": 60_000, "recached": -50_000})
+    record("skim_expand", 0, 10_000, trimmed={"refetched": -10_000})
+    found = figures(session="two")
+    assert (found["tokens_saved"], found["trimming"]) == (-11_200, [])
+    assert found["per_request"] == found["session"]["per_request"] == {"tokens_deferred": 3000, "tokens_added": 600}
+    # 50,000 at 1.15 and 10,000 at 1.25, against 50,000 at 0.1 in each request.
+    assert found["compaction"]["requests_to_repay"] == 14
+    assert (found["compaction"]["count"], found["session"]["compaction"]["count"]) == (1, 0)

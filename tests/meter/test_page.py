@@ -58,7 +58,7 @@ def test_an_empty_page_explains_itself_and_then_comes_alive(page, meter, record)
     record("skim_expand", tokens_out=500, handle="h00000a")
     record("schemas", tokens_in=40_000)
     expect(page.locator("#facts")).to_contain_text("Schemas kept out40,000")
-    expect(page.locator("#facts")).to_contain_text("1 of 1 folded view")
+    expect(page.locator("#facts")).to_contain_text("of 1 folded view: 1 expanded")
     expect(page.locator("#saved")).to_have_text("8,500")
     expect(rows(page, "tools").first.get_by_role("cell").nth(1)).to_have_text("100%")
     expect(page.locator("#empty")).to_be_hidden()
@@ -165,6 +165,8 @@ def test_it_follows_the_theme_and_fits_a_narrow_window(page, meter, record, sche
     expect(page.locator("#saved")).to_have_text("1,234,566,890")
     expect(page.locator("body")).to_have_css("color", ink)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    for table in ("sessions", "tools", "calls"):
+        expect(page.locator(f"#{table} th:visible")).to_contain_text(["In", "Out", "Saved"])
     assert page.locator(".scroll").evaluate_all("(boxes) => boxes.every((box) => box.scrollWidth <= box.clientWidth)")
 
 
@@ -197,6 +199,8 @@ def test_every_session_can_be_reached_sorted_and_chosen(page, meter, record):
     for first in ("file54.py", "file00.py"):
         page.get_by_role("button", name="Saved").click()
         expect(rows(page, "sessions").first).to_contain_text(first)
+        assert page.locator("#sessions").evaluate("(table) => table.parentElement.scrollTop") == 0
+        rows(page, "sessions").last.scroll_into_view_if_needed()
 
 
 def test_a_click_chooses_the_session_under_it_while_calls_arrive(page, meter, record):
@@ -221,3 +225,21 @@ def test_a_long_path_keeps_its_end_in_view(page, meter, record):
     end, room = cell.locator(".cut > :last-child").bounding_box(), cell.bounding_box()
     assert cell.locator(".cut > :last-child").text_content().endswith("/cart.py")
     assert end["x"] + end["width"] <= room["x"] + room["width"]
+
+
+def test_a_chosen_session_has_its_own_trimming_and_history(page, meter, record):
+    record("trim read", 900, 100, origin="one.py", session="one", outcome="view", trimmed={"repeats": 800})
+    record("trim read", 0, 900, origin="one.py", session="one", trimmed={"repeated": -900})
+    record("compaction", session="one", trimmed={"compaction": 100_000, "recached": -40_000})
+    record("trim shell", 500, 450, origin="pytest", session="two", exit_code=1, trimmed={"noise": 50})
+    record("tools/list", 0, 600, session="two")
+    page.goto(meter.url)
+    expect(page.locator("#facts")).to_contain_text("Needed more100%of 1 folded view: 0 expanded, 1 asked for again")
+    expect(rows(page, "carries")).to_contain_text(["Freed by 1 compaction", "−40,000", "−600"])
+    expect(page.locator("#repaid")).to_contain_text("after 5 requests")
+    expect(page.locator("#tools")).to_contain_text("skimfold's own tool list")
+    page.get_by_role("button", name="pytest").click()
+    expect(rows(page, "trims")).to_contain_text(["Passes, progress"])
+    expect(rows(page, "trims")).to_have_count(1)
+    expect(rows(page, "carries")).to_have_count(1)
+    expect(page.locator("#calls .tag.loss")).to_have_text("exit 1")

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from skimfold.meter.web import MeterServer
+
 
 @pytest.fixture
 def ask(meter):
@@ -73,3 +75,14 @@ def test_an_unusable_ledger_is_reported(ask, state):
     status, body, _ = ask("/figures.json")
     assert status == 503
     assert "Cannot use" in body
+
+
+def test_a_clear_that_the_page_gave_up_on_is_not_done_when_the_meter_resumes(database, record, figures):
+    record()
+    with MeterServer(database, 0) as suspended:
+        suspended.daemon_threads = False  # closing it then waits for the request
+        origin = suspended.url.partition(f"/{suspended.token}")[0]
+        with contextlib.closing(http.client.HTTPConnection(*suspended.server_address)) as page:
+            page.request("POST", f"/{suspended.token}/clear", headers={"Origin": origin})
+        suspended.handle_request()
+    assert figures()["calls"] == 1

@@ -6,6 +6,7 @@ import math
 import sqlite3
 import time
 from bisect import bisect_left
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
 from skimfold.store.home import Home
 from skimfold.store.ledger import ledger_warnings, take_waiting
-from skimfold.store.ledger_schema import MINUTE_SECONDS, QUARTER_SECONDS, SCHEMAS_TOOL
+from skimfold.store.ledger_schema import LISTING_TOOL, MINUTE_SECONDS, QUARTER_SECONDS, SCHEMAS_TOOL
 
 Figures = dict[str, Any]
 
@@ -37,8 +38,10 @@ _CACHE_SIZE = 4  # each open tab may ask for another window or session
 _TOTALS = ("calls", "tokens_in", "tokens_out", "errors", "estimated", "views", "expanded", "schema_tokens")
 _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS label, client, last_active,
     folder, started, estimated, calls, tokens_in, tokens_out FROM sessions"""
-_TRIM_COLUMNS = ("kind", "results", "tokens_saved")
-_TRIMS = f"SELECT {', '.join(_TRIM_COLUMNS)} FROM trims ORDER BY tokens_saved DESC, kind"
+_KINDS = "SELECT kind, results, tokens_saved FROM trims ORDER BY tokens_saved DESC, kind"
+_KINDS_OF_SESSION = """SELECT key, count(*), sum(value) FROM calls, json_each(calls.trimmed)
+    WHERE session = ? AND calls.id > ? GROUP BY key ORDER BY sum(value) DESC, key"""
+_CACHED_PRICE, _UNCACHED_PRICE = 0.1, 1.25  # of a token that is read from a provider's cache, and written to it
 SORT_KEYS = {
     **{name: name for name in ("last_active", "started", "client", "calls", "tokens_in", "tokens_out")},
     "name": "folder || ' ' || label",
@@ -109,7 +112,7 @@ def _read(connection: sqlite3.Connection, selection: Selection) -> Figures:
         **totals,
         "session_count": session_count,
         "tools": [_tool(connection, tool) for tool in tools if tool["calls"]],
-        "trimming": [dict(zip(_TRIM_COLUMNS, row, strict=True)) for row in connection.execute(_TRIMS)],
+        **_by_kind(connection.execute(_KINDS), tools),
         "sessions": _rows(connection, f"{_SESSIONS} {order}", SESSIONS_PER_PAGE, (page - 1) * SESSIONS_PER_PAGE),
         "page": page,
         "pages": pages,
@@ -134,7 +137,34 @@ def _session(connection: sqlite3.Connection, session: str | None, cleared: int) 
     for tool in tools:
         tool["expanded"] = tool["views"] - unexpanded.get(tool["tool"], tool["views"])
         tool |= _percentiles([(float(f"{ms:.1e}"), 1) for ms in sorted(json.loads(tool.pop("latencies")))])
-    return found[0] | {"tools": tools}
+    return found[0] | {"tools": tools} | _by_kind(connection.execute(_KINDS_OF_SESSION, (session, cleared)), tools)
+
+
+def _by_kind(rows: Iterable[tuple[str, int, int]], tools: list[Figures]) -> Figures:
+    """Compaction and deferral count in every later request and not once, so they stand apart from the totals."""
+    kinds = {kind: (results, tokens) for kind, results, tokens in rows}
+    (compactions, freed), (_, recached), (refetches, refetched), (deferrals, deferred) = (
+        kinds.pop(kind, (0, 0)) for kind in ("compaction", "recached", "refetched", "deferral")
+    )
+    cost = -recached * (_UNCACHED_PRICE - _CACHED_PRICE) - refetched * _UNCACHED_PRICE
+    gain = (freed + refetched) * _CACHED_PRICE
+    listing = next((tool for tool in tools if tool["tool"] == LISTING_TOOL), None)
+    return {
+        "trimming": [{"kind": kind, "results": count, "tokens_saved": saved} for kind, (count, saved) in kinds.items()],
+        "repeated": kinds.get("repeated", (0, 0))[0],
+        "compaction": {
+            "count": compactions,
+            "tokens_freed": freed,
+            "tokens_recached": -recached,
+            "refetches": refetches,
+            "tokens_refetched": -refetched,
+            "requests_to_repay": math.ceil(cost / gain) if gain > 0 else None,
+        },
+        "per_request": {
+            "tokens_deferred": deferred // deferrals if deferrals else 0,
+            "tokens_added": listing["tokens_out"] // listing["calls"] if listing else 0,
+        },
+    }
 
 
 def _percentiles(calls_by_ms: list[tuple[float, int]]) -> Figures:

@@ -37,12 +37,8 @@ def report(figures: Figures, whole_page: bool = False) -> RenderableType:
     """Everything, for printing once. Of the sessions it has the first few, or with `whole_page` all that were read."""
     if not figures["recent"]:
         return _stacked([Text(_EMPTY), _notes(figures)])
-    tables = [
-        _tools(figures["session"] or figures),
-        *_trimming(figures),
-        _sessions(figures, whole_page),
-        _calls(figures),
-    ]
+    chosen = figures["session"] or figures
+    tables = [_tools(chosen), *_trimming(chosen), *_carried(chosen), _sessions(figures, whole_page), _calls(figures)]
     return _stacked([_totals(figures), *tables, _notes(figures)])
 
 
@@ -85,8 +81,9 @@ def _total_rows(figures: Figures) -> Iterator[tuple[str, str | Text, str]]:
     yield "Tokens out", _count(figures, "tokens_out"), "all that skimfold put there"
     yield "Calls", f"{figures['calls']:,}", f"in {_counted(figures['session_count'], 'session')}"
     if views := figures["views"]:
-        expanded = figures["expanded"]
-        yield "Expanded", _percent(expanded, views), f"{expanded:,} of {_counted(views, 'view')} needed an expansion"
+        expanded, repeated = figures["expanded"], figures["repeated"]
+        meaning = f"of {_counted(views, 'view')}: {expanded:,} expanded, {repeated:,} asked for again"
+        yield "Needed more", _percent(min(views, expanded + repeated), views), meaning
     if figures["schema_tokens"]:
         yield "Schemas", f"{figures['schema_tokens']:,}", "kept out, but not in Saved: some clients hide them too"
     if (value := figures["value_saved"]) is not None:
@@ -123,6 +120,24 @@ def _trimming(figures: Figures) -> list[Table]:
     return [table] if figures["trimming"] else []
 
 
+def _carried(figures: Figures) -> list[Table]:
+    compaction, request = figures["compaction"], figures["per_request"]
+    rows = [
+        (f"Freed by {_counted(compaction['count'], 'compaction')}", compaction["tokens_freed"], "each later request"),
+        ("History cached anew", -compaction["tokens_recached"], "once"),
+        (f"Fetched again by {_counted(compaction['refetches'], 'call')}", -compaction["tokens_refetched"], "once"),
+        ("The client's tools, deferred", request["tokens_deferred"], "each request"),
+        ("skimfold's own tool list", -request["tokens_added"], "each request"),
+    ]
+    table = _table(["History and tool lists"], ["Saved", "When"])
+    for label, saved, when in rows:
+        if saved:
+            table.add_row(label, _saving({"tokens_saved": saved}), when)
+    if requests := compaction["requests_to_repay"]:
+        table.add_row(f"At cache prices, a compaction pays after {_counted(requests, 'request')}", style="dim")
+    return [table] if table.rows else []
+
+
 def _sessions(figures: Figures, whole_page: bool) -> Table:
     table = _table(["Started", "Session"], ["Calls", "In", "Out", "Saved"])
     shown = figures["sessions"] if whole_page else figures["sessions"][:_MAX_ROWS]
@@ -137,7 +152,8 @@ def _sessions(figures: Figures, whole_page: bool) -> Table:
 def _calls(figures: Figures) -> Table:
     table = _table(["Time", "Call"], ["In", "Out", "Saved"])
     for call in [call for call in figures["recent"] if call["tool"] != SCHEMAS_TOOL][:_MAX_ROWS]:
-        words = (call["tool"], "(error)" if call["outcome"] == "error" else "", call["origin"], call["asked"])
+        failure = "(error)" if call["outcome"] == "error" else f"(exit {code})" if (code := call["exit_code"]) else ""
+        words = (call["tool"], failure, call["origin"], call["asked"])
         table.add_row(_clock(call["time"]), _Literal(" ".join(filter(None, words))), *_tokens(call))
     return table
 

@@ -3,6 +3,8 @@
 import json
 import re
 import secrets
+import select
+import socket
 import socketserver
 import sys
 from http import HTTPStatus
@@ -97,10 +99,15 @@ class _Handler(BaseHTTPRequestHandler):
         # Browsers name the sender of every POST, and no page can forge that.
         if self.headers.get("Origin") != f"http://{self.headers['Host']}":
             self._send(HTTPStatus.FORBIDDEN, "Only the meter's own page may do that. Try: skimfold meter --clear")
-        elif self.path == "/clear":
-            self._send(HTTPStatus.OK, json.dumps({"archived": archive(self.server.ledger)}), "application/json")
-        else:
+        elif self.path != "/clear":
             self._send(HTTPStatus.NOT_FOUND, "No such action.")
+        elif not self._has_hung_up():
+            self._send(HTTPStatus.OK, json.dumps({"archived": archive(self.server.ledger)}), "application/json")
+
+    def _has_hung_up(self) -> bool:
+        """A request waits while the meter is suspended. If the page gave up on it, it said that nothing was done."""
+        readable, _, _ = select.select([self.connection], [], [], 0)
+        return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
 
     def log_message(self, format: str, *args: Any) -> None:
         """The page asks every second, which would flood the terminal."""

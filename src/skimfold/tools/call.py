@@ -121,7 +121,7 @@ def record(ledger: Ledger, tool: str, reply: Reply, seconds: float = 0, **known:
     )
     if snapshot and snapshot.origin.kind == "history":
         entry = entry._replace(trimmed={"refetched": -tokens_out})
-    ledger.record(entry._replace(**known), claims)
+    ledger.record(entry._replace(**{"exit_code": reply.exit_code, **known}), claims)
 
 
 def lasting_name(snapshot: Snapshot) -> str:

@@ -75,18 +75,19 @@ function showTotals(figures) {
 }
 
 function showFacts(figures) {
-  const { calls, errors, views, expanded, schema_tokens: schemas, value_saved: value } = figures;
+  const { calls, errors, views, expanded, repeated, schema_tokens: schemas, value_saved: value } = figures;
   const failed = errors ? `; ${whole(errors)} failed` : "";
-  const expansion = views
-    ? [percent(expanded, views), `${whole(expanded)} of ${plural(views, "folded view")} needed more`]
-    : ["–", "nothing was folded yet"];
+  const ways = `of ${plural(views, "folded view")}: ${whole(expanded)} expanded, ${whole(repeated)} asked for again`;
+  const more = views ? [percent(Math.min(views, expanded + repeated), views), ways] : ["–", "nothing was folded yet"];
   const facts = [
     ["Calls", whole(calls), `in ${plural(figures.session_count, "session")}${failed}`],
-    ["Views expanded", ...expansion],
+    ["Needed more", ...more],
   ];
   if (schemas) facts.push(["Schemas kept out", whole(schemas), "not in the total: some clients hide them too"]);
-  if (value !== null) {
-    const price = `saved tokens, once each, at ${dollars(figures.price_per_mtok)} a million`;
+  if (value === null) {
+    facts.push(["Value", "–", "--price-per-mtok 3 would value the saving at $3 a million tokens"]);
+  } else {
+    const price = `saved tokens, once each, at ${dollars(figures.price_per_mtok)} a million, from --price-per-mtok`;
     facts.push(["Value", `≈${(Math.abs(value) < 0.01 ? dollars : cents)(value)}`, price]);
   }
   byId("facts").replaceChildren(...facts.map(factCard));
@@ -114,7 +115,7 @@ function showNotes({ archives, caveat, estimated, session }) {
   setText("notes", notes.join(" "));
   setText("caveat", caveat);
   setText("empty-title", archives.length ? "No calls since the last Clear" : "No calls yet");
-  for (const id of ["tools-of", "calls-of"]) setText(id, session ? `of ${sessionName(session)}` : "");
+  for (const id of ["trims-of", "carries-of", "tools-of", "calls-of"]) setText(id, session ? `of ${sessionName(session)}` : "");
   byId("sessions-note").hidden = Boolean(session);
   byId("all-calls").hidden = !session;
 }

@@ -2,7 +2,7 @@
 // that sorts by it].
 // The classes "wide" and "medium" name the narrowest window that has room for a column.
 
-import { byId, duration, element, moment, percent, tokens, tone, whole } from "./format.js";
+import { byId, duration, element, moment, percent, plural, setText, tokens, tone, whole } from "./format.js";
 
 const OUTCOMES = { view: "folded", whole: "whole", error: "error" };
 const TRIMS = {
@@ -12,6 +12,12 @@ const TRIMS = {
   noise: "Passes, progress and colour codes",
   fold: "The bulk of large output",
   repeated: "Lost again: the agent asked for the whole text",
+};
+// Rows of the ledger that no agent called.
+const EXPLAINED = {
+  "tools/list": "skimfold's own tool list, counted once a session",
+  compaction: "old results gave way to handles",
+  deferral: "the client's rarely used tools wait for a search",
 };
 const KEPT_END = 18; // characters
 
@@ -31,20 +37,26 @@ const saving = (row) => element("span", { class: tone(row.tokens_saved) }, token
 const CLIENT = ["Client", "wide", (session) => quiet(session.client), "client"];
 const CALLS = ["Calls", "number medium", (row) => whole(row.calls), "calls"];
 const TOKENS = [
-  ["In", "number wide", (row) => tokens(row, row.tokens_in), "tokens_in"],
-  ["Out", "number wide", (row) => tokens(row, row.tokens_out), "tokens_out"],
+  ["In", "number", (row) => tokens(row, row.tokens_in), "tokens_in"],
+  ["Out", "number", (row) => tokens(row, row.tokens_out), "tokens_out"],
   ["Saved", "number", saving, "tokens_saved"],
 ];
 
 const TRIM_COLUMNS = [
-  ["What was left out", "fill", (trim) => TRIMS[trim.kind] ?? trim.kind],
+  ["What was left out", "fill wraps", (trim) => TRIMS[trim.kind] ?? trim.kind],
   ["Results", "number medium", (trim) => whole(trim.results)],
   ["Saved", "number", saving],
 ];
 
+const CARRY_COLUMNS = [
+  ["What", "fill wraps", (row) => row.what],
+  ["When", "", (row) => quiet(row.when)],
+  ["Saved", "number", saving],
+];
+
 const TOOL_COLUMNS = [
-  ["Tool", "fill", (tool) => literal(tool.tool)],
-  ["Expanded", "number", (tool) => (tool.views ? percent(tool.expanded, tool.views) : quiet("–"))],
+  ["Tool", "fill", toolName],
+  ["Expanded", "number medium", (tool) => (tool.views ? percent(tool.expanded, tool.views) : quiet("–"))],
   ["Median", "number medium", (tool) => duration(tool.median_ms)],
   ["95% within", "number wide", (tool) => duration(tool.p95_ms)],
   ["Errors", "number wide", (tool) => (tool.errors ? whole(tool.errors) : quiet("–"))],
@@ -53,23 +65,41 @@ const TOOL_COLUMNS = [
 ];
 
 const CALL_COLUMNS = [
-  ["Time", "medium", (call) => quiet(moment(call.time))],
-  ["Tool", "", (call) => literal(call.tool)],
+  ["Time", "wide", (call) => quiet(moment(call.time))],
+  ["Tool", "medium", (call) => literal(call.tool)],
   ["Source", "fill", source],
   ["Reply", "medium", outcome],
   ["Took", "number wide", (call) => duration(call.latency_ms)],
   ...TOKENS,
 ];
 
+function carried({ compaction, per_request: request }) {
+  const rows = [
+    [`Freed by ${plural(compaction.count, "compaction")}`, compaction.tokens_freed, "each later request"],
+    ["History cached anew", -compaction.tokens_recached, "once"],
+    [`Fetched again by ${plural(compaction.refetches, "call")}`, -compaction.tokens_refetched, "once"],
+    ["The client's tools, deferred", request.tokens_deferred, "each request"],
+    ["skimfold's own tool list", -request.tokens_added, "each request"],
+  ];
+  return rows.filter(([, saved]) => saved).map(([what, saved, when]) => ({ what, when, tokens_saved: saved }));
+}
+
+function toolName({ tool }) {
+  const meaning = Object.hasOwn(EXPLAINED, tool) ? [element("span", { class: "quiet wraps" }, EXPLAINED[tool])] : [];
+  return element("span", {}, literal(tool), ...meaning);
+}
+
 function source(call) {
+  if (Object.hasOwn(EXPLAINED, call.tool)) return quiet(EXPLAINED[call.tool]);
   if (call.tool === "schemas") return quiet(`${whole(call.source_tokens)} tokens of schemas, counted apart`);
   const asked = element("bdi", { class: "quiet literal asked", title: call.asked }, call.asked);
   return element("span", { class: "source" }, literal(call.origin), " ", asked);
 }
 
 function outcome(call) {
-  const word = OUTCOMES[call.outcome];
-  return word ? element("span", { class: `tag ${word === "error" ? "loss" : "quiet"}` }, word) : "";
+  const word = call.exit_code ? `exit ${call.exit_code}` : OUTCOMES[call.outcome];
+  const failed = call.exit_code || call.outcome === "error";
+  return word ? element("span", { class: `tag ${failed ? "loss" : "quiet"}` }, word) : "";
 }
 
 function sessionButton(session, chosen) {
@@ -88,6 +118,7 @@ function sessionButton(session, chosen) {
 function steady(sessions, query) {
   const asked = ["sort", "order", "page"].map((name) => query.get(name)).join();
   const place = (session) => lastOrder.ids.indexOf(session.session) + 1 || Infinity;
+  if (asked !== lastOrder.asked) byId("sessions").parentElement.scrollTop = 0;
   const holds = asked === lastOrder.asked && byId("sessions").matches(":hover");
   const ordered = holds ? sessions.toSorted((one, other) => place(one) - place(other) || 0) : sessions;
   lastOrder = { asked, ids: ordered.map((session) => session.session) };
@@ -99,15 +130,20 @@ export function showTables(figures, query) {
   const sessionColumns = [
     ["Session", "fill", (session) => sessionButton(session, chosen), "name"],
     ...(figures.sessions.some((session) => session.client) ? [CLIENT] : []),
-    ["Started", "number", (session) => quiet(moment(session.started)), "started"],
-    ["Last active", "number medium", (session) => quiet(moment(session.last_active)), "last_active"],
+    ["Started", "number medium", (session) => quiet(moment(session.started)), "started"],
+    ["Last active", "number wide", (session) => quiet(moment(session.last_active)), "last_active"],
     CALLS,
     ...TOKENS,
   ];
   const focused = byId("sessions").querySelector("button:focus")?.value;
-  byId("trimming").hidden = !figures.trimming.length;
-  fill("trims", TRIM_COLUMNS, figures.trimming);
-  fill("tools", TOOL_COLUMNS, (figures.session ?? figures).tools);
+  const sums = figures.session ?? figures;
+  const [carries, requests] = [carried(sums), sums.compaction.requests_to_repay];
+  byId("trimming").hidden = !sums.trimming.length;
+  byId("carried").hidden = !carries.length;
+  setText("repaid", requests ? `At cache prices, a compaction pays after ${plural(requests, "request")}` : "");
+  fill("trims", TRIM_COLUMNS, sums.trimming);
+  fill("carries", CARRY_COLUMNS, carries);
+  fill("tools", TOOL_COLUMNS, sums.tools);
   fill("sessions", sessionColumns, steady(figures.sessions, query), query);
   fill("calls", CALL_COLUMNS, figures.recent);
   const buttons = [...byId("sessions").querySelectorAll("button")];
