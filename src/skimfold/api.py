@@ -117,7 +117,14 @@ class Session:
         return self._invoke("repo", locals())
 
     def find(
-        self, names: str | Sequence[str], path: StrPath | None = None, *, body: bool = False, budget: int | None = None
+        self,
+        names: str | Sequence[str],
+        path: StrPath | None = None,
+        *,
+        body: bool = False,
+        only: Literal["subtypes", "callers", "callees"] | None = None,
+        depth: int | None = None,
+        budget: int | None = None,
     ) -> Reply:
         return self._invoke("find", locals())
 

@@ -93,6 +93,99 @@ def test_a_type_lists_what_extends_or_implements_it(session, write, path, text, 
     assert f"~ subtypes: {subtypes} here\n" in session.find("Shape").text
 
 
+def tree(session, *arguments, **options):
+    return plain(session.find(*arguments, **options)).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "lines"),
+    [
+        (
+            "a.rs",
+            "trait Shape {}\nimpl<T: Copy> Shape for T {}\nstruct Dot;\nimpl Shape for &Dot {}\nimpl Shape for u8 {}\n",
+            ["impl<T: Copy> Shape for T :2", "Dot :3", "impl Shape for u8 :5"],
+        ),
+        ("A.java", "interface Shape {}\nclass A {\n  Shape s = new Shape() {};\n}\n", ["anonymous :3"]),
+        (
+            "a.py",
+            "class Shape: ...\nclass A(Shape): ...\nclass B(load().Shape): ...\nclass C(B, A): ...\n",
+            ["A :2", "  C :4", "B :3 (possible)"],
+        ),
+        ("a.kt", "open class Shape\nclass Dot(x: Int) : Shape()\nclass Pen(val shape: Shape)\n", ["Dot :2"]),
+        ("a.cpp", "class Shape {};\nclass Dot : public Shape {};\nclass All : List<Shape> {};\n", ["Dot :2"]),
+        ("a.rb", "class Shape\nend\nclass Dot < Shape\nend\n", ["Dot :3"]),
+    ],
+)
+def test_only_subtypes(session, write, path, text, lines):
+    write(path, text)
+    assert tree(session, "Shape", only="subtypes")[1:] == [f"~ {line}" for line in lines]
+
+
+def test_subtypes_keep_to_path_and_depth_but_are_followed_through_other_folders(session, write):
+    write("checks/fake.py", "from store.rush import Rush\nclass Fake(Rush): ...\n")
+    assert tree(session, "Order", only="subtypes", depth=1)[1:] == ["~ Rush store/rush.py:3"]
+    assert tree(session, "Order", "checks", only="subtypes")[:2] == [
+        "[store/order.py: class Order 3, 1 subtype]",
+        "~ Fake checks/fake.py:2",
+    ]
+    assert "~ subtypes: Fake 2 in checks/fake.py" in tree(session, "Order", "checks")
+
+
+@pytest.mark.parametrize("budget", [150, 300, 450, 600, 900])
+def test_no_use_is_shown_while_a_subtype_is_left_out(session, write, budget):
+    write("many.py", "from store.order import Order\n" + "".join(f"class Kind{n}(Order): ...\n" for n in range(60)))
+    text = session.find(["fee", "Order"], budget=budget).text
+    assert ("Kind59 61" in text) == (budget > 300)
+    assert "Kind59 61" in text or ("left out" in text and not re.search(r"uses?\]", text))
+
+
+def test_callers_and_callees_go_as_deep_as_asked_and_end_at_a_circle(session, write):
+    write("loop.py", "from store.fees import fee\ndef ping():\n    fee(pong())\ndef pong():\n    ping()\n")
+    assert tree(session, "fee", only="callers")[1:] == ["~ ping loop.py:3", "~ Order.cost store/order.py:5"]
+    assert tree(session, "fee", only="callers", depth=9) == [
+        "[store/fees.py: function fee 1, 6 callers]",
+        "~ ping loop.py:3",
+        "~   pong :5",
+        "~     ping :3 (repeated)",
+        "~ Order.cost store/order.py:5",
+        "~   Rush.bill store/rush.py:5,6",
+        "~   top level checks/test_order.py:3",
+    ]
+    assert tree(session, "bill", only="callees", depth=2)[1:] == [
+        "~ Order.cost store/order.py:4",
+        "~   fee store/fees.py:1",
+    ]
+
+
+def test_a_constructor_leads_on_to_the_callers_of_its_class(session, write):
+    write("a.py", "def rate(): ...\nclass Till:\n    def __init__(self):\n        rate()\ndef opens():\n    Till()\n")
+    assert tree(session, "rate", only="callers", depth=2)[1:] == ["~ Till.__init__ :4", "~   opens :6"]
+
+
+def test_a_tree_that_does_not_fit_loses_its_deepest_level_first(session, write):
+    pairs = "".join(f"def near{n}():\n    fee(1)\ndef far{n}():\n    near{n}()\n" for n in range(20))
+    write("many.py", "from store.fees import fee\n" + pairs)
+    text = session.find("fee", only="callers", depth=2, budget=250).text
+    assert "near19" in text and "far19" not in text and "left out" in text
+
+
+def test_depth_needs_a_tree(session):
+    with pytest.raises(UsageError, match="depth needs only"):
+        session.find("fee", depth=2)
+
+
+def test_a_use_of_an_overridden_method_is_listed_once_where_it_is_certain(session, write):
+    write("a.py", "from store.order import Order\nclass Free(Order):\n    def cost(self): ...\nFree().cost()\n")
+    for names in (["cost"], ["Order.cost", "Free.cost"]):
+        text = session.find(names).text
+        assert text.count("Free().cost()") == text.count("self.cost()") == 1 and "related use]" not in text
+
+
+def test_a_name_below_the_first_line_of_its_signature_is_no_use(session, write):
+    write("a.c", "static int\nhalve(int n) { return n ? halve(n / 2) : 0; }\nstatic int\ntwice(int n) { return 2; }\n")
+    assert "1 possible use in" in session.find("halve").text and "no uses" in session.find("twice").text
+
+
 def test_a_few_definitions_are_each_answered_and_many_are_listed(session, write):
     write("more/a.py", "class A:\n    def cost(self): ...\n")
     few = session.find("cost").text

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import io
 import os
+import shlex
 import sys
 from typing import TypeAlias
 
@@ -38,6 +39,9 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
+    if arguments[:1] == ["run"] and "--" in arguments[:-2]:  # one word after it is a whole command already
+        start = arguments.index("--") + 1
+        arguments = [*arguments[:start], shlex.join(arguments[start:])]
     try:
         return build_parser().parse_args(arguments or ["--help"])
     except SystemExit as stop:

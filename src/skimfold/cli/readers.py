@@ -52,6 +52,8 @@ def _add_params(parser: argparse.ArgumentParser, params: Sequence[Param]) -> Non
         elif param.positional:
             parser.add_argument(f"{param.name}_in_order", nargs="?", metavar=param.name.upper(), help=param.help)
             parser.add_argument(flag, help=f"the same as {param.name.upper()}")
+        elif param.name == "glob":
+            parser.add_argument(flag, action="append", help=param.help)
         elif param.kind == "boolean":
             parser.add_argument(flag, action="store_true", help=param.help)
         else:
@@ -64,6 +66,8 @@ def _arguments(params: Sequence[Param], options: argparse.Namespace) -> dict[str
         named, in_order = getattr(options, param.name), getattr(options, f"{param.name}_in_order", None)
         if named is not None and in_order is not None:
             raise UsageError(f"{param.name} is given twice.")
+        if param.name == "glob" and named:
+            named = ",".join(named)
         arguments[param.name] = in_order if named is None else named
     return arguments
 

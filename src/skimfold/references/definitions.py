@@ -8,12 +8,12 @@ from tree_sitter import Node
 
 from skimfold.core.outline import Outline, Symbol, find_symbols, name_parts
 from skimfold.core.text import Place
-from skimfold.core.wording import nearest
+from skimfold.core.wording import nearest, shorten
 from skimfold.references.library import COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import Binding, File, Scope, Want
 from skimfold.references.syntax import DIALECTS, family_of
-from skimfold.references.values import Class, Doubt, External, Meanings, Reference, Variable, references_in
+from skimfold.references.values import Class, Doubt, External, Meanings, Reference, Value, Variable, references_in
 from skimfold.repo import extract
 from skimfold.repo.extract import UNNAMED_KINDS, is_parsed_early
 
@@ -29,7 +29,7 @@ _MAX_NAME_PARTS = 6
 _NOT_DEFINITIONS = (*UNNAMED_KINDS, "test", "block", "route")
 _MAX_UNLISTED_FILES = 200
 _MAX_NEAREST = 5
-_MAX_SUBTYPES = 200
+_MAX_HEADING_CHARS = 120
 
 
 @dataclass(frozen=True)
@@ -250,36 +250,49 @@ class Relations:
         ancestors = (ancestor for one in own for owner in members.owners(one) for ancestor in members.lineage(owner))
         return list(dict.fromkeys(one.name for one in ancestors if isinstance(one, External)))
 
-    def subtypes(self, definition: Definition) -> list[Definition]:
-        """What extends or implements a type, directly or not."""
-        found, waiting = {definition: None}, [definition]
-        while waiting and len(found) <= _MAX_SUBTYPES:
-            for one in self._direct_subtypes(waiting.pop(0)):
-                if one not in found:
-                    found[one] = None
-                    waiting.append(one)
-        return list(found)[1:]
-
-    def _direct_subtypes(self, definition: Definition) -> Iterator[Definition]:
+    def subtypes(self, definition: Definition) -> Iterator[tuple[Definition, bool]]:
+        """What extends or implements a type directly, and whether that is certain."""
         members = self._resolver.members
-        values = self._resolver.of_meanings((Reference(definition.bindings),)) if definition.bindings else ()
+        values = self._resolver.of_meanings((Reference(definition.bindings),))
         for base in (one for one in values if isinstance(one, Class) and definition.bindings[0].kind == "class"):
             scope = base.scopes[0]
             required = members.required(base) if "interface" in scope.captures and scope.file.dialect.package else []
             word = max((one.name for one in required), key=len, default=definition.name)
             for file in filter(None, map(self._sources.file, self._definitions.candidates(definition, word))):
-                if required:  # Go's types do not name their interfaces
-                    owners = [one for method in file.attached.get(word, ()) for one in members.owners(method)]
-                    subtypes = [one for one in owners if members.is_subtype(one, base)]
-                else:
-                    subtypes = [one for each in self._extending(file, base) for one in members.class_of(each)]
-                for subtype in subtypes:
-                    if isinstance(subtype, Class) and (binding := subtype.scopes[0].binding):
-                        yield self._definitions.of_reference(Reference((binding,)))
+                if required and file.dialect.package == "folder":  # Go's types do not name their interfaces
+                    for owner in (one for method in file.attached.get(word, ()) for one in members.owners(method)):
+                        if members.is_subtype(owner, base) and (subtype := self._of_class(owner)):
+                            yield subtype, True
+                for each in file.scopes.values():
+                    if (is_certain := self._extends(each, base, definition.name)) is not None:
+                        yield from ((subtype, is_certain) for subtype in self._declared_by(each))
 
-    def _extending(self, file: File, base: Class) -> Iterator[Scope]:
-        for scope in file.scopes.values():
-            nodes = scope.parts("base") if scope.kind == "class" and "base" not in scope.captures else []
-            values = (one for node in nodes for one in self._resolver.value(file, node))
+    def _extends(self, scope: Scope, base: Class, name: str) -> bool | None:
+        """False if one of its bases only has the name, and could not be resolved. None if it does not."""
+        file, verdict = scope.file, None
+        is_variant = "base" in scope.captures and file.dialect.has_impl_blocks
+        for node in scope.parts("base") if scope.kind == "class" and not is_variant else ():
+            values = self._resolver.value(file, node)
             if any(isinstance(one, Class) and one.scopes[0] in base.scopes for one in values):
-                yield scope
+                return True
+            # In Rust's first edition, a path from the crate's root looks like one from a library.
+            is_unknown = any(
+                isinstance(one, Doubt | External if file.dialect.has_impl_blocks else Doubt) for one in values
+            )
+            if is_unknown and (last := file.name_in(node)) and file.spelling(last) == name:
+                verdict = False
+        return verdict
+
+    def _declared_by(self, scope: Scope) -> list[Definition]:
+        """A class's type. An `impl` for `T`, `&T` or a library's type, or a class without a name, stands for itself."""
+        file, owner = scope.file, scope.part("owner")
+        types = list(filter(None, map(self._of_class, self._resolver.members.class_of(scope))))
+        if types and (not owner or file.spelling(owner).partition("<")[0].endswith(types[0].name)):
+            return types
+        place = file.source.lines(scope.node.start_byte, scope.node.end_byte)
+        heading = " ".join(file.spelling(scope.node).partition("{")[0].split()).rstrip(",") or "anonymous"
+        return [Definition(file.path, place.first, shorten(heading, _MAX_HEADING_CHARS), "", "block", [place])]
+
+    def _of_class(self, value: Value) -> Definition | None:
+        binding = value.scopes[0].binding if isinstance(value, Class) else None
+        return self._definitions.of_reference(Reference((binding,))) if binding else None

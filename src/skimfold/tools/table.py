@@ -247,7 +247,9 @@ _DECLARED = (
         "run a shell command and show what matters in its output",
         "Run tests or a build: exit code and failures. timeout in seconds.",
         (
-            Param("command", "string", "the command, as one argument", required=True, positional=True),
+            Param(
+                "command", "string", "the command: one argument, or its words after --", required=True, positional=True
+            ),
             Param("cwd", "string", "the folder to run it in"),
             Param("timeout", "number", "seconds before it is killed (default 120)", minimum=0.01),
             QUERY,
@@ -263,7 +265,7 @@ _DECLARED = (
         (
             Param("pattern", "string", "a regular expression", required=True, positional=True),
             Param("path", "string", "a folder or file (default: the working folder)", positional=True),
-            Param("glob", "string", "only files that match, such as '*.py'"),
+            Param("glob", "string", "only files that match, such as '*.py'; it may be repeated"),
             _IGNORE_CASE,
             Param("literal", "boolean", "read the pattern as plain text"),
             Param("context", "integer", "lines around each match (default 0)"),
@@ -287,11 +289,13 @@ _DECLARED = (
         "find",
         "find.find",
         "show where names are defined, what they call, and their uses",
-        "A symbol's definition, callees, subtypes and every use (callers). names: total, Cart.total, file#total.",
+        "A symbol's definition and uses, or only a tree. names: total, Cart.total, file#total.",
         (
             Param("names", "strings", "total, Cart.total or lib/cart.py#Cart.total", required=True, positional=True),
             Param("path", "string", "list only the uses in this folder (default: the working folder)"),
             Param("body", "boolean", "show each definition whole"),
+            Param("only", "string", "show just this, as a tree", choices=("subtypes", "callers", "callees")),
+            Param("depth", "integer", "levels of that tree (default: all subtypes, or 1)", minimum=1),
             BUDGET,
         ),
     ),
