@@ -83,6 +83,7 @@ class Session:
         all: bool = False,
         where: Literal["before", "after"] | None = None,
         rename: str | None = None,
+        move: StrPath | None = None,
         edits: Sequence[Mapping[str, str | bool]] | None = None,
     ) -> Reply:
         return self._invoke("patch", locals())

@@ -120,6 +120,28 @@ class Change(NamedTuple):
     new: str
     kind: Literal["replace", "delete lines", "before", "after"] = "replace"
     name: str = ""  # the anchor, for messages
+    is_tidied: bool = False  # a deletion that takes the empty lines that it leaves over
+
+
+def spare_blanks(before: str, deleted: str, after: str) -> tuple[int, int]:
+    """How many characters of the empty lines on each side go with deleted lines, so that one gap is left."""
+    last, first = before.rstrip(), after.lstrip()
+    above, below = before[len(last) :].splitlines(keepends=True), after[: len(after) - len(first)].splitlines(True)
+    if not deleted.endswith(("\n", "\r")):  # the end of a file that has no final newline
+        return len(before) - len(last), 0
+    margin = below.pop() if first and below and not below[-1].endswith(("\n", "\r")) else ""
+    above = above[1:] if last else above  # the first is the end of a line of code
+    depth, line_above = indent_of(deleted), last[max(last.rfind("\n"), last.rfind("\r")) + 1 :]
+    # At either end of a block, the gap on that side is the one that belongs there.
+    if not first or len(margin) < depth:
+        return len("".join(above)), 0
+    if not last or indent_of(line_above) < depth or len(above) >= len(below):
+        return 0, len("".join(below))
+    return len("".join(above)), 0
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
 
 
 class Editor:

@@ -32,20 +32,20 @@ class Finder:
     """For one call. Paths are relative to the index's folder."""
 
     def __init__(self, index: Index, check: Callable[[], None]) -> None:
-        self._sources = Sources(index, check)
-        self._resolver = Resolver(self._sources)
-        self._definitions = Definitions(self._resolver)
-        self.relations = Relations(self._resolver, self._definitions)
+        self.sources = Sources(index, check)
+        self.resolver = Resolver(self.sources)
+        self._definitions = Definitions(self.resolver)
+        self.relations = Relations(self.resolver, self._definitions)
 
     def text(self, path: str) -> Text:
         """The text that positions refer to."""
-        return self._sources.text(path)
+        return self.sources.text(path)
 
     def outline(self, path: str) -> Outline:
-        return self._sources.outline(path)
+        return self.sources.outline(path)
 
     def order(self, path: str) -> tuple[int, str]:
-        return self._sources.order(path)
+        return self.sources.order(path)
 
     def languages(self, definition: Definition) -> frozenset[str]:
         return self._definitions.languages(definition)
@@ -58,7 +58,7 @@ class Finder:
 
     def conflict(self, definition: Definition, references: References, name: str) -> str | None:
         """The first place that stands in the way of a new name."""
-        conflicts = _Conflicts(self._resolver, self._definitions).of(
+        conflicts = _Conflicts(self.resolver, self._definitions).of(
             definition, references.sites, references.overrides, name
         )
         taken = next(conflicts, None) if definition.bindings else None
@@ -66,7 +66,7 @@ class Finder:
 
     def references(self, definition: Definition, folder: str = "") -> References:
         """In the files whose paths start with `folder`."""
-        search = Search(self._resolver, definition.bindings) if definition.bindings else None
+        search = Search(self.resolver, definition.bindings) if definition.bindings else None
         sites: list[Site] = []
         unparsed: list[str] = []
         unsearched: list[str] = []
@@ -74,15 +74,15 @@ class Finder:
         for path in self._definitions.candidates(definition, definition.name):
             if not path.startswith(folder) and path != definition.path:  # its own file may give it an alias
                 continue
-            if is_member and path != definition.path and not self._sources.may_name_member(path, definition.name):
+            if is_member and path != definition.path and not self.sources.may_name_member(path, definition.name):
                 continue
-            if not self._sources.can_search(path):
+            if not self.sources.can_search(path):
                 unsearched.append(path)
                 continue
-            parsed = self._sources.tokens(path)
+            parsed = self.sources.tokens(path)
             if search and isinstance(parsed, File):
                 sites += search.sites(parsed, definition.name)
-            elif parsed or ((language := self._sources.language(path)) and language.scanner):
+            elif parsed or ((language := self.sources.language(path)) and language.scanner):
                 sites += self._matched(definition, path)
             else:
                 unparsed.append(path)
@@ -91,17 +91,17 @@ class Finder:
             sites += self._aliased(definition, search)
             overrides = [self._definitions.of_reference(Reference((one,))) for one in search.overrides]
         distinct = {(site.path, site.offset): site for site in reversed(sites) if site.path.startswith(folder)}.values()
-        ordered = sorted(distinct, key=lambda site: (self._sources.order(site.path), site.offset))
+        ordered = sorted(distinct, key=lambda site: (self.sources.order(site.path), site.offset))
         return References(ordered, list(dict.fromkeys(overrides)), unparsed, unsearched)
 
     def _matched(self, definition: Definition, path: str) -> Iterator[Site]:
         """Every identifier of the right spelling, apart from those that define something."""
-        parsed, outline = self._sources.tokens(path), self._sources.outline(path)
+        parsed, outline = self.sources.tokens(path), self.sources.outline(path)
         defining = {one.line for one in outline.symbols if one.name == definition.name}
         if parsed:
             source, offsets = parsed.source, [offset for offset, _ in parsed.occurrences(definition.name)]
         else:  # without a grammar, comments and strings cannot be told from code
-            source = Source(self._sources.text(path), "")
+            source = Source(self.sources.text(path), "")
             offsets = [found.start() for found in word_pattern(definition.name).finditer(source.data)]
         for offset in offsets:
             site = possible_site(path, source, offset, definition.name)
@@ -115,12 +115,12 @@ class Finder:
         searched: set[tuple[str, str]] = set()
         for alias in search.aliases:
             if alias.kind == "export" and alias.name in ("default", "exports"):
-                for file in filter(None, map(self._sources.file, self._importers(definition, alias.file.path))):
+                for file in filter(None, map(self.sources.file, self._importers(definition, alias.file.path))):
                     search.default_imports(file)
                 continue
             is_private = alias.kind == "import" and (alias.file.dialect.has_exports or alias.file.dialect.package)
             for path in [alias.file.path] if is_private else self._definitions.candidates(definition, alias.name):
-                if (path, alias.name) not in searched and (parsed := self._sources.file(path)):
+                if (path, alias.name) not in searched and (parsed := self.sources.file(path)):
                     searched.add((path, alias.name))
                     yield from search.sites(parsed, alias.name)
 
@@ -129,9 +129,9 @@ class Finder:
         stem = path.rpartition("/")[2].partition(".")[0]
         if stem != "index" or not folder_of(path):
             return self._definitions.candidates(definition, stem or "index")
-        near = [one for one in self._sources.index.files if one.startswith(folder_of(path))]
+        near = [one for one in self.sources.index.files if one.startswith(folder_of(path))]
         named = self._definitions.candidates(definition, folder_of(path)[:-1].rpartition("/")[2])
-        return [*named, *(one for one in near if self._sources.is_in(one, self._definitions.languages(definition)))]
+        return [*named, *(one for one in near if self.sources.is_in(one, self._definitions.languages(definition)))]
 
 
 class _Conflicts:

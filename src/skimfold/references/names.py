@@ -140,7 +140,7 @@ class Names:
         doubts: Meanings = ()
         dialect = start.file.dialect
         while scope:
-            bindings = [one for one in scope.names.get(want.name, ()) if _is_visible(one, scope, start, offset)]
+            bindings = [one for one in scope.names.get(want.name, ()) if is_visible(one, scope, start, offset)]
             if outer := next((one for one in bindings if one.kind == "outer"), None):
                 scope = scope.file.module if "global" in outer.captures and scope.parent else scope.parent
                 continue
@@ -344,7 +344,7 @@ def _is_named_for_its_type(binding: Binding) -> bool:
     return bool(declared and binding.is_member and binding.file.spelling(declared) == binding.name)
 
 
-def _is_visible(binding: Binding, scope: Scope, start: Scope, offset: int) -> bool:
+def is_visible(binding: Binding, scope: Scope, start: Scope, offset: int) -> bool:
     if binding.kind == "generic":
         return True
     if offset < scope.body_start:

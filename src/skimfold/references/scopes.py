@@ -223,7 +223,7 @@ class File(Syntax):
             return
         name, scope = self.spelling(node), self.scope_at(node.start_byte)
         if self.dialect.package == "folder" and [node] == captures.get("source"):
-            name = _package_name(name)
+            name = package_name(name)
         opened = self.scopes.get(declaration) if kind in _NAMING_THEIR_SCOPE else None
         if opened:
             scope = opened.parent or scope
@@ -282,7 +282,7 @@ def receiver_class(scope: Scope) -> Scope | None:
     return scope if scope.kind == "class" else None
 
 
-def _package_name(path: str) -> str:
+def package_name(path: str) -> str:
     """`yaml` for `gopkg.in/yaml.v3`, `redis` for `example.org/go-redis/v9`."""
     *above, last = path.split("/")
     if above and last[:1] == "v" and last[1:].isdigit():

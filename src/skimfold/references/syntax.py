@@ -133,6 +133,7 @@ class Tokens:
         self.source = Source(text, language.comment)
         self.markup: list[Extent] = []  # what stands around a component's scripts
         self._parser = grammar.Parser(self.source, language)
+        self.grammar = self._parser.grammar
         if is_component:
             scripts = [extent for name, extent in scan_component(self.source).embedded if name in DIALECTS]
             edges = [0, *(offset for extent in sorted(scripts) for offset in extent), len(self.source.data)]
@@ -169,7 +170,7 @@ class Syntax(Tokens):
     def __init__(self, path: str, text: Text, language: Language, is_component: bool = False) -> None:
         super().__init__(path, text, language, is_component)
         self.dialect = DIALECTS[language.name]
-        self._whole, self._single = _compile(self._parser.grammar, self.dialect.queries)
+        self._whole, self._single = _compile(self.grammar, self.dialect.queries)
         self._matches: dict[Node, list[Captures]] = {}
         self._parents: dict[Node, Node | None] = {}
         self._roles: dict[Node, dict[str, Captures]] = {}

@@ -53,8 +53,11 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
 
 
 @contextlib.contextmanager
-def staged(path: Path, data: bytes, tag: str = "") -> Iterator[tuple[Path, Path]]:
-    """Writes a file's next content beside it, and gives the two paths for `rename_over`. An unused copy is removed."""
+def staged(path: Path, data: bytes, tag: str = "", like: Path | None = None) -> Iterator[tuple[Path, Path]]:
+    """Writes a file's next content beside it, and gives the two paths for `rename_over`. An unused copy is removed.
+
+    A new file gets the mode and owner of `like`.
+    """
     target = Path(os.path.realpath(path))
     file, name = new_private_file(target.parent, f".skimfold-{tag}", ".tmp")
     try:
@@ -62,8 +65,8 @@ def staged(path: Path, data: bytes, tag: str = "") -> Iterator[tuple[Path, Path]
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            _copy_attributes(target, name)
+        if like or target.exists():
+            _copy_attributes(like or target, name)
         yield name, target
     finally:
         with contextlib.suppress(OSError):

@@ -38,21 +38,22 @@ _LATER_VALUES = re.compile(r"(/.*\*.*) after (\d{1,9})")  # as the "continue wit
 _MAX_PATH_CHARS = 4096
 
 
-def _defined_in(call: Call, folder: Path, name: str) -> list[Span]:
+def defined_in(call: Call, folder: Path, name: str, most: int = _MAX_EXPANDED) -> list[tuple[Snapshot, Definition]]:
     """Every definition of a name in a tree. Raises `AnchorError` for none, or for too many."""
     from skimfold.tools.project import with_project
 
-    def look_up(project: Project) -> list[Span]:
+    def look_up(project: Project) -> list[tuple[Snapshot, Definition]]:
         found = project.finder.definitions(name)
         if not found:
             near = project.finder.nearest(name)
             advice = f"Nearest: {', '.join(near)}." if near else "For a heading or a key, give path#anchor."
             where = project.scope.title("") or "the working folder"
             raise AnchorError(f"No definition of {shorten(name)!r} in {where}{project.denied_note()}. {advice}")
-        if len(found) > _MAX_EXPANDED:
+        if len(found) > most:
+            some = "some" if most > 1 else "one"
             named = listed([f"{project.scope.title(one.path)}#{one.qualified}" for one in found], _MAX_LISTED)
-            raise AnchorError(f"{shorten(name)!r} has {len(found)} definitions. Give some of: {named}.")
-        return _spans(project, found)
+            raise AnchorError(f"{shorten(name)!r} has {len(found)} definitions. Give {some} of: {named}.")
+        return [(project.snapshot(one.path), one) for one in found]
 
     return with_project(call, folder, look_up)
 
@@ -66,9 +67,8 @@ def reached_from(call: Call, file: Snapshot, name: str) -> list[Span]:
     def look_up(project: Project, path: str) -> list[Span]:
         found = project.finder.definitions(name, path)
         # A handle means its own snapshot, and not what its file has gained since.
-        return _spans(
-            project, [one for one in found if one.path != path or project.snapshot(path).digest == file.digest]
-        )
+        found = [one for one in found if one.path != path or project.snapshot(path).digest == file.digest]
+        return [Span(project.snapshot(one.path), place) for one in found for place in one.places]
 
     try:
         return with_project_of(call, Path(file.origin.source), look_up) or []
@@ -83,10 +83,6 @@ def _may_reach(file: Snapshot, name: str) -> bool:
     has_heirs = bool(imports) and any(symbol.kind not in FUNCTION_KINDS for symbol in outline.definitions)
     is_spelled = name_parts(name)[0] in file.text.whole()
     return is_spelled or has_heirs or "*" in imports or outline.language in _SHARING_PACKAGES
-
-
-def _spans(project: Project, found: list[Definition]) -> list[Span]:
-    return [Span(project.snapshot(one.path), place) for one in found for place in one.places]
 
 
 def expand(
@@ -209,13 +205,16 @@ class _Found:
         if values := [symbol for _, symbol in targets if symbol and symbol.kind == "value"]:
             self.starred.append((snapshot, fold_values(snapshot.text, anchor, values, skipped, self._budget)))
         else:
-            self.spans |= dict.fromkeys(Span(snapshot, place) for place, _ in targets)
+            for place, symbol in targets:
+                places = [place, *(one.place for one in dispatch.subtables(snapshot, symbol))]
+                self.spans |= dict.fromkeys(Span(snapshot, one) for one in places)
 
     def _add_by_name(self, name: str) -> None:
         if not NAME.fullmatch(name):
             self._access.locate(name.partition("#")[0] or ".")  # a denied path is refused whether or not it exists
             raise AnchorError(f"{shorten(name)!r} is no file or symbol. With a folder as the handle, give path#anchor.")
-        self._add_spans(_defined_in(self._call, self._folder, name))
+        found = defined_in(self._call, self._folder, name)
+        self._add_spans([Span(snapshot, place) for snapshot, one in found for place in one.places])
 
     def _add_reached_from(self, snapshot: Snapshot, name: str) -> bool:
         """A name that a file lacks may be one that it imports or inherits."""

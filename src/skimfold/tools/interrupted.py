@@ -22,13 +22,13 @@ from skimfold.store.home import Home
 from skimfold.tools.call import Call, Reply, Workspace
 
 _FOLDER = "unfinished"
-_VERSION = 1
+_VERSION = 2  # the first had no files that come or go
 _KEEP_SECONDS = 30 * DAY_SECONDS  # for one in a folder where nobody has worked since
 _MAX_LISTED = 10
 
 
 class Intent(NamedTuple):
-    """One file of the patch: its digests before and after, and the handle of its new text."""
+    """One file of the patch: its digests before and after (empty for no file), and its new text's handle."""
 
     path: str
     before: str
@@ -56,7 +56,7 @@ def _records(home: Home) -> Iterator[tuple[Path, list[Intent]]]:
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError):  # finished just now, or damaged
             if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
                 _forget(path)
-            elif (record := json.loads(path.read_bytes()))["version"] == _VERSION:
+            elif (record := json.loads(path.read_bytes()))["version"] in (1, _VERSION):
                 yield path, [Intent(*fields) for fields in record["files"]]
 
 
@@ -104,6 +104,8 @@ def _interrupted(workspace: Workspace) -> tuple[Path, str] | None:
 
 
 def _was_written(workspace: Workspace, intent: Intent) -> bool:
+    if not intent.after:
+        return not os.path.lexists(intent.path)
     try:
         digest = digest_of(Path(intent.path).read_bytes()) if os.path.isfile(intent.path) else ""
     except OSError:

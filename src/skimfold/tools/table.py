@@ -177,6 +177,7 @@ _EDIT = (
     Param("all", "boolean", "replace every occurrence of the old text"),
     Param("where", "string", "insert whole lines beside the anchor or the old text", choices=("before", "after")),
     Param("rename", "string", "give the anchor's symbol this name, in every file that uses it"),
+    Param("move", "string", "take the anchor's symbol, or with no anchor the file, to this path, and mend the imports"),
 )
 
 _DECLARED = (
@@ -227,10 +228,10 @@ _DECLARED = (
         "patch",
         "patch.patch.patch",
         "edit files from what was read",
-        "Replace an anchor, or old_text, with new_text; where inserts. A path as handle needs old_text. "
-        "rename renames the anchor's symbol in all files. A grep's handle edits its matches. edits may span files.",
+        "Replace an anchor, or old_text, with new_text; where inserts. rename, or move to a path, the anchor's symbol "
+        "(no anchor: the file) and mend all uses. handle: a path or '.' unless overwriting unseen text; a grep's.",
         (
-            replace(_HANDLE, help="a file's or a grep's handle from an earlier reply; with old text, also a path"),
+            replace(_HANDLE, help="a file's or a grep's handle; a path or . will do unless an anchor is overwritten"),
             *(replace(param, positional=param.name in ("anchor", "new_text")) for param in _EDIT),
             Param(
                 "edits",

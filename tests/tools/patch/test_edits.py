@@ -139,7 +139,7 @@ def test_a_missing_file_is_not_created_and_nobody_is_sent_to_open_it(session, op
     path, handle = opened()
     path.unlink()
     for source in (handle, "new.py"):
-        with pytest.raises(SkimError, match="creates no files"):
+        with pytest.raises(SkimError, match="only a move creates files"):
             session.patch(source, "L1", "x")
     assert not list(work.iterdir())
 

@@ -80,7 +80,7 @@ def test_an_old_handle_follows_our_patches_but_not_into_their_lines(session, ope
     with Session() as other:
         other.patch(second, "TAX_RATE", "")
     session.patch(handle, "L20", "    return None")
-    assert path.read_text() == CART.replace("tools\n", "tools\nimport os\n").replace("TAX_RATE = 0.2\n", "").replace(
+    assert path.read_text() == CART.replace("tools\n", "tools\nimport os\n").replace("\nTAX_RATE = 0.2\n", "").replace(
         "return Cart()", "return None"
     )
     with pytest.raises(SkimError, match="overlaps empty"):
@@ -139,7 +139,7 @@ def test_a_dropped_decorator_and_doc_comment_are_named(session, opened):
 
 
 def test_a_deletion_says_where(session, opened):
-    assert "2 lines deleted after line 18" in notes(session.patch(opened()[1], "empty", ""))
+    assert "4 lines deleted after line 16" in notes(session.patch(opened()[1], "empty", ""))
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_a_patch_of_an_inherited_name_says_where_it_is(session, tree):
         session.patch(session.open("bank/savings.py").handle, "drop", "")
 
 
-def test_drift_an_ignored_file_and_a_bare_path_are_refused(session, tree, write):
+def test_drift_and_an_ignored_file_are_refused(session, tree, write):
     changed = tree(BANK | {".ignore": "made.py\n", "made.py": "def f(): pass\n"})
     handle = session.open("bank/fees.py").handle
     write("bank/fees.py", BANK["bank/fees.py"].replace("100", "50"))
@@ -127,8 +127,6 @@ def test_drift_an_ignored_file_and_a_bare_path_are_refused(session, tree, write)
         session.patch(handle, "fee", rename="cost")
     with pytest.raises(SkimError, match="ignored"):
         rename(session, "made.py", "f", "g")
-    with pytest.raises(SkimError, match="present name"):
-        session.patch("bank/fees.py", "fee", rename="cost")
     assert changed() == ["return amount / 50"]
 
 

@@ -73,7 +73,7 @@ def test_what_only_a_grammar_rejects_is_said_to_be_unchecked(patched, name, befo
         ),
         ("a.py", TILL, "L1", "class Drawer:", ""),
         ("a.py", TILL, "Till.close", "    def shut(self):\n        return 5", ""),
-        ("a.py", TILL, "Till.close", "", "2 lines deleted after line 4"),
+        ("a.py", TILL, "Till.close", "", "3 lines deleted after line 3"),
     ],
 )
 def test_a_definition_that_leaves_its_parent_is_named(patched, name, before, anchor, new_text, warning):

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import printable
-from skimfold.core.edits import Change, Editor, Where
+from skimfold.core.edits import Change, Editor, Where, indent_of
 from skimfold.core.errors import PatchError, UnreadableError, UsageError
 from skimfold.core.outline import Outline, Symbol, format_place
 from skimfold.core.regions import Snapshot
@@ -39,10 +40,14 @@ class Edit:
     all: bool = False
     where: Where | None = None
     rename: str | None = None
+    move: str | None = None
 
     def check(self) -> None:
         """Raises `UsageError` for arguments that do not go together."""
-        if self.rename is not None:
+        if self.move is not None:
+            if self.new_text or self.where or self.rename is not None:
+                raise UsageError("move takes a path and an anchor, if any, and no new_text, where or rename.")
+        elif self.rename is not None:
             if self.new_text or self.where:
                 raise UsageError("rename takes an anchor and the new name, and no new_text or where.")
         elif self.new_text is None:
@@ -63,6 +68,9 @@ class Draft:
             raise PatchError(f"{read.title} is not valid {text.decoding.codec}, so it cannot be patched safely.")
         self.changes: list[Change] = []
         self.kept: list[str] = []  # decorators and doc comments that new text came without
+        self.deleted: list[Symbol] = []
+        self.moved_to: Path | None = None
+        self.made_like: Path | None = None  # for a file that is to be created: the one whose mode and owner it gets
 
 
 class Drafts(dict[str, Draft]):
@@ -93,7 +101,8 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
         _require_certain_end(targets, read)
     if edit.old_text:
         scope = f"{shorten(anchor)} of {read.title}" if anchor else read.title
-        changes = at_old_text(draft, [place for place, _ in targets], edit, scope)
+        inner = [one.place for _, symbol in targets for one in dispatch.subtables(read, symbol)]
+        changes = at_old_text(draft, [*(place for place, _ in targets), *inner], edit, scope)
     elif len(targets) > 1:
         raise PatchError(f"{shorten(anchor)!r} has {candidates(targets, read)}. Give one range, or old_text.")
     elif edit.where:
@@ -107,6 +116,13 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
         elif read.file_name.lower().endswith(".ipynb") and _CELL_SOURCE.fullmatch(anchor):
             new_text = _as_cell_source(read.text.read(place), new_text)
         changes = [editor.replace_place(place, new_text)]
+        if symbol and not new_text.strip():
+            draft.deleted.append(symbol)
+            changes = [changes[0]._replace(is_tidied=changes[0].kind == "delete lines")]
+        elif symbol:  # an expansion shows a table with its subtables, so they may come back with it
+            given = {line.strip() for line in new_text.splitlines()}
+            repeated = [one for one in dispatch.subtables(read, symbol) if read.text.line(one.line).strip() in given]
+            changes += [editor.replace_place(one.place, "")._replace(is_tidied=True) for one in repeated]
     draft.changes += [change._replace(name=shorten(anchor)) for change in changes]
 
 
@@ -164,14 +180,14 @@ def _require_indent(read: Snapshot, symbol: Symbol, new_text: str) -> None:
         return
     first = next((line for line in new_text.splitlines() if line.strip()[:1] not in ("", "#", "{")), "")
     old = read.text.line(symbol.line)
-    if not first or _indent(first) == _indent(old):
+    if not first or indent_of(first) == indent_of(old):
         return
     parent = symbol.parent
     is_alone = not any(other.parent is parent and other is not symbol for other in outline.symbols)
-    if not (parent and is_alone and _indent(first) > _indent(read.text.line(parent.line))):
+    if not (parent and is_alone and indent_of(first) > indent_of(read.text.line(parent.line))):
         raise PatchError(
-            f"{shorten(symbol.qualified)} is indented by {old[: _indent(old)]!r} and new_text by "
-            f"{shorten(first[: _indent(first)])!r}, which would change the nesting. Indent every line as it is to "
+            f"{shorten(symbol.qualified)} is indented by {old[: indent_of(old)]!r} and new_text by "
+            f"{shorten(first[: indent_of(first)])!r}, which would change the nesting. Indent every line as it is to "
             f"stand in the file, or give {format_place(symbol.place, read.text)} if that is meant."
         )
 
@@ -182,7 +198,7 @@ def _as_cell_source(old: str, new_text: str) -> str:
     value = new_text[len(_lead(new_text)) :].rstrip().removesuffix(",")
     if not (_is_source_in_json(value) or "source" in _lead(new_text)):
         lines = [json.dumps(line, ensure_ascii=False) for line in re.findall(r"[^\n]*\n|[^\n]+", new_text)]
-        margin = lead[: _indent(lead)]
+        margin = lead[: indent_of(lead)]
         if lines and "\n" in old.strip():  # as Jupyter writes it
             value = "[\n" + ",\n".join(f"{margin} {line}" for line in lines) + f"\n{margin}]"
         else:
@@ -205,10 +221,6 @@ def _is_source_in_json(text: str) -> bool:
 
 def _has_word(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 class _Lead(NamedTuple):
@@ -346,7 +358,7 @@ def _missing_docstring(
 
 
 def _margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
+    return line[: indent_of(line)]
 
 
 def _moved(line: str, old_margin: str, new_margin: str) -> str:

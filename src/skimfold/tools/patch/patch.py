@@ -1,22 +1,25 @@
 """skim_patch."""
 
+import contextlib
+import dataclasses
 import functools
 import os
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from skimfold.core.errors import AnchorError, PatchError, SkimError, SourceError, UsageError
 from skimfold.core.outline import format_place, parse_place, split_ranges
 from skimfold.core.regions import Snapshot
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import listed, plural, shorten
+from skimfold.core.wording import listed, plural, shorten, stub_refusal
 from skimfold.store.snapshots import HANDLE, MAX_COPIED_BYTES
 from skimfold.tools.call import Call, Reply
-from skimfold.tools.expand import reached_from
+from skimfold.tools.expand import NAME, defined_in, reached_from
 from skimfold.tools.patch import report
 from skimfold.tools.patch.draft import UNTOUCHED, Draft, Drafts, Edit, at_old_text, plan_anchored
-from skimfold.tools.patch.report import Rename
+from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.patch.writing import write
 from skimfold.tools.sources import capture, snapshot_of
 
@@ -127,31 +130,96 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
     if len(edits or ()) > _MAX_EDITS:
         raise UsageError(f"One call takes at most {_MAX_EDITS} edits.")
     wanted = [Edit(**{**item, "handle": item.get("handle") or handle}) for item in edits or [single]]
+    if refusal := next(filter(None, (stub_refusal(edit.new_text or "") for edit in wanted)), ""):
+        raise PatchError(refusal)
+    moves: list[tuple[Snapshot, Edit]] = []
+    if 0 < sum(edit.move is not None for edit in wanted) < len(wanted):  # it could not mend what the others add
+        raise UsageError(f"A move cannot share a call with other kinds of edit. {UNTOUCHED}")
     drafts, notes = Drafts(), []
-    renames: list[Rename] = []
+    plans: list[Plan] = []
     snapshots: dict[str, Snapshot] = {}
     for number, edit in enumerate(wanted, 1):
-        call.check()
-        try:
+        with _nothing_written(f"Edit {number}: " if len(wanted) > 1 else ""):
+            call.check()
             edit.check()
+            edit = _in_one_file(call, edit)
             read = snapshots[edit.handle] = snapshots.get(edit.handle) or _snapshot(call, edit.handle)
-            if read.handle != edit.handle.strip() and not edit.old_text:
-                raise _no_proof(edit)
-            if edit.rename is not None:
+            if edit.move is not None:
+                moves.append((read, edit))
+            elif edit.rename is not None:
                 from skimfold.tools.patch.rename import plan_rename  # it brings the index and the resolver
 
-                renames.append(plan_rename(call, drafts, read, edit))
+                plans.append(plan_rename(call, drafts, read, edit))
+            elif read.handle != edit.handle.strip() and not (edit.old_text or edit.where):
+                raise UsageError(
+                    f"With a path such as {shorten(edit.handle)!r}, give old_text (the text to change) to prove what "
+                    "was read. Without that, skim_patch needs a handle: the first word of a header from open, expand "
+                    "or find."
+                )
             elif read.origin.kind == "grep":
                 notes += _plan_matches(call, drafts, read, edit)
             else:
                 _plan_in_file(call, drafts.of(read), edit)
-        except SkimError as error:
-            lead = f"Edit {number}: " if len(wanted) > 1 else ""
-            raise type(error)(f"{lead}{error} {UNTOUCHED}") from None
+    with _nothing_written(""):
+        if moves:
+            from skimfold.tools.patch.move import plan_moves
+
+            plans.append(plan_moves(call, drafts, moves))
+        plans += [plan for draft in drafts.values() if (plan := _broken_uses(call, draft))]
     patched = write(call, list(drafts.values()))
-    brief = len(renames) == len(wanted)
-    shown = report.describe(call, patched, notes, renames, brief)
-    return Reply(shown, asked=" ".join(edit.anchor for edit in wanted))
+    brief = bool(moves) or all(edit.rename is not None for edit in wanted)
+    return Reply(report.describe(call, patched, notes, plans, brief), asked=" ".join(edit.anchor for edit in wanted))
+
+
+@contextlib.contextmanager
+def _nothing_written(lead: str) -> Iterator[None]:
+    try:
+        yield
+    except SkimError as error:
+        raise type(error)(f"{lead}{error} {UNTOUCHED}") from None
+
+
+def _in_one_file(call: Call, edit: Edit) -> Edit:
+    """With a folder as the handle, the anchor says which file is meant."""
+    access, anchor = call.workspace.access, edit.anchor.strip()
+    if HANDLE.fullmatch(edit.handle.strip()) or not os.path.isdir(folder := access.locate(edit.handle)):
+        return edit
+    anchor = anchor or (edit.old_text.strip() if edit.rename else "")
+    path, _, inner = anchor.partition("#")
+    for base in (folder, call.workspace.cwd) if path else ():
+        if os.path.isfile(base / path):
+            return dataclasses.replace(edit, handle=access.title(str(base / path)), anchor=inner)
+    if not NAME.fullmatch(anchor):
+        raise UsageError(f"{shorten(edit.handle)} is a folder, so the anchor must be a symbol or path#anchor.")
+    ((snapshot, definition),) = defined_in(call, folder, anchor, most=1)
+    return dataclasses.replace(edit, handle=snapshot.title, anchor=definition.qualified)
+
+
+def _broken_uses(call: Call, draft: Draft) -> Plan | None:
+    """The uses of the symbols that a draft deletes."""
+    if not draft.deleted:
+        return None
+    from skimfold.repo.extract import UNNAMED_KINDS
+    from skimfold.tools.project import Project, with_project_of
+
+    if not (names := [symbol.qualified for symbol in draft.deleted if symbol.kind not in UNNAMED_KINDS]):
+        return None
+
+    def look_up(project: Project, path: str) -> Plan:
+        left, notes = [], []
+        for definition in (one for name in names for one in project.finder.definitions(name, path)):
+            references = project.finder.references(definition)
+            notes += project.gaps(definition, references)
+            for site in references.sites:
+                if site.kind != "related" and site.role != "definition":
+                    kind = "use" if site.kind == "certain" else "possible use"
+                    left.append(Use(project.snapshot(site.path), site.line, site.start, kind))
+        return Plan("", sorted(left, key=lambda use: use.kind != "use"), "the deletion may break", notes)
+
+    try:
+        return with_project_of(call, Path(draft.read.origin.source), look_up)
+    except SourceError as error:  # the tree is too large to index, which is no reason to refuse
+        return Plan("", [], "", [f"uses were not looked for: {error}"])
 
 
 def _plan_in_file(call: Call, draft: Draft, edit: Edit) -> None:
@@ -167,15 +235,7 @@ def _plan_in_file(call: Call, draft: Draft, edit: Edit) -> None:
 def _snapshot(call: Call, handle: str) -> Snapshot:
     if not HANDLE.fullmatch(handle.strip()) and not os.path.lexists(call.workspace.access.locate(handle)):
         raise SourceError(
-            f"{shorten(handle, 200)} does not exist, and skim_patch creates no files. "
+            f"{shorten(handle, 200)} does not exist, and only a move creates files. "
             "Check the path, or create the file with your own write tool or a command."
         )
     return snapshot_of(call, handle)
-
-
-def _no_proof(edit: Edit) -> UsageError:
-    old_text = "the symbol's present name" if edit.rename is not None else "the text to change"
-    return UsageError(
-        f"With a path such as {shorten(edit.handle)!r}, give old_text ({old_text}) to prove what was read. "
-        "Without that, skim_patch needs a handle: the first word of a header from open, expand or find."
-    )

@@ -16,7 +16,7 @@ from skimfold.references.finder import Definition, References, Site
 from skimfold.repo.walk import checkout_of
 from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Drafts, Edit, targets_of
-from skimfold.tools.patch.report import Rename, Use
+from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
 
 _MAX_LISTED = 5
@@ -51,13 +51,13 @@ _EXTRA_MARKS = {
 }
 
 
-def plan_rename(call: Call, drafts: Drafts, read: Snapshot, edit: Edit) -> Rename:
+def plan_rename(call: Call, drafts: Drafts, read: Snapshot, edit: Edit) -> Plan:
     drafts.of(read)  # it leads the reply, and the writer refuses it if it has drifted
     anchor, new = edit.anchor.strip() or edit.old_text.strip(), (edit.rename or "").strip()
     if not anchor:
         raise UsageError("rename needs an anchor: the symbol to rename, such as Cart.total.")
 
-    def look_up(project: Project, path: str) -> tuple[Rename, list[tuple[Snapshot, Site]]]:
+    def look_up(project: Project, path: str) -> tuple[Plan, str, list[tuple[Snapshot, Site]]]:
         definition = _definition(project, path, read, anchor, edit.old_text.strip())
         language = _outline(project, definition).language
         _check_name(definition, language, new)
@@ -70,22 +70,23 @@ def plan_rename(call: Call, drafts: Drafts, read: Snapshot, edit: Edit) -> Renam
         folder = project.scope.folder
         if folder != call.workspace.cwd or checkout_of(folder) not in (None, folder):
             notes.append(f"uses were looked for only in {folder.as_posix()}")
-        rename = Rename(definition.name, list(_left(project, definition, references)), notes)
-        return rename, [(project.snapshot(site.path), site) for site in sites]
+        left = sorted(_left(project, definition, references), key=lambda use: use.kind != "related use")
+        plan = Plan(f"renamed {definition.name} to {new}", left, "may need the new name", notes)
+        return plan, definition.name, [(project.snapshot(site.path), site) for site in sites]
 
     if not (found := with_project_of(call, Path(read.origin.source), look_up)):
         raise PatchError(
             f"{read.title} is ignored, too large or not code, so its uses are not known. "
             "Search with skim_grep, and patch that handle with old_text."
         )
-    rename, sites = found
+    plan, old, sites = found
     for snapshot, site in sites:
         draft = drafts.of(snapshot)
         start, stop = draft.editor.bounds(Place(site.line, site.line, site.start, site.stop))
-        if draft.editor.chars[start:stop] != rename.old:
-            raise PatchError(f"{snapshot.title}:{site.line} does not read {rename.old} where it should. Use old_text.")
-        draft.changes.append(Change(start, stop, site.renamed(new), name=f"{rename.old} at L{site.line}"))
-    return rename
+        if draft.editor.chars[start:stop] != old:
+            raise PatchError(f"{snapshot.title}:{site.line} does not read {old} where it should. Use old_text.")
+        draft.changes.append(Change(start, stop, site.renamed(new), name=f"{old} at L{site.line}"))
+    return plan
 
 
 def _definition(project: Project, path: str, read: Snapshot, anchor: str, old_text: str) -> Definition:
@@ -156,13 +157,13 @@ def _heads(project: Project, definition: Definition) -> list[Site]:
 def _left(project: Project, definition: Definition, references: References) -> Iterator[Use]:
     for site in references.sites:
         if site.kind != "certain" and not site.aliased:
-            yield Use(project.snapshot(site.path), site.line, site.start, site.kind)
+            yield Use(project.snapshot(site.path), site.line, site.start, f"{site.kind} use")
     for other in references.overrides:
-        yield Use(project.snapshot(other.path), other.line, 0, "related")
+        yield Use(project.snapshot(other.path), other.line, 0, "related use")
     if not definition.resolved:  # a namesake may be its prototype or an override
         for other in project.finder.definitions(definition.name):
             if other != definition and project.finder.languages(other) & project.finder.languages(definition):
-                yield Use(project.snapshot(other.path), other.line, 0, "possible")
+                yield Use(project.snapshot(other.path), other.line, 0, "possible use")
 
 
 def _remarks(

@@ -1,11 +1,13 @@
 """What a patch reports: the new handles, the lines that changed, and anything that may not have been meant."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding
-from skimfold.core.edits import Hunk
+from skimfold.core.edits import Hunk, moved_line
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Origin, Part, Snapshot, View, clipped_row
 from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
 from skimfold.core.wording import listed, plural, shorten
@@ -15,6 +17,7 @@ from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Draft
 from skimfold.tools.patch.writing import Patched, changed_rows, differences, more_changes
 
+_WORD = re.compile(r"\w+")
 _MAX_WARNINGS = 8
 _MAX_MOVED = 5
 
@@ -22,93 +25,94 @@ _MAX_ROWS = VIEW_BUDGET // 2  # no row takes less than two tokens
 _MAX_HEADERS = 40  # beyond these a file gets one only for a warning, as its path serves as a handle too
 _MAX_NAMED_FILES = 10
 _MAX_KEPT = 4
+_MAX_MENTIONS = 3  # files, and lines in each: they break nothing, and the handle has them all
 
 
 class Use(NamedTuple):
-    """One that a rename left as it was, because it could not be sure of it."""
+    """A line that was left as it was, for the caller to decide."""
 
     snapshot: Snapshot  # from before the patch
     line: int
     column: int
-    kind: str  # "possible" or "related"
+    kind: str  # a noun for its header, such as "possible use"
 
 
-class Rename(NamedTuple):
-    old: str
-    left: list[Use]
+class Plan(NamedTuple):
+    """What a rename, a move or a deletion has to say."""
+
+    done: str  # such as "renamed total to gross"
+    left: list[Use]  # the kinds that matter most come first
+    why: str  # what is true of those lines, such as "may need the new name"
     notes: list[str]
 
 
 class _LeftUses:
     """One view for each file and kind, as skim_find groups them, in the text as it is after the patch."""
 
-    def __init__(self, call: Call, renames: Sequence[Rename], patched: list[Patched]) -> None:
-        groups: dict[tuple[str, str], dict[int, Use]] = {}
-        for use in _after_patch([use for rename in renames for use in rename.left], patched):
-            groups.setdefault((use.kind, use.snapshot.title), {}).setdefault(use.line, use)
-        # A related use is sure to concern the symbol, so those come first.
-        self._groups = [
-            list(uses.values()) for key, uses in sorted(groups.items(), key=lambda group: group[0][0] != "related")
-        ]
+    def __init__(self, call: Call, plans: Sequence[Plan], patched: list[Patched]) -> None:
+        kinds: dict[str, dict[str, list[Use]]] = {}
+        lines: dict[tuple[str, int], str] = {}
+        for use in _after_patch([use for plan in plans for use in plan.left], patched):
+            if (use.snapshot.title, use.line) not in lines:
+                lines[use.snapshot.title, use.line] = use.snapshot.text.line(use.line)
+                kinds.setdefault(use.kind, {}).setdefault(use.snapshot.title, []).append(use)
+        self._total, mentions = len(lines), [uses[:_MAX_MENTIONS] for uses in kinds.get("mention", {}).values()]
+        self._mentions = sum(map(len, kinds.pop("mention", {}).values()))
+        self._groups = [*(uses for files in kinds.values() for uses in files.values()), *mentions[:_MAX_MENTIONS]]
+        self._why = " or ".join(dict.fromkeys(plan.why for plan in plans if plan.left))
         self.count = len(self._groups)
-        self._result = _as_search_result(call, renames, self._groups) if self._groups else None
+        # So that all of them can be read, however many they are, and changed in one more call.
+        printed = "".join(f"{title}:{line}:{chars}\n" for (title, line), chars in sorted(lines.items()))
+        origin, data = Origin("grep", "lines that a patch left", "grep"), printed.encode("utf-8", "surrogateescape")
+        self._handle = call.workspace.store.save(origin, data, Decoding()).handle if lines else ""
 
     def parts(self, count: int) -> list[Part]:
         """The first `count` groups, under a note that accounts for all."""
-        if not self._result:
+        if not self._groups:
             return []
-        total, shown = (sum(map(len, groups)) for groups in (self._groups, self._groups[:count]))
-        lead = f"left {plural(total, 'line')} that may need the new name" + (
-            f", {shown} shown" if shown < total else ""
-        )
-        way_on = f"{self._result.handle} lists them as a grep would: expand it, or patch it with old_text"
+        total, shown = self._total, sum(map(len, self._groups[:count]))
+        lead = f"left {plural(total, 'line')} that {self._why}"
+        if shown < total:
+            lead += f" ({self._mentions} in comments, strings or docs)" if self._mentions else ""
+            lead += f", {shown} shown"
+        way_on = f"{self._handle} lists them as a grep would: expand it, or patch it with old_text"
         return [Note(f"{lead}; {way_on}" if total > 1 or not shown else lead), *map(_view, self._groups[:count])]
 
 
 def _view(uses: list[Use]) -> View:
     snapshot, _, _, kind = uses[0]
     rows = [clipped_row(snapshot.text, use.line, MAX_ROW_CHARS, use.column) for use in uses]
-    return View(snapshot, plural(len(uses), f"{kind} use"), rows)
+    return View(snapshot, plural(len(uses), kind), sorted(rows, key=lambda row: row.line))
 
 
-def _after_patch(uses: list[Use], patched: list[Patched]) -> list[Use]:
-    """A rename moves no line, but another edit of the same call may."""
+def _after_patch(uses: list[Use], patched: list[Patched]) -> Iterator[Use]:
+    """In the new text of their files. One is dropped if the patch deleted its line, or took its word out of it."""
     wanted = {use.snapshot.title for use in uses}
-    files = {
-        file.after.title: (
-            file.after,
-            [
-                hunk
-                for hunk in differences(file.before, file.after)
-                if hunk.stop - hunk.start != hunk.old_stop - hunk.old_start
-            ],
-        )
-        for file in patched
-        if file.after.title in wanted
-    }
-    moved = []
+    files = {file.before.title: file for file in patched if file.before.title in wanted}
+    changes = {title: differences(file.before, file.after) for title, file in files.items()}
     for use in uses:
-        snapshot, shifts = files.get(use.snapshot.title, (use.snapshot, []))
-        shift = next((hunk.stop - hunk.old_stop for hunk in reversed(shifts) if hunk.old_stop < use.line), 0)
-        if use.line + shift <= snapshot.text.line_count:
-            moved.append(use._replace(snapshot=snapshot, line=use.line + shift))
-    return moved
+        if not (file := files.get(use.snapshot.title)):
+            yield use
+            continue
+        changed = changes[use.snapshot.title]
+        if line := moved_line(use.line, changed):
+            yield use._replace(snapshot=file.after, line=line)
+            continue
+        hunk = changed[bisect_left(changed, use.line, key=lambda hunk: hunk.old_stop)]
+        word = _WORD.match(use.snapshot.text.line(use.line), use.column)
+        same_place = hunk.start + use.line - hunk.old_start
+        for line in sorted(range(hunk.start + 1, hunk.stop + 1), key=lambda line: abs(line - same_place)):
+            if not word or word[0] in file.after.text.line(line):
+                yield use._replace(snapshot=file.after, line=line)
+                break
 
 
-def _as_search_result(call: Call, renames: Sequence[Rename], groups: list[list[Use]]) -> Snapshot:
-    """So that all of them can be read, however many they are, and changed in one more call."""
-    lines = {(use.snapshot.title, use.line): use.snapshot.text.line(use.line) for uses in groups for use in uses}
-    printed = "".join(f"{title}:{line}:{chars}\n" for (title, line), chars in sorted(lines.items()))
-    origin = Origin("grep", f"uses of {', '.join(rename.old for rename in renames)} that a rename left", "grep")
-    return call.workspace.store.save(origin, printed.encode("utf-8", "surrogateescape"), Decoding())
-
-
-def _warnings_for(file: Patched, changed: list[Hunk]) -> list[str]:
+def _warnings_for(file: Patched, changed: list[Hunk], is_planned: bool) -> list[str]:
     if not file.differs:
         return []
-    found = [*filter(None, [syntax_warning(file.before, file.after, changed)]), *_moved(file)]
-    for draft in file.drafts:
-        found += _removed_parts(draft)
+    found = [*filter(None, [syntax_warning(file.before, file.after, changed)])]
+    if not is_planned:
+        found += [*_moved(file), *(part for draft in file.drafts for part in _removed_parts(draft))]
     if file.hard_links:
         found.append("the file had other hard links, which keep the old text")
     if len(found) > _MAX_WARNINGS:
@@ -162,45 +166,49 @@ class _File:
         self._changed = differences(before, self.after)
         self.line_count = sum(max(hunk.stop - hunk.start, hunk.old_stop - hunk.old_start) for hunk in self._changed)
         self.rows = list(islice(changed_rows(before, self.after, self._changed), max_rows))
-        self.warnings = _warnings_for(patched, self._changed)
+        self.warnings = _warnings_for(patched, self._changed, is_planned=not max_rows)
         kept = [part for draft in patched.drafts for part in draft.kept]
         self._notes = [f"kept {listed(kept, _MAX_KEPT)}; to remove any, use old_text"] if kept else []
         self._shift = self.after.text.line_count - before.text.line_count
         self._differs = patched.differs
+        self._verb = "created" if patched.is_new else "moved" if patched.is_moved else "patched"
 
     def view(self, count: int) -> Part:
         items: list[Item] = [Note(note) for note in [*self.warnings, *self._notes, *self.after.origin.notes]]
         if not self._differs:
             return View(self.after, "unchanged, as the new text equals the old", items)
         if not (count and self.rows):
-            return View(self.after, f"patched, {plural(self.line_count, 'line')} changed", items)
+            changed = f"{plural(self.line_count, 'line')} changed"
+            size = changed if self._verb == "patched" else plural(self.after.text.line_count, "line")
+            return View(self.after, f"{self._verb}, {size}", items)
         items += [*(item for _, item in self.rows[:count]), *more_changes(self._changed, self.rows[:count])]
         shift = f" ({self._shift:+})" if self._shift else ""
         return View(self.after, f"patched, {plural(self.after.text.line_count, 'line')}{shift}", items)
 
 
-def describe(call: Call, patched: list[Patched], notes: list[str], renames: Sequence[Rename], brief: bool) -> Rendered:
-    """`brief` leaves out the changed lines, which for a rename say nothing new.
+def describe(call: Call, patched: list[Patched], notes: list[str], plans: Sequence[Plan], brief: bool) -> Rendered:
+    """`brief` is for renames and moves, whose changed lines and files say nothing new.
 
-    The budget goes to the first header and the warnings, then the uses that a rename left, the other headers, the rows.
+    The budget goes to the first header and the warnings, then the lines that were left, the other headers, the rows.
     """
     max_rows = 0 if brief else max(1, _MAX_ROWS // min(len(patched), _MAX_HEADERS))
     first, *others = (_File(file, max_rows) for file in patched)
     others.sort(key=lambda file: not file.warnings)
     warned = sum(bool(file.warnings) for file in others)
-    max_headers = min(len(others), max(warned, _MAX_HEADERS))
-    left = _LeftUses(call, renames, patched)
-    if others:
+    max_headers = min(len(others), max(warned, 0 if brief else _MAX_HEADERS))
+    left = _LeftUses(call, plans, patched)
+    if others or brief:
         lines = first.line_count + sum(file.line_count for file in others)
-        notes = [f"in all, {plural(lines, 'line')} changed in {len(patched)} files", *notes]
-    closing = [Note(note) for note in [*notes, *(note for rename in renames for note in rename.notes)]]
+        lead = f"{listed([plan.done for plan in plans], _MAX_KEPT)}:" if brief else "in all,"
+        notes = [f"{lead} {plural(lines, 'line')} changed in {plural(len(patched), 'file')}", *notes]
+    closing = [Note(note) for note in dict.fromkeys([*notes, *(note for plan in plans for note in plan.notes)])]
 
     def parts(level: int) -> list[Part]:
         use_files = max(0, min(level - warned, left.count))
         headers = min(level - use_files, max_headers)
         rows = level - use_files - headers
         views = [file.view(rows) for file in [first, *others[:headers]]]
-        return [*views, *_unlisted(others[headers:]), *closing, *left.parts(use_files)]
+        return [*views, *_unlisted(others[headers : warned if brief else None]), *closing, *left.parts(use_files)]
 
     levels = max_headers + left.count + max(len(file.rows) for file in [first, *others])
     return Renderer(VIEW_BUDGET).fit(levels, parts)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import DECLARATION_BYTES, Decoding, declared_codec, detect_file, printable
-from skimfold.core.edits import Change, Hunk, hunks, moved_line
+from skimfold.core.edits import Change, Hunk, hunks, moved_line, spare_blanks
 from skimfold.core.errors import PatchError, SourceError
 from skimfold.core.outline import line_range
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Row, Snapshot, View, clipped_row
@@ -31,6 +31,7 @@ _MAX_DRIFTED = 5
 _MESSAGE_TOKENS = 300
 
 _MAX_LISTED = 10
+_GAP_BYTES = 4096  # enough for the empty lines beside a symbol, and a line beyond them
 
 
 def differences(before: Snapshot, after: Snapshot) -> list[Hunk]:
@@ -199,12 +200,26 @@ class Patched(NamedTuple):
     hard_links: int
 
     @property
-    def path(self) -> Path:
-        return Path(self.after.origin.source)
+    def is_new(self) -> bool:
+        return bool(self.drafts[0].made_like)
+
+    @property
+    def is_moved(self) -> bool:
+        return self.before.origin.source != self.after.origin.source
 
     @property
     def differs(self) -> bool:
-        return self.before.digest != self.after.digest
+        return self.is_new or self.is_moved or self.before.digest != self.after.digest
+
+
+class _Swap(NamedTuple):
+    """What one path holds before and after. None is no file, so a move is two of these."""
+
+    path: Path
+    title: str
+    before: Snapshot | None
+    after: Snapshot | None
+    file: Patched
 
 
 class _Placed(NamedTuple):
@@ -223,7 +238,10 @@ def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
     for draft in drafts:
         call.workspace.access.check_writable(Path(draft.read.origin.source))
         by_file.setdefault(os.path.normcase(os.path.realpath(draft.read.origin.source)), []).append(draft)
-    with locked(call.workspace.home, *map(Path, by_file)):
+    destinations = [draft.moved_to for draft in drafts if draft.moved_to]
+    for path in destinations:
+        call.workspace.access.check_writable(path)
+    with locked(call.workspace.home, *map(Path, by_file), *destinations):
         files, drifted = [], []
         for group in by_file.values():
             call.check()
@@ -233,7 +251,7 @@ def write(call: Call, drafts: Sequence[Draft]) -> list[Patched]:
                 drifted.append(error)
         if drifted:  # all of them at once, as a formatter changes many files
             raise _refusal(call, drifted)
-        _replace_all(call, [file for file in files if file.differs])
+        _swap_all(call, _swaps([file for file in files if file.differs]))
     return files
 
 
@@ -241,15 +259,20 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
     """Checks one file's changes against its present content, and stores the result. The file is not touched."""
     read, store = drafts[0].read, call.workspace.store
     path = Path(read.origin.source)
-    if not os.path.lexists(path):
+    is_new, moved_to = drafts[0].made_like, next((draft.moved_to for draft in drafts if draft.moved_to), None)
+    if (fresh := path if is_new else moved_to) and os.path.lexists(fresh):
+        raise PatchError(f"{call.workspace.access.title(str(fresh))} exists already. {UNTOUCHED} Choose another path.")
+    if moved_to and path.is_symlink():
+        raise PatchError(f"{read.title} is a symlink. {UNTOUCHED} Move the file that it leads to.")
+    if not is_new and not os.path.lexists(path):
         raise SourceError(
-            f"{read.title} was deleted or moved after {read.handle} was made, and skim_patch creates no files. "
+            f"{read.title} was deleted or moved after {read.handle} was made, and only a move creates files. "
             f"{UNTOUCHED} Its earlier text can still be expanded from that handle."
         )
     if len({draft.read.text.decoding.codec for draft in drafts if draft.changes}) > 1:
         raise PatchError(f"The handles of {read.title} differ in their encoding. {UNTOUCHED} Use one of them.")
-    data, status = read_file(path, read.title)
-    if status.st_size > MAX_COPIED_BYTES:
+    data, status = (b"", None) if is_new else read_file(path, read.title)
+    if status and status.st_size > MAX_COPIED_BYTES:
         raise PatchError(f"{read.title} has grown past {MAX_COPIED_BYTES >> 20} MB since it was read. {UNTOUCHED}")
     before = Snapshot(read.handle, read.origin, read.title, digest_of(data), Text.of(data, read.text.decoding))
     placed = sorted(
@@ -260,21 +283,21 @@ def _prepare(call: Call, drafts: list[Draft]) -> Patched:
             raise PatchError(
                 f"The edits to {first.name} and {second.name} overlap in {read.title}. {UNTOUCHED} Merge them."
             )
-    if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
+    if status and not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PatchError(f"{read.title} is read-only. {UNTOUCHED} Make it writable first, if that is meant.")
     encoding = _Encoding(drafts, data, _new_head(data, placed))
     decoding = encoding.for_new_text()
-    new_data, splices = _spliced(data, placed, decoding)
+    new_data, splices = _spliced(data, _tidied(placed, data, decoding), decoding)
     encoding.check_declaration(new_data, decoding)
     if len(new_data) > MAX_COPIED_BYTES:
         raise PatchError(f"{read.title} would grow past {MAX_COPIED_BYTES >> 20} MB. {UNTOUCHED}")
     # The store comes first: if it fails the file is untouched, and if we are killed older handles still work.
-    after = store.save(file_origin(path, decoding), new_data, decoding)
+    after = store.save(file_origin(moved_to or path, decoding), new_data, decoding)
     if path.suffix.lower() == ".ipynb" and (fault := json_fault(after.text.whole())):
         _spare_notebook(before, fault.reason)
-    if after.digest != before.digest:
+    if after.digest != before.digest and not fresh:
         store.lineage.record(str(path), before.digest, after.digest, splices)
-    return Patched(drafts, before, after, status.st_nlink - 1)
+    return Patched(drafts, before, after, status.st_nlink - 1 if status else 0)
 
 
 def _carried(call: Call, draft: Draft, present: Snapshot, data: bytes) -> list[_Placed]:
@@ -324,6 +347,28 @@ def _new_head(data: bytes, placed: list[_Placed]) -> str:
     return (head + data[done : done + DECLARATION_BYTES])[:DECLARATION_BYTES].decode("latin-1")
 
 
+def _tidied(placed: list[_Placed], data: bytes, decoding: Decoding) -> list[_Placed]:
+    """Widens deleted symbols over spare empty lines. That is done on the present text, as a neighbour may have gone."""
+    joined: list[_Placed] = []
+    for edit in placed:
+        are_both = joined and joined[-1].change.is_tidied and edit.change.is_tidied
+        if are_both and not decoding.decode(data[joined[-1].stop : edit.start]).strip():
+            edit = edit._replace(start=joined.pop().start)
+        joined.append(edit)
+    for number, edit in enumerate(joined):
+        if edit.change.is_tidied:
+            low = joined[number - 1].stop if number else len(decoding.mark)
+            high = joined[number + 1].start if number + 1 < len(joined) else len(data)
+            cuts = (max(len(decoding.mark), edit.start - _GAP_BYTES), edit.start, edit.stop, edit.stop + _GAP_BYTES)
+            before, deleted, after = (decoding.decode(data[start:stop]) for start, stop in pairwise(cuts))
+            above, below = spare_blanks(before, deleted, after)
+            start = edit.start - len(decoding.encode(before[len(before) - above :]))
+            stop = edit.stop + len(decoding.encode(after[:below]))
+            if low <= start and stop <= high:
+                joined[number] = edit._replace(start=start, stop=stop)
+    return joined
+
+
 def _spliced(data: bytes, placed: list[_Placed], decoding: Decoding) -> tuple[bytes, list[Splice]]:
     pieces, splices, done = [], [], 0
     for start, stop, change, _ in placed:
@@ -343,54 +388,96 @@ def _spare_notebook(before: Snapshot, reason: str) -> None:
         )
 
 
-def _replace_all(call: Call, files: list[Patched]) -> None:
+def _swaps(files: list[Patched]) -> list[_Swap]:
+    """New files come first and old ones go last, so that after a kill no text is only in the store."""
+    swaps = []
+    for file in files:
+        before, after = file.before, file.after
+        old = None if file.is_new or file.is_moved else before
+        swaps.append(_Swap(Path(after.origin.source), after.title, old, after, file))
+        if file.is_moved:
+            swaps.append(_Swap(Path(before.origin.source), before.title, before, None, file))
+    return sorted(swaps, key=lambda swap: (not swap.after, bool(swap.before)))
+
+
+def _swap_all(call: Call, swaps: list[_Swap]) -> None:
     """Every new text is on the disk before the first file is swapped, so a full disk changes nothing."""
-    intents = [Intent(str(f.path), f.before.digest, f.after.digest, f.after.handle) for f in files]
-    swapped: list[Patched] = []
+    intents = [
+        Intent(str(path), old.digest if old else "", new.digest if new else "", new.handle if new else "removed")
+        for path, _, old, new, _ in swaps
+    ]
+    done: list[tuple[_Swap, Path]] = []
     with contextlib.ExitStack() as stack:
-        tag = stack.enter_context(recorded(call.workspace.home, intents)) if len(files) > 1 else ""
+        tag = stack.enter_context(recorded(call.workspace.home, intents)) if len(swaps) > 1 else ""
         try:
-            swaps = []
-            for file in files:
+            copies = []
+            for swap in swaps:
                 call.check()
-                swaps.append(stack.enter_context(staged(file.path, _content(file.after), tag)))
+                copies.append(_stage(swap, tag, stack))
             call.check()
-            for file, swap in zip(files, swaps, strict=True):
-                if file.path.read_bytes() != _content(file.before):  # editors do not take our lock
-                    raise PatchError(f"{file.after.title} was changed outside skimfold during the patch.")
-                rename_over(*swap)
-                swapped.append(file)
+            for swap, (copy, target) in zip(swaps, copies, strict=True):
+                if not _holds(swap.path, swap.before):  # editors do not take our lock
+                    raise PatchError(f"{swap.title} was changed outside skimfold during the patch.")
+                if swap.after:
+                    rename_over(copy, target)
+                else:
+                    target.unlink()
+                done.append((swap, copy))
         except BaseException as error:
-            outcome = _put_back(swapped)
+            outcome = _put_back(done)
             if isinstance(error, OSError):
-                raise PatchError(f"Cannot write {file.after.title}: {error.strerror}. {outcome}") from None
+                raise PatchError(f"Cannot write {swap.title}: {error.strerror}. {outcome}") from None
             if isinstance(error, PatchError):
                 raise PatchError(f"{error} {outcome} Open it again.") from None
             raise
-    if again := [file.after.title for file in files if not _holds(file.path, file.after)]:
+    if again := [swap.title for swap in swaps if not _holds(swap.path, swap.after)]:
         raise PatchError(
             f"The patch was written, but something changed {listed(again, _MAX_LISTED)} again at once. "
             "Open that to see its text."
         )
 
 
-def _put_back(swapped: list[Patched]) -> str:
+def _stage(swap: _Swap, tag: str, stack: contextlib.ExitStack) -> tuple[Path, Path]:
+    """For a file that is to go, the copy is of its old text: that can be put back with its mode and owner."""
+    for folder in reversed(swap.path.parents):
+        if not os.path.lexists(folder):
+            folder.mkdir()
+            stack.callback(_remove_if_empty, folder)
+    file = swap.file
+    like = None if swap.before else file.drafts[0].made_like or Path(file.before.origin.source)
+    copy, target = stack.enter_context(staged(swap.path, _content(swap.after or file.before), tag, like))
+    if file.is_new:
+        copy.chmod(copy.stat().st_mode & 0o666)
+    return copy, target
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _put_back(done: list[tuple[_Swap, Path]]) -> str:
     """Says what state the files are in."""
-    kept = []
-    for file in swapped:
+    kept: list[str] = []
+    for swap, copy in reversed(done):
         with contextlib.suppress(OSError):
-            if _holds(file.path, file.after):
-                replace_file(file.path, _content(file.before))
+            if _holds(swap.path, swap.after):
+                if not swap.before:
+                    swap.path.unlink()
+                elif swap.after:
+                    replace_file(swap.path, _content(swap.before))
+                else:
+                    rename_over(copy, swap.path)
                 continue
-        kept.append(f"{file.after.title} (it was read as {file.before.handle})")
+        kept.insert(0, f"{swap.title} (it was read as {swap.before.handle})" if swap.before else swap.title)
     if kept:
         return f"These were patched and could not be put back: {listed(kept, _MAX_LISTED)}. The rest are as they were."
-    return "The other files were put back, so all are as they were." if swapped else UNTOUCHED
+    return "The other files were put back, so all are as they were." if done else UNTOUCHED
 
 
-def _holds(path: Path, snapshot: Snapshot) -> bool:
+def _holds(path: Path, snapshot: Snapshot | None) -> bool:
     try:
-        return path.read_bytes() == _content(snapshot)
+        return path.read_bytes() == _content(snapshot) if snapshot else not os.path.lexists(path)
     except OSError:
         return False
 

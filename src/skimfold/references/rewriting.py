@@ -1,0 +1,458 @@
+"""Files in the course of a move. Each edit is made at once, and the next one sees the text parsed anew."""
+
+import heapq
+import os
+import posixpath
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from tree_sitter import Node
+
+from skimfold.core.edits import spare_blanks
+from skimfold.core.errors import PatchError
+from skimfold.core.text import Place, Text
+from skimfold.readers.code.languages import BY_NAME, language_for
+from skimfold.readers.code.source import Extent, Source
+from skimfold.references.names import is_visible
+from skimfold.references.scopes import File
+from skimfold.references.sources import Sources
+from skimfold.references.statements import Import, named, read_imports, written
+from skimfold.references.syntax import COMPONENTS, Tokens, word_pattern
+from skimfold.repo.folders import folder_of, folders_above
+from skimfold.repo.imports import Paths, Resolver
+
+Splice = tuple[int, int, str]  # slice bounds in `Module.data`, and what takes their place
+
+_Parsed = TypeVar("_Parsed", bound=Tokens)
+
+WORD = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
+_NOT_BARE = frozenset({"member", "key", "keyword", "ignore"})
+_PYTHON_BLOCK = re.compile(rb"(?:#.*\n)*(?:def |class |async |@|if __name__)")
+_FOR_THE_FILE = re.compile(rb"#!|#.*coding[:=]|///\s*<|/[/*]+\s*@(?:flow|jsx|ts-(?:no)?check)")
+_FOR_EVERY_FILE = re.compile(rb"(?is)(?:#|/).*(?:copyright|licen[sc]e|spdx|go:build|@flow|@jsx|@ts-)|[\"']use \w+")
+_COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
+_SCRIPT_ENDING = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
+_MAX_EXAMPLES = 20
+
+
+def family(path: str) -> str:
+    """`python`, `script`, `go` or `java`, or nothing for a file whose imports cannot be rewritten."""
+    name = language.name if (language := language_for(path)) else ""
+    if name in ("javascript", "typescript", "tsx", "vue", "svelte"):
+        return "script"
+    return name if name in ("python", "go", "java") else ""
+
+
+class Module:
+    """`path` is where it will be, and `old_path` where it is now, if anywhere."""
+
+    def __init__(self, tree: "Tree", path: str, old_path: str) -> None:
+        self.tree, self.path, self.old_path, self.family = tree, path, old_path, family(path)
+        text = tree.sources.text(old_path) if old_path else None
+        self.data = self.old_data = Source(text, "").data if text and text.line_count else b""
+
+    @property
+    def before(self) -> "Module":
+        return self.tree.before.module(self.old_path) if self.old_path else Module(self.tree, self.path, "")
+
+    @property
+    def is_changed(self) -> bool:
+        return self.data != self.old_data or self.path != self.old_path
+
+    def doubt(self, offset: int) -> None:
+        """Notes a place in the old text that the move may break, for the caller to decide."""
+        source = self.before.tokens.source
+        self.tree.doubts.add((self.old_path, source.line_at(offset), source.column_at(offset)))
+
+    def extent(self, place: Place) -> Extent:
+        return self.tokens.source.starts[place.first - 1], self.tokens.source.starts[place.last]
+
+    def set(self, data: bytes) -> None:
+        self.tree.sources.check()
+        self.data = data
+        for name in ("tokens", "file", "imports"):
+            self.__dict__.pop(name, None)
+
+    def splice(self, splices: Iterable[Splice]) -> None:
+        data = self.data
+        for start, stop, new in sorted(set(splices), reverse=True):
+            data = data[:start] + new.encode() + data[stop:]
+        if data != self.data:
+            self.set(data)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        is_same = self.data == self.old_data and self.old_path and self.tree.before is not self.tree
+        return self.before.tokens if is_same else _parse(Tokens, self.path, self.data)
+
+    @cached_property
+    def file(self) -> File:
+        unchanged = self.data == self.old_data and self.old_path and self.tree.sources.file(self.old_path)
+        return unchanged or _parse(File, self.path, self.data)
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return read_imports(self.tokens)
+
+    def where(self, node: Node) -> str:
+        return f"{self.old_path or self.path}:{node.start_point.row + 1}"
+
+    def bare(self, word: str) -> Iterator[Node]:
+        """The identifiers that spell a word, and are no member's name."""
+        for _, node in self.file.occurrences(word):
+            roles = self.file.roles(node)
+            if "shorthand" in roles or not (roles.keys() & _NOT_BARE or self.file.region(node, "ignored")):
+                yield node
+
+    def uses(self, word: str) -> list[Node]:
+        """Those that mean a name of the whole file, without declaring or importing it."""
+        file, found = self.file, []
+        for node in self.bare(word):
+            binding, start = file.bindings.get(node), file.scope_at(node.start_byte)
+            is_also_used = binding and (binding.part("value") == node or binding.kind == "outer")
+            if (binding and not is_also_used) or node in file.imported:
+                continue
+            scope = start
+            while scope.parent and node.type != "package_identifier":
+                seen = [one for one in scope.names.get(word, ()) if is_visible(one, scope, start, node.start_byte)]
+                if seen and not any("global" in one.captures for one in seen):
+                    break
+                scope = scope.parent
+            else:
+                found.append(node)
+        return found
+
+    def is_used(self, word: str) -> bool:
+        markup = (self.data[start:stop] for start, stop in self.tokens.markup)
+        is_implied = word == "React" and bool(re.search(rb"/>|</", self.data))  # JSX may be compiled to calls of it
+        return is_implied or bool(self.uses(word)) or any(map(word_pattern(word).search, markup))
+
+    def cut(self, places: Sequence[Place]) -> bytes:
+        """Takes whole lines out with the empty ones that they leave over, and gives them."""
+        starts, data, taken, last_start = self.tokens.source.starts, self.data, b"", -1
+        for place in sorted(set(places), reverse=True):
+            start, stop = starts[place.first - 1], starts[place.last]
+            piece = data[start:stop]
+            taken, last_start = piece + taken if stop == last_start else self.joined(piece, taken), start
+            above, below = spare_blanks(data[:start].decode(), piece.decode(), data[stop:].decode())
+            data = data[: start - above] + data[stop + below :]
+        self.set(data)
+        return taken
+
+    def paste(self, offset: int, text: bytes) -> None:
+        """Between top-level statements, with the usual empty lines around it."""
+        data = b""
+        for piece in (self.data[:offset], text, self.data[offset:]):
+            data = self.joined(data, piece)
+        self.set(data)
+
+    def joined(self, above: bytes, below: bytes) -> bytes:
+        above, below = above.rstrip(b"\n"), below.lstrip(b"\n")
+        if not above or not below:
+            return above + b"\n" if above else below
+        last = re.split(rb"\n(?=[^\s)])", above)[-1]
+        is_wide = self.family == "python" and (_PYTHON_BLOCK.match(below) or _PYTHON_BLOCK.match(last))
+        return above + (b"\n\n\n" if is_wide else b"\n\n") + below
+
+    @property
+    def header_end(self) -> int:
+        """After the comments, docstring, directives and package clause that concern the whole file."""
+        end = 0
+        for node in self.tokens.root.children:
+            is_string = node.type == "expression_statement" and node.children[0].type == "string"
+            if "comment" in node.type and not _FOR_THE_FILE.match(self.data, node.start_byte):
+                end = node.end_byte if self.data.startswith(b"\n\n", node.end_byte) else end
+            elif is_string or re.match("comment|package|hash_bang", node.type):
+                end = node.end_byte
+            else:
+                break
+        return end and self.line_end(end)
+
+    def common_header(self) -> bytes:
+        """What a new file that takes some of this one's code should start with too."""
+        paragraphs = self.data[: self.header_end].strip().split(b"\n\n")
+        kept = (re.sub(rb"\A#!.*\n?|\n?package .*", b"", paragraph) for paragraph in paragraphs)
+        return b"".join(paragraph + b"\n\n" for paragraph in kept if _FOR_EVERY_FILE.match(paragraph))[:-1]
+
+    def find(self, one: Import) -> Import | None:
+        return next((other for other in self.imports if other.key == one.key), None)
+
+    def written(self, one: Import) -> str:
+        examples = (
+            module.tokens.spelling(other.at.statement)
+            for module in self.tree.around(self)
+            for other in sorted(module.imports, key=lambda other: not other.is_listed)
+            if other.source and other.verb != "call"
+        )
+        return written(one, self.family, next(examples, ";") if self.family == "script" else "")
+
+    def add(self, new: Import, beside: Import | None = None) -> None:
+        """Among the imports at the top, or those around `beside`: in a statement that fits, or else in a new one."""
+        if self.family == "python" and new.is_type and not beside:
+            beside = next(
+                (one for one in self.imports if one.is_type and one.at.statement.start_point.column < 9), None
+            )
+            if not beside:
+                return self._add_for_type_checker(new)
+        beside = beside and self.find(beside)
+        if self.family == "go" and len(self.imports) == 1 and (old := self.imports[0]).at.statement != old.at.item:
+            self.splice([(old.at.item.start_byte, old.at.item.end_byte, f"(\n\t{old.text}\n)")])
+        peers = self.peers(beside) if new.source else [one for one in self.imports if not one.source]
+        if any(one[:3] == new[:3] and one[4:6] == new[4:6] for one in peers):
+            return None
+        mates = [one for one in peers if one.is_listed and new.is_listed and (one[0], *one[4:6]) == (new[0], *new[4:6])]
+        if mates:
+            return self._join([one for one in mates if one.at.statement == mates[0].at.statement], new.text)
+        if peers and new.source:
+            return self._add_line(new, peers, beside)
+        if new.source and self.tokens.markup:
+            raise PatchError(f"{self.path} has no import to put a new one beside.")
+        return self.paste(self.header_end if new.source else len(self.data), f"{self.written(new)}\n".encode())
+
+    def _add_for_type_checker(self, new: Import) -> None:
+        modules = [one.local for one in self.peers() if one.source == "typing" and not one.imported]
+        if not modules:
+            self.add(named("typing", "TYPE_CHECKING"))
+        block = f"if {'.'.join([*modules[:1], 'TYPE_CHECKING'])}:\n    {self.written(new)}\n"
+        self.paste(self.line_end(self.peers()[-1].at.statement.end_byte), block.encode())
+
+    def peers(self, beside: Import | None = None) -> list[Import]:
+        """The run of import statements that holds one, or else the first run at the top level."""
+        real = [one for one in self.imports if one.source and one.verb != "call"]
+        if self.family in ("go", "java"):
+            return real
+        runs: list[list[Import]] = []
+        for one in real:
+            above = one.at.statement.prev_named_sibling
+            while above and above.is_extra:
+                above = above.prev_named_sibling
+            if runs and runs[-1][-1].at.statement in (above, one.at.statement):
+                runs[-1].append(one)
+            else:
+                runs.append([one])
+        top = (run for run in runs if run[0].at.statement.parent == self.tokens.root)
+        return next((run for run in runs if beside in run) if beside else top, [])
+
+    def _join(self, mates: list[Import], text: str) -> None:
+        words, last = [one.text for one in mates], mates[-1].at.item
+        key = next((key for key in (str, str.lower) if words == sorted(words, key=key)), None)
+        place = bisect_right(words, key(text), key=key) if key else len(words)
+        source = self.tokens.source
+        separator = f",\n{self.margin(last)}" if source.starts_line(last.start_byte) else ", "
+        if place < len(words):
+            self.splice([(start := mates[place].at.item.start_byte, start, text + separator)])
+        else:
+            self.splice([(last.end_byte, last.end_byte, separator + text)])
+
+    def _add_line(self, new: Import, peers: list[Import], beside: Import | None) -> None:
+        ranks, rank = [self._rank(one) for one in peers], self._rank(new)
+        if ranks == sorted(ranks):
+            place = bisect_right(ranks, rank)
+        elif beside in peers:
+            place = peers.index(beside) + 1
+        else:
+            place = max((number + 1 for number, other in enumerate(ranks) if other[0] <= rank[0]), default=0)
+        groups = [other[0] for other in ranks]
+        follows = place == len(peers) or (place and (groups[place - 1] == rank[0] or groups[place] != rank[0]))
+        statement = peers[place - 1 if follows else place].at.statement
+        if not self.tokens.source.starts_line(statement.start_byte):
+            raise PatchError(f"The import at {self.where(statement)} shares its line with other code.")
+        line = self.margin(statement) + (new.text if statement.type == "import_spec" else self.written(new))
+        if beside:  # a linter's pragma, most likely
+            rest = self.data[beside.at.statement.end_byte : self.line_end(beside.at.statement.end_byte) - 1].decode()
+            line += rest if re.match(r"\s*(?:#|//)", rest) else ""
+        is_apart = rank[0] not in groups and self.family != "script" and self.family != "java" and not beside
+        gap = "\n" if is_apart else ""
+        offset = self.line_end(statement.end_byte) if follows else self.tokens.source.line_start(statement.start_byte)
+        self.splice([(offset, offset, f"{gap}{line}\n" if follows else f"{line}\n{gap}")])
+
+    def _rank(self, one: Import) -> tuple[int, bool, int, str]:
+        """Its group, and its place there, as isort and goimports have them."""
+        first, dots = (
+            re.split("[./]" if self.family == "python" else "/", one.source)[0],
+            re.match(r"[./]*", one.source),
+        )
+        if self.family == "python":
+            groups = [first == "__future__", first in sys.stdlib_module_names, not self.resolve(one), bool(first), True]
+        elif self.family == "go":
+            groups = ["." not in first and not self.resolve(one), True]
+        else:
+            groups = [one.text.startswith("static ") if self.family == "java" else not first.startswith("."), True]
+        is_from = self.family == "python" and bool(one.imported)
+        return groups.index(True), is_from, -len(dots[0] if dots else ""), one.source.lower()
+
+    def replace(self, old: Import, new: Import | None) -> None:
+        if not new or old.key != new.key:
+            if new:
+                self.add(new, old)
+            self.drop(old)
+
+    def drop(self, old: Import) -> None:
+        if not (found := self.find(old)):
+            return None
+        statement, item, _ = found.at
+        holder = item.parent
+        if holder and holder.type == "named_imports" and holder.named_child_count == 1:
+            item = holder
+        is_shared = holder and holder.type == "object" and holder.named_child_count > 1
+        if is_shared or sum(one.at.statement == statement for one in self.imports) > 1:
+            return self.drop_item(item)
+        block = statement.parent
+        if block and block.type == "import_spec_list" and block.named_child_count == 1:
+            statement = block.parent or statement
+        elif block and block.type == "block" and sum(not one.is_extra for one in block.named_children) == 1:
+            if not (block.parent and found.is_type and not block.parent.child_by_field_name("alternative")):
+                return self.splice([(statement.start_byte, statement.end_byte, "pass")])
+            statement = block.parent
+        if not (place := self.tokens.source.place(statement.start_byte, statement.end_byte)).whole_lines:
+            raise PatchError(f"The import at {self.where(statement)} shares its line with other code.")
+        self.cut([place])
+        return None
+
+    def drop_item(self, item: Node) -> None:
+        """From a list, with its comma, and with its line if it has one to itself."""
+        start, stop, source = item.start_byte, item.end_byte, self.tokens.source
+        if (place := source.place(start, stop)).whole_lines:
+            start, stop = source.starts[place.first - 1], source.starts[place.last]
+        elif following := re.compile(rb"\s*,[ \t]*(?=[^\s)\]}#/])").match(self.data, stop):
+            stop = following.end()
+        elif preceding := re.search(rb",[ \t]*\Z", self.data[:start]):
+            start = preceding.start()
+        elif following := re.compile(rb"\s*,\s*").match(self.data, stop):
+            stop = following.end()
+        self.splice([(start, stop, "")])
+
+    def line_end(self, offset: int) -> int:
+        return self.data.index(b"\n", offset - 1) + 1
+
+    def margin(self, node: Node) -> str:
+        start = self.tokens.source.line_start(node.start_byte)
+        return self.data[start : start + self.tokens.source.indent_at(start)].decode()
+
+    def resolve(self, one: Import, member: str = "") -> str:
+        """The file that an import names, or for Go one of the package's. In Python, `member` may be a submodule."""
+        name = f"python {one.source} {member or '*'}" if self.family == "python" else f"{self.family} {one.source}"
+        return next(iter(self.tree.resolver.files(name, self.path)), "") if one.source and self.family != "java" else ""
+
+    def spell(self, path: str, like: str = "", meant: str = "") -> str:
+        """How this file would name a module in an import, in the way that `like` names the module `meant`."""
+        for module in () if like else self.tree.around(self):
+            found = [(one.source, module.resolve(one)) for one in module.imports]
+            if examples := [one for one in found if family(one[1]) == self.family]:
+                like, meant = min(examples, key=lambda one: folder_of(one[1]) != folder_of(path))
+                break
+        return self._spell_python(path, like) if self.family == "python" else self._spell_script(path, like, meant)
+
+    def _spell_python(self, path: str, like: str) -> str:
+        own, parts = self.tree.dotted(self.path), self.tree.dotted(path)
+        package, shared = own if self.path.endswith("__init__.py") else own[:-1], 0
+        while shared < min(len(package), len(parts)) and package[shared] == parts[shared]:
+            shared += 1
+        if like.startswith(".") and shared:
+            return "." * (len(package) - shared + 1) + ".".join(parts[shared:])
+        return ".".join(parts)
+
+    def _spell_script(self, path: str, like: str, meant: str) -> str:
+        stem, ending = posixpath.splitext(path)
+        shown = path
+        if _SCRIPT_ENDING.search(path):
+            if not _SCRIPT_ENDING.search(like) and (like or ending in (".ts", ".tsx")) and ending[1] not in "mc":
+                shown = _SCRIPT_ENDING.sub("", path)
+                shown = shown if like.endswith("/index") else re.sub(r"(?:^|/)index$", "", shown) or "."
+            elif not (like and meant.endswith(posixpath.splitext(like)[1])) or not meant.endswith(tuple(_COMPILED)):
+                shown = stem.removesuffix(".d") + _COMPILED.get(ending, ending)
+        options = []
+        if like and not like.startswith("."):  # an alias stands for some folder above what it named
+            aliases = [like[: slash.end()] for slash in re.finditer("/", like)]
+            inside = [shown[len(folder) :] for folder in folders_above(meant) if shown.startswith(folder)]
+            options = [alias + rest for alias in [*aliases, ""] for rest in inside]
+        relative = posixpath.relpath(f"/{shown}", f"/{folder_of(self.path)}")
+        relative = relative if re.match(r"\.\.?(?:/|$)", relative) else f"./{relative}"
+        return next((one for one in options if self.resolve(named(one, "")) == path), relative)
+
+
+def _parse(kind: type[_Parsed], path: str, data: bytes) -> _Parsed:
+    name = language.name if (language := language_for(path)) else ""
+    # The grammar of TSX also reads Flow's types.
+    meant = "typescript" if name in COMPONENTS else "tsx" if name == "javascript" and b"@flow" in data else name
+    return kind(path, Text.of(data), BY_NAME[meant], name in COMPONENTS)
+
+
+class Tree:
+    """A project as it will be, once some files have been moved (old path to new) or made."""
+
+    def __init__(self, sources: Sources, origin: str, moved: dict[str, str], made: Sequence[str] = ()) -> None:
+        """`origin` is a file that code leaves."""
+        self.sources, self.origin, self.moved = sources, origin, moved
+        self.paths = {moved.get(path, path) for path in sources.index.files} | set(made)
+        self.resolver = Resolver(Paths(sources.index.folder, self.paths))
+        self.modules = {path: Module(self, path, "") for path in made}
+        self.doubts: set[tuple[str, int, int]] = set()  # path, line and column
+        self._old_paths = {new: old for old, new in moved.items()}
+
+    @cached_property
+    def before(self) -> "Tree":
+        tree = Tree(self.sources, self.origin, {})
+        tree.before = tree
+        return tree
+
+    def module(self, path: str) -> Module:
+        """By its old path or its new one."""
+        if (path := self.moved.get(path, path)) not in self.modules:
+            self.modules[path] = Module(self, path, self._old_paths.get(path, path))
+        return self.modules[path]
+
+    def holding(self, *words: str) -> list[Module]:
+        """The files of the origin's language that had any of the words."""
+        sources, wanted = self.sources, family(self.origin)
+        paths = {path for word in words for path in sources.mentioning(word) if family(path) == wanted}
+        return [self.module(path) for path in sorted(paths) if any(sources.has_word(path, word) for word in words)]
+
+    def around(self, module: Module) -> Iterator[Module]:
+        """The files to take its style from, as they were: itself, the origin, and the nearest others."""
+        yield module.before
+        yield self.before.module(self.origin)
+        alike = (path for path in self.before.paths if family(path) == module.family)
+        folders = folders_above(module.path)
+        nearest = heapq.nsmallest(_MAX_EXAMPLES, alike, key=lambda path: (-sum(map(path.startswith, folders)), path))
+        yield from map(self.before.module, nearest)
+
+    def dotted(self, path: str) -> list[str]:
+        """The parts of a Python module's absolute name."""
+        file = Path(os.path.normpath(self.sources.index.folder / path))
+        root = self._above_packages(file)
+        # Without `__init__.py` files, only the way that the origin is imported tells where names start.
+        if file.is_relative_to(self._root) and (root == file.parent or root == self._above_packages(self._origin_file)):
+            root = self._root
+        return [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
+
+    @property
+    def _origin_file(self) -> Path:
+        return self.sources.index.folder / self.origin
+
+    @cached_property
+    def _root(self) -> Path:
+        file = self._origin_file.parent if self.origin.endswith("__init__.py") else self._origin_file
+        root = self.before._above_packages(self._origin_file)
+        for module in self.before.holding(file.stem):
+            for one in module.imports:
+                if module.resolve(one, one.imported) == self.origin:
+                    if not one.source.startswith("."):
+                        return file.parents[one.source.count(".") + (module.resolve(one) != self.origin)]
+                    root = min(root, file.parent.parent)
+        return root
+
+    def _above_packages(self, file: Path) -> Path:
+        top = self.sources.index.folder
+        for folder in file.parents:
+            marker = folder / "__init__.py"
+            if not (
+                marker.exists() or (folder.is_relative_to(top) and marker.relative_to(top).as_posix() in self.paths)
+            ):
+                return folder
+        return file.parent
