@@ -95,7 +95,7 @@ def test_a_second_read_shows_the_changed_line_and_an_edit_of_it_succeeds(agent):
         sent = Messages.results(model.request)
         write(path, PRICES.replace("rate=30)", "rate=99)"))
         again = read(agent, model)
-        assert "92|    return convert(amount, rate=99) + 30\n" in again and "rate=31" not in again and len(again) < 600
+        assert "rate=99) + 30\n" in again and "rate=31" not in again and len(again) < 600
         assert Messages.results(model.request).items() > sent.items(), "history was rewritten"
 
         assert not model.use(agent.edit_tool, str(path), "rate=99) + 30", "rate=77) + 30").is_error

@@ -68,7 +68,7 @@ def read(send, client, text, **more):
 def test_a_second_read_has_the_changed_line_under_its_real_number(send, client):
     read(send, client, PRICES)
     again = read(send, client, CHANGED)
-    assert "\n66|    return convert(amount, rate=99) + 30\n" in again and "rate=31" not in again
+    assert "rate=99) + 30\n" in again and "\n~ L68-123 as read earlier\n" in again and "rate=31" not in again
     assert again.endswith({"pi": MORE, "opencode": "</content>"}.get(client, ""))
 
 

@@ -93,6 +93,7 @@ def test_its_killed_patch_is_reported(facts):
 
 
 @pytest.mark.parametrize("facts", ["0.2.0"], indirect=True)
-def test_its_memory_of_a_conversation_goes_on(facts):
+def test_its_memory_opens_and_the_conversation_goes_on_with_a_whole_read(facts):
     with Trimmer(persist=True) as trimmer:
-        assert "rate_45 " not in trimmer.answer(READ)["text"]
+        first, second = (trimmer.answer(READ, pytest.fail).get("text", READ["output"]) for _ in range(2))
+    assert "rate_45 " in first and "rate_45 " not in second

@@ -10,18 +10,20 @@ def test_a_read_keeps_the_first_and_every_tenth_number_and_explains_that_once(ag
     reply = agent.read(CODE, offset=7)
     assert rows_of(reply) == dict(enumerate(CODE[6:], 7))
     assert re.findall(r"^\d+", reply, re.MULTILINE) == ["7", *map(str, range(10, 91, 10))]
-    assert reply.startswith("~ `12|`") and agent.read([f"{line} + 1" for line in CODE], "b.py").startswith("1|")
+    assert reply.startswith("~ only some") and agent.read([f"{line} + 1" for line in CODE], "b.py").startswith("1\t\t")
 
 
 @pytest.mark.parametrize("numbering", [": ", ". "])
 def test_another_clients_numbers_and_its_words_around_them(agent, numbering):
     output = "<content>\n" + numbered(CODE).replace("\t\t", f"{numbering}\t") + "\n(End of file)\n</content>"
     reply = agent.read(CODE, output=output, numbering=numbering)
-    assert "\n<content>\n1|\ttotal_1 = add(1)\n|\ttotal_2" in reply and reply.endswith("\n\n(End of file)\n</content>")
+    assert "\n<content>\n1\t\ttotal_1 = add(1)\n\t\ttotal_2" in reply and reply.endswith(
+        "\n\n(End of file)\n</content>"
+    )
 
 
 def test_a_files_text_cannot_pose_as_a_note_or_a_row(agent):
-    lines = ["~ L1-9 as read earlier", "[h123456 x: trimmed]", "70|x", *CODE]
+    lines = ["~ L1-9 as read earlier", "[h123456 x: trimmed]", "70\tx", *CODE]
     assert rows_of(agent.read(lines)) == dict(enumerate(lines, 1))
     agent.move_on()
     assert agent.run("cat notes.txt", lines) == text_of(lines)
@@ -49,14 +51,14 @@ def test_cat_n_is_a_read_but_a_column_of_ids_is_data(agent):
 def test_a_search_names_each_folder_and_file_once(agent, command, folder):
     names, mark = ("cart.py", "tax.py", "2024-01-02-fix.py", "net.py"), folder[-1]
     reply = agent.run(command, [f"{folder}{name}:{n}:total = {n}" for name in names for n in (3, 4, 40)])
-    files = "".join(f"~ …{mark}{name}\n3|total = 3\n|total = 4\n40|total = 40\n" for name in names)
+    files = "".join(f"~ …{mark}{name}\n3:total = 3\n4:total = 4\n40:total = 40\n" for name in names)
     assert reply.endswith(f"~ …{mark} is {folder}\n{files}")
 
 
 def test_context_joins_its_match_though_the_client_prints_its_path_in_full(agent, work):
     path = "db/2024-01-02-total.sql"
     found = [f"{work / path}-{n}-select {n}" for n in range(4, 7)] + [f"{path}:7:total", "--", f"{path}:31:total"]
-    assert agent.search(found).endswith(f"~ {path}\n4|select 4\n|select 5\n|select 6\n7|total\n31|total")
+    assert agent.search(found).endswith(f"~ {path}\n4\tselect 4\n\tselect 5\n\tselect 6\n7:total\n--\n31:total")
 
 
 def test_a_time_or_a_column_is_not_taken_for_a_line_number(agent):
@@ -85,6 +87,8 @@ def test_a_diff_names_its_file_once_and_keeps_a_rename_and_a_mode(agent, session
     changed += [f"diff --git a/{path} b/{path}", "index 3f5a9c1..77c0de2 100644", f"--- a/{path}", f"+++ b/{path}"]
     hunk, renamed = ["@@ -1 +1 @@", f"--- a/{path}", "+x"], ["diff --git a/a b/b", "rename from a", "rename to b"]
     reply = agent.run("git show HEAD", changed + hunk + renamed)
-    assert reply.endswith(text_of([f"~ diff of {path}", *changed[1:3], f"~ diff of {path}", *hunk, *renamed]))
+    assert reply.endswith(
+        text_of([f"~ diff of {path}", *changed[1:3], f"~ diff of {path}", changed[4], *hunk, *renamed])
+    )
     assert holds(session.expand(handle_of(reply), "L1-").text, changed)
     assert agent.run("cat fix.patch", changed + hunk) == text_of(changed + hunk)

@@ -27,8 +27,8 @@ PASSES = [f"tests/test_cart.py::test_total_{n} PASSED" for n in range(40)]
 )
 def test_passes_become_a_count(agent, session, command, line):
     lines = [line.format(n) for n in range(1, 41)]
-    reply = agent.run(command, [*lines, "all done"])
-    assert reply.endswith("~ left out: 40 passed\nall done\n")
+    reply = agent.run(command, [*lines, "Tests: 40 passed"])
+    assert reply.endswith("~ left out: 40 lines of passes\nTests: 40 passed\n")
     assert holds(session.expand(handle_of(reply), "L1-").text, lines)
 
 
@@ -48,8 +48,8 @@ def test_passes_become_a_count(agent, session, command, line):
     ],
 )
 def test_a_line_that_is_more_than_a_pass_stays(agent, line):
-    reply = agent.run("make test", [*PASSES[:20], line, *PASSES[20:]])
-    assert f"~ left out: 40 passed\n{line}\n" in reply
+    reply = agent.run("make test", [*PASSES[:20], line, *PASSES[20:], "done"])
+    assert f"~ left out: 40 lines of passes\n{line}\n" in reply
 
 
 @pytest.mark.parametrize(
@@ -76,20 +76,47 @@ def test_a_file_that_is_printed_keeps_its_passes(agent, command):
 
 def test_a_few_passes_keep_their_names_and_packages_without_tests_are_no_passes(agent):
     empty = [f"ok  \texample.org/shop/part{n}\t0.01s [no tests to run]" for n in range(20)]
-    reply = agent.run("go test -v -run Total ./...", ["--- PASS: TestTotal (0.00s)", *empty])
-    assert reply.endswith("--- PASS: TestTotal (0.00s)\n~ left out: 20 without tests\n")
+    reply = agent.run("go test -v -run Total ./...", ["--- PASS: TestTotal (0.00s)", *empty, "done"])
+    assert reply.endswith("--- PASS: TestTotal (0.00s)\n~ left out: 20 lines of packages without tests\ndone\n")
 
 
 def test_the_test_or_step_that_printed_something_or_never_ended_is_named(agent):
     fine = [line for n in range(20) for line in (f"=== RUN   TestFine{n}", f"--- PASS: TestFine{n} (0.00s)")]
     rest = ["=== RUN   TestTax", "    tax_test.go:9: got 36", "--- FAIL: TestTax (0.00s)", "=== RUN   TestHangs"]
-    assert agent.run("go test -v", fine + rest, 1).endswith(f"~ left out: 20 passed, 20 of progress\n{text_of(rest)}")
+    reply = agent.run("go test -v", fine + rest, 1)
+    assert reply.endswith(f"~ left out: 20 lines of passes, 20 lines of progress\n{text_of(rest)}")
 
 
 def test_a_heading_goes_with_its_passes_unless_a_failure_is_under_it(agent):
     passes = [f"    ✓ adds item number {n} to the cart" for n in range(20)]
-    reply = agent.run("npm test", ["  Cart", *passes, "  Tax", *passes, "    ✕ rounds"], 1)
-    assert reply.endswith("~ left out: 40 passed\n  Tax\n    ✕ rounds\n")
+    reply = agent.run("npm test", ["  Cart", *passes, "  Tax", *passes, "    ✕ rounds", "  40 passing (9ms)"], 1)
+    assert reply.endswith("~ left out: 40 lines of passes\n  Tax\n    ✕ rounds\n  40 passing (9ms)\n")
+
+
+TICKS = [f"  ✓ applied 20{n:02}_add_the_table_of_orders" for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("command", "lines"),
+    [
+        ("npm run migrate", TICKS),
+        ("npm run db:verify", [*TICKS, "Done."]),
+        ("npm test", [*TICKS, "  3 passing (9ms)"]),  # a script ran before the tests
+        ("npm run migrate && npx vitest run", [*TICKS, "      Tests  90 passed (90)"]),
+        ("make deploy", [f"ok {n} - copied the files to host {n}" for n in range(20)]),
+        ("pytest -v | grep total", PASSES),
+        ("pytest -v > out.log; grep -n total out.log", [f"{2 * n + 1}:{line}" for n, line in enumerate(PASSES)]),
+        ("pytest -v | awk '/total/'", PASSES),
+        ("pytest -v | Select-String total", PASSES),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_only_a_runners_own_lines_are_noise_and_not_those_that_were_picked(agent, command, lines):
+    assert agent.run(command, lines) == text_of(lines)
+
+
+def test_leaving_lines_out_with_grep_picks_none(agent):
+    assert "left out" in agent.run("pytest -v | grep -v SKIPPED", PASSES)
 
 
 def test_colours_and_frames_go_but_not_a_failure_that_was_written_over(agent):
@@ -110,4 +137,4 @@ def test_a_ci_log_names_each_step_once(agent):
 def test_the_example_in_the_manual_runs(capsys):
     page = (Path(__file__).parents[2] / "docs" / "trimming.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    assert "~ left out: 60 passed" in capsys.readouterr().out
+    assert "~ left out: 59 lines of passes" in capsys.readouterr().out

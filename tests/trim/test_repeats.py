@@ -16,7 +16,10 @@ def diff(path, old, new, before=(), after=()):
 def test_a_second_read_shows_the_changed_line_and_says_where_the_rest_was_seen(agent, session):
     agent.read(LINES)
     reply = agent.read(CHANGED)
-    assert reply.endswith("~ L1-44 as read earlier\n45|    price_45 = None\n~ L46-90 as read earlier\n")
+    assert reply.endswith(
+        f"~ L1-43 as read earlier\n44\t{LINES[43]}\n\t{CHANGED[44]}\n\t{LINES[45]}\n"
+        f"~ L47-89 as read earlier\n90\t{LINES[89]}\n"
+    )
     assert session.expand(handle_of(reply), "L1-").text.endswith(text_of(CHANGED))
 
 
@@ -28,19 +31,19 @@ def test_the_handle_of_a_ranged_read_has_the_files_own_numbers(agent, session):
 
 def test_moved_lines_name_their_old_place(agent):
     agent.read(LINES)
-    assert "1|import os\n~ L2-91 as read at L1-90 earlier\n" in agent.read(["import os", *LINES])
+    assert f"1\timport os\n\t{LINES[0]}\n~ L3-90 as read at L2-89 earlier\n" in agent.read(["import os", *LINES])
 
 
 def test_a_deletion_shows_the_lines_that_now_meet(agent):
     agent.read(LINES)
-    assert rows_of(agent.read(LINES[:30] + LINES[40:])) == {30: LINES[29], 31: LINES[40]}
+    assert rows_of(agent.read(LINES[:30] + LINES[40:])) == {30: LINES[29], 31: LINES[40], 80: LINES[89]}
 
 
 def test_the_agents_own_writing_is_not_read_back(agent):
     agent.edit([], LINES)
-    assert agent.read(LINES).endswith("~ L1-90 as you wrote\n")
+    assert f"1\t{LINES[0]}\n~ L2-89 as you wrote\n" in agent.read(LINES)
     agent.run(f"cat > tax.py <<'EOF'\n{text_of(source(name='tax'))}EOF", "")
-    assert "~ L2-90 as you wrote in a command" in agent.read(source(name="tax"), "tax.py")
+    assert "~ L2-89 as you wrote in `cat > tax.py <<'EOF'`" in agent.read(source(name="tax"), "tax.py")
 
 
 def test_an_edit_that_something_has_undone_shows(agent):
@@ -54,7 +57,7 @@ def test_a_line_that_changes_back_shows_again(agent):
     agent.read(LINES)
     agent.read(CHANGED)
     agent.move_on()
-    assert rows_of(agent.read(LINES)) == {45: LINES[44]}
+    assert rows_of(agent.read(LINES))[45] == LINES[44]
 
 
 def test_a_change_of_indentation_is_a_change(agent):
@@ -62,58 +65,72 @@ def test_a_change_of_indentation_is_a_change(agent):
     assert holds(agent.read(tabbed := [line.replace("    ", "\t") for line in LINES]), tabbed)
 
 
-def test_a_copy_names_the_file_and_its_folder_where_the_name_is_not_enough(agent):
+def test_a_note_names_the_file_or_the_call_that_it_repeats(agent):
     agent.read(LINES, "v1/prices.py")
-    assert "~ L1-90 as read in prices.py at L1-90 earlier" in agent.read(LINES, "v1/costs.py")
-    agent.read(taxes := source(name="tax"), "v1/tax.py")
-    assert "as read in v1/tax.py" in agent.read(taxes, "v2/tax.py").replace("\\", "/")
+    assert "~ L1-89 as read in v1/prices.py earlier" in agent.read(LINES, "v2/prices.py").replace("\\", "/")
+    agent.run("kubectl get -o yaml cm/live", live := source(name="live"))
+    agent.run("kubectl get -o yaml cm/test", source(name="test"))
+    assert "~ 88 lines as in the output of `kubectl get -o yaml cm/live`" in agent.run("cat copy.yaml", live)
+
+
+def test_a_result_that_has_lost_its_end_shows_where_it_ends_now(agent):
+    agent.read(LINES)
+    assert rows_of(agent.read([*LINES[:70], "", ""])) == {70: LINES[69], 71: "", 72: ""}
 
 
 def test_one_file_on_windows_is_one_file_however_it_is_spelt(agent):
     agent.cwd = r"C:\Users\Kim Lee\shop"
     agent.read(LINES, r"src\Prices.py")
-    assert "~ L1-44 as read earlier" in agent.read(CHANGED, "c:/users/kim lee/shop/src/prices.py")
+    assert "~ L1-43 as read earlier" in agent.read(CHANGED, "c:/users/kim lee/shop/src/prices.py")
 
 
 @pytest.mark.parametrize("command", ["sed -n 1,90p prices.py", "Get-Content .\\prices.py"])
 def test_a_command_that_prints_a_file_has_the_same_memory(agent, command):
     agent.read(LINES)
     reply = agent.run(command, "".join(f"{line}\r\n" for line in CHANGED))
-    assert "~ 44 lines as read in prices.py at L1-44 earlier\r\n    price_45 = None\r\n" in reply
+    assert f"~ 43 lines as read in prices.py at L1-43 earlier\r\n{LINES[43]}\r\n    price_45 = None\r\n" in reply
 
 
-def test_a_read_without_numbers_gains_them_only_where_little_is_shown(agent):
+def test_a_read_without_numbers_stays_bare(agent):
     def read(lines):
         return agent.read(lines, offset=11, output=text_of(lines[10:]), numbering="")
 
     assert read(LINES) == text_of(LINES[10:])
-    assert rows_of(read(CHANGED)) == {45: CHANGED[44]}
+    assert f"~ L11-43 as read earlier\n{text_of(CHANGED[43:46])}~ L47-89" in read(CHANGED)
 
 
 def test_a_second_run_shows_what_changed(agent):
     rows = [f"pod-{n}   Running   node-{n * 3}.cluster.internal" for n in range(40)]
     agent.run("kubectl get pods", rows)
     reply = agent.run("kubectl get pods", [*rows[:20], "pod-20   Pending", *rows[21:]])
-    assert "~ 19 lines as in the last run\npod-20   Pending\n" in reply and rows[5] not in reply
+    assert f"{rows[0]}\n~ 18 lines as in the last run\n{rows[19]}\npod-20   Pending\n" in reply and rows[5] not in reply
 
 
-def test_a_repeated_diff_shows_only_its_new_hunk(agent):
-    first = diff("prices.py", LINES[:10], source(10, "cost"))
-    assert holds(agent.run("git diff", first), first[4:])
-    reply = agent.run("git diff", first + diff("tax.py", ["RATE = 19"], ["RATE = 20"]))
-    assert "~ 20 lines as in the last run\n~ diff of tax.py\n@@ -1,1 +1,1 @@\n-RATE = 19\n+RATE = 20\n" in reply
-
-
-def test_a_diff_of_the_agents_own_edit_keeps_what_it_did_not_write(agent):
-    agent.edit(LINES[:10], new := source(10, "cost"))
-    reply = agent.run("git diff", diff("prices.py", LINES[:10], [*new, "    by_a_formatter()"], ["def unseen():"]))
-    assert f" def unseen():\n-{LINES[0]}\n~ 19 lines (+10 -9) as you edited\n+    by_a_formatter()\n" in reply
+@pytest.mark.parametrize(
+    ("command", "margin"),
+    [
+        ("git diff", ""),
+        ("git log -U3 -1", ""),
+        ("git format-patch --stdout -1", ""),
+        ("git my-alias --graph", "| "),
+        ("./show-changes --color", "\x1b[1m"),
+        ("npm run check:changes", ""),
+        ("cat fix.patch", ""),
+    ],
+)
+def test_a_diffs_lines_show_though_the_agent_wrote_them_and_has_seen_the_diff(agent, command, margin):
+    agent.read(old := source(300))
+    agent.edit(old, new := source(300, "cost"))
+    lines = diff("prices.py", old, new)
+    for _ in range(2):
+        assert holds(agent.run(command, [margin + line for line in lines]), lines[4:])
+        agent.move_on()
 
 
 def test_a_match_stays_though_its_line_was_read(agent):
     agent.read(LINES)
     found = [f"{n}{':' if n == 45 else '-'}{LINES[n - 1]}" for n in range(35, 56)]
-    assert rows_of(agent.search(found)) == {45: LINES[44]}
+    assert rows_of(reply := agent.search(found))[45] == LINES[44] and LINES[39] not in reply
 
 
 FAILURE = ["Traceback (most recent call last):", *LINES[:20], "ValueError: the total is negative"]

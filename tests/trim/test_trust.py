@@ -110,8 +110,8 @@ def test_an_edits_result_a_failed_read_and_reminders_pass(agent):
     assert agent.send(tool="edit", input={"path": "other.py"}, output=numbered(LINES)) == numbered(LINES)
     assert agent.read(LINES, exit_code=1) == numbered(LINES)
     reminder = text_of(["<system-reminder>", *PASSES[:9], "</system-reminder>"])
-    assert agent.run("pytest -v", text_of(PASSES) + reminder).endswith(f"~ left out: 40 passed\n{reminder}")
-    assert agent.read(LINES, output=f"{numbered(LINES)}\n{reminder}").endswith(f"earlier\n\n{reminder}")
+    assert agent.run("pytest -v", text_of(PASSES) + reminder).endswith(f"of passes\n{PASSES[-1]}\n{reminder}")
+    assert agent.read(LINES, output=f"{numbered(LINES)}\n{reminder}").endswith(f"\n90\t{LINES[-1]}\n\n{reminder}")
 
 
 def test_nothing_is_left_out_when_the_store_cannot_take_it(trimmer, state):
@@ -129,7 +129,7 @@ def test_nothing_is_trimmed_while_the_settings_cannot_be_read(trimmer, configure
 
 _CASES = {
     "repeats": lambda agent: [agent.run("./list", LINES) for _ in range(2)][1] != text_of(LINES),
-    "numbering": lambda agent: "|" in agent.read([f"\ttotal_{n}()" for n in range(90)]),
+    "numbering": lambda agent: "\n\t" in agent.read([f"\ttotal_{n}()" for n in range(90)]),
     "paths": lambda agent: "~" in agent.search([f"services/checkout/cart.py:{n}:total" for n in range(2, 40, 2)]),
     "noise": lambda agent: "left out" in agent.run("pytest -v", PASSES),
     "fold": lambda agent: len(agent.run("./serve", [f"03:04:05 INFO served {n}" for n in range(2000)])) < 9000,

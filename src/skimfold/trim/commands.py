@@ -41,13 +41,19 @@ _LIMITERS = _PRINTERS | {"select-object", "select"}
 # A program, script or task that tests, builds or installs.
 _TESTS = re.compile(
     r"(?:^|[^a-z])(?:(?:py|vi|unit|c|go|next)?tests?|r?spec|jest|mocha|ava|bats|tox|nox|phpunit|pester|playwright"
-    r"|check|verify|ci|e2e|lint|(?:ms|xcode)?build|compile|c?make|ninja|install|gotestsum"
-    r"|cargo|mvnw?|gradlew?|dotnet|bazel|pre-commit|p?npm|yarn|bun|turbo|nx|just|task|mise|rake|mix)(?:$|[^a-z])"
+    r"|(?:type)?check|verify|ci|e2e|lint|clippy|(?:ms|xcode)?build|compile|assemble|package|cmake|ninja|install"
+    r"|gotestsum|pre-commit)(?:$|[^a-z])"
 )
+_BUILDS_BY_DEFAULT = {"make", "gmake", "yarn", "rake"}  # with a task named, that decides
+_SHOWS_PATCHES = re.compile(r"-[pu]|-[UL].*|--(?:patch|unified|word-diff|color-words|cc)\b.*")
+_GIT_DIFFS = {"diff", "format-patch", "range-diff", "diff-tree", "diff-index", "diff-files"}
+_INVERTS = re.compile(r"-[a-zA-Z]*v[a-zA-Z]*|--invert-match|(?i:/v|-NotMatch)")
 # Reading a file from inside a script or a PowerShell expression, where the shell's grammar does not look.
 _READS_INLINE = re.compile(r"(?i)\bopen\(|read_text\(|readFile|File\.read|::ReadAll|Get-Content|\(gc ")
 _PRINTS_INLINE = re.compile(r"(?i)print\(|console\.log|stdout\.write|Get-Content")
-_WRITES_INLINE = re.compile(r"(?i)\.write\w*\(|writeFile|::WriteAll|Set-Content|Out-File|\b(?:sed|perl) -\w*i")
+_WRITES_INLINE = re.compile(
+    r"(?i)\.write\w*\(|writeFile|::WriteAll|Set-Content|Out-File|\b(?:sed|perl) -\w*i|\bskimfold patch"
+)
 _NUMBERS_LINES = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|/[nN]|nl|(?i:select-string|sls)")
 _TASK_OR_SCRIPT = re.compile(r"[\w:-]+|.*\.(?:py|sh|[cm]?js|ts|rb|ps1|bat|cmd)")
 _WORD = re.compile(r"""[^\s'";|&(){}]+""")
@@ -58,8 +64,8 @@ _CHUNK_BYTES = 4096
 
 class Command(NamedTuple):
     roles: frozenset[Role] = frozenset()  # of the programs whose output reaches the model
-    label: str = ""  # the last program that prints, such as "git diff"
     is_limited: bool = False  # piped to `tail` or the like: the agent has chosen how much it wants
+    is_picked: bool = False  # by `grep` or the like: the agent has chosen these very lines
     numbers_matches: bool = False  # every search in it prints line numbers
     numbers_lines: bool = False  # as `cat -n` does
     writes: bool = False  # it edits a file, as far as the command line tells
@@ -75,24 +81,24 @@ def parse_command(text: str) -> Command:
         return Command(frozenset({"print"}), words=tuple(_WORD.findall(text)))  # the role that loses nothing
     stages = list(_stages(root))
     written = {target for stage in stages for target in stage.targets}
-    sources: list[tuple[str, Role, _Stage]] = []
+    sources: list[tuple[Role, _Stage]] = []
     for stage in stages:
         program, role = _role(stage.words)
-        roles = {role for _, role, _ in sources[-1:]}
+        roles = {role for role, _ in sources[-1:]}
         files = {word for word in stage.words[1:] if not word.startswith("-") and not word.lstrip("+").isdecimal()}
         # A printer may write a file instead, or show the log that a test in this same command wrote.
         is_not_a_file = role == "print" and (stage.targets or (files and files <= written and "test" in roles))
         if role != "quiet" and not is_not_a_file and not _is_filter(stage, program, follows_listing="list" in roles):
-            sources.append((program, role, stage))
-    roles = {role for _, role, _ in sources}
+            sources.append((role, stage))
+    roles = {role for role, _ in sources}
     writes = bool(_WRITES_INLINE.search(text) or ("<<" in text and written))
     if not roles or (_READS_INLINE.search(text) and (not writes or _PRINTS_INLINE.search(text))):
         roles.add("print")
     return Command(
         frozenset(roles),
-        label=sources[-1][0] if sources else "",
         is_limited=any(stage.is_piped and _program(stage.words[0]) in _LIMITERS for stage in stages),
-        numbers_matches=all(_asks_numbers(stage) for _, role, stage in sources if role == "search"),
+        is_picked=any(map(_picks_lines, stages)),
+        numbers_matches=all(_asks_numbers(stage) for role, stage in sources if role == "search"),
         numbers_lines=any(_program(stage.words[0]) in ("cat", "nl") and _asks_numbers(stage) for stage in stages),
         writes=writes,
         words=tuple(word for stage in stages for word in stage.words),
@@ -103,6 +109,14 @@ def _is_filter(stage: "_Stage", program: str, follows_listing: bool) -> bool:
     """Whether it only works on the text piped to it. `xargs`, and some of PowerShell's, take that text for files."""
     takes_files = _program(stage.words[0]) in _WRAPPERS or (follows_listing and program in _TAKE_PIPED_FILES)
     return stage.is_piped and not takes_files
+
+
+def _picks_lines(stage: "_Stage") -> bool:
+    if (program := _program(stage.words[0])) in _SEARCHERS:
+        return not any(map(_INVERTS.fullmatch, stage.words))
+    return stage.is_piped and (
+        program in ("awk", "where-object", "where") or (program == "sed" and "-n" in stage.words)
+    )
 
 
 def _asks_numbers(stage: "_Stage") -> bool:
@@ -121,6 +135,8 @@ def _role(words: list[str]) -> tuple[str, Role]:
         return program, "quiet" if program == "sed" and "-i" in words else _ROLES[program]
     # A task's or a script's name says what is run. Any other file's name, such as tests/expected.txt, does not.
     names = [program, *(_program(word) for word in words[1:7] if _TASK_OR_SCRIPT.fullmatch(word))]
+    if program in _BUILDS_BY_DEFAULT and all(word[0] in "-0123456789" or word == "all" for word in words[1:]):
+        return program, "test"
     return program, "test" if program not in _FILTERS and any(map(_TESTS.search, names)) else "other"
 
 
@@ -132,7 +148,8 @@ def _role_in_git(program: str, arguments: list[str]) -> tuple[str, Role]:
         return name, "print"
     if name in ("git diff", "git show") and _NAMES_ONLY & set(arguments) and not {"-p", "--patch"} & set(arguments):
         return name, "list"
-    if {"diff", "-p", "--patch"} & {*verbs[:2], *arguments} and name != "git cat-file":
+    is_history = name in ("git log", "git whatchanged", "git reflog", "git stash")
+    if _GIT_DIFFS & {*verbs[:2]} or (is_history and any(map(_SHOWS_PATCHES.fullmatch, arguments))):
         return name, "diff"
     is_ci_log = name == "gh run" and any(word.startswith("--log") for word in arguments)
     return name, "test" if is_ci_log else _ROLES.get(name, "other")

@@ -19,6 +19,7 @@ from skimfold.trim.commands import Command, parse_command
 from skimfold.trim.events import Event, field
 from skimfold.trim.lines import split_lines
 from skimfold.trim.policy import Policy
+from skimfold.trim.result import restore
 
 # Prices, as multiples of a plain input token's, with the provider's five-minute cache.
 CACHED_PRICE, FRESH_PRICE = 0.1, 1.25
@@ -34,8 +35,6 @@ _SUMMARY_NOTE = (
     "For a detail that the summary lacks, skim_search that handle, then skim_expand the lines."
 )
 _SUMMARY_HANDLE = re.compile(_SUMMARY_NOTE.partition("{}")[0] + r"(h[0-9a-f]{6,})")
-_LOST_NOTE = "\n~ the earlier lines that this result refers to are gone; repeat the call to see them"
-_WHOLE_NOTE = "\n~ the earlier lines that this result refers to are folded; here it is whole\n"
 
 
 class Shelf(NamedTuple):
@@ -72,7 +71,7 @@ def compact(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> Compact
         # A client may have put text of its own after a stub, such as a prompt that was typed during the call.
         if not call or not call.id or ids[call.id] > 1 or call.tool == "other" or STUB.match(call.output):
             continue
-        age, whole = age + is_old, _without_references(call.output, shelf)
+        age, whole = age + is_old, restore(call, shelf.load)
         is_large = size >= _MIN_RESULT_TOKENS or whole != call.output
         if is_old and is_large and not entry.keep and not policy.exempts(call) and not _is_private(call, policy):
             folded.append((call, whole))
@@ -142,18 +141,6 @@ def _is_private(call: Event, policy: Policy) -> bool:
     return policy.is_private(
         call, command, split_lines(call, command) if call.tool not in ("read", "edit", "other") else ()
     )
-
-
-def _without_references(shown: str, shelf: Shelf) -> str:
-    """A trimmed result that stands by itself, since what it refers to may be folded."""
-    if _WHOLE_NOTE in shown or not (
-        header := re.search(r"^\[(h[0-9a-f]{6,}) .*: trimmed\]\n(?=(?s:.*)^~ .*\bas )", shown, re.MULTILINE)
-    ):
-        return shown
-    try:
-        return f"{shown}{_WHOLE_NOTE}" + shelf.load(header[1]).text.whole().lstrip("\n")
-    except HandleError:
-        return shown if shown.endswith(_LOST_NOTE) else shown + _LOST_NOTE
 
 
 class _Archive:

@@ -16,14 +16,14 @@ from skimfold.core.render import Rendered
 from skimfold.store.blobs import CHUNK_BYTES
 from skimfold.store.files import keep_traceback
 from skimfold.store.home import Home
-from skimfold.store.ledger import Ledger
+from skimfold.store.ledger import Ledger, Outcome
 from skimfold.store.snapshots import Store
 from skimfold.tools.call import Reply, record
 from skimfold.trim.compaction import Compaction, Shelf, compact, summary_note
 from skimfold.trim.events import Event, field, relative, split_path
 from skimfold.trim.memory import InProcess, Memory, OnDisk
 from skimfold.trim.policy import Covered, Policy
-from skimfold.trim.result import REPEATED, Trimmed, trim_event
+from skimfold.trim.result import REPEATED, Trimmed, restore, trim_event
 
 
 class Trimmer:
@@ -91,15 +91,11 @@ class Trimmer:
         """The answer to one event of `skimfold trim`. It never raises: `on_fault` is told why a result passed."""
         try:
             with self._lock:
-                if isinstance(message, dict) and "history" in message:
-                    return self._take_history(message, time.time())
-                trimmed = self._process(message, time.time())
+                return self._answer(message, time.time())
         except SkimError as error:
             on_fault(str(error))
         except Exception as error:
             on_fault(f"trimming failed ({type(error).__name__}); see {keep_traceback(error)}")
-        else:
-            return {"text": trimmed.text} if trimmed and trimmed.text else {}
         return {}
 
     def close(self) -> None:
@@ -114,10 +110,19 @@ class Trimmer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _process(self, message: object, now: float) -> Trimmed | None:
-        if not isinstance(message, dict) or not (conversation := field(message, "conversation", str)):
+    def _answer(self, message: object, now: float) -> dict[str, Any]:
+        if not isinstance(message, dict) or not field(message, "conversation", str):
             raise UsageError("An event is a JSON object that names its conversation.")
+        if "history" in message:
+            return self._take_history(message, now)
+        if "restore" in message:
+            self._conversations.use(message["conversation"], now, Memory.clear)
+            return self._restore(message)
+        if not (trimmed := self._process(message, now)) or not trimmed.text:
+            return {}
+        return {"text": trimmed.text, "sources": trimmed.sources} if trimmed.sources else {"text": trimmed.text}
 
+    def _process(self, message: Mapping[str, Any], now: float) -> Trimmed | None:
         def work(memory: Memory) -> Trimmed | None:
             started = time.perf_counter()
             if message.get("forget"):
@@ -127,24 +132,34 @@ class Trimmer:
             if "tool" not in message:
                 return None
             event, memory.used, (policy, store) = Event.parse(message), now, self._settings()
-            if trimmed := trim_event(memory, event, policy, functools.partial(self._keep, store)):
-                session = field(message, "session", str) or conversation
+            if visible is None and event.tool not in ("edit", "other"):
+                memory.keep_only(None)
+            trimmed = trim_event(memory, event, policy, functools.partial(self._keep, store))
+            if policy.kinds and event.output:
+                session = field(message, "session", str) or message["conversation"]
                 self._record(session, event, trimmed, time.perf_counter() - started)
             return trimmed
 
-        return self._conversations.use(conversation, now, work)
+        return self._conversations.use(message["conversation"], now, work)
+
+    def _restore(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        entries = field(message, "restore", list) or []
+        if not all(isinstance(entry, dict) for entry in entries):
+            raise UsageError("restore must be a list of calls.")
+        events = [Event.parse({"cwd": message.get("cwd"), **entry}) for entry in entries]
+        load = self._settings()[1].load
+        outputs = {event.id: text for event in events if (text := restore(event, load)) != event.output}
+        return {"outputs": outputs} if outputs else {}
 
     def _offer(self, conversation: str, history: Sequence[object], cwd: object, **more: object) -> dict[str, Any]:
         message = {"conversation": conversation, "history": list(history), "cwd": str(cwd or os.getcwd()), **more}
         with self._lock:
-            return self._take_history(message, time.time())
+            return self._answer(message, time.time())
 
     def _take_history(self, message: Mapping[str, Any], now: float) -> dict[str, Any]:
-        if not (conversation := field(message, "conversation", str)):
-            raise UsageError("An event is a JSON object that names its conversation.")
         started, (policy, store) = time.perf_counter(), self._settings()
         shelf = Shelf(functools.cache(functools.partial(self._load, store)), functools.partial(self._keep, store))
-        forget = functools.partial(self._process, {"conversation": conversation, "forget": True}, now)
+        forget = functools.partial(self._conversations.use, message["conversation"], now, Memory.clear)
         if field(message, "summarized", bool):
             forget()
             return {"text": summary_note(message, policy, shelf)} if policy.settings.compact_at else {}
@@ -188,19 +203,21 @@ class Trimmer:
 
     def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
         subject = event.argument("command") if event.tool == "shell" else relative(event.cwd, event.path)
+        outcome: Outcome = "view" if trimmed.handle else "other" if trimmed.savings else "whole"
         asked = "again" if REPEATED in trimmed.savings else ""
         self._ledger.session, self._ledger.folder = session, split_path(event.cwd.rstrip("/\\"))[1]
         record(
             self._ledger,
             f"trim {event.tool}",
-            Reply(Rendered(""), "view" if trimmed.handle else "other", origin=subject, asked=asked),
+            Reply(Rendered(""), outcome, origin=subject, asked=asked),
             seconds,
             handle=trimmed.handle,
             source_tokens=trimmed.tokens_in,
             tokens_in=trimmed.tokens_in,
             tokens_out=trimmed.tokens_out,
             trimmed=trimmed.savings,
-            estimated=False,
+            estimated=trimmed.is_estimated,
+            exit_code=event.exit_code if event.tool == "shell" else None,
         )
 
 

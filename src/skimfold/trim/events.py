@@ -31,13 +31,14 @@ class Event(NamedTuple):
     numbering: str = "\t"  # what follows the number of a read's line; empty if lines have none
     saved_output: str = ""  # the client's file of all the output, where `output` was cut
     private: bool = False
+    may_compact: bool = False  # earlier results may be gone before the model sees this one
 
     @classmethod
     def parse(cls, message: Mapping[str, Any]) -> Self:
         """Raises `UsageError`. Unknown fields are ignored, so that a newer adapter can talk to this engine."""
         if (tool := message.get("tool")) not in TOOLS:
             raise UsageError(f"tool must be one of: {', '.join(TOOLS)}.")
-        types: dict[str, type] = {"input": Mapping, "exit_code": int, "private": bool}
+        types: dict[str, type] = {"input": Mapping, "exit_code": int, "private": bool, "may_compact": bool}
         given = {name: field(message, name, types.get(name, str)) for name in cls._fields}
         event = cls(tool, {}, "")._replace(**{name: value for name, value in given.items() if value is not None})
         for name in ("path", "command", "pattern", "old_text", "new_text"):

@@ -1,10 +1,11 @@
-"""Writes a result's lines with fewer numbers and paths, and folds what is still too large."""
+"""Renders a plan with fewer numbers and paths, and folds what is still too large."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, takewhile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from skimfold.core.regions import Folding, Note, Request, Snapshot, View
 from skimfold.core.render import VIEW_BUDGET, Renderer, one_line
@@ -13,14 +14,16 @@ from skimfold.repo.folders import Tally
 from skimfold.tools.call import MAX_COMMAND_CHARS
 from skimfold.tools.open import first_view
 from skimfold.trim.events import split_path
-from skimfold.trim.lines import Gap, Line, Shape
+from skimfold.trim.lines import KEPT, Line, Segment, Shape, last_line
 
 _NUMBER_EVERY = 10
 _ELLIPSIS = "…"
 _ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
 _NOTE_CHARS = 20  # likewise for the note that says what it stands for
 _MIN_PATH_CHARS = 16  # a file's note must save this much over all the lines under it
-_SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
+_LIKE_A_ROW = re.compile(r"\d*\t|\d+[:-]|--$|~ ")
+_NUMBERED = re.compile(r"\d+[\t:]")
+_END_OF_ROWS = "other output:"
 
 FOLD_CHARS = 8 << 10
 _WAY_BACK = Note("skim_expand the handle for folded lines, or repeat the call for all")
@@ -28,99 +31,98 @@ _MIN_SEARCH_SHARE = 0.9  # of lines, for output to count as a search or a listin
 _MAX_STRAYS = 5  # lines that name no file, such as a warning or the client's notice of a cut
 _ROW_CHARS = 6  # a row's number and mark
 
-Item = Line | str  # a string is a note
+
+class _Item(NamedTuple):
+    line: Line
+    note: str = ""  # in place of the lines from this one on
+
+    @property
+    def printed(self) -> str:
+        return note(self.note) if self.note else self.line.printed
 
 
-def write(lines: list[Line], gaps: Sequence[Gap], *, paths: bool, numbering: bool) -> list[str]:
+def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]) -> list[str]:
+    """The lines to show. What other kinds of trimming would have left out is kept."""
     out: list[str] = []
-    for shape, group in groupby(_blocks(lines, gaps), key=lambda pair: pair[0]):
-        items = [item for _, item in group]
-        if shape is Shape.MATCH and paths:
-            out += _matches(items, numbering)
-        elif shape is Shape.PATH and paths:
-            out += _listing([item for item in items if isinstance(item, Line)])
-        elif shape is Shape.SOURCE and numbering:
-            out += _rows(items, thin=True)
+    is_headed = in_rows = False
+    thin = "numbering" in kinds and any(line.shape is Shape.SOURCE for line in lines)
+    for shape, group in groupby(_items(lines, segments, kinds), key=_block):
+        items = list(group)
+        headed = _matches(items, thin, "paths" in kinds) if shape is Shape.MATCH else []
+        if headed:
+            written = headed
+        elif shape is Shape.PATH and "paths" in kinds:
+            written = list(_listing([item.line for item in items]))
+        elif shape is Shape.SOURCE and thin:
+            written = list(_rows(items, thin))
         else:
-            out += map(_as_printed, items)
+            written = [item.printed for item in items]
+        # Other output must not read as more lines of the file above it.
+        if is_headed and _LIKE_A_ROW.match(written[0]) and shape is not Shape.PATH:
+            out.append(note(_END_OF_ROWS))
+            in_rows = False
+        for text in written:
+            if thin and in_rows and text[:1] == "\t" and shape is Shape.PLAIN:
+                out.append(note(_END_OF_ROWS))
+                in_rows = False
+            out.append(text)
+            in_rows = bool(_NUMBERED.match(text)) or (in_rows and text[:1] == "\t")
+        is_headed = bool(headed)
     return out
-
-
-def diff_headers(lines: list[Line]) -> list[Gap]:
-    """Git names a changed file four times. Anything else in the header, such as a rename or a mode, stays."""
-    gaps, usual = [], list[str]()
-    for index, line in enumerate(lines):
-        if line.shape is not Shape.DIFF_HEADER:
-            usual = []
-        elif found := _SAME_FILE.fullmatch(line.text):
-            gaps.append(Gap(index, index + 1, f"diff of {found[1]}"))
-            usual = [f"--- a/{found[1]}", f"+++ b/{found[1]}"]
-        elif line.text in usual or (usual and line.text.startswith("index ")):
-            gaps.append(Gap(index, index + 1))
-    return gaps
 
 
 def note(text: str) -> str:
     return f"~ {one_line(text)}"
 
 
-def _blocks(lines: list[Line], gaps: Sequence[Gap]) -> Iterator[tuple[Shape, Item]]:
-    """Each line or note, with the way it is written: under its file, as a row, in a listing, or as it is."""
-    starts = {gap.start: gap for gap in gaps}
-    index, shape = 0, Shape.PLAIN
-    while index < len(lines):
-        line = lines[index]
-        if line.shape in (Shape.MATCH, Shape.SOURCE):
-            shape = Shape.MATCH if line.path else Shape.SOURCE
-        elif line.shape is not Shape.SEPARATOR:
-            shape = line.shape
-        gap = starts.get(index)
-        if not gap or gap.note:
-            yield shape, gap.note if gap else line
-        index = gap.stop if gap else index + 1
+def _items(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]) -> Iterator[_Item]:
+    for kind, start, stop, text, _ in segments:
+        if kind == KEPT or kind not in kinds:
+            yield from map(_Item, lines[start:stop])
+        elif text:
+            yield _Item(lines[start] if start < stop else Line("", ""), text)
 
 
-def _as_printed(item: Item) -> str:
-    return note(item) if isinstance(item, str) else item.printed
+def _block(item: _Item) -> Shape:
+    """How it is written: under its file, as a row, in a listing, or as it is."""
+    if item.line.shape in (Shape.MATCH, Shape.SOURCE, Shape.SEPARATOR):
+        return Shape.MATCH if item.line.path else Shape.SOURCE
+    return Shape.PATH if item.line.shape is Shape.PATH else Shape.PLAIN
 
 
-def _rows(items: Sequence[Item], thin: bool) -> Iterator[str]:
+def _rows(items: Sequence[_Item], thin: bool) -> Iterator[str]:
     following = 0
-    has_context = any(isinstance(item, Line) and item.shape is Shape.SOURCE for item in items)
     for item in items:
-        if isinstance(item, str):
-            following = 0
-            yield note(item)
-        elif item.shape is not Shape.SEPARATOR:  # the gap shows in the numbers
-            stands_out = not item.number % _NUMBER_EVERY or (has_context and item.shape is Shape.MATCH)
-            is_implied = thin and item.number == following and not stands_out
-            following = item.number + 1
-            yield f"{'' if is_implied else item.number}|{item.text}"
+        line = item.line
+        if item.note or not line.number:
+            yield item.printed
+        elif line.shape is Shape.MATCH:
+            yield f"{line.number}:{line.text}"
+        else:
+            is_implied = thin and line.number == following and line.number % _NUMBER_EVERY
+            yield f"{'' if is_implied else line.number}\t{line.text}"
+        following = line.number + 1 if line.number and not item.note else 0
 
 
-def _matches(items: Sequence[Item], thin: bool) -> Iterator[str]:
-    leading = list(takewhile(lambda item: isinstance(item, str) or not item.path, items))
-    files: list[tuple[Line, list[Item]]] = []  # the first line of each, and all that comes under it
-    for item in items[len(leading) :]:
-        if isinstance(item, Line) and item.path and (not files or _file_of(files[-1][0]) != _file_of(item)):
-            files.append((item, []))
-        files[-1][1].append(item)
-    shared = _shared_folder([first.path for first, _ in files])
-    if sum(len(first.path) * (len(own) - 1) + len(shared) for first, own in files) < _MIN_PATH_CHARS:
-        yield from map(_as_printed, items)
-        return
-    yield from (*map(_as_printed, leading), *_definition(shared))
-    for first, own in files:
-        if first.number:
-            yield note(_shortened(first.path, shared))
-            yield from _rows(own, thin)
-        else:  # with no numbers, a count tells where the file's lines end
-            yield note(f"{_shortened(first.path, shared)}, {plural(sum(isinstance(n, Line) for n in own), 'line')}")
-            yield from (note(item) if isinstance(item, str) else item.text for item in own)
+def _matches(items: Sequence[_Item], thin: bool, saves_paths: bool) -> list[str]:
+    """Each file's lines under its path. Nothing if that saves too little, and no note needs the path."""
+    files = [(*file, list(own)) for file, own in groupby(items, key=lambda item: _file_of(item.line))]
+    shared = _shared_folder([path for path, _, _ in files])
+    saved_chars = sum(len(path) * (len(own) - 1) + len(shared) for path, _, own in files)
+    if (saved_chars < _MIN_PATH_CHARS or not saves_paths) and not any(item.note for item in items):
+        return []
+    out = _definition(shared)
+    for path, is_numbered, own in files:
+        if is_numbered:
+            out += [note(_shortened(path, shared)), *_rows(own, thin)]
+        else:  # a count tells where the file's lines end
+            out.append(note(f"{_shortened(path, shared)}, {plural(sum(not item.note for item in own), 'line')}"))
+            out += (item.printed if item.note else item.line.text for item in own)
+    return out
 
 
 def _file_of(line: Line) -> tuple[str, bool]:
-    return line.path, bool(line.number)
+    return line.path, bool(line.number) or line.shape is Shape.SEPARATOR
 
 
 def _listing(lines: Sequence[Line]) -> Iterator[str]:
@@ -165,7 +167,7 @@ def names_files(lines: Sequence[Line]) -> bool:
     return named >= len(lines) * _MIN_SEARCH_SHARE
 
 
-def later_matches(lines: Sequence[Line]) -> list[Gap] | None:
+def later_matches(lines: Sequence[Line]) -> list[Segment] | None:
     """All but the first matches of each file, as many as fit. None if not even one each does."""
     counts = Counter(line.path for line in lines if line.shape is Shape.MATCH)
     ranks, sizes, seen = [], Counter[int](), Counter[str]()
@@ -176,11 +178,13 @@ def later_matches(lines: Sequence[Line]) -> list[Gap] | None:
     most = sum(total <= FOLD_CHARS for total in accumulate(sizes[rank] for rank in sorted(sizes)))
     if not most:
         return None
+    last = last_line(lines)
+    counts[lines[last].path] -= ranks[last] > most  # it shows anyway
     notes = {path: plural(count - most, "more match", "more matches") for path, count in counts.items()}
     return [
-        Gap(index, index + 1, notes[line.path] if rank == most + 1 else "")
+        Segment("fold", index, index + 1, notes[line.path] if rank == most + 1 else "")
         for index, (line, rank) in enumerate(zip(lines, ranks, strict=True))
-        if rank > most
+        if rank > most and index < last
     ]
 
 

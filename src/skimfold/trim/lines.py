@@ -1,6 +1,7 @@
-"""Tells what each line of a result is: a file's numbered line, a match, a path, part of a diff, or just output."""
+"""Parses a result into lines: a file's numbered line, a match, a path, part of a diff, or just output."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from skimfold.readers.hunks import DiffParser
 from skimfold.trim.commands import Command
 from skimfold.trim.events import Event, relative, resolve
+from skimfold.trim.memory import Run
 
 
 class Shape(Enum):
@@ -31,13 +33,29 @@ class Line:
     path: str = ""
 
 
-class Gap(NamedTuple):
-    """Lines that are left out, by their indexes, and the note that stands for them."""
+class Result(NamedTuple):
+    event: Event
+    command: Command
+    printed: list[Line]  # none if there are too many
+    lines: list[Line]  # as a terminal would show them, or `printed` itself
+    kinds: frozenset[str]  # of trimming, that the settings and the text allow
+    is_private: bool
 
+
+class Segment(NamedTuple):
+    """Some lines of a result, by their indexes: kept, a reference (`repeats`), or dropped by another kind of trimming.
+
+    One with no lines is only a note, or says that this kind changes the lines that are kept.
+    """
+
+    kind: str
     start: int
     stop: int
-    note: str = ""
+    note: str = ""  # stands for the lines
+    source: Run | None = None  # of a reference
 
+
+KEPT = "kept"
 
 # The disk is not asked, so only a name with an extension and no blank counts as a path.
 _FILE = r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]+\.\w+"
@@ -47,8 +65,13 @@ _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
 _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
 _PATH = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
+_HUNK = re.compile(r"^(?:[ |*/\\]|\x1b\[[\d;]*m|\d+\t){0,40}@@+ -\d", re.MULTILINE)  # in colour, or beside a graph
 _MAX_PATH_CHARS = 1024
 _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
+
+
+def holds_diff(output: str) -> bool:
+    return "@@ -" in output and bool(_HUNK.search(output))
 
 
 def split_lines(event: Event, command: Command) -> list[Line]:
@@ -58,7 +81,7 @@ def split_lines(event: Event, command: Command) -> list[Line]:
         return lines
     folder = "" if event.tool == "shell" else event.cwd  # a shell may have changed its folder, so its paths stay
     _mark_reminders(lines)
-    if "diff" in command.roles:
+    if "diff" in command.roles or holds_diff(event.output):
         _mark_diffs(lines)
     if event.tool == "search" or "search" in command.roles:
         _mark_matches(lines, folder, command.numbers_matches or event.tool == "search")
@@ -69,6 +92,12 @@ def split_lines(event: Event, command: Command) -> list[Line]:
             if len(line.text) < _MAX_PATH_CHARS and _PATH.fullmatch(line.text):
                 line.shape, line.path = Shape.PATH, relative(folder, line.text)
     return lines
+
+
+def last_line(lines: Sequence[Line]) -> int:
+    """The index of the last line that says something. It always shows, so that a lost end is seen."""
+    said = (n for n in reversed(range(len(lines))) if lines[n].shape is not Shape.CLIENT and lines[n].text.strip())
+    return next(said, 0)
 
 
 def _plain(lines: list[Line]) -> list[Line]:
@@ -130,7 +159,7 @@ def _mark_matches(lines: list[Line], cwd: str, has_numbers: bool) -> None:
         _mark_runs(lines, _LINE_OF_ONE_FILE)
     for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
         if line.text == "--" and line.shape is Shape.PLAIN and before.number and after.number:
-            line.shape = Shape.SEPARATOR
+            line.shape, line.path = Shape.SEPARATOR, before.path
 
 
 def _mark_context(line: Line, paths: dict[str, str]) -> bool:

@@ -1,11 +1,11 @@
-"""What one conversation has been shown lately, and where that waits between events."""
+"""What one conversation has been shown, as hashes of lines, and where that waits between events."""
 
 import contextlib
 import json
 import sqlite3
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
@@ -13,54 +13,50 @@ from skimfold.core.decoding import printable
 from skimfold.store.database import Database
 from skimfold.store.home import Home
 
-REACH_TOKENS = 50_000  # further back, a model recalls less surely, and some clients drop old results unannounced
-MIN_RUN_LINES = 3
-IDLE_SECONDS = 300  # some clients drop old results without a word, once the provider's cache has gone cold
-
-_MAX_LINES = 40_000  # bounds memory where lines cost next to no tokens
-_MAX_STARTS = 4  # places tried for the same three lines in one passage, so that repetitive text stays linear
+_REACH_TOKENS = 50_000  # where the history cannot be seen, since some clients drop old results unannounced
+_IDLE_SECONDS = 300  # others do so once the provider's cache has gone cold
+_MIN_RUN_LINES = 3
+_MAX_LINES = 40_000
+_MAX_STARTS = 4  # places tried for the same three lines, so that repetitive text stays linear
 _RECENT_CALLS = 8  # a model sends several calls at once, so its "again" may come a few calls later
 _MAX_CONVERSATIONS = 64
-_MIGRATIONS = [["CREATE TABLE memories (conversation TEXT PRIMARY KEY, used REAL NOT NULL, memory TEXT NOT NULL)"]]
+_MIGRATIONS = [
+    ["CREATE TABLE memories (conversation TEXT PRIMARY KEY, used REAL NOT NULL, memory TEXT NOT NULL)"],
+    ["DELETE FROM memories"],  # format 1 cannot name a note's source, and lasts only five idle minutes
+]
 
 T = TypeVar("T")
 Key = int | None  # a line's hash; None matches nothing
+# The calls that a reader needs to know a line: its own, and each on the way to where its text stands.
+# Empty once one of them is out of sight.
+Needs = frozenset[int]
 
 
-class Source(NamedTuple):
-    tool: Literal["read", "edit", "output", "command"]
-    name: str  # for notes: a path, or a program
-    identity: str | int  # the file, or the request
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What a note can name. To a reader, a name means the latest text under it."""
+
+    kind: Literal["read", "edit", "output", "command"]
+    identity: str  # the same for each spelling of a path
+    name: str = field(default="", compare=False)  # a path, or a call
 
 
 @dataclass(slots=True, eq=False)
-class Sighting:
-    """The result, or the agent's own call, in which some text stands."""
-
-    position: int  # tokens into the conversation
-    id: str
-    is_gone: bool = False
-
-
-class Change(NamedTuple):
-    """The lines on each side of an edit, without their indentation: an edit may start after a line's blanks."""
-
-    old: frozenset[int]
-    new: frozenset[int]
-
-
-@dataclass(slots=True)
 class Passage:
-    """Consecutive lines of one result. A line that the result left out has the sighting of its earlier copy."""
+    """Consecutive lines: of a file as last read, of a call's last output, or of what the agent wrote in one call."""
 
     source: Source
-    sighting: Sighting
     keys: list[Key]
-    sightings: list[Sighting]
-    first_number: int = 0
-    is_edited: bool = False  # the agent has edited the file since
-    change: Change | None = None
-    starts: dict[int, list[int]] = field(default_factory=dict)
+    needs: list[Needs]
+    first_number: int = 0  # in a file that was read
+    calls: Needs = field(init=False)
+    starts: dict[int, list[int]] = field(init=False)  # where each three lines stand
+
+    def __post_init__(self) -> None:
+        self.calls, self.starts = Needs().union(*set(self.needs)), {}
+        for index, triple in enumerate(_triples(self.keys)):
+            if len(starts := self.starts.setdefault(triple, [])) < _MAX_STARTS:
+                starts.append(index)
 
 
 class Run(NamedTuple):
@@ -68,6 +64,15 @@ class Run(NamedTuple):
     stop: int
     passage: Passage
     offset: int  # where it starts in the passage
+
+    @property
+    def needs(self) -> list[Needs]:
+        return self.passage.needs[self.offset : self.offset + self.stop - self.start]
+
+
+class Edited(NamedTuple):
+    call: int  # the last edit of a file
+    replaced: frozenset[int]  # the lines that edits took out, without indentation: an edit may start after it
 
 
 class Omission(NamedTuple):
@@ -80,97 +85,47 @@ class Memory:
         self.clear()
 
     def clear(self) -> None:
-        self.position = 0
+        self.call = self._position = 0  # the number of the call in hand, and the tokens before it
         self.used = 0.0
         self.failed_edit = ""  # the file, until it has been read again
-        self.legends: dict[str, Sighting] = {}  # where each explanation of our notation was last given
+        self.edited: dict[str, Edited] = {}
+        self.legends: dict[str, int] = {}  # the call that explained each part of our notation
         self.recent: deque[Omission | None] = deque(maxlen=_RECENT_CALLS)
-        self._passages: list[Passage] = []
+        self._in_sight: dict[int, tuple[str, int]] = {}  # each call's id and position
+        self._passages: list[Passage] = []  # the oldest first
 
     def to_json(self) -> dict[str, Any]:
-        numbers: dict[Sighting, int] = {}
-
-        def number(sighting: Sighting) -> int:
-            return numbers.setdefault(sighting, len(numbers))
-
+        table: dict[Needs, int] = {}
         return {
-            "state": [self.position, self.used, self.failed_edit],
-            "legends": {name: number(sighting) for name, sighting in self.legends.items()},
+            "state": [self.call, self._position, self.used, self.failed_edit, self.legends],
+            "edited": {name: [each.call, list(each.replaced)] for name, each in self.edited.items()},
             "recent": [each and [each.request, list(each.keys)] for each in self.recent],
+            "in_sight": list(self._in_sight.items()),
             "passages": [
-                {
-                    "source": each.source,
-                    "keys": each.keys,
-                    "sightings": [*map(number, (each.sighting, *each.sightings))],
-                    "state": [each.first_number, each.is_edited, each.change and [*map(list, each.change)]],
-                }
-                for each in self._passages
+                [astuple(p.source), p.keys, [table.setdefault(needs, len(table)) for needs in p.needs], p.first_number]
+                for p in self._passages
             ],
-            "sightings": [[each.position, each.id, each.is_gone] for each in numbers],
+            "needs": [*map(list, table)],
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        memory, sightings = cls(), [Sighting(*each) for each in stored["sightings"]]
-        memory.position, memory.used, memory.failed_edit = stored["state"]
-        memory.legends = {name: sightings[number] for name, number in stored["legends"].items()}
+        memory, table = cls(), [Needs(each) for each in stored["needs"]]
+        memory.call, memory._position, memory.used, memory.failed_edit, memory.legends = stored["state"]
+        memory.edited = {name: Edited(call, frozenset(keys)) for name, (call, keys) in stored["edited"].items()}
         memory.recent.extend(Omission(each[0], frozenset(each[1])) if each else None for each in stored["recent"])
-        for each in stored["passages"]:
-            own, *of_lines = (sightings[number] for number in each["sightings"])
-            first, is_edited, sides = each["state"]
-            source, change = Source(*each["source"]), sides and Change(*map(frozenset, sides))
-            memory.add(Passage(source, own, each["keys"], of_lines, first, is_edited, change))
+        memory._in_sight = {call: (name, position) for call, (name, position) in stored["in_sight"]}
+        memory._passages = [
+            Passage(Source(*source), keys, [table[index] for index in needs], first)
+            for source, keys, needs, first in stored["passages"]
+        ]
         return memory
 
-    def holds(self, sighting: Sighting | None) -> bool:
-        return sighting is not None and not sighting.is_gone and self.position - sighting.position <= REACH_TOKENS
-
-    def passages_of(self, identity: str | int) -> list[Passage]:
-        return [passage for passage in self._passages if passage.source.identity == identity]
-
-    @property
-    def files(self) -> set[Source]:
-        return {passage.source for passage in self._passages if passage.source.tool in ("read", "edit")}
-
-    def changes(self, is_of: Callable[[Source], bool]) -> list[Change]:
-        """The agent's edits of some files, in order."""
-        return [passage.change for passage in self._passages if passage.change and is_of(passage.source)]
-
-    def add(self, passage: Passage) -> None:
-        if len(passage.keys) < MIN_RUN_LINES and not passage.change:
-            return
-        for index, triple in enumerate(_triples(passage.keys)):
-            if len(starts := passage.starts.setdefault(triple, [])) < _MAX_STARTS:
-                starts.append(index)
-        self._passages.append(passage)
-
-    def drop(self, identity: str | int, *, only_empty: bool = False) -> None:
-        """Forgets the passages of one source, or only those with nothing left in them."""
-        self._passages = [
-            passage
-            for passage in self._passages
-            if passage.source.identity != identity or (only_empty and (passage.change or any(passage.keys)))
-        ]
-
-    def advance(self, tokens: int) -> None:
-        self.position += tokens
-        lines = sum(len(passage.keys) for passage in self._passages)
-        while self._passages and (lines > _MAX_LINES or not self.holds(self._passages[0].sighting)):
-            lines -= len(self._passages.pop(0).keys)
-
-    def keep_only(self, ids: Collection[str]) -> None:
-        """Forgets every result but these."""
-        sightings = (each for passage in self._passages for each in (passage.sighting, *passage.sightings))
-        for sighting in (*sightings, *self.legends.values()):
-            sighting.is_gone |= sighting.id not in ids
-        self._passages = [passage for passage in self._passages if not passage.sighting.is_gone]
-
     def runs(self, keys: Sequence[Key]) -> Iterator[Run]:
-        """The longest remembered run from each place on, in order. Of equal ones, the latest."""
-        if not (wanted := set(triples := _triples(keys))):
-            return
+        """The longest remembered run from each place on, in order. Of equal ones, a read, and then the latest."""
+        wanted = set(triples := _triples(keys))
         holders: dict[int, list[Passage]] = {}
-        for passage in reversed(self._passages):
+        for passage in reversed(self._passages if wanted else []):
             for triple in passage.starts.keys() & wanted:
                 holders.setdefault(triple, []).append(passage)
         stop = 0
@@ -178,25 +133,79 @@ class Memory:
             if index < stop or triple not in holders:
                 continue
             found = (
-                Run(index, index + self._length(keys, index, passage, offset), passage, offset)
+                Run(index, index + _length(keys, index, passage, offset), passage, offset)
                 for passage in holders[triple][:_MAX_STARTS]
                 for offset in passage.starts[triple]
             )
-            if (best := max(found, key=lambda run: run.stop)).stop - index >= MIN_RUN_LINES:
+            best = max(found, key=lambda run: (run.stop, run.passage.source.kind == "read"))
+            if best.stop - index >= _MIN_RUN_LINES:
                 yield best
                 stop = best.stop
 
-    def _length(self, keys: Sequence[Key], start: int, passage: Passage, offset: int) -> int:
-        most = min(len(keys) - start, len(passage.keys) - offset)
-        for length in range(most):
-            key = keys[start + length]
-            if (
-                key is None
-                or key != passage.keys[offset + length]
-                or not self.holds(passage.sightings[offset + length])
-            ):
-                return length
-        return most
+    def landmarks(self, source: Source) -> dict[Key, Passage | None]:
+        """The latest passage of a source that has each line. None if it has the line twice."""
+        found: dict[Key, Passage | None] = {}
+        for passage in self._passages:
+            if passage.source == source:
+                found |= {key: passage if count == 1 else None for key, count in Counter(passage.keys).items()}
+        return found
+
+    def ids(self, calls: Iterable[int]) -> list[str]:
+        return list(dict.fromkeys(name for call in sorted(set(calls)) if (name := self._in_sight[call][0])))
+
+    def add(self, new: Passage) -> None:
+        """An output replaces its call's last one, and a read the lines of the same numbers."""
+        if new.source.kind == "output":
+            self.drop(new.source)
+        elif new.source.kind == "read":
+            for old in [each for each in self._passages if each.source == new.source]:
+                before, after = new.first_number - old.first_number, new.first_number + len(new.keys) - old.first_number
+                if before <= len(old.keys) and after >= 0:
+                    self._passages.remove(old)
+                    head = max(0, before)
+                    keys = old.keys[:head] + new.keys + old.keys[after:]
+                    needs = old.needs[:head] + new.needs + old.needs[after:]
+                    new = Passage(new.source, keys, needs, new.first_number - head)
+        self._passages.append(new)
+
+    def drop(self, source: Source) -> None:
+        self._passages = [passage for passage in self._passages if passage.source != source]
+
+    def advance(self, call_id: str, tokens: int) -> None:
+        """Ends the call in hand."""
+        self._in_sight[self.call] = call_id, self._position
+        self.call, self._position = self.call + 1, self._position + tokens
+        while sum(len(passage.keys) for passage in self._passages) > _MAX_LINES:
+            self._forget(self._passages.pop(0).calls)
+
+    def keep_only(self, ids: Collection[str] | None) -> None:
+        """Forgets every result but these. With None, those that are too far back to count on."""
+        self._forget(
+            {
+                call
+                for call, (name, position) in self._in_sight.items()
+                if (self._position - position > _REACH_TOKENS if ids is None else name not in ids)
+            }
+        )
+
+    def _forget(self, calls: Collection[int]) -> None:
+        for call in calls:
+            del self._in_sight[call]
+        self.legends = {legend: call for legend, call in self.legends.items() if call not in calls}
+        for passage in self._passages if calls else ():
+            if not passage.calls.isdisjoint(calls):
+                passage.needs = [needs if needs.isdisjoint(calls) else Needs() for needs in passage.needs]
+                passage.calls = Needs().union(*set(passage.needs))
+        self._passages = [passage for passage in self._passages if passage.calls]
+
+
+def _length(keys: Sequence[Key], start: int, passage: Passage, offset: int) -> int:
+    most = min(len(keys) - start, len(passage.keys) - offset)
+    for length in range(most):
+        key = keys[start + length]
+        if key is None or key != passage.keys[offset + length] or not passage.needs[offset + length]:
+            return length
+    return most
 
 
 def key_of(text: str) -> int:
@@ -214,7 +223,7 @@ class InProcess:
         self._memories: dict[str, Memory] = {}  # the least recently used first
 
     def use(self, conversation: str, now: float, work: Callable[[Memory], T]) -> T:
-        self._memories = {name: each for name, each in self._memories.items() if abs(now - each.used) <= IDLE_SECONDS}
+        self._memories = {name: each for name, each in self._memories.items() if abs(now - each.used) <= _IDLE_SECONDS}
         memory = self._memories.pop(conversation, None) or Memory()
         if len(self._memories) >= _MAX_CONVERSATIONS:
             del self._memories[next(iter(self._memories))]
@@ -236,7 +245,7 @@ class OnDisk:
         name = printable(conversation)
 
         def update(connection: sqlite3.Connection) -> T:
-            connection.execute("DELETE FROM memories WHERE abs(? - used) > ?", (now, IDLE_SECONDS))
+            connection.execute("DELETE FROM memories WHERE abs(? - used) > ?", (now, _IDLE_SECONDS))
             memory = Memory()
             for (stored,) in connection.execute("SELECT memory FROM memories WHERE conversation = ?", (name,)):
                 with contextlib.suppress(ValueError, LookupError, TypeError):  # damaged

@@ -8,9 +8,10 @@ import re
 from collections import Counter
 
 from skimfold.core.text import ESCAPE, TIMESTAMP, on_screen
+from skimfold.core.wording import plural
 from skimfold.readers.log.lines import ALARMS, cues_of
 from skimfold.trim.commands import Command
-from skimfold.trim.lines import Gap, Line, Shape
+from skimfold.trim.lines import Line, Result, Segment, Shape, last_line
 
 _SECONDS = r"[\d.]+ ?(?:m?s|sec)"
 _KINDS = {
@@ -20,9 +21,9 @@ _KINDS = {
     "passed": (
         rf"\s*--- PASS: \S+ \({_SECONDS}\)|ok\s+\S+\s+(?:{_SECONDS}|\(cached\))",  # Go
         r"\S+::.+ PASSED(?: +\[ *\d+%\])?|(?:\[gw\d+\] \[ *\d+%\] )?PASSED \S+::\S+",  # pytest
-        r"(?:\S+\.py )?(?P<dots>\.+) +\[ *\d+%\]",
+        r"(?:\S+\.py )?\.+ +\[ *\d+%\]",
         r"test[\w ].* \.\.\. ok",  # Rust, unittest
-        r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)|\(pass\) .+",  # Jest, Mocha, Vitest, Playwright, Node, Bun
+        r"\(pass\) .+",  # Bun
         rf"\s*PASS +(?:\[ *{_SECONDS}\] .+|\S+(?: \({_SECONDS}\))?)|PASS: \S+",  # nextest, Jest's files, Automake
         r"\s*ok \d+ (?!.*# (?i:skip|todo)).+",  # TAP
         r"\[ +OK \] \S+ .*| *\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec",  # GoogleTest, CTest
@@ -32,6 +33,7 @@ _KINDS = {
         r"\[INFO\] Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: .*",  # Maven
         r"[^.]+\.{5,}Passed",  # pre-commit
     ),
+    "ticked": (r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)",),  # Jest, Mocha, Vitest, Playwright, Node
     "started": (
         r"=== (?:RUN|PAUSE|CONT|NAME) +\S+|\s*# Subtest: .+|\[ RUN +\] \S+| +Start +\d+: \S+",
         r"Test [Cc]ase .+ started.*|\[INFO\] Running [\w.$]+|\[\d+/\d+\] \[\w+\] › .+",
@@ -54,8 +56,13 @@ _JOB = r"(?:\[[\w:./@-]+\] |(?:[\w./@-]+:|[\w.@-]+/[\w./@-]+ )[a-z][\w:-]*: )??"
 _FAILED = re.compile(r"\bFAIL(?:ED)?\b|[✗✘✖✕×❌]")
 _TROUBLE = re.compile(r"(?i)(?<![\w/.-])(?:fail(?:ed|ure)?|error|warning|cannot|could not|unable)(?![\w/-])")
 _PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
+_RUNNERS_COUNT = re.compile(
+    rf"{_JOB}\s*(?:(?:Tests:? .*?)?\b(\d{{1,9}}) pass(?:ed|ing)?(?: ?[(,|].*)?|\S pass (\d{{1,9}}))"
+)
 _TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
 _CI_PREFIX = re.compile(rf"([^\t]{{1,200}}\t[^\t]{{1,200}}\t){TIMESTAMP.pattern}")  # job, step and time
+_PREFIX_NOTE = "job, step and time are left out after each step's first line"
+_NAMES = {"passed": "passes", "without tests": "packages without tests", "progress": "progress"}
 _MAX_LINE_CHARS = 400
 _MAX_NAMED_PASSES = 3  # an agent that runs so few tests wants to see that they ran
 
@@ -83,53 +90,58 @@ def as_on_screen(lines: list[Line]) -> list[Line]:
     return lines if shown == lines else shown
 
 
-def describe_changes(lines: list[Line]) -> list[str]:
-    """What `as_on_screen` drops that a terminal would have shown."""
-    has_prefixes = sum(bool(_CI_PREFIX.match(line.text)) for line in lines) > 1
-    return ["job, step and time are left out after each step's first line"] if has_prefixes else []
-
-
 def _last_frame(text: str) -> str:
     """A failure stays even if it was written over."""
     last, earlier = on_screen(text), dict.fromkeys(map(on_screen, text.split("\r")[:-1]))
     return "\r".join([*(frame for frame in earlier if frame != last and tells_of_failure(frame)), last])
 
 
-def find_noise(lines: list[Line]) -> list[Gap]:
-    """The first gap's note counts them all."""
+def find_noise(result: Result) -> list[Segment]:
+    """The first note counts lines. Only the runner knows how many tests they stand for, and its own count stays."""
+    lines, command, told = result.lines, result.command, []
+    if lines is not result.printed:
+        has_prefixes = sum(bool(_CI_PREFIX.match(line.text)) for line in result.printed) > 1
+        told = [Segment("noise", 0, 0, _PREFIX_NOTE if has_prefixes else "")]
+    if "test" not in command.roles or command.is_picked or not lines:
+        return told
     kinds: list[str] = []
-    counts: Counter[str] = Counter()
     for line in lines:
-        kind, count = _kind(line, kinds[-1] if kinds else "")
-        kinds.append(kind)
-        counts[kind] += count
-    matched = list(kinds)
-    if counts["passed"] <= _MAX_NAMED_PASSES:
-        kinds, counts["passed"] = ["" if kind in ("passed", "detail") else kind for kind in kinds], 0
-    for index in reversed(range(len(lines))):
-        is_last = index + 1 == len(lines)
-        if kinds[index] in ("started", "progress") and (is_last or not matched[index + 1]):
-            kinds[index] = ""  # it names the test or the step that printed the next line, or that never ended
+        kinds.append(_kind(line, kinds[-1] if kinds else ""))
+    # Any program may print ticks, so they are passes only if a runner alone printed them, and counts as many.
+    are_passes = "ticked" in kinds and "other" not in command.roles and kinds.count("ticked") <= _runners_count(lines)
+    matched = [("passed" if are_passes else "") if kind == "ticked" else kind for kind in kinds]
+    named = ("passed", "detail") if matched.count("passed") <= _MAX_NAMED_PASSES else ()
+    last = last_line(lines)
+    kinds = ["" if kind in named or index == last else kind for index, kind in enumerate(matched)]
+    for index in reversed(range(last)):
+        if kinds[index] in ("started", "progress"):
+            # Unless more noise follows, it names the test or the step that printed the next line.
+            kinds[index] = "progress" if matched[index + 1] else ""
         elif not kinds[index] and _heads_only_passes(lines, kinds, index):
-            kinds[index] = "heading"
-    gaps = [Gap(index, index + 1) for index, kind in enumerate(kinds) if kind]
-    counted = [f"{counts[kind]} {kind}" for kind in ("passed", "without tests") if counts[kind]]
-    if progress := sum(kind in ("started", "progress") for kind in kinds):
-        counted.append(f"{progress} of progress")
-    return [gaps[0]._replace(note=f"left out: {', '.join(counted)}"), *gaps[1:]] if counted else []
+            kinds[index] = "detail"
+    counts = Counter(kinds)
+    if not (counted := [f"{plural(counts[kind], 'line')} of {what}" for kind, what in _NAMES.items() if counts[kind]]):
+        return told
+    first, *rest = (Segment("noise", index, index + 1) for index, kind in enumerate(kinds) if kind)
+    return [*told, first._replace(note=f"left out: {', '.join(counted)}"), *rest]
 
 
-def _kind(line: Line, previous: str) -> tuple[str, int]:
+def _kind(line: Line, previous: str) -> str:
     if line.shape is not Shape.PLAIN or len(text := line.text.rstrip()) > _MAX_LINE_CHARS:
-        return "", 0
+        return ""
     if previous in ("passed", "detail") and _TAP_DETAIL.fullmatch(text):
-        return "detail", 0
+        return "detail"
     if previous == "without tests" and text == "PASS":
-        return "detail", 0
+        return "detail"
     for kind, pattern in _PATTERNS.items():
-        if (found := pattern.fullmatch(text)) and not (_TROUBLE if kind == "progress" else _FAILED).search(text):
-            return kind, len(found.groupdict().get("dots") or ".")
-    return "", 0
+        if pattern.fullmatch(text) and not (_TROUBLE if kind == "progress" else _FAILED).search(text):
+            return kind
+    return ""
+
+
+def _runners_count(lines: list[Line]) -> int:
+    counts = (_RUNNERS_COUNT.fullmatch(line.text.rstrip()) for line in lines if len(line.text) < _MAX_LINE_CHARS)
+    return sum(int(found[1] or found[2]) for found in counts if found)
 
 
 def _heads_only_passes(lines: list[Line], kinds: list[str], index: int) -> bool:
@@ -138,7 +150,7 @@ def _heads_only_passes(lines: list[Line], kinds: list[str], index: int) -> bool:
     if not depth or lines[index].shape is not Shape.PLAIN:
         return False
     while end < len(lines) and _indent(lines[end]) > depth:
-        if kinds[end] != "heading" and not (kinds[end] == "passed" and lines[end].text.lstrip()[0] in "✓✔√"):
+        if kinds[end] != "detail" and not (kinds[end] == "passed" and lines[end].text.lstrip()[0] in "✓✔√"):
             return False
         end += 1
     return end > index + 1 and not tells_of_failure(lines[index].text)

@@ -1,4 +1,4 @@
-"""Trims one result, and updates its conversation's memory."""
+"""One result's way: parse, plan, render, commit. And the way back, from what was shown to all of it."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -6,206 +6,227 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core import tokens
+from skimfold.core.errors import HandleError
 from skimfold.core.regions import MAX_ROW_CHARS, Origin, Snapshot
 from skimfold.core.render import one_line
+from skimfold.core.text import on_screen
 from skimfold.trim import layout
 from skimfold.trim.commands import Command, parse_command
 from skimfold.trim.events import Event, path_key, relative, split_path
-from skimfold.trim.lines import Gap, Line, Shape, split_lines
-from skimfold.trim.memory import Key, Memory, Omission, Sighting
-from skimfold.trim.noise import as_on_screen, describe_changes, find_noise, may_be_noisy
+from skimfold.trim.lines import KEPT, Line, Result, Segment, Shape, holds_diff, last_line, split_lines
+from skimfold.trim.memory import Edited, Key, Memory, Needs, Omission, Passage, Source, key_of
+from skimfold.trim.noise import as_on_screen, may_be_noisy
+from skimfold.trim.plan import REFERENCE, covering, is_asked_again, plan, quoted, referred, source_of
 from skimfold.trim.policy import KINDS, Policy
-from skimfold.trim.repeats import Repeat, Repeats, remember_command, remember_edit
 
 REPEATED = "repeated"  # not a kind of trimming, but the loss when a request comes again
 
 # A changed result is less familiar to the model than the client's own, so it must be worth that.
 _MIN_SAVED_TOKENS, _MIN_SAVED_SHARE = 8, 0.01
 _HEADER_TOKENS = 14
+_CHARS_PER_TOKEN = 3.5
 _MAX_LINE_NUMBER = 1_000_000  # a read's snapshot has a blank line for each line before the read
 _MAX_TRIMMED_CHARS = 1 << 20  # more is folded, or passes
-_OUR_NOTATION = re.compile(r"^(?:~ |\[h[0-9a-f]{6,} )", re.MULTILINE)
-_ROWS_LEGEND = "`12|` starts line 12, `|` the next"
+_OUR_NOTATION = re.compile(r"~ |\[h[0-9a-f]{6,} ")
+_HEADER = re.compile(r"((?:.*\n){0,2}?)\[(h[0-9a-f]{6,}) .*: trimmed\]\n")  # a client's own words may come first
+_ROWS_LEGEND = "only some lines have their number; each line's text starts after its first tab"
 _GAPS_LEGEND = "for what a note leaves out, repeat the call or skim_expand the handle"
+_LOST_NOTE = "left out, and the earlier copy is gone; repeat the call"
+# Whole sentences, since any other word may be advice.
+_CONFIRMATIONS = {
+    "updated": r"The file {} has been updated(?: successfully)?\.|File {} updated with changes\.",
+    "created": r"File created successfully at: {}|Created file {} with \d+ characters",
+    "written": r"Successfully (?:replaced text in|wrote(?: \d+ bytes)? to) {}\.?",
+}
+_CONFIRMED = {
+    word: re.compile(rf"(?:{sentences.replace('{}', '<path>')})(?!\S)") for word, sentences in _CONFIRMATIONS.items()
+}
 
 Keep = Callable[[Origin, str | Path], Snapshot]  # stores text, or a file of it
-Gaps = Mapping[str, Sequence[Gap]]  # by kind. A kind that is here leaves text out, if only colour codes
 
 
 class Trimmed(NamedTuple):
     text: str | None  # None leaves the result as it is
     tokens_in: int  # of the client's own result
     tokens_out: int
-    savings: dict[str, int]  # by kind; they add up to the difference
+    savings: Mapping[str, int] = {}  # by kind; they add up to the difference
     handle: str = ""
+    segments: Sequence[Segment] = ()  # the plan that was carried out
+    legends: Sequence[str] = ()
+    is_estimated: bool = False
+    sources: Sequence[str] = ()  # the ids of the calls that its references rest on
 
 
-def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trimmed | None:
-    """None for a result that passes at no cost."""
-    sighting = Sighting(memory.position, event.id)
-    memory.position += _size("".join(map(event.argument, ("command", "old_text", "new_text"))))
-    trimmed, counted = None, 0
+def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trimmed:
+    result = parse(event, policy)
+    keys: list[Key] = [None if line.shape is Shape.CLIENT else key_of(line.text) for line in result.lines]
+    segments = plan(result, keys, memory)
     if event.tool == "edit":
-        is_private = policy.is_private(event, Command(), ())
-        remember_edit(memory, event._replace(input={"path": event.path}) if is_private else event, sighting)
-    elif event.tool == "shell" or (event.tool != "other" and not event.failed):
-        result = _Result(memory, event, policy, keep, sighting)
-        trimmed, counted = result.trim(), result.tokens_in
-    memory.advance(trimmed.tokens_out if trimmed else counted or _size(event.output))
-    return trimmed
+        trimmed = _confirmation(result)
+    elif not result.kinds or (event.tool == "read" and memory.failed_edit == path_key(event.path)):
+        trimmed = None
+    elif is_asked_again(result, keys, segments, memory):
+        cost = tokens.count(event.output)
+        trimmed = Trimmed(None, 0, cost, {REPEATED: -cost})
+    else:
+        trimmed = _Rendering(result, memory.legends, keep).best(segments)
+    if not trimmed:
+        size, is_estimated = _size(event.output)
+        trimmed = Trimmed(None, size, size, is_estimated=is_estimated)
+    runs = [segment.source for segment in trimmed.segments if segment.source]
+    sources = memory.ids(call for run in runs for needs in set(run.needs) for call in needs)
+    _commit(memory, result, keys, trimmed)
+    return trimmed._replace(sources=sources)
 
 
-def _size(text: str) -> int:
-    """For the memory's reach, which is not worth loading the token table for. Too many only shortens it."""
-    return tokens.count(text) if tokens.is_warm() and len(text) < _MAX_TRIMMED_CHARS else len(text) // 3
+def parse(event: Event, policy: Policy) -> Result:
+    if event.tool == "other" or (event.failed and event.tool not in ("shell", "edit")):
+        return Result(event, Command(), [], [], frozenset(), event.private)
+    command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
+    has_lines = event.tool != "edit" and len(event.output) <= _MAX_TRIMMED_CHARS
+    printed = split_lines(event, command) if has_lines else []
+    kinds, is_private = set(policy.kinds), policy.is_private(event, command, printed)
+    if event.tool != "shell" or not may_be_noisy(command):
+        kinds.discard("noise")
+    lines = as_on_screen(printed) if "noise" in kinds and not is_private else printed
+    # Text in our own notation has had its budget already, or would be mistaken for our notes.
+    bare = (line for line in lines if not line.number or (event.tool == "read" and not event.numbering))
+    if policy.exempts(event) or any(_OUR_NOTATION.match(line.text) for line in bare):
+        kinds.clear()
+    if is_private:
+        kinds &= {"numbering"} if event.tool == "read" else set()  # that leaves nothing out, so needs no stored copy
+    if event.tool == "read" and not event.numbering:
+        kinds.discard("numbering")
+    # A diff is asked for to see its changes, however well they are known, and whichever command prints it.
+    is_diff = "diff" in command.roles or holds_diff(event.output)
+    if is_diff or event.may_compact or any(line.number > _MAX_LINE_NUMBER for line in lines):
+        kinds.discard("repeats")
+    is_test_log = "test" in command.roles and 2 * sum(line.shape is Shape.DIFF for line in lines) <= len(lines)
+    # A limit such as `| head -200` says how much the agent wants, unless the lines are far longer than it thought.
+    is_chosen = command.is_limited and len(event.output) < MAX_ROW_CHARS * (event.output.count("\n") + 1)
+    if event.tool == "read" or command.roles & {"print", "diff"} or (is_diff and not is_test_log) or is_chosen:
+        kinds.discard("fold")
+    return Result(event, command, printed, lines, frozenset(kinds), is_private)
 
 
-class _Result:
-    def __init__(self, memory: Memory, event: Event, policy: Policy, keep: Keep, sighting: Sighting) -> None:
-        self._memory, self._event, self._keep, self._sighting = memory, event, keep, sighting
-        self._command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
-        self._printed = split_lines(event, self._command) if len(event.output) <= _MAX_TRIMMED_CHARS else []
-        is_noisy = "noise" in policy.kinds and event.tool == "shell" and may_be_noisy(self._command)
-        self._lines = as_on_screen(self._printed) if is_noisy else self._printed
-        self._repeats = Repeats(memory, event, self._command, self._lines)
-        self._is_private = policy.is_private(event, self._command, self._lines)
-        self._kinds = self._allowed_kinds(policy) - ({"noise"} if not is_noisy else set())
-        self.tokens_in = 0  # once it has been counted
+def restore(event: Event, load: Callable[[str], Snapshot]) -> str:
+    """An output as it was shown, with the lines that its references stand for. It needs no memory."""
+    if not (header := _HEADER.match(event.output)) or not REFERENCE.search(body := event.output[header.end() :]):
+        return event.output
+    try:
+        snapshot = load(header[2])
+    except HandleError:
+        return REFERENCE.sub(lambda note: f"{note[0].partition(' as ')[0]} {_LOST_NOTE}", event.output)
+    if snapshot.origin.kind != ("read" if event.tool == "read" else "output"):  # a command can print any header
+        return event.output
+    text = snapshot.text.whole()
+    if event.tool == "read":
+        texts = text.split("\n")
 
-    def trim(self) -> Trimmed | None:
-        memory, kinds = self._memory, self._kinds
-        if not self._is_private:
-            remember_command(memory, self._event, self._sighting)
-        if self._command.writes:
-            memory.recent.clear()  # as after an edit
-        noise = find_noise(self._lines) if "noise" in kinds and "test" in self._command.roles else []
-        repeats = self._repeats.find(noise) if "repeats" in kinds else []
-        hidden = [key for gap, _ in repeats for key in self._repeats.keys[gap.start : gap.stop]]
-        if self._is_asked_again(hidden):
-            self._remember((), ())
-            cost = tokens.count(self._event.output)
-            return Trimmed(None, 0, cost, {REPEATED: -cost})
-        trimmed, gaps = self._best(noise, repeats)
-        unseen = [gap for kind in gaps if kind != "repeats" for gap in gaps[kind]]
-        self._remember(repeats if "repeats" in gaps else (), unseen)
-        memory.recent.append(Omission(self._event.request, frozenset(hidden)) if _hides(gaps) else None)
-        return trimmed
+        def rows(note: re.Match[str]) -> str:
+            numbers = range(int(note[1] or 1), min(int(note[2] or 0), len(texts)) + 1)
+            rows = (f"{n}\t{texts[n - 1]}" if event.numbering else texts[n - 1] for n in numbers)
+            return "\n".join(rows).removesuffix("\r")
 
-    def _allowed_kinds(self, policy: Policy) -> set[str]:
-        event, memory, kinds = self._event, self._memory, set(policy.kinds)
-        if event.tool == "read" and memory.failed_edit == path_key(event.path):
-            memory.failed_edit = ""
-            return set()
-        # Text in our own notation has had its budget already, or would be mistaken for our notes.
-        is_bare = event.tool != "read" or not event.numbering or "numbering" not in kinds
-        if policy.exempts(event) or (is_bare and _OUR_NOTATION.search(event.output)):
-            return set()
-        if self._is_private:
-            kinds &= {"paths", "numbering"}  # these leave nothing out, so they need no copy in the store
-        # After a failed edit the agent may look at the file with a command instead.
-        if memory.failed_edit or any(line.number > _MAX_LINE_NUMBER for line in self._lines):
-            kinds.discard("repeats")
-        # A limit such as `| head -200` says how much the agent wants, unless the lines are far longer than it thought.
-        is_chosen = self._command.is_limited and len(event.output) < MAX_ROW_CHARS * (event.output.count("\n") + 1)
-        is_read = event.tool == "read" or self._command.roles & {"print", "diff"}
-        return kinds - {"fold"} if is_read or is_chosen else kinds
+        return header[1] + REFERENCE.sub(rows, body.removeprefix(f"{layout.note(_GAPS_LEGEND)}\n"))
+    # The client's closing words follow the last line, which was shown.
+    lines = split_lines(event._replace(output=text), parse_command(event.argument("command")))
+    ends = re.finditer(rf"{re.escape(on_screen(lines[last_line(lines)].text).strip())}[^\S\n]*$", body, re.MULTILINE)
+    tail = body[max((end.end() for end in ends), default=len(body)) :]
+    return header[1] + (text.rstrip() + tail if tail.strip() and not text.endswith(tail) else text)
 
-    def _is_asked_again(self, hidden: Sequence[Key]) -> bool:
-        """The same request, or one in other words for mostly what was just left out: by its range, or with `sed`."""
-        recent, request = self._memory.recent, self._event.request
-        for index, omission in enumerate(recent):
-            if omission and omission.request == request:
-                recent[index] = None
-                return True
-        is_look = self._event.tool == "read" or "print" in self._command.roles
-        wanted = (sum(key in omission.keys for key in hidden) for omission in recent if omission)
-        return is_look and 2 * max(wanted, default=0) > len(self._lines)
 
-    def _remember(self, repeats: Sequence[Repeat], unseen: Sequence[Gap]) -> None:
-        if not self._is_private:
-            self._repeats.remember(self._sighting, repeats, unseen)
+def _size(text: str) -> tuple[int, bool]:
+    """The tokens, and whether that is an estimate. Only a changed text is worth loading the token table for."""
+    if tokens.is_warm() and len(text) <= _MAX_TRIMMED_CHARS:
+        return tokens.count(text), False
+    return round(len(text) / _CHARS_PER_TOKEN), True
 
-    def _best(self, noise: Sequence[Gap], repeats: Sequence[Repeat]) -> tuple[Trimmed | None, Gaps]:
-        """The trimmed result, and what it leaves out."""
-        lines, may_fold = self._lines, "fold" in self._kinds
-        gaps = self._gaps(noise, repeats)
-        is_partial = self._event.saved_output or not lines
+
+def _confirmation(result: Result) -> Trimmed | None:
+    """An edit's result without the sentence that only repeats its path."""
+    event = result.event
+    if event.failed or "paths" not in result.kinds or not event.argument("path"):
+        return None
+    path = event.path if event.path in event.output else event.argument("path")
+    masked = event.output.replace(path, "<path>", 1)
+    for word, sentence in _CONFIRMED.items():
+        if (found := sentence.match(masked)) and masked != event.output:
+            text = layout.note(word) + masked[found.end() :]
+            (before, is_estimated), (after, _) = _size(event.output), _size(text)
+            return Trimmed(text, before, after, {"paths": before - after}, is_estimated=is_estimated)
+    return None
+
+
+class _Rendering:
+    """Turns a plan into text, if that is worth it. `explained` are the legends that the model has in sight."""
+
+    def __init__(self, result: Result, explained: Collection[str], keep: Keep) -> None:
+        self._result, self._event, self._explained, self._keep = result, result.event, explained, keep
+        self._tokens_in = 0  # once it has been counted
+
+    def best(self, segments: Sequence[Segment]) -> Trimmed | None:
+        event, lines, kinds = self._event, self._result.lines, self._result.kinds
+        is_partial = event.saved_output or not lines
         has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
-        is_large = may_fold and not has_context and len(self._event.output) > layout.FOLD_CHARS
-        if (may_fold and is_partial) or (is_large and len(self._write(gaps, self._kinds)) > layout.FOLD_CHARS):
+        is_large = not has_context and len(event.output) > layout.FOLD_CHARS
+        if "fold" in kinds and (is_partial or (is_large and len(self._write(segments, kinds)) > layout.FOLD_CHARS)):
             if not is_partial and layout.names_files(lines) and (later := layout.later_matches(lines)) is not None:
-                gaps = {"fold": later} if later else gaps
+                segments = covering(later, len(lines)) if later else segments
             elif folded := self._folded():
-                return folded, {"fold": [Gap(0, len(lines))]}
-        if gaps and (trimmed := self._finished(gaps)):
-            return trimmed, gaps
-        return self._finished({}), {}  # a header may cost more than small gaps save
+                return folded
+        if _kinds_of(segments) and (trimmed := self._finished(segments)):
+            return trimmed
+        if any(line.path or line.number for line in lines):  # a header may cost more than small gaps save
+            return self._finished(covering([], len(lines)))
+        return None
 
-    def _gaps(self, noise: Sequence[Gap], repeats: Sequence[Repeat]) -> Gaps:
-        gaps: dict[str, Sequence[Gap]] = {}
-        if noise or ("noise" in self._kinds and self._lines is not self._printed):
-            gaps["noise"] = noise
-        if repeats:
-            gaps["repeats"] = [repeat.gap for repeat in repeats]
-        if self._event.tool != "shell" or self._is_private:
-            return gaps
-        if "paths" in self._kinds and (headers := layout.diff_headers(self._lines)):
-            gaps["paths"] = headers
-        if "numbering" in self._kinds and "print" in self._command.roles and any(map(_is_bare_row, self._lines)):
-            gaps["numbering"] = []  # as from `cat -n`: they might be the file's own text, so they need a handle
-        return gaps
-
-    def _write(self, gaps: Gaps, kinds: Collection[str]) -> str:
-        chosen = [gap for kind in gaps if kind in kinds for gap in gaps[kind]]
-        lines = self._lines if "noise" in gaps and "noise" in kinds else self._printed
-        numbering = "numbering" in kinds
-        if self._event.tool == "read" and not self._event.numbering:  # numbers are new here, and cost a token a line
-            numbering = 2 * sum(gap.stop - gap.start for gap in chosen) > len(lines)
-        written = layout.write(lines, chosen, paths="paths" in kinds, numbering=numbering)
+    def _write(self, segments: Sequence[Segment], kinds: Collection[str]) -> str:
+        lines = self._result.lines if "noise" in kinds and "noise" in _kinds_of(segments) else self._result.printed
+        written = layout.write(lines, segments, kinds)
         return self._event.newline.join([*written, ""] if self._event.output.endswith("\n") else written)
 
-    def _finished(self, gaps: Gaps) -> Trimmed | None:
-        event, memory = self._event, self._memory
-        if not gaps and not any(line.path or line.number for line in self._printed):
-            return None
-        text = self._write(gaps, self._kinds)
+    def _finished(self, segments: Sequence[Segment]) -> Trimmed | None:
+        event, needs_handle = self._event, bool(_kinds_of(segments))
+        text = self._write(segments, self._result.kinds)
         if len(text) >= len(event.output):
             return None
         body_tokens = tokens_out = tokens.count(text)
-        if not self._is_worth(body_tokens, overhead=_HEADER_TOKENS if gaps else 0):
+        if not self._is_worth(body_tokens + _HEADER_TOKENS if needs_handle else body_tokens):
             return None
-        needs = {_ROWS_LEGEND: text.count("\n|") > event.output.count("\n|"), _GAPS_LEGEND: _hides(gaps)}
-        legends = [legend for legend in needs if needs[legend] and not memory.holds(memory.legends.get(legend))]
-        told = describe_changes(self._printed) if "noise" in gaps else []
-        lead, handle = [*map(layout.note, [*legends, *told])], ""
-        if gaps:
+        has_rows = "numbering" in self._result.kinds and any(n.shape is Shape.SOURCE for n in self._result.lines)
+        is_thinned = has_rows and text.count("\n\t") > event.output.count("\n\t")
+        needed = {_ROWS_LEGEND: is_thinned, _GAPS_LEGEND: _hides(segments)}
+        legends = [legend for legend in needed if needed[legend] and legend not in self._explained]
+        lead, handle = [*map(layout.note, legends)], ""
+        if needs_handle:
             snapshot = self._snapshot()
             title = split_path(snapshot.title)[1] if event.tool == "read" else snapshot.title
             lead, handle = [f"[{snapshot.handle} {one_line(title)}: trimmed]", *lead], snapshot.handle
-        if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self.tokens_in:
+        if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self._tokens_in:
             return None
-        memory.legends |= dict.fromkeys(legends, self._sighting)
-        return Trimmed(text, self.tokens_in, tokens_out, self._savings(gaps, body_tokens, tokens_out), handle)
+        savings = self._savings(segments, body_tokens, tokens_out)
+        return Trimmed(text, self._tokens_in, tokens_out, savings, handle, segments, legends)
 
-    def _is_worth(self, tokens_out: int, overhead: int = 0) -> bool:
-        self.tokens_in = self.tokens_in or tokens.count(self._event.output)
-        return self.tokens_in - tokens_out - overhead >= max(_MIN_SAVED_TOKENS, self.tokens_in * _MIN_SAVED_SHARE)
+    def _is_worth(self, tokens_out: int) -> bool:
+        self._tokens_in = self._tokens_in or tokens.count(self._event.output)
+        return self._tokens_in - tokens_out >= max(_MIN_SAVED_TOKENS, self._tokens_in * _MIN_SAVED_SHARE)
 
-    def _savings(self, gaps: Gaps, body_tokens: int, tokens_out: int) -> dict[str, int]:
+    def _savings(self, segments: Sequence[Segment], body_tokens: int, tokens_out: int) -> dict[str, int]:
         """Each kind is credited with what it takes off after the kinds before it. The first pays for the header."""
-        shapes = {line.shape for line in self._lines}
-        by_layout = {"paths": shapes & {Shape.MATCH, Shape.PATH}, "numbering": shapes & {Shape.MATCH, Shape.SOURCE}}
-        kinds = [kind for kind in KINDS if kind in gaps or (kind in self._kinds and by_layout.get(kind))]
-        sizes = [*(tokens.count(self._write(gaps, kinds[:count])) for count in range(1, len(kinds))), body_tokens]
+        lines, planned = self._result.lines, _kinds_of(segments)
+        by_layout = {"paths": any(n.path for n in lines), "numbering": any(n.shape is Shape.SOURCE for n in lines)}
+        kinds = [kind for kind in KINDS if kind in planned or (kind in self._result.kinds and by_layout.get(kind))]
+        sizes = [*(tokens.count(self._write(segments, kinds[:count])) for count in range(1, len(kinds))), body_tokens]
         savings = {kind: before - after for kind, before, after in zip(kinds[1:], sizes, sizes[1:], strict=False)}
-        savings[kinds[0]] = self.tokens_in - tokens_out - sum(savings.values())
+        savings[kinds[0]] = self._tokens_in - tokens_out - sum(savings.values())
         return {kind: saved for kind, saved in savings.items() if saved}
 
     def _folded(self) -> Trimmed | None:
-        event, lines = self._event, self._lines
+        event, lines = self._event, self._result.lines
         snapshot = self._snapshot(Path(event.saved_output) if event.saved_output else None)
         if event.saved_output and snapshot.text.size <= _MAX_TRIMMED_CHARS:
-            lines = split_lines(event._replace(output=snapshot.text.whole()), self._command)
+            lines = split_lines(event._replace(output=snapshot.text.whole()), self._result.command)
         if lines and layout.names_files(lines):
             text: str | None = layout.fold_search(snapshot, lines)
         else:
@@ -213,16 +234,17 @@ class _Result:
             text = layout.fold_output(snapshot, failed, is_cut=bool(event.saved_output))
         if not text:
             return None
-        text += "".join(f"{line.printed}\n" for line in self._lines if line.shape is Shape.CLIENT)
+        text += "".join(f"{line.printed}\n" for line in self._result.lines if line.shape is Shape.CLIENT)
         # A client's preview may be shorter than the view, but it would take a call to see the rest.
         if not self._is_worth(tokens_out := tokens.count(text)) and not event.saved_output:
             return None
-        return Trimmed(text, self.tokens_in, tokens_out, {"fold": self.tokens_in - tokens_out}, snapshot.handle)
+        savings, segments = {"fold": self._tokens_in - tokens_out}, [Segment("fold", 0, len(self._result.lines))]
+        return Trimmed(text, self._tokens_in, tokens_out, savings, snapshot.handle, segments)
 
     def _snapshot(self, saved: Path | None = None) -> Snapshot:
         event = self._event
         if event.tool == "read":
-            return self._keep(*_read_as_file(event, self._lines))
+            return self._keep(*_read_as_file(event, self._result.lines))
         if event.tool == "shell":
             label = "output" if event.exit_code is None else f"exit {event.exit_code}"
             return self._keep(Origin("output", event.argument("command"), label), saved or event.output)
@@ -230,13 +252,13 @@ class _Result:
         return self._keep(Origin("output", source, event.tool), saved or event.output)
 
 
-def _hides(gaps: Gaps) -> bool:
+def _kinds_of(segments: Sequence[Segment]) -> set[str]:
+    return {segment.kind for segment in segments} - {KEPT}
+
+
+def _hides(segments: Sequence[Segment]) -> bool:
     """Whether something is left out that the agent may want, which a diff's header and a line's number are not."""
-    return bool(gaps.keys() - {"paths", "numbering"})
-
-
-def _is_bare_row(line: Line) -> bool:
-    return bool(line.number) and not line.path
+    return bool(_kinds_of(segments) - {"paths", "numbering"})
 
 
 def _read_as_file(event: Event, lines: Sequence[Line]) -> tuple[Origin, str]:
@@ -246,3 +268,71 @@ def _read_as_file(event: Event, lines: Sequence[Line]) -> tuple[Origin, str]:
     notes = (f"only L{first}-{last} were read; the lines before are blank here",) if first > 1 else ()
     origin = Origin("read", event.path, relative(event.cwd, event.path), notes)
     return origin, "\n" * (first - 1) + event.newline.join([*(line.text for line in source), ""])
+
+
+def _commit(memory: Memory, result: Result, keys: list[Key], trimmed: Trimmed) -> None:
+    """The one place where a call enters the memory, once its answer is ready."""
+    event = result.event
+    if result.command.writes or (event.tool == "edit" and not event.failed):
+        memory.recent.clear()  # the next read or run asks about new text
+    if event.tool == "edit":
+        _remember_edit(memory, result)
+    elif event.tool == "shell" or (event.tool != "other" and not event.failed):
+        _remember_lines(memory, result, keys, trimmed.segments)
+        request = event.request
+        for index, omission in enumerate(memory.recent):
+            if omission and omission.request == request:  # it has had the whole text now
+                memory.recent[index] = None
+        hidden = frozenset(referred(keys, trimmed.segments))
+        memory.recent.append(Omission(request, hidden) if _hides(trimmed.segments) else None)
+        if event.tool == "read" and memory.failed_edit == path_key(event.path):
+            memory.failed_edit = ""
+    memory.legends |= dict.fromkeys(trimmed.legends, memory.call)
+    written = sum(len(event.argument(name)) for name in ("command", "old_text", "new_text"))
+    memory.advance(event.id, trimmed.tokens_out + round(written / _CHARS_PER_TOKEN))
+
+
+def _remember_lines(memory: Memory, result: Result, keys: list[Key], segments: Sequence[Segment]) -> None:
+    event, source, own = result.event, source_of(result.event), Needs([memory.call])
+    if "\n" in (command := event.argument("command")):  # a here-document is the agent's own writing too
+        name = quoted(command.strip().partition("\n")[0])
+        _remember_writing(memory, Source("command", name, name), "" if result.is_private else command)
+    keys, needs = list(keys), [own] * len(keys)
+    for kind, start, stop, _, run in segments:
+        if run:
+            chained = {each: each | own for each in set(run.needs)}
+            needs[start:stop] = [chained[each] for each in run.needs]
+        elif kind != KEPT:
+            keys[start:stop] = [None] * (stop - start)
+    numbered = [index for index, line in enumerate(result.lines) if line.number] if event.tool == "read" else []
+    if result.is_private or not keys:  # a note would be taken to mean this result, and not the one before it
+        memory.drop(source)
+    elif event.tool != "read":
+        memory.add(Passage(source, keys, needs))
+    elif numbered:
+        read = slice(numbered[0], numbered[-1] + 1)
+        memory.add(Passage(source, keys[read], needs[read], result.lines[numbered[0]].number))
+
+
+def _remember_edit(memory: Memory, result: Result) -> None:
+    event, source = result.event, source_of(result.event)
+    if event.failed:  # the agent's picture of the file is wrong
+        memory.drop(source)
+        memory.drop(Source("read", source.identity))
+        memory.failed_edit = source.identity if event.argument("path") else memory.failed_edit
+        return
+    old, new = ("" if result.is_private else event.argument(side) for side in ("old_text", "new_text"))
+    if new or not old:
+        _remember_writing(memory, source, new)
+    taken, put = ({key_of(line.strip()) for line in text.split("\n")} for text in (old, new))
+    replaced = memory.edited.get(source.identity, Edited(0, frozenset())).replaced
+    memory.edited[source.identity], memory.failed_edit = Edited(memory.call, (replaced | taken) - put), ""
+
+
+def _remember_writing(memory: Memory, source: Source, text: str) -> None:
+    """With no text, the agent wrote something that we cannot see, which a note could be taken to mean."""
+    if not text:
+        memory.drop(source)
+        return
+    keys: list[Key] = [*map(key_of, text.replace("\r\n", "\n").split("\n"))]
+    memory.add(Passage(source, keys, [Needs([memory.call])] * len(keys)))
