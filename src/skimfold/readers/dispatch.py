@@ -10,6 +10,7 @@ from skimfold.core.errors import AnchorError, NothingAroundError, UnreadableErro
 from skimfold.core.outline import Outline, Symbol, parse_around, parse_place, unknown_name
 from skimfold.core.regions import Folding, Note, Request, Snapshot
 from skimfold.core.text import Place, Text
+from skimfold.readers.history import read_history
 
 Position = tuple[int, int]  # a line, and a column counted from 0
 Target = tuple[Place, Symbol | None]
@@ -113,7 +114,10 @@ def _cached_outline(snapshot: Snapshot) -> Outline | str | None:
             return _outlines[key]
     outline: Outline | str | None
     try:
-        outline = read_outline(snapshot.text, snapshot.file_name or _name_by_content(snapshot))
+        if snapshot.origin.kind == "history":
+            outline = read_history(snapshot.text)
+        else:
+            outline = read_outline(snapshot.text, snapshot.file_name or _name_by_content(snapshot))
     except UnreadableError as error:
         outline = str(error)
     with _lock:

@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 from skimfold.core import tokens
 from skimfold.core.errors import HandleError, UsageError
 from skimfold.core.regions import Origin, Snapshot
-from skimfold.core.render import one_line
 from skimfold.core.text import Place
 from skimfold.core.wording import STUB, shorten
-from skimfold.trim.commands import Command, parse_command
+from skimfold.readers.history import section
 from skimfold.trim.events import Event, field
-from skimfold.trim.lines import split_lines
 from skimfold.trim.policy import Policy
-from skimfold.trim.result import restore
+from skimfold.trim.result import parse, restore
 
 # Prices, as multiples of a plain input token's, with the provider's five-minute cache.
 CACHED_PRICE, FRESH_PRICE = 0.1, 1.25
@@ -30,6 +28,7 @@ _MIN_RESULT_TOKENS = 25
 _MIN_FREED_TOKENS = 10_000  # so that one compaction never follows on another
 _CALL_TOKENS = 45  # what a provider puts around a call and its result
 
+_SPEAKERS = {"user": "prompt", "assistant": "reply"}
 _SUMMARY_NOTE = (
     "~ the whole conversation before this summary is kept word for word as {}: prompts, replies, calls and results. "
     "For a detail that the summary lacks, skim_search that handle, then skim_expand the lines."
@@ -95,16 +94,16 @@ def summary_note(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> st
     archive = _Archive()
     for role, text, call, _ in _parse(message):
         if not call:
-            for handle in _SUMMARY_HANDLE.findall(text):
+            for handle in _SUMMARY_HANDLE.findall(text) if role == "user" else ():
                 with contextlib.suppress(HandleError):
-                    archive.add("before an earlier summary", _archived(handle, shelf))
-            archive.add(role, text)
+                    archive.extend(_archived(handle, shelf))
+            archive.add(_SPEAKERS[role], text)
         elif _is_private(call, policy):
-            archive.add(f"{call.tool}, left out: it may hold secrets or guarded text", "")
+            archive.add(f"{call.tool} call", "(left out: it may hold secrets or guarded text)")
         else:
             arguments = [f"{name}: {value}" for name, value in call.input.items()]
-            archive.add(call.tool, "\n".join(arguments))
-            archive.add(f"result ({_outcome(call)})" if call.failed else "result", _unfolded(text, shelf))
+            archive.add(f"{call.tool} call", "\n".join(arguments))
+            archive.add(_heading(call), _unfolded(text, shelf))
     return _SUMMARY_NOTE.format(archive.save("conversation", shelf))
 
 
@@ -126,7 +125,7 @@ def _parse(message: Mapping[str, Any]) -> list[_Entry]:
         if role == "call":
             call = Event.parse({"cwd": message.get("cwd"), **given})
             entries.append(_Entry(role, call.output, call, bool(field(given, "keep", bool))))
-        elif role in ("user", "assistant"):
+        elif role in tuple(_SPEAKERS):
             entries.append(_Entry(role, field(given, "text", str) or ""))
         else:
             raise UsageError("Each entry of history is an object whose role is user, assistant or call.")
@@ -137,10 +136,7 @@ def _is_private(call: Event, policy: Policy) -> bool:
     if call.tool == "other":  # any word of its arguments may name a file, as in a command
         words = re.findall(r"[^\s'\",\[\]{}]+", " ".join(map(str, call.input.values())))
         call = call._replace(tool="shell", input={"command": " ".join(["cat", *words])})
-    command = parse_command(call.argument("command")) if call.tool == "shell" else Command()
-    return policy.is_private(
-        call, command, split_lines(call, command) if call.tool not in ("read", "edit", "other") else ()
-    )
+    return parse(call, policy).is_private
 
 
 class _Archive:
@@ -151,10 +147,13 @@ class _Archive:
         self._lines = 0
 
     def add(self, heading: str, text: str) -> Place:
-        ending = "\n" if text and not text.endswith("\n") else ""
-        self._parts.append(f"=== {heading}\n{text}{ending}")
-        first, self._lines = self._lines + 2, self._lines + self._parts[-1].count("\n")
+        first = self._lines + 2
+        self.extend(section(heading, text))
         return Place(first, self._lines)
+
+    def extend(self, sections: str) -> None:
+        self._parts.append(sections)
+        self._lines += sections.count("\n")
 
     def save(self, title: str, shelf: Shelf) -> str:
         return shelf.keep(Origin("history", "", title), "".join(self._parts)).handle
@@ -162,7 +161,8 @@ class _Archive:
 
 def _heading(call: Event) -> str:
     subject = " ".join(filter(None, map(call.argument, ("command", "pattern", "path"))))
-    return one_line(f"{call.tool} {shorten(subject, 200)}")
+    heading = f"result of {call.tool} {shorten(' '.join(subject.split()))}".rstrip()
+    return f"{heading} ({_outcome(call)})" if call.failed else heading
 
 
 def _outcome(call: Event) -> str:

@@ -232,7 +232,7 @@ class _Conversation:
     def _compact_if_due(self) -> None:
         if not (threshold := self._trimmer.compact_at) or self._context + self._last.output < threshold:
             return
-        answer = self._trimmer.answer({"conversation": self._name, "history": self._history})
+        answer = self._trimmer.answer({"conversation": self._name, "history": self._history}, self._count_fault)
         if not (outputs := answer.get("outputs")):
             return
         freed = self._scale * (answer["tokens_before"] - answer["tokens_after"]) + self._thinking
@@ -245,6 +245,9 @@ class _Conversation:
                 self._hide("refetching", entry["output"])
         self._thinking, self._recaches = 0, True
         self._totals.compactions += 1
+
+    def _count_fault(self, _: str) -> None:
+        self._totals.faults += 1
 
     def _add(self, entry: dict[str, Any]) -> None:
         self._history.append(entry)
