@@ -54,7 +54,7 @@ def _deb(package: str) -> str:
     return f"apt-get download {package} && dpkg-deb -x *.deb ."
 
 
-def _source(package: str) -> str:
+def debian_source(package: str) -> str:
     """From Debian's configured archive, with source lists of its own so that the system's stay as they are."""
     apt = "apt-get -o Dir::Etc::sourcelist=/dev/null -o Dir::Etc::sourceparts=$PWD/parts -o Dir::Cache=$PWD"
     apt += " -o Dir::State::lists=$PWD/lists"
@@ -71,13 +71,13 @@ PROJECTS = (
     Project(
         "gin (Go)", _deb("golang-github-gin-gonic-gin-dev"), "usr/share/gocode/src/*/*/gin", ".go", compilers.go, "go"
     ),
-    Project("jsoup (Java)", _source("jsoup"), "jsoup-*/src", ".java", compilers.java, "javac"),
+    Project("jsoup (Java)", debian_source("jsoup"), "jsoup-*/src", ".java", compilers.java, "javac"),
     Project(
         "regex-syntax (Rust)", _deb("librust-regex-syntax-dev"), "usr/share/cargo/*/*", ".rs", compilers.rust, "rustc"
     ),
     Project(
         "Json.NET (C#)",
-        _source("newtonsoft-json"),
+        debian_source("newtonsoft-json"),
         "newtonsoft-*/Src/Newtonsoft.Json",
         ".cs",
         compilers.csharp,
