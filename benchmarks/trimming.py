@@ -88,7 +88,22 @@ def measure_bill(data: Path) -> list[Table]:
 
     rows = [{"Share of the bill saved": name} | shares(bill) for name, bill in groups.items()]
     rows += [{"Share of the bill saved": f"Largest context from {n:,}"} | shares(lengths[n]) for n in sorted(lengths)]
-    return [rows]
+    return [rows, _compaction_wait(data)]
+
+
+def _compaction_wait(data: Path) -> Table:
+    history, size = [], 0
+    for step in (step for run in _runs(data) for step in run["steps"] if step["event"]):
+        history.append(step["event"] | {"role": "call", "id": str(len(history))})
+        if (size := size + step["tokens"] + count(str(step["event"]["input"]))) >= 1_000_000:
+            break
+    event = json.dumps({"conversation": "main", "history": history}).encode()
+    with scratch() as box:
+        started = time.perf_counter()
+        done = subprocess.run([*SKIMFOLD, "trim"], input=event, env=box.env, capture_output=True, check=True)
+        seconds, answer = time.perf_counter() - started, json.loads(done.stdout)
+    sizes = f"{answer['tokens_before']:,} to {answer['tokens_after']:,} tokens"
+    return [{"One compaction": f"{len(history):,} calls, {sizes}", "In a new process": f"{seconds:.1f} s"}]
 
 
 def _steps(run: Json) -> Iterator[Step]:
