@@ -29,6 +29,21 @@ def test_run_exits_with_the_commands_code():
     assert skimfold("run", "exit 9").returncode == 9
 
 
+def test_run_takes_a_commands_words_after_two_dashes():
+    assert skimfold("run", "--budget", "99", "--", "echo", "--budget", "--", "a  $b").stdout.endswith(
+        "\n--budget -- a  $b\n"
+    )
+    assert skimfold("run", "--", "exit 9").returncode == 9
+
+
+def test_glob_may_be_repeated(write):
+    for name in ("a.py", "b.ts", "c.md"):
+        write(name, "wanted\n")
+    assert skimfold("grep", "wanted", "--glob", "*.py", "--glob", "*.ts").stdout.endswith(
+        "]\na.py:1:wanted\nb.ts:1:wanted\n"
+    )
+
+
 @posix_only
 def test_an_interrupted_run_still_shows_its_output(work):
     with subprocess.Popen([*SKIMFOLD, "run", "echo so far; touch began; sleep 60"], stdout=subprocess.PIPE) as process:

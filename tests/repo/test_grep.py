@@ -265,7 +265,20 @@ def test_a_small_result_is_followed_by_its_owners(session, write):
     write("news.md", "# 1.0\nNew tax.\n")
     (part,) = parse_reply(session.grep("tax").text)
     assert part.is_span
-    assert part.notes == ["a/cart.py: in Cart.total 3-4", "b/cart.py: in levy 1-2", "news.md: in 1.0 1-2"]
+    assert part.notes == ["a/cart.py: in Cart.total", "b/cart.py: in levy", "news.md: in 1.0 1-2"]
+
+
+def test_an_owner_is_named_only_where_the_line_does_not_tell_it(session, write):
+    write("a.py", "class A:\n    def pay(self): ...\n")
+    write("b.py", "class B:\n    def pay(self): ...\nclass C:\n    def pay(self): ...\n")
+    write("c.cpp", "namespace shop {\nvoid one() {\n  pay();\n  pay();\n}\nvoid two() {\n  pay();\n}\n}\n")
+    assert parse_reply(session.grep("pay").text)[0].notes == ["b.py: in B.pay, C.pay", "c.cpp: in one 2, two 6"]
+
+
+def test_a_grouped_definition_has_its_range_in_place_of_a_note(session, write):
+    write("a/rather/long/way/down/the/tree/a.py", "".join(f"def pay_{n}():\n    pass\n" for n in range(30)))
+    text = session.grep("def pay", budget=400).text
+    assert "59-60|def pay_29():" in text and "~" not in text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -277,7 +290,7 @@ def test_a_result_that_fits_without_its_paths_shows_every_match_with_handles_to_
     first, *files = parse_reply(reply.text)
     assert first.header == "grep: 60 matching lines in 3 files" and len(exact(session, reply).splitlines()) == 60
     assert [part.header for part in files] == [f"{name}: 20 matches" for name in names]
-    assert all([row.line for row in part.rows] == [*range(2, 22)] and "in go 1-21" in part.notes for part in files)
+    assert all([row.line for row in part.rows] == [*range(2, 22)] and "in go" in part.notes for part in files)
     assert "needle(70)" in session.patch(files[1].handle, old_text="needle(7)", new_text="needle(70)").text
 
 

@@ -8,7 +8,7 @@ from skimfold.tools.verify import parse_reply
 def test_a_match_stands_under_its_owner(session, write):
     reply = session.search(write("cart.py", CART), "net *", context=0)
     assert reply.text.split("\n")[1:-1] == [
-        "~ in Cart.total 12-16",
+        "~ in Cart.total",
         "16|        return net * (1 + TAX_RATE)",
     ]
 
@@ -64,9 +64,9 @@ def test_a_line_searched_in_pieces_starts_only_once(session, write):
 def test_the_matching_line_is_marked_and_context_stays_under_its_own_owner(session, write):
     write("a.py", "def one():\n    a = 1\n    return hit\n\ndef two():\n    return hit\n\n\nhit = 3\n")
     assert session.search("a.py", "hit").text.split("\n")[1:-1] == [
-        "~ match L3 in one 1-3",
+        "~ match L3 in one",
         *["1|def one():", "|    a = 1", "3|    return hit"],
-        "~ match L6 in two 5-6",
+        "~ match L6 in two",
         *["4|", "|def two():", "6|    return hit"],
         "~ match L9 at top level",
         *["7|", "|", "9|hit = 3"],

@@ -10,6 +10,7 @@ from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Row, clipped_row
 from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
 
+NOT_CODE = ("section", "key", "element", "rule", "row", "record", "value", "file")  # kinds of owner
 _MAX_NAME_CHARS = 160
 _ROW = re.compile(r"/\d+")
 
@@ -32,6 +33,16 @@ def owner_name(symbol: Symbol, always_lines: bool = False) -> str:
     return shorten(name, _MAX_NAME_CHARS) + (f" {line_range(first, last)}" if always_lines or last > first else "")
 
 
+def short_name(symbol: Symbol) -> str:
+    """In code the name is anchor enough, even without its namespaces. Headings and keys repeat, so they keep lines."""
+    if symbol.kind in NOT_CODE:
+        return owner_name(symbol)
+    top = symbol
+    while top.parent and top.parent.kind not in ("namespace", "package"):
+        top = top.parent
+    return shorten(".".join(symbol.path[len(top.parent.path) if top.parent else 0 :]), _MAX_NAME_CHARS)
+
+
 def is_telling(owner: Symbol | None) -> TypeGuard[Symbol]:
     """The pointer of a record that has a line to itself, as in CSV, only repeats the line number."""
     return bool(
@@ -44,7 +55,10 @@ def line_list(lines: Iterable[int]) -> str:
 
 
 def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Item]:
-    """In order of position. A note above each run of matches names their owner, and tells them from the context."""
+    """In order of position. A note above each run of matches names their owner, and tells them from the context.
+
+    A row that has an `end` opens its owner, and so needs no note.
+    """
     ordered = sorted(matches, key=lambda match: (match.row.line, match.row.columns or ()))
     runs = [(owner, [match.row for match in run]) for owner, run in _by_owner(ordered)]
     items: list[Item] = []
@@ -52,15 +66,17 @@ def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Ite
     if ordered and (first := ordered[0].owner) and first.line < min(first.place.first, ordered[0].row.line):
         items.append(clipped_row(text, done := first.line, MAX_ROW_CHARS))  # a table's header names its columns
     for number, (owner, rows) in enumerate(runs):
-        where = f"in {owner_name(owner)}" if owner else "at top level" if number else ""
-        marks = f"match {line_list(row.line for row in rows)}" if context else ""
+        where = "" if rows[0].end else f"in {short_name(owner)}" if owner else "at top level" if number else ""
+        marks = f"match {line_list(row.line for row in rows)}" if context and len(matches) > 1 else ""
         if marks or where:
             items.append(Note(f"{marks} {where}".strip()))
         end = _start_of(*runs[number + 1], rows[-1].line) - 1 if runs[number + 1 :] else text.line_count
         for row, following in itertools.zip_longest(rows, rows[1:]):
             before = range(max(done + 1, row.line - context), row.line)
             after = range(row.line + 1, min(row.line + context, following.line - 1 if following else end) + 1)
-            marked = row._replace(end=row.line) if context else row  # a row with an end always shows its number
+            marked = (
+                row._replace(end=row.end or row.line) if context else row
+            )  # a row with an end always shows its number
             items += [*_context(text, before, done), marked, *_context(text, after[::-1])[::-1]]
             done = next(item.line for item in reversed(items) if isinstance(item, Row))
     return items

@@ -269,7 +269,7 @@ class _Uses(_Section):
         if not counts:
             return "no uses found"
         totals = ", ".join(plural(counts[kind], word) for kind, word in _KINDS.items() if counts[kind])
-        imports = f", and {plural(len(self._imports), 'import')} in those" if self._imports else ""
+        imports = f", and {plural(len(self._imports), 'import')}" if self._imports else ""
         return f"{totals} in {plural(len({path for _, path in self._groups}), 'file')}{imports}"
 
     def _view(self, key: tuple[str, str], count: int) -> View:

@@ -55,7 +55,7 @@ def grep(
             nothing = f"the glob {shorten(glob)!r} selects no file in {shorten(path or '.')}, so nothing was searched"
             return Reply(Renderer(budget).note(nothing, "ignored files do not count", *notes), origin=source)
         if not files:
-            return Reply(Renderer(budget).note(*_no_match(search, path, glob, notes)), origin=source)
+            return Reply(Renderer(budget).note(*_no_match(search, notes)), origin=source)
         # With the place, so that a process that may not look there refuses the handle.
         placed = f"{source}{SEARCHED_IN}{scope.real_folder / (file_name or '')}"
         snapshot = store.save_spool(Origin("grep", printable(placed), "grep", tuple(notes)), spool, Decoding())
@@ -128,13 +128,12 @@ def _selects_any(call: Call, search: Search, scope: Scope) -> bool:
     return any(search.selection.takes(path, scope.title(path)) and scope.allows(path) for path in paths)
 
 
-def _no_match(search: Search, path: str, glob: str, notes: list[str]) -> list[str]:
-    where = ("the working folder" if path in (".", "") else shorten(path)) + (f" ({shorten(glob)})" if glob else "")
-    words = [f"no match for {shorten(search.pattern)!r} in {where}", *notes]
+def _no_match(search: Search, notes: list[str]) -> list[str]:
+    words = ["no match", *notes]
     if notes and notes[0].startswith(_WITHHELD):
         return [*notes, "no other match"]
     if not search.file_name:
-        words.append("binary files, symlinks and ignored files were not searched: name one as path to search it")
+        words.append("binary, linked and ignored files were not searched")
     if not search.literal and "\\|" in search.pattern:
         words.append("alternatives are written a|b, without a backslash")
     return words

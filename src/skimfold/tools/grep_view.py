@@ -24,12 +24,12 @@ from skimfold.core.regions import (
     View,
     clipped_row,
 )
-from skimfold.core.render import Rendered, Renderer
+from skimfold.core.render import Rendered, Renderer, row_text
 from skimfold.core.roles import role_of
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers import dispatch
-from skimfold.readers.windows import Placed, is_telling, owner_name, windows
+from skimfold.readers.windows import NOT_CODE, Placed, is_telling, owner_name, short_name, windows
 from skimfold.repo.folders import Tally
 from skimfold.repo.grep import FileHits, Hit, parse_printed
 from skimfold.tools.call import Call, Reply
@@ -234,16 +234,46 @@ def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], render
     notes = []
     for file in _read(call, result.text, files):
         name = PurePosixPath(file.hits.title).name
-        owners = [match.owner for match in file.matches if is_telling(match.owner)]
-        if places := dict.fromkeys(owner_name(owner, always_lines=True) for owner in owners):
+        if owners := _owner_names(file.matches):
             lead = "" if len(files) == 1 else f"{name if names[name] == 1 else shorten(file.hits.title, 200)}: "
-            notes.append(Note(f"{lead}in {', '.join(places)}"))
+            notes.append(Note(f"{lead}in {', '.join(owners)}"))
 
     def parts(count: int) -> list[Part]:
         left = [Note("no room for more owners")] if 0 < count < len(notes) else []
         return [Span(result, result.text.everything), *notes[:count], *left, *caveats]
 
     return renderer.best(len(notes), parts)
+
+
+def _owner_names(matches: list[Placed]) -> list[str]:
+    """Those that the lines do not name. Where their order does not tell whose match is whose, each has its line."""
+    named = {match.owner for match in matches if match.row.end}
+    owners = [match.owner for match in matches if is_telling(match.owner) and match.owner not in named]
+    distinct = list({(owner.name, owner.place): owner for owner in owners}.values())
+    is_plain = len(distinct) in (1, len(matches))
+    return [
+        owner_name(owner, always_lines=True)
+        if owner.kind in NOT_CODE
+        else short_name(owner) + ("" if is_plain else f" {owner.line}")
+        for owner in distinct
+    ]
+
+
+def _with_extents(text: Text, matches: list[Placed]) -> list[Placed]:
+    """A line that names its own definition gets that one's range, unless a namesake's line reads the same."""
+    opening = [
+        match
+        for match in matches
+        if (owner := match.owner)
+        and (owner.kind not in NOT_CODE or not owner.parent)
+        and owner.line <= match.row.line <= owner.signature_end
+        and owner.name in row_text(text, match.row)
+    ]
+    alike = Counter(row_text(text, match.row).strip() for match in opening)
+    ends = {
+        one.row: one.owner.place.last for one in opening if one.owner and alike[row_text(text, one.row).strip()] == 1
+    }
+    return [match._replace(row=match.row._replace(end=ends.get(match.row))) for match in matches]
 
 
 def grouped_by_file(
@@ -306,7 +336,7 @@ def _read(call: Call, result: Text, files: list[FileHits]) -> Iterator[_File]:
             owners = dispatch.locate(snapshot, positions)
             unparsed -= len(data) if any(owners) else 0
         rows = [clipped_row(snapshot.text, line, MAX_ROW_CHARS, column) for line, column in positions]
-        yield _File(file, snapshot, list(map(Placed, rows, owners)))
+        yield _File(file, snapshot, _with_extents(snapshot.text, list(map(Placed, rows, owners))))
 
 
 def _column(result: Text, text: Text, file: FileHits, hit: Hit) -> int | None:

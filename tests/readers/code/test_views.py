@@ -123,7 +123,7 @@ def test_a_best_body_that_does_not_fit_is_pointed_to(view):
 
 def test_a_match_in_a_long_body_comes_with_its_neighbours(view):
     reply = view("def long():\n" + "    step(1)\n" * 900 + "    if late:\n        refund()\n", query="refunds")
-    assert reply.startswith("~ match L903 in long 1-903\n") and "|    if late:\n903|        refund()\n" in reply
+    assert reply.startswith("~ in long\n") and "|    if late:\n903|        refund()\n" in reply
 
 
 def test_a_query_says_how_many_matches_are_not_shown(view):
