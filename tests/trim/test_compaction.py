@@ -176,10 +176,13 @@ def test_a_patch_that_would_write_a_stub_is_refused(trimmer, write, work):
     assert (work / "a.txt").read_text() == "one\n"
 
 
-def test_the_ledger_has_the_gain_and_both_costs(trimmer, state):
+def test_the_ledger_has_the_gain_and_both_costs(agent, trimmer, state):
     expanded(trimmer.compact("main", [*reads(), RECENT])["r0"])
+    for path in ("r1.py", "r1.py", "new.py"):
+        agent.read(source(), path)
     with contextlib.closing(sqlite3.connect(state / "ledger.db")) as database:
         kinds = dict(database.execute("SELECT kind, tokens_saved FROM trims"))
+        assert database.execute("SELECT results FROM trims WHERE kind = 'refetched'").fetchone() == (2,)
     assert kinds["compaction"] > 30_000 and kinds["recached"] < -15_000 and kinds["refetched"] < -1000
 
 

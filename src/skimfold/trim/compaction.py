@@ -15,7 +15,7 @@ from skimfold.core.regions import Origin, Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import STUB, shorten
 from skimfold.readers.history import section
-from skimfold.trim.events import Event, field
+from skimfold.trim.events import Event, field, path_key
 from skimfold.trim.policy import Policy
 from skimfold.trim.result import parse, restore
 
@@ -48,6 +48,7 @@ class Compaction(NamedTuple):
     handle: str
     tokens_before: int
     tokens_after: int
+    files: set[str]  # those whose reads were folded, by `path_key`
 
 
 class _Entry(NamedTuple):
@@ -86,7 +87,8 @@ def compact(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> Compact
     handle = archive.save("folded results", shelf)
     outputs |= {call.id: _stub(call, handle, place) for call, place in places}
     _renew_stubs(entries, shelf)
-    return Compaction(outputs, handle, before, before - freed)
+    files = {path_key(call.path) for call, _ in folded if call.tool == "read"}
+    return Compaction(outputs, handle, before, before - freed, files)
 
 
 def summary_note(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> str:

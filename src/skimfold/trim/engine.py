@@ -20,7 +20,7 @@ from skimfold.store.ledger import Ledger, Outcome
 from skimfold.store.snapshots import Store
 from skimfold.tools.call import Reply, record
 from skimfold.trim.compaction import Compaction, Shelf, compact, summary_note
-from skimfold.trim.events import Event, field, relative, split_path
+from skimfold.trim.events import Event, field, path_key, relative, split_path
 from skimfold.trim.memory import InProcess, Memory, OnDisk
 from skimfold.trim.policy import Covered, Policy
 from skimfold.trim.result import REPEATED, Trimmed, restore, trim_event
@@ -38,6 +38,7 @@ class Trimmer:
         self._lock = threading.Lock()
         self._conversations = OnDisk(self._home) if persist else InProcess()
         self._loaded: tuple[Policy, Store] | None = None
+        self._folded: set[tuple[str, str]] = set()  # conversations and files, until each is read again
         self._ledger = Ledger(self._home, "")
         self._ledger.client = client
         if not persist:
@@ -136,8 +137,7 @@ class Trimmer:
                 memory.keep_only(None)
             trimmed = trim_event(memory, event, policy, functools.partial(self._keep, store))
             if policy.kinds and event.output:
-                session = field(message, "session", str) or message["conversation"]
-                self._record(session, event, trimmed, time.perf_counter() - started)
+                self._record(message, event, trimmed, time.perf_counter() - started)
             return trimmed
 
         return self._conversations.use(message["conversation"], now, work)
@@ -166,14 +166,20 @@ class Trimmer:
         if not policy.settings.compact_at or not (done := compact(message, policy, shelf)):
             return {}
         forget()
+        self._folded |= {(message["conversation"], file) for file in done.files}
         self._record_compaction(message, done, time.perf_counter() - started)
         return {"outputs": done.outputs, "tokens_before": done.tokens_before, "tokens_after": done.tokens_after}
 
-    def _record_compaction(self, message: Mapping[str, Any], done: Compaction, seconds: float) -> None:
+    def _ledger_for(self, message: Mapping[str, Any]) -> Ledger:
         self._ledger.session = field(message, "session", str) or message["conversation"]
         self._ledger.folder = split_path((field(message, "cwd", str) or "").rstrip("/\\"))[1]
+        return self._ledger
+
+    def _record_compaction(self, message: Mapping[str, Any], done: Compaction, seconds: float) -> None:
         changes = {"compaction": done.tokens_before - done.tokens_after, "recached": -done.tokens_after}
-        record(self._ledger, "compaction", Reply(Rendered("")), seconds, handle=done.handle, trimmed=changes)
+        record(
+            self._ledger_for(message), "compaction", Reply(Rendered("")), seconds, handle=done.handle, trimmed=changes
+        )
 
     def _load(self, store: Store, handle: str) -> Snapshot:
         return store.load(handle)
@@ -201,13 +207,16 @@ class Trimmer:
                 spool.write(data)
             return store.save_spool(origin, spool, detect_stream(spool.head))
 
-    def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
+    def _record(self, message: Mapping[str, Any], event: Event, trimmed: Trimmed, seconds: float) -> None:
         subject = event.argument("command") if event.tool == "shell" else relative(event.cwd, event.path)
         outcome: Outcome = "view" if trimmed.handle else "other" if trimmed.savings else "whole"
         asked = "again" if REPEATED in trimmed.savings else ""
-        self._ledger.session, self._ledger.folder = session, split_path(event.cwd.rstrip("/\\"))[1]
+        savings, read = trimmed.savings, (message["conversation"], path_key(event.path))
+        if event.tool == "read" and read in self._folded:  # it might have been read again anyway, but count it
+            self._folded.remove(read)
+            savings = savings | {"refetched": -trimmed.tokens_out}
         record(
-            self._ledger,
+            self._ledger_for(message),
             f"trim {event.tool}",
             Reply(Rendered(""), outcome, origin=subject, asked=asked),
             seconds,
@@ -215,7 +224,7 @@ class Trimmer:
             source_tokens=trimmed.tokens_in,
             tokens_in=trimmed.tokens_in,
             tokens_out=trimmed.tokens_out,
-            trimmed=trimmed.savings,
+            trimmed=savings,
             estimated=trimmed.is_estimated,
             exit_code=event.exit_code if event.tool == "shell" else None,
         )
@@ -244,5 +253,5 @@ class DryRun(Trimmer):
     def _record_compaction(self, message: Mapping[str, Any], done: Compaction, seconds: float) -> None:
         pass
 
-    def _record(self, session: str, event: Event, trimmed: Trimmed, seconds: float) -> None:
+    def _record(self, message: Mapping[str, Any], event: Event, trimmed: Trimmed, seconds: float) -> None:
         pass
