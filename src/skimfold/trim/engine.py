@@ -214,7 +214,7 @@ class Trimmer:
         savings, read = trimmed.savings, (message["conversation"], path_key(event.path))
         if event.tool == "read" and read in self._folded:  # it might have been read again anyway, but count it
             self._folded.remove(read)
-            savings = savings | {"refetched": -trimmed.tokens_out}
+            savings = {**savings, "refetched": -trimmed.tokens_out}
         record(
             self._ledger_for(message),
             f"trim {event.tool}",
