@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import tomlkit
-from model import Messages, Model, Responses, ResponsesWithCode, ToolCall
+from model import OVERFLOW, Messages, Model, Responses, ResponsesWithCode, ToolCall
 from project import write
 
 SKIMFOLD = Path(sys.executable).with_name("skimfold")
@@ -120,14 +120,14 @@ class Conversation:
         self._process.stdin.write(json.dumps(message).encode() + b"\n")
         self._process.stdin.flush()
 
-    def next_turn(self, *messages):
+    def next_turn(self, *messages, context_tokens=1):
         """Ends this turn, and sends each message once the one before it has been dealt with."""
 
         def answered():
             return len(re.findall(r'"type":"(?:result|control_response)"', self._log.read_text(encoding="utf-8")))
 
         count = answered()
-        self._model.calls.put(None)
+        self._model.calls.put(ToolCall("", "", {}, context_tokens))
         for number, message in enumerate(messages, count + 1):
             eventually(lambda number=number: answered() >= number)
             self.tell(message)
@@ -142,6 +142,10 @@ class Conversation:
 
     def send_together(self, tool, arguments):
         self._model.calls.put([ToolCall(f"call_{next(self._numbers)}", tool, each) for each in arguments])
+        self.request = self._next_request()
+
+    def overflow(self):
+        self._model.calls.put(OVERFLOW)
         self.request = self._next_request()
 
     def say_done(self):

@@ -5,17 +5,25 @@ import json
 import queue
 import re
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 _ENDING = "<summary>done</summary>"  # it also serves as the summary that a compaction asks for
 # Some clients leave their tools in the request for a summary, and say so at its end.
 _ASKS_FOR_SUMMARY = re.compile("Do NOT call any tools|Tools are unavailable in this step")
+THOUGHT = "Let me weigh that."
+_THINKING = (
+    {"type": "thinking", "thinking": "", "signature": ""},
+    {"type": "thinking_delta", "thinking": THOUGHT},
+    {"type": "signature_delta", "signature": "c2lnbmVk"},
+)
+OVERFLOW = {"type": "invalid_request_error", "message": "prompt is too long: 1000900 tokens > 1000000 maximum"}
 
 
 class ToolCall(NamedTuple):
     id: str
-    name: str
+    name: str  # without one, the turn ends
     arguments: dict
     context_tokens: int = 1  # the usage that the model reports with it
 
@@ -29,28 +37,27 @@ class Messages:
     """Anthropic's API, which every client but Codex speaks."""
 
     @staticmethod
-    def block(index, call):
-        if call:
-            block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
-        else:
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _ENDING}
-        return [
-            {"type": "content_block_start", "index": index, "content_block": block},
-            {"type": "content_block_delta", "index": index, "delta": delta},
-            {"type": "content_block_stop", "index": index},
-        ]
+    def block(call):
+        """How it starts, and its delta."""
+        if not (call and call.name):
+            return {"type": "text", "text": ""}, {"type": "text_delta", "text": _ENDING}
+        block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
+        return block, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
 
     @classmethod
-    def events(cls, call, *more):
-        usage = {"input_tokens": call.context_tokens if call else 1, "output_tokens": 1}
-        message = {"id": f"msg_{call.id if call else 'end'}", "type": "message", "role": "assistant", "model": "m"}
-        return [
-            {"type": "message_start", "message": message | {"content": [], "usage": usage}},
-            *(event for index, each in enumerate([call, *more]) for event in cls.block(index, each)),
-            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
-            {"type": "message_stop"},
-        ]
+    def events(cls, *calls, thinks=False):
+        """The calls of one reply. None is its closing text."""
+        last = calls[-1]
+        usage = {"input_tokens": last.context_tokens if last else 1, "output_tokens": 1}
+        message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "m"}
+        blocks = [*([_THINKING] if thinks else []), *map(cls.block, calls)]
+        events = [{"type": "message_start", "message": message | {"content": [], "usage": usage}}]
+        for index, (block, *deltas) in enumerate(blocks):
+            events.append({"type": "content_block_start", "index": index, "content_block": block})
+            events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+            events.append({"type": "content_block_stop", "index": index})
+        stop = {"stop_reason": "tool_use" if last and last.name else "end_turn"}
+        return [*events, {"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
 
     @staticmethod
     def results(request):
@@ -75,7 +82,7 @@ class Responses:
         return item | {"arguments": json.dumps(call.arguments)}
 
     @classmethod
-    def events(cls, call):
+    def events(cls, call, thinks=False):
         ending = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
         item = cls.item(call) if call else ending
         return [
@@ -109,7 +116,10 @@ def _text(content):
 
 
 class Model(ThreadingHTTPServer):
-    """Each request that offers tools appears in `requests`, and waits for an item of `calls`; None ends the turn."""
+    """Each request that offers tools appears in `requests`, and waits for an item of `calls`.
+
+    None ends the turn, and `OVERFLOW` refuses the request. Requests for a summary collect in `summaries`.
+    """
 
     daemon_threads = True
 
@@ -117,6 +127,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.api, self.url = api, f"http://127.0.0.1:{self.server_port}"
         self.requests, self.calls = queue.Queue(), queue.Queue()
+        self.summaries, self.thinks = [], False
         self.numbers = itertools.count(1)  # for ids, which a resumed conversation must not repeat
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -131,15 +142,19 @@ class _Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path:
             return self._send("application/json", json.dumps({"input_tokens": 1}))
         call = None
-        if offered_tools(request) and not _ASKS_FOR_SUMMARY.search(json.dumps(request.get("messages", [])[-2:])):
+        if _ASKS_FOR_SUMMARY.search(json.dumps(request.get("messages", [])[-2:])):
+            self.server.summaries.append(request)
+        elif offered_tools(request):
             self.server.requests.put(request)
             call = self.server.calls.get()
-        answer = self.server.api.events(*call if isinstance(call, list) else [call])
+        if call is OVERFLOW:
+            return self._send("application/json", json.dumps({"type": "error", "error": OVERFLOW}), 400)
+        answer = self.server.api.events(*call if isinstance(call, list) else [call], thinks=self.server.thinks)
         events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in answer)
         return self._send("text/event-stream", "".join(events))
 
-    def _send(self, kind, text):
-        self.send_response(200)
+    def _send(self, kind, text, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
