@@ -78,6 +78,9 @@ class Client:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    def printed(self):
+        return (self.base / "client.log").read_text(encoding="utf-8")
+
     def install(self, *options):
         return self.skimfold("install", "--client", self.name, "--yes", *options)
 
@@ -111,7 +114,7 @@ class Conversation:
 
     def __init__(self, model, process, log, tool_prefix, prompt):
         self._model, self._process, self._log, self._tool_prefix = model, process, log, tool_prefix
-        self._numbers = model.numbers
+        self._numbers, self.pid = model.numbers, process.pid
         if prompt:
             self.tell(prompt)
         self.request = self._next_request()
@@ -152,11 +155,11 @@ class Conversation:
         self._model.calls.put(None)
         self.request = self._next_request()
 
-    def end(self):
+    def end(self, context_tokens=1):
         if self._process.stdin:
             self._process.stdin.close()
         if self._process.returncode is None:
-            self._model.calls.put(None)
+            self._model.calls.put(ToolCall("", "", {}, context_tokens))
         assert self._process.wait(_WAIT_SECONDS) == 0, self._log.read_text(encoding="utf-8")
 
     def call(self, tool, /, **arguments):
@@ -164,6 +167,22 @@ class Conversation:
         result = self._model.api.result(self.request, call)
         print(f"--- {tool} {arguments}\n{result.text[:_PRINTED_CHARS]}")  # pytest shows this on a failure, or with -s
         return result
+
+    def call_with_consent(self, tool, arguments, **added):
+        """Claude Code asks its host, which allows the call with what the user `added` to its arguments."""
+
+        def questions():
+            lines = self._log.read_text(encoding="utf-8").split("\n")[:-1]
+            return [json.loads(line) for line in lines if '"can_use_tool"' in line and f'"{call.id}"' in line]
+
+        self._model.calls.put(call := ToolCall(f"call_{next(self._numbers)}", tool, arguments))
+        eventually(questions)
+        (question,) = questions()
+        consent = {"behavior": "allow", "updatedInput": question["request"]["input"] | added}
+        response = {"subtype": "success", "request_id": question["request_id"], "response": consent}
+        self.tell({"type": "control_response", "response": response})
+        self.request = self._next_request()
+        return self._model.api.result(self.request, call)
 
     def use(self, tool, *values):
         """Calls one of the client's own tools, given as its name and the names of its arguments."""

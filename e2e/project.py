@@ -45,3 +45,9 @@ def is_whole(read):
 
 def handle_in(text):
     return re.search(r"\[(h[0-9a-f]{6,}) ", text)[1]
+
+
+def prompt(text, number=None):
+    """A message for Claude Code's input. A `number` gives it an id that a rewind can name."""
+    message = {"type": "user", "message": {"role": "user", "content": text}}
+    return message | {"uuid": f"00000000-0000-4000-8000-{number:012}"} if number else message

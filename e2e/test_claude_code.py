@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from agents import SKIMFOLD
-from project import BODY_LINE, FAILURE, LAST_FUNCTION, PRICES, RUN_LINES, handle_in, is_whole, write
+from project import BODY_LINE, FAILURE, LAST_FUNCTION, PRICES, RUN_LINES, handle_in, is_whole, prompt, write
 
 REPOSITORY = Path(__file__).parent.parent
 
@@ -150,11 +150,6 @@ def test_the_plugin_brings_the_mod_and_the_server_and_nothing_is_trimmed_twice(c
         assert (
             "the whole output is also in" in model.call("Bash", command="pytest passing").text
         )  # only the mod says so
-
-
-def prompt(text, number):
-    uuid = f"00000000-0000-4000-8000-{number:012}"
-    return {"type": "user", "uuid": uuid, "message": {"role": "user", "content": text}}
 
 
 REWIND = {"subtype": "rewind_conversation", "target_message_uuid": prompt("", 2)["uuid"]}

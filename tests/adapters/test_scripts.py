@@ -41,7 +41,7 @@ const history = (...results) => hooks["experimental.chat.messages.transform"]({}
 CLAUDE = """
 import { spawn } from "node:child_process";
 const hooks = {};
-(await import("./script.mjs")).register((name, ...rest) => (hooks[name] = rest.at(-1)));
+(await import("./script.mjs")).register((name, ...rest) => ((hooks[name] = rest.at(-1)), { catch() {} }));
 let messages = [];
 const $ = {
     env: { get: async (name) => process.env[name], set: async () => {} },

@@ -1,5 +1,6 @@
 """Claude Code's tools in the terms of `trim`, and the advice that its mod, in `plugin`, asks for before a call."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -8,10 +9,15 @@ from pathlib import Path, PureWindowsPath
 
 from skimfold.adapters import protocol
 from skimfold.adapters.protocol import Adapter, Json, ToolResult, Translation
+from skimfold.core import tokens
+from skimfold.core.render import Rendered
 from skimfold.permissions import command_line
 from skimfold.permissions.claude import ReadRules, patterns_for
 from skimfold.permissions.clients import CLIENTS
 from skimfold.permissions.user_hooks import hooks_on
+from skimfold.store.home import Home
+from skimfold.store.ledger import Ledger
+from skimfold.tools.call import Reply, record
 
 PIPEFAIL = "set -o pipefail"
 
@@ -66,6 +72,9 @@ class ClaudeCode(Adapter):
 
     def answer(self, event: Json, relay: Callable[[Json], Json]) -> Json:
         """Before a call: an outline with which to `deny` a Read, or another `command` for Bash."""
+        if event["kind"] == "deferral":
+            _record_deferral(event["session"], event["descriptions"])
+            return {}
         arguments, cwd = event["arguments"], Path(event["cwd"])
         if event["name"] == "Read" and (outline := _outline(event, cwd)):
             return {"deny": outline.strip()}
@@ -122,6 +131,15 @@ def _search(result: ToolResult) -> Translation:
             return protocol.untouched(result)
         translation.events[0]["saved_output"] = preview[1]
     return translation
+
+
+def _record_deferral(session: str, descriptions: list[str]) -> None:
+    """A mod is shown no tool's schema, so the saving is understated."""
+    with contextlib.closing(Ledger(Home.find(), session)) as ledger:
+        ledger.client = _CLIENT
+        record(
+            ledger, "deferral", Reply(Rendered(""), "other"), trimmed={"deferral": sum(map(tokens.count, descriptions))}
+        )
 
 
 def _outline(event: Json, cwd: Path) -> str | None:

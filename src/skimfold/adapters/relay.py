@@ -1,20 +1,26 @@
 """Carries a client's requests through its adapter to the `Trimmer`."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from skimfold.adapters.protocol import Adapter, Json, ToolResult, untouched
+from skimfold.adapters.protocol import Adapter, Json, ToolResult, event, untouched
 from skimfold.core.text import ESCAPE
 from skimfold.permissions.user_hooks import hooks_on
 from skimfold.store.files import private_folder
 from skimfold.store.home import Home
+from skimfold.store.settings import load_settings
 from skimfold.trim.engine import Trimmer
 
 _KINDS = {"read": "read", "search": "read", "list": "read", "shell": "run"}  # a tool of `trim`, as hooks are told apart
+_OWN_TOOL = re.compile(r"skimfold[_.-]+skim_(\w+)$")
+_OWN_KINDS = {"open": "read", "expand": "read", "run": "shell", "patch": "edit"} | dict.fromkeys(
+    ("search", "grep", "repo", "find"), "search"
+)
 _PREVIEW = re.compile(
     r"^Preview \(first [^)]*\):\n(.*?)\n?(?:\.\.\.)?\s*(?:</persisted-output>)?\Z", re.DOTALL | re.MULTILINE
 )
@@ -58,6 +64,12 @@ class Relay:
                 return self._trim(place | {"forget": True})
             case "result":
                 return self._answer_result(request, place)
+            case "history" | "restore" as kind:
+                options = {name: request.get(name) for name in ("summarized", "min_freed")}
+                return self._trim(place | options | {kind: self._entries(request["history"], request["cwd"])})
+            case "settings":
+                settings = load_settings(Home.find(), Path(os.devnull))
+                return {"compact_at": settings.compact_at, "defer": settings.deferred_tools}
         return self._adapter.answer(request, self.answer)
 
     def __enter__(self) -> Self:
@@ -67,28 +79,49 @@ class Relay:
         self._trimmer.close()
 
     def _answer_result(self, request: Json, place: Json) -> Json:
-        given: Json = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
-        translation = self._adapter.translate(result := ToolResult(**given))
+        result = _result_in(request)
+        if own := _own_call(result):  # it has a row in the ledger already, and only an edit changes what we remember
+            if own["tool"] == "edit":
+                self._trim(place | own | {"output": ""})
+            return {}
+        translation = self._adapter.translate(result)
         if self._must_stand_back(translation.events[0], request.get("cwd") or "."):
             translation = untouched(result)
-        translation.events[0]["visible"] = request.get("visible")
-        answers = [self._trim(place | event) for event in translation.events]
-        return {"text": translation.around(answers[-1]["text"])} if answers[-1] else {}
+        state = {name: request.get(name) for name in ("visible", "may_compact")}
+        *earlier, last = translation.events
+        for each in earlier:
+            self._trim(place | state | each | {"output": ""})
+        answer = self._trim(place | state | last)
+        return answer and answer | {"text": translation.around(answer["text"])}
+
+    def _entries(self, history: list[Json], cwd: str) -> list[Json]:
+        """A conversation in the terms of `trim`. Each result is as it was shown, so the user's hooks have seen it."""
+        hides_files = any("read" not in hook.sees_ours for hook in hooks_on("read", self._client, Path(cwd)))
+
+        def entry(given: Json) -> Json:
+            result = _result_in(given)
+            call = _own_call(result) or self._adapter.translate(result).events[0]
+            if call["tool"] == "other":
+                call["input"] = {"name": result.name, "arguments": json.dumps(result.arguments, ensure_ascii=False)}
+            shown = {"role": "call", "output": result.output, "saved_output": None, "keep": given.get("keep")}
+            return call | shown | {"private": hides_files and call["tool"] == "read"}
+
+        return [entry(given) if given["role"] == "call" else given for given in history]
 
     def _trim(self, event: Json) -> Json:
         self._leave_stamp()
         return self._trimmer.answer(event, self._warn)
 
-    def _must_stand_back(self, event: Json, cwd: str) -> bool:
+    def _must_stand_back(self, call: Json, cwd: str) -> bool:
         """Whether a handle, or the client's saved copy, might hold what a hook of the user's keeps from the model."""
-        if not (kind := _KINDS.get(event["tool"])):
+        if not (kind := _KINDS.get(call["tool"])):
             return False
-        if event.get("saved_output") and not _previews(event["output"], Path(event["saved_output"])):
+        if call.get("saved_output") and not _previews(call["output"], Path(call["saved_output"])):
             return True  # something that we did not find has changed it
         for hook in hooks_on(kind, self._client, Path(cwd)):
-            if not hook.is_before and (event.get("saved_output") or not hook.precedes_us):
+            if not hook.is_before and (call.get("saved_output") or not hook.precedes_us):
                 return True
-            if event["tool"] == "read" and kind not in hook.sees_ours:  # the server would refuse to expand its handle
+            if call["tool"] == "read" and kind not in hook.sees_ours:  # the server would refuse to expand its handle
                 return True
         return False
 
@@ -104,6 +137,20 @@ class Relay:
 def stamp_file(home: Home, client: str) -> Path:
     """An empty file whose date is when the client last sent a request: the proof that it loads the adapter."""
     return home.path / "hooks" / client
+
+
+def _result_in(request: Json) -> ToolResult:
+    given: Json = {name: request[name] for name in ToolResult._fields if request.get(name) is not None}
+    return ToolResult(**given)
+
+
+def _own_call(result: ToolResult) -> Json | None:
+    """The event for a call of one of skimfold's readers, which every client names in its own way."""
+    if not (name := _OWN_TOOL.search(result.name)) or name[1] not in _OWN_KINDS:
+        return None
+    given = {key: str(value) for key, value in result.arguments.items()}
+    path, pattern = given.get("path") or given.get("handle"), given.get("pattern") or given.get("query")
+    return event(result, _OWN_KINDS[name[1]], given | {"path": path, "pattern": pattern})
 
 
 def _previews(output: str, saved: Path) -> bool:

@@ -20,6 +20,7 @@ from skimfold.store.home import Home
 FORMAT_VERSION = 1
 LOCAL_FILE = "skimfold.json"
 COMPACT_TOKENS = 170_000
+DEFERRED_TOOLS = ("Workflow", "ScheduleWakeup", "ReportFindings", "ListAgents")  # large, and rarely called
 _MIN_COMPACT_TOKENS = 1000  # a smaller number is meant in thousands, or as a switch
 
 
@@ -81,6 +82,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         f"true, false, or a number of tokens from {_MIN_COMPACT_TOKENS}",
         lambda value: isinstance(value, bool) or (isinstance(value, int) and value >= _MIN_COMPACT_TOKENS),
     ),
+    "trim.defer": ("a list of names of Claude Code's tools", is_strings),
     "trim.exempt": ("a list of command patterns", is_strings),
     "trust.hooks": ("a list of hooks' commands or files, as doctor names them", is_strings),
     "tools.allow": ("a list of globs", is_strings),
@@ -182,6 +184,11 @@ class Settings:
         """The tokens of context from which a client offers its history for compaction. None if that is off."""
         chosen: int = self.values.get("trim.compact", True)
         return None if not (chosen and self.trims) else COMPACT_TOKENS if chosen is True else chosen
+
+    @property
+    def deferred_tools(self) -> list[str]:
+        """Those of Claude Code's own that its mod puts behind tool search."""
+        return list(self.values.get("trim.defer", DEFERRED_TOOLS)) if self.trims else []
 
     @property
     def limits(self) -> Retention:
