@@ -119,7 +119,7 @@ def replay(steps: Iterable[tuple[str, Step]], totals: Totals, scale: float | Non
             if name not in conversations:
                 conversations[name] = _Conversation(name, trimmer, totals, scale)
             conversations[name].take(step)
-    for conversation in conversations.values():
+    for conversation in (each for each in conversations.values() if each.largest):
         totals.by_length[LENGTHS[bisect_right(LENGTHS, conversation.largest) - 1]] += conversation.bill
 
 
