@@ -157,3 +157,8 @@ def test_any_jumble_of_diff_lines_has_a_view_and_files_that_hold_their_lines(lin
     view(lines, query="x", budget=100)
     found = locate_in_diff(snapshot_of("\n".join(lines)), [(line, 0) for line in range(1, len(lines) + 1)])
     assert all(file.place.first <= line <= file.place.last for line, file in enumerate(found or [], 1) if file)
+
+
+def test_the_one_removed_file_is_named_among_many():
+    files = [unified(name(n), ["a"], [] if n == 250 else [f"b{n}"]) for n in range(300)]
+    assert name(250) in view([line for lines in files for line in lines], budget=600)

@@ -20,7 +20,9 @@ _TURN_LINES = 10  # changed lines that a file shows before the next file has its
 _TOKENS_PER_NAME = 35  # of the budget, for each file or commit that is named before any change is shown
 _COMMIT_WEIGHT = 3  # a hash and a subject cost about as much as three file names
 _NEAR_LINES = 2
+_MAX_REMOVED = 5
 _MAX_GROUPS = 4
+_NO_MATCH = Note("no line matches the query")
 
 # The stages in which lines join the view.
 _MATCHES, _FIRST_NAMES, _CHANGES, _SECONDARY_CHANGES, _OTHER_NAMES, _CONTEXT, _REPEATS = range(7)
@@ -65,6 +67,8 @@ def fold_diff(snapshot: Snapshot, request: Request) -> Folding | None:
     commits = f"{plural(len(diff.commits), 'commit')}, " if diff.commits else ""
     paths = plural(len({file.path for file in diff.files}), "file")
     summary = f"{plural(text.line_count, 'line')}, diff of {commits}{paths}, {counts}"
+    if file_name and view.lacks_query and text.line_count <= MAX_DIFF_LINES:
+        return Folding(summary, 0, lambda _: [_NO_MATCH])
     return Folding(summary, len(view.order), view.items, "screen" if diff.coloured or not file_name else "exact")
 
 
@@ -101,6 +105,7 @@ class _DiffView:
         self._text, self._diff, self._request = text, diff, request
         self._why_folded = _reasons_to_fold(diff.files)
         self._matches = _find_in_diff(text, diff, request)
+        self.lacks_query = bool(request.query.strip()) and not self._matches.best
         steps = heapq.nsmallest(request.budget, self._steps())  # no row takes less than a token
         self.order = list(dict.fromkeys(line for *_, line in steps))
 
@@ -157,8 +162,8 @@ class _DiffView:
             yield Note(
                 f"{plural(len(unnamed), 'more file')} from L{unnamed[0].first} ({listed}{more}); a path expands one"
             )
-        if self._request.query.strip() and not self._matches.best:
-            yield Note("no line matches the query")
+        if self.lacks_query:
+            yield _NO_MATCH
         if self._text.line_count > MAX_DIFF_LINES:
             yield Note(f"the diff was read up to L{MAX_DIFF_LINES}; the counts leave out the rest")
 
@@ -173,8 +178,11 @@ class _DiffView:
             return
         # Commits are named first, then source files, then the others, and last those that repeat another's change.
         names = [(0, commit.first, commit.subject or commit.first) for commit in diff.commits]
+        # The few files that go altogether lead too: in a preview of a deployment, each is an object that is deleted.
+        removed = [file for file in diff.files if len(file.hunks) == 1 and set(file.hunks[0].marks) == {ord("-")}]
         for file in diff.files:
             order = 3 if self._why_folded[file.first].startswith("same") else 1 + _is_secondary(file)
+            order = 0 if len(removed) <= _MAX_REMOVED and file in removed else order
             names.append((order, file.title, file.title))
         spent = 0
         for rank, (_, line, subject) in enumerate(sorted(names)):

@@ -162,7 +162,7 @@ def test_errors_that_do_not_fit_are_counted():
 
 def test_notes_keep_rare_facts_with_their_lines():
     lines = [f"{name(number).replace('_', ' ')} is in the report" for number in range(900)]
-    lines[300], lines[600] = "the ledger was never written to disk", "see ticket OPS-4471"
+    lines[300], lines[600] = "amber was never written to disk", "birch has ticket OPS-4471"
     lines[400:420] = [f"wrote /srv/out/{name(number)}.txt" for number in range(20)]
     note = view(lines, failed=False).splitlines()[-1]
     assert note.startswith("~ folded lines hold ")

@@ -232,3 +232,22 @@ PIECES += [
 )
 def test_any_repeated_jumble_gets_a_faithful_view(lines, failed, query):
     assert view(lines * 30, failed=failed, query=query, budget=150)
+
+
+@pytest.mark.parametrize(
+    ("row", "usual", "rare"),
+    [
+        ("| {name} | queue | {action} | False |", ("Add", "Modify"), "Remove"),
+        ("[~] Cloud::Queue {name} {action}", ("", "update"), "replace"),
+        ("{action} {name} in the stack", ("* Modify", "+ Add"), "- Gone"),
+    ],
+)
+def test_the_one_destructive_line_of_a_preview_is_shown(row, usual, rare):
+    actions = [rare if n == 333 else usual[n % 2] for n in range(600)]
+    lines = [row.format(name=name(n).title().replace("_", ""), action=action) for n, action in enumerate(actions)]
+    assert lines[333] in view(lines, failed=False, budget=600)
+
+
+def test_a_log_file_that_lacks_the_query_says_so_and_points_to_its_errors():
+    reply = view([*requests(900), "ERROR disk full", *requests(900)], file_name="app.log", query="refund")
+    assert "~ no line matches the query" in reply and "L901" in reply and tokens.count(reply) < 45

@@ -15,6 +15,7 @@ from skimfold.core.text import Block, Place, Text
 from skimfold.readers.log.lines import (
     ALARM_WORDS,
     ALARMS,
+    DESTRUCTIVE_WORDS,
     FATAL_WORDS,
     QUIET,
     Cue,
@@ -82,7 +83,7 @@ class _Hit(NamedTuple):
 
 def _find_pattern(pattern: Any, data: bytes, start: int) -> int:
     match = pattern.search(data, start)
-    return int(match.start()) if match else -1
+    return int(match.start()) + 1 if match else -1  # a match may begin with the end of the line before
 
 
 def _decode(data: bytes) -> str:
@@ -151,13 +152,17 @@ class _Scanner:
 
     def _find_words(self, block: Block, data: bytes) -> None:
         """Looks for the fatal words on their own when a block has too many errors to consider them all."""
-        for words in (ALARM_WORDS, FATAL_WORDS) if self._grades[_ALARM] < _MAX_HITS else (FATAL_WORDS,):
-            hits = _lines_found(data, functools.partial(_find_pattern, byte_pattern(words), data))
-            taken = list(islice(hits, _MAX_NEW_PER_BLOCK))
-            for offset, line in taken:
-                self._consider(block.line + offset, line)
-            if len(taken) < _MAX_NEW_PER_BLOCK:
-                return
+        if self._grades[_TROUBLE] < _MAX_HITS:
+            self._consider_lines(block, data, DESTRUCTIVE_WORDS)
+        if self._grades[_ALARM] >= _MAX_HITS or not self._consider_lines(block, data, ALARM_WORDS):
+            self._consider_lines(block, data, FATAL_WORDS)
+
+    def _consider_lines(self, block: Block, data: bytes, words: str) -> bool:
+        """Says whether it came to all that hold the words."""
+        hits = _lines_found(data, functools.partial(_find_pattern, byte_pattern(words), data))
+        for offset, line in islice(hits, _MAX_NEW_PER_BLOCK):
+            self._consider(block.line + offset, line)
+        return next(hits, None) is None
 
     def _find_terms(self, block: Block, data: bytes) -> None:
         if not any(self._hits_left.values()):
@@ -177,7 +182,7 @@ class _Scanner:
         if cues & ALARMS or (line != start and byte_pattern(ALARM_WORDS).search(line)):
             grade = _FATAL if Cue.STEP_FAILED in cues or byte_pattern(FATAL_WORDS).search(line) else _ALARM
         else:
-            grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING} else _PLAIN
+            grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING, Cue.DESTRUCTIVE} else _PLAIN
         if self._add(_Hit(grade, number, template, line if line == start else None)):
             self._found.add(template)
 

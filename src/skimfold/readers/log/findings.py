@@ -118,7 +118,8 @@ class Finding:
 
 
 class Findings:
-    def __init__(self, findings: Sequence[Finding], covered: set[int]) -> None:
+    def __init__(self, lines: Sequence[Line], findings: Sequence[Finding], covered: set[int]) -> None:
+        self._lines = lines
         self.covered = covered  # every line that belongs to a finding
         by_rule: dict[tuple[str, bool], list[Finding]] = defaultdict(list)
         for finding in findings:
@@ -142,7 +143,7 @@ class Findings:
         for turn in zip_longest(*map(_later_findings, main)):
             yield from (finding.lines for finding in turn if finding)
 
-    def notes(self, shown: set[int], lines: Sequence[Line]) -> tuple[dict[int, str], str]:
+    def notes(self, shown: set[int]) -> tuple[dict[int, str], str]:
         """How many more each rule has, by the line that the count follows; and the rules that have no example."""
         counts, missing = {}, []
         for group in self._rules:
@@ -151,7 +152,7 @@ class Findings:
             elif hidden := len(group) - len(seen):
                 last = max(index for index in (*seen[-1].lines, *seen[-1].frame) if index in shown)
                 counts[last] = f"{hidden} more {group[0].rule if ' ' not in group[0].rule else 'like this'}"
-        named = [f"{group[0].rule[:40]} ×{len(group)} L{lines[group[0].lines[-1]].number}" for group in missing]
+        named = [f"{group[0].rule[:40]} ×{len(group)} L{self._lines[group[0].lines[-1]].number}" for group in missing]
         return counts, listed(named, _MAX_NAMED_RULES)
 
 
@@ -193,7 +194,7 @@ def read_findings(excerpt: Excerpt) -> Findings | None:
         covered.add(index)
     others = sum(bool(lines[at].words) and not lines[at].cues & QUIET for at in step if at not in covered)
     is_main = len(findings) >= _MIN_FINDINGS and len(covered) >= _MIN_COVERED_SHARE * (len(covered) + others)
-    return Findings(findings, covered) if is_main else None
+    return Findings(lines, findings, covered) if is_main else None
 
 
 def _failed_step(excerpt: Excerpt) -> range:

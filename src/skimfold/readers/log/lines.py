@@ -29,6 +29,7 @@ class Cue(StrEnum):
     FRAME = auto()  # part of a stack trace
     LIBRARY = auto()  # points into code that is not the project's
     CHANGE = auto()  # part of a diff
+    DESTRUCTIVE = auto()  # says that something is, or would be, deleted or replaced
     WARNING = auto()
     PASSED = auto()
     SUCCESS = auto()  # sums up a run that went well
@@ -43,6 +44,10 @@ class Cue(StrEnum):
 # A word on its own, and not a part of a path, a flag or a longer name.
 _BEFORE = r"(?:^|[^\w/.=-])"
 _AFTER = r"(?:$|[^\w/.-]|\.(?:$|\W))"
+DESTRUCTIVE_WORDS = (
+    rf"(?i){_BEFORE}(?:(?:delet|remov|replac|recreat|prun|purg|terminat|truncat|eras)(?:e|e[ds]|ing|ion|ement)"
+    rf"|(?:destroy|drop|dropp|orphan|uninstall)(?:ed|s|ing)?|remv|purg){_AFTER}"
+)
 
 # RE2 syntax. A line has a cue when any of that cue's patterns is found in it. They name habits that many tools share,
 # and never a project.
@@ -69,7 +74,7 @@ _PATTERNS = {
     Cue.FAILURE: (
         r"\bFAIL(?:ED|URES?|S)?\b|[✗✘✖✕×❌⨯]|\[[Ff]ail(?:ed|ure)?\]|\bFailure(?:/Error)?:|\*Failed",
         r"^\s*(?:● |not ok\b|\d+\) \S|Fail(?:ure|ed)s?[:!]|Failed \S+ \[|failures:|\[-\] |#\s+Failed test)",
-        r"^(?:_+ _*[^_ ].* _+|---- .+ ----)$",
+        r"^(?:_+ _*[^_ ].* _+|---- .+ ----)$|^ERROR: \w+ \([\w.]+\)|<<< ERROR!|^  JUnit (?:Jupiter|Vintage):",
         r"\b(?:[Ff]ailed (?:tests|examples)|Tests in error|[Tt]est [Ff]ailed)|\.\.\. ?(?:ERROR|[Ff]ailed)",
     ),
     Cue.ERROR: (
@@ -112,18 +117,22 @@ _PATTERNS = {
         r"node_modules/|(?:site|dist)-packages|/gems/|/vendor/|\.cargo/registry|/pkg/mod/",
         r"\(internal/|node:(?:internal|async)|/rustc/|/lib/python\d|<frozen |/src/(?:runtime|testing)/",
         r"\bat (?:java|javax|jdk|sun|junit|org\.junit|org\.apache\.maven|org\.gradle|System)[./]|\d: +<?(?:std|core)::",
+        r"^\s+(?:java\.base/|org\.junit\.)|\((?:<anonymous>|index \d+)\)",
     ),
     Cue.CHANGE: (r"^\s*(?:[-+](?:$|[^-+=])|@@ |diff -|--- \S|\+\+\+ \S)",),
+    Cue.DESTRUCTIVE: (DESTRUCTIVE_WORDS,),
     Cue.WARNING: (r"(?i)\bwarn(?:ing)?\b|deprecat|\wwarning:|\bnote:",),
     Cue.PASSED: (
-        r"[✓✔√]|\b(?:PASSED|SKIPPED|XFAIL|SUCCESS)\b|\.\.\. ?(?:ok|OK|skipped|ignored|done)\b|Failures: 0, Errors: 0",
+        r"[✓✔√]|^\s*[↓﹣○] ",
+        r"\b(?:PASSED|SKIPPED|XFAIL|SUCCESS)\b|\.\.\. ?(?:ok|OK|skipped|ignored|done)\b|Failures: 0, Errors: 0",
         r"^\s*ok(?:\s|$|:(?:$|\S| [^\[]))",  # "ok: [host]" says that nothing changed there, which is no test
         r"^\s*(?:OK|PASS|Passed|\[ +(?:OK|RUN) +\]|=== (?:RUN|CONT|PAUSE)|--- (?:PASS|SKIP)|# Subtest)(?:[\s:]|$)",
         r"(?:\s\s|: )(?:OK|[Pp]assed)(?: \([\d.]+ ?\w+\))?$|\sPassed\s+\d",
         r"^(?:\S+ )?[.sx]+ +\[ *\d+%\]$|^Test [Cc]ase .* (?:passed|started)",
     ),
     Cue.SUCCESS: (
-        r"^\W*(?:Tests?:? +|Test \w+:? +|test result: ok\. )?\d+ (?:tests? )?(?:passed|passing)\b|^\W*pass \d+$",
+        r"^\W*(?:Tests?:? +|Test \w+:? +|test result: ok\. )?(?:\d+ \w+, )*\d+ (?:tests? )?(?:passed|passing)\b",
+        r"^\W*pass \d+$",
         r"^(?:OK(?: \(.*\))?|PASS|ok +\t.*)$|^Ran \d+ tests? |^Passed! |\b0 failures\b|Failures: 0, Errors: 0",
         r"BUILD SUCCE|^Build succeeded|^ +Finished .* in \d|[Cc]ompiled successfully|\bbuilt in \d|^\[100%\] Built",
         r"^Successfully (?:installed|built)|^added \d+ packages|^\W*(?:100%|All) (?:\d+ )?(?:tests|checks) passed",

@@ -12,6 +12,7 @@ from skimfold.core.decoding import printable
 from skimfold.core.regions import Row, Style
 from skimfold.core.terms import best_lines, patterns_of, query_terms
 from skimfold.core.text import TIMESTAMP, on_screen, without_timestamp
+from skimfold.readers.log.failures import Failures
 from skimfold.readers.log.findings import Findings
 from skimfold.readers.log.lines import (
     ALARM_WORDS,
@@ -27,7 +28,7 @@ from skimfold.readers.log.lines import (
     nearby,
     paragraph_start,
 )
-from skimfold.readers.log.ranking import Ranking, bodies_of_rare, exceptions, headings, is_chatter
+from skimfold.readers.log.ranking import Ranking, destructive, exceptions, headings, is_chatter
 
 _TOKENS_PER_MATCH = 20  # if all the good matches would not fit at this rate, only a few are shown
 _TOKENS_PER_EXAMPLE = 200
@@ -61,6 +62,7 @@ _SUMMARY_REACH = 40
 _MAX_SUMMARIES = 3
 _MAX_EXITS = 2
 _EDGE_LINES = 3
+_CLOSING_LINES = 8  # of a passing run, which may hold a total of coverage or the size of a bundle
 _REPORT_SHARE = 0.4  # of the budget, for a report's headings and again for its exceptions
 _FAILURE_SHARE = 0.7  # for a failure that comes with many warnings
 _MINOR_SHARE = 0.2  # for rare lines, or for the start of the text
@@ -212,6 +214,28 @@ class Picker:
         self.add_by_value(_MINOR_SHARE, only_failures=True)
         self._add_groups(findings.others(), 1)
 
+    def add_failures(self, failures: Failures) -> None:
+        """Adds the gist of each failure, then the errors outside any test, and then the details."""
+        self._add_groups(failures.gists, 1 - _MINOR_SHARE)
+        self._add(failures.strays, _MINOR_SHARE)
+        errors = (index for index in failures.strays if self._lines[index].cues & {Cue.ERROR, Cue.FAILURE})
+        accounts = {below for index in errors for below in _block_below(self._lines, index)} - failures.covered
+        self._excluded = set(range(len(self._lines))) - failures.details - accounts
+        self.add_by_value()
+
+    def add_passing_run(self, warnings: Collection[int]) -> None:
+        """Adds an example of each error that it logged, what stands out, and its closing lines."""
+        self._excluded = warnings
+        examples = {line.form: index for index, line in reversed(list(enumerate(self._lines))) if line.cues & ALARMS}
+        self._add(sorted(examples.values(), key=lambda index: -self._values[index]))
+        self.add_destructive()
+        self.add_rare()
+        closing = (index for index in self._excerpt.last_lines(_CLOSING_LINES) if index not in warnings)
+        self._add(at for at in closing if self._lines[at].has_text and not self._lines[at].cues & (QUIET | ALARMS))
+
+    def add_destructive(self) -> None:
+        self._add_under_headings(destructive(self._excerpt))
+
     def add_outcome(self) -> None:
         """Adds the lines that say how the run ended, and which job and command it was."""
         exits = [index for index, line in enumerate(self._lines) if Cue.STEP_FAILED in line.cues]
@@ -233,6 +257,7 @@ class Picker:
         """Adds the errors and the rare lines of a text that has few of them."""
         excerpt = self._excerpt
         rare = [index for index, line in enumerate(self._lines) if excerpt.stands_out(line) and line.words]
+        rare = [index for index in rare if index not in self._excluded]
         if excerpt.is_failed_test_run:  # there, most rare lines are the names of tests and suites that passed
             rare = [index for index in rare if self._lines[index].cues & {Cue.WARNING, Cue.LEVEL}]
         alarms = [index for index, line in enumerate(self._lines) if line.cues & ALARMS and excerpt.is_rare(line)]
@@ -248,11 +273,8 @@ class Picker:
 
     def add_report(self) -> None:
         """Adds the headings and the exceptions of a report on many like things."""
-        heads = headings(self._excerpt)
-        self._add(heads, _REPORT_SHARE)
-        self._add(bodies_of_rare(heads, self._excerpt), _MINOR_SHARE)
-        others = exceptions(self._excerpt)
-        self._add_groups(([*paragraph_start(self._lines, index), index] for index in others), _REPORT_SHARE)
+        self._add(headings(self._excerpt), _REPORT_SHARE)
+        self._add_under_headings(exceptions(self._excerpt))
 
     def add_by_value(self, share: float = 1, *, only_failures: bool = False) -> None:
         """Adds what gives the most value for its tokens, each error with the lines that say where it is."""
@@ -284,7 +306,7 @@ class Picker:
                 self._take(index)
                 if Cue.ERROR in line.cues and line.template not in with_context:
                     with_context.add(line.template)
-                    self._add(error_context(self._lines, index))
+                    self._add(other for other in error_context(self._lines, index) if other not in self._excluded)
                 if self._rows.is_clipped(line):
                     worth = _REST_WORTH * self._worth(index, self._rows.whole_cost(line))
                     heapq.heappush(waiting, (-worth, index, _CLIPPED))
@@ -343,6 +365,9 @@ class Picker:
             if self._spent >= limit:
                 return
             self._take(index)
+
+    def _add_under_headings(self, indexes: Iterable[int]) -> None:
+        self._add_groups(([*paragraph_start(self._lines, index), index] for index in indexes), _REPORT_SHARE)
 
     def _add_groups(self, groups: Iterable[Sequence[int]], share: float) -> None:
         """Like `_add`, for lines that are shown together or not at all."""

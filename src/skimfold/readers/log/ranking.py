@@ -9,8 +9,8 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from skimfold.readers.log.lines import ALARMS, QUIET, Cue, Excerpt, Line
@@ -72,7 +72,6 @@ _ALIKE_ENTRY_SHARE = 0.25  # of the paragraphs at its indent start with the comm
 _COMMON_LINES = 12  # of one form
 _COMMON_SHARE = 0.6  # of the text is in common forms, in a report whose other lines are its exceptions
 _EXCEPTION_SHARE = 0.05  # of the text, for one form
-_MAX_BODY_LINES = 10
 _WORD = re.compile(r"[^\W\d]{2,}")
 _UNDER_WAY = re.compile(r"\b[A-Za-z]+ing\b[\w ]*\.\.\.")  # "Refreshing state...", "Still creating..."
 
@@ -214,31 +213,46 @@ def headings(excerpt: Excerpt) -> list[int]:
     return []
 
 
-def bodies_of_rare(heads: Sequence[int], excerpt: Excerpt) -> list[int]:
-    """The lines under the headings that few others resemble."""
-    lines, body = excerpt.lines, []
-    for head in heads:
-        is_rare = excerpt.forms[lines[head].form] <= max(2, _EXCEPTION_SHARE * len(heads))
-        for index in range(head + 1, min(len(lines), head + 1 + _MAX_BODY_LINES)) if is_rare else ():
-            if not lines[index].words:
-                break
-            body.append((index - head, index))
-    return [index for _, index in sorted(body)]
-
-
 def exceptions(excerpt: Excerpt) -> list[int]:
-    """In a text that is mostly a few forms, the lines of the other forms. The rarest come first."""
-    worded = [(index, line) for index, line in enumerate(excerpt.lines) if line.words]
-    common = sum(excerpt.forms[line.form] >= _COMMON_LINES for _, line in worded)
-    if common <= _COMMON_SHARE * len(worded):
+    """Where most lines have one of a few forms or openings, the others. A long paragraph is also judged alone."""
+    lines = excerpt.lines
+    runs = [[at for at, _ in run] for has_words, run in groupby(enumerate(lines), _has_words) if has_words]
+    worded = list(chain(*runs))
+    found = _unusual({at: lines[at].form for at in worded})
+    for run in (worded, *runs):
+        found += _unusual({at: _opening(lines[at]) for at in run})
+    telling = (at for at in found if " " in lines[at].form and lines[at].has_text and not lines[at].cues & QUIET)
+    return _rarest_first(dict.fromkeys(telling), excerpt)
+
+
+def destructive(excerpt: Excerpt) -> list[int]:
+    """The lines that delete or replace something, in a text of many like lines. The rarest wordings come first."""
+    lines = excerpt.lines
+    openings = Counter(_opening(line) for line in lines if line.words)
+    if sum(count for count in openings.values() if count >= _COMMON_LINES) <= _COMMON_SHARE * openings.total():
         return []
-    limit = max(2, _EXCEPTION_SHARE * max(excerpt.forms[line.form] for _, line in worded))
-    rare = (
-        index
-        for index, line in worded
-        if excerpt.forms[line.form] <= limit and " " in line.form and _WORD.search(line.form) and not line.cues & QUIET
-    )
-    return _rarest_first(rare, excerpt)
+    found = [at for at, line in enumerate(lines) if Cue.DESTRUCTIVE in line.cues and Cue.PASSED not in line.cues]
+    examples = {lines[at].form: at for at in reversed(found)}
+    rare = [at for at in found if excerpt.forms[lines[at].form] < _COMMON_LINES or examples[lines[at].form] == at]
+    alike = Counter(_opening(lines[at]) for at in found)
+    return sorted(rare, key=lambda at: (alike[_opening(lines[at])], excerpt.forms[lines[at].form]))
+
+
+def _has_words(entry: tuple[int, Line]) -> bool:
+    return bool(entry[1].words)
+
+
+def _opening(line: Line) -> str:
+    """Its indent and its first word or sign, by which many reports tell one action from another."""
+    return " " * line.indent + line.form.partition(" ")[0]
+
+
+def _unusual(keys: dict[int, str]) -> list[int]:
+    counts = Counter(keys.values())
+    if sum(count for count in counts.values() if count >= _COMMON_LINES) <= _COMMON_SHARE * len(keys):
+        return []
+    limit = max(2, _EXCEPTION_SHARE * max(counts.values()))
+    return [index for index, key in keys.items() if counts[key] <= limit]
 
 
 def _rarest_first(indexes: Iterable[int], excerpt: Excerpt) -> list[int]:

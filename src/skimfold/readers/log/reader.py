@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from skimfold.core.regions import Folding, Item, Note, Request, Row, Style
@@ -13,6 +13,7 @@ from skimfold.core.terms import phrase_and_terms
 from skimfold.core.text import Text
 from skimfold.core.wording import plural
 from skimfold.readers.log.excerpt import read_excerpt
+from skimfold.readers.log.failures import Failures, read_failures
 from skimfold.readers.log.findings import (
     RECORD_SHARE,
     Findings,
@@ -59,6 +60,10 @@ _MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than no
 _MAX_SPARE_FACTS = 20  # named when every line that deserves a row has one
 
 _PASSING_BUDGET = 290
+_WARNING = re.compile(
+    r"(?!.*\d warnings?\b)(?:.*[Ww]arning(?: ?\[\w+\]| [A-Z]+\d+)?:|.*\bWARN(?:ING)?\b|\w* ?warn(?:ing)? )"
+)
+_UNDER_WARNING = re.compile(r"\s|\d+ +\||$")
 _FAILURE_SHARE = 0.15  # of the budget, for a command's failure beside the answer to a query
 
 
@@ -250,15 +255,15 @@ class _Layout:
         values: Sequence[float],
         picks: Sequence[Pick],
         *,
-        in_order: bool = False,
-        findings: Findings | None = None,
+        kind: Kind,
+        findings: Findings | Failures | None = None,
         matches: LogMatches | None = None,
     ) -> None:
-        self._lines = excerpt.lines
+        self._lines, in_order = excerpt.lines, kind is Kind.OTHER
         self._picks, self._findings, self._matches = picks, findings, matches
         self._repeats = _Repeats(excerpt, in_order)
         self._folded = _FoldedNotes(excerpt, values, findings.covered if findings else ())
-        self._names_facts = not (findings or matches or excerpt.is_failed_test_run)
+        self._names_facts = not (findings or matches or excerpt.is_failed_test_run or kind is Kind.PASSING_RUN)
         self._counts_errors = not (matches and in_order)
         self.levels = len(picks) + 1 + min(_MAX_SPARE_FACTS, len(self._folded.facts))
 
@@ -288,7 +293,7 @@ class _Layout:
             left = sorted(self._lines[index].number for index in set(self._matches.best).difference(shown))
             return {}, unshown_matches(left, self._matches.weaker)
         if self._findings:
-            counts, missing = self._findings.notes(set(shown), self._lines)
+            counts, missing = self._findings.notes(set(shown))
             return counts, [Note(f"no example of {missing}")] if missing else []
         return self._repeats.notes(shown), []
 
@@ -315,7 +320,14 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     is_redundant = kind is Kind.LOG and asks_for_the_failure(request.query)
     terms = [] if is_redundant else phrase_and_terms(request.query)
     matches = find_in_log(excerpt, terms)
-    findings = None if matches.best or kind is Kind.PASSING_RUN else read_findings(excerpt)
+    if terms and not matches.best and file_name and not excerpt.sampled:
+        # That a file lacks what was asked for is the answer. Output may hold a failure that has not been seen yet.
+        errors = _FoldedNotes(excerpt, rank(excerpt).values, ()).errors_note(()) if kind is Kind.LOG else ()
+        answer_notes = [Note("no line matches the query"), *errors]
+        return Folding(plural(text.line_count, "line"), 0, lambda _: answer_notes)
+    failures = read_failures(excerpt) if kind is Kind.LOG and not matches.best else None
+    findings = None if matches.best or kind is Kind.PASSING_RUN else failures or read_findings(excerpt)
+    warnings = _warnings(excerpt.lines) if kind is Kind.PASSING_RUN and not matches.best else []
     budget = min(request.budget, _PASSING_BUDGET) if kind is Kind.PASSING_RUN and not matches.best else request.budget
 
     request.check()
@@ -323,18 +335,26 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     picker = Picker(excerpt, ranking, Rows(style, budget, terms), budget)
     if matches.best:
         _pick_answer(picker, matches.shown(budget), kind, is_output=not file_name)
+    elif isinstance(findings, Failures):
+        picker.add_outcome()
+        picker.add_failures(findings)
     elif findings:
         picker.add_outcome()
         picker.add_findings(findings)
+    elif kind is Kind.PASSING_RUN:
+        picker.add_outcome()
+        picker.add_passing_run(set(chain(*warnings)))
     else:
         _pick_overview(picker, excerpt, kind)
 
     request.check()
     answer = matches if matches.best else None
-    layout = _Layout(
-        excerpt, ranking.values, picker.picks, in_order=kind is Kind.OTHER, findings=findings, matches=answer
-    )
+    layout = _Layout(excerpt, ranking.values, picker.picks, kind=kind, findings=findings, matches=answer)
     notes = [Note("no line matches the query")] if terms and not answer else []
+    if warnings:
+        notes.append(
+            Note(f"{plural(len(warnings), 'warning')} folded, from L{excerpt.lines[warnings[0].start].number}")
+        )
     if style == "unstamped":
         notes.append(Note("leading timestamps dropped"))
     return Folding(
@@ -360,10 +380,13 @@ def _pick_overview(picker: Picker, excerpt: Excerpt, kind: Kind) -> None:
         picker.add_ends()
     else:
         picker.add_outcome()
+    # A plan or a listing is one whatever its exit code, which may only say that it found something.
+    is_explained = excerpt.cues[Cue.FAILURE] or (excerpt.cues[Cue.STEP_FAILED] and excerpt.cues[Cue.ERROR] > 1)
+    if not is_explained and not is_history(excerpt):
+        picker.add_destructive()
     if not excerpt.cues[Cue.STEP_FAILED]:
-        # A plan or a listing is one whatever its exit code, which may only say that it found something.
         is_record = excerpt.share(Cue.LEVEL) >= RECORD_SHARE or is_history(excerpt)
-        if kind is not Kind.PASSING_RUN and not is_record and not excerpt.cues[Cue.FAILURE]:
+        if not is_record and not excerpt.cues[Cue.FAILURE]:
             picker.add_largest()
             if kind is Kind.OTHER or not excerpt.share(*ALARMS):
                 picker.add_report()
@@ -374,20 +397,31 @@ def _pick_overview(picker: Picker, excerpt: Excerpt, kind: Kind) -> None:
         picker.add_by_value(only_failures=excerpt.is_failed_test_run)
 
 
+def _warnings(lines: Sequence[Line]) -> list[range]:
+    """Each warning, with the lines under it that give its place and its source."""
+    found: list[range] = []
+    for index, line in enumerate(lines):
+        if Cue.WARNING in line.cues and not line.cues & ALARMS and _WARNING.match(line.words[:_MAX_LINE_CHARS]):
+            found.append(range(index, index + 1))
+        elif found and found[-1].stop == index and _UNDER_WARNING.match(line.words):
+            found[-1] = range(found[-1].start, index + 1)
+    return found
+
+
 def _style(excerpt: Excerpt, kind: Kind, file_name: str) -> Style:
     if kind is Kind.OTHER:
         return "exact" if file_name else "screen"
     return "unstamped" if drops_timestamps(excerpt) else "screen"
 
 
-def _summary(excerpt: Excerpt, kind: Kind, findings: Findings | None, matches: LogMatches | None) -> str:
+def _summary(excerpt: Excerpt, kind: Kind, findings: Findings | Failures | None, matches: LogMatches | None) -> str:
     if matches:
         count = plural(len(matches.best), "match", "matches")
         return f"at least {count} for the query" if excerpt.sampled else f"{count} for the query"
-    if findings:
+    if isinstance(findings, Findings):
         return f"{findings.count} findings of {plural(findings.rule_count, 'kind')}, folded"
     if kind is Kind.PASSING_RUN:
-        summary = "ends like a passing run" + (", but holds errors" if excerpt.share(*ALARMS) else "")
+        summary = "ends like a passing run"
     else:
         summary = "log, folded" if kind is Kind.LOG else "text of no known kind, fallback to its start and end"
     if excerpt.sampled:
