@@ -130,7 +130,7 @@ def test_a_named_table_may_lack_its_header():
 
 def test_a_query_shows_the_matching_rows():
     assert "\n79|PKG-00077," in view(CLEAN, query="parcel pkg-00077")
-    assert "no row matches" in view(CLEAN, query="absent")
+    assert "no row holds" in view(CLEAN, query="absent")
 
 
 def test_past_the_size_limit_the_view_says_where_it_stopped(monkeypatch):

@@ -45,7 +45,7 @@ def test_a_query_opens_the_branch_that_matches():
     settings["area11"]["part11_8"]["port"] = 8443
     assert "8443" not in view(json.dumps(settings), budget=500)
     assert "~ /area11/part11_8:" in (reply := view(json.dumps(settings), query="8443")) and '"port": 8443' in reply
-    assert "no record matches" in view(json.dumps(settings), query="absent")
+    assert "no record holds" in view(json.dumps(settings), query="absent")
 
 
 def test_a_package_that_is_not_locked_gets_a_short_answer():
@@ -236,3 +236,34 @@ def test_a_query_past_the_size_limit_says_where_it_stopped(monkeypatch):
     monkeypatch.setattr("skimfold.readers.data.scanner.MAX_VALUE_CHARS", 1000)
     reply = view(json.dumps({"rows": [{"n": name(n)} for n in range(900)]}, indent=1), "a.json", query=name(5))
     assert "/rows/5" in reply and "stop at line" in reply
+
+
+@pytest.mark.parametrize("query", ["zod", "which version of zod", "is left-pad in the lock file"])
+def test_a_package_that_a_lock_file_lacks_costs_one_line(query):
+    packages = {f"lib/file{n}": {"version": f"1.{n}", "integrity": f"sha512-a{n}zodb=="} for n in range(400)}
+    _, line = view(json.dumps({"lockfile": 3, "packages": packages}, indent=1), "lock.json", query=query).splitlines()
+    assert line.startswith(("~ no record holds 'zod'", "~ no record holds 'left-pad'"))
+
+
+def test_nested_arrays_are_totalled_and_the_largest_is_named():
+    tools = {name(n): [{"about": name(k)} for k in range(60 if n == 41 else 3)] for n in range(70)}
+    rows = view(json.dumps([{"name": key, "tools": value} for key, value in tools.items()]))
+    assert f"267 in all; most in /41 (name {name(41)})" in rows and "~ largest row: /41 " in rows
+    assert f"70 arrays, 267 items in all, most in {name(41)} (60)" in view(json.dumps(tools))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \n", "\n\n"])
+def test_lines_read_in_bulk_give_the_same_view(monkeypatch, ending):
+    rows = [{"id": n, "city": "Zürich", "rate": "3.10", "kg": n % 9} for n in range(12_000)]
+    rows[7000]["kg"], rows[11_999]["city"] = 5000, "Bern"
+    source = "".join(json.dumps(row, ensure_ascii=False).replace('"3.10"', "3.10") + ending for row in rows)
+    reply = view(source)
+    assert "12000 JSON values" in reply and "(id 7000): kg 5000" in reply and "Bern" in reply and "3.10" in reply
+    monkeypatch.setattr(scanner.Scanner, "objects_by_line", lambda _: None)
+    assert view(source) == reply
+
+
+def test_a_broken_line_among_many_is_named():
+    lines = as_lines({"id": n} for n in range(9000)).replace("7000}", "7000 x}")
+    with pytest.raises(UnreadableError, match="line 7001"):
+        view(lines, "a.jsonl")

@@ -94,3 +94,11 @@ def test_the_limit_on_finding_duplicates_is_announced(monkeypatch):
 
 def test_fields_past_the_limit_are_announced():
     assert "fields past the first 300" in view(as_lines([{f"k{n}": n for n in range(400)}] * 10))
+
+
+def test_optional_fields_and_words_in_names_are_not_odd():
+    rows = parcels()
+    for number in range(8):
+        rows[number * 70][f"option{number}"] = True
+    rows[9]["remark"] = "left by the src/error.py gate"
+    assert not [note for note in odd_notes(view(as_lines(rows))) if "rarely set" in note or "failure" in note]

@@ -233,7 +233,7 @@ def _fold(text: Text, layout: Layout, named: bool, request: Request) -> Folding:
 
 
 def _answer(text: Text, layout: Layout, named: bool, request: Request, matches: Matches[Place]) -> Folding | None:
-    """The rows that a query means under the header, or None if it singles out none."""
+    """The rows that a query means under the header, or that a file has none. Otherwise None."""
     rows = Rows(text, layout, request.check)
     for _, cells, first, last in rows.each(to_the_end=False):
         # In quotes, as in JSON, so that a term that is a whole cell counts for more.
@@ -243,7 +243,7 @@ def _answer(text: Text, layout: Layout, named: bool, request: Request, matches: 
             rows.fits(cells, first, last)
             _check_is_table(rows, named)
     if not (best := matches.best(request.budget)):
-        return None
+        return _assembled(text, layout, rows, matches.no_answer("row"), None) if named and matches.absent else None
     entries = [*_top(text, layout), best.count_entry("row")]
     for position, place in enumerate(best.shown):
         shown = rows_of(text, place, 1)

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 from skimfold.core.errors import UnreadableError
 from skimfold.core.outline import format_place
 from skimfold.core.regions import Folding, Item, Note, Request, Row
-from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.data.columns import ALARM, Record, label_of
+from skimfold.readers.data.columns import ALARM, Batch, Record, label_of
 from skimfold.readers.data.entries import (
     MAX_ROW_CHARS,
     Entry,
@@ -70,7 +69,6 @@ _MAX_WHOLE_LINES, _MAX_WHOLE_CHARS = 16, 600
 _START_LINES = 4
 
 _MAX_LOG_BYTES = 32 << 20  # the log reader finds a longer one's errors in a tenth of the time
-_NO_MATCH_BUDGET = 400
 _FIRST_CHARS = 10_000  # that tell whether the JSON is a log
 _MIN_JSON_CHARS = 2000  # less than this, with more text than itself after it, is JSON quoted in a log
 
@@ -84,6 +82,7 @@ class Member(NamedTuple):
     keys: tuple[str, ...] = ()  # the first ones of an object
     node: "Node | None" = None  # for a large container
     large: bool = False
+    items: int | None = None  # of an array
 
 
 @dataclass
@@ -117,9 +116,10 @@ class _Document:
         scanner.peek()
         return scanner.value(spelled=True)
 
-    def read(self, scanner: Scanner, keys: Iterator[str | int], *, is_object: bool) -> Node:
+    def read(self, scanner: Scanner, keys: Iterator[str | int], *, is_object: bool, by_line: bool = False) -> Node:
         node, first = Node(is_object), scanner.offset
-        for key in keys:
+        for name in keys:
+            key = name if is_object else node.count
             node.count += 1
             start, value = scanner.offset, scanner.value(spelled=True)
             if value is LARGE:
@@ -132,6 +132,13 @@ class _Document:
                 node.members.append(_member(key, start, scanner.offset, value))
             if node.count == (_MAX_MEMBERS if is_object else _MIN_ARRAY_ROWS):
                 self._tabulate(node)
+            # The first batch is left to fill as usual, since each field's type is learnt from it.
+            while by_line and node.table and node.table.row_count and scanner.offset - first <= self._max_chars:
+                if not (lines := scanner.objects_by_line()):
+                    break
+                rows, starts, stops = lines
+                node.table.add_batch(Batch(range(node.count, node.count + len(rows)), starts, stops, rows))
+                node.count += len(rows)
             if scanner.offset - first > self._max_chars or (self.stopped and value is LARGE):
                 self.stopped = True
                 break
@@ -153,7 +160,8 @@ class _Document:
         if mark in ("{", "[") and self._large_nodes < _MAX_LARGE_NODES:
             self._large_nodes += 1
             node = self.read(scanner, scanner.members(), is_object=mark == "{")
-            return Member(key, start, scanner.offset, size_of(node.is_object, node.count), True, node=node, large=True)
+            size, items = size_of(node.is_object, node.count), None if node.is_object else node.count
+            return Member(key, start, scanner.offset, size, True, node=node, large=True, items=items)
         opening = scanner.ahead(_MAX_INLINE_CHARS // 2)
         scanner.step_over()
         words = f"{' '.join(opening.split())}… ({scanner.offset - start} chars, not examined)"
@@ -165,13 +173,13 @@ def _member(key: str | int, start: int, stop: int, value: Any) -> Member:
         max_chars = _MAX_CURSOR_CHARS if _CURSOR_KEY.search(str(key)) else _MAX_STRING_CHARS
         length = f" ({len(value)} chars)" if isinstance(value, str) and len(value) > max_chars else ""
         return Member(key, start, stop, quote(value, max_chars) + length)
-    keys = tuple(value)[:_COMPARED_KEYS] if isinstance(value, dict) else ()
+    keys, items = (tuple(value)[:_COMPARED_KEYS], None) if isinstance(value, dict) else ((), len(value))
     quoted = quote(value, _MAX_INLINE_CHARS)
     if "…" not in quoted:
-        return Member(key, start, stop, quoted, keys=keys)
+        return Member(key, start, stop, quoted, keys=keys, items=items)
     label = label_of(value) if isinstance(key, int) else ""
     quoted = size_of(isinstance(value, dict), len(value)) + (f" ({label})" if label else "")
-    return Member(key, start, stop, quoted, True, keys)
+    return Member(key, start, stop, quoted, True, keys, items=items)
 
 
 def _are_alike(members: list[Member]) -> bool:
@@ -243,6 +251,12 @@ class _TreeView:
         return self._failing[member.start]
 
     def _members(self, node: Node, branch: _Branch, urgent: set[int]) -> Iterator[Entry]:
+        arrays = [member for member in node.members if member.items is not None]
+        if len(arrays) >= _MIN_ARRAY_ROWS and not node.table:
+            total, most = sum(each.items or 0 for each in arrays), max(arrays, key=lambda each: each.items or 0)
+            words = f"{len(arrays)} arrays, {plural(total, 'item')} in all, most in {name_of(most.key)} ({most.items})"
+            rank = Rank.DETAIL if branch.depth > 1 else Rank.HEADING
+            yield note(rank, "", f"{branch.pointer or 'top level'}: {words}", self._node_count)
         for position, group in enumerate(_in_groups(node.members)):
             if self._node_count <= _MAX_URGENT_NODES and any(member.start in urgent for member in group):
                 rank = Rank.URGENT
@@ -393,9 +407,9 @@ class _Finder:
             self._failed = self._failed or [record.pointer]
 
     def entries(self) -> list[Entry]:
-        """Empty if the query singles out no record."""
+        """Empty if the query singles out no record. That a file lacks what was asked for is itself an answer."""
         if not (best := self.matches.best(self._request.budget)):
-            return []
+            return self.matches.no_answer("record") if self.matches.absent and not self._is_output else []
         entries = [best.count_entry("record")]
         for pointer in self._failed:
             words = f"{plural(self._failure_count, 'record')} with an error or a failed status, from {pointer}"
@@ -447,7 +461,7 @@ def fold_json(source: Source, start: int, request: Request, *, is_output: bool) 
     finder = _Finder(source, request, is_output=is_output)
     if finder.matches.query and (answer := _answer(finder, source, start)):
         return answer
-    documents = document.read(scanner, scanner.documents(), is_object=False)
+    documents = document.read(scanner, scanner.documents(), is_object=False, by_line=True)
     if _is_quoted(scanner, start):
         return None
     if documents.count == 1:
@@ -458,9 +472,7 @@ def fold_json(source: Source, start: int, request: Request, *, is_output: bool) 
     view, node = _TreeView(document, request), root.node or documents
     entries = [*finder.matches.no_answer("record"), *view.entries(root, by_line=documents.count > 1)]
     kind = _kind(node.count, "{" if node.is_object else "[" if documents.count == 1 else "", bool(node.table))
-    # That a file lacks what was asked for is itself the answer, so only a short summary follows it.
-    is_answered = finder.matches.absent and not is_output and request.budget <= VIEW_BUDGET
-    return _framed(scanner, start, kind, entries, document.stopped, _NO_MATCH_BUDGET if is_answered else view.ceiling)
+    return _framed(scanner, start, kind, entries, document.stopped, view.ceiling)
 
 
 def _answer(finder: _Finder, source: Source, start: int) -> Folding | None:

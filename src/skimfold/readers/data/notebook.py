@@ -56,6 +56,8 @@ def fold_notebook(source: Source, request: Request) -> Folding | None:
     entries = [note(Rank.HEADING, "", 'expand "cell N" for its source, /cells/N/outputs for its outputs')]
     if best := matches.best(request.budget):
         entries += [best.count_entry("cell"), *_matching_cells(source, cells, best)]
+    elif matches.absent:
+        entries = matches.no_answer("cell")
     else:
         entries += matches.no_answer("cell")
         by_interest = sorted(range(len(cells)), key=lambda index: not cells[index].errors)

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from skimfold.core.regions import Row
 from skimfold.core.terms import query_terms, rarity
 from skimfold.core.text import Place, Text
-from skimfold.core.wording import plural
+from skimfold.core.wording import plural, shorten
 from skimfold.readers.data.entries import Entry, Rank, note
 
 T = TypeVar("T")
@@ -23,6 +23,8 @@ _GOOD_SHARE = 0.7  # of the best score
 _ENDING = r"(?:[a-z]??(?:e|y|ie|ed|ied|ing|er|or|ion|ation|ate|ated|al|ly|ment|ity|ive|able|enc[ey]|encie|ent))?s?"
 MAIN_TERM_SHARE = 0.5  # of the rarest term's weight; a term with less is only a detail of the question
 _MIN_PARTIAL_CHARS = 3  # a shorter term counts only as a whole word
+_HASH = re.compile(r"\bsha\d+-[\w+/]+|\b(?=[a-z]*+\d)[a-z\d]{20,}")  # may hold any short word
+_COMPOUND = re.compile(r"[a-z][-./@][a-z]")  # such a term is a name, and so what a query is about
 _MAX_KEPT = 500  # records of each group
 _MIN_RECORDS_TO_SUM_UP = 8  # fewer matches are shown even if they are most of the records
 _TOKENS_PER_MATCH = 40  # if all the good matches would not fit at this rate, only a few are shown
@@ -67,7 +69,8 @@ class Query:
             elif word.search(lower):
                 found.append(_WHOLE if whole.search(lower) else _WORD)
             else:
-                found.append(_INSIDE if len(term) >= _MIN_PARTIAL_CHARS else 0)
+                is_chance = len(term) < _MIN_PARTIAL_CHARS or (term.isalpha() and term not in _HASH.sub("", lower))
+                found.append(0 if is_chance else _INSIDE)
         return tuple(found) if any(found) else ()
 
 
@@ -77,11 +80,13 @@ class Best(NamedTuple, Generic[T]):
     named: int  # so many of the first are records that the query names
     weaker: int
     terms: _Terms  # each one's weight and patterns, the rarest first
+    absent: list[str]
 
     def count_entry(self, noun: str) -> Entry:
         words = f"{plural(self.total, noun)} {'matches' if self.total == 1 else 'match'}"
         words += f", the first {len(self.shown)} shown (skim_search lists all)" if self.total > len(self.shown) else ""
-        return note(Rank.HEADING, "", words + (f"; {self.weaker} weaker not shown" if self.weaker else ""))
+        words += f"; {self.weaker} weaker not shown" if self.weaker else ""
+        return note(Rank.HEADING, "", f"{words}; {_none_holds(noun, self.absent)}" if self.absent else words)
 
 
 class Matches(Generic[T]):
@@ -109,7 +114,7 @@ class Matches(Generic[T]):
             self._kept[strengths].append((self._seen, record))
 
     def best(self, budget: int) -> Best[T] | None:
-        """None if no record matches, or most do: then a summary of them all is the better answer."""
+        """None if no record matches, if most do, or if none holds the name that was asked for."""
         counts = self._counts
         holders = [sum(map(mul, map(bool, column), counts.values())) for column in zip(*counts, strict=True)]
         weights = [rarity(count, self._seen) for count in holders]
@@ -123,6 +128,8 @@ class Matches(Generic[T]):
         about = (group for group in counts if not subjects or any(group[at] for at in subjects))
         good = named | {group for group in about if scores[group] >= floor}
         total = sum(counts[group] for group in good)
+        if not subjects and any(map(_COMPOUND.search, self.absent)):
+            return None
         if not total or (2 * total > self._seen and total >= _MIN_RECORDS_TO_SUM_UP):
             return None
         ranked = sorted((group not in named, -scores[group], *kept) for group in good for kept in self._kept[group])
@@ -132,15 +139,19 @@ class Matches(Generic[T]):
         weaker = sum(count for group, count in counts.items() if group not in good and any(map(mul, group, is_main)))
         by_rarity = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)
         terms = [(weights[at], self.query.patterns(self.query.terms[at])) for at in by_rarity]
-        return Best([each[-1] for each in ranked[:room]], total, sum(map(counts.__getitem__, named)), weaker, terms)
+        shown = [each[-1] for each in ranked[:room]]
+        return Best(shown, total, sum(map(counts.__getitem__, named)), weaker, terms, self.absent)
 
     def no_answer(self, noun: str) -> list[Entry]:
-        """What the summary says of a query for which `best` gave None."""
-        if not self._counts:
-            return [note(Rank.HEADING, "", f"no {noun} matches the query")] if self.query else []
-        absent = " or ".join(map(repr, self.absent))
-        words = f"no {noun} holds {absent}, and most match the rest of" if absent else f"most {noun}s match"
-        return [note(Rank.HEADING, "", f"{words} the query; here is a summary")]
+        """What a view says of a query for which `best` gave None."""
+        if not self.absent:
+            return [note(Rank.HEADING, "", f"most {noun}s match the query")] if self.query else []
+        rest = f"; {self._counts.total()} hold other words of the query" if self._counts else ""
+        return [note(Rank.HEADING, "", _none_holds(noun, self.absent) + rest)]
+
+
+def _none_holds(noun: str, terms: list[str]) -> str:
+    return f"no {noun} holds {' or '.join(repr(shorten(term)) for term in terms)}"
 
 
 def matching_rows(text: Text, place: Place, terms: _Terms, *, with_start: bool = False) -> dict[Row, int]:

@@ -1,11 +1,13 @@
 """Walks JSON of any size: the standard decoder takes each value that fits a window, and the rest is stepped through."""
 
+import contextlib
 import functools
 import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate, count
+from itertools import accumulate, count, repeat
+from operator import add
 from typing import Any, TypeVar
 
 from skimfold.core.errors import UnreadableError
@@ -23,6 +25,7 @@ _LONE_SCALAR = re.compile(r'(?:null|true|false|-?\d[\d.eE+-]*|"[^\r\n]*")[ \t]*(
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _STRING_PART = re.compile(r'[^"\\\r\n]*(?:\\.[^"\\\r\n]*){0,4096}')
 _QUOTED_CHARS = 100
+_LINES_CHARS = 1 << 18
 _decode = json.JSONDecoder().raw_decode
 _decode_spelled = json.JSONDecoder(parse_float=parse_float).raw_decode  # slower
 
@@ -104,6 +107,7 @@ class Scanner:
         self._at = 0
         self._refill_at: float = 0
         self._depth = 0
+        self._irregular_until = 0  # lines before this offset must be taken one by one
         self.member_start = start  # of the latest member or document, its key included
 
     @property
@@ -141,6 +145,25 @@ class Scanner:
             return self._window[start : self._at]
         self._at = start
         return None
+
+    def objects_by_line(self) -> tuple[list[Any], list[int], list[int]] | None:
+        """Takes many lines in one call of the decoder, if each is an object. Gives them, their starts and stops."""
+        if self.offset < self._irregular_until or self.peek() != "{":
+            return None
+        chars = self.ahead(_LINES_CHARS)
+        ending = "\r\n" if "\r\n" in chars else self.source.text.newline
+        chars = chars[: max(0, chars.rfind(ending))]
+        lines, values = chars.split(ending), []
+        if chars.count(f"}}{ending}{{") == len(lines) - 1:
+            with contextlib.suppress(ValueError, RecursionError):
+                values = json.loads(f"[{','.join(lines)}]", parse_float=parse_float)
+        if len(values) != len(lines):
+            self._irregular_until = self.offset + len(chars)
+            return None
+        lengths = list(map(len, lines))
+        starts = list(accumulate(map(add, lengths[:-1], repeat(len(ending))), initial=self.offset))
+        self._at += len(chars)
+        return values, starts, list(map(add, starts, lengths))
 
     def members(self) -> Iterator[str | int]:
         """The keys or indexes of the container here. After each, the caller takes or skips the value."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, repeat
-from operator import itemgetter
+from operator import itemgetter, sub
 from typing import Any
 
 from skimfold.readers.data.columns import (
@@ -195,6 +195,7 @@ class Field:
         self.numbers = Numbers()
         self.strings: Strings | None = None
         self.sizes = Numbers()  # of arrays
+        self.item_count = 0  # in all of them
         self.duplicates: Duplicates | None = None
         self.children: dict[str | int | None, Field] = {}  # None stands for every member
         self._profile = profile
@@ -274,15 +275,17 @@ class Field:
 
     def _add_objects(self, column: Column) -> None:
         objects = column.values
-        keys = Counter(chain.from_iterable(objects))
         if self._keyed_by_data is None:
+            keys = Counter(chain.from_iterable(objects))
             often = sum(count > max(1, _MAP_KEY_SHARE * len(objects)) for count in keys.values())
             sparse = len(keys) >= _MIN_MAP_KEYS and often < _MAP_KEY_SHARE * len(keys)
             self._keyed_by_data = self.depth > 0 and sparse and max(keys.values()) < 0.9 * len(objects)
         if self._keyed_by_data:
             self._add_every_member(list(map(dict.values, objects)), column, ".*")
             return
-        for key in dict.fromkeys(chain((key for key in self.children if isinstance(key, str)), keys)):
+        known = [key for key in self.children if isinstance(key, str)]
+        has_new_keys = set().union(*objects).difference(known)
+        for key in dict.fromkeys(chain(known, *objects)) if has_new_keys else known:
             if self._child(key):
                 self._add_member(key, list(map(dict.get, objects, repeat(key), repeat(MISSING))), column)
 
@@ -300,6 +303,7 @@ class Field:
         arrays = column.values
         sizes = list(map(len, arrays))
         self.sizes.add(sizes, column, sizes)
+        self.item_count += sum(sizes)
         if self._tuple_length is None:
             self._tuple_length = self._usual_tuple_length(arrays, sizes)
         if not self._tuple_length:
@@ -363,6 +367,8 @@ class Table:
         self.profile = Profile()
         self.first_records: list[Record] = []
         self.last_record: Record | None = None
+        self.largest_record: Record | None = None  # of JSON, by its characters
+        self.total_chars = 0
         self._pending: list[tuple[str | int, int, int, Any]] = []
 
     def add_row(self, row: Any, key: str | int, start: int, stop: int) -> None:
@@ -385,11 +391,16 @@ class Table:
             self.add_batch(Batch(keys, starts, stops, rows))
 
     def add_batch(self, batch: Batch) -> None:
+        self._flush()
         size = len(batch.keys)
         if batch.header:
             self.profile.root.add_columns(Column(range(size), range(size), batch))
         else:
             self.profile.root.add(Column(batch.rows, range(size), batch))
+            chars = list(map(sub, batch.stops, batch.starts))
+            self.total_chars += sum(chars)
+            if not self.largest_record or max(chars) > self.largest_record.stop - self.largest_record.start:
+                self.largest_record = batch.record(chars.index(max(chars)))
         self.profile.failures.end_batch()
         self.first_records += map(batch.record, range(min(size, MAX_LISTED_ROWS - len(self.first_records))))
         self.last_record = batch.record(size - 1)

@@ -1,6 +1,7 @@
 """The entries for one table: its fields, its odd values, its failures, and real rows."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.data.columns import (
+    ALARM,
     MAX_LISTED_VALUES,
     MAX_USUAL_FORMS,
     Distribution,
@@ -48,6 +50,12 @@ _MAX_SHORT_TAIL = 40  # categories, or wordings of a failure
 _TAIL_WIDTHS = 1.3
 _RANGE_WIDTHS = 0.6
 
+_MAX_OPTIONAL_FIELDS = 4  # that most rows lack
+_WEAK_REASONS = ("rarely set", "rare", "unusual length", "unusual form")
+_MAX_MESSAGE_CHARS = 200  # a field that is usually longer is prose, which may speak of anything
+_ABOUT = re.compile(r"(?i)(?:description|summary|doc|title|subject|name|path|symbol)s?(?:\[])?$")  # not what happened
+_REPORT = re.compile(rb"(?<![\w/.-])[a-z]*%b(?!\.\w)|(?:error|exception):" % ALARM.pattern)  # not in a path
+
 _CERTAIN, _LIKELY, _POSSIBLE = 1.2, 0.9, 0.6  # weights: how surely a sign means that something is wrong
 
 _FIRST_FEW = 8  # outliers or failures that come before the fields
@@ -65,6 +73,8 @@ _NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
 _MAX_LISTED_CHARS = 130
 _MAX_VALUE_CHARS = 48
 _COMMON_OF_MANY = 3
+_FEW_ITEMS = 3  # of arrays no longer than this, the longest is not worth naming
+_LARGE_ROW_FACTOR = 2  # times the mean
 
 
 @dataclass(frozen=True)
@@ -79,10 +89,14 @@ class _Outlier:
 def _find_outliers(fields: Sequence[Field]) -> list[_Outlier]:
     """The values that do not fit their field, most suspicious first."""
     found: list[_Outlier] = []
+    # Where many fields are optional, it is no surprise that a row sets one of them, or what to.
+    optional = {field.name for field in fields if _absent_count(field) > field.kinds.total / 2}
     for field in fields:
+        is_free = len(optional) > _MAX_OPTIONAL_FIELDS and (".*" in field.name or field.name in optional)
         distinct: dict[Example, _Outlier] = {}
         for outlier in _all_outliers(field):  # the plainest reason comes first
-            distinct.setdefault(outlier.example, outlier)
+            if not is_free or (outlier.reason not in _WEAK_REASONS and ".*" not in field.name):
+                distinct.setdefault(outlier.example, outlier)
         ranked = sorted(distinct.values(), key=lambda outlier: -outlier.weight / outlier.count)
         for rank, outlier in enumerate(ranked):
             # Discounted when the value is frequent, when the field has better outliers, and when it has many, so
@@ -90,6 +104,10 @@ def _find_outliers(fields: Sequence[Field]) -> list[_Outlier]:
             weight = outlier.weight / (1 + math.log(outlier.count)) / (1 + rank / 4) / (1 + len(ranked) / 10)
             found.append(replace(outlier, field=field.name, weight=weight))
     return sorted(found, key=lambda outlier: -outlier.weight)
+
+
+def _absent_count(field: Field) -> int:
+    return sum(field.kinds.counts[kind] for kind in ABSENT_KINDS)
 
 
 def _few(total: int) -> int:
@@ -101,9 +119,9 @@ def _all_outliers(field: Field) -> Iterator[_Outlier]:
     yield from _odd_kinds(field.kinds)
     yield from _rare(field.booleans, "rare", _LIKELY, _NUMBER_GAP)
     yield from _odd_numbers(field.numbers)
-    yield from _odd_lengths(field.sizes, _FORM_GAP, 2)
+    yield from _rare(field.sizes.values, "unusual length", _POSSIBLE, _FORM_GAP, 2)
     if field.strings:
-        yield from _odd_strings(field.strings)
+        yield from _odd_strings(field.strings, may_report=not _ABOUT.search(field.name))
     if duplicates := field.duplicates:
         allowed = min(_few(duplicates.total), 2 + _REPEAT_SHARE * duplicates.total)
         if duplicates.nearly_unique and len(duplicates.examples) <= allowed:
@@ -186,14 +204,14 @@ def _grouped(extremes: Sequence[tuple[Any, Example]], reason: str, weight: float
             yield _Outlier(example, reason, weight, count)
 
 
-def _odd_lengths(lengths: Numbers, gap: int, max_usual: int) -> Iterator[_Outlier]:
-    yield from _rare(lengths.values, "unusual length", _POSSIBLE, gap, max_usual)
+def _odd_lengths(lengths: Numbers) -> Iterator[_Outlier]:
+    yield from _rare(lengths.values, "unusual length", _POSSIBLE, _LENGTH_GAP, 1)
     if lengths.spread.total:
-        for outlier in _far_values(lengths.spread, min_gap=3 + lengths.spread.quantiles(0.5)[0] / 2):
+        for outlier in _far_values(lengths.spread, min_gap=3 + 2 * lengths.spread.quantiles(0.5)[0]):
             yield replace(outlier, reason="unusual length", weight=_POSSIBLE)
 
 
-def _odd_strings(strings: Strings) -> Iterator[_Outlier]:
+def _odd_strings(strings: Strings, *, may_report: bool) -> Iterator[_Outlier]:
     few, values, alarms = _few(strings.total), strings.values, strings.alarms
     for key, count in strings.invalid.counts.items():
         if count <= few:
@@ -201,12 +219,15 @@ def _odd_strings(strings: Strings) -> Iterator[_Outlier]:
     yield from _odd_numbers(strings.numbers)
     yield from _far_values(strings.dates)
     yield from _rare(values, "rare", _LIKELY, _CATEGORY_GAP)
-    if few and not strings.is_small_category and (alarms.total <= few or len(alarms.counts) <= _MAX_SHORT_TAIL):
+    is_message = may_report and alarms.total and strings.lengths.spread.quantiles(0.5)[0] <= _MAX_MESSAGE_CHARS
+    is_rare = alarms.total <= few or len(alarms.counts) <= min(few, _MAX_SHORT_TAIL)
+    if is_message and is_rare and not strings.is_small_category:
         for key, count in alarms.counts.items():
-            yield _Outlier(alarms.examples[key][0], "speaks of a failure", _CERTAIN, count)
+            if _REPORT.search(key):
+                yield _Outlier(alarms.examples[key][0], "speaks of a failure", _CERTAIN, count)
     for name, tally in strings.forms.items():
         yield from _rare(tally, "unusual form", _LIKELY, _FORM_GAP, MAX_USUAL_FORMS[name])
-    yield from _odd_lengths(strings.lengths, _LENGTH_GAP, 1)
+    yield from _odd_lengths(strings.lengths)
     singles = [key for key, count in values.counts.items() if count == 1]
     if values.total >= _MANY_VALUES and len(values.counts) <= _MAX_SHORT_TAIL and len(singles) <= 2:
         yield from (_Outlier(values.examples[key][0], "rare", _POSSIBLE) for key in singles)
@@ -240,6 +261,7 @@ class TableView:
         outliers = _find_outliers(self._all_fields)
         return [
             *self._described_fields(),
+            *self._largest_row(),
             *self._limits(),
             *self._outliers(outliers),
             *self._failures(outliers),
@@ -254,6 +276,8 @@ class TableView:
         for field in self._fields:
             if field in chosen:
                 words = f"{field.name or 'each'}: {_describe(field, typed=self.quote is not None)}"
+                if (sizes := field.sizes.spread).total and sizes.highest[0][0] > max(_FEW_ITEMS, sizes.lowest[0][0]):
+                    words += f"; most in {self._where(sizes.highest[0][1].record)}"
                 yield Entry(Rank.SHAPE, "field", [Note(words)], name=field.name)
         yield from self._names([field for field in self._fields if field not in chosen], "more fields")
 
@@ -263,6 +287,12 @@ class TableView:
             words = f"{title}: {', '.join(names[start : start + _NAMES_PER_NOTE])}"
             rank = Rank.SHAPE if not start else Rank.EXTRA if self._is_listing else Rank.DETAIL
             yield note(rank, "field list", words, start and MAX_LISTED_ROWS + start)
+
+    def _largest_row(self) -> Iterator[Entry]:
+        if record := self.table.largest_record:
+            chars, mean = record.stop - record.start, self.table.total_chars // self.table.row_count
+            if chars > max(_LARGE_ROW_FACTOR * mean, MAX_ROW_CHARS):
+                yield note(Rank.SHAPE, "", f"largest row: {self._where(record)}, {chars} chars; the mean is {mean}")
 
     def _limits(self) -> Iterator[Entry]:
         if self.table.profile.incomplete:
@@ -371,7 +401,8 @@ def _main_kind(field: Field, kind: str, typed: bool) -> str:
         return _common(field.booleans)
     if kind == "array":
         low, high = field.sizes.spread.lowest[0][0], field.sizes.spread.highest[0][0]
-        return f"array of {low}" if low == high else f"array of {low} to {high}"
+        words = f"array of {low}" if low == high else f"array of {low} to {high}"
+        return f"{words}, {field.item_count} in all" if high > 1 else words
     duplicates = field.duplicates
     unique = bool(duplicates and not duplicates.examples and 1 < duplicates.total == field.kinds.counts[kind])
     if kind == "number":
