@@ -129,7 +129,7 @@ def test_a_match_in_a_long_body_comes_with_its_neighbours(view):
 def test_a_query_says_how_many_matches_are_not_shown(view):
     assert re.search(r"\d+ more matches at L\d+", view(MANY, query="return first", budget=900))
     unmatched = view(MANY, query="zebra", budget=900)
-    assert "~ no line matches 'zebra'" in unmatched and "function_99" in unmatched
+    assert unmatched == "~ no line matches 'zebra'\n"
 
 
 def test_minified_definitions_come_as_pieces(view):
@@ -144,3 +144,26 @@ def test_a_script_without_definitions_shows_its_start(view):
 
 def test_a_syntax_error_is_announced(view):
     assert "syntax error near line 23:" in view(CART.replace("pass", "return ((("), detail="names")
+
+
+def test_a_property_that_only_maps_values_is_no_handler(view):
+    assert "ids" not in view("export const a = {\n  ids: rows.map((row) => row.id),\n};\n", "a.js", detail="names")
+
+
+@pytest.mark.parametrize("query", ["shade plugin version", "which version of maven-shade-plugin is used"])
+def test_a_version_is_found_after_long_settings_and_through_its_property(view, query):
+    settings = "".join(f"<shadedName{n}>shaded plugin {n}</shadedName{n}>\n" for n in range(80))
+    plugins = "".join(
+        f"<plugin>\n<artifactId>maven-{each}-plugin</artifactId>\n<configuration>\n{settings}</configuration>\n"
+        f"<version>${{v{number}}}</version>\n</plugin>\n"
+        for number, each in enumerate(["jar", "shade", "site", "source", "clean"])
+    )
+    properties = "".join(f"<v{number}>3.{number}.9</v{number}>\n" for number in range(5))
+    pom = f"<project>\n<properties>\n{properties}</properties>\n<plugins>\n{plugins}</plugins>\n</project>\n"
+    reply = view(pom, "pom.xml", query=query)
+    assert "${v1}" in reply and "3.1.9" in reply and "3.2.9" not in reply and tokens.count(reply) < 400
+
+
+def test_a_package_that_a_lock_file_lacks_costs_one_line(view):
+    lock = "".join(f'[[package]]\nname = "crate{number}"\nversion = "1.{number}"\n\n' for number in range(400))
+    assert view(lock, "Cargo.lock", query="which version of serde") == "~ no line matches 'serde'\n"

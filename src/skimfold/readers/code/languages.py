@@ -118,7 +118,7 @@ _BY_INTERPRETER = {name: language for language in LANGUAGES for name in language
 
 _ROUTE = re.compile(r"([A-Za-z]+) +(/.*)")
 _OBJC_METHOD = re.compile(r"[-+]?\[(\w+) ([\w:]+)\]")
-_DATA_LANGUAGES = ("xml", "yaml", "toml")
+DATA_LANGUAGES = ("xml", "yaml", "toml")
 _MAX_CHARS = 500  # that are read of a decorator or a tag
 
 
@@ -162,7 +162,7 @@ def _respellings(anchor: str, language: str) -> Iterator[str]:
         yield f"{route[1].upper()}.{route[2]}"
     if method := _OBJC_METHOD.fullmatch(anchor):
         yield f"{method[1]}.{method[2]}"
-    if language in _DATA_LANGUAGES and "/" in anchor:
+    if language in DATA_LANGUAGES and "/" in anchor:
         yield anchor.strip("/").replace("/", ".")
     if language in ("html", "vue", "svelte") and anchor.startswith("#"):  # an id or a slot
         yield anchor[1:]
@@ -170,7 +170,7 @@ def _respellings(anchor: str, language: str) -> Iterator[str]:
 
 def _is_known_as(anchor: str, symbol: Symbol, language: str, text: Text, strict: bool) -> bool:
     """`left-pad@1.3.0` by its package, every `plugin` by its tag, or a handler by the path in its decorator."""
-    if language in _DATA_LANGUAGES:
+    if language in DATA_LANGUAGES:
         return symbol.owner == anchor or symbol.name.lstrip("/").startswith((f"{anchor}@", f"{anchor}["))
     if symbol.kind == "rule":
         return not strict and anchor in symbol.name.split(", ")

@@ -178,12 +178,15 @@ def _plural(kind: str) -> str:
 
 
 def fold_outline(text: Text, outline: Outline, request: Request) -> Folding:
-    """A query is answered, and the outline follows only if a `detail` was asked for or nothing matches."""
+    """A query is answered, and the outline follows only if a `detail` was asked for."""
     if not request.query.strip():
         return _fold_outline(text, outline, request)
     focus = find_focus(text, outline, request.query)
     if not focus.hits and not focus.definitions:
-        plain, nothing = _fold_outline(text, outline, request), f"no line matches {shorten(request.query, 40)!r}"
+        nothing = f"no line matches {shorten(' '.join(focus.absent) or request.query, 40)!r}"
+        if request.detail == "auto":
+            return Folding(plural(text.line_count, "line"), 0, lambda _: [Note(nothing)])
+        plain = _fold_outline(text, outline, request)
         return Folding(plain.summary, plain.levels, lambda level: [Note(nothing), *plain.items(level)])
     if request.detail == "auto":
         return fold_query(text, outline, focus, request.budget)

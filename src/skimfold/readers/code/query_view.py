@@ -13,6 +13,7 @@ from skimfold.core.render import row_text
 from skimfold.core.terms import best_lines, patterns_of, query_terms, rarity, saturation, spaced
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import listed, plural, shorten
+from skimfold.readers.code.languages import DATA_LANGUAGES
 from skimfold.readers.windows import Placed, line_list, owner_name, windows
 
 _PIECE_CHARS = 80
@@ -28,6 +29,9 @@ _IS_NAME = 3  # the query spells out the name
 _IN_OUTER_NAME = 0.5  # its class or an outer heading
 _ON_BEST_LINE = 1  # words that stand together on a line were probably copied from it
 _LENGTH_SHARE = 0.5  # BM25's b. A long definition holds many words by chance.
+
+_MAX_NAMESAKES = 3  # a word in the names of more entries than these singles none out
+_PROPERTY = re.compile(r"\$[{(]([\w.-]+)[})]")
 
 _BODY_SHARE = 0.85  # of the budget; the rest is for the header and the notes
 _SHORT_TOKENS = 300  # far cheaper than the call that would fetch it, so worth showing on a fair chance
@@ -115,10 +119,40 @@ def find_focus(text: Text, outline: Outline, query: str) -> Focus:
         mentions = re.compile(rf"(?<![\w$-]){re.escape(name)}(?![\w$-])").search
         hits = [Hit(number, word.start()) for number, line in enumerate(lines, 1) if (word := mentions(line))]
         shares = [(symbol, share) for symbol, share in shares if symbol.name == name]
-    weaker = len(set().union(*columns.values()) - {hit.line for hit in hits})
+    if outline.language in DATA_LANGUAGES and (asked := _settings_asked_for(outline, list(columns))):
+        subject, values = asked
+        # Maven and MSBuild mostly keep a version in a property, and only name that here.
+        properties = {name for value in values for name in _PROPERTY.findall(lines[value.line - 1])}
+        defined = [symbol for symbol in outline.symbols if symbol.name in properties]
+        first = {symbol.line: symbol.column for symbol in (*values, *defined)}
+        others = columns[subject].keys() - first
+        hits = [*map(Hit._make, first.items()), *(hit for hit in hits if hit.line in others)]
+        shares = [(entry, 1) for entry in dict.fromkeys(value.parent for value in values) if entry]
     missing = [term for term in query_terms(query) if not any(part in columns for part in [term, *term.split("_")])]
     absent = dict.fromkeys(word for word in words if word.lower().startswith(tuple(missing)))
+    if outline.language in DATA_LANGUAGES and absent and all(len(found) > _MAX_HITS for found in columns.values()):
+        return Focus([], 0, [], absent=tuple(absent))  # all that is there is a key, such as "version"
+    weaker = len(set().union(*columns.values()) - {hit.line for hit in hits})
     return Focus(hits, weaker, shares, bool(exact), absent=tuple(absent))
+
+
+def _settings_asked_for(outline: Outline, terms: list[str]) -> tuple[str, list[Symbol]] | None:
+    """As "jar plugin version" does, one term may name an entry and another a value in it: that term, and the values."""
+    entries = {symbol.parent: symbol.parent.name.lower() for symbol in outline.symbols if symbol.parent}
+    names = {term: {name for name in entries.values() if term in name} for term in terms}
+    for subject in sorted(
+        (term for term in terms if 0 < len(names[term]) <= _MAX_NAMESAKES),
+        key=lambda term: (len(names[term]), -len(term)),
+    ):
+        values = [
+            symbol
+            for symbol in outline.symbols
+            if symbol.parent and symbol not in entries and (entry := entries[symbol.parent]) in names[subject]
+            if any(symbol.name.lower().startswith(term) for term in terms if term not in entry)
+        ]
+        if values:
+            return subject, values
+    return None
 
 
 def _occurrences(lines: list[str], words: str) -> dict[int, int]:
@@ -177,6 +211,8 @@ class _QueryView:
         # Lines that hold the very phrase are all equally good, and may be the answer themselves.
         is_answered = focus.is_name or (self.bodies and not focus.is_phrase)
         self.hits = outside[: _MAX_HITS_BESIDE_A_BODY if is_answered else _MAX_HITS]
+        if focus.is_name and {symbol.kind for symbol in self.bodies} == {"section"}:  # the others are links to it
+            self.hits = []
 
     def items(self, level: int) -> list[Item]:
         bodies = list(self.bodies.items())[:level]

@@ -40,6 +40,17 @@
   arguments: (arguments . [(arrow_function) (function_expression) (call_expression)] @passed)
   (#match? @_callee "^(React\\.)?(memo|forwardRef|observer|use\\w*(Callback|Event)|debounce|throttle|memoize|once|with[A-Z]\\w*|\\w*[wW]rap\\w*|\\w*Handler)$")) @passer
 
+; `list: procedure.input(...).query(handler)`: a call that takes a function, unless it only works on values.
+(pair
+  key: (_) @name
+  value: (call_expression function: (_) @_callee arguments: (arguments [(arrow_function) (function_expression)]))
+  (#not-match? @_callee "\\b(map|flatMap|filter|reduce\\w*|find\\w*|some|every|sort|toSorted|forEach|from|groupBy|replace\\w*|then|catch|finally|set(Timeout|Interval)|useMemo|\\w*[rR]efine|transform|preprocess|default|lazy|test|when|custom|references)$")) @definition.function
+; The handler may also be passed by its name, or to an earlier link.
+(pair
+  key: (_) @name
+  value: (call_expression function: (member_expression) @_callee)
+  (#match? @_callee "(\\)|[pP]rocedure|[bB]uild(er)?)\\s*\\.(query|mutation|subscription|handler|action|resolver)(\\(|$)")) @definition.function
+
 ; `it("title", ...)` with any chain of modifiers and tables before it: `it.concurrent.each([...])("title", ...)`.
 (expression_statement
   (call_expression
