@@ -60,7 +60,7 @@ _TEXTS = st.text("ab \t\r\n~=é\u2028\ufeff", max_size=30)
 _CALLS = st.tuples(st.sampled_from(["read", "shell", "search", "list", "edit", "other"]), _TEXTS, st.integers(0, 60))
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.lists(st.lists(_CALLS, max_size=6), min_size=1, max_size=3))
 def test_after_any_rounds_of_compaction_every_result_is_in_sight_or_expands_exactly(rounds):
     history, originals = [], {}

@@ -14,7 +14,6 @@ from skimfold.core import tokens
 from skimfold.trim.replay import Deferrable, Forget, Prompt, Request, Result, Said, Step
 
 _OLD_NUMBERING = re.compile(r"^ *(\d+)→", re.MULTILINE)
-_DEFERRED = ("Workflow", "ScheduleWakeup", "ReportFindings", "ListAgents")
 _MAX_TOKENS = 10**9
 _PI_FORGETS = ("compaction", "branch_summary", "context_edit")
 
@@ -63,7 +62,7 @@ class _ClaudeCode:
         elif entry.get("type") == "api-request-shape":
             loaded = {tool["name"]: tool for tool in entry["shape"]["tools"] if not tool.get("defer_loading")}
             if "ToolSearch" in loaded:
-                yield Deferrable({name: tokens.count(json.dumps(loaded[name])) for name in _DEFERRED if name in loaded})
+                yield Deferrable({name: tokens.count(json.dumps(tool)) for name, tool in loaded.items()})
         elif entry.get("type") == "user":
             yield from self._from_user(entry)
 

@@ -160,10 +160,11 @@ class Trimmer:
         started, (policy, store) = time.perf_counter(), self._settings()
         shelf = Shelf(functools.cache(functools.partial(self._load, store)), functools.partial(self._keep, store))
         forget = functools.partial(self._conversations.use, message["conversation"], now, Memory.clear)
+        is_wanted = policy.settings.compact_at and message["history"]
         if field(message, "summarized", bool):
             forget()
-            return {"text": summary_note(message, policy, shelf)} if policy.settings.compact_at else {}
-        if not policy.settings.compact_at or not (done := compact(message, policy, shelf)):
+            return {"text": summary_note(message, policy, shelf)} if is_wanted else {}
+        if not is_wanted or not (done := compact(message, policy, shelf)):
             return {}
         forget()
         self._folded |= {(message["conversation"], file) for file in done.files}
@@ -236,7 +237,8 @@ class DryRun(Trimmer):
     def __init__(self) -> None:
         super().__init__()
         self._snapshots: dict[str, Snapshot] = {}
-        self._settings()  # an error in them is reported once, and not for each result
+        # An error in the settings is reported here, and not for each result.
+        self.deferred_tools = self._settings()[0].settings.deferred_tools
 
     def process(self, message: Mapping[str, Any], now: float) -> Trimmed | None:
         return self._process(message, now)

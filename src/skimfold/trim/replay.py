@@ -55,7 +55,7 @@ class Result(NamedTuple):
 
 
 class Deferrable(NamedTuple):
-    """The client's tools that would have been left to tool search, with the tokens of each."""
+    """Tool search is on, and the client sends these tools in every request. Each has its tokens."""
 
     tools: Mapping[str, int]
 
@@ -168,7 +168,7 @@ class _Conversation:
             case Result():
                 self._result(step)
             case Deferrable() if not self.largest:
-                self._deferred = dict(step.tools)
+                self._deferred = {name: step.tools[name] for name in self._trimmer.deferred_tools if name in step.tools}
                 self._newly_kept_out["deferral"] = sum(self._deferred.values())
             case Forget():
                 self._trimmer.process({"conversation": self._name, "forget": True}, self._time)
