@@ -173,3 +173,24 @@ def test_memory_lasts_from_turn_to_turn_unless_the_user_changes_the_history(clau
         model.call("Read", file_path=path)
         model.next_turn(*between, prompt("again", 4))
         assert is_whole(model.call("Read", file_path=path, limit=180).text) == is_forgotten
+
+
+@pytest.mark.parametrize(
+    ("search", "chosen", "hidden"),
+    [("true", {}, {"Workflow", "ListAgents"}), ("true", {"defer": ["Agent"]}, {"Agent"}), ("false", {}, set())],
+)
+def test_rare_tools_wait_behind_tool_search_where_that_is_on(claude, search, chosen, hidden):
+    claude.install()
+    write(claude.state / "config.json", json.dumps({"trim": chosen}))
+    claude.environment |= {"ENABLE_TOOL_SEARCH": search, "SKIM_LOG_FILE": str(log := claude.base / "calls")}
+    del claude.environment["MCP_CONNECTION_NONBLOCKING"]  # the client must wait for our server by itself
+    with claude.conversation(*claude.approving_skimfold) as model:
+        loaded = {tool["name"].removeprefix("mcp__skimfold__") for tool in model.request["tools"]}
+        assert {"Workflow", "ListAgents", "Agent"} - loaded == hidden
+        assert {"skim_open", "skim_expand", "skim_patch", "skim_find"} <= loaded
+        assert ("skim_grep" in loaded) == (search == "false")
+        if hidden:
+            model.call("ToolSearch", query="select:mcp__skimfold__skim_grep")
+        assert "part_7.py" in model.skim("grep", pattern="needle").text
+    rows = {row["tool"]: row for row in map(json.loads, log.read_text(encoding="utf-8").splitlines())}
+    assert ("deferral" in rows) == bool(hidden) and (rows["tools/list"]["tokens_out"] <= 650) == bool(hidden)

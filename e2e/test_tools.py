@@ -8,7 +8,7 @@ from agents import Codex
 from model import offered_tools
 from project import BODY_LINE, LAST_FUNCTION, handle_in
 
-from skimfold.install.install import RULE
+from skimfold.tools.table import RULE
 
 
 def test_a_model_opens_expands_and_patches_a_file_and_calls_a_wrapped_server(client):

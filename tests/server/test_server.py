@@ -12,6 +12,8 @@ from support.programs import SKIMFOLD, eventually, is_running, posix_only
 from support.samples import CART, body
 
 from skimfold.core import tokens
+from skimfold.install.editing import put_marked
+from skimfold.tools.table import RULE
 
 pytestmark = pytest.mark.anyio
 
@@ -42,12 +44,15 @@ async def test_open_expand_and_patch_in_each_protocol_era(write, session, mode, 
     async with connect(mode=mode) as client:
         assert client.protocol_version.startswith(era)
         tools = (await client.list_tools()).tools
-        assert all(tool.meta["anthropic/alwaysLoad"] for tool in tools)
+        loaded = [tool.name for tool in tools if tool.meta["anthropic/alwaysLoad"]]
+        assert loaded == ["skim_open", "skim_expand", "skim_patch", "skim_find"]
         assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["skim_patch", "skim_run"]
         listed = [
             {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
         ]
         assert len(tools) == 8 and tokens.count(json.dumps(listed, separators=(",", ":")) + client.instructions) <= 950
+        always = json.dumps([tool for tool in listed if tool["name"] in loaded], separators=(",", ":"))
+        assert tokens.count(always + client.instructions + put_marked("", RULE)) <= 650
 
         outline = await text(client, "skim_open", path="cart.py", detail="signatures")
         handle = outline[1:].split()[0]

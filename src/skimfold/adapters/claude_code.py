@@ -1,4 +1,4 @@
-"""Claude Code's tools in the terms of `trim`, and the advice that its mod, in `plugin`, asks for before a call."""
+"""Claude Code's tools in the terms of `trim`, and the answers to what else its mod, in `plugin`, asks."""
 
 import contextlib
 import os
@@ -17,7 +17,9 @@ from skimfold.permissions.clients import CLIENTS
 from skimfold.permissions.user_hooks import hooks_on
 from skimfold.store.home import Home
 from skimfold.store.ledger import Ledger
+from skimfold.store.settings import load_settings
 from skimfold.tools.call import Reply, record
+from skimfold.tools.table import TOOLS
 
 PIPEFAIL = "set -o pipefail"
 
@@ -62,30 +64,35 @@ class ClaudeCode(Adapter):
                 return _shell(result)
             case "Grep" | "Glob":
                 return _search(result)
-            case "Edit" | "MultiEdit":
-                edits = given("edits") or [result.arguments]
-                changes = [(edit.get("old_string"), edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
-                return protocol.edited(result, given("file_path"), *changes)
-            case "Write":
-                return protocol.edited(result, given("file_path"), (None, given("content")))
+            case "Edit" | "MultiEdit" | "Write":
+                return _edit(result)
         return protocol.untouched(result)
 
     def answer(self, event: Json, relay: Callable[[Json], Json]) -> Json:
-        """Before a call: an outline with which to `deny` a Read, or another `command` for Bash."""
-        if event["kind"] == "deferral":
-            _record_deferral(event["session"], event["descriptions"])
-            return {}
-        arguments, cwd = event["arguments"], Path(event["cwd"])
-        if event["name"] == "Read" and (outline := _outline(event, cwd)):
-            return {"deny": outline.strip()}
-        # A hook of the user's would see another command, and what `fold` stores would pass it by.
-        if event["name"] == "Bash" and (piped := _piped(arguments, self.fold_with)):
-            return {} if hooks_on("run", _CLIENT, cwd) else {"command": piped}
+        match event["kind"]:
+            case "call":
+                return self._advice(event)
+            case "deferrable":
+                # Our entry says `alwaysLoad`, so that the client waits for the server. That overrules a tool's mark.
+                ours = [tool.mcp_name for tool in TOOLS.values() if not tool.always_load]
+                return {"ours": ours, "theirs": load_settings(Home.find(), Path(os.devnull)).deferred_tools}
+            case "deferral":
+                _record_deferral(event["session"], event["descriptions"])
         return {}
 
     def covers(self, folder: Path, paths: Sequence[Path]) -> bool:
         rules = ReadRules(_project_of(folder), folder)
         return bool(rules) and rules.cover(*paths)
+
+    def _advice(self, call: Json) -> Json:
+        """Before a call: an outline with which to `deny` a Read, or another `command` for Bash."""
+        cwd = Path(call["cwd"])
+        if call["name"] == "Read" and (outline := _outline(call, cwd)):
+            return {"deny": outline.strip()}
+        # A hook of the user's would see another command, and what `fold` stores would pass it by.
+        if call["name"] == "Bash" and (piped := _piped(call["arguments"], self.fold_with)):
+            return {} if hooks_on("run", _CLIENT, cwd) else {"command": piped}
+        return {}
 
 
 def _project_of(cwd: Path) -> Path:
@@ -115,6 +122,14 @@ def _shell(result: ToolResult) -> Translation:
             output, tail = printed, output[len(printed) :]
         tail += _lost_note(saved, details.get("persistedOutputSize") or 0) if saved else ""
     return protocol.ran(result, output, code, saved, head=head, tail=tail)
+
+
+def _edit(result: ToolResult) -> Translation:
+    """Its confirmation stays as it is, since the screen would show any other text in place of the diff."""
+    edits = [edit for edit in result.arguments.get("edits") or [result.arguments] if isinstance(edit, dict)]
+    changes = [(edit.get("old_string"), edit.get("new_string", edit.get("content"))) for edit in edits]
+    translation = protocol.edited(result._replace(output=""), result.arguments.get("file_path"), *changes)
+    return translation._replace(tail=result.output)
 
 
 def _lost_note(saved: str, size: int) -> str:

@@ -13,7 +13,6 @@ from skimfold.core.text import ESCAPE
 from skimfold.permissions.user_hooks import hooks_on
 from skimfold.store.files import private_folder
 from skimfold.store.home import Home
-from skimfold.store.settings import load_settings
 from skimfold.trim.engine import Trimmer
 
 _KINDS = {"read": "read", "search": "read", "list": "read", "shell": "run"}  # a tool of `trim`, as hooks are told apart
@@ -68,8 +67,7 @@ class Relay:
                 options = {name: request.get(name) for name in ("summarized", "min_freed")}
                 return self._trim(place | options | {kind: self._entries(request["history"], request["cwd"])})
             case "settings":
-                settings = load_settings(Home.find(), Path(os.devnull))
-                return {"compact_at": settings.compact_at, "defer": settings.deferred_tools}
+                return {"compact_at": self._trimmer.compact_at}
         return self._adapter.answer(request, self.answer)
 
     def __enter__(self) -> Self:

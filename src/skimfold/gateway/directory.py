@@ -101,7 +101,7 @@ class Directory:
         }
         pinned = [tool.definition | {"name": tool.name} for tool in self.pinned()]
         return [
-            tool | {"_meta": {**tool.get("_meta", {}), **ALWAYS_LOAD}}
+            tool | {"_meta": {**tool.get("_meta", {}), ALWAYS_LOAD: True}}
             for tool in list[dict[str, Any]]([searching, calling, *pinned])
         ]
 

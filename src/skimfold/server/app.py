@@ -186,7 +186,7 @@ def _describe(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=object_schema(tool.params),
         annotations=hints,
-        _meta=ALWAYS_LOAD,
+        _meta={ALWAYS_LOAD: tool.always_load},
     )
 
 

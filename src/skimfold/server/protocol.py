@@ -1,12 +1,15 @@
 """What the handlers share: a request's context, results and errors in MCP's terms, and work done beside them."""
 
 import asyncio
+import contextlib
 import json
 import logging
+import os
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
@@ -22,9 +25,12 @@ from skimfold.core.decoding import printable
 from skimfold.core.errors import SkimError
 from skimfold.core.render import Rendered
 from skimfold.core.wording import shorten
+from skimfold.permissions.clients import Client, clients_of
+from skimfold.permissions.config import Places
 from skimfold.store.ledger import Outcome
 from skimfold.store.ledger_schema import LISTING_TOOL, SCHEMAS_TOOL
 from skimfold.tools.call import Call, Reply, Workspace, record
+from skimfold.tools.table import ALWAYS_LOAD, RULE
 
 Context = ServerRequestContext[Any]
 
@@ -137,10 +143,15 @@ class Bookkeeper:
         self._thread = ThreadPoolExecutor(1, "ledger")
 
     def listing(self, tools: list[types.Tool], instructions: str) -> None:
+        """What the client sends of ours with every request."""
+        client = next(iter(clients_of(None, self._workspace.ledger.client)), None)
+        if client and client.name == "claude-code" and os.environ.get("ENABLE_TOOL_SEARCH") not in ("false", "0"):
+            tools = [tool for tool in tools if (tool.meta or {}).get(ALWAYS_LOAD)]
         shown = [
             {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools
         ]
-        self._later(LISTING_TOOL, Reply(Rendered(json.dumps(shown, separators=(",", ":")) + instructions)))
+        rule = RULE if client and self._has_rule(client) else ""
+        self._later(LISTING_TOOL, Reply(Rendered(json.dumps(shown, separators=(",", ":")) + instructions + rule)))
 
     def schemas(self, source_tokens: int) -> None:
         self._later(SCHEMAS_TOOL, Reply(Rendered("")), source_tokens=source_tokens)
@@ -151,6 +162,13 @@ class Bookkeeper:
 
     def close(self) -> None:
         self._thread.shutdown()
+
+    def _has_rule(self, client: Client) -> bool:
+        for path in (*Places().paths(client.rules.user), *map(Path, client.rules.project)):
+            with contextlib.suppress(OSError):
+                if path.is_file() and RULE.partition("\n")[0].encode() in path.read_bytes():
+                    return True
+        return False
 
     def _later(self, tool: str, reply: Reply, seconds: float = 0, **known: Any) -> None:
         due = time.monotonic() + AFTER_REPLY_SECONDS

@@ -112,13 +112,20 @@ def _convert(param: Param, value: Any) -> Any:
             return [checked(param.fields, item, f"An item of {param.name}") for item in items]
 
 
-ALWAYS_LOAD = {"anthropic/alwaysLoad": True}  # in a tool's `_meta`, it keeps Claude Code from hiding the tool
+ALWAYS_LOAD = "anthropic/alwaysLoad"  # in a tool's `_meta`, it says whether Claude Code may put it behind tool search
 INSTRUCTIONS = (
-    "Use these for symbols, edits across files, large files and noisy commands. "
-    "Paths work as handles, so skip opening first; batch names, anchors and edits in one call. "
-    "A reply starts [HANDLE origin]; `46-90|text` is line 46 verbatim, folded to line 90; `~` is a note. "
+    "A path or . works as a handle. Batch names, anchors and edits. "
+    "A reply starts [HANDLE origin]; `46-90|text` is line 46, folded to 90; `~` is a note. "
     "Expand folded text before relying on it. Budgets are tokens."
 )
+# `install` adds this to the agent's standing instructions.
+RULE = """\
+With skimfold's tools, each of these takes one call:
+- A symbol's callers or subtypes: skim_find. Its code: skim_expand.
+- Rename, move, or edit several files: skim_patch.
+- A question about a large file or log: skim_open. About unfamiliar code: skim_repo.
+- Why tests fail: skim_run, if listed.
+Built-in tools suit small files and narrow searches."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,7 @@ class Tool:
     description: str  # for models
     params: tuple[Param, ...]
     read_only: bool = True
+    always_load: bool = False  # whether it is worth its tokens in every request, where a client can search for tools
 
     @property
     def mcp_name(self) -> str:
@@ -185,7 +193,7 @@ _DECLARED = (
         "open",
         "open.open_path",
         "show a file whole, or a folded view of it",
-        "Read a file: whole if small, else its outline, failures or data's shape. query gives just the answer.",
+        "A file's outline, failures or data shape; whole if small. query gives just the answer.",
         (
             Param("path", "string", "a file, or a folder for its map", required=True, positional=True),
             QUERY,
@@ -195,19 +203,21 @@ _DECLARED = (
             Param("encoding", "string", "read it in this encoding, such as cp1252, instead of guessing"),
             BUDGET,
         ),
+        always_load=True,
     ),
     Tool(
         "expand",
         "expand.expand",
         "show the exact text of lines, symbols, headings or JSON Pointers",
-        "Exact text at anchors: Class.method, L120-180, @LINE (its definition), a heading, /json/*/key. "
-        "With handle '.': path#anchor, or a symbol from any file.",
+        "Exact text at anchors: Class.method, L120-180, @LINE, a heading, /json/*/key. "
+        "In a folder: path#anchor, or a symbol.",
         (
             _HANDLE,
             Param("anchors", "strings", "L120-180, a symbol, a heading or a pointer", required=True, positional=True),
             Param("numbered", "boolean", "put its number before each line"),
             replace(BUDGET, help=f"most tokens in the reply (default {EXPANSION_BUDGET})"),
         ),
+        always_load=True,
     ),
     Tool(
         "search",
@@ -229,7 +239,7 @@ _DECLARED = (
         "patch.patch.patch",
         "edit files from what was read",
         "Replace an anchor, or old_text, with new_text; where inserts. rename, or move to a path, the anchor's symbol "
-        "(no anchor: the file) and mend all uses. handle: a path or '.' unless overwriting unseen text; a grep's.",
+        "(no anchor: the file) and mend all uses. To replace an anchor, or a grep's matches, give that reply's handle.",
         (
             replace(_HANDLE, help="a file's or a grep's handle; a path or . will do unless an anchor is overwritten"),
             *(replace(param, positional=param.name in ("anchor", "new_text")) for param in _EDIT),
@@ -241,6 +251,7 @@ _DECLARED = (
             ),
         ),
         read_only=False,
+        always_load=True,
     ),
     Tool(
         "run",
@@ -290,7 +301,7 @@ _DECLARED = (
         "find",
         "find.find",
         "show where names are defined, what they call, and their uses",
-        "A symbol's definition and uses, or only a tree. names: total, Cart.total, file#total.",
+        "A symbol's definition and uses; only gives a tree. names: Cart.total, file#total.",
         (
             Param("names", "strings", "total, Cart.total or lib/cart.py#Cart.total", required=True, positional=True),
             Param("path", "string", "list only the uses in this folder (default: the working folder)"),
@@ -299,6 +310,7 @@ _DECLARED = (
             Param("depth", "integer", "levels of that tree (default: all subtypes, or 1)", minimum=1),
             BUDGET,
         ),
+        always_load=True,
     ),
 )
 TOOLS = {tool.name: tool for tool in _DECLARED}

@@ -30,13 +30,14 @@ const calls = new Map(); // each call's arguments and record, until its result i
 const lengths = new Map(); // of each result as it was passed on
 const carried = new Map(); // the results that a compaction is about to append again, each with its new text, if any
 const resultsAtFold = new Map(); // how many each conversation had when it was last folded
-const deferred = new Map(); // the description of each tool that we put behind tool search, until that is recorded
+const deferred = new Map(); // the description of each of the client's tools that we put behind tool search
 let child;
 let queue = Promise.resolve({});
 let pause = FIRST_PAUSE_MS;
 let pausedUntil = 0;
-let settingsAtStart;
+let deferrable;
 let recordedSession;
+let announcement;
 let planned; // the fold for which the threshold is lowered
 let loweredUntil = 0;
 let declinedAt; // the size of the context when a fold was last declined
@@ -117,16 +118,16 @@ async function replacementFor($, block, agentId) {
   if (carried.has(key)) {
     const text = carried.get(key);
     carried.delete(key);
+    if (key === announcement?.after) $.ui.log(announcement.line);
     return isText(block) && text;
   }
   const call = (isText(block) && calls.get(id)) || { name: "" };
   calls.delete(id);
   const output = textOf(block.content);
-  const isTrimmed = TRIMMED.includes(call.name);
-  const visible = isTrimmed ? await visibleCalls($, agentId) : undefined;
+  const visible = TRIMMED.includes(call.name) ? await visibleCalls($, agentId) : undefined;
   const { text } = await ask($, agentId, { kind: "result", id, ...call, output, failed: block.is_error, visible });
-  remember(lengths, key, ((isTrimmed && text) || output).trim().length);
-  return isTrimmed && text; // for an edit, the screen would show our text in place of the diff
+  remember(lengths, key, (text ?? output).trim().length);
+  return text;
 }
 
 /** An outline with which to `deny` a Read, or a `command` that is piped to `fold`. */
@@ -257,7 +258,9 @@ async function folded($, e, fold) {
   const tokensAfter = Math.max(tokensBefore - fold.tokens_before, 0) + fold.tokens_after;
   const inThousands = (tokens) => `${Math.round(tokens / 1000)}k`;
   const change = `${inThousands(tokensBefore)} to about ${inThousands(tokensAfter)} tokens`;
-  $.ui.log(`Folded ${e.agentId ? "an agent's " : ""}old results and dropped thinking, with no summary: ${change}`);
+  const line = `Folded ${e.agentId ? "an agent's " : ""}old results and dropped thinking: ${change}`;
+  // The client draws the conversation again, which would push a line that we logged now out of sight.
+  announcement = { line, after: keyOf(e.agentId, resultsOf(messages).at(-1)?.tool_use_id) };
   carry(messages, e.agentId, fold.outputs);
   resultsAtFold.set(e.agentId, resultsOf(messages).length);
   return { messages, tokensBefore, tokensAfter };
@@ -268,6 +271,7 @@ async function annotated($, { agentId, messages }, typed, summary) {
   const [first, ...kept] = summary.messages;
   const { outputs } = await ask($, agentId, { kind: "restore", history: historyOf(kept).filter(({ id }) => id) });
   const { text } = await ask($, agentId, { kind: "history", history: historyOf(messages, typed), summarized: true });
+  announcement = undefined;
   carry(kept, agentId, outputs);
   resultsAtFold.delete(agentId);
   return { ...summary, messages: [first, ...(text ? [{ role: "user", text, toolUses: [] }] : []), ...kept] };
@@ -296,9 +300,10 @@ export function register(on) {
 
   on("tool.describe", async ($, e, next) => {
     const described = await next(e);
-    if (e.isDeferred || described.isDeferred !== undefined) return described;
-    settingsAtStart ??= ask($, undefined, { kind: "settings" }); // a change in mid-session would void the cache
-    if (!(await settingsAtStart).defer?.includes(e.tool)) return described;
+    deferrable ??= ask($, undefined, { kind: "deferrable" }); // once, since a change in mid-session would void the cache
+    const { ours = [], theirs = [] } = await deferrable;
+    if (ours.some((name) => e.tool.endsWith(`skimfold__${name}`))) return { ...described, isDeferred: true };
+    if (!theirs.includes(e.tool) || e.isDeferred || described.isDeferred !== undefined) return described;
     if (!deferred.has(e.tool)) deferred.set(e.tool, described.description);
     return { ...described, isDeferred: true };
   });
