@@ -86,6 +86,7 @@ def test_after_two_folds_only_old_results_and_thinking_are_gone(claude):
             in model.skim("expand", handle=first[interrupted][1], anchors=[first[interrupted][2]]).text
         )
         assert model.call("Bash", command="printenv CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").is_error
+    assert '"compacting"' in claude.printed()
     assert len(re.findall(r"Folded old results.* 180k to about \d+k tokens", claude.printed())) == 2
 
 
@@ -131,7 +132,7 @@ def test_nothing_is_folded_within_a_tool_round_or_for_little_gain(claude):
         read_parts(claude, model, range(2, 9))
         model.send("Read", {"file_path": str(claude.work / "steps.py"), "limit": 1}, context_tokens=PAST_OURS + 50_000)
         assert is_untouched(model.request)
-    assert not claude.model.summaries and "compact" not in claude.printed().split('"result"', 1)[1].split('"init"')[0]
+    assert not claude.model.summaries and '"compacting"' not in claude.printed()
 
 
 @pytest.mark.parametrize(

@@ -98,11 +98,19 @@ class Relay:
 
         def entry(given: Json) -> Json:
             result = _result_in(given)
-            call = _own_call(result) or self._adapter.translate(result).events[0]
+            call = (own := _own_call(result)) or self._adapter.translate(result).events[0]
             if call["tool"] == "other":
                 call["input"] = {"name": result.name, "arguments": json.dumps(result.arguments, ensure_ascii=False)}
-            shown = {"role": "call", "output": result.output, "saved_output": None, "keep": given.get("keep")}
-            return call | shown | {"private": hides_files and call["tool"] == "read"}
+            # A call that never ran may have been refused by the user, in their own words.
+            keep = bool(given.get("keep") or (result.failed and (own or call["tool"] != "shell")))
+            is_private = hides_files and call["tool"] == "read"  # the server would refuse to show that file
+            return call | {
+                "role": "call",
+                "output": result.output,
+                "saved_output": None,
+                "keep": keep,
+                "private": is_private,
+            }
 
         return [entry(given) if given["role"] == "call" else given for given in history]
 
