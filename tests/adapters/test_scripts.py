@@ -25,7 +25,7 @@ for line in sys.stdin:
 """
 CLOCK = "let time = 1; Date.now = () => time; const wait = (seconds) => (time += seconds * 1000);"
 OPENCODE = """
-const hooks = await (await import("./script.mjs")).Skimfold({ directory: "." });
+const hooks = await (await import("./script.mjs")).default.server({ directory: "." });
 async function result(id, output) {
     const result = { output };
     await hooks["tool.execute.after"]({ tool: "read", sessionID: "s", callID: id, args: {} }, result);
@@ -87,6 +87,7 @@ def shown(write, client, steps, program=sys.executable, timeout_ms=30_000):
 
 def test_parallel_results_get_their_own_answers_and_only_whole_ones_count_as_visible(write, client):
     steps = """
+        await history();
         const [a, b] = await Promise.all([result("a", "é one"), result("b", "two"), result("c", "three")]);
         await history(["a", a + " and a reminder"], ["b", "cleared"], ["unknown", "text"]);
         await result("d", "four");

@@ -1,6 +1,7 @@
 """Each client's results, as it really words them, through the engine and back."""
 
 import contextlib
+import json
 import os
 import tempfile
 
@@ -31,7 +32,7 @@ def opencode_read(text):
 # For each client: a read from line 5 with its wording, and an edit.
 READS = {
     "claude-code": ("Read", {"file_path": "a.py", "offset": 5}, lambda text: numbered(text, "\t")),
-    "pi": ("read", {"path": "@a.py", "offset": 5}, lambda text: text + MORE),
+    "pi": ("read", {"path": "a.py", "offset": 5}, lambda text: text + MORE),
     "opencode": ("read", {"filePath": "a.py", "offset": 5}, opencode_read),
     "copilot": ("view", {"path": "a.py", "view_range": [5, -1]}, lambda text: text),
 }
@@ -40,6 +41,7 @@ EDITS = [
     ("claude-code", "MultiEdit", {"file_path": "a.py", "edits": [{"old_string": "x", "new_string": "y"}]}),
     ("pi", "edit", {"path": "a.py", "edits": [{"oldText": "x", "newText": "y"}]}),
     ("opencode", "edit", {"filePath": "a.py", "oldString": "x", "newString": "y"}),
+    ("opencode", "edit", {"path": "a.py", "oldString": "x", "newString": "y"}),
     ("opencode", "apply_patch", {"patchText": "*** Begin Patch\r\n*** Update File: a.py\r\n@@\r\n-x\r\n+y"}),
     ("copilot", "edit", {"path": "a.py", "old_str": "x", "new_str": "y"}),
 ]
@@ -96,6 +98,7 @@ def test_the_read_after_a_failed_edit_is_whole(send, client, name, arguments):
         ("pi", "powershell", "", "\n\nCommand timed out after 5 seconds", {"failed": True}),
         ("opencode", "bash", "", "", {"details": {"exit": 3}}),
         ("opencode", "bash", "", "\n\n<shell_metadata>\nterminated\n</shell_metadata>", {"details": {"exit": None}}),
+        ("opencode", "shell", "", "\n\nCommand exceeded timeout of 5 ms.", {"details": {"status": "completed"}}),
         ("copilot", "bash", "", "\n<shellId: 0 completed with exit code 3>", {}),
         ("copilot", "powershell", "", "\n<exited with exit code 3>", {}),
     ],
@@ -115,6 +118,7 @@ def test_a_run_keeps_its_failure_and_the_clients_notices(send, client, name, hea
         ("pi", "read", {"path": "a", "action": "exact"}, {}),
         ("pi", "grep", {"pattern": "a", "mode": "exact"}, {}),
         ("copilot", "bash", {"command": "pytest"}, {}),  # still running
+        ("opencode", "shell", {"command": "pytest"}, {"details": {"status": "running"}}),
     ],
 )
 def test_what_is_not_a_finished_result_of_a_known_tool_passes(send, client, name, arguments, more):
@@ -167,6 +171,9 @@ def test_a_file_that_only_the_output_names_is_never_opened(send, write):
     assert send("claude-code", "Grep", {"pattern": "a"}, claude_preview(secret)) is None
     assert send("copilot", "bash", command, copilot_preview(secret)) is None
     assert send("pi", "bash", command, pi_preview(secret), details={"changed": True}) is None
+    named = f"[showing lines 1-2 of 9; full output saved to {write('opencode/shell/a.out', RUN * 20)}]"
+    assert send("opencode", "shell", command, named, details={"exit": 3, "truncated": False}) is None
+    assert FAILURE in send("opencode", "shell", {"command": "./other"}, named, details={"exit": 3, "truncated": True})
 
 
 def test_a_file_under_one_of_claude_codes_rules_is_never_stored(send, work, state):
@@ -189,6 +196,24 @@ def test_copilots_memory_lasts_from_process_to_process_until_a_prompt_or_compact
     (changed,) = view(CHANGED).values()
     assert changed["resultType"] == "success" and "rate=31" not in changed["textResultForLlm"]
     assert copilot(work, hook_event_name="PostToolUse", toolName="view") is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "refers"),
+    [
+        ([("compaction_start", {})], False),
+        ([("compaction_complete", {"success": False})], False),
+        ([("compaction_complete", {"success": True}), ("truncation", {})], False),
+        ([("truncation", {}), ("compaction_complete", {"success": True})], True),
+    ],
+)
+def test_copilot_refers_to_nothing_until_a_summary_has_succeeded(work, home, steps, refers):
+    log = [json.dumps({"type": f"session.{name}", "data": data}, separators=(",", ":")) for name, data in steps]
+    place(home / ".copilot/session-state/one/events.jsonl", "\n".join([*log, '{"type":"session.truncation","da']))
+    for text in (PRICES, CHANGED):
+        result = {"resultType": "success", "textResultForLlm": text}
+        answer = copilot(work, toolName="view", toolArgs={"path": "a.py"}, toolResult=result) or {}
+    assert ("modifiedResult" in answer) == refers
 
 
 NOTICES = [

@@ -1,16 +1,19 @@
 """wrap and unwrap: what moves, what stays, and what each folder sees afterwards."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
 import shutil
+import sqlite3
 
 import pytest
 from support.client_files import NOTES, behind_gateway, cli, configure, do, parsed, place, servers_in, settings_of
 from support.gateway_rig import scripted
 
 from skimfold.gateway.entries import configured_servers
+from skimfold.permissions.config import Places
 from skimfold.store.home import Home
 
 
@@ -416,3 +419,21 @@ def test_wrap_lists_each_servers_tools_and_names_one_that_does_not_start(state):
     assert "Tool schemas:" in done.out and "skimfold unwrap" in done.out
     do("unwrap")
     assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("client", "folder", "key", "value", "is_off"),
+    [
+        ("vscode", "Code/User/globalStorage", "mcp.enablement", [["mcp.config.usrlocal.it", False]], True),
+        ("vscode", "Code/User/workspaceStorage/a", "mcp.enablement", [["mcp.config.usrlocal.it", True]], False),
+        ("cursor", "Cursor/User/workspaceStorage/a", "cursor/disabledMcpServers", ["user-it"], True),
+        ("cursor", "Cursor/User/globalStorage", "cursor/disabledGlobalMcpServers", ["user-git", 7], False),
+        ("cursor", "Cursor/User/globalStorage", "cursor/disabledGlobalMcpServers", {"user-it": 1}, False),
+    ],
+)
+def test_a_server_that_is_off_in_an_editors_interface_stays_in_place(client, folder, key, value, is_off):
+    database = place(Places().paths([f"APP/{folder}/state.vscdb"])[0], b"")
+    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("CREATE TABLE ItemTable (key TEXT, value BLOB)")
+        connection.execute("INSERT INTO ItemTable VALUES (?, ?)", (key, json.dumps(value)))
+    assert ("switched off in" in only(client, NOTES)) == is_off == ("it" in servers_in(client))

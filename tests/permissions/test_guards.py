@@ -16,6 +16,7 @@ from support.client_files import NOTES, configure, do, parsed, place, settings_o
 from support.programs import posix_only
 
 from skimfold import Session
+from skimfold.adapters.hook import answer_event
 from skimfold.cli.config import guarded_settings
 from skimfold.core.errors import AccessError
 from skimfold.gateway.entries import definitions
@@ -583,8 +584,43 @@ def test_what_git_ignores_is_refused_as_gemini_does():
     do("install", "--client=gemini")
     lay({".git/HEAD": "", ".gitignore": "# keys\n.env\n"})
     assert verdicts(at_start("gemini"), [".env", "a"]) == {".env": "-", "a": "w"} and runs(at_start("gemini"))
+    lay({"lib/.gitignore": "/keys/\n!.env\n", "vault/.gitignore": "*\r\n", "lib/keys/.gitignore": "!a"})
+    deeper = {"lib/keys/a": "-", "lib/x/keys/a": "w", "keys/a": "w", "lib/.env": "w", "x/.env": "-", "vault/a": "-"}
+    assert verdicts(at_start("gemini"), deeper) == deeper
     lay({".gemini/settings.json": {"context": {"fileFiltering": {"respectGitIgnore": False}}}})
     assert verdicts(at_start("gemini"), [".env"]) == {".env": "w"}
+
+
+def test_vs_code_has_the_guards_and_the_hooks_of_the_copilot_inside_it(home):
+    denied = {"sandbox": {"enabled": True, "userPolicy": {"filesystem": {"deniedPaths": ["keys"]}}}}
+    lay({"~/.copilot/settings.json": denied})
+    assert "VS Code has a sandbox" in do("install", "--client=vscode")
+    assert verdicts(found := at_start("vscode"), ["keys/a", "a"]) == {"keys/a": "-", "a": "w"} and not runs(found)
+    assert parsed(hooks := home / ".copilot/hooks/skimfold.json")["hooks"]["postToolUse"][0]["args"][-1] == "copilot"
+    do("install", "--client=copilot")
+    do("uninstall", "--client=copilot")
+    assert hooks.exists()
+    do("uninstall")
+    assert not hooks.exists()
+
+
+@pytest.mark.parametrize(
+    ("rules", "refused"),
+    [
+        ({"edit": "deny"}, ["patch"]),
+        ({"bash": {"*": "allow", "rm *": "deny"}}, ["run"]),
+        ({"read": "deny"}, ["open", "patch", "run"]),
+        ({"edit": "deny", "skimfold_skim_patch": "allow"}, []),
+    ],
+)
+def test_an_agent_of_an_opencode_project_is_refused_what_it_may_not_do(work, rules, refused):
+    def refusals(agent):
+        call = {"kind": "call", "cwd": str(work), "agent": agent}
+        tools = ("open", "patch", "run")
+        return [tool for tool in tools if answer_event("opencode", call | {"tool": f"skimfold_skim_{tool}"})]
+
+    lay({"opencode.json": {"agent": {"review": {"permission": rules}}}})
+    assert refusals("review") == refused and refusals("build") == []
 
 
 ASKS = {"skimfold_skim_run": "ask", "skimfold_skim_patch": "ask"}

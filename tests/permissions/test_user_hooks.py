@@ -291,3 +291,6 @@ def test_doctor_names_each_hook_what_it_costs_and_how_to_trust_it(home, work):
     said = " ".join(cli("doctor").out.split())
     assert '"./check it"' in said and "skim_run is off" in said and "trust.hooks" in said
     assert "runs after edits, and limits nothing" in said
+    place(Home.find().config, {"run": {"enabled": True}})
+    said = " ".join(cli("doctor").out.split())
+    assert "skim_run is off" not in said and "it does not run for skim_run" in said

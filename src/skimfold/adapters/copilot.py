@@ -1,5 +1,6 @@
 """Copilot CLI's hooks and tools, in the terms of `trim`."""
 
+import json
 import os
 import re
 import tempfile
@@ -8,13 +9,17 @@ from pathlib import Path
 
 from skimfold.adapters import protocol
 from skimfold.adapters.protocol import Adapter, Json, ToolResult, Translation
+from skimfold.permissions.config import Places
 
 TRIMMED = ("view", "bash", "powershell", "grep", "rg", "glob")
-EDITS = ("edit", "create", "apply_patch")
+EDITS = ("edit", "create", "apply_patch", "skimfold-skim_patch")
 
 _EXIT = re.compile(r"\n?<(?:shellId: [^\n>]+ completed|exited) with exit code (-?\d+)>\Z")
 _VIEW_NOTICE = re.compile(r"\n\n\[Output truncated\. .*\]\Z")
 _TOO_LARGE = re.compile(r"(?:File|Output) too large to read at once \([^)]*\)\.(?: Saved to: (.*))?")
+_SHORTENING = re.compile(rb'^\{"type":"session\.(?:compaction_start|compaction_complete|truncation)".*', re.MULTILINE)
+_LOG_BYTES = 2 << 20  # a summary that failed is tried again every few calls
+_DROPPED = "Old messages were dropped. Where a trimmed result refers to one, expand its handle or repeat the call."
 
 
 class Copilot(Adapter):
@@ -57,8 +62,25 @@ class Copilot(Adapter):
             "output": result.get("textResultForLlm"),
             "failed": result.get("resultType") != "success",
         }
+        log = _end_of_log(event["sessionId"])
+        # Until a summary has succeeded, the client may drop any message, and no hook says so.
+        if (steps := _SHORTENING.findall(log)) and not json.loads(steps[-1])["data"].get("success"):
+            relay(place | {"kind": "forget"})
         trimmed = relay(place | {"kind": "result", **call})
-        return {"modifiedResult": result | {"textResultForLlm": trimmed["text"]}} if trimmed else {}
+        answer: Json = {"modifiedResult": result | {"textResultForLlm": trimmed["text"]}} if trimmed else {}
+        if log.rfind(b'{"type":"session.truncation"') > log.rfind(_DROPPED.encode()):
+            answer["additionalContext"] = _DROPPED
+        return answer
+
+
+def _end_of_log(session: str) -> bytes:
+    """Whole lines of the client's record of a session. A subagent has none of its own."""
+    try:
+        with Places().paths(["COPILOT/session-state"])[0].joinpath(session, "events.jsonl").open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))
+            return file.read().rpartition(b"\n")[0]
+    except OSError:
+        return b""
 
 
 def _is_clients_copy(path: Path) -> bool:

@@ -48,6 +48,8 @@ def _is_idle(client: str, event: "Json") -> bool:
         return True  # from a stale hook in Claude Code's settings, or from an editor that reads another's hooks
     if client != "copilot" or (result := event.get("toolResult") or {}).get("resultType") != "success":
         return False
+    if event["toolName"].endswith(("edit", "create", "patch")):
+        return False  # however small, it makes the next run of the tests a new request
     output = result.get("textResultForLlm") or ""
     return len(output) + len(str(event["toolArgs"])) < _MIN_CHARS and " too large " not in output
 

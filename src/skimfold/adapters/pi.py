@@ -16,7 +16,7 @@ from skimfold.core.errors import AccessError, AnchorError, SourceError, Unreadab
 from skimfold.core.outline import Outline, Symbol, line_range
 from skimfold.core.regions import Note, Origin, Part, Request, Snapshot, View
 from skimfold.core.render import MAX_BUDGET, MIN_BUDGET, Rendered, Renderer
-from skimfold.core.wording import plural, shorten
+from skimfold.core.wording import plural, shorten, stub_refusal
 from skimfold.permissions.user_hooks import hooks_on
 from skimfold.readers import dispatch
 from skimfold.store.blobs import digest_of
@@ -72,6 +72,8 @@ class Pi(Adapter):
     def answer(self, event: Json, relay: Callable[[Json], Json]) -> Json:
         """`text` for the model, an `error` that the model can mend, or nothing to let the built-in tool answer."""
         tool, folder, arguments = event["tool"], Path(event["cwd"]), event["input"]
+        if tool in ("edit", "write"):
+            return {"error": stub_refusal(event["text"])}
         path = Path(os.path.abspath(folder / os.path.expanduser(arguments.get("path") or ".")))
         is_plain_read = tool == "read" and not arguments.get("action")
         if is_plain_read and not is_large_whole_read(path, arguments, "PI_SKIM", "SKIM"):
@@ -95,7 +97,7 @@ class Pi(Adapter):
 
 
 def _path(result: ToolResult) -> str:
-    return str(result.arguments.get("path") or "").removeprefix("@")  # pi ignores the @ of a mention
+    return str(result.arguments.get("path") or "")
 
 
 def _shell(result: ToolResult) -> Translation:

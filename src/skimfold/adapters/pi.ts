@@ -9,11 +9,16 @@ import {
 	type ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { connect } from "./stream.js";
+import { connect, restorations } from "./stream.js";
 
 const COMMAND = ["skimfold", "hook", "pi"];
 const FOLD_BYTES = 8 * 1024;
 const ACTION_TIMEOUT_MS = 30_000; // the model asked for this work, so it may take longer than trimming
+const HISTORY_TIMEOUT_MS = 15_000;
+const RESERVE_TOKENS = 16_384; // pi's default: it summarises when fewer are free
+const FULL_AFTER_FOLDING = 0.7; // of pi's limit; if more would be left, a summary is not put off for long
+const NOTE_ENTRY = "skimfold-summary-note";
+const INSTRUCTIONS = /(?:^|[/\\])(?:SKILL|AGENTS|CLAUDE)\.md$/i; // pi loads a skill by reading it
 
 type Answer = { text?: string; error?: string };
 type Content = { type: string; text?: string }[];
@@ -46,8 +51,7 @@ const skimfold = connect(COMMAND);
 const sessionOf = (ctx: ExtensionContext) => ctx.sessionManager.getSessionId();
 
 function ask(tool: string, input: { path?: string; action?: string }, ctx: ExtensionContext, more = {}): Promise<Answer> {
-	const path = input.path?.replace(/^@/, ""); // pi ignores the @ of a mention
-	const request = { tool, input: { ...input, path }, cwd: ctx.cwd, session: sessionOf(ctx), ...more };
+	const request = { tool, input, cwd: ctx.cwd, session: sessionOf(ctx), ...more };
 	return new Promise((resolve) => {
 		const abort = () => resolve({}); // the user pressed Escape
 		const { signal } = ctx;
@@ -98,11 +102,106 @@ function grepTool(builtIn: ReturnType<typeof createGrepToolDefinition>) {
 	};
 }
 
+const isText = (content: Content) => content.every((block) => block.type === "text");
+// Claude's thinking is bound to all that came before it. Other makers' is not, and some refuse a call without it.
+const isClaudes = ({ api, model }) => /anthropic|bedrock/.test(api) || /claude/i.test(model);
+
+/** Puts handles in place of a long conversation's old results, and adds one to each summary of pi's. */
+function compactWith(pi: ExtensionAPI, nameOf: (tool: string, content: Content) => string) {
+	function offer(messages, ctx: ExtensionContext, more) {
+		const calls = messages.flatMap(({ role, content }) => (role === "assistant" ? content : []));
+		const inputs = new Map(calls.map((block) => [block.id, block.arguments]));
+		const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
+		const history = messages.flatMap((message, at) => {
+			const { role, content = message.summary ?? `${message.command}\n${message.output}` } = message;
+			if (role === "system" || message.excludeFromContext) return [];
+			const text = typeof content === "string" ? content : textOf(content);
+			if (role !== "toolResult") return [{ role: role === "assistant" ? role : "user", text }];
+			// Results of our own actions are not trimmed, but they fold as any other read or search does.
+			const { action, mode, ...input } = inputs.get(message.toolCallId) ?? {};
+			const call = { id: message.toolCallId, name: nameOf(message.toolName, content), arguments: input };
+			const keep = at > lastReply || INSTRUCTIONS.test(input.path ?? "");
+			return [{ role: "call", ...call, output: text, failed: message.isError, keep }];
+		});
+		const request = { kind: "history", conversation: sessionOf(ctx), cwd: ctx.cwd, history, ...more };
+		return skimfold.ask(request, HISTORY_TIMEOUT_MS);
+	}
+
+	/** A stub is of no use to a model that cannot expand it. */
+	async function threshold(ctx: ExtensionContext) {
+		if (!pi.getActiveTools().some((name) => name.endsWith("skim_expand"))) return;
+		return (await skimfold.ask({ kind: "settings", cwd: ctx.cwd })).compact_at;
+	}
+
+	// pi takes edits to its history only here. After a reply with no call, the next thing is a prompt.
+	pi.on("turn_end", async ({ outcome, toolResults, context, entries }, ctx) => {
+		const { tokens, contextWindow } = ctx.getContextUsage() ?? {};
+		const settings = pi.getSettings().compaction ?? {};
+		if (outcome !== "completed" || !tokens || settings.enabled === false) return;
+		const override = settings.modelOverrides?.[`${ctx.model?.provider}/${ctx.model?.id}`];
+		const chosenReserve = override?.reserveTokens ?? settings.reserveTokens;
+		const limit = contextWindow - (chosenReserve ?? RESERVE_TOKENS);
+		const wouldSummarise = tokens > limit;
+		if (!wouldSummarise && (toolResults.length || chosenReserve !== undefined)) return;
+		const from = await threshold(ctx);
+		if (!from || (!wouldSummarise && tokens < from)) return;
+
+		const needed = wouldSummarise ? { min_freed: Math.ceil(tokens - limit * FULL_AFTER_FOLDING) } : {};
+		const { outputs, tokens_before, tokens_after } = await offer(withNote(context.contextMessages, ctx), ctx, needed);
+		if (!outputs) return;
+		const edits = context.contextEntries.flatMap(({ sourceEntry, messages: [message] }) => {
+			const edit = (content) => [
+				{ type: "context_edit", targetId: sourceEntry.id, replacement: content.length ? { content } : null },
+			];
+			if (message?.role === "toolResult" && outputs[message.toolCallId]) return edit([say(outputs[message.toolCallId])]);
+			if (message?.role !== "assistant" || !isClaudes(message)) return [];
+			const said = message.content.filter((block) => block.type !== "thinking");
+			return said.length < message.content.length ? edit(said) : [];
+		});
+		const [before, after] = [tokens, Math.max(0, tokens - tokens_before + tokens_after)];
+		const line = `skimfold folded old results: ${before.toLocaleString("en")} tokens to about ${after.toLocaleString("en")}`;
+		if (ctx.hasUI) ctx.ui.notify(line, "info");
+		else console.error(line);
+		return { entries: [...entries, ...edits] };
+	});
+
+	let note: string | undefined;
+	pi.on("session_before_compact", async (_event, ctx) => {
+		const messages = withNote(ctx.sessionManager.buildSessionProjection().messages, ctx);
+		note = (await threshold(ctx)) ? (await offer(messages, ctx, { summarized: true })).text : undefined;
+	});
+	pi.on("session_compact", ({ compactionEntry }) => {
+		if (note) pi.appendEntry(NOTE_ENTRY, { version: 1, compaction: compactionEntry.id, text: note });
+		note = undefined;
+	});
+
+	pi.on("tool_call", async ({ toolName, input }, ctx) => {
+		if (toolName !== "edit" && toolName !== "write") return;
+		const text = [input, ...(input.edits ?? [])].map((edit) => edit?.newText ?? edit?.content ?? "").join("\n");
+		const { error } = text.includes("skim_expand") ? await ask(toolName, {}, ctx, { text }) : {};
+		if (error) return { block: true, reason: error };
+	});
+}
+
+/** A summary cannot be edited, so our note on it is an entry of its own, which every request adds to it. */
+function withNote(messages, ctx: ExtensionContext) {
+	return messages.map((message) => {
+		if (message.role !== "compactionSummary") return message;
+		const branch = ctx.sessionManager.getBranch();
+		const { id } = branch.findLast((entry) => entry.type === "compaction") ?? {};
+		const note = branch.findLast((entry) => entry.customType === NOTE_ENTRY && entry.data.compaction === id);
+		return note ? { ...message, summary: `${message.summary}\n\n${note.data.text}` } : message;
+	});
+}
+
 export default function (pi: ExtensionAPI) {
 	const isBuiltIn = (name: string) =>
 		pi.getAllTools().some((tool) => tool.name === name && tool.sourceInfo.source === "builtin");
 	const taken = new Set<string>();
-	let history: [string, string][] | undefined; // the results in the model's last request, until they are reported
+	// Another extension's tool may have a built-in's name and do something else.
+	const isKnown = (tool: string) => taken.has(tool) || tool.includes("skimfold") || isBuiltIn(tool);
+	const nameOf = (tool: string, content: Content) => (isKnown(tool) && isText(content) ? tool : "");
+	compactWith(pi, nameOf);
 
 	// Not until now is it known which names other extensions have taken, and which tools the user has switched off.
 	pi.on("session_start", (_event, ctx) => {
@@ -125,29 +224,35 @@ export default function (pi: ExtensionAPI) {
 	pi.on("session_shutdown", () => skimfold.close());
 
 	// This comes after `context`, where other extensions drop old results.
-	pi.on("context_with_system", ({ messages }) => {
-		const results = messages.filter((message) => message.role === "toolResult");
-		history = results.map((result) => [result.toolCallId, textOf(result.content)]);
+	pi.on("context_with_system", ({ messages }, ctx) => {
+		const results = messages
+			.filter((message) => message.role === "toolResult")
+			.map(({ toolCallId, content, details }) => ({ id: toolCallId, text: textOf(content), record: details?.skimfold }));
+		skimfold.see(sessionOf(ctx), results);
+		const restored = restorations(results);
+		const restore = (message) =>
+			restored.has(message.toolCallId) ? { ...message, content: [say(restored.get(message.toolCallId))] } : message;
+		return { messages: withNote(messages.map(restore), ctx) };
 	});
 
 	pi.on("tool_result", async (event, ctx) => {
-		if (isFromScript(event.toolCallId)) return;
-		const isKnown = taken.has(event.toolName) || isBuiltIn(event.toolName);
-		const output = textOf(event.content);
+		const inScript = isFromScript(event.toolCallId);
+		if (inScript && !/(?:edit|write|skim_patch)$/.test(event.toolName)) return;
+		const output = inScript ? "" : textOf(event.content);
 		const kept = event.details?.truncation?.content;
 		const result = {
 			conversation: sessionOf(ctx),
 			cwd: ctx.cwd,
 			id: event.toolCallId,
-			name: isKnown && event.content.every((block) => block.type === "text") ? event.toolName : "",
-			arguments: event.input,
+			name: nameOf(event.toolName, event.content),
+			arguments: inScript ? { path: event.input.path } : event.input, // the model may not have seen its text
 			output,
 			failed: event.isError,
 			details: { changed: Boolean(kept) && !output.startsWith(kept) },
 		};
-		const answer = skimfold.trim(result, history);
-		history = undefined;
-		const text = await answer;
-		if (text) return { content: [say(text)], structuredContent: event.structuredContent };
+		const { text, record } = await skimfold.trim(result);
+		if (!text || inScript) return;
+		const details = record && { details: { ...event.details, skimfold: record } };
+		return { content: [say(text)], structuredContent: event.structuredContent, ...details };
 	});
 }

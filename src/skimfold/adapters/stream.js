@@ -5,7 +5,10 @@ const TIMEOUT_MS = Number(process.env.SKIM_HOOK_TIMEOUT_MS) || 5_000;
 // After a fault nothing is asked for a while, and for twice as long after the next, so a broken skimfold costs little.
 const FIRST_PAUSE_MS = 10_000;
 const MAX_PAUSE_MS = 600_000;
-const MAX_REMEMBERED = 2_000; // results; far more than skimfold's memory reaches
+const MAX_CONVERSATIONS = 100;
+// What is put back after a summary must not fill the room that it made.
+const MAX_RESTORED_CHARS = 60_000;
+export const SOURCE_GONE = "~ the earlier result that this refers to is gone; expand the handle or repeat the call";
 
 /** One long-lived `skimfold hook --stream`. `ask` never fails: on any fault or delay its answer is empty. */
 export function connect(command) {
@@ -56,19 +59,30 @@ export function connect(command) {
 	}
 
 	const ask = (request, timeout = 0) => (queue = queue.then(() => exchange(request, Math.max(timeout, TIMEOUT_MS))));
-	const lengths = new Map(); // of each result as it was passed on
+	const conversations = new Map(); // in each, the length of every result that is as we passed it on
 
 	return {
 		ask,
 		forget: (conversation) => ask({ kind: "forget", conversation }),
-		/** The trimmed text, if any. `history` has the id and text of each result in the model's last request. */
-		async trim(result, history) {
-			const key = (id) => `${result.conversation} ${id}`;
-			const visible = history?.filter(([id, text]) => text.length >= lengths.get(key(id))).map(([id]) => id);
-			const { text } = await ask({ kind: "result", ...result, visible });
-			lengths.set(key(result.id), (text ?? result.output).length);
-			if (lengths.size > MAX_REMEMBERED) lengths.delete(lengths.keys().next().value);
-			return text;
+		/** Takes the `id` and `text` of each result in a request to the model. Memory reaches as far as these. */
+		see(conversation, results) {
+			const known = conversations.get(conversation) ?? new Map();
+			const whole = results.filter(({ id, text }) => text.length >= known.get(id));
+			conversations.delete(conversation);
+			conversations.set(conversation, new Map(whole.map(({ id }) => [id, known.get(id)])));
+			if (conversations.size > MAX_CONVERSATIONS) conversations.delete(conversations.keys().next().value);
+		},
+		/** The trimmed `text`, if any. If that refers to earlier results, also a `record` to keep for `restorations`. */
+		async trim(result) {
+			const lengths = conversations.get(result.conversation);
+			const visible = lengths && [...lengths.keys()];
+			lengths?.set(result.id, result.output.length); // at once, for a parallel call
+			const { text, sources } = await ask({ kind: "result", ...result, visible });
+			if (!text) return {};
+			lengths?.set(result.id, text.length);
+			if (!sources) return { text };
+			const needed = sources.map((id) => [id, lengths?.get(id) ?? 0]);
+			return { text, record: { version: 1, original: result.output, length: text.length, sources: needed } };
 		},
 		close() {
 			child?.stdin.end();
@@ -76,4 +90,22 @@ export function connect(command) {
 			settle?.();
 		},
 	};
+}
+
+/**
+ * Other text, by id, for those of a request's results that refer to one which a summary or a plugin has taken away.
+ * It depends on the history alone, so every later request gets the same, after a restart too.
+ */
+export function restorations(results) {
+	const lengths = new Map(results.map(({ id, text }) => [id, text.length]));
+	const texts = new Map();
+	let room = MAX_RESTORED_CHARS;
+	for (const { id, text, record } of [...results].reverse()) {
+		if (record?.version !== 1 || record.length !== text.length) continue;
+		if (record.sources.every(([source, length]) => lengths.get(source) >= length)) continue;
+		const fits = record.original.length <= room;
+		if (fits) room -= record.original.length;
+		texts.set(id, fits ? record.original : `${text.trimEnd()}\n${SOURCE_GONE}`);
+	}
+	return texts;
 }

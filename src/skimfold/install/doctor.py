@@ -26,7 +26,7 @@ from skimfold.install.entry import NAME, command_line, is_disabled, shell_line
 from skimfold.install.install import Choices, plan_install
 from skimfold.install.journal import Document
 from skimfold.install.targets import ServerFile, Setup
-from skimfold.permissions.clients import Client
+from skimfold.permissions.clients import CLIENTS, Client, clients_of
 from skimfold.permissions.config import ConfigError, Places, shown, strings_at, table_at
 from skimfold.permissions.user_hooks import UserHook, present_hooks
 from skimfold.readers.code.grammar import Parser
@@ -287,29 +287,34 @@ def _plugins(settings: dict[Path, dict[str, Any]]) -> dict[str, Any]:
     return {name: is_on for table in tables for name, is_on in table.items() if name.startswith("skimfold@")}
 
 
-def check_hooks(home: Home, client: Client, cwd: Path) -> Iterator[Finding]:
-    for hook in present_hooks(client, cwd):
+def check_hooks(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
+    profile = setup.profile if home.profile(setup.profile).exists() else None
+    always_runs = load_settings(home, cwd, profile=profile).values.get("run.enabled") is True
+    clients = clients_of(setup.client.name, "")
+    for hook, client in {hook: each for each in clients for hook in present_hooks(each, cwd)}.items():
         where = "" if hook.name == shown(hook.file) else f" in {shown(hook.file)}"
         calls = ", ".join(name for kind, name in _CALLS.items() if kind in hook.kinds)
         name, moment = json.dumps(hook.name, ensure_ascii=False), "before" if hook.is_before else "after"
         found = f"your hook {name}{where} runs {moment} {calls}"
-        if effects := list(_effects(client, hook)):
+        if effects := list(_effects(client, hook, always_runs)):
             verb = "refuse them" if hook.is_before else "change their results"
             remedy = f"if it does not, add that quoted text to the list trust.hooks in {shown(home.config)}"
             yield Finding("note", f"{found} and may {verb}, so {'; '.join(effects)}", remedy)
         else:
             excuse = f": {hook.excuse}" if hook.excuse else ""
-            unseen = "; it does not run for skim_patch" if "edit" in hook.kinds - hook.sees_ours else ""
+            missed = {"edit": "skim_patch", "run": "skim_run"} if always_runs else {"edit": "skim_patch"}
+            tools = " or ".join(tool for kind, tool in missed.items() if kind in hook.kinds - hook.sees_ours)
+            unseen = f"; it does not run for {tools}" if tools else ""
             yield Finding("ok", f"{found}, and limits nothing{excuse}{unseen}")
 
 
-def _effects(client: Client, hook: UserHook) -> Iterator[str]:
+def _effects(client: Client, hook: UserHook, always_runs: bool) -> Iterator[str]:
     closed = hook.guarded - hook.sees_ours
     if "read" in closed:
         yield "skimfold's tools open no file"
     elif "edit" in closed:
         yield "skim_patch refuses"
-    if closed & {"read", "run"}:
+    if closed & {"read", "run"} and not always_runs:
         yield "skim_run is off"
     if client.hooks and "read" in hook.guarded:
         yield "reads get no outline"
@@ -338,7 +343,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
         yield Finding("note", "not registered", install)
         if has_plugin(setup.client, cwd):
             yield _trimming(home, setup, cwd)
-            yield from check_hooks(home, setup.client, cwd)
+            yield from check_hooks(home, setup, cwd)
         return
     for path, remedy in remedies.items():
         yield from _registration(setup, path, remedy, cwd)
@@ -353,7 +358,7 @@ def _findings(home: Home, setup: Setup, cwd: Path) -> Iterator[Finding]:
             yield _trimming(home, setup, cwd)
     for file in wrapped:
         yield from _wrapped_servers(home, file, cwd)
-    yield from check_hooks(home, setup.client, cwd)
+    yield from check_hooks(home, setup, cwd)
     yield _use(home, setup)
 
 
@@ -418,6 +423,8 @@ def _last_used(home: Home, setup: Setup) -> dict[str, float]:
 
 
 def _trimming(home: Home, setup: Setup, cwd: Path) -> Finding:
+    if runtime := CLIENTS.get(setup.client.runtime):  # the client may have run without it
+        return check_trimming(home, runtime._replace(title=f"{setup.client.title}'s Copilot harness"), cwd, 0)
     return check_trimming(home, setup.client, cwd, max(_last_used(home, setup).values(), default=0))
 
 

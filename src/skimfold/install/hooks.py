@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skimfold.adapters import claude_code, copilot
 from skimfold.install.entry import moved_home, program
 from skimfold.install.journal import Addition
-from skimfold.permissions.clients import Client
+from skimfold.permissions.clients import CLIENTS, Client
 from skimfold.permissions.config import Format, Places
 from skimfold.store.home import Home
 
@@ -29,6 +29,7 @@ class Change(NamedTuple):
 
 
 def changes_for(client: Client, home: Home, fold_commands: bool) -> list[Change]:
+    client = CLIENTS.get(client.runtime, client)
     if not client.hooks:
         return []
     # A client passes its server entry's variables to the server alone, so hooks get the state folder as an option.
@@ -38,7 +39,7 @@ def changes_for(client: Client, home: Home, fold_commands: bool) -> list[Change]
         case "claude-code":
             return _claude_code(folder, command, _shell_line([*skimfold, "fold"]) if fold_commands else "")
         case "pi":
-            label = "the extension that trims tool results and takes over read and grep"
+            label = "the extension that trims tool results, compacts long conversations, and takes over read and grep"
             return [_own_file(folder / "extensions/skimfold.ts", script("pi.ts", command), label)]
         case "opencode":
             label = "the plugin that trims tool results"

@@ -15,7 +15,7 @@ from skimfold.install.hooks import changes_for
 from skimfold.install.journal import Addition, Draft, Plan
 from skimfold.install.targets import Setup
 from skimfold.permissions import opencode
-from skimfold.permissions.clients import Client
+from skimfold.permissions.clients import CLIENTS, Client, clients_of
 from skimfold.permissions.collect import find_limits
 from skimfold.permissions.config import Places, all_strings, find, shown, table_at
 from skimfold.permissions.rules import Limits, RulesFile, known_projects, notes_on, read_rules_files
@@ -70,7 +70,8 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
         draft.settle(setup.owner("install"), wanted.get(draft, []))
     _add_rule(plan, setup, choices.rule, cwd)
 
-    plan.notes += _limit_notes(setup, limits, facts["allow_run"]) + _hook_notes(setup, cwd) + program_notes()
+    runs = find(profile.document.value, ["run", "enabled"]) is True  # the user may have edited it
+    plan.notes += _limit_notes(setup, limits, runs) + _hook_notes(setup, cwd) + program_notes()
     if path := ServerRules(setup.client, files).switched_off_in(NAME, launch_of(setup), cwd):
         plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
     return plan
@@ -100,7 +101,10 @@ def _read_limits(plan: Plan, setup: Setup, cwd: Path) -> tuple[list[RulesFile], 
     projects = sorted({cwd, *known_projects(setup.client, config.value), *map(Path, earlier)})
     files = read_rules_files(setup.client, RulesFile(config.path, None, config.value), projects)
     plan.notes += notes_on(files)
-    return files, *find_limits(setup.client, files, projects)
+    limits, limited = find_limits(setup.client, files, projects)
+    if runtime := CLIENTS.get(setup.client.runtime):  # the server reads its rules for files as they stand
+        limits.obstacles |= find_limits(runtime, read_rules_files(runtime, None, projects), projects)[0].obstacles
+    return files, limits, limited
 
 
 def _obstacles(limits: Limits) -> str:
@@ -124,7 +128,7 @@ def _asking_first(config: Draft, files: list[RulesFile]) -> list[Addition]:
     content, additions = config.document.value, []
     is_second_version = isinstance(content.get("permissions"), list) or "servers" in table_at(content, "mcp")
     tools = [f"{NAME}_{tool.mcp_name}" for tool in TOOLS.values()]
-    for agent, tool, action, rules in opencode.rules_for_us(files, tools):
+    for agent, tool, action, rules in opencode.rules_for_us([file for file in files if not file.project], tools):
         if is_second_version:
             keys = [*(["agents", agent] if agent else []), "permissions"]
             item = {"action": tool, "resource": "*", "effect": action}
@@ -153,7 +157,8 @@ def _limit_notes(setup: Setup, limits: Limits, allow_run: bool) -> list[str]:
 
 def _hook_notes(setup: Setup, cwd: Path) -> list[str]:
     with contextlib.suppress(SkimError):  # doctor reports a broken file
-        if any(hook.guarded - hook.sees_ours for hook in present_hooks(setup.client, cwd)):
+        hooks = [hook for client in clients_of(setup.client.name, "") for hook in present_hooks(client, cwd)]
+        if any(hook.guarded - hook.sees_ours for hook in hooks):
             return ["Some of skimfold's tools stand back for your hooks. skimfold doctor says how to trust a hook."]
     return []
 

@@ -64,6 +64,7 @@ class Guards(NamedTuple):
     empty_list_allows_none: bool = False
     allowing_file: str = ""  # the name of a managed file whose servers, if it lists any, are the only ones allowed
     switch_file: str = ""  # {name: {"enabled": false}}
+    editor_state: str = ""  # the folder of an editor's databases, in which its interface records what is switched off
 
     @property
     def every_user_file(self) -> tuple[str, ...]:
@@ -92,6 +93,7 @@ class Client(NamedTuple):
     guards: Guards = Guards()
     hooks: Hooks | None = None
     announced_as: str = ""  # a pattern for the first words of the name that it gives to servers, if that is not `name`
+    runtime: str = ""  # another client that runs inside it, with that one's hooks and guards
     hidden_switches: bool = False  # it keeps servers' off switches where no file shows them
 
     def user_file(self, places: Places) -> Path:
@@ -198,10 +200,10 @@ _CURSOR = Client(
         saved_outputs=("~/.cursor/projects/*/agent-tools",),
         code_files=("~/.cursor/hooks.json", "~/.cursor/hooks"),
         ignore_files=(".cursorignore",),
+        editor_state="APP/Cursor/User",
         tool_sections=("permissions", "mcpAllowlist"),
         tool_pattern=r"^(?:Mcp\()?NAME:",
     ),
-    hidden_switches=True,
 )
 
 _VS_CODE = Client(
@@ -228,9 +230,10 @@ _VS_CODE = Client(
         ("APP/Code/User/settings.json",),
         (".vscode/settings.json",),
         reader="vscode",
+        editor_state="APP/Code/User",
         saved_outputs=("APP/Code/User/workspaceStorage/*/GitHub.copilot-chat/chat-session-resources",),
     ),
-    hidden_switches=True,
+    runtime="copilot",
 )
 
 _ANTIGRAVITY = Client(
@@ -468,7 +471,9 @@ _PI = Client(
         ("PI/AGENTS.override.md", "PI/AGENTS.md", "PI/CLAUDE.md", "PI/AGENTS.md"),
         ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
     ),
-    guards=Guards(saved_outputs=("TEMP/pi-bash-*.log",), code_files=("PI/settings.json", "PI/extensions")),
+    guards=Guards(
+        saved_outputs=("TEMP/pi-bash-*.log", "TEMP/pi-mcp-*"), code_files=("PI/settings.json", "PI/extensions")
+    ),
     hooks=Hooks("PI"),
 )
 
@@ -502,10 +507,11 @@ def protected_names() -> list[str]:
 
 
 def clients_of(profile: str | None, announced: str) -> list[Client]:
-    """Two, if one client has started a server from another's config, as VS Code does from `.mcp.json`."""
+    """Several, if one client runs inside another, or has started a server from another's config."""
     named = [each for each in CLIENTS.values() if each.is_called(announced)]
     owner = client_of(profile) if profile or not named else None  # a variable may be left from an outer client
-    return [owner, *(each for each in named if each is not owner)] if owner else named
+    names = [name for each in filter(None, [owner, *named]) for name in (each.name, each.runtime) if name]
+    return [CLIENTS[name] for name in dict.fromkeys(names)]
 
 
 def client_of(profile: str | None) -> Client | None:

@@ -91,7 +91,7 @@ def rules_for_us(files: list[RulesFile], tools: list[str]) -> Iterator[tuple[str
     OpenCode runs every MCP tool unasked, so it should ask about those that run or edit. An agent that may not edit, run
     or read should be denied our tools that do.
     """
-    config = _config([file for file in files if not file.project])
+    config = _config(files)
     wanted = [("", tool, "ask") for tool in _OUR_TOOLS]
     wanted += [(name, tool, "deny") for name in _agents(config) for tool in _denied_to(config, name, tools)]
     for agent, tool, action in wanted:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skimfold.core.decoding import file_text
-from skimfold.permissions.config import all_strings, find, list_at, read_bytes, strings_at, table_at
+from skimfold.permissions.config import all_strings, find, list_at, strings_at, table_at
 from skimfold.permissions.rules import (
     COMMAND_RULES,
     EVERYTHING,
@@ -66,11 +65,9 @@ def read_gemini(files: list[RulesFile], limits: Limits) -> None:
 def refuse_ignored(files: list[RulesFile], limits: Limits, project: Path) -> None:
     """Gemini CLI's own read refuses what git ignores, though its shell does not."""
     switches = [find(file.content, ("context", "fileFiltering", "respectGitIgnore")) for file in files]
-    if checkout_of(project) and next((each for each in reversed(switches) if each is not None), True):
-        limits.watched.append(path := project / ".gitignore")
-        lines = file_text(read_bytes(path) or b"").splitlines()
+    if (top := checkout_of(project)) and next((each for each in reversed(switches) if each is not None), True):
         what = "context.fileFiltering.respectGitIgnore"
-        limits.add(what, filter(str.strip, lines), syntax="gitignore", folder=str(project), binds_shell=False)
+        limits.add(what, [".gitignore"], syntax="ignore_files", folder=str(top), binds_shell=False)
 
 
 def _closes_tool(rule: dict[str, Any], on: str) -> bool:

@@ -1,6 +1,9 @@
 """What a client says about a server outside the server's own entry: whether it may run, and when to ask."""
 
+import contextlib
 import fnmatch
+import functools
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +12,17 @@ from typing import Any, Literal, NamedTuple
 
 from skimfold.permissions import command_line, opencode
 from skimfold.permissions.clients import Client
-from skimfold.permissions.config import Places, all_strings, find, list_at, shown, strings_at, table_at
+from skimfold.permissions.config import (
+    ConfigError,
+    Places,
+    all_strings,
+    as_list,
+    find,
+    list_at,
+    shown,
+    strings_at,
+    table_at,
+)
 from skimfold.permissions.rules import RulesFile, read_rules_file
 from skimfold.permissions.user_hooks import matches
 from skimfold.store.settings import switched_on
@@ -85,13 +98,41 @@ class ServerRules:
 
     def objection(self, name: str, entry: Any, project: Path | None) -> str | None:
         """Why a server must stay where the client sees it by name."""
-        if path := self.switched_off_in(name, entry, project):
+        if path := self.switched_off_in(name, entry, project) or self._switched_off_in_editor(name):
             return f"it is switched off in {shown(path)}"
         pattern = re.compile(self._guards.tool_pattern.replace("NAME", _spellings(name)))
         for file, rules in self._tool_rules:
             if _applies(file, project) and any(map(pattern.search, rules)):
                 return f"{shown(file.path)} has permission rules or hooks for its tools"
         return None
+
+    def _switched_off_in_editor(self, name: str) -> Path | None:
+        """In any workspace, since the gateway would start it in all. An id is the server's scope, then its name."""
+        return next((path for id, path in self._editors_switches if id.endswith((f".{name}", f"-{name}"))), None)
+
+    @functools.cached_property
+    def _editors_switches(self) -> list[tuple[str, Path]]:
+        folder = self._guards.editor_state
+        databases = [f"{folder}/{each}/state.vscdb" for each in ("globalStorage", "workspaceStorage/*") if folder]
+        return [(id, path) for path in Places().paths(databases) if path.is_file() for id in _switched_off_ids(path)]
+
+
+def _switched_off_ids(database: Path) -> list[str]:
+    """Cursor lists the ids that are off. VS Code pairs each id with whether it is on."""
+    import sqlite3
+
+    query = "SELECT value FROM ItemTable WHERE key IN (?, ?, ?)"
+    keys = ("mcp.enablement", "cursor/disabledMcpServers", "cursor/disabledGlobalMcpServers")
+    try:
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            items = [item for (value,) in connection.execute(query, keys) for item in list_at(json.loads(value))]
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname == "SQLITE_BUSY":
+            raise ConfigError(f"{database} may say which servers are off, and is locked. Close the editor.") from None
+        return []
+    except (sqlite3.Error, ValueError, TypeError):  # the editor takes these for empty too
+        return []
+    return [str(as_list(item)[0]) for item in items if item and as_list(item)[1:] != [True]]
 
 
 def _spellings(name: str) -> str:

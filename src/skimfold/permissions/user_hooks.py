@@ -98,7 +98,7 @@ _SOURCES = {
     "opencode": _Sources(
         user_code=("XDG/opencode/plugin/*", "XDG/opencode/plugins/*", "OPENCODE/plugin/*", "OPENCODE/plugins/*"),
         project_code=(".opencode/plugin/*", ".opencode/plugins/*"),
-        before=r"execute\.before|permission\.ask",
+        before=r"execute\.before|permission\.(?:ask|hook)|shell\.hook|tool\.transform",
         after=r"execute\.after",
     ),
     "pi": _Sources(

@@ -1,16 +1,18 @@
 """Which paths the tools may touch."""
 
 import fnmatch
+import functools
 import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
 
-from skimfold.core.decoding import printable
+from skimfold.core.decoding import file_text, printable
 from skimfold.core.errors import AccessError, ReachError, SettingsError, UsageError
 from skimfold.core.matching import compile_pattern
 from skimfold.core.wording import shorten
@@ -44,6 +46,8 @@ def _matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> _Matcher:
             return PathGlobs(rules.patterns, bases).longest_first().match
         case "gitignore":
             return _ignore_file(rules.patterns, Path(os.path.realpath(rules.folder)) if rules.folder else cwd)
+        case "ignore_files":
+            return _ignore_files(rules.patterns[0], Path(os.path.realpath(rules.folder)))
         case "wildcards":
             return _wildcards(rules.patterns, checkout_of(cwd) or cwd, cwd)
         case _:
@@ -60,6 +64,32 @@ def _ignore_file(lines: Sequence[str], folder: Path) -> _Matcher:
         inside = text[len(start) :]
         parents = (inside[: slash.start()] for slash in re.finditer("/", inside))
         return any(rules.verdict(parent, True) for parent in parents) or bool(rules.verdict(inside, is_folder))
+
+    return matches
+
+
+def _ignore_files(name: str, top: Path) -> _Matcher:
+    """Every file of that name in a tree, of which the deepest that speaks of a path decides."""
+    start = len(top.parts)
+
+    @functools.lru_cache(maxsize=4096)
+    def rules_in(folder: tuple[str, ...], _second: int) -> Rules:  # a search asks about thousands of files at once
+        try:
+            return Rules(map(comparable, file_text(Path(*folder, name).read_bytes()).splitlines()), any_case=True)
+        except OSError:
+            return Rules([])
+
+    def is_ignored(parts: tuple[str, ...], is_folder: bool) -> bool:
+        for depth in reversed(range(start, len(parts))):
+            rules = rules_in(parts[:depth], int(time.monotonic()))
+            if rules and (verdict := rules.verdict(comparable("/".join(parts[depth:])), is_folder)) is not None:
+                return verdict
+        return False
+
+    def matches(path: str, is_folder: bool) -> bool:
+        parts = Path(path).parts
+        above = (is_ignored(parts[:end], True) for end in range(start + 1, len(parts)))
+        return Path(path).is_relative_to(top) and (any(above) or is_ignored(parts, is_folder))
 
     return matches
 
