@@ -249,7 +249,9 @@ def test_nested_arrays_are_totalled_and_the_largest_is_named():
     tools = {name(n): [{"about": name(k)} for k in range(60 if n == 41 else 3)] for n in range(70)}
     rows = view(json.dumps([{"name": key, "tools": value} for key, value in tools.items()]))
     assert f"267 in all; most in /41 (name {name(41)})" in rows and "~ largest row: /41 " in rows
-    assert f"70 arrays, 267 items in all, most in {name(41)} (60)" in view(json.dumps(tools))
+    assert f"top level: 267 items in all, most in {name(41)} (60)" in view(json.dumps(tools))
+    assert tokens.count(rows) < 500
+    assert "66 tools in all, most in 1 (60)" in view(json.dumps([{"tools": tools[name(n)]} for n in (0, 41, 2)]))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \n", "\n\n"])

@@ -3,7 +3,7 @@
 import heapq
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -39,6 +39,7 @@ from skimfold.readers.data.table_view import TableView
 
 _MIN_ARRAY_ROWS = 8
 _MIN_MAP_ROWS = 20
+_MIN_TOTALLED = 3  # arrays
 _MAX_MEMBERS = 300  # an object with more is a table whatever they hold
 _MAX_LARGE_NODES = 40  # each may keep a table's worth of memory
 _MAX_INLINE_CHARS = 120
@@ -82,7 +83,7 @@ class Member(NamedTuple):
     keys: tuple[str, ...] = ()  # the first ones of an object
     node: "Node | None" = None  # for a large container
     large: bool = False
-    items: int | None = None  # of an array
+    arrays: tuple[tuple[str, int], ...] = ()  # the length of each of an object by its key, or its own by none
 
 
 @dataclass
@@ -160,8 +161,10 @@ class _Document:
         if mark in ("{", "[") and self._large_nodes < _MAX_LARGE_NODES:
             self._large_nodes += 1
             node = self.read(scanner, scanner.members(), is_object=mark == "{")
-            size, items = size_of(node.is_object, node.count), None if node.is_object else node.count
-            return Member(key, start, scanner.offset, size, True, node=node, large=True, items=items)
+            inner = tuple((str(each.key), size) for each in node.members for name, size in each.arrays if not name)
+            arrays = inner if node.is_object else (("", node.count),)
+            size = size_of(node.is_object, node.count)
+            return Member(key, start, scanner.offset, size, True, node=node, large=True, arrays=arrays)
         opening = scanner.ahead(_MAX_INLINE_CHARS // 2)
         scanner.step_over()
         words = f"{' '.join(opening.split())}… ({scanner.offset - start} chars, not examined)"
@@ -173,13 +176,15 @@ def _member(key: str | int, start: int, stop: int, value: Any) -> Member:
         max_chars = _MAX_CURSOR_CHARS if _CURSOR_KEY.search(str(key)) else _MAX_STRING_CHARS
         length = f" ({len(value)} chars)" if isinstance(value, str) and len(value) > max_chars else ""
         return Member(key, start, stop, quote(value, max_chars) + length)
-    keys, items = (tuple(value)[:_COMPARED_KEYS], None) if isinstance(value, dict) else ((), len(value))
+    keys = tuple(value)[:_COMPARED_KEYS] if isinstance(value, dict) else ()
+    named = value.items() if isinstance(value, dict) else [("", value)]
+    arrays = tuple((name, len(each)) for name, each in named if isinstance(each, list))
     quoted = quote(value, _MAX_INLINE_CHARS)
     if "…" not in quoted:
-        return Member(key, start, stop, quoted, keys=keys, items=items)
+        return Member(key, start, stop, quoted, keys=keys, arrays=arrays)
     label = label_of(value) if isinstance(key, int) else ""
     quoted = size_of(isinstance(value, dict), len(value)) + (f" ({label})" if label else "")
-    return Member(key, start, stop, quoted, True, keys, items=items)
+    return Member(key, start, stop, quoted, True, keys, arrays=arrays)
 
 
 def _are_alike(members: list[Member]) -> bool:
@@ -251,10 +256,7 @@ class _TreeView:
         return self._failing[member.start]
 
     def _members(self, node: Node, branch: _Branch, urgent: set[int]) -> Iterator[Entry]:
-        arrays = [member for member in node.members if member.items is not None]
-        if len(arrays) >= _MIN_ARRAY_ROWS and not node.table:
-            total, most = sum(each.items or 0 for each in arrays), max(arrays, key=lambda each: each.items or 0)
-            words = f"{len(arrays)} arrays, {plural(total, 'item')} in all, most in {name_of(most.key)} ({most.items})"
+        for words in () if node.table else _totals(node):
             rank = Rank.DETAIL if branch.depth > 1 else Rank.HEADING
             yield note(rank, "", f"{branch.pointer or 'top level'}: {words}", self._node_count)
         for position, group in enumerate(_in_groups(node.members)):
@@ -300,6 +302,18 @@ class _TreeView:
         return [
             entry if urgent and entry.rank <= Rank.URGENT else _as_detail(entry, self._node_count) for entry in entries
         ]
+
+
+def _totals(node: Node) -> Iterator[str]:
+    """Of the arrays that most members are, or that most have under one key."""
+    sizes: dict[str, dict[str | int, int]] = defaultdict(dict)
+    for member in node.members:
+        for name, size in member.arrays:
+            sizes[name][member.key] = size
+    for name, each in sizes.items():
+        most, total = max(each, key=each.__getitem__), sum(each.values())
+        if len(each) >= max(_MIN_TOTALLED, _ALIKE_SHARE * node.count) and each[most] >= _MIN_ARRAY_ROWS:
+            yield f"{total} {name_of(name) if name else 'items'} in all, most in {name_of(most)} ({each[most]})"
 
 
 def _in_groups(members: list[Member]) -> Iterator[list[Member]]:

@@ -73,7 +73,8 @@ _NARROW_BUDGET = 700  # what the summary of a long, narrow table is worth
 _MAX_LISTED_CHARS = 130
 _MAX_VALUE_CHARS = 48
 _COMMON_OF_MANY = 3
-_FEW_ITEMS = 3  # of arrays no longer than this, the longest is not worth naming
+_MAX_NESTING_FIELDS = 3
+_MAX_LABELS = 20
 _LARGE_ROW_FACTOR = 2  # times the mean
 
 
@@ -246,7 +247,10 @@ class TableView:
     def __post_init__(self) -> None:
         self._all_fields = list(self.table.profile.root.walk())
         self._fields = [field for field in self._all_fields if not _says_nothing(field)]
-        self._is_listing = self.table.row_count <= MAX_LISTED_ROWS
+        # A row that is little but a name and an array would say only its name in brief.
+        own = [field for field in self._all_fields if field.depth == 1]
+        self._is_nested = len(own) <= _MAX_NESTING_FIELDS and any(field.sizes.spread.total for field in own)
+        self._is_listing = self.table.row_count <= MAX_LISTED_ROWS and not self._is_nested
         self._is_report = self.table.profile.failures.is_log or self._is_listing or bool(self.request.failed)
 
     @property
@@ -276,7 +280,7 @@ class TableView:
         for field in self._fields:
             if field in chosen:
                 words = f"{field.name or 'each'}: {_describe(field, typed=self.quote is not None)}"
-                if (sizes := field.sizes.spread).total and sizes.highest[0][0] > max(_FEW_ITEMS, sizes.lowest[0][0]):
+                if (sizes := field.sizes.spread).total and sizes.highest[0][0] > max(1, sizes.lowest[0][0]):
                     words += f"; most in {self._where(sizes.highest[0][1].record)}"
                 yield Entry(Rank.SHAPE, "field", [Note(words)], name=field.name)
         yield from self._names([field for field in self._fields if field not in chosen], "more fields")
@@ -357,6 +361,9 @@ class TableView:
                 yield from self._sample(sample)
             elif (self._is_listing or self.request.budget > VIEW_BUDGET) and not (shows_last and record == last):
                 yield Entry(Rank.EXTRA, "row", self._brief(record), position)
+        if self._is_nested and (labels := [record.label for record in records if record.label]):
+            key, names = labels[0].split()[0], ", ".join(label.partition(" ")[2] for label in labels[:_MAX_LABELS])
+            yield note(Rank.DETAIL, "", f"first rows by {key}: {names}")
         if shows_last:
             yield Entry(Rank.SAMPLE, "row", [Note("last row:"), *self._brief(last)])
 
@@ -367,7 +374,8 @@ class TableView:
         yield from (Entry(Rank.SAMPLE, "", [row], 1) for row in rows[_MIN_RECORD_LINES:])
 
     def _lines(self, record: Record) -> list[Row]:
-        return rows_of(self.text, self.place(record), min(_MAX_RECORD_LINES, self.request.budget // _TOKENS_PER_LINE))
+        most = _MAX_RECORD_LINES // 2 if self._is_nested else _MAX_RECORD_LINES
+        return rows_of(self.text, self.place(record), min(most, self.request.budget // _TOKENS_PER_LINE))
 
     def _brief(self, record: Record) -> list[Item]:
         anchor = self.anchor(record)
