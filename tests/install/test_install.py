@@ -240,3 +240,9 @@ def test_an_entry_that_outlived_the_state_folder_is_taken_over(state):
     assert settings_of("cursor").files
     do("uninstall")
     assert servers_in("cursor") == {}
+
+
+def test_install_names_compaction_where_it_is_on(state):
+    assert "Past 170,000 tokens" in do("install", "--client=pi") and "Past" not in do("install", "--client=opencode")
+    place(state / "config.json", {"trim": {"compact": False}})
+    assert "Past" not in do("install", "--client=claude-code")

@@ -77,7 +77,9 @@ def _claude_code(folder: Path, command: list[str], fold_with: str) -> list[Chang
     return [
         *changes,
         _own_file(
-            mod / "hooks/register.js", script("plugin/hooks/register.js", command), "the mod that trims tool results"
+            mod / "hooks/register.js",
+            script("plugin/hooks/register.js", command),
+            "the mod that trims tool results, compacts and defers rarely used tools",
         ),
         _own_file(mod / "hooks/hooks.json", script("plugin/hooks/hooks.json", command), "the mod's list of modules"),
         # The manifest is last, so that a client never finds half a mod.

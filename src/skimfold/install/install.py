@@ -26,17 +26,7 @@ from skimfold.store.files import locked
 from skimfold.store.home import Home
 from skimfold.store.settings import load_settings
 from skimfold.store.snapshots import Store
-from skimfold.tools.table import TOOLS
-
-# It tells an agent when to reach for skimfold.
-RULE = """\
-When the skimfold tools are available, each of these jobs takes one call:
-- Who calls or implements a symbol: `skim_find`. Its code: `skim_expand` with handle `.` and its name.
-- Rename it everywhere: `skim_patch` with `rename`. Edit several files: `skim_patch` with `edits`.
-- A question about a large file, log or data file: `skim_open` with `query`. About unfamiliar code: `skim_repo`.
-- Why tests or a build fail: `skim_run`, if it is listed.
-Expand folded text before relying on it. Small files and narrow searches are fine with the built-in tools."""
-
+from skimfold.tools.table import RULE, TOOLS
 
 EDITS = "edits"  # among the backups: wrapped servers' entries, with edits that their client could not take back
 
@@ -72,6 +62,7 @@ def plan_install(home: Home, setup: Setup, choices: Choices, cwd: Path) -> Plan:
 
     runs = find(profile.document.value, ["run", "enabled"]) is True  # the user may have edited it
     plan.notes += _limit_notes(setup, limits, runs) + _hook_notes(setup, cwd) + program_notes()
+    plan.notes += _compaction_notes(home, setup.client, cwd)
     if path := ServerRules(setup.client, files).switched_off_in(NAME, launch_of(setup), cwd):
         plan.notes.append(f"{shown(path)} keeps {NAME} from starting. Allow it there.")
     return plan
@@ -160,6 +151,16 @@ def _hook_notes(setup: Setup, cwd: Path) -> list[str]:
         hooks = [hook for client in clients_of(setup.client.name, "") for hook in present_hooks(client, cwd)]
         if any(hook.guarded - hook.sees_ours for hook in hooks):
             return ["Some of skimfold's tools stand back for your hooks. skimfold doctor says how to trust a hook."]
+    return []
+
+
+def _compaction_notes(home: Home, client: Client, cwd: Path) -> list[str]:
+    with contextlib.suppress(SkimError):  # doctor reports broken settings
+        if client.hooks and client.hooks.compacts and (tokens := load_settings(home, cwd).compact_at):
+            return [
+                f"Past {tokens:,} tokens, old results give way to handles and old thinking is dropped. "
+                "trim.compact in config.json moves that or turns it off."
+            ]
     return []
 
 

@@ -76,6 +76,7 @@ class Hooks(NamedTuple):
 
     folder: str
     can_fold_commands: bool = False
+    compacts: bool = False
     off_switches: tuple[str, ...] = ()  # keys of its settings that stop every hook of a user's
 
 
@@ -168,7 +169,9 @@ _CLAUDE_CODE = Client(
         allowed_lists=("allowedMcpServers",),
         empty_list_allows_none=True,
     ),
-    hooks=Hooks("CLAUDE", can_fold_commands=True, off_switches=("disableAllHooks", "allowManagedHooksOnly")),
+    hooks=Hooks(
+        "CLAUDE", can_fold_commands=True, compacts=True, off_switches=("disableAllHooks", "allowManagedHooksOnly")
+    ),
 )
 
 _CLAUDE_DESKTOP = Client(
@@ -474,7 +477,7 @@ _PI = Client(
     guards=Guards(
         saved_outputs=("TEMP/pi-bash-*.log", "TEMP/pi-mcp-*"), code_files=("PI/settings.json", "PI/extensions")
     ),
-    hooks=Hooks("PI"),
+    hooks=Hooks("PI", compacts=True),
 )
 
 CLIENTS = {
