@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal
 
 from tree_sitter import Node
 
@@ -19,16 +19,15 @@ from skimfold.core.text import Place, Text
 from skimfold.readers.code.languages import BY_NAME, language_for
 from skimfold.readers.code.source import Extent, Source
 from skimfold.references.names import is_visible
+from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import File
-from skimfold.references.sources import Sources
 from skimfold.references.statements import Import, named, read_imports, written
-from skimfold.references.syntax import COMPONENTS, Tokens, word_pattern
+from skimfold.references.syntax import COMPONENTS, word_pattern
+from skimfold.repo import imports
 from skimfold.repo.folders import folder_of, folders_above
-from skimfold.repo.imports import Paths, Resolver
 
 Splice = tuple[int, int, str]  # slice bounds in `Module.data`, and what takes their place
 
-_Parsed = TypeVar("_Parsed", bound=Tokens)
 
 WORD = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
 _NOT_BARE = frozenset({"member", "key", "keyword", "ignore"})
@@ -66,16 +65,16 @@ class Module:
 
     def doubt(self, offset: int) -> None:
         """Notes a place in the old text that the move may break, for the caller to decide."""
-        source = self.before.tokens.source
+        source = self.before.file.source
         self.tree.doubts.add((self.old_path, source.line_at(offset), source.column_at(offset)))
 
     def extent(self, place: Place) -> Extent:
-        return self.tokens.source.starts[place.first - 1], self.tokens.source.starts[place.last]
+        return self.file.source.starts[place.first - 1], self.file.source.starts[place.last]
 
     def set(self, data: bytes) -> None:
         self.tree.sources.check()
         self.data = data
-        for name in ("tokens", "file", "imports"):
+        for name in ("file", "imports"):
             self.__dict__.pop(name, None)
 
     def splice(self, splices: Iterable[Splice]) -> None:
@@ -86,55 +85,88 @@ class Module:
             self.set(data)
 
     @cached_property
-    def tokens(self) -> Tokens:
-        is_same = self.data == self.old_data and self.old_path and self.tree.before is not self.tree
-        return self.before.tokens if is_same else _parse(Tokens, self.path, self.data)
-
-    @cached_property
     def file(self) -> File:
-        unchanged = self.data == self.old_data and self.old_path and self.tree.sources.file(self.old_path)
-        return unchanged or _parse(File, self.path, self.data)
+        if not self.is_changed and (file := self.tree.sources.file(self.path)):
+            return file
+        name = language.name if (language := language_for(self.path)) else ""
+        meant = (
+            "typescript"
+            if name in COMPONENTS
+            else self.before.file.language.name
+            if self.is_changed and self.old_path
+            else name
+        )
+        return File(self.path, Text.of(self.data), BY_NAME[meant], name in COMPONENTS)
 
     @cached_property
     def imports(self) -> list[Import]:
-        return read_imports(self.tokens)
+        return read_imports(self.file)
 
     def where(self, node: Node) -> str:
         return f"{self.old_path or self.path}:{node.start_point.row + 1}"
 
-    def bare(self, word: str) -> Iterator[Node]:
+    @property
+    def has_lazy_annotations(self) -> bool:
+        return any(one[:2] == ("__future__", "annotations") for one in self.imports)
+
+    @property
+    def system(self) -> Literal["import", "require", ""]:
+        """Whether a script is an ECMAScript module or a CommonJS one, if it shows that."""
+        if self.family != "script":
+            return ""
+        if self.path.endswith((".mjs", ".mts")) or re.search(rb"(?m)^(?:import|export)\s", self.data):
+            return "import"
+        return "require" if self.path.endswith(".cjs") or re.search(rb"\brequire\(|\bexports\b", self.data) else ""
+
+    @property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(WORD.findall(self.data.decode())))
+
+    def statement_around(self, place: Place) -> Node | None:
+        """The top-level statement that some lines are only a part of."""
+        start = self.extent(place)[0]
+        return next((node for node in self.file.root.named_children if node.start_byte < start < node.end_byte), None)
+
+    def statement_of(self, node: Node) -> Node:
+        return list(self.file.ancestors(node))[-2]
+
+    def _is_bare(self, node: Node) -> bool:
+        roles = self.file.roles(node)
+        return "shorthand" in roles or not (roles.keys() & _NOT_BARE or self.file.region(node, "ignored"))
+
+    def bare(self, word: str) -> list[Node]:
         """The identifiers that spell a word, and are no member's name."""
-        for _, node in self.file.occurrences(word):
-            roles = self.file.roles(node)
-            if "shorthand" in roles or not (roles.keys() & _NOT_BARE or self.file.region(node, "ignored")):
-                yield node
+        return [node for _, node in self.file.occurrences(word) if self._is_bare(node)]
 
     def uses(self, word: str) -> list[Node]:
-        """Those that mean a name of the whole file, without declaring or importing it."""
-        file, found = self.file, []
-        for node in self.bare(word):
-            binding, start = file.bindings.get(node), file.scope_at(node.start_byte)
-            is_also_used = binding and (binding.part("value") == node or binding.kind == "outer")
-            if (binding and not is_also_used) or node in file.imported:
-                continue
-            scope = start
-            while scope.parent and node.type != "package_identifier":
-                seen = [one for one in scope.names.get(word, ()) if is_visible(one, scope, start, node.start_byte)]
-                if seen and not any("global" in one.captures for one in seen):
-                    break
-                scope = scope.parent
-            else:
-                found.append(node)
-        return found
+        return [node for _, node in self.file.occurrences(word) if self.is_use(node)]
+
+    def is_use(self, node: Node) -> bool:
+        """Whether an identifier means a name of the whole file, without declaring or importing it."""
+        file, binding = self.file, self.file.bindings.get(node)
+        is_declared = binding and binding.part("value") != node and binding.kind != "outer"
+        if is_declared or node in file.imported or not self._is_bare(node):
+            return False
+        scope = start = file.scope_at(node.start_byte)
+        while scope.parent and node.type != "package_identifier":
+            seen = [
+                one
+                for one in scope.names.get(file.spelling(node), ())
+                if is_visible(one, scope, start, node.start_byte)
+            ]
+            if seen:
+                return any("global" in one.captures for one in seen)
+            scope = scope.parent
+        return True
 
     def is_used(self, word: str) -> bool:
-        markup = (self.data[start:stop] for start, stop in self.tokens.markup)
+        markup = (self.data[start:stop] for start, stop in self.file.markup)
         is_implied = word == "React" and bool(re.search(rb"/>|</", self.data))  # JSX may be compiled to calls of it
         return is_implied or bool(self.uses(word)) or any(map(word_pattern(word).search, markup))
 
     def cut(self, places: Sequence[Place]) -> bytes:
         """Takes whole lines out with the empty ones that they leave over, and gives them."""
-        starts, data, taken, last_start = self.tokens.source.starts, self.data, b"", -1
+        starts, data, taken, last_start = self.file.source.starts, self.data, b"", -1
         for place in sorted(set(places), reverse=True):
             start, stop = starts[place.first - 1], starts[place.last]
             piece = data[start:stop]
@@ -163,7 +195,7 @@ class Module:
     def header_end(self) -> int:
         """After the comments, docstring, directives and package clause that concern the whole file."""
         end = 0
-        for node in self.tokens.root.children:
+        for node in self.file.root.children:
             is_string = node.type == "expression_statement" and node.children[0].type == "string"
             if "comment" in node.type and not _FOR_THE_FILE.match(self.data, node.start_byte):
                 end = node.end_byte if self.data.startswith(b"\n\n", node.end_byte) else end
@@ -184,9 +216,9 @@ class Module:
 
     def written(self, one: Import) -> str:
         examples = (
-            module.tokens.spelling(other.at.statement)
+            module.file.spelling(other.at.statement)
             for module in self.tree.around(self)
-            for other in sorted(module.imports, key=lambda other: not other.is_listed)
+            for other in sorted(module.imports, key=lambda other: (not other.is_listed, other.at.is_wrapped))
             if other.source and other.verb != "call"
         )
         return written(one, self.family, next(examples, ";") if self.family == "script" else "")
@@ -194,25 +226,56 @@ class Module:
     def add(self, new: Import, beside: Import | None = None) -> None:
         """Among the imports at the top, or those around `beside`: in a statement that fits, or else in a new one."""
         if self.family == "python" and new.is_type and not beside:
-            beside = next(
-                (one for one in self.imports if one.is_type and one.at.statement.start_point.column < 9), None
+            guarded = (
+                one for one in self.imports if one.is_type and self.statement_of(one.at.item).type == "if_statement"
             )
+            beside = next(guarded, None)
             if not beside:
                 return self._add_for_type_checker(new)
         beside = beside and self.find(beside)
         if self.family == "go" and len(self.imports) == 1 and (old := self.imports[0]).at.statement != old.at.item:
             self.splice([(old.at.item.start_byte, old.at.item.end_byte, f"(\n\t{old.text}\n)")])
         peers = self.peers(beside) if new.source else [one for one in self.imports if not one.source]
-        if any(one[:3] == new[:3] and one[4:6] == new[4:6] for one in peers):
+        alike = [one for one in peers if (one.source, one.verb, one.is_type) == (new.source, new.verb, new.is_type)]
+        if any((one.imported, one.local) == (new.imported, new.local) for one in alike):
             return None
-        mates = [one for one in peers if one.is_listed and new.is_listed and (one[0], *one[4:6]) == (new[0], *new[4:6])]
-        if mates:
+        mates = [one for one in alike if one.is_listed and new.is_listed]
+        if mates and not self._has_one_name_a_line():
             return self._join([one for one in mates if one.at.statement == mates[0].at.statement], new.text)
         if peers and new.source:
             return self._add_line(new, peers, beside)
-        if new.source and self.tokens.markup:
+        if new.source and self.file.markup:
             raise PatchError(f"{self.path} has no import to put a new one beside.")
         return self.paste(self.header_end if new.source else len(self.data), f"{self.written(new)}\n".encode())
+
+    def _has_one_name_a_line(self) -> bool:
+        for module in self.tree.around(self) if self.family == "python" else ():
+            listed = [one for one in module.imports if one.is_listed and one.at.block == module.file.root]
+            if len({one.source for one in listed}) < len(listed):
+                return len({one.at.statement for one in listed}) == len(listed)
+        return False
+
+    def exported_as(self, name: str) -> list[str]:
+        """The names under which other files can import one of this file's."""
+        if self.family == "python":
+            return [name]
+        direct = [node for node in self._declarations(name) if node.type == "export_statement"]
+        words = ["default" if any(child.type == "default" for child in node.children) else name for node in direct]
+        return list(dict.fromkeys(words + [one.local for one in self.imports if one[:2] == ("", name)]))
+
+    def export(self, name: str, is_commonjs: bool) -> None:
+        if not is_commonjs:
+            heads = [next(one for one in node.children if one.type != "decorator") for node in self._declarations(name)]
+            self.splice((node.start_byte, node.start_byte, "export ") for node in heads)
+        elif any(one.verb == "exports" and one.is_listed for one in self.imports) or b"exports" not in self.data:
+            self.add(named("", name)._replace(verb="exports"))
+        elif re.search(rb"\bmodule\.exports\s*=", self.data):
+            raise PatchError(f"{self.path} assigns to module.exports in a form that cannot take {name}.")
+        else:
+            self.add(Import("", name, name, f"exports.{name} = {name}", "exports"))
+
+    def _declarations(self, name: str) -> list[Node]:
+        return list(dict.fromkeys(self.statement_of(one.node) for one in self.file.module.names.get(name, ())))
 
     def _add_for_type_checker(self, new: Import) -> None:
         modules = [one.local for one in self.peers() if one.source == "typing" and not one.imported]
@@ -235,14 +298,14 @@ class Module:
                 runs[-1].append(one)
             else:
                 runs.append([one])
-        top = (run for run in runs if run[0].at.statement.parent == self.tokens.root)
+        top = (run for run in runs if run[0].at.statement.parent == self.file.root)
         return next((run for run in runs if beside in run) if beside else top, [])
 
     def _join(self, mates: list[Import], text: str) -> None:
         words, last = [one.text for one in mates], mates[-1].at.item
         key = next((key for key in (str, str.lower) if words == sorted(words, key=key)), None)
         place = bisect_right(words, key(text), key=key) if key else len(words)
-        source = self.tokens.source
+        source = self.file.source
         separator = f",\n{self.margin(last)}" if source.starts_line(last.start_byte) else ", "
         if place < len(words):
             self.splice([(start := mates[place].at.item.start_byte, start, text + separator)])
@@ -260,23 +323,20 @@ class Module:
         groups = [other[0] for other in ranks]
         follows = place == len(peers) or (place and (groups[place - 1] == rank[0] or groups[place] != rank[0]))
         statement = peers[place - 1 if follows else place].at.statement
-        if not self.tokens.source.starts_line(statement.start_byte):
+        if not self.file.source.starts_line(statement.start_byte):
             raise PatchError(f"The import at {self.where(statement)} shares its line with other code.")
         line = self.margin(statement) + (new.text if statement.type == "import_spec" else self.written(new))
         if beside:  # a linter's pragma, most likely
             rest = self.data[beside.at.statement.end_byte : self.line_end(beside.at.statement.end_byte) - 1].decode()
             line += rest if re.match(r"\s*(?:#|//)", rest) else ""
-        is_apart = rank[0] not in groups and self.family != "script" and self.family != "java" and not beside
+        is_apart = rank[0] not in groups and self.family in ("python", "go") and not beside
         gap = "\n" if is_apart else ""
-        offset = self.line_end(statement.end_byte) if follows else self.tokens.source.line_start(statement.start_byte)
+        offset = self.line_end(statement.end_byte) if follows else self.file.source.line_start(statement.start_byte)
         self.splice([(offset, offset, f"{gap}{line}\n" if follows else f"{line}\n{gap}")])
 
     def _rank(self, one: Import) -> tuple[int, bool, int, str]:
         """Its group, and its place there, as isort and goimports have them."""
-        first, dots = (
-            re.split("[./]" if self.family == "python" else "/", one.source)[0],
-            re.match(r"[./]*", one.source),
-        )
+        first = one.source.partition("." if self.family == "python" else "/")[0]
         if self.family == "python":
             groups = [first == "__future__", first in sys.stdlib_module_names, not self.resolve(one), bool(first), True]
         elif self.family == "go":
@@ -284,12 +344,11 @@ class Module:
         else:
             groups = [one.text.startswith("static ") if self.family == "java" else not first.startswith("."), True]
         is_from = self.family == "python" and bool(one.imported)
-        return groups.index(True), is_from, -len(dots[0] if dots else ""), one.source.lower()
+        return groups.index(True), is_from, len(one.source.lstrip("./")) - len(one.source), one.source.lower()
 
-    def replace(self, old: Import, new: Import | None) -> None:
-        if not new or old.key != new.key:
-            if new:
-                self.add(new, old)
+    def replace(self, old: Import, new: Import) -> None:
+        if old.key != new.key:
+            self.add(new, old)
             self.drop(old)
 
     def drop(self, old: Import) -> None:
@@ -309,21 +368,21 @@ class Module:
             if not (block.parent and found.is_type and not block.parent.child_by_field_name("alternative")):
                 return self.splice([(statement.start_byte, statement.end_byte, "pass")])
             statement = block.parent
-        if not (place := self.tokens.source.place(statement.start_byte, statement.end_byte)).whole_lines:
+        if not (place := self.file.source.place(statement.start_byte, statement.end_byte)).whole_lines:
             raise PatchError(f"The import at {self.where(statement)} shares its line with other code.")
         self.cut([place])
         return None
 
     def drop_item(self, item: Node) -> None:
         """From a list, with its comma, and with its line if it has one to itself."""
-        start, stop, source = item.start_byte, item.end_byte, self.tokens.source
+        start, stop, source = item.start_byte, item.end_byte, self.file.source
         if (place := source.place(start, stop)).whole_lines:
             start, stop = source.starts[place.first - 1], source.starts[place.last]
         elif following := re.compile(rb"\s*,[ \t]*(?=[^\s)\]}#/])").match(self.data, stop):
             stop = following.end()
         elif preceding := re.search(rb",[ \t]*\Z", self.data[:start]):
             start = preceding.start()
-        elif following := re.compile(rb"\s*,\s*").match(self.data, stop):
+        elif following := re.compile(rb"\s*,").match(self.data, stop):
             stop = following.end()
         self.splice([(start, stop, "")])
 
@@ -331,13 +390,23 @@ class Module:
         return self.data.index(b"\n", offset - 1) + 1
 
     def margin(self, node: Node) -> str:
-        start = self.tokens.source.line_start(node.start_byte)
-        return self.data[start : start + self.tokens.source.indent_at(start)].decode()
+        start = self.file.source.line_start(node.start_byte)
+        return self.data[start : start + self.file.source.indent_at(start)].decode()
 
     def resolve(self, one: Import, member: str = "") -> str:
         """The file that an import names, or for Go one of the package's. In Python, `member` may be a submodule."""
         name = f"python {one.source} {member or '*'}" if self.family == "python" else f"{self.family} {one.source}"
-        return next(iter(self.tree.resolver.files(name, self.path)), "") if one.source and self.family != "java" else ""
+        return next(iter(self.tree.imports.files(name, self.path)), "") if one.source and self.family != "java" else ""
+
+    def meant(self, one: Import) -> str:
+        """Like `resolve`, but a relative import stands for a path even where the tree has no such file."""
+        source = one.source
+        if (found := self.resolve(one)) or not source.startswith("."):
+            return found
+        if self.family == "python":
+            rest = source.lstrip(".")
+            source = "../" * (len(source) - len(rest) - 1) + (rest.replace(".", "/") or "__init__") + ".py"
+        return posixpath.normpath(folder_of(self.path) + source)
 
     def spell(self, path: str, like: str = "", meant: str = "") -> str:
         """How this file would name a module in an import, in the way that `like` names the module `meant`."""
@@ -376,35 +445,29 @@ class Module:
         return next((one for one in options if self.resolve(named(one, "")) == path), relative)
 
 
-def _parse(kind: type[_Parsed], path: str, data: bytes) -> _Parsed:
-    name = language.name if (language := language_for(path)) else ""
-    # The grammar of TSX also reads Flow's types.
-    meant = "typescript" if name in COMPONENTS else "tsx" if name == "javascript" and b"@flow" in data else name
-    return kind(path, Text.of(data), BY_NAME[meant], name in COMPONENTS)
-
-
 class Tree:
     """A project as it will be, once some files have been moved (old path to new) or made."""
 
-    def __init__(self, sources: Sources, origin: str, moved: dict[str, str], made: Sequence[str] = ()) -> None:
+    def __init__(self, resolver: Resolver, origin: str, moved: dict[str, str], made: Sequence[str] = ()) -> None:
         """`origin` is a file that code leaves."""
-        self.sources, self.origin, self.moved = sources, origin, moved
+        self.resolver, self.origin, self.moved = resolver, origin, moved
+        sources = self.sources = resolver.sources
         self.paths = {moved.get(path, path) for path in sources.index.files} | set(made)
-        self.resolver = Resolver(Paths(sources.index.folder, self.paths))
+        self.imports = imports.Resolver(imports.Paths(sources.index.folder, self.paths))
         self.modules = {path: Module(self, path, "") for path in made}
         self.doubts: set[tuple[str, int, int]] = set()  # path, line and column
-        self._old_paths = {new: old for old, new in moved.items()}
+        self.modules |= {new: Module(self, new, old) for old, new in moved.items()}
 
     @cached_property
     def before(self) -> "Tree":
-        tree = Tree(self.sources, self.origin, {})
+        tree = Tree(self.resolver, self.origin, {})
         tree.before = tree
         return tree
 
     def module(self, path: str) -> Module:
         """By its old path or its new one."""
         if (path := self.moved.get(path, path)) not in self.modules:
-            self.modules[path] = Module(self, path, self._old_paths.get(path, path))
+            self.modules[path] = Module(self, path, path)
         return self.modules[path]
 
     def holding(self, *words: str) -> list[Module]:

@@ -39,6 +39,10 @@ class Import(NamedTuple):
         return self.nodes
 
     @property
+    def is_binding(self) -> bool:
+        return self.verb in ("import", "require")
+
+    @property
     def is_type_only(self) -> bool:
         return self.is_type or self.text.startswith("type ")
 
@@ -51,6 +55,14 @@ class Nodes(NamedTuple):
     statement: Node
     item: Node
     source: Node  # without its quotes
+
+    @property
+    def block(self) -> Node:
+        return self.statement.parent or self.statement
+
+    @property
+    def is_wrapped(self) -> bool:
+        return self.statement.start_point.row < self.statement.end_point.row
 
 
 def named(source: str, name: str, is_type: bool = False) -> Import:

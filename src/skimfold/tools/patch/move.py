@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from skimfold.core.decoding import Decoding
 from skimfold.core.edits import Change, hunks
@@ -17,10 +17,11 @@ from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers import dispatch
 from skimfold.references.finder import Definition, References
 from skimfold.references.rewriting import Module, Tree, family
-from skimfold.repo.folders import folders_above
+from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.call import Call
-from skimfold.tools.patch import move_modules, move_packages
-from skimfold.tools.patch.draft import Draft, Drafts, Edit, candidates, targets_of
+from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of
+from skimfold.tools.patch.move_modules import SymbolMove, module_name, move_files
+from skimfold.tools.patch.move_packages import GoMove, move_java
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
 from skimfold.tools.sources import file_origin
@@ -31,35 +32,34 @@ _STUBS = {".py": ".pyi", ".js": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"}
 
 def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]]) -> Plan:
     first = moves[0][0]
-    symbols = [
-        symbol for read, edit in moves for symbol in _symbols(read, edit.anchor.strip() or edit.old_text.strip())
-    ]
-    routes = {Path(Drafts().of(read).read.origin.source): _destination(call, read, edit) for read, edit in moves}
-    if symbols and (len(symbols) < len(moves) or len({(read.title, edit.move) for read, edit in moves}) > 1):
-        raise UsageError("One call moves whole files, or else symbols of one file to one other file.")
+    routes = {Path(read.origin.source): _destination(call, read, edit) for read, edit in moves}
+    asked = [_symbols(read, edit.anchor.strip() or edit.old_text.strip()) for read, edit in moves]
+    is_one_route = len({(read.digest, read.title, edit.move) for read, edit in moves}) == 1
+    if not (all(asked) and is_one_route if any(asked) else len(routes) == len(moves)):
+        raise UsageError("One call moves whole files, each once, or else symbols of one file to one other file.")
     if {family(path.name) for route in routes.items() for path in route} != {family(first.file_name) or None}:
         raise PatchError(
-            "move mends the imports of Python, JavaScript, TypeScript, Go and Java, one language at a time, "
-            "and cannot turn one into another. Give the new path with its ending, or move the file with a command."
+            "move mends the imports of Python, JavaScript, TypeScript, Go and Java, one language at a time. "
+            "Give the new path with its ending, or move the file with a command."
         )
+    symbols = list({symbol.place: symbol for each in asked for symbol in each}.values())
+    names = list(dict.fromkeys(each[0].name for each in asked if each))
 
     def plan(project: Project, origin: str) -> Plan:
         paths = {_in_project(project, old): _in_project(project, new) for old, new in routes.items()}
-        tree, notes = (_move_symbols if symbols else _move_files)(project, paths, symbols)
-        for read, _ in moves:
-            if read.digest != project.snapshot(_in_project(project, Path(read.origin.source))).digest and symbols:
-                raise PatchError(f"{read.title} has changed since {read.handle} was made. Give its path as the handle.")
+        if symbols and first.digest != project.snapshot(origin).digest:
+            raise PatchError(f"{first.title} has changed since {first.handle} was made. Give its path as the handle.")
+        tree, notes = _move_symbols(project, paths, symbols) if symbols else _move_files(project, paths)
         # The file that gains the code is written first, and leads the reply.
         for module in sorted(tree.modules.values(), key=lambda module: module.path not in paths.values()):
             if module.is_changed:
                 _draft(call, drafts, project, module)
-        names = list(
-            dict.fromkeys(symbol.name for symbol in symbols if not symbol.owner) or [symbols[0].name] if symbols else []
-        )
-        what = listed(names, _MAX_LISTED) or (first.title if len(routes) == 1 else plural(len(routes), "file"))
-        done = f"moved {what}" + (f" to {project.scope.title(paths[origin])}" if len(routes) == 1 else "")
-        left = list(_left(project, tree, paths, names))
-        return Plan(done, left, "may depend on the old place", [*notes, *_denied(project, origin)])
+        what, where = listed(names, _MAX_LISTED) or first.title, project.scope.title(paths[origin])
+        done = f"moved {what} to {where}" if len(routes) == 1 else f"moved {plural(len(routes), 'file')}"
+        left = [Use(project.snapshot(path), line, column, "possible use") for path, line, column in sorted(tree.doubts)]
+        left += [use for old, new in paths.items() for use in _mentions(project, tree, old, new, names)]
+        notes += project.gaps(Definition(origin, 1, "", "", "file", []), References([], [], [], []))
+        return Plan(done, left, "may depend on the old place", notes)
 
     if not (found := with_project_of(call, Path(first.origin.source), plan)):
         raise PatchError(f"{first.title} is ignored or too large, so what imports it is not known.")
@@ -67,37 +67,36 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
 
 
 def _symbols(read: Snapshot, anchor: str) -> list[Symbol]:
-    """A name's definitions, such as its overloads."""
-    targets = targets_of(anchor, read) if anchor else []
+    """A name's definitions, such as its overloads, and the methods that Go declares beside a type."""
+    if not anchor:
+        return []
+    targets = targets_of(anchor, read)
     symbols = [symbol for _, symbol in targets if symbol]
-    symbols = [symbol for symbol in symbols if symbol.qualified == anchor] or symbols
-    if targets and not symbols:
+    if not (symbols := [symbol for symbol in symbols if symbol.qualified == anchor] or symbols):
         raise UsageError("move takes a symbol as its anchor, and not lines. For several symbols, use edits.")
     if len({symbol.qualified for symbol in symbols}) > 1:
         raise PatchError(f"{shorten(anchor)!r} has {candidates(targets, read)}. Name one.")
+    if family(read.file_name) == "go" and (outline := dispatch.outline_of(read)):
+        symbols += [one for one in outline.symbols if one.owner == symbols[0].qualified]
     for symbol in symbols:
-        if symbol.parent:
-            raise PatchError(
-                f"{symbol.qualified} is part of {symbol.parent.qualified}. Only a top-level symbol can move."
-            )
+        if symbol.parent or (symbol.owner and family(read.file_name) != "go"):
+            raise PatchError(f"{symbol.qualified} is part of something else. Only a top-level symbol can move.")
         if symbol.in_doubt or not symbol.place.whole_lines:
             raise PatchError(f"{symbol.name} could not be parsed, or shares a line with other code.")
-    outline = dispatch.outline_of(read)
-    symbols = [_with_comments(read, symbol) for symbol in symbols]
-    return symbols + [
-        one for one in (outline.symbols if outline and symbols else ()) if one.owner == symbols[0].qualified
-    ]
+    return [_with_comments(read, symbol) for symbol in symbols]
 
 
 def _with_comments(read: Snapshot, symbol: Symbol) -> Symbol:
     """In Python, those above a definition are not part of its span."""
     first = symbol.place.first
-    while first > 1 and re.match(r"#(?!!|.*coding[:=])", read.text.line(first - 1)):
+    while first > 1 and re.match(r"(?i)#(?!!|.*(?:coding[:=]|copyright|spdx))", read.text.line(first - 1)):
         first -= 1
     return dataclasses.replace(symbol, place=symbol.place._replace(first=first))
 
 
 def _destination(call: Call, read: Snapshot, edit: Edit) -> Path:
+    if read.origin.kind != "file":
+        raise PatchError(f"{read.handle} is not a file, so nothing can move out of it. Give a path as the handle.")
     written = (edit.move or "").strip()
     path = call.workspace.access.locate(written)
     if os.path.isdir(path) or written.endswith(("/", os.sep)):
@@ -114,7 +113,7 @@ def _in_project(project: Project, path: Path) -> str:
         raise PatchError(f"{path} is outside {project.scope.folder}, the project in which imports are mended.")
     inside = real.relative_to(project.scope.real_folder).as_posix()
     if os.path.lexists(path) and (inside not in project.files or path.is_symlink()):
-        raise PatchError(f"{project.scope.title(inside)} is ignored, too large or behind a symlink.")
+        raise PatchError(f"{path.name} is ignored, too large or a symlink, so what imports it is not known.")
     return inside
 
 
@@ -122,26 +121,24 @@ def _move_symbols(project: Project, paths: dict[str, str], symbols: list[Symbol]
     ((origin, target),) = paths.items()
     if family(origin) == "java":
         raise PatchError("In Java only whole files move: leave out the anchor.")
-    if _stub(project, origin):
-        raise PatchError(f"{origin} has the stub {_stub(project, origin)}, in which symbols cannot be moved.")
+    if _stub_of(origin) in project.files:
+        raise PatchError(f"{origin} has the stub {_stub_of(origin)}, in which symbols cannot be moved.")
     made = [*_new_packages(project, [target]), target] if target not in project.files else []
-    tree = Tree(project.finder.sources, origin, {}, made)
-    mover = move_packages.move_go if family(origin) == "go" else move_modules.move_symbols
-    return tree, mover(project.finder.resolver, tree, target, symbols)
+    tree = Tree(project.finder.resolver, origin, {}, made)
+    return tree, (GoMove if family(origin) == "go" else SymbolMove)(tree, target, symbols).make()
 
 
-def _move_files(project: Project, paths: dict[str, str], symbols: list[Symbol]) -> tuple[Tree, list[str]]:
-    if taken := [new for new in paths.values() if new in project.files or list(paths.values()).count(new) > 1]:
+def _move_files(project: Project, paths: dict[str, str]) -> tuple[Tree, list[str]]:
+    origin, targets = next(iter(paths)), list(paths.values())
+    if taken := [new for new in targets if new in project.files or targets.count(new) > 1]:
         raise PatchError(f"{project.scope.title(taken[0])} exists already. Choose another path, or move symbols to it.")
-    stubs = {stub: _stub_of(new) for old, new in paths.items() if (stub := _stub(project, old)) and _stub_of(new)}
-    origin = next(iter(paths))
-    tree = Tree(project.finder.sources, origin, stubs | paths, _new_packages(project, list(paths.values())))
-    for path in tree.moved:
-        tree.module(path)
+    stubs = {_stub_of(old): _stub_of(new) for old, new in paths.items() if _stub_of(old) in project.files}
+    moved = paths | {old: new for old, new in stubs.items() if new}
+    tree = Tree(project.finder.resolver, origin, moved, _new_packages(project, targets))
     if family(origin) == "go":
-        return tree, move_packages.move_go(project.finder.resolver, tree, paths[origin], [])
-    mover = move_packages.move_java if family(origin) == "java" else move_modules.move_files
-    return tree, mover(project.finder.resolver, tree)
+        return tree, GoMove(tree, paths[origin], []).make()
+    (move_java if family(origin) == "java" else move_files)(tree)
+    return tree, []
 
 
 def _stub_of(path: str) -> str:
@@ -149,28 +146,22 @@ def _stub_of(path: str) -> str:
     return stem + _STUBS[ending] if ending in _STUBS else ""
 
 
-def _stub(project: Project, path: str) -> str:
-    return stub if (stub := _stub_of(path)) in project.files else ""
-
-
 def _new_packages(project: Project, paths: list[str]) -> list[str]:
     """A new folder in a Python package is a package too, or else it might be left out of a wheel."""
     made: list[str] = []
     for path in (path for path in paths if family(path) == "python"):
         for above, folder in pairwise(reversed(folders_above(path))):
-            is_new = not os.path.lexists(project.scope.folder / folder)
-            if is_new and (f"{above}__init__.py" in project.files or f"{above}__init__.py" in made):
-                made.append(f"{folder}__init__.py")
+            is_new = not any(one.startswith(folder) for one in project.files)
+            is_in_package = f"{above}__init__.py" in project.files or f"{above}__init__.py" in made
+            made += [f"{folder}__init__.py"] if is_new and is_in_package else []
     return [path for path in dict.fromkeys(made) if path not in paths]
 
 
 def _draft(call: Call, drafts: Drafts, project: Project, module: Module) -> None:
     """Turns a module's new text into changes of whole lines, so that all others keep their bytes."""
     path, origin = project.scope.folder / module.path, project.snapshot(module.tree.origin)
-    if (
-        module.tokens.root.has_error
-        and not module.tree.before.module(module.old_path or module.tree.origin).tokens.root.has_error
-    ):
+    model = module.tree.before.module(module.old_path or module.tree.origin)
+    if module.file.root.has_error and not model.file.root.has_error:
         raise PatchError(f"{module.path} would not parse after the move, so it has a form that cannot be handled.")
     if not module.old_path:
         draft = drafts.of(call.workspace.store.unsaved(file_origin(path, Decoding()), b"", Decoding()))
@@ -180,53 +171,34 @@ def _draft(call: Call, drafts: Drafts, project: Project, module: Module) -> None
         return
     draft = drafts.of(project.snapshot(module.old_path))
     draft.moved_to = path if module.path != module.old_path else None
-    _require_plain_text(draft, module)
-    old, new = (data.decode().split("\n")[:-1] for data in (module.old_data, module.data))
+    editor, old, new = draft.editor, *(data.decode().split("\n")[:-1] for data in (module.old_data, module.data))
     for old_start, old_stop, start, stop in hunks(old, new):
-        editor, text = draft.editor, "".join(f"{line}\n" for line in new[start:stop])
+        # The parser's copy has lost any stray bytes and carriage returns.
+        if any(draft.read.text.line(number + 1) != old[number] for number in range(old_start, old_stop)):
+            raise PatchError(f"{draft.read.title} has bytes that are not valid text near L{old_start + 1}.")
+        text, beside = "".join(f"{line}\n" for line in new[start:stop]), Place(max(1, old_start), max(1, old_start))
         if old_start < old_stop:
             draft.changes.append(editor.replace_place(Place(old_start + 1, old_stop), text))
         else:
-            line = max(1, old_start)
-            draft.changes.append(
-                editor.insert(editor.bounds(Place(line, line)), "after" if old_start else "before", text)
-            )
+            draft.changes.append(editor.insert(editor.bounds(beside), "after" if old_start else "before", text))
 
 
-def _require_plain_text(draft: Draft, module: Module) -> None:
-    """The parser's copy has lost stray bytes and carriage returns, which a move must not."""
-    chars = draft.editor.chars.replace("\r\n" if draft.read.text.newline == "\n" else "\r", "\n")
-    if module.data != module.old_data and chars.removesuffix("\n") != module.old_data.decode().removesuffix("\n"):
-        raise PatchError(f"{draft.read.title} holds bytes that are not valid text, so it cannot be rewritten safely.")
-
-
-def _denied(project: Project, origin: str) -> list[str]:
-    return project.gaps(Definition(origin, 1, "", "", "file", []), References([], [], [], []))
-
-
-def _left(project: Project, tree: Tree, paths: dict[str, str], names: list[str]) -> Iterator[Use]:
-    """What the mover was unsure of, and the lines of any file that still spell the old place."""
-    for path, line, column in sorted(tree.doubts):
-        yield Use(project.snapshot(path), line, column, "possible use")
-    for old, new in paths.items():
-        folder, stem = Path(old).parent.name, move_modules.module_name(old)
-        if names:
-            qualifier = folder if family(old) == "go" else stem
-            if family(old) == "go" and Path(old).parent == Path(new).parent:
-                continue
-            word, form = (
-                qualifier,
-                rf"{re.escape(qualifier)}(?:\.\w+#|[.:]| import .*\b)(?:{'|'.join(map(re.escape, names))})",
-            )
-        else:
-            forms = [Path(old).name] if Path(old).name != Path(new).name else []
-            forms += [f"{folder}{mark}{stem}" for mark in "./"] if folder else []
-            word, form = stem, "|".join(map(re.escape, forms)) or "(?!)"
-        pattern = re.compile(rf"(?<![\w-])(?:{form})(?![\w-])")
-        for path in sorted(tree.sources.mentioning(word), key=tree.sources.order):
-            module, lines = tree.modules.get(tree.moved.get(path, path)), tree.sources.text(path).whole().split("\n")
-            for number, chars in enumerate(lines, 1):
-                if (found := pattern.search(chars)) and (
-                    not module or chars.strip().encode(errors="replace") in module.data
-                ):
-                    yield Use(project.snapshot(path), number, found.start(), "mention")
+def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]) -> Iterator[Use]:
+    """The lines of any file that still spell the old place: docs, manifests, notebooks, strings."""
+    file = PurePosixPath(old)
+    word = file.parent.name if names and family(old) == "go" else module_name(old)
+    stem, folder = re.escape(word), re.escape(file.parent.name)
+    if not names:
+        forms = [re.escape(file.name)] if file.name != PurePosixPath(new).name else []
+        forms += [f"{folder}[./]{stem}" if folder else f"(?:from|import) {stem}"]
+    elif word and (family(old) != "go" or folder_of(old) != folder_of(new)):
+        forms = [rf"{stem}(?:\.\w+#|[.:]| import .*\b){re.escape(name)}" for name in names]
+    else:
+        return
+    pattern = re.compile(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])")
+    for path in sorted(tree.sources.mentioning(word), key=tree.sources.order):
+        module, text = tree.modules.get(tree.moved.get(path, path)), tree.sources.text(path)
+        for number, line in enumerate(text.whole().split(text.newline), 1):
+            found = pattern.search(line) if project.finder.sources.index.files[path].role != "generated" else None
+            if found and (not module or line.strip().encode(errors="replace") in module.data):
+                yield Use(project.snapshot(path), number, found.start(), "mention")

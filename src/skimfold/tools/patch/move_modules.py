@@ -3,9 +3,8 @@
 import builtins
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Literal
 
 from tree_sitter import Node
 
@@ -13,113 +12,111 @@ from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.wording import listed
 from skimfold.references import values
-from skimfold.references.loading import Loading
-from skimfold.references.resolver import Resolver
-from skimfold.references.rewriting import WORD, Module, Tree
-from skimfold.references.scopes import LINK_KINDS, Want, holds
-from skimfold.references.statements import Import, named
+from skimfold.references.loading import new_failure
+from skimfold.references.rewriting import WORD, Module, Splice, Tree
+from skimfold.references.scopes import Binding, Want, holds
+from skimfold.references.statements import Import, is_for_type_checker, named
 from skimfold.repo.folders import folder_of
 
 _MAX_LISTED = 6
-_MAX_INNER_IMPORTS = 8  # functions that get one of their own, to keep a cycle from breaking
+_MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _OWN_PLACE = re.compile(rb"\b(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
 _TYPES = ("interface_declaration", "type_alias_declaration")
-_ENTRIES = ("__init__", "index")
+_ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
 
 def module_name(path: str) -> str:
     """The word that every import of a file has, unless it comes from inside the file's own package."""
-    stem = posixpath.basename(path).partition(".")[0]
-    return posixpath.basename(posixpath.dirname(path)) or stem if stem in _ENTRIES else stem
+    folder, name = posixpath.split(path)
+    return (_is_entry(path) and posixpath.basename(folder)) or name.partition(".")[0]
 
 
 def _is_entry(path: str) -> bool:
-    return posixpath.basename(path).partition(".")[0] in _ENTRIES
+    return posixpath.basename(path).partition(".")[0] in ("__init__", "index")
 
 
-def _importers(tree: Tree, path: str, *words: str) -> list[Module]:
+def _importers(tree: Tree, path: str) -> list[Module]:
     """The files that may import a module."""
-    if _is_entry(path):
-        words += ("import", "require", "export")
-    return tree.holding(*WORD.findall(module_name(path))[:1] or ["import", "require"], *words)
+    words = [] if _is_entry(path) else WORD.findall(module_name(path))[:1]
+    return tree.holding(*words or ("import", "require", "export"))
 
 
-def move_files(resolver: Resolver, tree: Tree) -> list[str]:
-    for old in tree.moved:
+def move_files(tree: Tree) -> None:
+    for old, new in tree.moved.items():
         if old.endswith("__init__.py"):
             raise PatchError(f"{old} stands for its whole package, which cannot be moved. Move its symbols instead.")
-        _doubt_own_place(tree.module(old), tree.moved[old], [(0, len(tree.module(old).data))])
+        _doubt_own_place(tree.module(old), new, [(0, len(tree.module(old).data))])
     users = [*map(tree.module, tree.moved), *(one for old in tree.moved for one in _importers(tree, old))]
     for module in dict.fromkeys(users):
-        _follow_files(resolver, module)
+        _follow_files(module)
         for old, new in tree.moved.items():
-            _mend_strings(module, old, new, "")
-    if failure := Loading(tree).new_failure():
-        raise PatchError(f"That makes an import cycle: {failure.where} would need {failure.name} before it is defined.")
-    return []
+            _mend_strings(module, old, new)
+    if name := new_failure(tree):
+        raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
 
 
-def _follow_files(resolver: Resolver, module: Module) -> None:
+def _follow_files(module: Module) -> None:
     """Makes each import name what it named before."""
-    tree, before = module.tree, module.before
-    has_moved = folder_of(module.path) != folder_of(module.old_path)
-    splices, regrouped = [], []
+    moved, before = module.tree.moved, module.before
+    splices, renamed, kept = [], [], set()
     for one in before.imports:
-        meant = before.resolve(one) or _beside(before, one.source)
-        inner = before.resolve(one, one.imported) if one.imported else meant
-        if module.family == "python" and inner in tree.moved and (inner != meant or not one.imported):
-            regrouped.append((one, inner))
-        elif meant in tree.moved or (has_moved and meant and one.source.startswith(".")):
-            source = module.spell(tree.moved.get(meant, meant), one.source, meant)
-            if module.family == "python" or module.resolve(one) != tree.moved.get(meant, meant):
-                splices.append((one.at.source.start_byte, one.at.source.end_byte, source))
-    added = []
-    for one, old in regrouped:  # the import binds the module's own name, which changes
-        nodes = [
-            node
-            for node in _module_names(resolver, before, old)
-            if before.file.spelling(node).partition(".")[0] == one.local
-        ]
-        new, qualifier = _whole_module(module, tree.moved[old], one)
-        is_passed_on = not nodes or _is_entry(module.path) or any(before.file.region(node, "import") for node in nodes)
-        if " as " in one.text or (qualifier != one.text and (is_passed_on or _is_taken(module, new))):
-            if one.local != one.text and " as " not in one.text and (nodes or _is_taken(module, new)):
-                raise PatchError(f"The name {new.local} is taken in {module.path}. Choose another path.")
-            if one.local == one.text or " as " in one.text:
-                new = new._replace(local=one.local, text=f"{new.imported or new.source} as {one.local}")
-        else:
-            splices += [(node.start_byte, node.end_byte, qualifier) for node in nodes]
-        added.append((one, new))
-    module.splice(splices)
-    for one, new in added:
-        source = next((text for start, _, text in splices if start == one.at.source.start_byte), one.source)
-        module.replace(one._replace(source=source), new)
+        meant, inner = before.meant(one), before.resolve(one, one.imported)
+        respelled = one
+        if meant in moved or (one.source.startswith(".") and module.path != module.old_path):
+            goal = moved.get(meant, meant)
+            is_right = module.family == "script" and module.meant(one) == goal
+            if not is_right and (one.imported or module.family == "script"):
+                respelled = one._replace(source=module.spell(goal, one.source, meant))
+                splices.append((*one.at.source.byte_range, respelled.source))
+        if module.family == "python" and inner in moved and (inner != meant or not one.imported):
+            # It binds the module's own name, which changes unless other files may take it from this one.
+            new, uses = _whole_module(module, moved[inner], one)[0], before.uses(one.local)
+            is_passed_on = not uses or _is_entry(module.path) or any(before.file.region(use, "import") for use in uses)
+            is_needed = " as " in one.text or is_passed_on or _is_taken(module, new)
+            if is_needed and one.text.endswith(one.local) and new.text != one.local:
+                new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
+                kept.add(one.local)
+            renamed.append((respelled, new))
+    spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
+    added = _requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
+    for old_import, new in renamed:
+        module.replace(old_import, new)
+    for new, like in added:
+        module.add(new, like)
 
 
-def _beside(module: Module, source: str) -> str:
-    """The path that a relative import stands for, where no file of the tree has it."""
-    if not source.startswith("."):
-        return ""
-    if module.family == "python":
-        rest = source.lstrip(".")
-        source = "../" * (len(source) - len(rest) - 1) + (rest.replace(".", "/") or "__init__") + ".py"
-    return posixpath.normpath(folder_of(module.path) + source)
-
-
-def _module_names(resolver: Resolver, module: Module, path: str) -> Iterator[Node]:
+def _module_names(module: Module, path: str) -> Iterator[Node]:
     """The expressions that spell a Python module's own name: `cart` or `shop.cart`."""
-    for _, node in module.file.occurrences(module_name(path)):
-        is_member = "member" in module.file.roles(node)
-        whole = node.parent if is_member and node.parent else node
-        is_import = any(holds(one.at.statement, node) for one in module.imports)
-        if not is_import and _is_module(resolver, module, whole, path):
+    for _, node in module.file.occurrences(module_name(path)) if module.family == "python" else ():
+        whole = node.parent if node.parent and "member" in module.file.roles(node) else node
+        if _is_module(module, whole, path):
             yield whole
 
 
-def _is_module(resolver: Resolver, module: Module, node: Node, path: str) -> bool:
-    found = resolver.value(module.file, node)
+def _is_module(module: Module, node: Node, path: str) -> bool:
+    """Outside the statements that import it."""
+    if any(holds(one.at.statement, node) for one in module.imports if one.verb != "call"):
+        return False
+    found = module.tree.resolver.value(module.file, node)
     return any(isinstance(one, values.Module) and one.scope and one.scope.file.path == path for one in found)
+
+
+def _requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Splice]) -> list[tuple[Import, Import]]:
+    """Makes expressions stand for other modules. Gives each import that this takes, and the one that it is like."""
+    added = []
+    for node, path in nodes:
+        root = module.before.file.spelling(node).partition(".")[0]
+        near = [one for one in module.before.imports if one.local == root and holds(one.at.block, node)]
+        if not near:
+            raise PatchError(f"{module.where(node)} reaches its module in a form that cannot be mended.")
+        new, qualifier = _whole_module(module, path, near[-1])
+        if _is_taken(module, new):
+            raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot stand for {path}.")
+        splices.append((*node.byte_range, qualifier))
+        added.append((new, near[-1]))
+    module.splice(splices)
+    return added
 
 
 def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]:
@@ -127,502 +124,398 @@ def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]
     name, source = module_name(path), module.spell(path, like.source, module.before.resolve(like))
     if module.family == "script":
         name = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), name)
-        text = name if like.verb == "require" else f"* as {name}"
-        return like._replace(source=source, imported="", local=name, text=text, is_listed=False, nodes=None), name
-    package = source.removesuffix(name)
-    if package and (like.imported or " as " in like.text) and source.endswith(name):
-        return named(package.removesuffix(".") if package.strip(".") else package, name, like.is_type), name
+        return Import(
+            source, "", name, name if like.verb == "require" else f"* as {name}", like.verb, like.is_type
+        ), name
+    if like.imported and source != name and source.endswith(name):
+        package = source.removesuffix(name)
+        return named(package[:-1] if package.strip(".") else package, name, like.is_type), name
     source = ".".join(module.tree.dotted(path))
     return Import(source, "", source.partition(".")[0], source, is_type=like.is_type), source
 
 
 def _is_taken(module: Module, new: Import) -> bool:
-    is_there = any(
-        one[:3] == new[:3] or (one.local == new.local and "." in one.text + new.text) for one in module.imports
-    )
-    return not is_there and any(module.bare(new.local))
+    before = module.before
+    for one in (one for one in before.imports if one.local == new.local):
+        is_same_package = not one.imported and not new.imported and "." in one.text + new.text
+        if is_same_package or one[:2] == new[:2] or before.resolve(one, one.imported) in module.tree.moved:
+            return False
+    return any(before.bare(new.local))
 
 
-def _mend_strings(module: Module, old: str, new: str, name: str) -> None:
+def _mend_strings(module: Module, old: str, new: str, *name: str) -> None:
     """Such as what `mock.patch` takes. A dotted name from the top of a package can mean nothing else."""
-    if module.family != "python":
-        return
-    was, now = (
-        ".".join(filter(None, [*tree.dotted(path), name]))
-        for tree, path in ((module.tree.before, old), (module.tree, new))
-    )
-    if was.count(".") and not was.endswith(".py"):
-        found = re.finditer(rb"""(?<=["'])""" + re.escape(was.encode()) + rb"""(?=[\w.:]*["'])(?!\w)""", module.data)
-        module.splice((*one.span(), now) for one in found)
+    if module.family == "python" and "." in (was := ".".join([*module.tree.before.dotted(old), *name])):
+        found = re.finditer(rb"""(?<=["'])%s(?!\w|\.py\b)(?=[\w.:]*["'])""" % re.escape(was.encode()), module.data)
+        module.splice((*one.span(), ".".join([*module.tree.dotted(new), *name])) for one in found)
 
 
-def _doubt_own_place(module: Module, target: str, extents: Sequence[tuple[int, int]]) -> None:
+def _doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:
     for extent in extents if folder_of(module.old_path) != folder_of(target) else ():
         for found in _OWN_PLACE.finditer(module.data, *extent):
             module.doubt(found.start())
 
 
-def move_symbols(resolver: Resolver, tree: Tree, target: str, symbols: list[Symbol]) -> list[str]:
-    return _Move(resolver, tree, target, symbols).make()
-
-
-class _Move:
-    def __init__(self, resolver: Resolver, tree: Tree, target: str, symbols: list[Symbol]) -> None:
-        self._resolver, self._tree = resolver, tree
+class SymbolMove:
+    def __init__(self, tree: Tree, target: str, symbols: list[Symbol]) -> None:
+        self._tree, self._symbols = tree, symbols
         self._source, self._target = tree.module(tree.origin), tree.module(target)
-        self._old, self._is_python = self._source.before, self._source.family == "python"
+        old = self._old = self._source.before
+        self._is_python = old.family == "python"
         self._names = list(dict.fromkeys(symbol.name for symbol in symbols))
-        self._symbols = symbols
-        self._weaker: list[Import] = []
-        self._extents = [self._old.extent(symbol.place) for symbol in symbols]
-        self._users = [one for one in _importers(tree, tree.origin, *self._names) if one is not self._source]
-        self._verb: Literal["import", "require"] = (
-            "require" if any(one.verb in ("require", "exports") for one in self._old.imports) else "import"
-        )
-        if any(one.verb in ("import", "export") for one in self._old.imports):
-            self._verb = "import"
+        self._extents = [old.extent(symbol.place) for symbol in symbols]
+        self._code = b"".join(old.data[start:stop] for start, stop in self._extents)
+        self._offered = {word: name for name in self._names for word in old.exported_as(name)}
+        users = [*_importers(tree, old.path), *tree.holding(*self._names)]
+        self._users = [one for one in dict.fromkeys(users) if one is not self._source]
 
     def make(self) -> list[str]:
-        source, target = self._source, self._target
+        """Gives the notes for the reply."""
+        source, target, old = self._source, self._target, self._old
         self._check_forms()
         _doubt_own_place(source, target.path, self._extents)
-        words = dict.fromkeys(WORD.findall(b"".join(self._old.data[slice(*one)] for one in self._extents).decode()))
-        needed = [word for word in words if word not in self._names and any(map(self._is_moved, self._old.uses(word)))]
+        words = dict.fromkeys(WORD.findall(self._code.decode()))
+        needed = [word for word in words if word not in self._names and any(map(self._is_moved, old.uses(word)))]
+        if "React" in old.file.module.names and re.search(rb"/>|</", self._code):  # JSX may be compiled to its calls
+            needed.append("React")
+        for user in self._users:
+            self._mend_user(user)
         imports, own = self._sort_out(needed)
         self._check_shared_state(own)
-        exports = {name: _exported_as(self._old, name) for name in self._names}
-        offered = {word: name for name, words in exports.items() for word in words}
-        for user in self._users:
-            self._mend_user(user, offered)
-        self._carry(exports)
-        for one in imports:
-            self._import_too(one)
-        crossing = [(source, self._taken_from(target, name, source)) for name in self._names if source.is_used(name)]
-        crossing += [
-            (source, self._taken_from(target, name, source)) for name in self._names if self._is_registered(name)
-        ]
-        crossing += [(target, self._taken_from(source, name, target)) for name in own]
-        self._prune(source, needed)
-        notes = self._link(crossing, own)
-        self._pass_on(offered)
-        for user in (*self._users, source, target):
-            for name in (name for name in self._names if not any(one.local == name for one in source.imports)):
+        self._carry()
+        _prune(source, needed)
+        notes = self._link(own, [found for one in imports if (found := self._for_target(one))])
+        for word, name in self._offered.items() if _is_entry(source.path) and not self._is_python else ():
+            # A package's entry keeps offering what it did, since its users may be outside the tree.
+            source.add(named(source.spell(target.path), word, self._is_type(name))._replace(verb="export"))
+        if source.path.endswith((".ts", ".tsx")) and not re.search(rb"(?m)^(?:import|export)\b", source.data):
+            source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
+        for name in (name for name in self._names if name not in source.file.module.names):
+            for user in (*self._users, source):
                 _mend_strings(user, source.path, target.path, name)
         return notes
 
     def _is_moved(self, node: Node) -> bool:
         return any(start <= node.start_byte < stop for start, stop in self._extents)
 
+    def _is_type(self, name: str) -> bool:
+        """Whether only a type checker knows of a name that the old file defines."""
+        file = self._old.file
+        return all(
+            any(node.type in _TYPES or is_for_type_checker(file, node) for node in file.ancestors(one.node))
+            for one in file.module.names[name]
+        )
+
     def _check_forms(self) -> None:
         old, target = self._old, self._target
         for module in (old, target):
-            if module.tokens.markup or module.path.endswith((".pyi", ".d.ts")):
-                raise PatchError(f"{module.path} is a component or a stub, which can only move as a whole file.")
-        if not (self._is_python or old.imports or re.search(rb"(?m)^export\b", old.data) or old.path.endswith(".mjs")):
+            if module.file.markup or module.path.endswith((".pyi", ".d.ts")):
+                raise PatchError(f"{module.path} is a component or a stub, in or out of which no symbol can move.")
+        if not (self._is_python or old.system):
             raise PatchError(f"{old.path} has no import or export, so it may be a script whose names are global.")
-        is_commonjs = target.path.endswith(".cjs") or any(one.verb in ("require", "exports") for one in target.imports)
-        is_esm = target.path.endswith(".mjs") or any(one.verb in ("import", "export") for one in target.imports)
-        if not self._is_python and (is_esm if self._verb == "require" else is_commonjs and not is_esm):
+        if not self._is_python and target.system not in ("", old.system):
             raise PatchError(f"One of {old.path} and {target.path} is CommonJS, and the other is not.")
-        for node in old.tokens.root.named_children:
-            if not node.is_extra and any(node.start_byte < start < node.end_byte for start, _ in self._extents):
-                raise PatchError(
-                    f"The definition is inside the statement at {old.where(node)}, so it cannot move alone."
-                )
+        for around in filter(None, (old.statement_around(symbol.place) for symbol in self._symbols)):
+            raise PatchError(f"That is part of the statement at {old.where(around)}, so it cannot move alone.")
         for name, bindings in old.file.module.names.items():
             inside = [self._is_moved(one.node) for one in bindings]
             if any(inside) and (name not in self._names or not all(inside)):
                 raise PatchError(f"{name} is defined both with what moves and apart from it, in {old.path}.")
         for name in self._names:
             if name not in old.file.module.names:
-                raise PatchError(f"{name} is not declared as a name of {old.path}, so it cannot be imported.")
+                raise PatchError(f"{name} is assigned to something in {old.path}, and is no name of its own there.")
             self._require_free(name)
+        if taken := (self._offered.keys() - self._names) & target.file.exports.keys():
+            raise PatchError(f"{target.path} has an export called {min(taken)} already.")
 
     def _meaning(self, module: Module, word: str) -> set[object]:
         """What a word means at the top of a file before the move, in a form that two files can share."""
-        file = module.before.file
-        return {
-            (one.bindings[0].file.path, one.bindings[0].name)
-            if isinstance(one, values.Reference)
-            else one.scope and one.scope.file.path
-            if isinstance(one, values.Module)
-            else one
-            for one in self._resolver.names.lookup(file.module, len(file.source.data), Want(word))
-        }
+        file, meanings = module.before.file, set[object]()
+        for one in self._tree.resolver.names.lookup(file.module, len(file.source.data), Want(word)):
+            if isinstance(one, values.Reference):
+                meanings.add(one.bindings[0])
+            else:
+                meanings.add(one.scope if isinstance(one, values.Module) else one)
+        return meanings
 
-    def _require_free(self, word: str) -> bool:
-        """Says whether the target has the word already, with the meaning that the moved code needs."""
+    def _require_free(self, word: str) -> None:
         before = self._target.before
-        is_bound = word in before.file.module.names
-        is_relevant = (
-            is_bound or before.uses(word) or (before.file.module.stars and word not in self._old.file.module.names)
-        )
-        if is_relevant and self._meaning(self._source, word) != self._meaning(self._target, word):
+        is_there = word in before.file.module.names or before.uses(word)
+        is_starred = before.file.module.stars and word not in self._old.file.module.names
+        if (is_there or is_starred) and self._meaning(self._source, word) != self._meaning(self._target, word):
             raise PatchError(f"{word} means something else in {self._target.path}. Rename one, or choose another file.")
-        return is_bound
 
     def _sort_out(self, needed: list[str]) -> tuple[list[Import], list[str]]:
         """The imports that the moved code needs, and the names that it needs of the file that it leaves."""
-        old, own = self._old, []
-        code = b"".join(old.data[slice(*one)] for one in self._extents)
-        imports = [one for one in old.imports if one.source == "__future__" and re.search(rb"\w: *\w|->", code)]
-        for word in [*needed, *(["React"] if re.search(rb"/>|</", code) and not self._is_python else [])]:
-            top = [one for one in old.imports if one.local == word and one.source and one.verb == self._verb]
-            top = [
-                one for one in top if one.at.statement.parent == old.tokens.root or (self._is_python and one.is_type)
-            ]
-            is_there, bindings = self._require_free(word), old.file.module.names.get(word, [])
+        old, target, own = self._old, self._target, []
+        imports = [one for one in old.imports if one.source == "__future__" and re.search(rb"\w: *\w|->", self._code)]
+        for word in needed:
+            self._require_free(word)
+            bindings = old.file.module.names.get(word, [])
+            top = [one for one in old.imports if one.local == word and one.is_binding]
+            top = [one for one in top if one.at.block == old.file.root or one.is_type]
+            if not (top[0].is_type_only if top else bindings and self._is_type(word)):
+                for weaker in [one for one in target.imports if one.local == word and one.is_type_only]:
+                    target.drop(weaker)
+            dotted = [one for one in top if "." in one.text and " " not in one.text]  # each brings its own submodule
+            if word in target.file.module.names and not dotted:
+                continue
             if top and len(top) == len(bindings):
-                dotted = [one for one in top if "." in one.text and " " not in one.text]
-                fitting = [one for one in dotted if one.text.encode() in code] + [
-                    one for one in top if one not in dotted
-                ]
-                if not is_there or dotted or self._drop_weaker(top[0]):
-                    imports += fitting or top
+                imports += [one for one in top if one not in dotted or one.text.encode() in self._code] or top
             elif bindings:
-                own += [word] if not is_there or self._drop_weaker(named("", word)) else []
-            elif not is_there and old.file.module.stars and self._is_python and not hasattr(builtins, word):
+                statement = old.statement_of(bindings[0].node)
+                if (
+                    statement.type in ("if_statement", "try_statement")
+                    and len(bindings) == 1
+                    and not self._is_type(word)
+                ):
+                    raise PatchError(f"{word} is defined only on a condition, at {old.where(statement)}.")
+                own.append(word)
+            elif self._is_python and not hasattr(builtins, word) and not word.startswith("__"):
                 imports += [one for one in old.imports if one.imported == "*"]
         return imports, own
-
-    def _drop_weaker(self, needed: Import) -> bool:
-        """An import for the type checker alone gives way to a real one."""
-        weaker = [one for one in self._target.imports if one.local == needed.local and one.is_type_only]
-        self._weaker += weaker if not needed.is_type_only else []
-        return bool(weaker) and not needed.is_type_only
 
     def _check_shared_state(self, own: list[str]) -> None:
         """An import copies a variable, or may not assign to it."""
         old = self._old
-        for word in (*self._names, *own):
-            uses = old.uses(word)
-            is_split = word in own or not all(map(self._is_moved, uses))
-            changes = [(old, node) for node in uses if _is_assigned(old, node)]
-            if word in own and not self._is_python and self._verb == "import":  # an import follows its variable
+        if own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code):
+            # It now runs after all of the old file, and so after what that does to its own objects.
+            for found in re.compile(rb"(?m)^\w+\.[\w.]+ *=").finditer(old.data, self._extents[0][1]):
+                self._source.doubt(found.start())
+        for word in (*own, *(name for name in self._names if not all(map(self._is_moved, old.uses(name))))):
+            changes = [(old, node) for node in old.uses(word)]
+            if word in own and old.system == "import":  # such an import follows its variable
                 changes = [one for one in changes if self._is_moved(one[1])]
-            for user in self._users if is_split and word.encode() else ():
-                members = self._members(user, word) if word.encode() in user.data else []
-                changes += [(user, node) for node in members if _is_assigned(user.before, node)]
-                quoted = rf"""{re.escape(module_name(old.path))}(?:\.|,\s*["']){re.escape(word)}["']""".encode()
-                for found in re.finditer(quoted, user.data):  # a test's stand-in would no longer be seen
-                    user.doubt(found.start())
-            if changes and is_split:
-                module, node = changes[0]
-                raise PatchError(f"{word} is assigned at {module.where(node)}, so it must stay with all that uses it.")
+            for user in (user for user in self._users if word.encode() in user.old_data):
+                changes += [(user, node) for node in self._members(user, word)]
+                for found in _through(old.path, word).finditer(user.old_data):
+                    if found[0].endswith((b'"', b"'")):  # a test's stand-in may no longer be seen
+                        user.doubt(found.start())
+            for module, node in changes:
+                holder = node.parent or node
+                is_target = "assignment" in holder.type and holder.child_by_field_name("left") == node
+                if is_target or holder.type in _ASSIGNING:
+                    raise PatchError(f"{word} is assigned at {module.where(node)}, so it must stay with what uses it.")
 
-    def _members(self, user: Module, word: str) -> list[Node]:
+    def _members(self, user: Module, word: str) -> Iterator[Node]:
         """Each `util.levy`, where `util` is the module that code leaves."""
-        before, found = user.before, []
+        before = user.before
         for _, node in before.file.occurrences(word):
-            role = before.file.roles(node).get("member")
-            is_import = any(holds(one.at.statement, node) for one in before.imports if one.verb != "call")
-            if (
-                role
-                and "object" in role
-                and not is_import
-                and _is_module(self._resolver, before, role["object"][0], self._old.path)
-            ):
+            objects = before.file.roles(node).get("member", {}).get("object")
+            if objects and _is_module(before, objects[0], self._old.path):
                 if not node.parent or node.parent.type not in _MEMBERS:
-                    raise PatchError(
-                        f"{user.where(node)} takes {word} from its module in a form that cannot be mended."
+                    raise PatchError(f"{user.where(node)} takes {word} in a form that cannot be mended.")
+                yield node.parent
+
+    def _mend_user(self, user: Module) -> None:
+        before, target, offered = user.before, self._target, self._offered
+        members = [(node, word) for word in offered if word.encode() in user.data for node in self._members(user, word)]
+        if user is target:
+            user.splice((*node.byte_range, offered[word]) for node, word in members)
+            for one in before.imports:
+                if one.local in self._names and one.is_binding:
+                    user.drop(one)
+        else:
+            for new, like in _requalify(user, [(node.children[0], target.path) for node, _ in members], []):
+                user.add(new, like)
+        for one in before.imports:
+            # A package's entry keeps its exports, and other packages know it by name.
+            is_by_name = _is_entry(self._old.path) and not self._is_python and not one.source.startswith(".")
+            if before.resolve(one, one.imported) == self._old.path and not is_by_name:
+                self._mend_import(user, one)
+        _prune(user, [before.file.spelling(node).partition(".")[0] for node, _ in members])
+
+    def _mend_import(self, user: Module, one: Import) -> None:
+        offered, is_target = self._offered, user is self._target
+        spelled = user.spell(self._target.path, one.source, self._old.path)
+        if one.imported in offered and is_target:
+            if one.local != offered[one.imported]:
+                raise PatchError(f"{user.path} imports {one.imported} under another name, {one.local}.")
+            user.drop(one)
+        elif one.imported in offered:
+            user.replace(one, one._replace(source=spelled))
+        elif one.imported == "*" and not is_target:
+            if self._is_python or not any(each.local == "*" and each.source == spelled for each in user.imports):
+                for word in filter(self._is_starred, offered.keys() - user.file.module.names.keys()):
+                    user.add(
+                        named(spelled, word, one.is_type or self._is_type(offered[word]))._replace(verb=one.verb), one
                     )
-                found.append(node.parent)
-        return found
+        elif not one.imported and (one.verb == "export" or one.text in ("import", "require")):
+            is_meant = one.verb == "export" or any(word == "default" or word.encode() in user.data for word in offered)
+            if offered and is_meant and not _is_entry(self._old.path):
+                raise PatchError(f"{user.where(one.at.item)} takes all of {self._old.path}, which cannot be mended.")
+        elif one.verb == "call":  # a test's stand-in for the module
+            user.doubt(one.at.source.start_byte)
 
-    def _mend_user(self, user: Module, offered: dict[str, str]) -> None:
-        before, target = user.before, self._target
-        ours = [one for one in before.imports if before.resolve(one, one.imported) == self._old.path]
-        members = [(node, word) for word in offered for node in self._members(user, word)]
-        splices, added = [], []
-        for node, word in members:
-            root = before.file.spelling(node).partition(".")[0]
-            near = [one for one in before.imports if one.local == root and holds(one.at.statement.parent or node, node)]
-            like = next(iter(near[::-1] or [one for one in before.imports if one.local == root]), None)
-            if user is target:
-                splices.append((node.start_byte, node.end_byte, offered[word]))
-                continue
-            if not like:
-                raise PatchError(f"{user.where(node)} reaches {word} in a way that cannot be mended.")
-            new, qualifier = _whole_module(user, target.path, like)
-            if _is_taken(user, new) or qualifier in ("default", "new", "class"):
-                new, qualifier = named(user.spell(target.path, like.source, self._old.path), word), ""
-                new = new._replace(verb=like.verb)
-                if _is_taken(user, new) and not any(one.local == word for one in ours):
-                    raise PatchError(f"{user.path} has no free name for an import of {target.path}.")
-            splices.append((node.start_byte, node.end_byte, f"{qualifier}.{word}".lstrip(".")))
-            added.append((new, like))
-        user.splice(splices)
-        for new, like in added:
-            user.add(new, like)
-        for one in ours:
-            spelled = user.spell(target.path, one.source, self._old.path)
-            if one.imported in offered and user is target and one.verb != "export":
-                if one.local != offered[one.imported]:
-                    raise PatchError(f"{target.path} imports {one.imported} under another name, {one.local}.")
-            elif one.imported in offered and user is target:
-                user.replace(one, one._replace(source="") if one.local != one.imported else None)
-            elif one.imported in offered and not (
-                _is_entry(self._old.path) and not self._is_python and one.source[0] != "."
-            ):
-                user.replace(one, one._replace(source=spelled))
-            elif one.imported == "*" and user is not target:
-                self._mend_star(user, one, spelled, [word for word in offered if word != "default"])
-            elif not one.imported and (one.verb == "export" or one.text in ("import", "require")):
-                if one.verb == "export" or "default" in offered or any(word.encode() in user.data for word in offered):
-                    self._unmendable(user, one, offered)
-            elif one.verb == "call":
-                user.doubt(one.at.source.start_byte)
-        for one in before.imports if user is target else ():
-            if one.local in self._names and one.source and one.verb != "export":
-                user.drop(one)
-        self._prune(user, [before.file.spelling(node).partition(".")[0] for node, _ in members])
+    def _is_starred(self, word: str) -> bool:
+        """Whether an import or an export of everything takes a name."""
+        if not self._is_python:
+            return word != "default"
+        if "__all__" in self._old.file.module.names:
+            return any(self._old.file.region(node, "import") for node in self._old.uses(word))
+        return not word.startswith("_")
 
-    def _unmendable(self, user: Module, one: Import, offered: dict[str, str]) -> None:
-        if offered and not _is_entry(self._old.path):
-            raise PatchError(
-                f"{user.where(one.at.statement)} takes {self._old.path} as a whole, in a form that cannot be mended."
-            )
-
-    def _mend_star(self, user: Module, star: Import, spelled: str, words: list[str]) -> None:
-        """A star import may hand names on, so those that it brought stay at hand."""
-        has_both = any(one.imported == "*" and user.resolve(one) == self._target.path for one in user.imports)
-        if has_both and not self._is_python:
-            return
-        listing = re.search(rb"(?ms)^__all__.*?[\])]", self._old.data)
-        for word in words:
-            is_starred = not self._is_python or (word.encode() in listing[0] if listing else word[0] != "_")
-            if is_starred and word not in user.file.module.names:
-                new = named(spelled, word, star.is_type or self._is_type(word))
-                user.add(new._replace(verb=star.verb), star)
-
-    def _is_type(self, name: str) -> bool:
-        return (
-            all(one.declaration.type in _TYPES for one in self._old.file.module.names.get(name, ()) or ())
-            and name in self._old.file.module.names
-        )
-
-    def _carry(self, exports: dict[str, list[str]]) -> None:
+    def _carry(self) -> None:
         source, target = self._source, self._target
-        for one in self._weaker:
-            target.drop(one)
-        if folder_of(source.path) != folder_of(target.path):
-            inner = [one for one in source.imports if one.source.startswith(".") and self._is_moved(one.at.source)]
-            meant = [(one, source.resolve(one) or _beside(source, one.source)) for one in inner]
-            source.splice(
-                (one.at.source.start_byte, one.at.source.end_byte, target.spell(path, one.source, path))
-                for one, path in meant
-            )
+        inner = [one for one in source.imports if one.source.startswith(".") and self._is_moved(one.at.source)]
+        source.splice((*one.at.source.byte_range, self._respelled(one)) for one in inner)
         code = source.cut([symbol.place for symbol in self._symbols])
         if not target.data:
             target.set(self._old.common_header())
-        if any(word in _offered_by(target.before) - set(self._names) for words in exports.values() for word in words):
-            raise PatchError(f"{target.path} has an export of that name already.")
         target.paste(self._place_in_target(code), code)
         for one in [one for one in source.imports if not one.source and one.imported in self._names]:
             source.drop(one)
             target.add(one)
         for name in self._names if self._is_python and not _is_entry(source.path) else ():
             for node in [node for node in source.uses(name) if source.file.region(node, "import")][:1]:  # `__all__`
-                string = source.tokens.root.named_descendant_for_byte_range(node.start_byte - 1, node.end_byte + 1)
-                if string and string.parent and string.parent.named_child_count > 1:
-                    source.drop_item(string)
+                source.drop_item(source.file.root.descendant_for_byte_range(node.start_byte - 1, node.end_byte) or node)
 
     def _place_in_target(self, code: bytes) -> int:
         """At the end, or before the code that uses it, but after what it uses."""
         target = self._target
-        statements = [node for node in target.tokens.root.named_children if not node.is_extra]
-        uses = [
-            node.start_byte
-            for name in self._names
-            for node in target.uses(name)
-            if not target.file.region(node, "import")
-        ]
-        uses += [found.start() for found in re.finditer(rb"(?m)^(?:if __name__|module\.exports\b)", target.data)]
-        names, words = target.file.module.names, set(WORD.findall(code.decode()))
-        lowest = max((one.node.start_byte for word in words for one in names.get(word, ())), default=0)
-        lowest = max(
-            [lowest, *(one.at.statement.start_byte for one in target.imports if one.is_type or one in target.peers())]
-        )
-        for above, node in pairwise(statements):
-            if node.end_byte > min(uses, default=len(target.data)) and node.start_byte > lowest:
+        uses = [node for name in self._names for node in target.uses(name) if not target.file.region(node, "import")]
+        ending = re.search(rb"(?m)^(?:if __name__|module\.exports\b)|\Z", target.data)
+        first_use = min([*(node.start_byte for node in uses), ending.start() if ending else 0])
+        used = [one.node for word in set(WORD.findall(code.decode())) for one in target.file.module.names.get(word, ())]
+        used += [one.at.item for one in target.imports if one.is_type or one in target.peers()]
+        lowest = max((node.start_byte for node in used), default=0)
+        for above, node in pairwise(node for node in target.file.root.named_children if not node.is_extra):
+            if node.end_byte > first_use and node.start_byte > lowest:
                 return target.line_end(above.end_byte)
         return len(target.data)
 
-    def _import_too(self, one: Import) -> None:
-        old, target = self._old, self._target
-        meant = old.resolve(one) or _beside(old, one.source)
-        if meant == target.path and one.imported and old.resolve(one, one.imported) == meant:
-            if one.imported != "*":
-                raise PatchError(f"{old.path} imports {one.imported} from {target.path} as {one.local}.")
-            return
-        if one.source.startswith(".") and folder_of(old.path) != folder_of(target.path):
-            one = one._replace(source=target.spell(meant, one.source, meant))
-        target.add(one._replace(nodes=None))
+    def _respelled(self, one: Import) -> str:
+        """The source of one of the old file's imports, as the target has to write it."""
+        meant = self._old.meant(one)
+        is_same = not one.source.startswith(".") or folder_of(self._old.path) == folder_of(self._target.path)
+        return one.source if is_same else self._target.spell(meant, one.source, meant)
+
+    def _for_target(self, one: Import) -> Import | None:
+        if not one.imported or self._old.resolve(one, one.imported) != self._target.path:
+            return one._replace(source=self._respelled(one))
+        if one.imported != "*":
+            raise PatchError(f"{self._old.path} imports from {self._target.path} under another name, {one.local}.")
+        return None
 
     def _taken_from(self, giver: Module, name: str, taker: Module) -> Import:
         """An import of a name, which is exported for that if need be."""
-        if not _exported_as(giver, name):
-            _export(giver, name, self._verb == "require")
-        word = min(_exported_as(giver, name), key=lambda word: word != name)
-        text = (
-            name if word in (name, "default") else f"{word}: {name}" if self._verb == "require" else f"{word} as {name}"
-        )
-        return Import(taker.spell(giver.path), word, name, text, self._verb, self._is_type(name), word != "default")
+        is_commonjs = self._old.system == "require"
+        if not giver.exported_as(name):
+            rivals = [one.path for one in self._tree.holding(name) if one.before.exported_as(name)]
+            for user in self._users if rivals else ():
+                starred = {user.resolve(one) for one in user.imports if one.local == "*"}
+                if giver.path in starred and starred.intersection(rivals):
+                    raise PatchError(
+                        f"{name} would have to be exported, and {user.path} passes on another of that name."
+                    )
+            giver.export(name, is_commonjs)
+        word = min(giver.exported_as(name), key=lambda word: word != name)
+        text = name if word in (name, "default") else f"{word}: {name}" if is_commonjs else f"{word} as {name}"
+        verb = self._old.system or "import"
+        return Import(taker.spell(giver.path), word, name, text, verb, self._is_type(name), word != "default")
 
-    def _is_registered(self, name: str) -> bool:
-        """Whether a decorator such as `@app.route` hands it to some object, so that it must still be loaded."""
-        lines = b"".join(
-            self._old.data[slice(*self._old.extent(place))]
-            for one in self._symbols
-            if one.name == name
-            for place in one.decorators
-        )
-        owners = [word.decode() for word in re.findall(rb"(?m)^@(\w+)\.", lines)]
-        return any(
-            isinstance(one, tuple) and type(one) is tuple
-            for word in owners
-            for one in self._meaning(self._source, word)
-        )
+    def _is_registered(self, symbol: Symbol) -> bool:
+        """Whether a decorator such as `@app.route` hands it to some object of the tree, so it must still be loaded."""
+        lines = b"".join(self._old.data[slice(*self._old.extent(place))] for place in symbol.decorators).decode()
+        meanings = (one for word in re.findall(r"(?m)^@(\w+)\.", lines) for one in self._meaning(self._source, word))
+        return any(isinstance(one, Binding) for one in meanings)
 
-    def _prune(self, module: Module, words: list[str]) -> None:
-        """Drops the imports that the move left unused, unless another file takes the name from this one."""
-        had_guard = module.before.is_used("TYPE_CHECKING")
-        for word in dict.fromkeys(
-            [*words, *(["React"] if module.before.is_used("React") else []), *(["TYPE_CHECKING"] if had_guard else [])]
-        ):
-            found = [
-                one for one in module.imports if one.local == word and one.source and one.verb in ("import", "require")
-            ]
-            found = [one for one in found if one.text != f"{word} as {word}"]
-            if found and not module.is_used(word) and not self._is_handed_on(module, word):
-                for one in found:
-                    module.drop(one)
-
-    def _is_handed_on(self, module: Module, word: str) -> bool:
-        if not self._is_python:
-            return False
-        through = re.compile(rf"""\b{re.escape(module_name(module.path))}(?:\.|,\s*["']){word}\b""".encode())
-        for other in (one.before for one in self._tree.holding(word) if one is not module):
-            if _is_entry(module.path) or module_name(module.path).encode() in other.data:
-                takes = (
-                    one
-                    for one in other.imports
-                    if one.imported == word or (one.imported == "*" and word not in other.file.module.names)
-                )
-                if through.search(other.data) or any(other.resolve(one) == module.path for one in takes):
-                    return True
-        return _is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word)
-
-    def _link(self, crossing: list[tuple[Module, Import]], own: list[str]) -> list[str]:
-        """Makes the two files import from each other. In Python, a cycle is avoided by importing inside functions."""
-        source, target, loading = self._source, self._target, Loading(self._tree)
-        saved, failures = (source.data, target.data), []
-        for late in (None, target, source) if self._is_python else (None,):
-            source.set(saved[0])
-            target.set(saved[1])
-            waiting = [one for module, one in crossing if module is late]
-            if late and not (
-                waiting and _import_late(late, waiting, [one for one in self._names if self._is_registered(one)])
-            ):
-                continue
-            for module, one in crossing:
-                if module is not late:
+    def _link(self, own: list[str], copied: list[Import]) -> list[str]:
+        """Gives both files their new imports. In Python, a cycle is avoided by importing inside functions."""
+        source, target = self._source, self._target
+        registered = [symbol.name for symbol in self._symbols if self._is_registered(symbol)]
+        kept = [name for name in self._names if name in registered or source.is_used(name)]
+        forth = [(source, self._taken_from(target, name, source)) for name in kept]
+        back = [(target, self._taken_from(source, name, target)) for name in own]
+        inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
+        saved, failure = {source: source.data, target: target.data}, ""
+        choices = ([], back, forth, back + inner, back + inner + forth) if self._is_python else ([],)
+        for choice in choices:
+            late = []
+            for module, data in saved.items():
+                module.set(data)
+                waiting = [one for owner, one in choice if owner is module and one.local not in registered]
+                late += [(module, one) for one in _import_late(module, waiting)] if waiting else []
+            for module, one in (*((target, one) for one in copied), *back, *forth):
+                if (module, one) not in late:
                     module.add(one)
-            if not (failure := loading.new_failure()):
-                names = listed([one.local for one in waiting], _MAX_LISTED)
-                return [f"{late.path} imports {names} where it uses them, to avoid an import cycle"] if late else []
-            failures.append(failure)
+            if not (missing := new_failure(self._tree)):
+                names = listed([f"{one.local} in {module.path}" for module, one in late], _MAX_LISTED)
+                return [f"to avoid a cycle, imported only in functions or for types: {names}"] if late else []
+            failure = failure or missing
         advice = f"Move {listed(own, _MAX_LISTED)} too, as edits of one call, or choose" if own else "Choose"
         raise PatchError(
-            f"That makes an import cycle between {source.path} and {target.path}, in which {failures[0].name} "
+            f"That makes an import cycle through {source.path} and {target.path}, in which {failure} "
             f"would be needed before it is defined. {advice} another file."
         )
 
-    def _pass_on(self, offered: dict[str, str]) -> None:
-        """A package's entry keeps offering what it did, since its users may be outside the tree."""
-        source = self._source
-        for word, name in offered.items() if _is_entry(source.path) and not self._is_python else ():
-            new = named(source.spell(self._target.path), word, self._is_type(name))
-            source.add(new._replace(verb="export"))
-        if source.path.endswith((".ts", ".tsx")) and not re.search(rb"(?m)^(?:import|export)\b", source.data):
-            source.paste(len(source.data), b"export {};\n")
+
+def _through(path: str, word: str) -> re.Pattern[bytes]:
+    """`util.levy`, `"shop.util.levy"` or `util, "levy"`."""
+    return re.compile(rf"""\b{re.escape(module_name(path))}(?:\.|,\s*["']){re.escape(word)}\b["']?""".encode())
 
 
-def _is_assigned(module: Module, node: Node) -> bool:
-    holder = node.parent
-    if not holder:
+def _prune(module: Module, words: list[str]) -> None:
+    """Drops the imports that the move left unused."""
+    for word in dict.fromkeys([*words, "TYPE_CHECKING"] if words else []):
+        found = [one for one in module.imports if one.local == word and one.is_binding]
+        found = [one for one in found if one.text != f"{word} as {word}"]  # Python's way to say that it is offered
+        if found and module.before.is_used(word) and not module.is_used(word) and not _is_handed_on(module, word):
+            for one in found:
+                module.drop(one)
+
+
+def _is_handed_on(module: Module, word: str) -> bool:
+    """In Python, what one file imports can be imported from it by another."""
+    if module.family != "python":
         return False
-    if holder.type in ("global_statement", "update_expression", "delete_statement"):
+    if _is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
         return True
-    return "assignment" in holder.type and holder.child_by_field_name("left") == node
+    for other in (one.before for one in _importers(module.tree, module.path) if word.encode() in one.old_data):
+        imports = (one for one in other.imports if one.imported in (word, "*") and other.resolve(one) == module.path)
+        is_taken = any(one.imported == word or word not in other.file.module.names for one in imports)
+        if is_taken or _through(module.path, word).search(other.data):
+            return True
+    return False
 
 
-def _declarations(module: Module, name: str) -> list[Node]:
-    """The top-level statements that declare a name."""
-    bindings = [one for one in module.file.module.names.get(name, ()) if one.kind not in LINK_KINDS]
-    return list(dict.fromkeys(list(module.file.ancestors(one.node))[-2] for one in bindings))
-
-
-def _exported_as(module: Module, name: str) -> list[str]:
-    if module.family == "python":
-        return [name]
-    direct = [node for node in _declarations(module, name) if node.type == "export_statement"]
-    words = ["default" if any(child.type == "default" for child in node.children) else name for node in direct]
-    return list(dict.fromkeys(words + [one.local for one in module.imports if not one.source and one.imported == name]))
-
-
-def _offered_by(module: Module) -> set[str]:
-    return set(module.file.exports)
-
-
-def _export(module: Module, name: str, is_commonjs: bool) -> None:
-    listing = next((one for one in module.imports if not one.source and one.is_listed), None)
-    if is_commonjs and not listing and re.search(rb"\bexports\b", module.data):
-        if re.search(rb"\bmodule\.exports\s*=", module.data):
-            raise PatchError(f"{module.path} assigns to module.exports in a form that cannot take {name}.")
-        module.add(Import("", name, name, f"exports.{name} = {name}", "exports"))
-    elif is_commonjs or not (declarations := _declarations(module, name)):
-        module.add(Import("", name, name, name, "exports" if is_commonjs else "export", is_listed=True))
-    else:
-        starts = [
-            next(child for child in node.children if child.type != "decorator").start_byte for node in declarations
-        ]
-        module.splice((start, start, "export ") for start in starts)
-
-
-def _import_late(module: Module, imports: list[Import], registered: list[str]) -> bool:
-    """Imports names inside the functions that use them, or for the type checker. False if one is needed sooner."""
-    file, inner, typed = module.file, dict[Node, dict[Import, None]](), dict[Import, None]()
-    is_lazy = any(one[:2] == ("__future__", "annotations") for one in module.imports)
-    for one in imports:
-        for node in module.uses(one.local):
-            place = file.root.named_descendant_for_byte_range(*node.byte_range)
-            around = list(file.ancestors(place))
-            functions = [up for up in around if up.type == "function_definition"]
-            body = functions[-1].children[-1] if functions else None
-            if body and holds(body, node) and body.start_point.row > functions[-1].start_point.row:
-                inner.setdefault(body, {})[one] = None
-            elif functions and any(up.type == "type" for up in around) and (is_lazy or place != node):
-                # A framework's decorator may look the annotation up.
-                if functions[-1].parent and re.search(
-                    r"(?m)^\s*@[\w.]+\(", file.spelling(functions[-1].parent).partition("def ")[0]
-                ):
-                    return False
-                typed[one] = None
-            else:
-                return False
-    if len(inner) > _MAX_INNER_IMPORTS or any(one.local in registered for one in imports):
-        return False
+def _import_late(module: Module, imports: list[Import]) -> list[Import]:
+    """Imports names inside the functions that use them, or for the type checker. Gives those for which that works."""
+    places = {one: [_late_place(module, node) for node in module.uses(one.local)] for one in imports if not one.is_type}
+    places = {
+        one: found
+        for one, found in places.items()
+        if all(found) and len({place for place in found if place and place.type == "block"}) <= _MAX_INNER_IMPORTS
+    }
+    inner: dict[Node, dict[str, set[str]]] = {}
+    for one, place in ((one, place) for one, found in places.items() for place in found):
+        if place and place.type == "block":
+            inner.setdefault(place, {}).setdefault(one.source, set()).add(one.text)
     splices = []
-    for body, wanted in inner.items():
+    for body, names in inner.items():
         code = [child for child in body.named_children if not child.is_extra]
-        has_doc = len(code) > 1 and code[0].type == "expression_statement" and code[0].children[0].type == "string"
-        offset = module.line_end(code[0].end_byte if has_doc else (body.prev_sibling or body).end_byte)
-        line = (
-            f"{module.margin(code[0])}from {imports[0].source} import {', '.join(sorted(one.text for one in wanted))}\n"
+        has_doc = len(code) > 1 and code[0].children[0].type == "string"
+        offset = module.line_end((code[0] if has_doc else body.prev_sibling or body).end_byte)
+        margin = module.margin(code[0])
+        lines = "".join(
+            f"{margin}from {source} import {', '.join(sorted(names[source]))}\n" for source in sorted(names)
         )
-        splices.append((offset, offset, line if module.data.startswith(b"\n", offset) else f"{line}\n"))
+        splices.append((offset, offset, lines if module.data.startswith(b"\n", offset) else f"{lines}\n"))
     module.splice(splices)
-    for one in typed:
+    for one in (one for one, found in places.items() if any(place and place.type == "type" for place in found)):
         module.add(one._replace(is_type=True))
-    return True
+    return list(places)
+
+
+def _late_place(module: Module, use: Node) -> Node | None:
+    """The body of the function around a use, or the annotation that it is in if that is never evaluated."""
+    file = module.file
+    around = list(file.ancestors(file.root.named_descendant_for_byte_range(*use.byte_range)))
+    if not (function := next((node for node in reversed(around) if node.type == "function_definition"), None)):
+        return None
+    if holds(body := function.children[-1], use):
+        return body if file.source.starts_line(body.start_byte) else None
+    # A framework's decorator, which takes arguments, may look an annotation up.
+    is_looked_up = function.prev_sibling and re.match(r"@[\w.]+\(", file.spelling(function.prev_sibling))
+    is_lazy = (module.has_lazy_annotations or around[0] != use) and not is_looked_up
+    return next((node for node in around if node.type == "type"), None) if is_lazy else None

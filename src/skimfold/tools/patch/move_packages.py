@@ -8,313 +8,321 @@ from tree_sitter import Node
 
 from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
-from skimfold.references.resolver import Resolver
-from skimfold.references.rewriting import WORD, Module, Splice, Tree
-from skimfold.references.scopes import LINK_KINDS, Binding, package_name, takes
+from skimfold.core.text import Place
+from skimfold.references.rewriting import Module, Tree
+from skimfold.references.scopes import LINK_KINDS, Binding, Want, holds, package_name, takes
 from skimfold.references.statements import Import
-from skimfold.references.values import External, references_in
+from skimfold.references.values import Doubt, references_in
 from skimfold.repo.folders import folder_of, folders_above
 
-_IsMoved = Callable[[str, Node], bool]  # of a node, with the path that its file has now
-
-_GO_PLATFORM = re.compile(
-    r"(?:_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1|windows|zos))?"
+_GO_CONDITIONS = re.compile(
+    r"(?:_(?:aix|android|darwin|dragonfly|(?:free|net|open)bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|zos))?"
     r"(?:_(?:386|amd64|arm|arm64|loong64|mips\w*|ppc64(?:le)?|riscv64|s390x|wasm))?(?:_test)?\.go$"
 )
+_JAVA_DECLARATION = re.compile("_declaration|enum_constant|program")
 
 
-def _package(module: Module) -> Node | None:
+def _clause(module: Module) -> Node | None:
     """The name in a file's package clause."""
-    clause = next((node for node in module.tokens.root.children if node.type.startswith("package_")), None)
+    clause = next((node for node in module.file.root.children if node.type.startswith("package_")), None)
     return clause and [node for node in clause.named_children if not node.is_extra][-1]
 
 
-def _package_name(module: Module) -> str:
-    return module.tokens.spelling(node) if (node := _package(module)) else ""
+def _package_of(module: Module) -> str:
+    return module.file.spelling(node) if (node := _clause(module)) else ""
 
 
 def _in_folder(tree: Tree, folder: str, ending: str) -> list[Module]:
+    """The files that were there."""
     return [tree.module(path) for path in sorted(tree.sources.paths.by_folder.get(folder, ())) if path.endswith(ending)]
 
 
-def _meant(resolver: Resolver, module: Module, node: Node) -> list[Binding]:
-    return [
-        binding for one in references_in(resolver.names.meaning(module.before.file, node)) for binding in one.bindings
-    ]
-
-
-def _require_reachable(
-    resolver: Resolver, package: list[Module], is_moved: _IsMoved, is_hidden: Callable[[Binding], bool]
-) -> None:
-    """Refuses if a member that only its package may use would be used from another."""
-    hidden: dict[str, list[Binding]] = {}
-    for module in package:
-        for binding in filter(is_hidden, module.before.file.bindings.values()):
-            hidden.setdefault(binding.name, []).append(binding)
-    for module in package:
-        file = module.before.file
-        for word in hidden.keys() & WORD.findall(module.old_data.decode()):
-            for _, node in file.occurrences(word):
-                side = is_moved(module.old_path, node)
-                if not (across := [one for one in hidden[word] if is_moved(one.file.path, one.node) != side]):
-                    continue
-                if declared := file.bindings.get(node):
-                    is_broken = declared.is_member and any(
-                        resolver.members.are_related(declared, one) for one in across
-                    )
-                else:
-                    meanings = resolver.names.meaning(file, node)
-                    is_unknown = not references_in(meanings) and not any(isinstance(one, External) for one in meanings)
-                    is_unknown = is_unknown and bool(file.roles(node).keys() & {"member", "label"})
-                    is_broken = is_unknown or any(one in across for one in _meant(resolver, module, node))
-                if is_broken:
-                    raise _out_of_reach(word, module, node)
+def _meant(module: Module, node: Node) -> list[Binding]:
+    meanings = module.tree.resolver.names.meaning(module.before.file, node)
+    return [binding for one in references_in(meanings) for binding in one.bindings]
 
 
 def _out_of_reach(word: str, module: Module, node: Node) -> PatchError:
     return PatchError(
         f"{word} is private to its package, and {module.where(node)} would use it from another. "
-        "Export it first, or move both in one call."
+        "Make it public first, or move both in one call."
     )
 
 
-def move_go(resolver: Resolver, tree: Tree, target_path: str, symbols: list[Symbol]) -> list[str]:
-    """Without symbols, it moves the files that the tree has as moved."""
-    source, target = tree.module(tree.origin), tree.module(target_path)
-    old_folder, folder = folder_of(tree.origin), folder_of(target_path)
-    if any((folder_of(old), folder_of(new)) != (old_folder, folder) for old, new in tree.moved.items()):
-        raise PatchError("One call moves Go files from one folder to one folder.")
-    for old, new in (tree.moved or {tree.origin: target_path}).items():
-        is_built_alike = not symbols or not target.data or _build_line(source) == _build_line(target)
-        if _GO_PLATFORM.findall(old) != _GO_PLATFORM.findall(new) or not is_built_alike:
-            raise PatchError(f"{old} and {new} are not compiled under the same conditions (tests, systems or tags).")
-    extents = [source.extent(symbol.place) for symbol in symbols]
-    for node in source.tokens.root.named_children:
-        if any(node.start_byte < start < node.end_byte for start, _ in extents):
-            raise PatchError(f"That is one of the group at {source.where(node)}. Take it out of the group first.")
-    if symbols and (odd := [one for one in source.imports if one.source == "C" or one.local == "."]):
-        raise PatchError(f"{source.path} has import {odd[0].text}, whose names cannot be followed.")
+def _require_reachable(package: list[Module], side: Callable[[str, Node], object], hidden: list[Binding]) -> None:
+    """Refuses if what only its package may use would be used from another. `side` tells where a node will be."""
+    by_name: dict[str, list[Binding]] = {}
+    for binding in hidden:
+        by_name.setdefault(binding.name, []).append(binding)
+    for module in package:
+        file, resolver = module.before.file, module.tree.resolver
+        for word in filter(by_name.__contains__, module.before.words):
+            for _, node in file.occurrences(word):
+                across = [one for one in by_name[word] if side(one.file.path, one.node) != side(file.path, node)]
+                if declared := file.bindings.get(node):  # it would stop overriding or implementing
+                    bound = [one for one in across if declared.is_member and not _is_protected(one)]
+                    if any(resolver.members.are_related(declared, one) for one in bound):
+                        raise _out_of_reach(word, module, node)
+                elif across and (meant := _meant(module, node)):
+                    receiver = file.roles(node).get("member", {}).get("object")
+                    is_inherited = not receiver or file.spelling(receiver[0]) in ("this", "super")
+                    if all(one in across and not (is_inherited and _is_protected(one)) for one in meant):
+                        raise _out_of_reach(word, module, node)
+                elif across and Doubt.UNKNOWN in resolver.names.meaning(file, node):
+                    module.doubt(node.start_byte)
 
-    def is_moved(path: str, node: Node) -> bool:
-        inside = path == tree.origin and any(start <= node.start_byte < stop for start, stop in extents)
-        return inside or path in tree.moved
 
-    package, is_apart = _package_name(source), folder != old_folder
-    if is_apart:
-        package = _cross_packages(resolver, tree, folder, is_moved, target if symbols else None)
-    elif symbols and target.data and _package_name(target) != package:
-        raise PatchError(f"{target.path} is in the package {_package_name(target)}, and not in {package}.")
-    if symbols:
-        _carry_go(source, target, symbols, package)
-    for module in [one for one in tree.modules.values() if one.is_changed]:
-        for one in module.imports:
-            local = _go_name(module, one)
-            if not module.is_used(local) and (module is target or module.before.is_used(local)) and local not in "._":
-                module.drop(one)
-        if is_apart:
+class GoMove:
+    """Of symbols, or without any, of the files that the tree has as moved."""
+
+    def __init__(self, tree: Tree, target: str, symbols: list[Symbol]) -> None:
+        self._tree, self._source, self._target = tree, tree.module(tree.origin), tree.module(target)
+        self._old_folder, self._folder = folder_of(tree.origin), folder_of(target)
+        self._package = _package_of(self._source)
+        self._keywords = dict(sorted(self._piece(symbol.place, symbols) for symbol in symbols))
+        self._extents = [self._source.extent(place) for place in self._keywords]
+        self._wanted: list[tuple[Module, Import]] = []
+
+    def _piece(self, place: Place, symbols: list[Symbol]) -> tuple[Place, str]:
+        """The lines that move for a symbol, and the keyword that they need if they leave a group."""
+        source = self._source
+        if not (group := source.statement_around(place)):
+            return place, ""
+        specs = [one for node in group.named_children for one in (node, *node.children) if one.type.endswith("_spec")]
+        rows = [spec.start_point.row + 1 for spec in specs]
+        is_all = all(any(one.place.first <= row <= one.place.last for one in symbols) for row in rows)
+        # Constants that count with iota, or repeat the value above them, only make sense together.
+        is_series = any(spec.type == "const_spec" and not spec.child_by_field_name("value") for spec in specs)
+        if not (is_all or is_series or any(holds(group, node) for node in source.bare("iota"))):
+            return place, group.children[0].type
+        first = group
+        while (
+            (above := first.prev_named_sibling) and above.is_extra and above.end_point.row + 1 == first.start_point.row
+        ):
+            first = above
+        return source.file.source.lines(first.start_byte, group.end_byte), ""
+
+    def _is_moved(self, path: str, node: Node) -> bool:
+        is_inside = any(start <= node.start_byte < stop for start, stop in self._extents)
+        return path in self._tree.moved or (path == self._tree.origin and is_inside)
+
+    def make(self) -> list[str]:
+        tree = self._tree
+        self._check_forms()
+        if self._folder != self._old_folder:
+            self._cross_packages()
+        if self._extents:
+            self._carry()
+        for module, new in self._wanted:
+            name = _go_name(module, new)
+            if any(one.source != new.source and _go_name(module, one) == name != "_" for one in module.imports):
+                raise PatchError(f"{name} means another package in {module.path}.")
+            module.add(new)
+        changed = [module for module in tree.modules.values() if module.is_changed]
+        for module in changed:
+            for one in module.before.imports:
+                if module.before.is_used(name := _go_name(module.before, one)) and not module.is_used(name):
+                    module.drop(one)
+            if b"//go:embed" in module.old_data and b"//go:embed" not in module.data:
+                module.drop(Import("embed", "", "_", '_ "embed"'))
+        for module in changed if self._folder != self._old_folder else ():
             _require_no_cycle(module)
-    return []
+        return []
 
+    def _check_forms(self) -> None:
+        source, target, moved = self._source, self._target, self._tree.moved
+        if any((folder_of(old), folder_of(new)) != (self._old_folder, self._folder) for old, new in moved.items()):
+            raise PatchError("One call moves Go files from one folder to one folder.")
+        tags = {tuple(re.findall(rb"(?m)^//go:build.*", module.data)) for module in (source, target) if module.data}
+        for old, new in (moved or {source.path: target.path}).items():
+            if _GO_CONDITIONS.findall(old) != _GO_CONDITIONS.findall(new) or len(tags) > 1:
+                raise PatchError(f"{old} and {new} are not compiled under the same conditions: tests, systems or tags.")
+        if self._folder == self._old_folder and target.data and _package_of(target) != self._package:
+            raise PatchError(f"{target.path} is in the package {_package_of(target)}, and not in {self._package}.")
+        for one in source.imports if self._extents else ():
+            # Go allows no unused import, so one that seems unused goes by some other name.
+            if one.source == "C" or not (one.local == "_" or source.is_used(_go_name(source, one))):
+                raise PatchError(f"What {source.path} takes from import {one.text} cannot be told. Give that a name.")
 
-def _build_line(module: Module) -> list[bytes]:
-    return re.findall(rb"(?m)^//go:build.*", module.data)
+    def _carry(self) -> None:
+        source, target, code = self._source, self._target, b""
+        for one in source.before.imports:
+            uses = source.before.uses(_go_name(source, one))
+            is_targets = source.resolve(one) and folder_of(source.resolve(one)) == self._folder
+            if any(self._is_moved(source.path, node) for node in uses) and not is_targets:
+                self._wanted.append((target, one))
+        for place, keyword in reversed(self._keywords.items()):
+            piece = source.cut([place])
+            if keyword:
+                piece = re.sub(rb"(?m)^\t", b"", piece, count=1 if b"`" in piece else 0)
+                piece = re.sub(rb"(?m)^\t?(?!//)(\w+) *", keyword.encode() + rb" \1 ", piece, count=1)
+            code = target.joined(piece, code)
+        if b"//go:embed" in code:
+            self._wanted += [(target, one) for one in source.imports if one.text == '_ "embed"']
+        if not target.data:
+            target.set(target.joined(source.before.common_header(), f"package {self._package}\n".encode()))
+        target.paste(len(target.data), code)
+
+    def _cross_packages(self) -> None:
+        """Qualifies the names that part company, and unqualifies those that meet."""
+        tree, old_name = self._tree, self._package.removesuffix("_test")
+        package = [one for one in _in_folder(tree, self._old_folder, ".go") if _package_of(one) == old_name]
+        there = [one for one in _in_folder(tree, self._folder, ".go") if not _package_of(one).endswith("_test")]
+        name = _package_of(there[0]) if there else re.sub(r"\W", "", package_name(_go_path(tree, self._folder)))
+        is_whole = not there and all(one.old_path in tree.moved for one in package)
+        name = "main" if is_whole and old_name == "main" else name
+        self._package = self._package.replace(old_name, name, 1)
+        declared = [one for module in package for one in module.before.file.bindings.values()]
+        top = [one for one in declared if one.scope.kind == "module" and one.kind not in LINK_KINDS and one.name != "_"]
+        moved = {one.name for one in top if not one.is_member and self._is_moved(one.file.path, one.node)}
+        taken = {word for module in there for word in module.file.module.names}
+        if clash := moved & (taken if is_whole else taken | {"init", "main"}):
+            raise PatchError(f"{min(clash)} cannot go to the package {name}: it is taken there, or is Go's own.")
+        for method in (one for one in top if one.is_member):
+            owner = re.findall(r"\w+", method.file.spelling(method.captures["owner"][0]))[0]
+            if (owner in moved) != self._is_moved(method.file.path, method.node):
+                raise PatchError(f"The method {method.name} in {method.file.path} must stay with {owner}.")
+        for path in tree.moved or [tree.origin]:
+            if re.search(rb'//go:embed|import "C"', tree.module(path).data):
+                raise PatchError(f"{path} embeds files or uses C, which ties it to its folder.")
+        _require_reachable(
+            package, self._is_moved, [one for one in declared if one.is_member and one.name[0].islower()]
+        )
+        words = {one.name for one in top} | taken
+        for module in dict.fromkeys([*package, *map(tree.module, tree.moved), *tree.holding(*moved)]):
+            is_test = _package_of(module).endswith("_test")
+            splices = []
+            for node, binding in _go_uses(module, words if module in package else moved):
+                user_goes = module in there or (self._is_moved(module.old_path, node) and not is_test)
+                is_moved = self._is_moved(binding.file.path, binding.node)
+                whole = node.parent if node.parent and "member" in module.before.file.roles(node) else node
+                if user_goes and (is_moved or folder_of(binding.file.path) == self._folder):
+                    splices += [(*whole.byte_range, self._bare(module, node))] if whole != node else []
+                elif is_moved or (user_goes and whole == node):
+                    home = (name, self._folder) if is_moved else (old_name, self._old_folder)
+                    splices.append((*whole.byte_range, self._qualified(module, node, *home)))
+            if module.old_path in tree.moved and (clause := _clause(module)):
+                splices.append((*clause.byte_range, f"{name}_test" if is_test else name))
+            module.splice(splices)
+
+    def _visible(self, module: Module, node: Node, word: str) -> list[Binding]:
+        scope = module.before.file.scope_at(node.start_byte)
+        found = references_in(self._tree.resolver.names.lookup(scope, node.start_byte, Want(word)))
+        return [one.bindings[0] for one in found]
+
+    def _bare(self, module: Module, node: Node) -> str:
+        word = module.before.file.spelling(node)
+        if any(one.scope.parent for one in self._visible(module, node, word)):
+            raise PatchError(f"{word} means something else at {module.where(node)}.")
+        return word
+
+    def _qualified(self, module: Module, node: Node, package: str, folder: str) -> str:
+        word, path = module.before.file.spelling(node), _go_path(self._tree, folder)
+        user = self._target if self._extents and self._is_moved(module.old_path, node) else module
+        above, is_internal, _ = f"{path}/".rpartition("/internal/")
+        is_outside = is_internal and not f"{_go_path(self._tree, folder_of(user.path))}/".startswith(f"{above}/")
+        if not word[0].isupper() or package == "main" or is_outside:
+            raise _out_of_reach(word, module, node)
+        new = next((one for one in user.imports if one.source == path), Import(path, "", package, f'"{path}"'))
+        qualifier = package if new.text.startswith('"') else new.local
+        is_leaving = self._is_moved(module.old_path, node)
+        if any(one.scope.parent or not is_leaving for one in self._visible(module, node, qualifier)):
+            raise PatchError(f"The name {qualifier} is taken at {module.where(node)}, so it cannot stand for {path}.")
+        self._wanted.append((user, new))
+        return f"{qualifier}.{word}"
 
 
 def _go_name(module: Module, one: Import) -> str:
+    """What a file calls a package that it imports."""
     path = module.resolve(one) if one.text[0] in '"`' else ""
-    return _package_name(module.tree.module(path)).removesuffix("main") or one.local if path else one.local
-
-
-def _carry_go(source: Module, target: Module, symbols: list[Symbol], package: str) -> None:
-    imports, names = source.imports, [_go_name(source, one) for one in source.imports]
-    for one, name in zip(imports, names, strict=True):
-        if name != "_" and not source.is_used(name) and source.before.find(one) and not source.before.is_used(name):
-            raise PatchError(f"The name of the package {one.source} is not known. Give it one in its import.")
-    used = [{node.start_point.row + 1 for node in source.uses(name)} for name in names]
-    places = [symbol.place for symbol in symbols]
-    shift = source.data.count(b"\n") - source.old_data.count(b"\n")  # imports may have been added above
-    places = [place._replace(first=place.first + shift, last=place.last + shift) for place in places]
-    code = source.cut(places)
-    if not target.data:
-        target.set(target.joined(source.before.common_header(), f"package {package}\n".encode()))
-    for one, name, lines in zip(imports, names, used, strict=True):
-        is_needed = any(place.first <= line <= place.last for place in places for line in lines)
-        if is_needed or (one.source == "embed" and b"//go:embed" in code):
-            _add_go(target, one._replace(nodes=None), name)
-    target.paste(len(target.data), code)
-
-
-def _add_go(module: Module, new: Import, name: str) -> None:
-    same = [one for one in module.imports if _go_name(module, one) == name]
-    if name != "_" and any(one.source != new.source for one in same):
-        raise PatchError(f"{name} means another package in {module.path}.")
-    if not any(one.source == new.source for one in same):
-        module.add(new)
+    return (path and _package_of(module.tree.module(path)).removesuffix("main")) or one.local
 
 
 def _go_path(tree: Tree, folder: str) -> str:
     for above in folders_above(f"{folder}-"):
         if found := re.search(r'(?m)^module\s+"?([^\s"]+)', tree.sources.paths.read(f"{above}go.mod")):
-            if not tree.origin.startswith(above):
-                break
-            return posixpath.join(found[1], folder[len(above) :]).rstrip("/")
+            if tree.origin.startswith(above):
+                return posixpath.join(found[1], folder[len(above) :]).rstrip("/")
+            break
     raise PatchError(f"{folder or 'The top folder'} is not in the Go module of {tree.origin}.")
 
 
-def _cross_packages(resolver: Resolver, tree: Tree, folder: str, is_moved: _IsMoved, target: Module | None) -> str:
-    """Qualifies the names that part company, and unqualifies those that meet. Gives the new package's name."""
-    old_folder, old_name = folder_of(tree.origin), _package_name(tree.module(tree.origin)).removesuffix("_test")
-    package = [one for one in _in_folder(tree, old_folder, ".go") if _package_name(one) == old_name]
-    there = [one for one in _in_folder(tree, folder, ".go") if not _package_name(one).endswith("_test")]
-    name = _package_name(there[0]) if there else re.sub(r"\W", "", package_name(_go_path(tree, folder)))
-    homes = {False: (old_name, _go_path(tree, old_folder)), True: (name, _go_path(tree, folder))}
-    declared = [one for module in package for each in module.file.module.names.values() for one in each]
-    declared = [one for one in declared if one.kind not in LINK_KINDS and one.name != "_"]
-    moved = {one.name for one in declared if is_moved(one.file.path, one.node)}
-    taken = {word for module in there for word in module.file.module.names}
-    if clash := sorted(moved & (taken | {"init", "main"})):
-        raise PatchError(f"{clash[0]} cannot go to the package {name}: the name is taken there, or ties it to its own.")
-    for module in package:
-        for method in (one for each in module.file.attached.values() for one in each):
-            owner = WORD.findall(module.file.spelling(method.captures["owner"][0]))[0]
-            if (owner in moved) != is_moved(module.old_path, method.node):
-                raise PatchError(f"The method {method.name} at {module.where(method.node)} must stay with {owner}.")
-        if re.search(rb"//go:embed|\"C\"", module.data) and module.old_path in (*tree.moved, tree.origin):
-            raise PatchError(f"{module.old_path} embeds files or uses C, which ties it to its folder.")
-    _require_reachable(resolver, package, is_moved, lambda one: one.is_member and not one.name[0].isupper())
-    words = {one.name for one in declared}
-    movers = [tree.module(path) for path in tree.moved]
-    for module in dict.fromkeys([*package, *movers, *tree.holding(*moved)]):
-        file, splices, wanted = module.before.file, [], {}
-        for node, binding in _go_uses(resolver, module, words | taken if module in package else moved):
-            side = is_moved(module.old_path, node)
-            is_in_new = _package_name(module).removesuffix("_test") == _package_name(module) and (
-                side or module in there
-            )
-            goes = is_moved(binding.file.path, binding.node) or folder_of(binding.file.path) == folder
-            whole = node.parent if node.parent and "member" in file.roles(node) else node
-            if goes and is_in_new:
-                splices += [(whole.start_byte, whole.end_byte, binding.name)] if whole != node else []
-            elif (binding.name in moved and is_moved(binding.file.path, binding.node)) or (
-                is_in_new and whole == node and folder_of(binding.file.path) == old_folder
-            ):
-                qualifier, path = homes[goes]
-                if (
-                    not binding.name[0].isupper()
-                    or qualifier == "main"
-                    or (binding.file.path.endswith("_test.go") and module in package)
-                ):
-                    raise _out_of_reach(binding.name, module, node)
-                qualifier = next((_go_name(module, one) for one in module.imports if one.source == path), qualifier)
-                splices.append((whole.start_byte, whole.end_byte, f"{qualifier}.{binding.name}"))
-                wanted[qualifier] = path
-        if module in movers and (clause := _package(module)):
-            splices.append((*clause.byte_range, file.spelling(clause).replace(old_name, name, 1)))
-        _qualify(module, splices, wanted, words - moved)
-    return name
-
-
-def _go_uses(resolver: Resolver, module: Module, words: set[str]) -> Iterator[tuple[Node, Binding]]:
+def _go_uses(module: Module, words: set[str]) -> Iterator[tuple[Node, Binding]]:
     """The identifiers that mean a top-level name of some package."""
     file = module.before.file
-    for word in sorted(words.intersection(WORD.findall(module.old_data.decode()))):
+    packages = {_go_name(module.before, one) for one in module.before.imports}
+    for word in filter(words.__contains__, module.before.words):
         for _, node in file.occurrences(word):
             roles, own = file.roles(node), file.bindings.get(node)
-            for one in _meant(resolver, module, node)[:1] if not own or own.kind in LINK_KINDS else ():
+            is_use = (not own or own.kind in LINK_KINDS) and not file.region(node, "ignored")
+            for one in _meant(module, node)[:1] if is_use else ():
                 # An embedded field goes by the name of its type.
-                is_field = "label" in roles and one.kind in ("class", "alias")
-                is_field = is_field or (
-                    "member" in roles
-                    and not any(
-                        file.spelling(roles["member"]["object"][0]) == _go_name(module.before, each)
-                        for each in module.before.imports
-                    )
-                )
-                if one.scope.kind == "module" and not one.is_member and not is_field:
+                is_key = "label" in roles and one.kind in ("class", "alias")
+                is_field = "member" in roles and file.spelling(roles["member"]["object"][0]) not in packages
+                if one.scope.kind == "module" and not (one.is_member or is_key or is_field):
                     yield node, one
-
-
-def _qualify(module: Module, splices: list[Splice], wanted: dict[str, str], neighbours: set[str]) -> None:
-    for path in wanted.values():
-        above, is_internal, _ = f"{path}/".rpartition("/internal/")
-        if is_internal and not f"{_go_path(module.tree, folder_of(module.path))}/".startswith(f"{above}/"):
-            raise PatchError(f"{module.path} may not import {path}, which is internal.")
-    module.splice(splices)
-    for qualifier, path in wanted.items():
-        hidden = set(module.bare(qualifier)) - set(module.uses(qualifier))
-        if qualifier in neighbours or any(
-            node.next_sibling
-            and node.next_sibling.type == "."
-            and any(node.parent and module.file.spelling(node.parent) == text for _, _, text in splices)
-            for node in hidden
-        ):
-            raise PatchError(f"The name {qualifier} is taken in {module.path}, so it cannot stand for {path}.")
-        _add_go(module, Import(path, "", qualifier, f'"{path}"'), qualifier)
 
 
 def _require_no_cycle(start: Module) -> None:
     tree, own, seen = start.tree, folder_of(start.path), set()
-    waiting = [] if _package_name(start).endswith("_test") else [(start, [start.path])]
-    for module, route in waiting:  # the list grows
-        for path in filter(None, map(module.resolve, module.imports)):
-            if (folder := folder_of(path)) == own:
-                raise PatchError(f"That makes an import cycle: {' imports '.join(route)}, which imports {own or '.'}.")
+    waiting = [] if _package_of(start).endswith("_test") else [[start]]
+    for route in waiting:  # the list grows
+        for folder in (folder_of(path) for path in map(route[-1].resolve, route[-1].imports) if path):
+            if folder == own:
+                chain = ", which imports ".join(module.path for module in route)
+                raise PatchError(f"That makes an import cycle: {chain}, which imports the package of the first.")
             if folder not in seen:
                 seen.add(folder)
                 files = (one for one in tree.paths if folder_of(one) == folder and re.search(r"(?<!_test)\.go$", one))
-                waiting += [(tree.module(one), [*route, one]) for one in sorted(files)]
+                waiting += [[*route, tree.module(one)] for one in sorted(files)]
 
 
-def move_java(resolver: Resolver, tree: Tree) -> list[str]:
-    homes = {old: (_package_name(tree.module(old)), _java_package(tree, old, new)) for old, new in tree.moved.items()}
-    homes = {old: names for old, names in homes.items() if names[0] != names[1]}
-    edits: dict[Module, set[str]] = {}
-    for old, (was, now) in homes.items():
-        module = tree.module(old)
-        classes = [word for word, each in module.file.module.names.items() if each[0].kind == "class"]
-        package = [
-            one for one in tree.holding(*classes, *filter(None, was.split(".")[-1:])) if _package_name(one) == was
-        ]
-        package += [one for one in _in_folder(tree, folder_of(old), ".java") if one not in package]
-        _require_reachable(resolver, package, lambda path, _: homes.get(path, ("", was))[1] == now, _is_package_private)  # noqa: B023
-        for user in dict.fromkeys([module, *tree.holding(*classes)]):
-            edits.setdefault(user, set()).update(
-                _java_imports(resolver, user, homes, None if user is module else classes)
-            )
-    for module, wanted in edits.items():
-        for old, (was, now) in homes.items():
-            names = "|".join(
-                word for word, each in tree.module(old).before.file.module.names.items() if each[0].kind == "class"
-            )
-            found = re.finditer(rf"(?<![\w.]){re.escape(was)}(?=\.(?:{names})\b)".encode(), module.data) if was else ()
-            module.splice((*one.span(), now) for one in found)
-        own = homes[module.old_path][1] if module.old_path in homes else _package_name(module)
-        if module.old_path in homes and (clause := _package(module)):
-            module.splice([(*clause.byte_range, own)])
-        elif module.old_path in homes:
-            module.paste(module.header_end, f"package {own};\n".encode())
-        for name in sorted(wanted):
-            module.add(Import(name, "", name.rpartition(".")[2], name))
-        remaining = {
-            _package_name(one)
-            for old in homes
-            for one in _in_folder(tree, folder_of(old), ".java")
-            if one.old_path not in homes
-        }
-        gone = {f"{was}.*" for was, _ in homes.values() if was not in remaining}
-        for one in module.imports:
-            is_new = module.old_path in homes or not module.before.find(one)
-            if (is_new and one.text == f"{own}.{one.local}") or one.text in gone:
-                module.drop(one)
-    return []
+def move_java(tree: Tree) -> None:
+    homes = {old: _java_package(tree, old, new) for old, new in tree.moved.items()}
+
+    def home(path: str) -> str:
+        return homes.get(path) or _package_of(tree.before.module(path))
+
+    movers = [module for module in map(tree.module, homes) if homes[module.old_path] != _package_of(module)]
+    classes = {
+        word: module.before
+        for module in movers
+        for word, bindings in module.file.module.names.items()
+        if bindings[0].kind == "class"
+    }
+    packages = {_package_of(module) for module in movers}
+    beside = [one for module in movers for one in _in_folder(tree, folder_of(module.old_path), ".java")]
+    users = list(dict.fromkeys([*movers, *tree.holding(*classes)]))
+    package = [one for one in dict.fromkeys([*beside, *users]) if _package_of(one) in packages]
+    hidden = [one for module in package for one in module.before.file.bindings.values() if _is_package_private(one)]
+    _require_reachable(package, lambda path, _: home(path), hidden)
+    emptied = {f"{name}.*" for name in packages - {home(one.old_path) for one in beside}}
+    for user in users:
+        own = home(user.old_path)
+        wanted = sorted(set(_java_imports(user, home, user.before.words if user in movers else list(classes))))
+        for word, module in classes.items():
+            full = rf"(?<![\w.]){re.escape(_package_of(module))}(?=\.{re.escape(word)}\b)"
+            found = re.finditer(full.encode(), user.data) if _package_of(module) else ()
+            user.splice((*one.span(), home(module.path)) for one in found)
+        if user in movers and (clause := _clause(user)):
+            user.splice([(*clause.byte_range, own)])
+        elif user in movers:
+            user.paste(user.header_end, f"package {own};\n".encode())
+        for name in wanted:
+            user.add(Import(name, "", name.rpartition(".")[2], name))
+        for one in user.imports:
+            is_needless = one.text == f"{own}.{one.local}" and (user in movers or one.local in classes)
+            if is_needless or one.text in emptied:
+                user.drop(one)
 
 
 def _java_package(tree: Tree, old: str, new: str) -> str:
     if posixpath.basename(old) != posixpath.basename(new):
         raise PatchError(f"A Java file is named for its class. Keep the name {posixpath.basename(old)}, or use rename.")
-    if there := [one for one in _in_folder(tree, folder_of(new), ".java") if one.old_path == one.path]:
-        return _package_name(there[0])
-    was = _package_name(tree.module(old))
+    there = [one for one in _in_folder(tree, folder_of(new), ".java") if not one.is_changed]
+    if there and _package_of(there[0]):
+        return _package_of(there[0])
+    was = _package_of(tree.module(old))
     root = folder_of(old).removesuffix(f"{was.replace('.', '/')}/") if was else folder_of(old)
     inside = folder_of(new).removeprefix(root) if new.startswith(root) else folder_of(new).rpartition("java/")[2]
     if not re.fullmatch(r"(?:[^\W\d]\w*/)+", inside) or (was and root == folder_of(old)):
@@ -322,55 +330,45 @@ def _java_package(tree: Tree, old: str, new: str) -> str:
     return inside[:-1].replace("/", ".")
 
 
+def _modifiers(binding: Binding) -> str:
+    holder = next(node for node in binding.file.ancestors(binding.node) if _JAVA_DECLARATION.search(node.type))
+    around = binding.scope.node.type
+    if holder.type == "enum_constant" or binding.kind == "component" or around.startswith(("interface", "annotation")):
+        return "public"
+    return "".join(binding.file.spelling(node) for node in holder.children if node.type == "modifiers")
+
+
+def _is_protected(binding: Binding) -> bool:
+    return binding.file.language.name == "java" and "protected" in _modifiers(binding)
+
+
 def _is_package_private(binding: Binding) -> bool:
-    """Or protected, which a move may put out of reach as well."""
-    holder = next(
-        node for node in binding.file.ancestors(binding.node) if re.search("_declaration|constant|program", node.type)
-    )
-    modifiers = "".join(binding.file.spelling(node) for node in holder.children if node.type == "modifiers")
-    is_implied = (
-        holder.type == "enum_constant"
-        or binding.kind == "component"
-        or binding.scope.node.type in ("interface_declaration", "annotation_type_declaration")
-    )
+    """Or protected, which only a subclass can use from another package."""
     is_visible = binding.is_member or (binding.kind == "class" and binding.scope.kind == "module")
-    return (
-        is_visible
-        and binding.kind != "generic"
-        and not is_implied
-        and not re.search(r"\b(?:public|private)\b", modifiers)
-    )
+    return is_visible and binding.kind != "generic" and not re.search(r"\b(?:public|private)\b", _modifiers(binding))
 
 
-def _java_imports(
-    resolver: Resolver, user: Module, homes: dict[str, tuple[str, str]], words: list[str] | None
-) -> Iterator[str]:
+def _java_imports(user: Module, home: Callable[[str], str], words: list[str]) -> Iterator[str]:
     """The classes that a file names without an import, and that will be in another package than itself."""
     before = user.before
-    own = homes[user.old_path][1] if user.old_path in homes else _package_name(before)
-    for word in words or sorted({word for word in WORD.findall(before.data.decode()) if word[0].isupper()}):
-        for node in before.bare(word):
-            for one in _meant(resolver, user, node)[:1]:
-                was = one.file.module.namespace
-                now = homes.get(one.file.path, ("", was))[1]
-                is_parted = one.file.path in homes or was == _package_name(before)
-                if one.kind == "class" and one.scope.kind == "module" and now != own and is_parted:
-                    _require_public_constructor(before, node, one)
-                    if not now:
-                        raise PatchError(f"{word} is in the default package, from which Java cannot import.")
-                    if not any(each.local == word for each in before.imports):
-                        yield f"{now}.{word}"
+    for node in (node for each in words if each[0].isupper() for node in before.bare(each)):
+        word = before.file.spelling(node)
+        for one in _meant(user, node)[:1]:
+            was, now = one.file.module.namespace, home(one.file.path)
+            is_parted = now != home(before.path) and (was != now or was == _package_of(before))
+            if one.kind == "class" and one.scope.kind == "module" and is_parted:
+                _require_public_constructor(before, node, one)
+                if not now:
+                    raise PatchError(f"{word} is in the default package, from which Java cannot import.")
+                if not any(each.local == word for each in before.imports):
+                    yield f"{now}.{word}"
 
 
 def _require_public_constructor(user: Module, node: Node, made: Binding) -> None:
-    call = user.file.applied(node)
-    is_extended = any(up.type == "superclass" for up in user.file.ancestors(node))
-    constructors = [
-        one for one in made.file.scopes.values() if "constructor" in one.captures and one.parent is made.opens
-    ]
-    fitting = [
-        one for one in constructors if is_extended or (call and takes(one, len(user.file.items(call, "arguments"))))
-    ]
+    call, is_extended = user.file.applied(node), any(one.type == "superclass" for one in user.file.ancestors(node))
+    found = [one for one in made.file.scopes.values() if "constructor" in one.captures and one.parent is made.opens]
+    if not is_extended:
+        found = [one for one in found if call and takes(one, len(user.file.items(call, "arguments")))]
     allowed = r"\b(?:public|protected)\b" if is_extended else r"\bpublic\b"
-    if fitting and not any(re.search(allowed, made.file.spelling(one.node.children[0])) for one in fitting):
+    if found and not any(re.search(allowed, made.file.spelling(one.node.children[0])) for one in found):
         raise _out_of_reach(f"The constructor of {made.name}", user, node)
