@@ -112,7 +112,7 @@ class Tree:
         self._original = self._read()
         self.files = {path: data.decode() for path, data in self._original.items() if path.endswith(project.ending)}
         self._checked: dict[int, list[Error]] = {}
-        self._known = self._errors()
+        self.known = self._errors()
 
     def changed(self) -> dict[str, bytes]:
         """The files that are new or differ."""
@@ -123,8 +123,8 @@ class Tree:
         state = hash(tuple(self._read().items()))
         if state not in self._checked:  # two methods often make the same change
             self._checked[state] = self._errors()
-        errors, known = self._checked[state], {error[:2] for error in self._known}
-        more = Counter(error.path for error in errors) - Counter(error.path for error in self._known)
+        errors, known = self._checked[state], {error[:2] for error in self.known}
+        more = Counter(error.path for error in errors) - Counter(error.path for error in self.known)
         worse = [error for error in errors if error.path in more]
         return [error for error in worse if error[:2] not in known] or worse
 

@@ -1,0 +1,91 @@
+"""Moves symbols and files in real projects, and asks each project's compiler or tests what broke."""
+
+import posixpath
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from benchmarks.projects import PROJECTS, Error, Project, Tree
+from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
+from skimfold.core import tokens
+from skimfold.core.text import Text
+from skimfold.readers.dispatch import read_outline
+
+MOVES = 20
+_NOT_LIBRARY = re.compile(r"test|^(?:docs|examples?|benchmarks?|performance|_\w+)/|^setup\.py|__main__|-info\.java")
+_ENTRY = re.compile(r"(?:^|/)(?:__init__\.py|index\.ts)$")
+
+
+def draw(tree: Tree, ending: str, across_packages: bool = False, seed: int = 1) -> Iterator[dict[str, str]]:
+    """In turn: a symbol to a new file, one to another file of its folder, and a file to a new folder.
+
+    In Go a folder is a package, so a file only gets a new name. Java moves files alone.
+    """
+    chance, files = random.Random(seed), [path for path in tree.files if not _NOT_LIBRARY.search(path)]
+    outlines = {path: read_outline(Text.of(tree.files[path]), path) for path in files}
+    symbols = [
+        (path, symbol.name)
+        for path, outline in outlines.items()
+        for symbol in (outline.definitions if outline else ())
+        if not (symbol.parent or symbol.owner or symbol.name in ("init", "main"))
+    ]
+    symbols = chance.sample(sorted(set(symbols)), len(set(symbols)))
+    whole = [path for path in files if not _ENTRY.search(path)]
+    whole = chance.sample(whole, len(whole))
+    for number in range(MOVES):
+        if ending == ".java" or number % 3 == 2:
+            folder, name = posixpath.split(path := whole[number % len(whole)])
+            is_renamed = ending == ".go" and not across_packages
+            yield {"handle": path, "move": posixpath.join(folder, f"moved_{name}" if is_renamed else f"moved/{name}")}
+            continue
+        path, symbol = symbols[number]
+        folder = posixpath.dirname(path)
+        beside = [other for other in whole if other != path and posixpath.dirname(other) == folder]
+        fresh = posixpath.join(folder, "moved/moved.go" if across_packages else f"moved{ending}")
+        is_to_new = number % 3 == 0 or across_packages or not beside
+        yield {"handle": path, "anchor": symbol, "move": fresh if is_to_new else chance.choice(beside)}
+
+
+def measure(projects: Sequence[Project] = PROJECTS) -> Table:
+    table: Table = []
+    for project in (project for project in projects if project.ending != ".rs"):
+        with scratch() as box, box.server(*SKIMFOLD, "serve") as call:
+            tree = Tree(box.work, project)
+            for across_packages in (False, True) if project.ending == ".go" else (False,):
+                counts = Counter[str]()
+                for arguments in draw(tree, project.ending, across_packages):
+                    counts += _judged(call, tree, arguments)
+                    tree.restore()
+                remarks = ["held out"] if project.is_held_out else []
+                remarks += ["to a new package"] if across_packages else []
+                table.append(
+                    {
+                        "Project": ", ".join([f"`{project.name}`", *remarks]),
+                        "Right": counts["right"],
+                        "Refused": counts["refused"],
+                        "Broken, with lines listed": counts["listed"],
+                        "Broken in silence": counts["silent"],
+                        "Tokens a reply": counts["tokens"] // MOVES,
+                    }
+                )
+    return table
+
+
+def _judged(call: CallTool, tree: Tree, arguments: dict[str, str]) -> Counter[str]:
+    try:
+        reply = call("skim_patch", arguments)
+    except RuntimeError as refusal:
+        print(f"{arguments}: {refusal}", file=sys.stderr)
+        return Counter(refused=1, tokens=tokens.count(str(refusal)))
+    outcome, errors = "right", tree.new_errors()
+    # An error that the project had from the start may have moved with its code.
+    if new := Counter(map(_gist, errors)) - Counter(map(_gist, tree.known)):
+        outcome = "listed" if "possible use" in reply else "silent"
+        print(f"{arguments}: {outcome}: {new.total()} errors, such as {errors[:2]}", file=sys.stderr)
+    return Counter({outcome: 1, "tokens": tokens.count(reply)})
+
+
+def _gist(error: Error) -> str:
+    return re.sub(r"\d+", "", error.words)
