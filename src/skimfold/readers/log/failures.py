@@ -60,7 +60,7 @@ class Failures:
 
 
 def read_failures(excerpt: Excerpt) -> Failures | None:
-    """None unless several failed cases each say where they failed."""
+    """None unless several failed cases each say where they failed. In a CI log, the ranking alone finds more."""
     if excerpt.sampled or excerpt.cues[Cue.STEP_FAILED] or not excerpt.cues[Cue.FAILURE]:
         return None
     lines, groups, cases = excerpt.lines, list[_Group](), list[range]()

@@ -234,7 +234,7 @@ class Picker:
         self._add(at for at in closing if self._lines[at].has_text and not self._lines[at].cues & (QUIET | ALARMS))
 
     def add_destructive(self) -> None:
-        self._add_under_headings(destructive(self._excerpt))
+        self._add_under_headings(index for index in destructive(self._excerpt) if index not in self._excluded)
 
     def add_outcome(self) -> None:
         """Adds the lines that say how the run ended, and which job and command it was."""

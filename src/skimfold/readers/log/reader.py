@@ -59,6 +59,11 @@ _PICKS_PER_FACT = 25
 _MIN_PICKS_FOR_NOTES = 3  # in a tiny budget, the first rows matter more than notes on the rest
 _MAX_SPARE_FACTS = 20  # named when every line that deserves a row has one
 
+_SUMMARIES = {
+    Kind.LOG: "log, folded",
+    Kind.PASSING_RUN: "ends like a passing run",
+    Kind.OTHER: "text of no known kind, fallback to its start and end",
+}
 _PASSING_BUDGET = 290
 _WARNING = re.compile(
     r"(?!.*\d warnings?\b)(?:.*[Ww]arning(?: ?\[\w+\]| [A-Z]+\d+)?:|.*\bWARN(?:ING)?\b|\w* ?warn(?:ing)? )"
@@ -325,10 +330,10 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
         errors = _FoldedNotes(excerpt, rank(excerpt).values, ()).errors_note(()) if kind is Kind.LOG else ()
         answer_notes = [Note("no line matches the query"), *errors]
         return Folding(plural(text.line_count, "line"), 0, lambda _: answer_notes)
-    failures = read_failures(excerpt) if kind is Kind.LOG and not matches.best else None
-    findings = None if matches.best or kind is Kind.PASSING_RUN else failures or read_findings(excerpt)
-    warnings = _warnings(excerpt.lines) if kind is Kind.PASSING_RUN and not matches.best else []
-    budget = min(request.budget, _PASSING_BUDGET) if kind is Kind.PASSING_RUN and not matches.best else request.budget
+    is_summary = kind is Kind.PASSING_RUN and not matches.best
+    findings = None if matches.best or is_summary else _grouped(excerpt, kind)
+    warnings = _warnings(excerpt.lines) if is_summary else []
+    budget = min(request.budget, _PASSING_BUDGET) if is_summary else request.budget
 
     request.check()
     ranking = rank(excerpt)
@@ -341,7 +346,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     elif findings:
         picker.add_outcome()
         picker.add_findings(findings)
-    elif kind is Kind.PASSING_RUN:
+    elif is_summary:
         picker.add_outcome()
         picker.add_passing_run(set(chain(*warnings)))
     else:
@@ -352,9 +357,8 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     layout = _Layout(excerpt, ranking.values, picker.picks, kind=kind, findings=findings, matches=answer)
     notes = [Note("no line matches the query")] if terms and not answer else []
     if warnings:
-        notes.append(
-            Note(f"{plural(len(warnings), 'warning')} folded, from L{excerpt.lines[warnings[0].start].number}")
-        )
+        first = excerpt.lines[warnings[0].start].number
+        notes.append(Note(f"{plural(len(warnings), 'warning')} folded, from L{first}"))
     if style == "unstamped":
         notes.append(Note("leading timestamps dropped"))
     return Folding(
@@ -364,6 +368,14 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
         style,
         budget if budget < request.budget else None,
     )
+
+
+def _grouped(excerpt: Excerpt, kind: Kind) -> Findings | Failures | None:
+    """A compiler's errors come before the tasks that they failed, and failed tests before a build's warnings."""
+    findings = read_findings(excerpt)
+    if kind is not Kind.LOG or (findings and findings.has_errors):
+        return findings
+    return read_failures(excerpt) or findings
 
 
 def _pick_answer(picker: Picker, matches: list[int], kind: Kind, *, is_output: bool) -> None:
@@ -381,8 +393,8 @@ def _pick_overview(picker: Picker, excerpt: Excerpt, kind: Kind) -> None:
     else:
         picker.add_outcome()
     # A plan or a listing is one whatever its exit code, which may only say that it found something.
-    is_explained = excerpt.cues[Cue.FAILURE] or (excerpt.cues[Cue.STEP_FAILED] and excerpt.cues[Cue.ERROR] > 1)
-    if not is_explained and not is_history(excerpt):
+    is_explained = excerpt.cues[Cue.STEP_FAILED] and (excerpt.cues[Cue.FAILURE] or excerpt.cues[Cue.ERROR] > 1)
+    if not is_explained and not excerpt.is_failed_test_run and not is_history(excerpt):
         picker.add_destructive()
     if not excerpt.cues[Cue.STEP_FAILED]:
         is_record = excerpt.share(Cue.LEVEL) >= RECORD_SHARE or is_history(excerpt)
@@ -420,10 +432,7 @@ def _summary(excerpt: Excerpt, kind: Kind, findings: Findings | Failures | None,
         return f"at least {count} for the query" if excerpt.sampled else f"{count} for the query"
     if isinstance(findings, Findings):
         return f"{findings.count} findings of {plural(findings.rule_count, 'kind')}, folded"
-    if kind is Kind.PASSING_RUN:
-        summary = "ends like a passing run"
-    else:
-        summary = "log, folded" if kind is Kind.LOG else "text of no known kind, fallback to its start and end"
+    summary = _SUMMARIES[kind]
     if excerpt.sampled:
         summary += "; the middle was scanned for " + (
             "error words only" if excerpt.undercounted else "errors and rare lines"
