@@ -307,6 +307,19 @@ def test_source_with_a_nul_is_searched_and_a_binary_file_is_not(engine, session,
     assert exact(session, session.grep("needle")) == "key.ts:2:const needle = 1;\nlate.log:1:needle\n"
 
 
+def test_a_nul_in_a_large_file_hides_no_match(engine, session, write):
+    write("large.log", "filler\n" * 700_000 + "\0\nneedle\n")
+    assert exact(session, session.grep("needle")) == "large.log:700002:needle\n"
+
+
+@pytest.mark.parametrize("path", [".", "wide.txt"])
+@pytest.mark.parametrize("codec", ["utf-32-le", "utf-32-be"])
+def test_utf_32_is_searched(engine, session, work, codec, path):
+    (work / "wide.txt").write_bytes("\ufeffhay\nneedle é\n".encode(codec))
+    for pattern in ("needle", "é"):
+        assert exact(session, session.grep(pattern, path)) == "wide.txt:2:needle é\n"
+
+
 def test_a_file_that_git_tracks_is_searched_though_it_is_ignored(engine, session, write):
     write(".gitignore", "lib/\n")
     write("lib/kept.py", "needle\n")

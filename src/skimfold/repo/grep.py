@@ -1,6 +1,7 @@
 """A search and its matches by file: with ripgrep, without it, or read back from what another grep printed."""
 
 import base64
+import contextlib
 import functools
 import itertools
 import json
@@ -9,7 +10,8 @@ import re
 import tempfile
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -36,7 +38,6 @@ _SUBMATCHES = b',"submatches":['
 _START = re.compile(rb'"start":(\d+)')
 _LINE_MESSAGES = (b'{"type":"match"', b'{"type":"context"')
 _decode = json.JSONDecoder().raw_decode
-_MAX_RECHECKED_BYTES = 4 << 20  # a larger file with a NUL is hardly source, and may be a model of many gigabytes
 _NOT_UTF8 = r"(?-u)(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF](?:$|[^\x80-\xBF])|[\xE0-\xFF].(?:$|[^\x80-\xBF])"
 _PATHS_PER_RUN = 80  # with the pattern, they must fit a command line on Windows
 
@@ -108,7 +109,6 @@ class Collector:
         self._file: FileHits | None = None
         self._path, self._prefix, self._start, self._size, self._last_line = "", b"", 0, 0, 0
         self.finished: set[str] = set()
-        self.given_up: set[str] = set()  # at a NUL
 
     def begin(self, path: str) -> bool:
         """Whether the file's lines are wanted."""
@@ -136,9 +136,10 @@ class Collector:
             raise SourceError(f"The result is over {MAX_RESULT_BYTES >> 20} MB. Narrow the pattern, path or glob.")
 
     def end(self, *, is_binary: bool = False) -> None:
-        (self.given_up if is_binary else self.finished).add(self._path)
-        if self._file and self._file.count and not is_binary:
-            self._extents.append((self._file, self._start, self._size))
+        if not is_binary:
+            self.finished.add(self._path)
+            if self._file and self._file.count:
+                self._extents.append((self._file, self._start, self._size))
         self._file = None
 
     def withhold(self, is_withheld: Callable[[FileHits], bool]) -> list[FileHits]:
@@ -166,40 +167,41 @@ class Collector:
 
 def search_by_ripgrep(program: str, search: Search, collector: Collector, check: Callable[[], None]) -> dict[str, str]:
     """Gives the paths that could not be read, with reasons. Raises `UsageError` and `RipgrepError`."""
-    if search.file_name:
-        where = ["--text", f"./{search.file_name}"]
-        unreadable = _search_other_encodings(program, search, where, collector, check)
-        return unreadable | _search(program, search, where, collector, check)
+    tree, listed = search.tree, functools.partial(_listed, program, search.tree.folder, check)
     # As a type, because ripgrep's own --glob would bring ignored files back.
     types = [f"--type-add=chosen:{name}" for name in search.selection.names]
-    in_folder = [*types, *(["--type=chosen"] if types else []), *search.tree.ripgrep_options(), "./"]
-    unreadable = _search_other_encodings(program, search, in_folder, collector, check)
-    # ripgrep gives a file up at its first NUL, in silence. So a second run, beside the first, lists what it would miss.
-    listing = ["--files-with-matches", "--null", "--text", f"--max-filesize={_MAX_RECHECKED_BYTES}"]
-    with Run(program, [*_pattern_options(search), *listing, *in_folder], search.tree.folder).output(check) as output:
-        unreadable |= _search(program, search, in_folder, collector, check)
-        matching = map(tidy_path, os.fsdecode(output.read()).split("\0")[:-1])
-    missed = {*matching, *collector.given_up, *search.tree.tracked_but_ignored()} - collector.finished
-    paths = [f"./{path}" for path in sorted(missed) if _is_text(search.tree.folder / path)]
+    in_folder = [*types, *(["--type=chosen"] if types else []), *tree.ripgrep_options(), "./"]
+    where = ["--text", f"./{search.file_name}"] if search.file_name else in_folder
+    unreadable, missed = {}, {search.file_name}
+    if not search.pattern.isascii():  # ripgrep finds no letter beyond ASCII in a file that is not Unicode
+        older = listed("--files-with-matches", "--no-mmap", f"--regexp={_NOT_UTF8}", *where)
+        unreadable |= _decode_and_search(_text_files(tree.folder, older), search, collector, check)
+    if not search.file_name:
+        # ripgrep gives a file up at its first NUL, in silence. It then counts neither as matching nor as not.
+        with ThreadPoolExecutor() as pool:
+            every = pool.submit(listed, "--files", *where)
+            without = pool.submit(listed, "--files-without-match", *_pattern_options(search), *where)
+            unreadable |= _search(program, search, where, collector, check)
+        missed = {*map(tidy_path, every.result() - without.result()), *tree.tracked_but_ignored()}
+    texts = _text_files(tree.folder, missed - collector.finished)
+    wide = [path for path, codec in texts.items() if codec.startswith("utf-32")]  # ripgrep takes these for UTF-16
+    unreadable |= _decode_and_search(wide, search, collector, check)
+    paths = [f"./{path}" for path in texts if path not in wide]
     for start in range(0, len(paths), _PATHS_PER_RUN):
         unreadable |= _search(program, search, ["--text", *paths[start : start + _PATHS_PER_RUN]], collector, check)
     return unreadable
 
 
-def _search_other_encodings(
-    program: str, search: Search, where: list[str], collector: Collector, check: Callable[[], None]
+def _listed(program: str, folder: Path, check: Callable[[], None], *arguments: str) -> set[str]:
+    with Run(program, ["--null", *arguments], folder).output(check) as output:
+        return set(os.fsdecode(output.read()).split("\0")[:-1])
+
+
+def _decode_and_search(
+    paths: Collection[str], search: Search, collector: Collector, check: Callable[[], None]
 ) -> dict[str, str]:
-    """ripgrep finds no letter beyond ASCII in a file that is not Unicode, so we search those files ourselves."""
-    if search.pattern.isascii():
-        return {}
-    listing = ["--files-with-matches", "--null", "--no-mmap", f"--regexp={_NOT_UTF8}", *where]
-    with Run(program, listing, search.tree.folder).output(check) as output:
-        paths = [tidy_path(path) for path in os.fsdecode(output.read()).split("\0")[:-1]]
-    paths = [path for path in paths if _is_text(search.tree.folder / path)]
-    if not paths:
-        return {}
     try:
-        return _search_paths(paths, search, collector, check)
+        return _search_paths(paths, search, collector, check) if paths else {}
     except UsageError:  # syntax that only ripgrep has
         return dict.fromkeys(paths, "not UTF-8, so it needs a pattern that RE2 takes")
 
@@ -227,12 +229,14 @@ def _pattern_options(search: Search) -> list[str]:
     return options + [switch for switch, is_on in switches.items() if is_on]
 
 
-def _is_text(path: Path) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return not is_binary(file.read(SNIFF_BYTES))
-    except OSError:
-        return False
+def _text_files(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    """Those that are not binary, each with the encoding that its byte order mark gives."""
+    found = {}
+    for path in sorted(map(tidy_path, paths)):
+        with contextlib.suppress(OSError), open(folder / path, "rb") as file:
+            if not is_binary(head := file.read(SNIFF_BYTES)):
+                found[path] = detect_stream(head).codec
+    return found
 
 
 def _collect(messages: Iterable[bytes], collector: Collector) -> bool:
