@@ -196,3 +196,14 @@ def test_a_folders_name_is_never_read_as_a_glob(configure, write, monkeypatch):
     monkeypatch.chdir(write("a [1] {b,c} *\\/keys/a.txt", "secret").parents[1])
     with pytest.raises(SkimError, match=r"paths\.deny"):
         configure({"paths.deny": ["keys/*"]}).open("keys/a.txt")
+
+
+def test_a_later_rule_reaches_the_stored_results_of_a_search_and_a_command(session, configure, write):
+    write("a.txt", "key: open\n")
+    write("vault.txt", "key: plum\n")
+    found, ran = session.grep("key").handle, session.run("git diff --no-index a.txt vault.txt").handle
+    later = configure({"paths": {"deny": ["vault.txt"]}})
+    shown = later.expand(found, "L1-").text
+    assert "key: open" in shown and "plum" not in shown and "vault.txt are blank" in shown
+    with pytest.raises(SkimError, match=r"text of vault\.txt, which is now denied"):
+        later.expand(ran, "L1-")

@@ -208,3 +208,20 @@ def test_a_store_that_cannot_be_written_gives_no_stubs(trimmer, state):
     state.mkdir(exist_ok=True)
     (state / "store").write_text("in the way")
     assert trimmer.answer({"conversation": "main", "history": [*reads(), RECENT]}) == {}
+
+
+def test_a_later_rule_blanks_what_an_archive_holds_of_a_file_and_no_more(trimmer, configure, write):
+    write("vault/a.txt", SECRET)
+    held = [
+        call("x", "read", numbered([SECRET] * 40), path="vault/a.txt"),
+        call("y", "shell", text_of([SECRET] * 40), 0, command="cd vault && cat a.txt"),
+        call("z", "search", text_of([f"vault/a.txt:1:{SECRET}"] * 40), pattern="KEY"),
+    ]
+    outputs = trimmer.compact("main", history := [*held, *reads(), RECENT])
+    first = trimmer.summarized("main", taken(history, outputs))
+    second = trimmer.summarized("main", [{"role": "assistant", "text": "so"}, {"role": "user", "text": first}])
+    assert SECRET in expanded(outputs["x"]) and SECRET in search(second, "plum")
+    configure({"paths": {"deny": ["vault/"]}})
+    for shown in (*(expanded(outputs[id]) for id in "xyz"), search(first, "plum"), search(second, "plum")):
+        assert SECRET not in shown and "vault/a.txt" in shown
+    assert reads()[0]["output"] in expanded(outputs["r0"]) + "\n"

@@ -19,11 +19,20 @@ Style = Literal["exact", "screen", "unstamped"]
 Detail = Literal["auto", "names", "signatures", "docs"]
 
 
+class Quote(NamedTuple):
+    """A stored result holds text of this file, so rules for the file reach it. Without lines, it may be anywhere."""
+
+    path: str
+    first: int = 0
+    last: int = 0
+
+
 class Origin(NamedTuple):
     kind: Kind
     source: str  # an absolute path, or the command, search or tool that gave the text
     label: str = ""  # what a header shows for anything but a file, such as "exit 1, 4.2 s"
     notes: tuple[str, ...] = ()  # what every reply about it must announce
+    quotes: tuple[Quote, ...] = ()
 
     @property
     def on_disk(self) -> bool:

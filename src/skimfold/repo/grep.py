@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, NamedTuple
 from skimfold.core.decoding import SNIFF_BYTES, detect_file, detect_stream, is_binary
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.matching import compile_pattern
+from skimfold.core.regions import Quote
 from skimfold.core.wording import shorten
 from skimfold.repo.folders import tidy_path
 from skimfold.repo.globs import Selection
@@ -81,6 +82,10 @@ class FileHits:
     @property
     def count(self) -> int:
         return len(self._numbers) // len(Hit._fields)
+
+    @property
+    def quote(self) -> Quote:
+        return Quote(str(self.path), self.first_row, self.first_row + self.row_count - 1)
 
     def add(self, line: int, printed: bytes, offset: int) -> None:
         """Records the row `row_count` as a match."""
@@ -172,7 +177,7 @@ def search_by_ripgrep(program: str, search: Search, collector: Collector, check:
     types = [f"--type-add=chosen:{name}" for name in search.selection.names]
     in_folder = [*types, *(["--type=chosen"] if types else []), *tree.ripgrep_options(), "./"]
     where = ["--text", f"./{search.file_name}"] if search.file_name else in_folder
-    unreadable, missed = {}, {search.file_name}
+    unreadable, missed = dict[str, str](), {search.file_name}
     if not search.pattern.isascii():  # ripgrep finds no letter beyond ASCII in a file that is not Unicode
         older = listed("--files-with-matches", "--no-mmap", f"--regexp={_NOT_UTF8}", *where)
         unreadable |= _decode_and_search(_text_files(tree.folder, older), search, collector, check)

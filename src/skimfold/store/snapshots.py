@@ -9,13 +9,13 @@ import time
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding
 from skimfold.core.errors import HandleError
-from skimfold.core.regions import Origin, Snapshot
+from skimfold.core.regions import Origin, Quote, Snapshot
 from skimfold.core.text import Text
 from skimfold.core.wording import shorten
 from skimfold.store import expiry
@@ -119,7 +119,7 @@ class _Entry(NamedTuple):
 
     @property
     def identity(self) -> str:
-        kind, source, label, notes = self.origin
+        kind, source, label, notes, _ = self.origin
         outcome = label.partition(",")[0]  # a command's duration follows the comma, and differs in every run
         return digest_of(repr((kind, source, outcome, notes, self.digest, self.decoding.codec)).encode())
 
@@ -263,14 +263,13 @@ class Store:
 
 
 def _stored_entry(origin: str, digest: str, decoding: str, blob_bytes: int, stamp: str, manifest: str | None) -> _Entry:
-    kind, source, label, notes = json.loads(origin)
+    kept = Origin(*json.loads(origin))
+    kept = kept._replace(notes=tuple(kept.notes), quotes=tuple(starmap(Quote, kept.quotes)))
     chunks = Manifest.from_json(json.loads(manifest)) if manifest else None
     b" ".decode(json.loads(decoding)[0], "ignore")  # fails here, and not in a reader, if the codec's name is damaged
     if not _DIGEST.fullmatch(digest):
         raise ValueError(digest)
-    return _Entry(
-        Origin(kind, source, label, tuple(notes)), digest, Decoding(*json.loads(decoding)), blob_bytes, stamp, chunks
-    )
+    return _Entry(kept, digest, Decoding(*json.loads(decoding)), blob_bytes, stamp, chunks)
 
 
 def _free_handle(connection: sqlite3.Connection, identity: str) -> str:

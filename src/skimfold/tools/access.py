@@ -250,9 +250,13 @@ class Access:
                 self._reading.append((lambda *_: True, f"paths.deny, as is every path: {shorten(glob)!r} {problem}"))
         if settings.denied_paths:
             self._reading.append((PathGlobs(settings.denied_paths, bases).match, "paths.deny in the settings"))
+        self._about_files = list(self._reading)
         for rules in settings.rule_sets_in(self.cwd):
-            matcher = _matcher_for(rules, bases, self.cwd)
-            (self._reading if rules.on == "read" else self._writing).append((matcher, rules.source))
+            rule = (_matcher_for(rules, bases, self.cwd), rules.source)
+            (self._reading if rules.on == "read" else self._writing).append(rule)
+            # A set that closes every path stands for a hook, which the client's own results have been through.
+            if rules.on == "read" and list(rules.patterns) != ["//**"]:
+                self._about_files.append(rule)
         self.has_denials = bool(self._reading)
         opened = [*bases, *filter(None, [self.root])]
         self._boundary = settings.reach and _Boundary(
@@ -294,6 +298,10 @@ class Access:
     def denies_file(self, path: str) -> bool:
         """The rules alone, for the many files of a walk. `path` is absolute, with forward slashes."""
         return any(matches(path, False) for matches, _ in self._reading)
+
+    def denies_quoting(self, path: str) -> bool:
+        """Whether a stored result may no longer show its text from a file."""
+        return bool(self._about_files and _denial(self._about_files, Path(path), real_path(path)))
 
     def check_writable(self, path: Path) -> None:
         """Raises `AccessError` for an absolute path that may not be changed."""

@@ -58,7 +58,8 @@ def grep(
             return Reply(Renderer(budget).note(*_no_match(search, notes)), origin=source)
         # With the place, so that a process that may not look there refuses the handle.
         placed = f"{source}{SEARCHED_IN}{scope.real_folder / (file_name or '')}"
-        snapshot = store.save_spool(Origin("grep", printable(placed), "grep", tuple(notes)), spool, Decoding())
+        origin = Origin("grep", printable(placed), "grep", tuple(notes), tuple(file.quote for file in files))
+        snapshot = store.save_spool(origin, spool, Decoding())
     renderer = Renderer(budget)
     if mode == "exact":
         caveats = [Note(note) for note in snapshot.origin.notes]

@@ -147,7 +147,8 @@ def view_printed_grep(
         spool.write(data)
         if spool.notes:  # its middle was dropped, so rows would not be where they were counted
             return None
-        snapshot = call.workspace.store.save_spool(Origin("grep", printable(source), "grep"), spool, Decoding())
+        origin = Origin("grep", printable(source), "grep", quotes=tuple(file.quote for file in printed.files))
+        snapshot = call.workspace.store.save_spool(origin, spool, Decoding())
     style: Style = "screen" if b"\x1b[" in data else "exact"
     return view_result(snapshot, printed.files, request, hints, max_per_file, printed.stray_rows, style)
 

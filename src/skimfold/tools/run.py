@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 import psutil
 
 from skimfold.core.errors import SourceError, StoreError, UsageError
-from skimfold.core.regions import Origin, Request
+from skimfold.core.regions import Origin, Quote, Request
 from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.wording import shorten
 from skimfold.repo.walk import find_program
@@ -41,6 +41,7 @@ _OUTRANKS = {
 
 _PROGRESS_SECONDS = 2
 # As timeout(1) and shells report them.
+_WORD = re.compile(r"""[^\s"'<>=;&|()]+""")
 _STOPPED_CODES = {"timed out": 124, "cancelled": 130}
 _SIGNAL_BASE = 128
 
@@ -217,7 +218,9 @@ def run(
     with call.workspace.store.spool() as spool:
         with contextlib.ExitStack() as cleanup:
             outcome = _follow(call, _start(command, folder, cleanup), timeout, spool)
-        origin = Origin("output", command, label_of(_result(outcome), outcome.seconds), _notes(outcome, timeout))
+        named = filter(os.path.isfile, {os.path.join(folder, os.path.expanduser(w)) for w in _WORD.findall(command)})
+        label = label_of(_result(outcome), outcome.seconds)
+        origin = Origin("output", command, label, _notes(outcome, timeout), tuple(map(Quote, named)))
         code = _STOPPED_CODES.get(outcome.ending) or (
             outcome.code if outcome.code >= 0 else _SIGNAL_BASE - outcome.code
         )

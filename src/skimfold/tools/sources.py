@@ -4,13 +4,14 @@ import os
 import stat
 import zlib
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from skimfold.core.decoding import Decoding, detect_file, named_decoding, whole_characters
 from skimfold.core.errors import HandleError, SourceError
 from skimfold.core.regions import Kind, Note, Origin, Snapshot
-from skimfold.core.wording import plural, shorten
+from skimfold.core.wording import listed, plural, shorten
 from skimfold.store.blobs import CHUNK_BYTES, digest_of
 from skimfold.store.snapshots import HANDLE, MAX_COPIED_BYTES
 from skimfold.tools.access import Access, real_path, refused
@@ -48,7 +49,23 @@ def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot
         raise refused(f"The file of {handle}", reason)
     if (searched := snapshot.origin.searched) and (reason := workspace.access.refusal(Path(searched))):
         raise refused(f"What {handle} searched", reason)
+    snapshot = _without_denied(workspace, snapshot)
     return _decoded_again(call, snapshot, encoding) if encoding else snapshot
+
+
+def _without_denied(workspace: Workspace, snapshot: Snapshot) -> Snapshot:
+    """A rule may be newer than a result. The lines that it covers turn blank, so that the others keep their numbers."""
+    origin, access = snapshot.origin, workspace.access
+    if not (denied := [quote for quote in origin.quotes if access.denies_quoting(quote.path)]):
+        return snapshot
+    names = listed(sorted({access.title(quote.path) for quote in denied}), _MAX_NAMED)
+    if not all(quote.first for quote in denied):
+        raise refused(f"{snapshot.handle} may hold text of {names}, which", "is now denied by the user's rules")
+    lines = snapshot.text.read_bytes(0, snapshot.text.size).split(b"\n")
+    for _, first, last in denied:
+        lines[first - 1 : last] = [b""] * (last - first + 1)
+    origin = origin._replace(notes=(*origin.notes, f"lines from {names} are blank: the user's rules now deny them"))
+    return replace(workspace.store.unsaved(origin, b"\n".join(lines), Decoding()), handle=snapshot.handle)
 
 
 def _decoded_again(call: Call, snapshot: Snapshot, encoding: str) -> Snapshot:

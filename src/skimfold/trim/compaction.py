@@ -6,17 +6,17 @@ It needs only the history and the store, so a resumed conversation and a new pro
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.errors import HandleError, UsageError
-from skimfold.core.regions import Origin, Snapshot
+from skimfold.core.regions import Origin, Quote, Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import STUB, shorten
 from skimfold.readers.history import section
 from skimfold.trim.events import Event, field, path_key
-from skimfold.trim.policy import Policy
+from skimfold.trim.policy import Policy, files_behind
 from skimfold.trim.result import parse, restore
 
 # Prices, as multiples of a plain input token's, with the provider's five-minute cache.
@@ -83,7 +83,9 @@ def compact(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> Compact
     if not _is_worth(freed, before - freed, carried, field(message, "min_freed", int)):
         return None
     archive = _Archive()
-    places = [(call, archive.add(_heading(call), whole)) for call, whole in reversed(folded)]
+    places = [
+        (call, archive.add(_heading(call), whole, _files(call, whole, policy))) for call, whole in reversed(folded)
+    ]
     handle = archive.save("folded results", shelf)
     outputs |= {call.id: _stub(call, handle, place) for call, place in places}
     _renew_stubs(entries, shelf)
@@ -98,14 +100,15 @@ def summary_note(message: Mapping[str, Any], policy: Policy, shelf: Shelf) -> st
         if not call:
             for handle in _SUMMARY_HANDLE.findall(text) if role == "user" else ():
                 with contextlib.suppress(HandleError):
-                    archive.extend(_archived(handle, shelf))
+                    archive.extend(_archived(handle, shelf), shelf.load(handle).origin.quotes)
             archive.add(_SPEAKERS[role], text)
         elif _is_private(call, policy):
             archive.add(f"{call.tool} call", "(left out: it may hold secrets or guarded text)")
         else:
             arguments = [f"{name}: {value}" for name, value in call.input.items()]
-            archive.add(f"{call.tool} call", "\n".join(arguments))
-            archive.add(_heading(call), _unfolded(text, shelf))
+            files = _files(call, whole := _unfolded(text, shelf), policy)
+            archive.add(f"{call.tool} call", "\n".join(arguments), files)
+            archive.add(_heading(call), whole, files)
     return _SUMMARY_NOTE.format(archive.save("conversation", shelf))
 
 
@@ -135,10 +138,20 @@ def _parse(message: Mapping[str, Any]) -> list[_Entry]:
 
 
 def _is_private(call: Event, policy: Policy) -> bool:
-    if call.tool == "other":  # any word of its arguments may name a file, as in a command
-        words = re.findall(r"[^\s'\",\[\]{}]+", " ".join(map(str, call.input.values())))
-        call = call._replace(tool="shell", input={"command": " ".join(["cat", *words])})
-    return parse(call, policy).is_private
+    return parse(_as_known_tool(call), policy).is_private
+
+
+def _files(call: Event, output: str, policy: Policy) -> list[str]:
+    result = parse(_as_known_tool(call._replace(output=output)), policy)
+    return files_behind(result.event, result.command, result.lines)
+
+
+def _as_known_tool(call: Event) -> Event:
+    """Any word of another tool's arguments may name a file, as in a command."""
+    if call.tool != "other":
+        return call
+    words = re.findall(r"[^\s'\",\[\]{}]+", " ".join(map(str, call.input.values())))
+    return call._replace(tool="shell", input={"command": " ".join(["cat", *words])})
 
 
 class _Archive:
@@ -146,19 +159,21 @@ class _Archive:
 
     def __init__(self) -> None:
         self._parts: list[str] = []
+        self._quotes: list[Quote] = []
         self._lines = 0
 
-    def add(self, heading: str, text: str) -> Place:
-        first = self._lines + 2
-        self.extend(section(heading, text))
+    def add(self, heading: str, text: str, files: Sequence[str] = ()) -> Place:
+        first, added = self._lines + 2, section(heading, text)
+        self.extend(added, [Quote(file, 2, added.count("\n")) for file in files])
         return Place(first, self._lines)
 
-    def extend(self, sections: str) -> None:
+    def extend(self, sections: str, quotes: Sequence[Quote]) -> None:
         self._parts.append(sections)
+        self._quotes += [Quote(path, self._lines + first, self._lines + last) for path, first, last in quotes]
         self._lines += sections.count("\n")
 
     def save(self, title: str, shelf: Shelf) -> str:
-        return shelf.keep(Origin("history", "", title), "".join(self._parts)).handle
+        return shelf.keep(Origin("history", "", title, quotes=tuple(self._quotes)), "".join(self._parts)).handle
 
 
 def _heading(call: Event) -> str:

@@ -6,6 +6,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from skimfold.core.roles import holds_secrets
@@ -55,28 +56,14 @@ class Policy:
         return any(fnmatch.fnmatchcase(part, pattern) for pattern in self._exempt for part in parts)
 
     def is_private(self, event: Event, command: Command, lines: Sequence[Line]) -> bool:
-        """Whether the result may hold secrets, or text that a rule covers. Any word of a command may name a file."""
-        names = {event.argument("path"), *(line.path for line in lines if line.shape is not Shape.PATH)}
-        if event.tool == "search" or "search" in command.roles:
-            names.update(_searched_files(event))
-        names |= {part for word in command.words for part in _BEFORE_A_PATH.split(word)}
-        if event.private:
-            return True
-        cwd = Path(event.cwd or ".").absolute()
-        moves = [after for word, after in zip(command.words, command.words[1:], strict=False) if word in _CHANGE_FOLDER]
-        folders = [cwd, *(cwd / os.path.expanduser(move) for move in moves[:_MAX_FOLDERS])]
-        names |= {found for word in set(command.words) for folder in folders for found in _expanded(word, folder)}
-        starts = ["", *(f"{move}/" for move in moves[:_MAX_FOLDERS])]
-        if any(holds_secrets((start + name).replace("\\", "/")) for start in starts for name in names):
+        """Whether the result may hold secrets, or text that a rule covers."""
+        names = _named(event, command, lines)
+        if event.private or any(holds_secrets(name.replace("\\", "/")) for name in names):
             return True
         if not (self._denied or self._covered):
             return False
-        paths = [
-            Path(os.path.normpath(folder / os.path.expanduser(name)))
-            for folder in folders
-            for name in names
-            if name and "\0" not in name
-        ]
+        cwd = Path(event.cwd or ".").absolute()
+        paths = [Path(os.path.normpath(cwd / name)) for name in names]
         guards = [Access(cwd, None, denied, self._home.path) for denied in self._denied]
         return any(guard.refusal(path) for guard in guards for path in paths) or bool(
             self._covered and self._covered(cwd, paths)
@@ -92,6 +79,26 @@ class Policy:
                 if entry.name.startswith(self._client) and entry.name.endswith(".json"):
                     stamps[entry.name.removesuffix(".json")] = entry.stat().st_mtime_ns
         return stamps
+
+
+def files_behind(event: Event, command: Command, lines: Sequence[Line]) -> list[str]:
+    """The files whose text a result may hold, which a later rule may cover."""
+    paths = {os.path.abspath(os.path.join(event.cwd, name)) for name in _named(event, command, lines)}
+    return sorted(filter(os.path.isfile, paths))
+
+
+def _named(event: Event, command: Command, lines: Sequence[Line]) -> set[str]:
+    """Any word of a command may name a file, in any folder that it changes to."""
+    names = {event.argument("path"), *(line.path for line in lines if line.shape is not Shape.PATH)}
+    if event.tool == "search" or "search" in command.roles:
+        names.update(_searched_files(event))
+    names |= {part for word in command.words for part in _BEFORE_A_PATH.split(word)}
+    moves = [after for word, after in pairwise(command.words) if word in _CHANGE_FOLDER and "\0" not in after]
+    starts = ["", *map(os.path.expanduser, moves[:_MAX_FOLDERS])]
+    folders = [Path(event.cwd, start) for start in starts]
+    names |= {found for word in set(command.words) for folder in folders for found in _expanded(word, folder)}
+    names = {os.path.expanduser(name) for name in names if name and "\0" not in name}
+    return {os.path.join(start, name) for start in starts for name in names}
 
 
 def _expanded(word: str, folder: Path) -> list[str]:
