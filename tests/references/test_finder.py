@@ -7,6 +7,8 @@ from support.marked import ask
 
 from skimfold.core.text import Text
 from skimfold.readers.code.languages import language_for
+from skimfold.references.conflicts import Conflicts
+from skimfold.references.renaming import renaming
 from skimfold.references.scopes import File
 
 
@@ -63,10 +65,9 @@ def test_a_new_name_conflicts_where_it_would_change_a_meaning(write, work, name,
     )
 
     def conflict(finder):
-        (definition,) = finder.definitions(name)
-        return finder.conflict(definition, finder.references(definition), new)
+        return Conflicts(finder, renaming(finder, *finder.definitions(name)), new).taken()
 
-    assert ask(work, conflict) == where
+    assert ask(work, conflict) == (where and f"at {where}")
 
 
 def test_chains_too_long_to_follow_end_in_possible_uses(write, work):

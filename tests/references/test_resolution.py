@@ -152,7 +152,7 @@ import * as tax from "./tax";
 function hidden({ levy }) { return levy }
 function hoisted() { levy(); if (1) { var levy } }
 --- App.vue
-<template>{{ ¿levy(1) }}</template>
+<template>{{ ✓levy(1) }} ¿levy</template>
 <script setup lang="ts">
 import { ✓levy } from "./tax"
 </script>

@@ -96,8 +96,11 @@ class Definitions:
         symbols = find_symbols(name, code, strict=True)
         symbols = symbols or [one for one in code.symbols if name_parts(one.qualified)[-len(parts) :] == parts]
         symbols = [one for one in symbols if one.kind != "impl"]
-        found = [self._of_symbol(path, symbol, symbols) for symbol in symbols]
-        return list(dict.fromkeys(found))
+        found: dict[Place, Definition] = {}
+        for symbol in (one for one in symbols if one.place not in found):
+            definition = self._of_symbol(path, symbol, symbols)
+            found |= dict.fromkeys([symbol.place, *definition.places], definition)
+        return list(dict.fromkeys(found.values()))
 
     def _of_symbol(self, path: str, symbol: Symbol, namesakes: list[Symbol]) -> Definition:
         if file := self._sources.file(path):
@@ -117,8 +120,8 @@ class Definitions:
         )
         first = ordered[0]
         path, lines = first.file.path, [_line_of(one) for one in ordered if one.file is first.file]
-        named = [one for one in self._sources.outline(path).symbols if one.name == first.name and one.kind != "impl"]
-        symbols = [one for one in named if any(one.line <= line <= max(one.line, one.signature_end) for line in lines)]
+        heads = self._sources.table(("heads", path, first.name), lambda: self._heads(path, first.name))
+        symbols = list({id(one): one for line in lines for one in heads.get(line, ())}.values())
         if symbols:
             places = [one.place for one in symbols]
             return Definition(path, lines[0], symbols[0].qualified, first.name, symbols[0].kind, places, tuple(ordered))
@@ -126,6 +129,15 @@ class Definitions:
         place = first.file.source.lines(first.declaration.start_byte, first.declaration.end_byte)
         kind = "field" if first.is_member else first.kind
         return Definition(path, lines[0], holder + first.name, first.name, kind, [place], tuple(ordered))
+
+    def _heads(self, path: str, name: str) -> dict[int, list[Symbol]]:
+        """The symbols of a name, by each line of their signatures."""
+        found: dict[int, list[Symbol]] = {}
+        for one in self._sources.outline(path).symbols:
+            if one.name == name and one.kind != "impl":
+                for line in range(one.line, max(one.line, one.signature_end) + 1):
+                    found.setdefault(line, []).append(one)
+        return found
 
     def _of_meanings(self, meanings: Meanings) -> list[Definition]:
         return [self.of_reference(one) for one in references_in(meanings)]
@@ -243,12 +255,6 @@ class Relations:
             one.file.path: _line_of(one) for one in reversed(definition.bindings) if one.file.path != definition.path
         }
         return [replace(definition, path=path, line=line) for path, line in sorted(others.items())]
-
-    def outside_bases(self, definition: Definition) -> list[str]:
-        """The ancestors of a member's type that lie outside the tree, and so may declare it unseen."""
-        members, own = self._resolver.members, [one for one in definition.bindings[:1] if one.is_member]
-        ancestors = (ancestor for one in own for owner in members.owners(one) for ancestor in members.lineage(owner))
-        return list(dict.fromkeys(one.name for one in ancestors if isinstance(one, External)))
 
     def subtypes(self, definition: Definition) -> Iterator[tuple[Definition, bool]]:
         """What extends or implements a type directly, and whether that is certain."""

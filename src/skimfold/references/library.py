@@ -1,8 +1,10 @@
 """What standard libraries do with the types that they hold. The languages agree closely enough to share one table."""
 
+import io
+import pathlib
 import re
 
-from skimfold.references.values import UNKNOWN, External, Values, instances, union
+from skimfold.references.values import FOREIGN, UNKNOWN, External, Values, instances, union
 
 
 def _names(words: str) -> frozenset[str]:
@@ -26,6 +28,19 @@ COMMON_MEMBERS = _names(
     " iterator join keys last length map max min next open pop push put read reduce remove repeat replace reset reverse"
     " run set size sort split start then toString update values write"
 )
+# With those, the members of the standard types that programs use most, without capitals or underscores.
+_LIBRARY_MEMBERS = _names(
+    "abs addall addeventlistener all any appendchild apply args asbytes asref asslice asstr at bind body bytes call"
+    " cancel catch charat chars children classname clone code collect compareto containskey context data debug decode"
+    " default delete done emit empty encode end endswith entries err error every exec exists extend fill finally flush"
+    " foreach from getattribute getkey getmessage getname getvalue group has hasnext hasownproperty headers id"
+    " includes indexof info insert into intoiter issome isnone isok iserr items iter json key kind len lines lock log"
+    " lower match matches message name new now off ok on once parent parse path peek position queryselector readline"
+    " removeall removeeventlistener search seek send setattribute shift skip slice some splice startswith status stop"
+    " stream string strip style substring sum take target test text toarray tolist tolowercase toowned touppercase"
+    " tovec trim type unshift unwrap upper url value wait warn"
+).union(map(str.lower, COMMON_MEMBERS))
+_PYTHON_TYPES = (str, bytes, list, dict, set, int, io.TextIOWrapper, pathlib.Path, re.Pattern, re.Match)
 
 _MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
 _FIRST_OF_SEVERAL = _names("Result Generator AsyncGenerator")
@@ -60,6 +75,11 @@ KNOWN_FUNCTIONS = _names("enumerate next new with_capacity").union(
     _LISTING_FUNCTIONS, _PASSING_FUNCTIONS, _HOLDING_FUNCTIONS, _MAKING_FUNCTIONS
 )
 _HOLDERS = _names("Mutex RwLock RefCell Cell")
+
+
+def is_library_member(name: str) -> bool:
+    """Whether a value of unknown type is likely enough to have this member from a standard library."""
+    return name.replace("_", "").lower() in _LIBRARY_MEMBERS or any(hasattr(one, name) for one in _PYTHON_TYPES)
 
 
 def list_of(item: Values, name: str = "list") -> Values:
@@ -104,7 +124,7 @@ def method_result(receiver: External, name: str, mapped: Values, has_options: bo
     if name in MAPPING:
         return list_of(mapped)
     if not receiver.arguments:
-        return UNKNOWN
+        return FOREIGN
     if name in ("getKey", "getValue"):
         return receiver.arguments[0 if name == "getKey" else -1]
     if _is_map(receiver) and name in ("items", "entries", "entrySet"):

@@ -1,6 +1,7 @@
 """Finds the members of a value, through its bases, its `impl` blocks and the methods that are declared outside it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
@@ -8,6 +9,7 @@ from tree_sitter import Node
 from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, Want, space_of
 from skimfold.references.sources import Sources
 from skimfold.references.values import (
+    FOREIGN,
     UNKNOWN,
     Both,
     Class,
@@ -49,15 +51,18 @@ class Members:
         if isinstance(receiver, Doubt):
             return (receiver,)
         if isinstance(receiver, Function | Method):
-            return UNKNOWN
+            return FOREIGN if isinstance(receiver, Method) and not receiver.receiver.arguments else UNKNOWN
         found = self.inherited(receiver, want)
         may_be_extension = not references_in(found) and want.arguments is not None and asker.language.name == "csharp"
         return (self._extensions(receiver, want) or found) if may_be_extension else found
 
     def inherited(self, receiver: Value, want: Want) -> Meanings:
         """The nearest declaration among a type and its ancestors."""
+        return self._sources.once(("inherited", receiver, want), lambda: self._inherited(receiver, want), (), UNKNOWN)
+
+    def _inherited(self, receiver: Value, want: Want) -> Meanings:
         ancestors = self.lineage(receiver)
-        declaring = [(one, own) for one in ancestors if isinstance(one, Class) and (own := self._own(one, want))]
+        declaring = [(one, own) for one in ancestors if isinstance(one, Class) and (own := self.own(one, want))]
         if not declaring:
             return self._undeclared(ancestors, want)
         # Assigning to `self.x` in a subclass declares nothing new.
@@ -89,7 +94,7 @@ class Members:
         first = ancestors[0] if ancestors else Doubt.UNKNOWN
         if isinstance(first, External) and not first.is_instance:
             is_near = first.depth < _MAX_EXTERNAL_DEPTH or first.last_name[:1].isupper()
-            return (External(f"{first.name}.{want.name}", (), False, first.depth + 1),) if is_near else UNKNOWN
+            return (External(f"{first.name}.{want.name}", (), False, first.depth + 1),) if is_near else FOREIGN
         externals = [one for one in ancestors if isinstance(one, External)]
         # Code that checks types as it runs may use a member that only a subclass or a mixin's host has.
         is_dynamic = isinstance(first, Class) and not first.scopes[0].file.dialect.is_static
@@ -124,7 +129,7 @@ class Members:
     def declared(self, binding: Binding) -> Meanings:
         """All the declarations of the member that a binding declares."""
         owners, want = self.owners(binding), Want(binding.name)
-        own = [one for owner in owners if isinstance(owner, Class) for one in self._own(owner, want)]
+        own = [one for owner in owners if isinstance(owner, Class) for one in self.own(owner, want)]
         if binding not in own or binding.file.dialect.has_impl_blocks:
             own = binding.scope.names.get(want.name, []) if binding.scope.kind == "class" else [binding]
         same = (one for one in own if one.kind not in LINK_KINDS and space_of(one) == space_of(binding))
@@ -145,7 +150,7 @@ class Members:
         whole = Class(tuple(filter(None, scopes)) or (scope,))
         return (whole._replace(arguments=tuple((Variable(one),) for one in self._generics(scope))),)
 
-    def _own(self, owner: Class, want: Want) -> list[Binding]:
+    def own(self, owner: Class, want: Want) -> list[Binding]:
         """The declarations of a member in one type, without its bases."""
         scopes = [*owner.scopes, *self._blocks(owner)]
         found = [one for scope in scopes for one in scope.names.get(want.name, ()) if one.kind != "generic"]
@@ -160,8 +165,19 @@ class Members:
                 f"{scope.binding.name}.{name}", scope.file.language.name, folder_of(scope.file.path)
             )
             files = list(filter(None, map(sources.file, paths)))
-        candidates = [binding for file in files for binding in file.attached.get(name, ())]
-        return [one for one in candidates if scope in map(_identity, self.owners(one))]
+        return [one for file in files for one in self._attached_in(file, name).get(scope, ())]
+
+    def _attached_in(self, file: File, name: str) -> dict[object, list[Binding]]:
+        """By their owners, since thousands of types may share a method's name."""
+
+        def search() -> dict[object, list[Binding]]:
+            found = defaultdict(list)
+            for binding in file.attached[name]:
+                for owner in self.owners(binding):
+                    found[_identity(owner)].append(binding)
+            return found
+
+        return self._sources.table(("attached", file, name), search) if name in file.attached else {}
 
     def _blocks(self, owner: Class) -> list[Scope]:
         scope, sources = owner.scopes[0], self._sources
@@ -207,7 +223,7 @@ class Members:
     def _bounds(self, generic: Binding) -> Values:
         """From its declaration, or from a `where` clause."""
         file, nodes = generic.file, generic.file.parts(generic.declaration, "bound")
-        for clause in file.updates.get(generic.name, ()):
+        for clause in file.tests.get(generic.name, ()):
             nodes = [*nodes, *(clause.captures.get("type", ()) if clause.scope is generic.scope else ())]
         return union(instances(self._value(file, node)) for node in nodes) or UNKNOWN
 
@@ -236,27 +252,6 @@ class Members:
             return ()
         return (*self._arguments(owner, member.scope), (member.scope, instances((receiver,))))
 
-    def are_related(self, one: Binding, other: Binding) -> bool:
-        """Whether one member overrides or implements the other."""
-        if not (one.is_member and other.is_member) or space_of(one) != space_of(other):
-            return False
-        return any(self._overrides(lower, upper) for lower, upper in ((one, other), (other, one)))
-
-    def _overrides(self, lower: Binding, upper: Binding) -> bool:
-        lowers, uppers = self.owners(lower), self.owners(upper)
-        if lower.scope.part("owner"):  # an `impl` block's member belongs to that block's trait alone
-            lowers = tuple(base for node in lower.scope.parts("base") for base in self._value(lower.file, node))
-        pairs = [(low, up) for low in lowers for up in uppers if isinstance(up, Class)]
-        return any(self.is_subtype(low, up) or self._is_base_for(low, up, upper) for low, up in pairs)
-
-    def _is_base_for(self, lower: Value, upper: Class, member: Binding) -> bool:
-        """A Go type that has most of an interface is there to be embedded by types that add the rest."""
-        scope = upper.scopes[0]
-        if scope.file.dialect.package != "folder" or "interface" not in scope.captures or not isinstance(lower, Class):
-            return False
-        required = self.required(upper)
-        return self._has(lower, member) and 2 * sum(self._has(lower, one) for one in required) > len(required)
-
     def is_subtype(self, lower: Value, upper: Class) -> bool:
         if _identity(upper) in map(_identity, self.lineage(lower)):
             return True
@@ -264,7 +259,7 @@ class Members:
         if not scope.file.dialect.is_structural or "interface" not in scope.captures or not isinstance(lower, Class):
             return False
         required = self.required(upper)
-        return bool(required) and all(self._has(lower, one) for one in required)
+        return bool(required) and all(self.has(lower, one) for one in required)
 
     def required(self, interface: Class) -> list[Binding]:
         """The members that a type must have to implement an interface."""
@@ -272,7 +267,7 @@ class Members:
         members = [bindings[0] for scope in scopes for bindings in scope.names.values()]
         return [one for one in members if one.kind != "generic" and "optional" not in one.captures]
 
-    def _has(self, owner: Class, member: Binding) -> bool:
+    def has(self, owner: Class, member: Binding) -> bool:
         found = [one.bindings[0] for one in references_in(self.inherited(owner, Want(member.name)))]
         if found and member.file.dialect.package and member.opens and found[0].opens:  # Go's signatures must agree
             return _signature(found[0], is_exact=False) == _signature(member, is_exact=False)

@@ -59,15 +59,28 @@ class Names:
             if any(one.kind == "attribute" for one in (binding, *scope.names.get(binding.name, ()))):
                 return self.member(self.members.owners(binding), want, binding.file)  # a base may declare it
             return self.members.declared(binding)
-        if any(other.kind == "outer" for other in scope.names[binding.name]):
-            return self.lookup(scope, binding.node.start_byte, want)
-        found = self._in_package(scope.namespace, want, binding.file) if _is_packaged(scope) else ()
-        groups = references_in((*found, *self.grouped(scope.names[binding.name], want)))
-        return next(((one,) for one in groups if binding in one.bindings), (Reference((binding,)),))
+        whole = self._sources.table(("declared", scope, want), lambda: self._declared_in(scope, want))
+        return whole.get(binding, (Reference((binding,)),))
+
+    def _declared_in(self, scope: Scope, want: Want) -> dict[Binding, Meanings]:
+        """For each declaration of a name in a scope."""
+        bindings = scope.names[want.name]
+        if any(one.kind == "outer" for one in bindings):
+            return {one: self.lookup(scope, one.node.start_byte, want) for one in bindings}
+        found = self._in_package(scope.namespace, want, scope.file) if _is_packaged(scope) else ()
+        groups = references_in((*found, *self.grouped(bindings, want)))
+        return {one: (group,) for group in reversed(groups) for one in group.bindings}
 
     def used(self, file: File, node: Node) -> Meanings:
         """What an identifier means as an expression."""
         return self._sources.once(("used", node), lambda: self._used(file, node), (), UNKNOWN)
+
+    def respelled(self, file: File, node: Node, name: str) -> Meanings:
+        """What an identifier would mean if it had another name."""
+        want = self.want(file, node)._replace(name=name)
+        if captures := file.roles(node).get("member"):
+            return self.member(self.receivers(file, node, captures), want, file)
+        return self.lookup(file.scope_at(node.start_byte), node.start_byte, want)
 
     def _used(self, file: File, node: Node) -> Meanings:
         roles, want = file.roles(node), self.want(file, node)
@@ -87,20 +100,25 @@ class Names:
             return self.members.keyword(self._types.value(file, roles["keyword"]["object"][0]), want)
         if not (captures := roles.get("member") or roles.get("key") or roles.get("label")):
             return None
-        if "chained" in captures:  # `b` in `a?.b`
-            captures = file.region(node, "chained") or {}
-        if "component" in captures:
-            receivers = self._types.properties(file, captures["component"][0])
-        elif "literal" in captures:
-            receivers = self._types.expected(file, captures["literal"][0])
-        else:
-            receivers = self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
+        receivers = self.receivers(file, node, captures)
         found = self.member(receivers, want, file)
         if "label" in roles and not references_in(found):  # a field of a struct, or else a constant
             lexical = self.lookup(file.scope_at(node.start_byte), node.start_byte, want)
             is_known = receivers and not any(isinstance(one, Doubt) for one in receivers)
             return lexical if is_known else (*lexical, Doubt.UNKNOWN)
         return found
+
+    def receivers(self, file: File, node: Node, captures: Captures) -> Values:
+        """The types whose member a name is, by the match that gave it that role."""
+        if "chained" in captures:  # `b` in `a?.b`
+            captures = file.region(node, "chained") or {}
+        if "component" in captures:
+            return self._types.properties(file, captures["component"][0])
+        if "literal" in captures:
+            return self._types.expected(file, captures["literal"][0])
+        if "own" in captures and (holder := file.scope_at(node.start_byte).nearest("class")):
+            return (Variable(holder),)
+        return self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
 
     def member(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
         """What `receiver.name` means. `exact` takes a package's name as a full one."""
@@ -140,7 +158,7 @@ class Names:
         doubts: Meanings = ()
         dialect = start.file.dialect
         while scope:
-            bindings = [one for one in scope.names.get(want.name, ()) if is_visible(one, scope, start, offset)]
+            bindings = [one for one in scope.near(want.name, offset) if is_visible(one, scope, start, offset)]
             if outer := next((one for one in bindings if one.kind == "outer"), None):
                 scope = scope.file.module if "global" in outer.captures and scope.parent else scope.parent
                 continue
@@ -159,11 +177,16 @@ class Names:
                 return (*found, *doubts)
             doubts = found or doubts
             scope = None if "sealed" in scope.captures else scope.parent
-        return doubts or self._undeclared(start.file, want)
+        return doubts or self._undeclared(start.file, offset, want)
 
-    def _undeclared(self, file: File, want: Want) -> Meanings:
+    def _undeclared(self, file: File, offset: int, want: Want) -> Meanings:
         if file.dialect.has_impl_blocks and (crate := self._sources.imports.crate_root(want.name)):
             return self.modules.at(crate)
+        is_path = file.dialect.has_impl_blocks and (
+            file.source.data.endswith(b"::", 0, offset) or _is_in_import(file, offset)
+        )
+        if is_path and references_in(found := self.member(self.modules.relative(file.module, "root"), want, file)):
+            return found  # in Rust 2015 such a path starts at the crate's root
         for path in self._global_imports(file):
             if (other := self._sources.file(path)) and references_in(found := self._in_stars(other.module, want, 0)):
                 return found
@@ -282,7 +305,7 @@ class Names:
 
     def _in_dotted_package(self, package: str, want: Want, asker: File, exact: bool) -> Meanings:
         """C# lets a namespace be named from inside an outer one."""
-        around = [scope.namespace for scope in asker.scopes.values() if scope.kind == "module" and not exact]
+        around = [scope.namespace for scope in asker.modules[1:] if not exact]
         starts = {".".join(name.split(".")[:count]) for name in around for count in range(1, name.count(".") + 2)}
         names = [package, *(f"{start}.{package}" for start in sorted(starts, reverse=True))]
         return next(filter(None, (self._in_package(name, want, asker) for name in names)), ())
@@ -308,8 +331,8 @@ class Names:
         return [
             binding
             for file in filter(None, map(sources.file, paths))
-            for scope in (file.module, *file.scopes.values())
-            if scope.kind == "module" and name in scope.names and scope.namespace == namespace
+            for scope in file.modules
+            if name in scope.names and scope.namespace == namespace
             for binding in scope.names[name]
             if binding.kind not in LINK_KINDS
         ]

@@ -20,6 +20,7 @@ from skimfold.references.scopes import (
 )
 from skimfold.references.sources import Sources, module_of
 from skimfold.references.values import (
+    FOREIGN,
     UNKNOWN,
     Both,
     Class,
@@ -41,6 +42,7 @@ from skimfold.references.values import (
 )
 
 _MAX_ITEMS = 12  # of a literal list or tuple
+_MAX_ASSIGNMENTS = 50  # to one attribute; each use has to look at all of them
 _SCOPED = ("property", "class", "function")
 
 
@@ -146,6 +148,8 @@ class Resolver:
 
     def _of_reference(self, reference: Reference, use: Node | None) -> Values:
         bindings, first = reference.bindings, reference.bindings[0]
+        if len(bindings) > _MAX_ASSIGNMENTS and first.kind == "attribute":
+            return UNKNOWN
         scopes = {kind: tuple(filter(None, (one.opens for one in bindings if one.kind == kind))) for kind in _SCOPED}
         if scopes["property"]:
             return self._result(scopes["property"][0])
@@ -165,17 +169,18 @@ class Resolver:
                 return declared
             # An assignment picks one side of a union.
             assigned = union(map(self._assigned, reaching(bindings, use)))
-            return declared if Doubt.UNKNOWN in assigned else assigned
+            return declared if any(isinstance(one, Doubt) for one in assigned) else assigned
         values = union(map(self._assigned, reaching(bindings, use) if use else bindings))
         if first.name in first.file.updates and not (values and first.file.dialect.is_static):
-            values = union([values, *map(self._assigned, self._assignments(first))])
+            later = self.sources.once(("later", first), lambda: union(self._assignments(first)), (), UNKNOWN)
+            values = union([values, later])
         return UNKNOWN if first.is_member and any(map(self._is_descriptor, values)) else values
 
-    def _assignments(self, binding: Binding) -> Iterator[Binding]:
+    def _assignments(self, binding: Binding) -> Iterator[Values]:
         for update in binding.file.updates[binding.name]:
-            meanings = self.names.used(update.file, update.node) if update.kind == "assigned" else ()
+            meanings = self.names.used(update.file, update.node)
             if any(binding in one.bindings for one in references_in(meanings)):
-                yield update
+                yield self._assigned(update)
 
     def _is_descriptor(self, value: Value) -> bool:
         is_python = isinstance(value, Class) and value.scopes[0].file.language.name == "python"
@@ -328,7 +333,7 @@ class Resolver:
                 return union(self._called(one, file, arguments) for one in special)
             # Calling a class constructs it or converts to it, except where that takes `new`.
             return UNKNOWN if file.dialect.has_exports or file.dialect.has_overloads else instances((callee,))
-        return UNKNOWN
+        return (callee,) if callee is Doubt.FOREIGN else UNKNOWN
 
     def _called_external(self, callee: External, file: File, arguments: Sequence[Node]) -> Values:
         if callee.is_instance and callee.last_name in library.CLASS_OBJECTS:
@@ -340,7 +345,7 @@ class Resolver:
         if file.dialect.imports == "python" and callee.last_name[:1].isupper():
             return instances((callee,))
         if callee.last_name not in library.KNOWN_FUNCTIONS:
-            return UNKNOWN
+            return FOREIGN
         first = self.value(file, arguments[0]) if arguments else UNKNOWN
         return library.function_result(callee, first, self._iterated(first, file))
 

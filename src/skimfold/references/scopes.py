@@ -18,6 +18,7 @@ TYPE_KINDS = frozenset({"class", "alias", "generic", "module"})
 LINK_KINDS = frozenset({"import", "export"})  # these pass on a name that is defined elsewhere
 _NAMING_THEIR_SCOPE = frozenset({"class", "alias", "module", "function", "property", "export", "explicit"})
 _MAX_PATTERN_DEPTH = 20
+_NEAR_ASSIGNMENTS = 16  # on each side of a use; looking at all would take quadratic time
 _LOOP = re.compile(r"(?:for|while)_")
 WANTS: dict[str, Callable[[str], bool]] = {  # the first that a query captures counts
     "macro": lambda kind: kind == "macro",
@@ -86,6 +87,14 @@ class Scope:
     def part(self, name: str) -> Node | None:
         return next(iter(self.parts(name)), None)
 
+    def near(self, name: str, offset: int) -> list[Binding]:
+        """A name's declarations. Of a variable that is assigned very often, the first and those around an offset."""
+        found = self.names.get(name, [])
+        if len(found) <= 2 * _NEAR_ASSIGNMENTS or self.kind == "class" or found[0].opens:
+            return found
+        at = bisect_right(found, offset, key=_start)
+        return [found[0], *found[max(1, at - _NEAR_ASSIGNMENTS) : at + _NEAR_ASSIGNMENTS]]
+
     def nearest(self, *kinds: str) -> "Scope | None":
         scope: Scope | None = self
         while scope and scope.kind not in kinds:
@@ -148,7 +157,8 @@ class File(Syntax):
         self.patterns: dict[Node, Binding] = {}  # nameless, for the value that a pattern takes apart
         self.exports: dict[str, list[Binding]] = {}
         self.attached: dict[str, list[Binding]] = {}  # members declared outside their type, with an `@owner`
-        self.updates: dict[str, list[Binding]] = {}  # assignments and type tests, which declare nothing
+        self.updates: dict[str, list[Binding]] = {}  # assignments, which declare nothing
+        self.tests: dict[str, list[Binding]] = {}  # of a name's type
         found = [
             (name.partition("."), nodes[0], number, captures)
             for number, captures in self.declarations()
@@ -157,9 +167,13 @@ class File(Syntax):
         ]
         found.sort(key=lambda match: match[2])
         self._nest([(kind, node, captures) for (group, _, kind), node, _, captures in found if group == "scope"])
+        self.modules = [scope for scope in self._ordered if scope.kind == "module"]  # its own comes first
         for (group, _, kind), node, _, captures in found:
             if group == "define":
                 self._define(kind, node, captures)
+        for bindings in (one for scope in self._ordered for one in scope.names.values()):
+            if len(bindings) > 2 * _NEAR_ASSIGNMENTS:
+                bindings.sort(key=_start)
 
     def scope_at(self, offset: int) -> Scope:
         scope = self._ordered[bisect_right(self._starts, offset) - 1]
@@ -231,7 +245,7 @@ class File(Syntax):
             scope = scope.nearest("function", "module") or scope
         binding = Binding(name, kind, node, declaration, captures, scope, steps)
         if is_update:
-            self.updates.setdefault(name, []).append(binding)
+            (self.updates if kind == "assigned" else self.tests).setdefault(name, []).append(binding)
             return
         if kind in ("attribute", "shared"):
             if not (holder := receiver_class(scope)):
@@ -267,6 +281,10 @@ def space_of(binding: Binding) -> str:
         return "type" if binding.kind in TYPE_KINDS else binding.kind if binding.kind in ("function", "macro") else ""
     scope = binding.opens
     return str(len(scope.generics)) if scope and scope.kind == "class" and binding.file.dialect.has_overloads else ""
+
+
+def _start(binding: Binding) -> int:
+    return binding.node.start_byte
 
 
 def holds(outer: Node, inner: Node) -> bool:
@@ -321,16 +339,14 @@ def _block_of(binding: Binding) -> Node | None:
 
 def narrowing(file: File, use: Node) -> Node | None:
     """The type that the nearest test around a name, such as `isinstance`, has shown it to have."""
-    updates = file.updates.get(file.spelling(use), ())
-    tests = [one for one in updates if (within := one.part("within")) and holds(within, use)]
+    tests = [
+        one for one in file.tests.get(file.spelling(use), ()) if (within := one.part("within")) and holds(within, use)
+    ]
     if not tests or "member" in file.roles(use):
         return None
     test = max(tests, key=lambda one: one.node.start_byte)
     scope = file.scope_at(use.start_byte)
-    later = [*updates, *scope.names.get(test.name, ()), *test.scope.names.get(test.name, ())]
+    later = [*file.updates.get(test.name, ()), *scope.names.get(test.name, ()), *test.scope.names.get(test.name, ())]
     start = test.captures["within"][0].start_byte
-    is_changed = any(
-        one.kind != "narrowed" and start <= one.node.start_byte and one.declaration.end_byte <= use.start_byte
-        for one in later
-    )
+    is_changed = any(start <= one.node.start_byte and one.declaration.end_byte <= use.start_byte for one in later)
     return None if is_changed else test.part("type")

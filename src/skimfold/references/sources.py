@@ -24,6 +24,7 @@ from skimfold.repo.folders import folder_of, folders_above
 from skimfold.repo.imports import Paths, Resolver
 from skimfold.repo.index import Index
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 # Both count source text, and a parsed file takes about 40 times as much memory.
@@ -111,6 +112,11 @@ class Sources:
         """The name of each folder, and of each file without its extension."""
         return {os.path.splitext(part)[0] for part in set("/".join(self.index.files).split("/"))}
 
+    def table(self, key: Hashable, make: Callable[[], dict[K, T]]) -> dict[K, T]:
+        """Made once, for the many questions that would each go through the same declarations."""
+        nothing: dict[K, T] = {}
+        return self.once(key, make, nothing, nothing)
+
     def text(self, path: str) -> Text:
         if path not in self._texts:
             self.check()
@@ -177,9 +183,9 @@ class Sources:
         return self._mentions[word]
 
     def has_word(self, path: str, word: str) -> bool:
-        return bool(word_pattern(word).search(self._utf8(path)))
+        return bool(word_pattern(word).search(self.utf8(path)))
 
-    def _utf8(self, path: str) -> bytes:
+    def utf8(self, path: str) -> bytes:
         text = self.text(path)
         return b"".join(map(text.utf8, text.blocks))
 
@@ -188,7 +194,7 @@ class Sources:
         language = self.language(path)
         if not language or not (dialect := DIALECTS.get(language.name)) or not dialect.before_member:
             return True
-        data = self._utf8(path)
+        data = self.utf8(path)
         for found in word_pattern(word).finditer(data):
             start, stop = found.span()
             before = data[max(0, start - _CONTEXT_BYTES) : start].rpartition(b"\n")[2]

@@ -26,6 +26,7 @@ Captures = dict[str, list[Node]]
 _QUERIES = Path(__file__).parent / "queries"
 _DIVIDER = "; --- On demand"
 _NOT_CODE = re.compile("comment|string|content|fragment|text|heredoc|literal|regex|label|lifetime|statement_identifier")
+_STRING = re.compile("string.*(?:content|fragment)")
 _SIGILS = (b"", b"$", b"@", b"@@", b":")
 # Captures that say what the captured node is to the code around it. So do those with these prefixes.
 _ROLES = frozenset({"member", "key", "label", "keyword", "shorthand", "ignore", "typed", "element", "returned"})
@@ -82,7 +83,7 @@ DIALECTS = {
         bare_members="body",
         is_static=False,
         map_yields="key",
-        before_member=rb"(?:^|\.|\b(?:def|class|import|as|for))\s*$",
+        before_member=rb"""(?:^|\.|\b(?:def|class|import|as|for))\s*$|(?:^|(?:attr|object|spy)\(.*,)\s*["']$""",
         after_member=rb"[\s\\]*(?:[:=]|,[\w\s,*()]*=)",
         constructor="__init__",
     ),
@@ -143,6 +144,7 @@ class Tokens:
             grammar.check_indentation(self.source.data)
         for pattern, replacement in DIALECTS[language.name].respell if language.name in DIALECTS else ():
             self._parser.data = re.sub(pattern, replacement, self._parser.data)
+        self._parser.data = grammar.before_parsing(self._parser.data, language)
         self.root = self._parser.parse()
         if self.root.has_error and (data := grammar.after_errors(self._parser.data, language)) != self._parser.data:
             self._parser.data = data
@@ -159,6 +161,11 @@ class Tokens:
                 continue
             if self.source.data[node.start_byte : found.start()] in _SIGILS:
                 yield found.start(), node
+
+    def string_at(self, start: int, stop: int) -> Node | None:
+        """The piece of a string literal that holds an extent."""
+        node = self.node_at(start, stop)
+        return node if node and _STRING.search(node.type) else None
 
     def node_at(self, start: int, stop: int) -> Node | None:
         return self.root.named_descendant_for_byte_range(start, stop)

@@ -1,22 +1,21 @@
 """Decides, for each identifier that spells a name, whether it means one definition."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
 from skimfold.readers.code.source import Source
+from skimfold.references.families import Families, fixture_reach
 from skimfold.references.library import COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
-from skimfold.references.scopes import LINK_KINDS, Binding, File, space_of
-from skimfold.references.syntax import word_pattern
-from skimfold.references.values import Class, Doubt, External, Meanings, Method, references_in
+from skimfold.references.scopes import LINK_KINDS, TYPE_KINDS, Binding, File, Want, space_of
+from skimfold.references.values import Class, Doubt, External, Meanings, Method, Reference, references_in
 from skimfold.repo import extract
 from skimfold.repo.folders import folder_of
 
-Certainty = Literal["certain", "possible", "related"]
+Certainty = Literal["certain", "possible", "related", "mention"]
 Role = Literal["definition", "import", "use"]
 
 
@@ -32,10 +31,11 @@ class Site(NamedTuple):
     aliased: bool = False  # it goes by another name, which a rename leaves alone
     template: str = "{}"
     offset: int = 0  # in the parser's bytes
+    spell: Callable[[str], str] = str  # how the name is written here, such as `user-card` for `UserCard`
 
     def renamed(self, name: str) -> str:
         """Its text under a new name. The shorthand `{a}` has to become `{a: b}`."""
-        return self.template.format(name)
+        return self.template.format(self.spell(name))
 
 
 def possible_site(path: str, source: Source, offset: int, word: str) -> Site:
@@ -46,21 +46,46 @@ def possible_site(path: str, source: Source, offset: int, word: str) -> Site:
 class Search:
     """For the uses of the thing that some bindings declare."""
 
-    def __init__(self, resolver: Resolver, bindings: tuple[Binding, ...]) -> None:
-        self._resolver, self._bindings, self._target = resolver, frozenset(bindings), bindings[0]
+    def __init__(self, resolver: Resolver, families: Families, bindings: Sequence[Binding]) -> None:
+        self._resolver, self._families = resolver, families
+        self._bindings, self._target = set(bindings), bindings[0]
+        self._is_of_interface = any("interface" in one.scope.captures for one in bindings)
+        self._reaches = tuple(reach for reach in map(fixture_reach, bindings) if reach is not None)
         self.aliases: list[Binding] = []  # imports and exports that give it another name
         self.overrides: list[Binding] = []
+        self.companions: list[Binding] = []  # declarations that share a use with it, as the sides of a union do
+        self.unresolved: dict[tuple[str, int], tuple[Node, Meanings]] = {}  # the possible uses, by path and offset
+        self.is_also_outside = False  # whether a library's type or module was seen to have the name
         self._related: dict[Binding, bool] = {}
 
     def sites(self, file: File, word: str) -> Iterator[Site]:
-        for offset, node in file.occurrences(word):
+        occurrences = list(file.occurrences(word))
+        if self.serves(file):
+            named = filter(None, (file.bindings.get(node) for _, node in occurrences))
+            self._bindings.update(filter(_asks_for_fixture, named))
+        for offset, node in occurrences:
             self._resolver.sources.check()
             site = self._judge(file, node, possible_site(file.path, file.source, offset, word))
             if site and (word == self._target.name or site.aliased):
                 yield site
-        for start, stop in file.markup:
-            for found in word_pattern(word).finditer(file.source.data, start, stop):
-                yield possible_site(file.path, file.source, found.start(), word)
+
+    def serves(self, file: File) -> bool:
+        """Whether the target is a fixture that the tests of a file can ask for."""
+        if not self._reaches or file.path.startswith(self._reaches):
+            return bool(self._reaches)
+        return self._is_hit(self._resolver.names.lookup(file.module, len(file.source.data), Want(self._target.name)))
+
+    def resolved(self, site: Site, meanings: Meanings, node: Node | None = None) -> Site | None:
+        """Judges a name that is no identifier. With a node, it names a member of some value."""
+        hits = self._hits_among(meanings)
+        if hits and len(hits) == len(meanings):
+            return site._replace(kind="certain", aliased=any(one.is_aliased for one in hits))
+        if any(self._is_related(one.bindings[0]) for one in references_in(meanings)) and not hits:
+            return site._replace(kind="related")
+        if node:
+            self.unresolved[site.path, site.offset] = node, meanings
+        is_open = node and self._target.is_member and any(isinstance(one, Doubt) for one in meanings)
+        return site if hits or is_open else None
 
     def default_imports(self, file: File) -> None:
         """Notes those that import the target, whatever they call it."""
@@ -96,11 +121,17 @@ class Search:
         is_misparsed = file.is_misparsed(node)
         if is_misparsed and kind in (None, "possible"):
             return site
+        self.is_also_outside |= "member" in roles and all(isinstance(one, External | Method) for one in meanings)
         if not kind or (is_declaration and kind == "possible" and binding and binding.kind != "attribute"):
             return None
         if kind == "certain" and (file.region(node, "doubtful") or is_misparsed):
             kind = "certain" if is_declaration else "possible"
-        hits = [one for one in references_in(meanings) if not self._bindings.isdisjoint(one.bindings)]
+        if (hits := self._hits_among(meanings)) and not file.dialect.has_impl_blocks and not is_misparsed:
+            others = [one.bindings[0] for one in references_in(meanings) if one not in hits]
+            others += [binding] if binding and "key" in roles and template != word + ": {}" else []
+            self.companions += [one for one in others if _is_alike(one, self._target)]
+        if kind == "possible":
+            self.unresolved[site.path, site.offset] = node, meanings
         self._note_alias(file, node, bool(hits))
         return site._replace(
             kind=kind, role=self._role(file, node), aliased=any(one.is_aliased for one in hits), template=template
@@ -108,7 +139,7 @@ class Search:
 
     def _role(self, file: File, node: Node) -> Role:
         binding = file.bindings.get(node)
-        if binding in self._bindings and binding:
+        if binding in self._bindings and binding and binding.kind != "parameter":
             is_assignment = (
                 binding is not self._target and binding.kind in ("attribute", "variable") and not binding.opens
             )
@@ -124,12 +155,14 @@ class Search:
             self.aliases.append(link)
 
     def _is_hit(self, meanings: Meanings) -> bool:
-        return any(not self._bindings.isdisjoint(one.bindings) for one in references_in(meanings))
+        return bool(self._hits_among(meanings))
+
+    def _hits_among(self, meanings: Meanings) -> list[Reference]:
+        return [one for one in references_in(meanings) if not self._bindings.isdisjoint(one.bindings)]
 
     def _verdict(self, file: File, node: Node, meanings: Meanings, is_key: bool) -> Certainty | None:
         references = references_in(meanings)
-        hits = [one for one in references if not self._bindings.isdisjoint(one.bindings)]
-        if hits:
+        if hits := self._hits_among(meanings):
             return "certain" if len(hits) == len(meanings) else "possible"
         if self._target.is_member and "member" not in file.roles(node) and file.region(node, "doubtful"):
             return None if any(one.bindings[0].kind == "local" for one in references) else "possible"  # in a macro
@@ -141,9 +174,7 @@ class Search:
 
     def _is_related(self, other: Binding) -> bool:
         if other not in self._related:
-            self._related[other] = self._resolver.members.are_related(self._target, other) or _is_stub(
-                self._target, other
-            )
+            self._related[other] = self._families.are_related(self._target, other)
         return self._related[other]
 
     def _could_be(self, file: File, node: Node, is_lost: bool, is_key: bool) -> bool:
@@ -154,7 +185,7 @@ class Search:
         if re.match(file.dialect.private_name, target.name) and folder_of(file.path) != folder_of(target.file.path):
             return False
         if is_key:
-            return "interface" in target.scope.captures
+            return self._is_of_interface
         if "keyword" in roles or "label" in roles:
             return target.is_member and target.kind == "variable"
         if target.is_member:
@@ -192,8 +223,19 @@ class Search:
         return file.dialect.has_globals or space_of(target) == "macro"
 
 
-def _is_stub(one: Binding, other: Binding) -> bool:
-    """Whether one is the other's declaration in a `.pyi` or `.d.ts` file beside it."""
-    stems = {os.path.splitext(each.file.path)[0].removesuffix(".d") for each in (one, other)}
-    holders = {(each.scope.kind, each.scope.binding and each.scope.binding.name) for each in (one, other)}
-    return one.file is not other.file and len(stems) == len(holders) == 1 and one.scope.kind in ("module", "class")
+def _is_alike(one: Binding, other: Binding) -> bool:
+    """Unlike an alias, or a type and a property of one name."""
+    is_same_sort = space_of(one) == space_of(other) and (one.kind in TYPE_KINDS) == (other.kind in TYPE_KINDS)
+    return one.name == other.name and one.kind not in LINK_KINDS and is_same_sort
+
+
+def _asks_for_fixture(parameter: Binding) -> bool:
+    """pytest fills the parameters of tests and fixtures, but for those with a default or given by `parametrize`."""
+    function, file = parameter.scope.binding, parameter.file
+    if parameter.kind != "parameter" or not function or "default" in parameter.declaration.type:
+        return False
+    around = [one for one in file.ancestors(function.declaration) if one.type == "decorated_definition"]
+    decorators = [file.spelling(one) for outer in around for one in outer.named_children if one.type == "decorator"]
+    given = re.compile(rf"""parametrize\(\s*[\[(]?[\w\s,"']*\b{parameter.name}\b""")
+    is_given = any(given.search(one) and "indirect" not in one for one in decorators)
+    return not is_given and (function.name.startswith("test") or any("fixture" in one for one in decorators))

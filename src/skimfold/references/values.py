@@ -11,6 +11,7 @@ _MAX_ALTERNATIVES = 16
 
 class Doubt(enum.Enum):
     UNKNOWN = enum.auto()  # a value of unknown type
+    FOREIGN = enum.auto()  # one that came out of a library
     LOST = enum.auto()  # a name whose import could not be followed, though it may lead into the tree
 
 
@@ -78,6 +79,7 @@ Meanings = tuple[Value | Reference, ...]
 Substitution = tuple[tuple[Binding | Scope, Values], ...]
 
 UNKNOWN: Values = (Doubt.UNKNOWN,)
+FOREIGN: Values = (Doubt.FOREIGN,)
 LOST: Values = (Doubt.LOST,)
 
 

@@ -190,12 +190,18 @@ class _Scripts:
     def _aliases_in(self, folder: str) -> list[tuple[str, str]]:
         if folder not in self._aliases:
             self._aliases[folder] = found = []
-            for name in _SETTINGS:
-                options = _mapping(self._json(folder + name).get("compilerOptions"))
-                base = posixpath.join(folder, str(options.get("baseUrl", ".")))
+            files = [folder + name for name in _SETTINGS]
+            for path in files:  # each may lead to more
+                settings = self._json(path)
+                options = _mapping(settings.get("compilerOptions"))
+                base = posixpath.join(folder_of(path), str(options.get("baseUrl", ".")))
                 for alias, targets in _mapping(options.get("paths")).items():
-                    found += [(alias, f"{base}/{target}") for target in targets] if isinstance(targets, list) else []
+                    found += [(alias, f"{base}/{target}") for target in _list(targets)]
                 found += [("*", f"{base}/*")] if "baseUrl" in options else []
+                referenced = [_mapping(one).get("path") for one in _list(settings.get("references"))]
+                for other in (f"{folder_of(path)}{one}" for one in (*_list(settings.get("extends")), *referenced)):
+                    forms = self._paths.first([other, f"{other}.json", f"{other}/tsconfig.json"])
+                    files += [one for one in forms if one not in files]
         return self._aliases[folder]
 
     def _json(self, path: str) -> dict[str, Any]:
@@ -203,6 +209,10 @@ class _Scripts:
             return _mapping(jsonc.loads(self._paths.read(path) or "{}"))
         except (json.JSONDecodeError, RecursionError):
             return {}
+
+
+def _list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def _mapping(value: object) -> dict[str, Any]:

@@ -133,6 +133,10 @@ class Tree(NamedTuple):
             if _is_plain_file(entry):
                 yield entry.relative_to(self.folder).as_posix()
 
+    def links(self) -> Iterator[Path]:
+        """The symlinks that no walk follows, but for those that are ignored."""
+        return filter(os.path.islink, self._entries({}))
+
     def _entries(self, unreadable: dict[str, str], *, git: bool = True, **options: Any) -> Iterator[Path]:
         """Files, folders and links, from the library that ripgrep itself walks with."""
         import rignore

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import pytest
@@ -60,21 +61,17 @@ def test_the_definition_imports_and_uses_change_but_not_aliases_comments_or_stri
         "from bank.fees import cost as charge",
         'return cost(1), "fee"',
     ]
-    assert reply.handle == session.open(path).handle and "left" not in notes(reply)
+    assert reply.handle == session.open(path).handle and "bank/account.py: 1 mention" in reply.text
 
 
-def test_doubtful_uses_and_overrides_are_listed_and_one_more_call_changes_them(session, tree):
-    changed = tree(BANK)
-    reply = session.patch("bank/account.py", "Account.close", old_text="close", rename="shut")
-    assert changed() == ["account.shut()", "def shut(self):", "return self.shut()"]
-    assert "keep the old name close: Savings.close" in notes(reply)
-    left = {
-        part.header: (part.handle, [row.line for row in part.rows]) for part in parse_reply(reply.text) if part.rows
-    }
-    handle = session.open("bank/savings.py").handle
-    assert left == {"bank/savings.py: 1 related use": (handle, [6]), "bank/savings.py: 1 possible use": (handle, [12])}
-    session.patch(re.search(r"(\w+) lists them", reply.text)[1], old_text="close", new_text="shut")
-    assert changed().count("def shut(self):") == 2 and "other.shut()" in changed()
+def test_doubtful_uses_are_listed_and_one_more_call_changes_them(session, tree):
+    changed = tree(BANK | {"README.md": "Call `close`. The bank is close.\nWe close at six.\n"})
+    reply = session.patch("bank/account.py", "Account.close", rename="shut")
+    assert changed() == ["account.shut()", "def shut(self):", "def shut(self):", "return self.shut()"]
+    left = {part.header: [row.line for row in part.rows] for part in parse_reply(reply.text) if part.rows}
+    assert left == {"bank/savings.py: 1 possible use": [12], "README.md: 1 mention": [1]}
+    session.patch(re.search(r"(\w+) lists them", reply.text)[1], old_text="close`", new_text="shut`")
+    assert "Call `shut`. The bank is close." in changed()
 
 
 def test_a_rename_goes_with_other_edits_and_an_older_handle(session, tree, work):
@@ -163,9 +160,8 @@ def test_denied_files_and_files_outside_the_root_are_left_and_the_reply_says_so(
             "Fee",
             "cost",
             ["func cost() {}", "var f = cost"],
-            "not exported",
+            "",
         ),
-        ({"Fee.java": "class Fee {\n  Fee() {}\n}\n"}, "Fee", "Cost", ["Cost() {}", "class Cost {"], "Cost.java"),
         (
             {"a.c": "struct fee *fee(void) {\n  return fee();\n}\n"},
             "fee",
@@ -181,15 +177,31 @@ def test_other_languages(session, tree, files, anchor, name, lines, note):
     assert changed() == lines
 
 
-def test_a_base_from_a_library_may_expect_the_old_name(session, tree):
-    tree({"a.ts": "class Bag implements Map<string, number> {\n  get size() { return 0; }\n}\n"})
-    assert "extends Map, from outside the tree" in notes(rename(session, "a.ts", "size", "count"))
+def test_a_java_class_takes_its_file_along(session, write, work):
+    write("Fee.java", "public class Fee {\n  Fee() {}\n}\n")
+    session.patch("Fee.java", "Fee", rename="Cost")
+    assert {path.name: path.read_text() for path in work.iterdir()} == {
+        "Cost.java": "public class Cost {\n  Cost() {}\n}\n"
+    }
 
 
-def test_a_go_type_that_supplies_most_of_an_interface_is_related_to_it(session, tree):
-    source = "package a\ntype Part interface {\n\tSize()\n\tCost()\n\tKind()\n}\ntype Base struct{}\n"
-    tree({"a.go": source + "func (b Base) Size() {}\nfunc (b Base) Cost() {}\n"})
-    assert "keep the old name Cost: Part.Cost" in notes(rename(session, "a.go", "Base.Cost", "Price"))
+def test_a_base_that_we_cannot_read_is_named(session, tree):
+    tree({"a.ts": 'import { View } from "ui";\nclass Bag extends View {\n  weigh() { return this.weigh(); }\n}\n'})
+    assert "extends ui.View, from outside the tree" in notes(rename(session, "a.ts", "weigh", "count"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
+def test_uses_behind_links_are_listed_and_links_out_of_reach_are_named(tree, write, work):
+    use = "from bank.fees import fee\n"
+    tree({f"app/{name}": text for name, text in BANK.items()} | {"common/job.py": use, "tools/run.py": use})
+    (work / "app/job.py").symlink_to("../common/job.py")
+    (work / "app/tools").symlink_to("../tools")
+    with Session(cwd=work / "app") as inside:
+        reply = inside.patch("bank/fees.py", "fee", rename="cost")
+        inside.patch(re.search(r"(\w+) lists them", reply.text)[1], "job.py", old_text="t fee", new_text="t cost")
+    assert "run.py: 1 possible use" in reply.text and "import cost" in (work / "common/job.py").read_text()
+    with Session(cwd=work / "app", root=work / "app") as confined:
+        assert re.search("links was not searched.*tools", confined.patch("bank/fees.py", "cost", rename="due").text)
 
 
 def test_after_a_parse_error_uses_in_other_files_are_still_listed(session, tree):
@@ -216,5 +228,5 @@ def test_more_doubtful_uses_than_fit_are_all_in_one_handle(session, tree):
     users = {f"user_{number}.py": "def f(thing):\n" + "    thing.close()\n" * 20 for number in range(30)}
     tree(BANK | users)
     reply = rename(session, "bank/account.py", "close", "shut")
-    assert tokens.count(reply.text) <= 2000 and "left 602 lines" in reply.text
-    assert session.expand(re.search(r"(\w+) lists them", reply.text)[1], "L602").text.endswith("thing.close()\n")
+    assert tokens.count(reply.text) <= 2000 and "left 601 lines" in reply.text
+    assert session.expand(re.search(r"(\w+) lists them", reply.text)[1], "L601").text.endswith("thing.close()\n")

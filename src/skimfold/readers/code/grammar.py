@@ -128,6 +128,8 @@ _BEFORE_PARSING: dict[str, list[_Rewrite]] = {
             lambda head: head[0].replace(b"\n", b" "),
         )
     ],
+    # After each comment it looks ahead over all that follow, which takes quadratic time, so a long run becomes one.
+    "python": [(rb"\n([ \t]*+)#.*+(?:\n\1#.*+){40,}+", lambda run: b"\n" + run[0][1:].replace(b"\n", b" "))],
     # It can take a body that starts on its own line for a separate block.
     "scala": [(rb"(\b(?:extends|with) [^\n/\"{}]{1,300})(\n[ \t]*)\{", rb"\1{\2")],
 }
@@ -143,7 +145,8 @@ _TYPESCRIPT: list[_Rewrite] = [
 ]
 _AFTER_ERRORS: dict[str, list[_Rewrite]] = {
     "javascript": _JSX,
-    "typescript": _TYPESCRIPT,
+    # Without semicolons, a generic call signature is read as the type arguments of the line before.
+    "typescript": [*_TYPESCRIPT, (rb"(?<=[\w>\]])((?:\n *+//.*+)*+\n *) (?=<[A-Z].*>\()", rb"\1;")],
     "tsx": _JSX + _TYPESCRIPT,
     "cpp": [
         (rb"= \{\}(?=\s*+[,)])", b"= 0 "),  # as a default argument

@@ -49,6 +49,7 @@
  (explicit_interface_specifier (identifier) @want.type) (attribute name: (identifier) @want.type) (type_parameter_constraint type: (identifier) @want.type)
  (operator_declaration type: (identifier) @want.type) (indexer_declaration type: (identifier) @want.type) (local_function_statement type: (identifier) @want.type)]
 (member_access_expression expression: (identifier) @want.either)
+(attribute name: (_) @region.attribute)
 (member_access_expression expression: _ @object name: [(identifier) @member (generic_name (identifier) @member)])
 (qualified_name qualifier: (_) @object name: [(identifier) @member (generic_name (identifier) @member)])
 (member_binding_expression name: [(identifier) @member (generic_name (identifier) @member)]) @chained

@@ -73,6 +73,9 @@
    (object_assignment_pattern left: (shorthand_property_identifier_pattern) @member @shorthand)]) @object
 [(import_statement) (export_statement (export_clause)) (export_statement value: (identifier))] @region.import
 (export_statement declaration: (_) @region.exported)
+[(subscript_expression object: (_) @object index: (string) @region.naming) (binary_expression left: (string) @region.naming operator: "in" right: (_) @object)]
+(object (pair key: (string) @region.naming)) @literal
+(call_expression function: (member_expression property: (_) @_name) arguments: (_ . (_) @object . (string) @region.naming) (#any-of? @_name "spyOn" "stub" "spy" "hasOwn"))
 
 (pair key: (property_identifier) @entry value: (_) @typed)
 (method_definition name: (property_identifier) @entry) @typed

@@ -67,6 +67,12 @@
 (import_from_statement module_name: (_) @region.ignored)
 [(import_statement) (import_from_statement)] @region.import
 (decorator (attribute object: (identifier) @region.definition attribute: (_) @_name) (#any-of? @_name "setter" "deleter"))
+(call function: [(identifier) @_name (attribute attribute: (_) @_name)] arguments: (_ . (_) @object . (string) @region.naming)
+  (#match? @_name "^((get|set|has|del)attr|object|spy)$"))
+(assignment left: (identifier) @own right: (_) @region.naming (#any-of? @own "__slots__" "__match_args__"))
+(call function: (attribute attribute: (_) @_name) arguments: (_) @region.fixtures (#any-of? @_name "usefixtures" "getfixturevalue"))
+(decorated_definition (decorator) @_name definition: (function_definition name: (_) @region.fixture)
+  (#match? @_name "^@(\\w+\\.)?fixture\\b") (#not-match? @_name "\\bname *="))
 (type) @region.quoting
 ([(assignment left: (identifier) @_name right: (_) @region.quoting @region.import)
   (augmented_assignment left: (identifier) @_name right: (_) @region.quoting @region.import)]

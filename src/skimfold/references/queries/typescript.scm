@@ -33,6 +33,8 @@
  (abstract_class_declaration (class_heritage [(extends_clause) @base (implements_clause (_) @base)]))
  (class (class_heritage [(extends_clause) @base (implements_clause (_) @base)]))
  (interface_declaration (extends_type_clause type: (_) @base))]
+(generic_type name: (_) @_name type_arguments: (_ . (_) @object . (_) @region.naming) (#any-of? @_name "Pick" "Omit"))
+(lookup_type . (_) @object . (_) @region.naming)
 (type_parameter constraint: (constraint (_) @bound))
 [(function_declaration return_type: (_) @returns) (function_expression return_type: (_) @returns) (arrow_function return_type: (_) @returns)
  (method_definition return_type: (_) @returns) (generator_function_declaration return_type: (_) @returns)]

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.text import Place
+from skimfold.references.families import Families
 from skimfold.references.rewriting import Module, Tree
 from skimfold.references.scopes import LINK_KINDS, Binding, Want, holds, package_name, takes
 from skimfold.references.statements import Import
@@ -61,7 +62,7 @@ def _require_reachable(package: list[Module], side: Callable[[str, Node], object
                 across = [one for one in by_name[word] if side(one.file.path, one.node) != side(file.path, node)]
                 if declared := file.bindings.get(node):  # it would stop overriding or implementing
                     bound = [one for one in across if declared.is_member and not _is_protected(one)]
-                    if any(resolver.members.are_related(declared, one) for one in bound):
+                    if any(Families(resolver).are_related(declared, one) for one in bound):
                         raise _out_of_reach(word, module, node)
                 elif across and (meant := _meant(module, node)):
                     receiver = file.roles(node).get("member", {}).get("object")

@@ -1,26 +1,35 @@
-"""Plans a rename: of a definition, its imports and its certain uses. The doubtful ones are left, and listed."""
+"""Plans a rename: of a definition, its family and their uses. What syntax cannot decide is left, and listed."""
 
 import keyword
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
 from skimfold.core.edits import Change
-from skimfold.core.errors import AnchorError, PatchError, UsageError
-from skimfold.core.outline import Outline
+from skimfold.core.errors import AnchorError, PatchError, SkimError, UsageError
 from skimfold.core.regions import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import listed, shorten
 from skimfold.readers import dispatch
-from skimfold.references.finder import Definition, References, Site
-from skimfold.repo.walk import checkout_of
+from skimfold.readers.code.languages import language_for
+from skimfold.readers.code.source import Source
+from skimfold.references.conflicts import Conflicts
+from skimfold.references.finder import Definition, Site
+from skimfold.references.renaming import Renaming, renaming
+from skimfold.references.syntax import word_pattern
+from skimfold.repo.walk import Tree, checkout_of
+from skimfold.tools.access import real_path
 from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Drafts, Edit, targets_of
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
+from skimfold.tools.sources import capture, read_file
 
 _MAX_LISTED = 5
-_BARE_BASES = ("object", "Object", "Generic", "Protocol", "ABC")  # these expect no ordinary name
+_MAX_LINKED_FILES = 2000  # behind one link
+_LEFT_KINDS = {"related": "related use", "possible": "possible use", "mention": "mention"}  # in the order of showing
 _SCRIPTS = ("javascript", "typescript", "tsx", "vue", "svelte")
 _C_WORDS = "break case const continue default else for goto if return switch"
 _CLASS_WORDS = f"{_C_WORDS} catch class do enum false finally interface new null private protected public static this"
@@ -51,42 +60,58 @@ _EXTRA_MARKS = {
 }
 
 
+class _Planned(NamedTuple):
+    plan: Plan
+    old: str
+    sites: list[tuple[Snapshot, Site]]
+    named_file: Snapshot | None  # Java's, which is named for its class
+
+
 def plan_rename(call: Call, drafts: Drafts, read: Snapshot, edit: Edit) -> Plan:
     drafts.of(read)  # it leads the reply, and the writer refuses it if it has drifted
     anchor, new = edit.anchor.strip() or edit.old_text.strip(), (edit.rename or "").strip()
     if not anchor:
         raise UsageError("rename needs an anchor: the symbol to rename, such as Cart.total.")
 
-    def look_up(project: Project, path: str) -> tuple[Plan, str, list[tuple[Snapshot, Site]]]:
-        definition = _definition(project, path, read, anchor, edit.old_text.strip())
-        language = _outline(project, definition).language
-        _check_name(definition, language, new)
-        references = project.finder.references(definition)
-        if taken := _conflict(project, definition, references, new):
-            raise PatchError(f"The name {new} is taken, at {project.scope.title(taken)}. Choose another.")
-        sites = [site for site in references.sites if site.kind == "certain" and not site.aliased]
-        sites += [] if definition.resolved else _heads(project, definition)
-        notes = [*_remarks(project, definition, references, language, new), *project.gaps(definition, references)]
-        folder = project.scope.folder
-        if folder != call.workspace.cwd or checkout_of(folder) not in (None, folder):
-            notes.append(f"uses were looked for only in {folder.as_posix()}")
-        left = sorted(_left(project, definition, references), key=lambda use: use.kind != "related use")
-        plan = Plan(f"renamed {definition.name} to {new}", left, "may need the new name", notes)
-        return plan, definition.name, [(project.snapshot(site.path), site) for site in sites]
+    def look_up(project: Project, path: str) -> _Planned:
+        return _plan(call, project, _definition(project, path, read, anchor, edit.old_text.strip()), new)
 
-    if not (found := with_project_of(call, Path(read.origin.source), look_up)):
+    if not (planned := with_project_of(call, Path(read.origin.source), look_up)):
         raise PatchError(
             f"{read.title} is ignored, too large or not code, so its uses are not known. "
             "Search with skim_grep, and patch that handle with old_text."
         )
-    plan, old, sites = found
+    plan, old, sites, named_file = planned
     for snapshot, site in sites:
         draft = drafts.of(snapshot)
         start, stop = draft.editor.bounds(Place(site.line, site.line, site.start, site.stop))
-        if draft.editor.chars[start:stop] != old:
+        if draft.editor.chars[start:stop] != site.spell(old):
             raise PatchError(f"{snapshot.title}:{site.line} does not read {old} where it should. Use old_text.")
         draft.changes.append(Change(start, stop, site.renamed(new), name=f"{old} at L{site.line}"))
+    if named_file:
+        drafts.of(named_file).moved_to = Path(named_file.origin.source).with_stem(new)
     return plan
+
+
+def _plan(call: Call, project: Project, definition: Definition, new: str) -> _Planned:
+    outline = dispatch.outline_of(project.snapshot(definition.path))
+    old, language = definition.name, outline.language if outline else ""
+    _check_name(definition, language, new)
+    found = renaming(project.finder, definition)
+    conflicts = Conflicts(project.finder, found, new)
+    _refuse_conflicts(found, conflicts, new)
+    left = [Use(project.snapshot(site.path), site.line, site.start, _LEFT_KINDS[site.kind]) for site in found.left]
+    notes = [*_remarks(project, found, conflicts), *project.gaps(definition, found.references)]
+    linked = list(_behind_links(call, project, definition, notes))
+    folder = project.scope.folder
+    if folder != call.workspace.cwd or checkout_of(folder) not in (None, folder):
+        notes.append(f"uses were looked for only in {folder.as_posix()}")
+    has_its_file = language == "java" and Path(definition.path).stem == definition.qualified
+    notes += [f"its file is now {new}.java"] if has_its_file else []
+    left = sorted([*left, *linked], key=lambda use: list(_LEFT_KINDS.values()).index(use.kind))
+    plan = Plan(f"renamed {old} to {new}", left, "may need the new name", notes)
+    sites = [(project.snapshot(site.path), site) for site in found.changed]
+    return _Planned(plan, old, sites, project.snapshot(definition.path) if has_its_file else None)
 
 
 def _definition(project: Project, path: str, read: Snapshot, anchor: str, old_text: str) -> Definition:
@@ -116,10 +141,6 @@ def _definition(project: Project, path: str, read: Snapshot, anchor: str, old_te
     return found[0]
 
 
-def _outline(project: Project, definition: Definition) -> Outline:
-    return dispatch.outline_of(project.snapshot(definition.path)) or Outline("", [])
-
-
 def _check_name(definition: Definition, language: str, new: str) -> None:
     is_private = definition.name.startswith("#")  # JavaScript's
     bare = re.sub(_EXTRA_MARKS.get(language, "_"), "_", new.removeprefix("#") if is_private else new)
@@ -132,55 +153,54 @@ def _check_name(definition: Definition, language: str, new: str) -> None:
         raise PatchError(f"{definition.qualified} has that name already.")
 
 
-def _conflict(project: Project, definition: Definition, references: References, new: str) -> str | None:
-    if definition.resolved:
-        return project.finder.conflict(definition, references, new)
-    sibling = definition.qualified.removesuffix(definition.name) + new
-    symbols = _outline(project, definition).symbols
-    return next((f"{definition.path}:{symbol.line}" for symbol in symbols if symbol.qualified == sibling), None)
+def _refuse_conflicts(plan: Renaming, conflicts: Conflicts, new: str) -> None:
+    definition, by_hand = plan.definition, "To do it all the same, patch the handle of a skim_grep with old_text."
+    if unsearched := plan.references.unsearched:
+        raise PatchError(f"{len(unsearched)} files with the name are past what one call can search. {by_hand}")
+    if owner := conflicts.owner():
+        raise PatchError(f"{definition.qualified} cannot become {new}: {owner}. {by_hand}")
+    if taken := conflicts.taken():
+        raise PatchError(f"The name {new} is taken, {taken}. Choose another.")
+    if hidden := conflicts.hidden():
+        raise PatchError(f"{definition.qualified} cannot become {new}: {hidden}. Choose another name.")
 
 
-def _heads(project: Project, definition: Definition) -> list[Site]:
-    """The name in each head of a definition, for a language whose uses are not resolved."""
-    text, word = project.finder.text(definition.path), re.compile(rf"(?<!\w){re.escape(definition.name)}(?!\w)")
-    sites = []
-    for symbol in _outline(project, definition).symbols:
-        if symbol.qualified == definition.qualified:
-            lines = range(symbol.line, max(symbol.line, symbol.signature_end) + 1)
-            named = [(line, found) for line in lines for found in word.finditer(text.line(line))]
-            # In `struct node *node(void)`, only the bracket tells which word is the name.
-            called = [(line, found) for line, found in named if found.string[found.end() :].lstrip().startswith("(")]
-            sites += [Site(definition.path, line, *found.span(), "certain") for line, found in (called or named)[:1]]
-    return sites
+def _behind_links(call: Call, project: Project, definition: Definition, notes: list[str]) -> Iterator[Use]:
+    """A link may lead to another project, so what has the name there is listed and not changed."""
+    scope, access, languages = project.scope, call.workspace.access, project.finder.languages(definition)
+    word, skipped = word_pattern(definition.name), []
+
+    def could_use(path: Path) -> bool:
+        return bool((language := language_for(path.name)) and language.name in languages)
+
+    for link in Tree.named(scope.folder).links():
+        real = real_path(link)
+        is_searched = real.is_relative_to(scope.real_folder) or scope.real_folder.is_relative_to(real)
+        if is_searched or not (link.is_dir() or could_use(link)) or access.denies_file(link.as_posix()):
+            continue
+        inner = () if access.refusal(link) or not link.is_dir() else Tree.named(link).walk({}, call.check)
+        paths = [link / path for path in islice(inner, _MAX_LINKED_FILES)] if link.is_dir() else [link]
+        is_whole = len(paths) < _MAX_LINKED_FILES and not access.refusal(link)
+        for path in filter(could_use, paths):
+            try:
+                if word.search(read_file(access.locate(str(path)), "")[0]):
+                    snapshot = capture(call, path)
+                    source = Source(snapshot.text, "")
+                    for at in (found.start() for found in word.finditer(source.data)):
+                        yield Use(snapshot, source.line_at(at), source.column_at(at), "possible use")
+            except SkimError:
+                is_whole = False
+        skipped += [] if is_whole else [access.title(str(link))]
+    if skipped:
+        notes.append(
+            f"what lies behind these links was not searched, and may hold uses: {listed(skipped, _MAX_LISTED)}"
+        )
 
 
-def _left(project: Project, definition: Definition, references: References) -> Iterator[Use]:
-    for site in references.sites:
-        if site.kind != "certain" and not site.aliased:
-            yield Use(project.snapshot(site.path), site.line, site.start, f"{site.kind} use")
-    for other in references.overrides:
-        yield Use(project.snapshot(other.path), other.line, 0, "related use")
-    if not definition.resolved:  # a namesake may be its prototype or an override
-        for other in project.finder.definitions(definition.name):
-            if other != definition and project.finder.languages(other) & project.finder.languages(definition):
-                yield Use(project.snapshot(other.path), other.line, 0, "possible use")
-
-
-def _remarks(
-    project: Project, definition: Definition, references: References, language: str, new: str
-) -> Iterator[str]:
-    old = definition.name
-    if overrides := [one.qualified for one in references.overrides]:
-        yield f"overrides, or what it overrides, keep the old name {old}: {listed(overrides, _MAX_LISTED)}"
-    if bases := [
-        name
-        for name in project.finder.relations.outside_bases(definition)
-        if name.rpartition(".")[2] not in _BARE_BASES
-    ]:
-        yield f"its type extends {listed(bases, _MAX_LISTED)}, from outside the tree, which may expect the old name"
-    if not definition.resolved:
+def _remarks(project: Project, plan: Renaming, conflicts: Conflicts) -> Iterator[str]:
+    if presumed := list(dict.fromkeys(f"{project.scope.title(site.path)}:{site.line}" for site in plan.presumed)):
+        yield f"renamed by name alone, as nothing else has it: {listed(presumed, _MAX_LISTED)}"
+    elif not plan.definition.resolved:
         yield "its uses could be matched by name alone, so only the definition was renamed"
-    if language == "java" and PurePosixPath(definition.path).stem == definition.qualified:
-        yield f"Java wants the file renamed too, to {new}.java"
-    if language == "go" and old[0].isupper() and not new[0].isupper():
-        yield f"{new} is not exported, so other packages can no longer use it"
+    if bases := conflicts.unknown_bases():
+        yield f"its type extends {listed(bases, _MAX_LISTED)}, from outside the tree, which may expect the old name"

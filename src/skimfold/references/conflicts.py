@@ -1,0 +1,338 @@
+"""Why a rename would break the program: the name is not the tree's to change, or the new one is taken or hidden."""
+
+import pkgutil
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from skimfold.references.finder import Finder
+from skimfold.references.library import is_library_member
+from skimfold.references.renaming import Renaming
+from skimfold.references.scopes import Binding, File, Scope, Want
+from skimfold.references.syntax import Tokens
+from skimfold.references.values import Class, External, Meanings, Module, references_in
+
+# Names that a language or its runtime calls by itself: of members, and at the top level.
+_SCRIPT_NAMES = ("constructor|toString|toLocaleString|toJSON|valueOf|then|prototype", "default|exports")
+_LANGUAGE_NAMES = {
+    "python": (r"__\w+__|_(?:missing|generate_next_value|repr_\w+)_", r"__\w+__|pytest_\w+|pytestmark"),
+    **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT_NAMES),
+    "go": ("", "main|init|TestMain"),
+    "java": ("main|toString|hashCode|finalize|serialVersionUID|(?:read|write)(?:Object|Resolve|Replace)", ""),
+    "csharp": ("Main|ToString|GetHashCode|GetEnumerator|GetAwaiter|Deconstruct", ""),
+    "rust": ("", "main"),
+    "ruby": ("initialize|to_s|to_str|inspect|each|method_missing|respond_to_missing[?]",) * 2,
+    **dict.fromkeys(("c", "cpp", "kotlin", "scala", "dart", "swift"), ("main", "main")),
+}
+# Go's types never name the standard interfaces that they implement, so these go by the signature.
+_GO_STANDARD = re.compile(
+    r"(?:(?:Go)?String|Error)\(\) \(?(?:\w+ )?string|(?:Close|Unwrap)\(\) \(?(?:\w+ )?(?:\[\])?error"
+    r"|(?:Read|Write)(?:At)?\((?:\w+ )?\[\]byte|(?:ReadFrom|WriteTo)\((?:\w+ )?io\.|Seek\((?:\w+ )?int64"
+    r"|(?:Unm|M)arshal(?:JSON|Text|Binary|XML|YAML)\(|ServeHTTP\(|RoundTrip\(|Format\((?:\w+ )?fmt\.State"
+    r"|Value\(\) \(driver\.|Scan\((?:\w+ )?(?:any|interface)|(?:Is\((?:\w+ )?error|As\(\w+ (?:any|interface))"
+)
+_GO_SORTING = ("Len", "Less", "Swap", "Push", "Pop")
+_GO_ENCODERS = re.compile(rb'"encoding/(?:json|xml|gob)"|[/.-](?:yaml|toml)(?:[./]v\d)?"|`(?:json|xml|yaml|toml):"')
+_TEST_PREFIX = re.compile(r"test|Test|Benchmark|Example|Fuzz")
+# Bases that expect no ordinary name.
+_BARE_BASES = re.compile(r"[oO]bject|Generic|Protocol|ABC|Cloneable|Serializable|\w*Error|\w*Exception|(?:RW)?Mutex")
+_CONTAINER_BASES = re.compile(r".*(?:Map|Set|List|Array|Collection|Queue|Itera\w+|Enumera\w+|Stream|Reader|Writer)")
+# What frameworks and standard interfaces commonly call on a subclass.
+_HOOKS = re.compile(
+    r"run|call|apply|accept|test|close|compare(?:To)?|equals|Equals|CompareTo|Dispose|render|save|delete|clean|handle"
+    r"|forward|dispatch|get|post|put|state|props|Meta|Config|get_(?:queryset|context_data|object)|form_(?:in)?valid"
+    r"|(?:setUp|tearDown|component(?:Did|Will)|shouldComponent|getDerived|ngOn|ngAfter)\w*|\w+edCallback"
+    r"|_(?:read|write|transform|flush|final|destroy)"
+)
+# These are safe to import, so Python itself can say what their classes have.
+_STANDARD_MODULES = re.compile(
+    r"(?:abc|argparse|ast|asyncio|builtins|cmd|codecs|collections|configparser|contextlib|datetime|decimal|enum|html"
+    r"|http|importlib|io|json|logging|numbers|os|pathlib|pickle|queue|socketserver|string|textwrap|threading|typing"
+    r"|unittest|urllib|weakref|xml)(?:\.[A-Za-z]\w*)+"
+)
+_DISPATCHED = re.compile(r"(?:visit|do|help|complete)_")  # by `ast`, `cmd` and `http.server`
+_OVERRIDE_MARK = re.compile(rb"@(?:\w+\.)?[Oo]verride\b|\boverride\s")
+_STAR = re.compile(rb"(?:import|export)\s*\*\s*(?!\s|as\b)|::\*")
+
+
+class Conflicts:
+    """Each reason is a sentence's start, with the file and offset that it is about."""
+
+    def __init__(self, finder: Finder, renaming: Renaming, new: str) -> None:
+        self._finder, self._renaming, self._new = finder, renaming, new
+        self._resolver, self._names, self._members = finder.resolver, finder.resolver.names, finder.resolver.members
+        self._definition, self._old = renaming.definition, renaming.definition.name
+        self._family = set(self._definition.bindings)
+        files = ((finder.sources.file(site.path), site) for site in renaming.changed if site.spell is str)
+        nodes = (
+            (file, file.node_at(site.offset, site.offset + len(self._old.encode()))) for file, site in files if file
+        )
+        self._sites = [(file, node) for file, node in nodes if node and file.is_name(node)]
+
+    def owner(self) -> str | None:
+        """What outside the tree depends on the old name."""
+        if self._is_the_languages(self._old):
+            return "the language itself calls it by that name"
+        head = self._finder.text(self._definition.path).line(self._definition.line).encode("utf-8", "replace")
+        if not self._family and _OVERRIDE_MARK.search(head):
+            return "it overrides a member, and in this language that cannot be followed"
+        reasons = (reason for one in self._definition.bindings for reason in self._owners(one))
+        return next(reasons, None) or next(self._computed(), None)
+
+    def taken(self) -> str | None:
+        """What has the new name already: a place in the tree, or words."""
+        if self._is_the_languages(self._new):
+            return "by the language itself"
+        if base := next((one for one in self.outside_bases() if _library_has(one, self._new)), None):
+            return f"by {base.name}"
+        if not self._family:  # where names are only matched, any identifier that would be confused with it counts
+            paths = {self._definition.path, *(site.path for site in self._renaming.changed)}
+            for tokens in filter(
+                None, map(self._finder.sources.tokens, sorted(paths) if self._renaming.presumed else ())
+            ):
+                for _, node in tokens.occurrences(self._new):
+                    return f"at {_where(tokens, node)}"
+            sibling = self._definition.qualified.removesuffix(self._old) + self._new
+            symbols = self._finder.outline(self._definition.path).symbols
+            return next((f"at {self._definition.path}:{one.line}" for one in symbols if one.qualified == sibling), None)
+        places = (*self._in_types(), *self._at_sites(), *self._captured(), *self._through_stars())
+        return f"at {_where(*places[0])}" if places else None
+
+    def hidden(self) -> str | None:
+        """Why some use could no longer reach it."""
+        old, new = self._old, self._new
+        for file, node in self._sites if self._family else ():
+            target, where = self._definition.bindings[0], _where(file, node)
+            if file.dialect.package == "folder" and old[0].isupper() and not new[0].isupper():
+                if file.module.namespace not in {one.file.module.namespace for one in self._family if one is target}:
+                    return f"it would not be exported, and another package has it at {where}"
+            elif file.dialect.imports == "python" and new.startswith("_"):
+                if _is_mangled(new) and _class_around(file, node) is not (target.scope if target.is_member else None):
+                    return f"Python would mangle it, so it would be another name at {where}"
+                if self._is_starred(file, node) and b"__all__" not in target.file.source.data:
+                    return f"`import *` would skip it, and that is how it comes to {where}"
+            elif (
+                new[0].islower()
+                and (tag := file.parent(node))
+                and tag.type.startswith("jsx_")
+                and "element" in tag.type
+            ):
+                return f"JSX would take it for an HTML tag at {where}"
+        return None
+
+    def outside_bases(self) -> list[External]:
+        """The ancestors of the family's types that lie outside the tree, and so may declare a member unseen."""
+        ancestors = (one for owner in self._renaming.types for one in self._members.lineage(owner))
+        found = {one.name: one for one in ancestors if isinstance(one, External)}
+        return [one for one in found.values() if not _BARE_BASES.fullmatch(one.last_name) or _standard_class(one)]
+
+    def unknown_bases(self) -> list[str]:
+        """Those of which we cannot tell what they expect."""
+        return [one.name for one in self.outside_bases() if not _standard_class(one)]
+
+    def _is_the_languages(self, name: str) -> bool:
+        language = self._finder.sources.language(self._definition.path)
+        of_members, of_modules = _LANGUAGE_NAMES.get(language.name if language else "", ("", ""))
+        is_member = any(one.is_member for one in self._family)
+        return bool(re.fullmatch(of_members if is_member else of_modules, name))
+
+    def _owners(self, binding: Binding) -> Iterator[str]:
+        file, name, where = binding.file, self._old, _where(binding.file, binding.node)
+        head = _head(binding)
+        if (prefix := _TEST_PREFIX.match(name)) and not self._new.startswith(prefix[0]) and self._is_unused():
+            yield f"the test runner finds it by the prefix {prefix[0]}"
+        if binding.kind == "module" and not binding.opens and file.dialect.has_impl_blocks:
+            yield "it is the name of a file"
+        if not binding.is_member:
+            return
+        if name == "value" and binding.scope.node.type == "annotation_type_declaration":
+            yield "an annotation's `value` is implied wherever it is given without a name"
+        if _is_mangled(name) and file.dialect.imports == "python" and len({one.scope for one in self._family}) > 1:
+            yield f"Python mangles it, so each class has one of its own, as at {where}"
+        if file.dialect.package == "folder":
+            yield from self._go_owners(binding)
+        elif file.dialect.has_impl_blocks:
+            for trait in self._finder.families.traits(binding):
+                if isinstance(trait, External):
+                    yield f"it implements {trait.name}, from outside the tree, at {where}"
+            if binding.kind == "field" and re.search(rb"(?:Des|S)erialize", _head(binding.scope.binding or binding)):
+                yield from () if b"rename" in head else ["serde writes it under its name: add #[serde(rename)] first"]
+        elif _OVERRIDE_MARK.search(head) and not self._overrides_ours(binding):
+            yield f"it overrides a member from outside the tree, at {where}"
+        elif name == "next" and re.search(rb"Symbol\.(?:asyncI|i)terator", _text(file, binding.scope.node)):
+            yield "the language itself calls it by that name"
+        if binding is self._definition.bindings[0]:
+            yield from self._base_owners()
+
+    def _overrides_ours(self, binding: Binding) -> bool:
+        count = len(binding.opens.parameters) if binding.opens and binding.file.dialect.has_overloads else None
+        uppers = (one for one in self._finder.families.line(binding) if one.scope is not binding.scope)
+        return any(map(Want(self._old, arguments=count).admits, uppers))
+
+    def _base_owners(self) -> Iterator[str]:
+        is_method = any(one.kind in ("function", "property") for one in self._family)
+        for base in self.outside_bases():
+            is_hook = is_method and self._is_unused() and not _TEST_PREFIX.match(self._old)
+            is_hook = is_hook and (not _standard_class(base) or bool(_DISPATCHED.match(self._old)))
+            if _library_has(base, self._old) or self._calls_base():
+                yield f"it overrides a member of {base.name}, from outside the tree"
+            elif is_hook and not self._definition.bindings[0].file.dialect.has_overloads:
+                yield f"nothing in the tree calls it, so its base {base.name}, from outside the tree, may"
+
+    def _calls_base(self) -> bool:
+        """Whether a declaration hands on to `super`, with none of ours above it."""
+        call = re.compile(rb"\b(?:super|base)(?:\([^()]*\))?\." + re.escape(self._old.encode()) + rb"\b")
+        tops = (one for one in self._family if not self._overrides_ours(one) and not one.file.dialect.has_overloads)
+        return any(call.search(_text(one.file, one.declaration)) for one in tops)
+
+    def _is_unused(self) -> bool:
+        return all(site.role == "definition" for site in self._renaming.references.sites)
+
+    def _go_owners(self, binding: Binding) -> Iterator[str]:
+        file, owners = binding.file, self._members.owners(binding)
+        rest = file.source.data[binding.node.start_byte : binding.declaration.end_byte].decode("utf-8", "replace")
+        if binding.kind == "function":
+            is_sorted = self._old in _GO_SORTING and references_in(self._names.member(owners, Want("Less"), file))
+            if _GO_STANDARD.match(rest) or is_sorted:
+                yield f"it implements an interface of the standard library, at {_where(file, binding.node)}"
+        elif (holder := binding.scope.binding) and (self._old[0].isupper() or self._new[0].isupper()):
+            is_tagged = re.search(r'`[^`]*\w:"[^,"]', rest) and self._old[0].isupper() == self._new[0].isupper()
+            users = self._finder.families.files(self._definition, holder.name)
+            if not is_tagged and any(_GO_ENCODERS.search(one.source.data) for one in users):
+                yield f'an encoder may use the field\'s name: keep it exported, and tag it `json:"{self._old}"` first'
+
+    def _computed(self) -> Iterator[str]:
+        """A name that is put together as the program runs, as in `getattr(self, "visit_" + kind)`."""
+        prefix = re.match(r"_*[a-z]+(?:_|(?=[A-Z]))", self._old)
+        if not prefix or not any(one.is_member for one in self._family):
+            return
+        start = rb"""(?:getattr\([^()\n]*|\w\[)\w?["'`]""" + prefix[0].encode() + rb"""(?:["']\s*\+|\$?\{|%s)"""
+        scopes = (
+            scope
+            for owner in self._renaming.types
+            for one in self._members.lineage(owner)
+            if isinstance(one, Class)
+            for scope in one.scopes
+        )
+        for scope in dict.fromkeys(scopes):
+            if re.search(start, _text(scope.file, scope.node)):
+                yield f"{_where(scope.file, scope.node)} puts names together from {prefix[0]!r} as it runs"
+
+    def _in_types(self) -> Iterator[tuple[File, Node]]:
+        """A member that a type with ours has or inherits, as from a mixin."""
+        target = self._definition.bindings[0]
+        owners = [
+            *self._renaming.types,
+            *(one for each in self._family if each.is_member for one in self._members.owners(each)),
+        ]
+        for owner in owners:
+            yield from _places(self._members.of(owner, Want(self._new), target.file))
+
+    def _at_sites(self) -> Iterator[tuple[File, Node]]:
+        """What goes by the new name where an identifier is to take it."""
+        for file, node in self._sites:
+            binding = file.bindings.get(node)
+            if binding and binding.kind == "export":
+                yield from ((file, one.node) for one in file.exports.get(self._new, ()))
+            if not (binding or _is_bare(file, node)) or (binding and binding.is_member and binding.kind != "shared"):
+                continue
+            start = binding.scope if binding and binding.kind != "shared" else file.scope_at(node.start_byte)
+            scope: Scope | None = start
+            while scope:  # an import from outside the tree takes the name too
+                if scope.kind != "class":
+                    yield from ((file, one.node) for one in scope.names.get(self._new, ()))
+                is_last = self._old in scope.names or "sealed" in scope.captures
+                scope = None if is_last else scope.parent
+            want = self._names.want(file, node)._replace(name=self._new)
+            yield from _places(self._names.lookup(start, node.start_byte, want))
+
+    def _captured(self) -> Iterator[tuple[File, Node]]:
+        """A use of the new name that would come to mean ours: a built-in, or what a file imports."""
+        target = self._definition.bindings[0]
+        for file in self._finder.families.files(self._definition, self._new):
+            if file.dialect.package == "folder" and target.scope.kind == "module":
+                is_beside = file.module.namespace == target.scope.namespace  # Go refuses even an unused import
+                yield from ((file, one.node) for one in file.module.names.get(self._new, ()) if is_beside)
+            for _, node in file.occurrences(self._new):
+                if node in file.bindings or not _is_bare(file, node) or "ignore" in file.roles(node):
+                    continue
+                ours = references_in(self._names.respelled(file, node, self._old))
+                theirs = [one.bindings[0] for one in references_in(self._names.used(file, node))]
+                is_nearer = any(one.scope.kind in ("function", "block") for one in theirs)
+                if not is_nearer and any(self._is_ours(one.bindings) and not one.is_aliased for one in ours):
+                    yield file, node
+
+    def _through_stars(self) -> Iterator[tuple[File, Node]]:
+        """A module that passes on all the names of ours, and has the new one too."""
+        sources, target = self._finder.sources, self._definition.bindings[0]
+        if target.scope.kind != "module" or not any(self._finder.families.files(self._definition, self._new)):
+            return
+        languages = self._finder.languages(self._definition)
+        paths = (path for path in sources.index.files if sources.is_in(path, languages) and sources.can_search(path))
+        for file in filter(None, (sources.file(path) for path in paths if _STAR.search(sources.utf8(path)))):
+            old, new = (self._names.member((Module(file.module),), Want(one), file) for one in (self._old, self._new))
+            if any(self._is_ours(one.bindings) and not one.is_aliased for one in references_in(old)):
+                yield from _places(new)
+
+    def _is_ours(self, bindings: tuple[Binding, ...]) -> bool:
+        return not self._family.isdisjoint(bindings)
+
+    def _is_starred(self, file: File, node: Node) -> bool:
+        """Whether a use reaches the definition through `import *`."""
+        link = file.imported.get(node)
+        module = self._names.modules.imported(file, file.spelling(link.captures["source"][0])) if link else ()
+        if "member" in (roles := file.roles(node)):
+            module = self._names.receivers(file, node, roles["member"])
+        if module:
+            return any(isinstance(one, Module) and one.scope and self._old not in one.scope.names for one in module)
+        scopes = (file.scopes.get(one) for one in file.ancestors(node))
+        return _is_bare(file, node) and not any(one and self._old in one.names for one in (*scopes, file.module))
+
+
+def _standard_class(base: External) -> object:
+    name = base.name if "." in base.name else f"builtins.{base.name}"
+    try:
+        return pkgutil.resolve_name(name) if _STANDARD_MODULES.fullmatch(name) else None
+    except (ImportError, AttributeError):
+        return None
+
+
+def _library_has(base: External, name: str) -> bool:
+    if known := _standard_class(base):
+        return name in dir(known)
+    return bool(_HOOKS.fullmatch(name) or (_CONTAINER_BASES.fullmatch(base.last_name) and is_library_member(name)))
+
+
+def _head(binding: Binding) -> bytes:
+    """What stands before a declaration's name: its decorators, attributes and modifiers."""
+    node = binding.declaration
+    if binding.kind == "variable" and binding.file.dialect.has_overloads:
+        return b""
+    while (before := node.prev_named_sibling) and before.type in ("decorator", "attribute_item"):
+        node = before
+    return binding.file.source.data[node.start_byte : binding.node.start_byte]
+
+
+def _text(file: File, node: Node) -> bytes:
+    return file.source.data[node.start_byte : node.end_byte]
+
+
+def _is_bare(file: File, node: Node) -> bool:
+    return not file.roles(node).keys() & {"member", "key", "keyword", "label"} and node not in file.imported
+
+
+def _is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
+
+
+def _class_around(file: File, node: Node) -> Scope | None:
+    return file.scope_at(node.start_byte).nearest("class")
+
+
+def _where(file: Tokens, node: Node) -> str:
+    return f"{file.path}:{file.source.line_at(node.start_byte)}"
+
+
+def _places(meanings: Meanings) -> Iterator[tuple[File, Node]]:
+    return ((one.bindings[0].file, one.bindings[0].node) for one in references_in(meanings))

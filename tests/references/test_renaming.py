@@ -1,0 +1,286 @@
+"""In each project, ✓ marks a name that the rename must change, and ¿ one that it must leave and list."""
+
+import re
+
+import pytest
+from support.marked import write_marked
+
+from skimfold import SkimError
+
+# The first line is the anchor, which is in the first file, and the new name.
+FINISHED = {
+    "a family, with a mixin that only a subclass ties in": """Square.area surface
+--- a.py
+class Shape:
+    def ✓area(self): return 0
+class Square(Shape):
+    def ✓area(self): return super().✓area()
+class Disc(Shape):
+    def ✓area(self): return Disc().✓area()
+class Flat:
+    def ✓area(self): return 0
+class Region:
+    def area(self): return Region().area()
+def guess(thing): return thing.¿area()
+--- b.py
+from a import Flat, Shape
+class Sheet(Flat, Shape): ...
+--- a.pyi
+class Shape:
+    def ✓area(self) -> int: ...
+""",
+    "the sides of a union": """Cat.feed serve
+--- a.ts
+class Cat { ✓feed() {} }
+class Dog { ✓feed() {} }
+class Paper { feed() {} }
+const all = (pet: Cat | Dog) => pet.✓feed();
+""",
+    "declared inheritance, and not a likeness": """Sink.drain empty
+--- a.ts
+interface Sink { ✓drain(): void }
+class Bath implements Sink { ✓drain() {} }
+const pipe: Sink = { ✓drain() {} };
+class Swamp { ¿drain() {} }
+type Part = Pick<Sink, "✓drain"> | Sink["✓drain"];
+pipe["✓drain"]();
+""",
+    "an interface that a type gets by embedding": """Base.Cost Price
+--- a.go
+package a
+type Part interface { Size(); ✓Cost(); Kind() }
+type Base struct{}
+func (b Base) ✓Cost() {}
+type Bolt struct{ Base }
+func (b Bolt) Size() {}
+func (b Bolt) Kind() {}
+type Trip struct{}
+func (t Trip) Cost(km int) { t.Cost(1) }
+""",
+    "a base that implements for its subclass": """Tax.levy charge
+--- A.java
+interface Tax { int ✓levy(); }
+class Base { public int ✓levy() { return 1; } }
+class Flat extends Base implements Tax {}
+class None implements Tax { @Override public int ✓levy() { return new Flat().✓levy(); } }
+""",
+    "a trait, and not the type's own method": """Tax.levy charge
+--- lib.rs
+trait Tax { fn ✓levy(&self); }
+struct Flat;
+impl Tax for Flat { fn ✓levy(&self) {} }
+struct Army;
+impl Army { fn levy(&self) {} }
+fn f(flat: Flat, army: Army) { flat.✓levy(); army.levy() }
+""",
+    "an unknown receiver, unless it came out of a library": """Cart.gross_total due
+--- a.py
+import requests
+class Cart:
+    def ✓gross_total(self): ...
+def show(thing): return thing.✓gross_total(), getattr(thing, "✓gross_total")
+requests.get("").¿gross_total()
+""",
+    "an unknown receiver that only one of two fits": """Cart.weigh measure
+--- a.py
+class Cart:
+    def ✓weigh(self): ...
+class Scale:
+    def weigh(self, load): ...
+def show(thing): return thing.✓weigh()
+""",
+    "an unknown receiver, for a name that libraries have": """Cart.strip bare
+--- a.py
+class Cart:
+    def ✓strip(self): ...
+def show(thing): return thing.¿strip()
+""",
+    "a fixture": """full_cart loaded
+--- tests/conftest.py
+@pytest.fixture
+def ✓full_cart(): ...
+--- tests/test_a.py
+@pytest.fixture(scope="module")
+def ✓full_cart(✓full_cart): return ✓full_cart
+def test_size(✓full_cart): assert ✓full_cart
+@pytest.mark.usefixtures("✓full_cart")
+def test_quiet(): ...
+def helper(full_cart): return full_cart
+--- tests/test_b.py
+@pytest.mark.parametrize("¿full_cart", [1])
+def test_given(full_cart): ...
+""",
+    "dotted paths": """send post
+--- shop/mail.py
+def ✓send(): ...
+--- test_mail.py
+mock.patch("shop.mail.✓send"), mock.patch("smtp.¿send")
+--- pyproject.toml
+scripts = { mail = "shop.mail:✓send" }
+--- setup.cfg
+mail = shop.mail:✓send
+""",
+    "slots and patched members": """Cart.size count
+--- a.py
+class Cart:
+    __slots__ = ("✓size", "owner")
+    def __init__(self): self.✓size = 0
+--- test_a.py
+from a import Cart
+mock.patch.object(Cart, "✓size")
+""",
+    "a store": """basket trolley
+--- stores.js
+export const ✓basket = writable([]);
+--- A.svelte
+<script>
+  import { ✓basket } from "./stores.js";
+  $: size = $✓basket.length;
+</script>
+<p>{$✓basket.length} items</p>
+<p>in your ¿basket</p>
+<List {¿basket} />
+""",
+    "a format string": """RATE TAX
+--- lib.rs
+const ✓RATE: u8 = 1;
+fn f() { println!("{✓RATE} {✓RATE:>4}"); }
+fn g() { println!("{¿RATE}", RATE = 2); }
+""",
+    "paths of Rust 2015": """levy charge
+--- src/tax.rs
+pub fn ✓levy() {}
+--- src/lib.rs
+mod tax;
+mod cart;
+--- src/cart.rs
+use tax::✓levy;
+fn f() { ::tax::✓levy(); ✓levy() }
+""",
+    "a getter, from Kotlin": """Cart.getTotal getSum
+--- Cart.java
+class Cart { int ✓getTotal() { return 1; } }
+--- Till.kt
+fun show(cart: Cart) = cart.¿total
+""",
+    "an alias from a referenced tsconfig": """levy charge
+--- src/money/tax.ts
+export function ✓levy() {}
+--- tsconfig.json
+{"references": [{"path": "./tsconfig.app.json"}]}
+--- tsconfig.app.json
+{"extends": "./config/paths"}
+--- config/paths.json
+{"compilerOptions": {"paths": {"money": ["../src/money/tax.ts"]}}}
+--- src/a.ts
+import { ✓levy } from "money";
+""",
+    "a name that is only matched, and defined once": """sales_tax duty
+--- tax.rb
+def ✓sales_tax(net) = net
+--- cart.rb
+puts ✓sales_tax(1)
+# see ¿sales_tax
+""",
+}
+
+_CART = "--- a.py\nclass Cart:\n    def total(self): ...\n"
+_TOTAL = "--- a.py\ndef total(): ...\n"
+# The first line also has words of the refusal.
+REFUSED = [
+    "Cart.__len__ size language\n--- a.py\nclass Cart:\n    def __len__(self): ...\n",
+    f"Cart.total __len__ language\n{_CART}",
+    "E.default f JSONEncoder\n--- a.py\nimport json\nclass E(json.JSONEncoder):\n  def default(self, o): E().default\n",
+    "D.total items dict\n--- a.py\nclass D(dict):\n    def total(self): ...\n",
+    "V.load f outside\n--- a.py\nfrom ui import View\nclass V(View):\n    def load(self): super().load(), V().load()\n",
+    "V.on_key f nothing in the tree\n--- a.py\nfrom ui import View\nclass V(View):\n    def on_key(self): ...\n",
+    "V.on_a f together\n--- a.py\nclass V:\n  def go(self, k): getattr(self, f'on_{k}')\n  def on_a(self): ...\n",
+    "test_a check_a prefix\n--- test_a.py\ndef test_a(): ...\n",
+    f"Cart.total gross b.py:3\n{_CART}--- b.py\nfrom a import Cart\nclass M:\n  gross = 1\nclass S(M, Cart): ...\n",
+    f"Cart.total __total mangle\n{_CART}Cart().total()\n",
+    f"total _total import \\*\n{_TOTAL}--- b.py\nfrom a import *\ntotal()\n",
+    f"total gross taken\n{_TOTAL}--- b.py\ngross = 1\n--- c.py\nfrom b import *\nfrom a import *\n",
+    "f g b.ts:1\n--- a.ts\nexport const f = 1\n--- b.ts\nexport const g = 1\n"
+    "--- index.ts\nexport * from './a'\nexport * from './b'\n",
+    "Card card JSX\n--- a.tsx\nfunction Card() {}\nconst page = <Card />\n",
+    "A.toJSON f language\n--- a.js\nclass A { toJSON() {} }\n",
+    "Bag.size count Map\n--- a.ts\nclass Bag implements Map<string, number> {\n  get size() { return 0; }\n}\n",
+    'levy json b.go:2\n--- a.go\npackage a\nfunc levy() {}\n--- b.go\npackage a\nimport "encoding/json"\n',
+    "Levy levy exported\n--- a/a.go\npackage a\nfunc Levy() {}\n--- go.mod\nmodule m\n"
+    '--- b.go\npackage b\nimport "m/a"\nvar f = a.Levy\n',
+    "T.String Text standard\n--- a.go\npackage a\ntype T int\nfunc (t T) String() string { return 1 }\n",
+    'T.Name Title encoder\n--- a.go\npackage a\nimport "encoding/json"\ntype T struct {\n\tName string\n}\n',
+    "Tag.value label implied\n--- A.java\n@interface Tag { String value(); }\n",
+    "A.start go outside\n--- A.java\nclass A extends Job {\n  @Override\n  void start() {}\n}\n",
+    "A.fmt show Display\n--- lib.rs\nstruct A;\nimpl std::fmt::Display for A {\n  fn fmt(&self) {}\n}\n",
+    "A.name title serde\n--- lib.rs\n#[derive(Serialize)]\nstruct A {\n  name: u8,\n}\n",
+    "A.onCreate begin overrides\n--- A.kt\nclass A : Activity() {\n  override fun onCreate() {}\n}\n",
+]
+
+
+def _files(project):
+    _, *pieces = re.split(r"(?m)^--- (\S+)\n", project)
+    return dict(zip(pieces[::2], pieces[1::2], strict=True))
+
+
+@pytest.mark.parametrize("project", FINISHED.values(), ids=FINISHED)
+def test_exactly_the_marked_names_are_changed_or_listed(session, write, work, project):
+    marks, files, (anchor, new) = write_marked(write, project), _files(project), project.split()[:2]
+    reply = session.patch(next(iter(files)), anchor, rename=new)
+    expected = {path: re.sub(r"✓\w+", new, text).replace("¿", "") for path, text in files.items()}
+    assert {path: (work / path).read_text("utf-8") for path in files} == expected
+    rows = re.findall(r"(?m)^\[\w+ (\S+): \d+ [\w ]+\]\n((?:\d*\|.*\n)+)", reply.text)
+    listed = {row.partition("|")[2] for _, lines in rows for row in lines.splitlines()}
+    assert listed == {expected[at[0]].split("\n")[at[1] - 1] for at, kind in marks.items() if kind == "possible"}
+
+
+@pytest.mark.parametrize("project", REFUSED, ids=lambda project: project.partition("\n")[0])
+def test_what_would_break_is_refused(session, write, work, project):
+    write_marked(write, project)
+    files, (anchor, new, words) = _files(project), project.partition("\n")[0].split(" ", 2)
+    with pytest.raises(SkimError, match=words):
+        session.patch(next(iter(files)), anchor, rename=new)
+    assert {path: (work / path).read_text("utf-8") for path in files} == files
+
+
+@pytest.mark.parametrize(
+    "project",
+    [
+        f"total _total\n{_TOTAL}--- b.py\nfrom a import total\nimport a\ntotal(), a.total()\n",
+        "Cart.total __total\n--- a.py\nclass Cart:\n    def total(self): self.total()\n",
+        "E.show tell\n--- a.py\nclass E(ValueError):\n    def show(self): ...\n",
+        'T.Name Title\n--- a.go\npackage a\ntype T struct {\n\tName string `json:"name"`\n}\n',
+        "T.Close Shut\n--- a.go\npackage a\ntype T int\nfunc (t T) Close(now bool) {}\n",
+        "test_a test_b\n--- test_a.py\ndef test_a(): ...\n",
+    ],
+)
+def test_what_only_looks_like_that_is_not(session, write, project):
+    write_marked(write, project)
+    anchor, new = project.split()[:2]
+    assert "renamed" in session.patch(next(iter(_files(project))), anchor, rename=new).text
+
+
+@pytest.mark.parametrize(
+    ("project", "before", "after"),
+    [
+        (
+            "AuditedAttribute LoggedAttribute\n--- A.cs\nclass AuditedAttribute {}\n--- B.cs\n…\nclass B {}\n",
+            "[Audited]",
+            "[Logged]",
+        ),
+        (
+            "UserCard TeamCard\n--- a.js\nexport const UserCard = 1\n--- B.vue\n"
+            '<script setup>\nimport { UserCard } from "./a"\n'
+            "</script>\n<template>…</template>\n",
+            "<user-card></user-card>",
+            "<team-card></team-card>",
+        ),
+    ],
+)
+def test_a_spelling_that_is_made_from_the_name_is_found_and_made_anew(session, write, work, project, before, after):
+    project = project.replace("…", before)
+    write_marked(write, project)
+    (first, user), (anchor, new) = _files(project), project.split()[:2]
+    assert before in session.find(anchor).text
+    session.patch(first, anchor, rename=new)
+    assert after in (work / user).read_text("utf-8")
