@@ -133,7 +133,8 @@ class _Run:
             table = giver.file.exports if one.verb == "require" else giver.file.module.names
             stars = [star.at.item.end_byte for star in giver.imports if star.imported == "*"]
             ends = [binding.declaration.end_byte for binding in table.get(one.imported, ())] or stars
-            if self._reached[path] < (_LOADED if one.imported == "*" else min(ends, default=0)):
+            never = _LOADED + 1 if module.family == "python" else 0
+            if self._reached[path] < (_LOADED if one.imported == "*" else min(ends, default=never)):
                 self.failures.append(Failure(one.imported, is_sure))
 
     def _use(self, unit: _Unit, node: Node, is_sure: bool) -> None:

@@ -1,6 +1,7 @@
 """Files in the course of a move. Each edit is made at once, and the next one sees the text parsed anew."""
 
 import heapq
+import keyword
 import os
 import posixpath
 import re
@@ -37,6 +38,7 @@ _FOR_EVERY_FILE = re.compile(rb"(?is)(?:#|/).*(?:copyright|licen[sc]e|spdx|go:bu
 _COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
 _SCRIPT_ENDING = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _MAX_EXAMPLES = 20
+_LINE_CHARS, _WIDE_LINE_CHARS = 80, 120  # an import may be as wide as the file's widest line, within these
 
 
 def family(path: str) -> str:
@@ -307,10 +309,31 @@ class Module:
         place = bisect_right(words, key(text), key=key) if key else len(words)
         source = self.file.source
         separator = f",\n{self.margin(last)}" if source.starts_line(last.start_byte) else ", "
-        if place < len(words):
+        statement = mates[0].at.statement
+        width = len(self.file.spelling(statement)) + statement.start_point.column + len(text) + 2
+        widest = max(
+            len(line)
+            for module in (self.before, self.tree.before.module(self.tree.origin))
+            for line in module.data.split(b"\n")
+        )
+        is_plain = mates[0].source and not mates[0].at.is_wrapped
+        if is_plain and width > max(_LINE_CHARS, min(widest, _WIDE_LINE_CHARS)):
+            self._wrap(mates, [*words[:place], text, *words[place:]])
+        elif place < len(words):
             self.splice([(start := mates[place].at.item.start_byte, start, text + separator)])
         else:
             self.splice([(last.end_byte, last.end_byte, separator + text)])
+
+    def _wrap(self, mates: list[Import], words: list[str]) -> None:
+        """Writes a statement's list of names anew, one to a line."""
+        margin, indented = self.margin(mates[0].at.statement), re.search(rb"(?m)^(?:\t| {2,4})(?=\w)", self.data)
+        step = indented[0].decode() if indented else "    "
+        lines = "".join(f"\n{margin}{step}{word}," for word in words) + f"\n{margin}"
+        start, stop = mates[0].at.item.start_byte, mates[-1].at.item.end_byte
+        if (holder := mates[0].at.item.parent) and self.family == "script":
+            self.splice([(*holder.byte_range, f"{{{lines}}}")])
+        else:
+            self.splice([(start, stop, lines if self.data[start - 1 : start] == b"(" else f"({lines})")])
 
     def _add_line(self, new: Import, peers: list[Import], beside: Import | None) -> None:
         ranks, rank = [self._rank(one) for one in peers], self._rank(new)
@@ -419,6 +442,8 @@ class Module:
 
     def _spell_python(self, path: str, like: str) -> str:
         own, parts = self.tree.dotted(self.path), self.tree.dotted(path)
+        if odd := [part for part in parts if not part.isidentifier() or keyword.iskeyword(part)]:
+            raise PatchError(f"{path} cannot be imported, since Python allows no module the name {odd[0]}.")
         package, shared = own if self.path.endswith("__init__.py") else own[:-1], 0
         while shared < min(len(package), len(parts)) and package[shared] == parts[shared]:
             shared += 1

@@ -3,7 +3,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.samples import CART
+from support.samples import CART, notes
 
 from skimfold import SkimError
 
@@ -205,3 +205,60 @@ def test_two_handles_never_mix_encodings_in_one_file(session, opened):
     session.patch(named, "L1", "Привет")
     with pytest.raises(SkimError, match="no longer in utf-8"):
         session.patch(plain, "L2", "мир")
+
+
+def test_a_path_or_a_folder_is_enough_to_insert_or_rename(session, write):
+    path = write("lib/a.py", "def one():\n    pass\n")
+    session.patch(".", "one", "\n\ndef two():\n    one()", where="after")
+    write("b.py", "def two():\n    pass\n")
+    with pytest.raises(SkimError, match=r"Give one of: b\.py#two, lib/a\.py#two"):
+        session.patch(".", "two", rename="three")
+    reply = session.patch(".", "lib/a.py#one", rename="first")
+    assert path.read_text() == "def first():\n    pass\n\n\ndef two():\n    first()\n"
+    assert notes(reply) == "renamed one to first: 2 lines changed in 1 file"
+    with pytest.raises(SkimError, match="give old_text"):
+        session.patch(".", "first", "")
+
+
+THREE = "import os\n\n\ndef a():\n    pass\n\n\ndef b():\n    pass\n\n\ndef c():\n    pass\n"
+MEMBERS = "class K {\n  a() {}\n\n  b() {}\n\n  c() {}\n}\n"
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("name", "before", "deleted", "after"),
+    [
+        ("a.py", THREE, "b", THREE.replace("def b():\n    pass\n\n\n", "")),
+        ("a.py", THREE, "bc", "import os\n\n\ndef a():\n    pass\n"),
+        ("a.py", THREE.rstrip().replace("\n", "\r\n"), "ac", "import os\r\n\r\n\r\ndef b():\r\n    pass"),
+        ("a.py", THREE.removeprefix("import os\n\n\n"), "ab", "def c():\n    pass\n"),
+        ("a.js", MEMBERS, "ac", "class K {\n  b() {}\n}\n"),
+    ],
+)
+def test_deleted_symbols_leave_one_gap(session, opened, name, before, deleted, after, at_once):
+    path, handle = opened(before, name)
+    edits = [{"anchor": anchor, "new_text": ""} for anchor in deleted]
+    for some in [edits] if at_once else [[edit] for edit in edits]:
+        session.patch(handle, edits=some)
+    assert path.read_bytes().decode() == after
+
+
+def test_a_deletion_lists_the_uses_that_it_breaks_where_they_are_now(session, opened, write):
+    handle = opened("def fee():\n    return fee()\n\n\ndef total():\n    return fee()\n", "tax.py")[1]
+    write("main.py", "import tax\n\ntax.fee()\nother.total()\n")
+    reply = session.patch(handle, "fee", "")
+    assert "left 2 lines" in notes(reply) and "3|tax.fee()" in reply.text and "2|    return fee()" in reply.text
+
+
+TABLES = '[server]\nport = 80\n\n[log]\nlevel = 1\n\n[server.tls]\ncert = "a"\n'
+
+
+def test_a_toml_table_expands_with_its_subtables_which_a_patch_keeps_unless_it_has_them(session, opened):
+    path, handle = opened(TABLES, "app.toml")
+    shown = session.expand(handle, "server").text
+    assert "cert" in shown and "level" not in shown
+    handle = session.patch(handle, "server", "[server]\nport = 81").handle
+    handle = session.patch(handle, "server", old_text='"a"', new_text='"b"').handle
+    assert path.read_text() == TABLES.replace("80", "81").replace('"a"', '"b"')
+    session.patch(handle, "server", '[server]\n[server.tls]\ncert = "c"')
+    assert path.read_text() == '[server]\n[server.tls]\ncert = "c"\n\n[log]\nlevel = 1\n'

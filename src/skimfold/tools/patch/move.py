@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
@@ -27,6 +28,7 @@ from skimfold.tools.project import Project, with_project_of
 from skimfold.tools.sources import file_origin
 
 _MAX_LISTED = 5
+_IMPORTED_AS = re.compile(r"(?:/__init__|/index)?\.(?:py|[jt]sx?)$")
 _STUBS = {".py": ".pyi", ".js": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"}
 
 
@@ -52,6 +54,8 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
         tree, notes = _move_symbols(project, paths, symbols) if symbols else _move_files(project, paths)
         # The file that gains the code is written first, and leads the reply.
         for module in sorted(tree.modules.values(), key=lambda module: module.path not in paths.values()):
+            if module.path != module.old_path:
+                _require_own_name(tree, module.path)
             if module.is_changed:
                 _draft(call, drafts, project, module)
         what, where = listed(names, _MAX_LISTED) or first.title, project.scope.title(paths[origin])
@@ -155,6 +159,18 @@ def _new_packages(project: Project, paths: list[str]) -> list[str]:
             is_in_package = f"{above}__init__.py" in project.files or f"{above}__init__.py" in made
             made += [f"{folder}__init__.py"] if is_new and is_in_package else []
     return [path for path in dict.fromkeys(made) if path not in paths]
+
+
+def _require_own_name(tree: Tree, path: str) -> None:
+    """A new file must not take the name by which another module is imported."""
+    if family(path) not in ("python", "script") or path.endswith((".vue", ".svelte", *_STUBS.values())):
+        return
+    for other in tree.paths - {path}:
+        if _IMPORTED_AS.sub("", other) == _IMPORTED_AS.sub("", path) != other and family(other) == family(path):
+            raise PatchError(f"{path} and {other} would be imported by the same name. Choose another path.")
+    top = tree.dotted(path)[0] if family(path) == "python" else ""
+    if top in sys.stdlib_module_names and top != tree.before.dotted(tree.origin)[0]:
+        raise PatchError(f"{path} would hide the standard module {top}. Choose another path.")
 
 
 def _draft(call: Call, drafts: Drafts, project: Project, module: Module) -> None:

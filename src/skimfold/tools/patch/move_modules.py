@@ -4,7 +4,7 @@ import builtins
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 from tree_sitter import Node
 
@@ -21,6 +21,10 @@ from skimfold.repo.folders import folder_of
 _MAX_LISTED = 6
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _OWN_PLACE = re.compile(rb"\b(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
+_OTHER_PATHS = re.compile(
+    rb"""(?:declare module |new URL\(|<reference path=|\bimport\()["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
+)
+_SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
@@ -72,16 +76,24 @@ def _follow_files(module: Module) -> None:
         if module.family == "python" and inner in moved and (inner != meant or not one.imported):
             # It binds the module's own name, which changes unless other files may take it from this one.
             new, uses = _whole_module(module, moved[inner], one)[0], before.uses(one.local)
-            is_passed_on = not uses or _is_entry(module.path) or any(before.file.region(use, "import") for use in uses)
+            is_passed_on = not uses or _is_entry(module.path) or _in_all(before, one.local)
             is_needed = " as " in one.text or is_passed_on or _is_taken(module, new)
             if is_needed and one.text.endswith(one.local) and new.text != one.local:
                 new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
                 kept.add(one.local)
             renamed.append((respelled, new))
+    known = {one.at.source.start_byte for one in before.imports}
+    for found in _OTHER_PATHS.finditer(before.data) if module.family == "script" else ():
+        one = named(found[1].decode(), "")
+        goal = moved.get(meant := before.meant(one), meant)
+        if found.start(1) not in known and module.meant(one) != goal:
+            splices.append((*found.span(1), module.spell(goal, one.source, meant)))
     spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
     added = _requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
     for old_import, new in renamed:
         module.replace(old_import, new)
+        if (root := old_import.local) not in module.file.module.names and module.is_used(root):
+            module.add(Import(root, "", root, root))  # `import shop.cart` also brought `shop`
     for new, like in added:
         module.add(new, like)
 
@@ -111,8 +123,12 @@ def _requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Spli
         if not near:
             raise PatchError(f"{module.where(node)} reaches its module in a form that cannot be mended.")
         new, qualifier = _whole_module(module, path, near[-1])
+        if _is_taken(module, new) and node.parent and not module.tree.moved:  # the member's own name may be free
+            node = node.parent
+            qualifier = module.before.file.spelling(node.children[-1])
+            new = named(module.spell(path, near[-1].source), qualifier)._replace(verb=near[-1].verb)
         if _is_taken(module, new):
-            raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot stand for {path}.")
+            raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot be imported from {path}.")
         splices.append((*node.byte_range, qualifier))
         added.append((new, near[-1]))
     module.splice(splices)
@@ -163,9 +179,15 @@ class SymbolMove:
         old = self._old = self._source.before
         self._is_python = old.family == "python"
         self._names = list(dict.fromkeys(symbol.name for symbol in symbols))
-        self._extents = [old.extent(symbol.place) for symbol in symbols]
+        self._places = [symbol.place for symbol in symbols]
+        for node in old.file.root.named_children:  # `Cart.prototype.total = ...` is part of the definition
+            if (found := _SETS_MEMBER.match(old.data, node.start_byte)) and found[1].decode() in self._names:
+                self._places.append(old.file.source.lines(*node.byte_range))
+        self._extents = [old.extent(place) for place in self._places]
         self._code = b"".join(old.data[start:stop] for start, stop in self._extents)
         self._offered = {word: name for name in self._names for word in old.exported_as(name)}
+        # A package's entry keeps offering what it did, since its users may be outside the tree.
+        self._kept = [word for word in self._offered if _is_entry(old.path) and not word.startswith("_")]
         users = [*_importers(tree, old.path), *tree.holding(*self._names)]
         self._users = [one for one in dict.fromkeys(users) if one is not self._source]
 
@@ -173,7 +195,6 @@ class SymbolMove:
         """Gives the notes for the reply."""
         source, target, old = self._source, self._target, self._old
         self._check_forms()
-        _doubt_own_place(source, target.path, self._extents)
         words = dict.fromkeys(WORD.findall(self._code.decode()))
         needed = [word for word in words if word not in self._names and any(map(self._is_moved, old.uses(word)))]
         if "React" in old.file.module.names and re.search(rb"/>|</", self._code):  # JSX may be compiled to its calls
@@ -182,18 +203,45 @@ class SymbolMove:
             self._mend_user(user)
         imports, own = self._sort_out(needed)
         self._check_shared_state(own)
+        self._note_doubts(needed, own)
         self._carry()
-        _prune(source, needed)
+        _prune(source, [word for word in needed if word not in own])
         notes = self._link(own, [found for one in imports if (found := self._for_target(one))])
-        for word, name in self._offered.items() if _is_entry(source.path) and not self._is_python else ():
-            # A package's entry keeps offering what it did, since its users may be outside the tree.
-            source.add(named(source.spell(target.path), word, self._is_type(name))._replace(verb="export"))
-        if source.path.endswith((".ts", ".tsx")) and not re.search(rb"(?m)^(?:import|export)\b", source.data):
+        for word in () if self._is_python else self._kept:
+            new = named(source.spell(target.path), word, self._is_type(self._offered[word]))
+            source.add(new._replace(verb="export"))
+        if source.path.endswith((".ts", ".tsx")) and not source.system:
             source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
-        for name in (name for name in self._names if name not in source.file.module.names):
-            for user in (*self._users, source):
+        everyone = (source, *self._users)
+        for user, name in product(everyone, self._names):
+            if name not in source.file.module.names:
                 _mend_strings(user, source.path, target.path, name)
+        has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
+        if has_effects and not (target.old_path or re.search("test|spec", target.path)):
+            imported = {user.resolve(one, one.imported) for user in everyone for one in user.imports}
+            notes += [] if target.path in imported else [f"nothing imports {target.path} yet, so its code does not run"]
         return notes
+
+    def _note_doubts(self, needed: list[str], own: list[str]) -> None:
+        old = self._old
+        _doubt_own_place(self._source, self._target.path, self._extents)
+        for user, word in product(self._users, [*self._names, *needed]):
+            for found in _through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
+                if found[0].endswith((b'"', b"'")):  # a test's stand-in may no longer be seen
+                    user.doubt(found.start())
+        # What the old file does as it loads may now come too early for the moved code, or not at all for its users.
+        runs_early = own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code)
+        has_users = any(user.is_changed for user in self._users if user.old_path)
+        for node in old.file.root.named_children:
+            if (
+                node.type == "expression_statement"
+                and node.start_byte > self._extents[0][0]
+                and not self._is_moved(node)
+            ):
+                is_change = not re.match(r"[\w$]+\s*[:=]|[\"']|(?:module\.)?exports", old.file.spelling(node))
+                is_ours = has_users and any(holds(node, use) for name in self._names for use in old.uses(name))
+                if (is_change and is_ours) or (runs_early and _SETS_MEMBER.match(old.data, node.start_byte)):
+                    self._source.doubt(node.start_byte)
 
     def _is_moved(self, node: Node) -> bool:
         return any(start <= node.start_byte < stop for start, stop in self._extents)
@@ -225,6 +273,13 @@ class SymbolMove:
             if name not in old.file.module.names:
                 raise PatchError(f"{name} is assigned to something in {old.path}, and is no name of its own there.")
             self._require_free(name)
+        for name in re.findall(r"(?m)^@(?:\w+\.)?fixture\b(?s:.*?)^(?:async )?def (\w+)", old.data.decode()):
+            # pytest hands a fixture to the tests of its own file, or from conftest.py to all below that.
+            giver, taker = (target, old) if name in self._names else (old, target)
+            is_reached = giver.path.endswith("conftest.py") and taker.path.startswith(folder_of(giver.path))
+            is_parted = any(self._is_moved(node) != (name in self._names) for node in old.bare(name))
+            if not is_reached and (is_parted or (name in self._names and old.path.endswith("conftest.py"))):
+                raise PatchError(f"Tests would no longer find the fixture {name}. Move it to a conftest.py above both.")
         if taken := (self._offered.keys() - self._names) & target.file.exports.keys():
             raise PatchError(f"{target.path} has an export called {min(taken)} already.")
 
@@ -278,19 +333,12 @@ class SymbolMove:
     def _check_shared_state(self, own: list[str]) -> None:
         """An import copies a variable, or may not assign to it."""
         old = self._old
-        if own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code):
-            # It now runs after all of the old file, and so after what that does to its own objects.
-            for found in re.compile(rb"(?m)^\w+\.[\w.]+ *=").finditer(old.data, self._extents[0][1]):
-                self._source.doubt(found.start())
         for word in (*own, *(name for name in self._names if not all(map(self._is_moved, old.uses(name))))):
             changes = [(old, node) for node in old.uses(word)]
             if word in own and old.system == "import":  # such an import follows its variable
                 changes = [one for one in changes if self._is_moved(one[1])]
             for user in (user for user in self._users if word.encode() in user.old_data):
                 changes += [(user, node) for node in self._members(user, word)]
-                for found in _through(old.path, word).finditer(user.old_data):
-                    if found[0].endswith((b'"', b"'")):  # a test's stand-in may no longer be seen
-                        user.doubt(found.start())
             for module, node in changes:
                 holder = node.parent or node
                 is_target = "assignment" in holder.type and holder.child_by_field_name("left") == node
@@ -308,41 +356,44 @@ class SymbolMove:
                 yield node.parent
 
     def _mend_user(self, user: Module) -> None:
-        before, target, offered = user.before, self._target, self._offered
-        members = [(node, word) for word in offered if word.encode() in user.data for node in self._members(user, word)]
+        before, target = user.before, self._target
+        words = [word for word in self._offered if user is target or word not in self._kept]
+        members = [(node, word) for word in words if word.encode() in user.data for node in self._members(user, word)]
         if user is target:
-            user.splice((*node.byte_range, offered[word]) for node, word in members)
+            user.splice((*node.byte_range, self._offered[word]) for node, word in members)
             for one in before.imports:
                 if one.local in self._names and one.is_binding:
                     user.drop(one)
         else:
             for new, like in _requalify(user, [(node.children[0], target.path) for node, _ in members], []):
                 user.add(new, like)
-        for one in before.imports:
-            # A package's entry keeps its exports, and other packages know it by name.
-            is_by_name = _is_entry(self._old.path) and not self._is_python and not one.source.startswith(".")
-            if before.resolve(one, one.imported) == self._old.path and not is_by_name:
-                self._mend_import(user, one)
+        for one in before.imports if words else ():
+            if before.resolve(one, one.imported) == self._old.path:
+                self._mend_import(user, one, words)
         _prune(user, [before.file.spelling(node).partition(".")[0] for node, _ in members])
 
-    def _mend_import(self, user: Module, one: Import) -> None:
-        offered, is_target = self._offered, user is self._target
-        spelled = user.spell(self._target.path, one.source, self._old.path)
-        if one.imported in offered and is_target:
-            if one.local != offered[one.imported]:
+    def _mend_import(self, user: Module, one: Import, words: list[str]) -> None:
+        target = self._target
+        if one.imported in words and user is target:
+            if one.local != self._offered[one.imported]:
                 raise PatchError(f"{user.path} imports {one.imported} under another name, {one.local}.")
             user.drop(one)
-        elif one.imported in offered:
-            user.replace(one, one._replace(source=spelled))
-        elif one.imported == "*" and not is_target:
-            if self._is_python or not any(each.local == "*" and each.source == spelled for each in user.imports):
-                for word in filter(self._is_starred, offered.keys() - user.file.module.names.keys()):
-                    user.add(
-                        named(spelled, word, one.is_type or self._is_type(offered[word]))._replace(verb=one.verb), one
-                    )
+        elif one.imported in words:
+            user.replace(one, one._replace(source=user.spell(target.path, one.source, self._old.path)))
+        elif one.imported == "*" and user is not target:
+            if self._is_python or not any(
+                each.local == "*" and user.resolve(each) == target.path for each in user.imports
+            ):
+                for word in (word for word in words if self._is_starred(word) and word not in user.file.module.names):
+                    is_type = one.is_type or self._is_type(self._offered[word])
+                    new = named(user.spell(target.path, one.source, self._old.path), word, is_type)
+                    user.add(new._replace(verb=one.verb), one)
         elif not one.imported and (one.verb == "export" or one.text in ("import", "require")):
-            is_meant = one.verb == "export" or any(word == "default" or word.encode() in user.data for word in offered)
-            if offered and is_meant and not _is_entry(self._old.path):
+            member = re.compile(rb"\.(?!then\b)([\w$]+)").match(user.old_data, one.at.item.end_byte)
+            near = member[1] if member else user.old_data
+            if one.verb == "export" or any(
+                word.encode() in near or (word == "default" and not member) for word in words
+            ):
                 raise PatchError(f"{user.where(one.at.item)} takes all of {self._old.path}, which cannot be mended.")
         elif one.verb == "call":  # a test's stand-in for the module
             user.doubt(one.at.source.start_byte)
@@ -351,29 +402,38 @@ class SymbolMove:
         """Whether an import or an export of everything takes a name."""
         if not self._is_python:
             return word != "default"
-        if "__all__" in self._old.file.module.names:
-            return any(self._old.file.region(node, "import") for node in self._old.uses(word))
-        return not word.startswith("_")
+        return bool(_in_all(self._old, word)) if "__all__" in self._old.file.module.names else word[0] != "_"
 
     def _carry(self) -> None:
         source, target = self._source, self._target
         inner = [one for one in source.imports if one.source.startswith(".") and self._is_moved(one.at.source)]
-        source.splice((*one.at.source.byte_range, self._respelled(one)) for one in inner)
-        code = source.cut([symbol.place for symbol in self._symbols])
+        splices = [(*one.at.source.byte_range, self._respelled(one)) for one in inner]
+        for word in set(WORD.findall(self._code.decode())) & target.before.file.module.names.keys():
+            for node in (node.parent for _, node in source.file.occurrences(word) if self._is_moved(node)):
+                is_targets = node and node.type in _MEMBERS and _is_module(self._old, node.children[0], target.path)
+                if node and is_targets and not any(map(self._is_moved, source.bare(word))):
+                    splices.append((*node.byte_range, word))  # `tax.levy`, which is at home now
+        source.splice(splices)
+        code = source.cut(self._places)
         if not target.data:
             target.set(self._old.common_header())
         target.paste(self._place_in_target(code), code)
         for one in [one for one in source.imports if not one.source and one.imported in self._names]:
             source.drop(one)
             target.add(one)
-        for name in self._names if self._is_python and not _is_entry(source.path) else ():
-            for node in [node for node in source.uses(name) if source.file.region(node, "import")][:1]:  # `__all__`
-                source.drop_item(source.file.root.descendant_for_byte_range(node.start_byte - 1, node.end_byte) or node)
+        for name in (name for name in self._names if name not in self._kept):
+            if string := _in_all(source, name):
+                source.drop_item(string)
 
     def _place_in_target(self, code: bytes) -> int:
         """At the end, or before the code that uses it, but after what it uses."""
         target = self._target
-        uses = [node for name in self._names for node in target.uses(name) if not target.file.region(node, "import")]
+        spots = (
+            target.file.root.descendant_for_byte_range(*use.byte_range)
+            for one in self._names
+            for use in target.uses(one)
+        )
+        uses = [node for node in spots if node and not target.file.region(node, "import")]
         ending = re.search(rb"(?m)^(?:if __name__|module\.exports\b)|\Z", target.data)
         first_use = min([*(node.start_byte for node in uses), ending.start() if ending else 0])
         used = [one.node for word in set(WORD.findall(code.decode())) for one in target.file.module.names.get(word, ())]
@@ -391,7 +451,10 @@ class SymbolMove:
         return one.source if is_same else self._target.spell(meant, one.source, meant)
 
     def _for_target(self, one: Import) -> Import | None:
-        if not one.imported or self._old.resolve(one, one.imported) != self._target.path:
+        is_home = self._old.resolve(one, one.imported) == self._target.path
+        if is_home and one.local != "*" and not self._target.is_used(one.local):
+            return None
+        if not is_home or not one.imported or self._old.resolve(one) != self._target.path:
             return one._replace(source=self._respelled(one))
         if one.imported != "*":
             raise PatchError(f"{self._old.path} imports from {self._target.path} under another name, {one.local}.")
@@ -423,8 +486,9 @@ class SymbolMove:
     def _link(self, own: list[str], copied: list[Import]) -> list[str]:
         """Gives both files their new imports. In Python, a cycle is avoided by importing inside functions."""
         source, target = self._source, self._target
-        registered = [symbol.name for symbol in self._symbols if self._is_registered(symbol)]
-        kept = [name for name in self._names if name in registered or source.is_used(name)]
+        at_once = [symbol.name for symbol in self._symbols if self._is_registered(symbol)]
+        at_once += self._kept if self._is_python else []
+        kept = [name for name in self._names if name in at_once or source.is_used(name)]
         forth = [(source, self._taken_from(target, name, source)) for name in kept]
         back = [(target, self._taken_from(source, name, target)) for name in own]
         inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
@@ -434,7 +498,7 @@ class SymbolMove:
             late = []
             for module, data in saved.items():
                 module.set(data)
-                waiting = [one for owner, one in choice if owner is module and one.local not in registered]
+                waiting = [one for owner, one in choice if owner is module and one.local not in at_once]
                 late += [(module, one) for one in _import_late(module, waiting)] if waiting else []
             for module, one in (*((target, one) for one in copied), *back, *forth):
                 if (module, one) not in late:
@@ -450,6 +514,15 @@ class SymbolMove:
         )
 
 
+def _in_all(module: Module, name: str) -> Node | None:
+    """The string for a name in Python's `__all__`."""
+    for use in module.uses(name) if module.family == "python" else ():
+        string = module.file.root.descendant_for_byte_range(use.start_byte - 1, use.end_byte)
+        if string and string.type == "string" and module.file.region(string, "import"):
+            return string
+    return None
+
+
 def _through(path: str, word: str) -> re.Pattern[bytes]:
     """`util.levy`, `"shop.util.levy"` or `util, "levy"`."""
     return re.compile(rf"""\b{re.escape(module_name(path))}(?:\.|,\s*["']){re.escape(word)}\b["']?""".encode())
@@ -460,7 +533,12 @@ def _prune(module: Module, words: list[str]) -> None:
     for word in dict.fromkeys([*words, "TYPE_CHECKING"] if words else []):
         found = [one for one in module.imports if one.local == word and one.is_binding]
         found = [one for one in found if one.text != f"{word} as {word}"]  # Python's way to say that it is offered
-        if found and module.before.is_used(word) and not module.is_used(word) and not _is_handed_on(module, word):
+        if found and module.is_used(word):  # of `import a.b` and `import a.c`, one may be left over
+            dotted = [one for one in found if "." in one.text and len(found) > 1]
+            found = [
+                one for one in dotted if module.old_data.count(text := one.text.encode()) > 1 == module.data.count(text)
+            ]
+        if found and module.before.is_used(word) and not _is_handed_on(module, word):
             for one in found:
                 module.drop(one)
 

@@ -1,0 +1,372 @@
+import errno
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support.programs import needs, posix_only, skimfold
+from support.samples import notes
+
+from skimfold import Session, SkimError
+from skimfold.tools.patch import writing
+
+needs_node = needs(shutil.which("node"), "node")
+UTIL = (
+    '"""Odds and ends."""\n\nimport functools\nimport math\nimport re\n\nRATE = 0.2\n\n\n'
+    'def slug(text):\n    return re.sub(" ", "-", text)\n\n\n'
+    "# Rounds up.\n@functools.cache\ndef fee(net):\n    return math.ceil(net * RATE)\n"
+)
+SHOP = {"shop/__init__.py": "", "shop/util.py": UTIL}
+FEE = "# Rounds up.\n@functools.cache\ndef fee(net):\n    return math.ceil(net * RATE)\n"
+GO_MOD = {"go.mod": "module example.com/shop\n"}
+
+
+@pytest.fixture
+def files(work):
+    return lambda: {p.relative_to(work).as_posix(): p.read_bytes().decode() for p in work.rglob("*") if p.is_file()}
+
+
+@pytest.fixture
+def moved(session, write, files):
+    """Writes files, moves something, and gives the files' texts with the reply under the key None."""
+
+    def moved(given, path, anchor, target):
+        for name, text in given.items():
+            write(name, text)
+        try:
+            reply = session.patch(path, anchor, move=target)
+        except SkimError:
+            assert files() == given
+            raise
+        return files() | {None: reply.text}
+
+    return moved
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def python(code):
+    return output(sys.executable, "-B", "-c", code)
+
+
+def test_a_symbol_takes_its_comments_decorators_and_imports_along(moved):
+    now = moved(SHOP | {"shop/cart.py": "from .util import fee, slug\n"}, ".", "fee", "shop/tax.py")
+    assert now["shop/tax.py"] == f"import functools\nimport math\n\nfrom .util import RATE\n\n\n{FEE}"
+    assert now["shop/util.py"] == UTIL.replace("import functools\nimport math\n", "").removesuffix(f"\n\n{FEE}")
+    assert now["shop/cart.py"] == "from .tax import fee\nfrom .util import slug\n"
+    assert now[None].splitlines()[1:] == ["~ moved fee to shop/tax.py: 20 lines changed in 3 files"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("from shop.util import fee as due  # noqa\n", "from shop.tax import fee as due  # noqa\n"),
+        (
+            "from shop.util import (\n    fee,\n    slug,\n)\n",
+            "from shop.tax import fee\nfrom shop.util import (\n    slug,\n)\n",
+        ),
+        ("def f():\n    from shop.util import fee\n", "def f():\n    from shop.tax import fee\n"),
+        ("from shop import util\n\nutil.fee(1)\n", "from shop import tax\n\ntax.fee(1)\n"),
+        ("from shop import util\n\nutil.fee(util.RATE)\n", "from shop import tax, util\n\ntax.fee(util.RATE)\n"),
+        ("import shop.util\n\nshop.util.fee(1)\n", "import shop.tax\n\nshop.tax.fee(1)\n"),
+        ("import shop.util as u\n\nu.fee(1)\n", "import shop.tax\n\nshop.tax.fee(1)\n"),
+        ("from shop import util\n\ntax = util.fee(1)\n", "from shop.tax import fee\n\ntax = fee(1)\n"),
+        ("from shop.util import *\n", "from shop.tax import fee\nfrom shop.util import *\n"),
+        ('patch("shop.util.fee")\n', 'patch("shop.tax.fee")\n'),
+        ("from shop.util import fee\r\nx = 1", "from shop.tax import fee\r\nx = 1"),
+        ("from other import fee\n", "from other import fee\n"),
+    ],
+)
+def test_each_python_user_is_mended_in_its_own_style(moved, before, after):
+    assert moved(SHOP | {"main.py": before}, "shop/util.py", "fee", "shop/tax.py")["main.py"] == after
+
+
+def test_a_target_that_used_the_symbol_gets_it_before_that_use(moved):
+    target = "import math\n\nfrom .util import fee\n\nLEAST = fee(math.pi)\n"
+    now = moved(SHOP | {"shop/tax.py": target}, "shop/util.py", "fee", "shop/tax.py")
+    head = "import functools\nimport math\n\nfrom .util import RATE\n\n\n"
+    assert now["shop/tax.py"] == f"{head}{FEE}\n\nLEAST = fee(math.pi)\n"
+
+
+def test_a_name_from_a_conditional_import_is_taken_from_the_old_file(moved):
+    head = "try:\n    import ujson as json\nexcept ImportError:\n    import json\n"
+    now = moved({"m.py": f"{head}\n\ndef f():\n    return json\n"}, "m.py", "f", "n.py")
+    assert now["m.py"] == head and now["n.py"].startswith("from m import json\n")
+
+
+def test_a_name_leaves_a_modules_all_but_not_a_packages_entry(moved):
+    given = {"p/__init__.py": "from .a import *\n\n\ndef h(): pass\n", "p/b.py": "z = 1\n"}
+    given["p/a.py"] = "from . import b\n\n__all__ = ['f', 'g']\ng = 1\n\n\ndef f(): return b.z\n"
+    now = moved(given, "p/a.py", "f", "p/b.py")
+    assert (now["p/a.py"], now["p/b.py"]) == ("__all__ = ['g']\ng = 1\n", "z = 1\n\n\ndef f(): return z\n")
+    moved({}, "p/__init__.py", "h", "p/b.py")
+    assert python("import p; print(p.f(), p.h.__module__)") == "1 p.b\n"
+
+
+def test_what_is_assigned_to_a_symbol_moves_with_it_and_what_may_change_it_is_listed(moved):
+    whole = "export function F() {}\nF.prototype.go = function () {};\n"
+    now = moved({"a.js": f"{whole}\nmix(F);\n", "u.js": 'import { F } from "./a.js";\n'}, "a.js", "F", "b.js")
+    assert now["b.js"] == whole and "|mix(F);" in now[None]
+
+
+def test_a_long_list_of_names_is_wrapped(moved):
+    names = [f"a_rather_long_name_{number}" for number in range(4)]
+    source = "".join(f"{name} = 1\n" for name in names) + "def f():\n" + "".join(f"    {name}\n" for name in names)
+    wrapped = "".join(f"    {name},\n" for name in names)
+    assert moved({"m.py": source}, "m.py", "f", "n.py")["n.py"].startswith(f"from m import (\n{wrapped})\n")
+
+
+def test_an_import_that_another_file_takes_from_this_one_stays(moved):
+    now = moved(SHOP | {"main.py": "from shop.util import math\n"}, "shop/util.py", "fee", "shop/tax.py")
+    assert "import math" in now["shop/util.py"] and "functools" not in now["shop/util.py"]
+
+
+def test_an_import_for_the_type_checker_stays_one(moved):
+    head = "from __future__ import annotations\n\nfrom typing import TYPE_CHECKING\n\n"
+    head += "if TYPE_CHECKING:\n    from a import B\n"
+    now = moved({"m.py": f"{head}\n\ndef f(b: B):\n    pass\n"}, "m.py", "f", "n.py")
+    assert now["n.py"] == f"{head}\n\ndef f(b: B):\n    pass\n"
+    assert now["m.py"] == "from __future__ import annotations\n"
+
+
+def test_a_cycle_is_avoided_by_importing_inside_the_function(moved):
+    given = SHOP | {"shop/util.py": f"{UTIL}\n\ndef gross(net):\n    return net + fee(net)\n"}
+    assert "to avoid a cycle" in moved(given, "shop/util.py", "fee", "shop/tax.py")[None]
+    for first in ("util", "tax"):
+        assert python(f"import shop.{first}, shop.util; print(shop.util.gross(10))") == "12\n"
+
+
+def test_symbols_that_need_each_other_move_in_one_call(session, write, files):
+    write("m.py", "class A:\n    pass\n\n\nclass B(A):\n    pass\n\n\nclass C(B):\n    pass\n")
+    with pytest.raises(SkimError, match=r"import cycle.*Move A too"):
+        session.patch("m.py", "B", move="n.py")
+    session.patch("m.py", edits=[{"anchor": name, "move": "n.py"} for name in "BA"])
+    assert files() == {
+        "m.py": "from n import B\n\n\nclass C(B):\n    pass\n",
+        "n.py": "class A:\n    pass\n\n\nclass B(A):\n    pass\n",
+    }
+
+
+def test_what_a_decorator_registers_is_still_loaded(moved):
+    given = {"app.py": "class App:\n    def route(self, f):\n        print(f.__name__)\n\n\napp = App()\n"}
+    given["views.py"] = "from app import app\n\n\n@app.route\ndef home():\n    pass\n"
+    moved(given, "views.py", "home", "pages.py")
+    assert python("import views") == "home\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "anchor", "target", "cause"),
+    [
+        ({"m.py": "class A:\n    def f(self): pass\n"}, "A.f", "n.py", "top-level"),
+        ({"m.py": "def f(): pass\n"}, "L1", "n.py", "not lines"),
+        ({"m.py": "def f(): pass\n"}, "f", "n.js", "one language"),
+        ({"m.py": "def f(): pass\n"}, "f", "m.py", "already"),
+        ({"m.py": "def f(): pass\n"}, "f", "../n.py", "outside"),
+        ({"m.py": "def f(): pass\nf()\n"}, "f", "my-new.py", "cannot be imported"),
+        ({"m.py": "def f(): pass\n", "n.py": "f = 1\n"}, "f", "n.py", "f means something else"),
+        ({"m.py": "def f(): open()\n", "n.py": "def open(): pass\n"}, "f", "n.py", "open means something else"),
+        ({"m.py": "n = 0\ndef f():\n    global n\n    n += 1\n"}, "f", "n.py", "n is assigned"),
+        ({"m.py": "ON = 0\ndef f(): return ON\n", "u.py": "import m\nm.ON = 1\n"}, "f", "n.py", "assigned at u.py:2"),
+        ({"m.py": "if x:\n    def f(): pass\n"}, "f", "n.py", "part of the statement"),
+        ({"m.py": "f = g = 1\n"}, "f", "n.py", "g is defined both"),
+        ({"m.py": "@fixture\ndef db(): pass\ndef test(db): pass\n"}, "test", "n.py", "the fixture db"),
+        ({"p/m.py": "def f(): pass\n", "p/__init__.py": ""}, "f", "p/m/f.py", "by the same name"),
+        ({"m.py": "def f(): pass\n"}, "f", "json.py", "standard module"),
+        ({"m.py": "def f(): pass\n", "m.pyi": "def f(): ...\n"}, "f", "n.py", "stub"),
+        ({"m.py": "", "n.py": "x = 1\n"}, None, "n.py", "exists already"),
+        ({"m.js": "function f() {}\n"}, "f", "n.js", "global"),
+        ({"m.js": "let n = 0;\nexport function f() { n++; }\n"}, "f", "n.js", "n is assigned"),
+        (
+            {"m.js": "export function f() {}\n", "u.js": 'export * as m from "./m.js";\n'},
+            "f",
+            "n.js",
+            "u.js:1 takes all",
+        ),
+        ({"m.js": "class A {}\nclass B extends A {}\nexport class C extends B {}\n"}, "B", "n.js", "import cycle"),
+        ({"m.go": "package p\nfunc f() {}\n"}, "f", "f_test.go", "same conditions"),
+        ({"m.go": "package p\nfunc f() {}\nfunc G() { f() }\n", **GO_MOD}, "G", "q/q.go", "f is private"),
+        ({"m.go": "package p\nfunc F() { G() }\nfunc G() { F() }\n", **GO_MOD}, "G", "q/q.go", "import cycle"),
+        (
+            {"a/A.java": "package a;\nclass A {}\n", "a/B.java": "package a;\nclass B { A a; }\n"},
+            None,
+            "b/",
+            "A is private",
+        ),
+        ({"a/A.java": "package a;\nclass A {}\n"}, None, "a/B.java", "named for its class"),
+        ({"m.rs": "fn f() {}\n"}, None, "n.rs", "Python, JavaScript"),
+    ],
+)
+def test_what_would_break_is_refused_by_name(moved, given, anchor, target, cause):
+    with pytest.raises(SkimError, match=cause):
+        moved(given, next(iter(given)), anchor, target)
+
+
+def test_a_python_file_moves_to_a_new_package(moved):
+    given = SHOP | {
+        "shop/cart.py": "from . import util\nfrom .util import slug\n\nFEE = util.fee(10)\n",
+        "shop/__init__.py": "from . import cart\n",
+        "main.py": "import shop\nfrom shop import cart as basket\nfrom shop.cart import FEE\n\nprint(shop.cart.FEE)\n",
+        "README.md": "See shop/cart.py.\n",
+    }
+    now = moved(given, "shop/cart.py", None, "shop/sales/order.py")
+    assert "shop/cart.py" not in now and now["shop/sales/__init__.py"] == ""
+    assert now["shop/sales/order.py"].startswith("from .. import util\nfrom ..util import slug\n")
+    assert now["shop/__init__.py"] == "from .sales import order as cart\n"
+    assert "1|See shop/cart.py." in now[None] and python("import main") == "2\n"
+
+
+@needs_node
+def test_a_script_symbol_is_exported_and_passed_on_as_before(moved):
+    given = {
+        "lib/a.mjs": "import {sep} from 'node:path'\n\nconst TWO = 2\n\n/** Doubles. */\n"
+        "export const twice = n => sep + TWO * n\n",
+        "lib/all.mjs": "export * from './a.mjs'\n",
+        "main.mjs": 'import * as a from "./lib/a.mjs";\nimport { twice as t } from "./lib/all.mjs";\n\n'
+        "console.log(a.twice(1) === t(1));\n",
+    }
+    now = moved(given, "lib/a.mjs", "twice", "lib/math/sums.mjs")
+    assert now["lib/a.mjs"] == "export const TWO = 2\n"
+    assert now["lib/math/sums.mjs"].startswith("import {sep} from 'node:path'\nimport {TWO} from '../a.mjs'\n\n/**")
+    assert 'import * as sums from "./lib/math/sums.mjs";' in now["main.mjs"] and "a.mjs" not in now["main.mjs"]
+    assert output("node", "main.mjs") == "true\n"
+
+
+@needs_node
+def test_commonjs_symbols_move_with_their_entry_in_the_exports(moved):
+    given = {
+        "a.js": '"use strict";\n\nconst os = require("os");\n\nfunction one() { return os.EOL; }\n\n'
+        "function two() { return one(); }\n\nmodule.exports = { one, two };\n",
+        "main.js": 'const { one, two } = require("./a");\n\nconsole.log(one() === two());\n',
+    }
+    now = moved(given, "a.js", "one", "b.js")
+    assert now["b.js"].startswith('"use strict";\n\nconst os') and now["b.js"].endswith("module.exports = { one };\n")
+    assert output("node", "main.js") == "true\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('import type { Id } from "@/util";\n', 'import type { Id } from "@/types/id";\n'),
+        (
+            'import make, { type Id } from "./util.js";\n',
+            'import { type Id } from "./types/id.js";\nimport make from "./util.js";\n',
+        ),
+        ("export * from './util'\n", "export type { Id } from './types/id'\nexport * from './util'\n"),
+    ],
+)
+def test_typescript_keeps_its_aliases_endings_and_type_imports(moved, before, after):
+    given = {"tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}', "src/main.ts": before}
+    given["src/util.ts"] = "export type Id = string;\n\nexport default function make() {}\n"
+    assert moved(given, "src/util.ts", "Id", "src/types/id.ts")["src/main.ts"] == after
+
+
+def test_a_script_file_moves_with_every_form_that_names_it(moved):
+    user = 'import a from "./a";\nconst b = () => import("./a");\njest.mock("./a");\nnew URL("./a.js", here);\n'
+    given = {"a.js": 'import "./a.css";\nexport default __dirname;\n', "main.js": user}
+    given["App.vue"] = '<script>\nimport a from "./a.js";\n</script>\n'
+    now = moved(given, "a.js", None, "lib/")
+    assert now["main.js"] == user.replace("./a", "./lib/a") and '"./lib/a.js"' in now["App.vue"]
+    assert now["lib/a.js"].startswith('import "../a.css"') and "2|export default __dirname" in now[None]
+
+
+def test_a_go_type_takes_its_methods_and_the_files_header(moved):
+    head, body = "// Copyright us.\n\n//go:build unix\n\npackage p\n\n", "type T string\n\n"
+    method = "func (t T) Up() string { return strings.ToUpper(string(t)) }\n"
+    given = {"a.go": f'{head}import (\n\t"fmt"\n\t"strings"\n)\n\n{body}var p = fmt.Sprint\n\n{method}'}
+    now = moved(given, "a.go", "T", "t.go")
+    assert now["a.go"] == f'{head}import (\n\t"fmt"\n)\n\nvar p = fmt.Sprint\n'
+    assert now["t.go"] == f'{head}import "strings"\n\n{body}{method}'
+
+
+@pytest.mark.parametrize(
+    ("group", "taken"),
+    [
+        ("var (\n\t// A is first.\n\tA  = 1\n\tBc = 2\n)\n", "// A is first.\nvar A = 1\n"),
+        ("// Kinds.\nconst (\n\tA = iota\n\tB\n)\n", "// Kinds.\nconst (\n\tA = iota\n\tB\n)\n"),
+    ],
+)
+def test_a_go_value_leaves_its_group_unless_that_is_a_series(moved, group, taken):
+    assert moved({"a.go": f"package p\n\n{group}"}, "a.go", "A", "b.go")["b.go"] == f"package p\n\n{taken}"
+
+
+def test_go_names_are_qualified_across_packages(moved):
+    given = GO_MOD | {
+        "cart/cart.go": "package cart\n\nfunc Fee() int { return 1 }\n\nfunc Sum() int { return Fee() }\n",
+        "main.go": 'package main\n\nimport "example.com/shop/cart"\n\nfunc main() { cart.Fee() }\n',
+    }
+    now = moved(given, "cart/cart.go", "Fee", "tax/fee.go")
+    assert now["tax/fee.go"] == "package tax\n\nfunc Fee() int { return 1 }\n"
+    assert (
+        now["cart/cart.go"] == 'package cart\n\nimport "example.com/shop/tax"\n\nfunc Sum() int { return tax.Fee() }\n'
+    )
+    assert now["main.go"] == 'package main\n\nimport (\n\t"example.com/shop/tax"\n)\n\nfunc main() { tax.Fee() }\n'
+
+
+def test_a_java_file_changes_its_package_and_gains_imports_on_both_sides(moved):
+    given = {
+        "src/a/Fee.java": "package a;\n\npublic class Fee {\n  public static Rate of() { return null; }\n}\n",
+        "src/a/Rate.java": "package a;\n\npublic class Rate {\n  Fee fee;\n}\n",
+        "src/b/Till.java": "package b;\n\nimport a.Fee;\n\nclass Till extends Fee {}\n",
+        "src/c/Main.java": "package c;\n\nimport static a.Fee.of;\n\nclass Main {}\n",
+    }
+    now = moved(given, "src/a/Fee.java", None, "src/b")
+    assert now["src/b/Fee.java"].startswith("package b;\n\nimport a.Rate;\n\npublic")
+    assert now["src/a/Rate.java"].startswith("package a;\n\nimport b.Fee;\n\npublic")
+    assert "import" not in now["src/b/Till.java"] and "static b.Fee.of" in now["src/c/Main.java"]
+
+
+@pytest.fixture
+def shop(write, files):
+    for name, text in (SHOP | {"main.py": "from shop.util import fee\n"}).items():
+        write(name, text)
+    return files()
+
+
+@posix_only
+def test_a_moved_file_keeps_its_mode_and_a_new_one_is_not_executable(shop, work):
+    (work / "shop/util.py").chmod(0o750)
+    assert skimfold("patch", "shop/util.py", "--move", "shop/odds.py").returncode == 0
+    assert skimfold("patch", ".", "fee", "--move", "shop/tax.py").returncode == 0
+    assert [(work / "shop" / name).stat().st_mode & 0o777 for name in ("odds.py", "tax.py")] == [0o750, 0o640]
+
+
+def test_a_failed_move_leaves_no_new_file_or_folder(session, shop, files, work, monkeypatch):
+    def rename_over(source, target):
+        if target.name == "main.py":
+            raise OSError(errno.EBUSY, "Busy")
+        os.replace(source, target)
+
+    monkeypatch.setattr(writing, "rename_over", rename_over)
+    with pytest.raises(SkimError, match=r"Cannot write main\.py.*put back"):
+        session.patch("shop/util.py", move="shop/deep/odds.py")
+    assert files() == shop and not (work / "shop/deep").exists()
+
+
+def test_after_a_kill_the_old_file_is_still_there_and_the_next_call_says_so(session, shop, files):
+    script = (
+        "import os, skimfold\nfrom skimfold.tools.patch import writing\n"
+        "writing.rename_over = lambda *paths: (os.replace(*paths), os._exit(9))\n"
+        "skimfold.Session().patch('shop/util.py', move='shop/odds.py')"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
+    told = notes(session.open("main.py"))
+    assert "Patched: shop/odds.py." in told and "shop/util.py (meant to be removed)" in told
+    assert files() == shop | {"shop/odds.py": UTIL}
+
+
+def test_a_denied_path_is_no_target_and_a_denied_user_is_announced(shop, files, state):
+    state.mkdir(exist_ok=True)
+    (state / "config.json").write_text('{"paths": {"deny": ["main.py", "private/**"]}}')
+    with Session() as guarded:
+        with pytest.raises(SkimError, match="denied"):
+            guarded.patch("shop/util.py", "fee", move="private/tax.py")
+        assert "1 file denied" in notes(guarded.patch("shop/util.py", "fee", move="shop/tax.py"))
+    assert files()["main.py"] == shop["main.py"]
+
+
+def test_a_move_shares_its_call_with_no_other_edit(session, shop):
+    with pytest.raises(SkimError, match="cannot share"):
+        session.patch("shop/util.py", edits=[{"anchor": "fee", "move": "a.py"}, {"anchor": "slug", "rename": "b"}])
