@@ -185,6 +185,7 @@ def test_skimfolds_own_adapter_is_not_a_hook_of_the_users(work, client):
         ("curl -s -d @- http://127.0.0.1/log > /dev/null; exit 0", True, True),
         ("jq -r .tool_input.file_path | xargs npx prettier --write", False, True),
         ("uv run ruff format .", False, True),
+        ('cd "$CLAUDE_PROJECT_DIR" && npm run lint; make fmt', False, True),
         ("jq -e '.ok' > /dev/null", False, True),
         ("echo $(check) >> log", False, False),
         ("""echo '{"decision": "block"}'""", False, False),

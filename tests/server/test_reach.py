@@ -77,6 +77,7 @@ async def test_extra_folders_are_patched_saved_outputs_only_read_and_settings_ne
             *(home / "docs/a", mine / "s/tool-results/a.txt", home / "lib/.git/config", home / ".claude/hooks/a.sh"),
             *(work / name for name in (".git/hooks/pre-commit", "sub/.GIT", ".mcp.json", ".claude/agents/a.md")),
             *(work / name for name in ("opencode.json", ".cursorignore", "skimfold.json", ".github/hooks/a.json")),
+            *(work / name for name in (".envrc", "web/.npmrc", ".cargo/config.toml", ".pre-commit-config.yaml")),
         ],
         "-": [home / "lib2/a.py", mine / "s.jsonl", projects / "other/s/tool-results/a.txt"],
     }

@@ -489,12 +489,15 @@ CLIENTS = {
 }
 
 
-# Beside the clients' own files, these make git, a shell or skimfold run a command.
-_STARTUP_FILES = (
-    *(".git", ".gitconfig", ".gitmodules", ".husky", ".githooks", ".github/hooks"),
-    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv", ".ripgreprc"),
-    *(".claude.json", ".windsurf", ".idea", ".copilot", "skimfold.json"),
-)
+# Beside the clients' own files, these make git, a shell, a build tool or skimfold run a command.
+_STARTUP_FILES = """
+    .git .config/git .gitconfig .gitmodules .husky .githooks .github/hooks .pre-commit-config.yaml
+    lefthook.yml lefthook.yaml .lefthook.yml .lefthook.yaml .envrc .profile .ripgreprc
+    .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshrc .zprofile .zshenv .zlogin .zlogout
+    .npmrc .yarn .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml .cargo
+    .mvn maven-wrapper.properties gradle-wrapper.properties .bazelrc .bazelversion .bazeliskrc pyrightconfig.json
+    .devcontainer .devcontainer.json .claude.json .windsurf .idea .copilot skimfold.json
+"""
 
 
 def protected_names() -> list[str]:
@@ -505,7 +508,7 @@ def protected_names() -> list[str]:
         for name in (*each.project_files, *each.guards.project_files, *each.guards.ignore_files)
     ]
     return sorted(
-        {*_STARTUP_FILES, *(name if name.startswith(".github/") else name.partition("/")[0] for name in names)}
+        {*_STARTUP_FILES.split(), *(name if name.startswith(".github/") else name.partition("/")[0] for name in names)}
     )
 
 

@@ -19,18 +19,18 @@ _PRINTERS = ("echo", "printf", "cat", "tee", "jq", "curl", "cut", "tr", "head", 
 # They may fail, which refuses a call that has yet to run, but changes no result.
 _FORMATTERS = (
     *("prettier", "eslint", "biome", "dprint", "tsc", "black", "ruff", "isort", "mypy", "gofmt", "goimports"),
-    *("rustfmt", "clang-format", "shfmt", "swiftformat", "rubocop", "stylua", "ktlint", "fmt", "format"),
+    *("rustfmt", "clang-format", "shfmt", "swiftformat", "rubocop", "stylua", "ktlint", "fmt", "format", "lint"),
 )
 _RUNNER = re.compile(
     r"\A(?:(?:xargs(?: -I ?\S+| -\w+)*|npx(?: -\S+)*|bunx|uvx|(?:uv|poetry|npm|pnpm|yarn|bun)(?: run| exec)?"
-    r"|cargo|go|dotnet|deno|terraform|mix|python[\d.]* -m) )*"
+    r"|make|just|cargo|go|dotnet|deno|terraform|mix|python[\d.]* -m) )*"
 )
 _FAILS_ON_PURPOSE = re.compile(
     r"jq\b.*(?:\berror\b|halt|--exit-status| -\w*e)|curl\b.*(?: -\w*f|--fail)|display (?:dialog|alert)"
 )
 _SUBSTITUTION = re.compile(r"\$\([^()]*\)")
 _KEYWORD = re.compile(r"\A(?:(?:if|then|elif|else|fi|while|do|done|!|\{|\})(?: |$))*")
-_TEST = re.compile(r"(?:\[\[?|test|read|grep -\w*q\w*) ")
+_TEST = re.compile(r"(?:\[\[?|test|read|grep -\w*q\w*) |cd \$\{?\w+_PROJECT_DIR\}?$")
 # In Python or JavaScript: a field of an answer, a way to fail, or another program that might have either.
 _ANSWERS = re.compile(
     r"decision|deny|block|updated_?(?:input|\w*output)|modified|hookSpecific|[\"']continue|continue *:|permission"

@@ -31,7 +31,7 @@ _NEVER_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _WINDOWS_ALIAS = re.compile(r"\\\\[?.]\\|\\\\[^\\]+\\\w\$$")  # a device path, or a drive's administrative share
 _MACOS_DATA = "/System/Volumes/Data/"  # a second way to every user's file, which is no symlink
 _OUTSIDE = "is outside the project"
-_PROTECTED = "holds the settings or hooks of git or of a client. Use the client's own edit tool, which can ask the user"
+_PROTECTED = "holds settings or hooks that can run a command. Use the client's own edit tool, which can ask the user"
 
 
 def _matcher_for(rules: RuleSet, bases: Sequence[Path], cwd: Path) -> _Matcher:
