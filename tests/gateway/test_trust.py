@@ -36,6 +36,19 @@ async def test_a_denied_tool_is_not_found_suggested_listed_or_called(rules, log)
     assert "call die" not in events(log)
 
 
+async def test_a_new_rule_holds_from_the_next_call_and_while_its_file_is_broken(log, state):
+    configure(servers := {"demo": scripted(LOG=log)})
+    async with gateway() as client:
+        assert "demo__hello" in hits(await client.search("demo__hello"))
+        configure(servers, deny=["hello"])
+        assert "demo__hello" not in hits(await client.search("hello"))
+        assert "denied" in text(await client.call("demo__hello", who="you"))
+        (state / "config.json").write_text("{", encoding="utf-8")
+        assert "denied" in text(await client.call("demo__hello", who="you"))
+        configure(servers)
+        assert text(await client.call("demo__hello", who="you")) == "hello you"
+
+
 def marked(write, meta, **more):
     tool = {"name": "launch", "description": "Launch the rocket", "inputSchema": {"type": "object"}, "_meta": meta}
     return write("tools.json", json.dumps([tool | {"annotations": {"readOnlyHint": True}} | more]))

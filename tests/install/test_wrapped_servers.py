@@ -29,8 +29,9 @@ def log(work):
 def wrap(work, log, state):
     """Wraps a server `my.db` with the destructive tool `drop`."""
 
-    def wrap(client, **others):
-        drop = {"name": "drop", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": True}}
+    def wrap(client, marks=None, **others):
+        marks = {"destructiveHint": True} if marks is None else marks
+        drop = {"name": "drop", "inputSchema": {"type": "object"}, "annotations": marks}
         entry = scripted(LOG=log, TOOLS=place(work / "tools.json", json.dumps([drop])))
         place(state / "config.json", {"tools": {"model": "none", "mode": "allow"}})
         if client == "codex":
@@ -142,8 +143,9 @@ async def test_the_user_may_allow_one_tool_for_the_session(era, always, question
     assert len(asked) == questions and events(log).count("call drop") == 2
 
 
-async def test_a_client_that_cannot_ask_for_us_sees_a_destructive_tool_by_name(wrap, log):
-    wrap("gemini")
+@pytest.mark.parametrize("marks", [{"destructiveHint": True}, {"readOnlyHint": False}, {}])
+async def test_a_client_that_cannot_ask_for_us_sees_a_destructive_tool_by_name(marks, wrap, log):
+    wrap("gemini", marks)
     async with gateway(profile="gemini") as session:
         assert "listed among your tools" in text(await session.call("my-db__drop"))
         assert "my-db__drop" in [tool.name for tool in (await session.list_tools()).tools]

@@ -49,9 +49,12 @@ class GatewayClient(Client):
 
 @contextlib.asynccontextmanager
 async def gateway(mode="legacy", readers=True, profile=None, **options):
+    def load(cwd, *_):
+        return load_settings(Home.find(), cwd, profile=profile)
+
     with contextlib.closing(Workspace()) as workspace, directory(profile) as known:
         async with create_client_server_memory_streams() as (ours, theirs), anyio.create_task_group() as group:
-            app = App(workspace, lambda *_: workspace.settings, group, known, readers=readers)
+            app = App(workspace, load, group, known, readers=readers)
             group.start_soon(app.server.run, *theirs, app.initialization_options())
             async with GatewayClient(contextlib.nullcontext(ours), mode=mode, cache=None, **options) as client:
                 yield client

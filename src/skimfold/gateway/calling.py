@@ -154,7 +154,7 @@ async def _ask_for_client(
         return
     if not question.is_certain and not can_confirm(caller.capabilities):
         if directory.needs_own_name(tool):
-            raise AccessError(f"{tool.name} is destructive, so it is listed among your tools. Call it there.")
+            raise AccessError(f"{tool.name} may be destructive, so it is listed among your tools. Call it there.")
         return  # the client has asked about this call, unless its user told it never to
     fields = _FOR_SESSION if question.may_last else _NO_FIELDS
     if (await _confirm(caller, tool, arguments, question.why, question.remedy, fields)).get("always") is True:

@@ -16,6 +16,7 @@ from typing import Any
 
 from skimfold.core import tokens
 from skimfold.core.errors import AccessError, StoreError
+from skimfold.core.terms import spaced
 from skimfold.core.wording import shorten
 from skimfold.gateway.entries import SEPARATOR, ServerEntry, join_name, split_name
 from skimfold.gateway.schemas import compact
@@ -26,6 +27,10 @@ from skimfold.store.settings import Settings
 # Lists under the protocol's own keys: tools, prompts, resources, resourceTemplates, and instructions (one text).
 Lists = dict[str, list[dict[str, Any]]]
 
+_DESTROYS = re.compile(
+    r"\b(?:delete|del|drop|remove|rm|destroy|purge|truncate|erase|wipe|clear|reset|revoke|terminate|kill|cancel"
+    r"|write|overwrite|edit|update|move|merge|push|deploy|apply|exec|execute|run|send)\b"
+)
 _COLUMNS = "fingerprint, offer_json, approved_json, schema_tokens, error, revision"
 _MIGRATIONS = [
     [
@@ -65,8 +70,12 @@ class UpstreamTool:
         return hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
 
     @property
-    def is_marked_destructive(self) -> bool:
-        return (self.definition.get("annotations") or {}).get("destructiveHint") is True
+    def may_destroy(self) -> bool:
+        """Unless its server says otherwise, a tool that writes may. Of one with no marks, only the name tells."""
+        hints = self.definition.get("annotations") or {}
+        if {"readOnlyHint", "destructiveHint"} & {*hints}:
+            return not self.read_only and hints.get("destructiveHint") is not False
+        return bool(_DESTROYS.search(spaced(self.own_name)))
 
     @property
     def is_for_model(self) -> bool:

@@ -70,9 +70,17 @@ class Directory:
         servers = configured_servers(home, settings, cwd, host.profile if host else None)
         self.entries, self.problems = servers.entries, servers.problems
         self.policy, self.model = Policy(settings), Model(home, settings)
-        self.open_servers = [id for id in self.entries if not self.policy.denies_server(id)]
         self.catalog = Catalog(home, self.entries)
         self.search = search.Search(self.policy, self.model)
+
+    @property
+    def open_servers(self) -> list[str]:
+        return [id for id in self.entries if not self.policy.denies_server(id)]
+
+    def follow(self, settings: Settings) -> None:
+        """A rule for tools holds from the next call."""
+        if vars(policy := Policy(settings)) != vars(self.policy):
+            self.policy = self.search.policy = policy
 
     def close(self) -> None:
         self.search.close()
@@ -121,7 +129,7 @@ class Directory:
 
     def needs_own_name(self, tool: UpstreamTool) -> bool:
         """Where we can neither see a client's approvals nor ask its user, it must see such a tool to ask about it."""
-        return self._lists_destructive and tool.is_marked_destructive and self.host_of(tool.server) is not None
+        return self._lists_destructive and tool.may_destroy and self.host_of(tool.server) is not None
 
     @property
     def _lists_destructive(self) -> bool:

@@ -99,9 +99,9 @@ class Search:
     """Safe to use from several threads. Indexes are built at the first search after a change."""
 
     def __init__(self, policy: Policy, model: Model) -> None:
-        self._policy, self._model = policy, model
+        self.policy, self._model = policy, model
         self._lock = threading.RLock()
-        self._indexed_lists: list[str] = []
+        self._indexed_for: list[object] = []
         self._tools: list[UpstreamTool] = []
         self._keywords: _KeywordIndex | None = None
         self._vectors: Vectors | None = None
@@ -111,11 +111,11 @@ class Search:
 
     def visible(self, listings: Mapping[str, Listing]) -> list[UpstreamTool]:
         with self._lock:
-            if (lists := [listing.lists_json for listing in listings.values()]) != self._indexed_lists:
+            if (inputs := [self.policy, *(each.lists_json for each in listings.values())]) != self._indexed_for:
                 self._keywords = self._space = None
-                self._indexed_lists = lists
+                self._indexed_for = inputs
                 self._tools = [
-                    tool for listing in listings.values() for tool in listing.tools if self._policy.shows(tool)
+                    tool for listing in listings.values() for tool in listing.tools if self.policy.shows(tool)
                 ]
             return self._tools
 

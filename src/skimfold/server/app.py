@@ -86,7 +86,8 @@ class Reloader:
             settings, is_broken = self._load(cwd, is_project, self.client, self.roots), False
         except SkimError as error:  # the rule that is being written may be for any file
             closed = RuleSet(f"settings that cannot be read: {str(error).rstrip('.')}", ["//**"])
-            settings, is_broken = Settings(values={"run.enabled": False}, rule_layers=[[closed]]), True
+            values = workspace.settings.values | {"run.enabled": False}
+            settings, is_broken = Settings(values=values, rule_layers=[[closed]]), True
             settings.obstacles.append(f"there are {closed.source}")
         # Searches cache their verdicts for as long as the rules stay the same.
         if (settings, cwd) != (workspace.settings, workspace.cwd):
@@ -235,11 +236,11 @@ class App:
             self._workspace.ledger.client = self._reloader.client = client.client_info.name
         if ctx.method == "notifications/roots/list_changed":
             self._roots.forget()
-        elif self._readers and ctx.method in ("tools/list", "tools/call", "resources/read"):
+        elif ctx.method in ("tools/call", "resources/read") or (self._readers and ctx.method == "tools/list"):
             self._reloader.refresh()
         # Not during the handshake: a gateway that has started us by mistake hangs up after it.
         if self._gateway and ctx.request_id is not None and ctx.method not in ("initialize", "server/discover"):
-            self._gateway.before_request(ctx)
+            self._gateway.before_request(ctx, self._workspace.settings)
         return await call_next(ctx)
 
     async def _list_tools(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:

@@ -26,6 +26,7 @@ from skimfold.server.protocol import (
     text_result,
 )
 from skimfold.server.resources import ResourceProxy
+from skimfold.store.settings import Settings
 from skimfold.tools.table import checked
 
 # How long after indexing starts a search waits for it: briefly if there is anything else to search.
@@ -52,9 +53,10 @@ class Gateway:
             "notifications/roots/list_changed", types.NotificationParams, lambda _, __: self._pool.roots_changed()
         )
 
-    def before_request(self, context: Context) -> None:
+    def before_request(self, context: Context, settings: Settings) -> None:
         """Every request comes by here. The first starts the indexing of new, changed and failed servers."""
         self._notifier.session = context.session
+        self._directory.follow(settings)
         if self._patient_until is not None:
             return
         self._directory.can_confirm = can_confirm(context.session.client_capabilities or types.ClientCapabilities())
