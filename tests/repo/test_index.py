@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -73,6 +74,19 @@ def test_settled_files_are_not_read_again(session, write, monkeypatch):
     assert session.repo().text == first
 
 
+def test_what_is_kept_between_calls_follows_each_change(session, write, monkeypatch):
+    monkeypatch.setattr(contents, "_SETTLE_NANOSECONDS", -1)
+    paths = [write(f"{name}.py", f"def apple_{name}(): pass\n") for name in "ab"]
+    for change, names in (
+        (lambda: write(".env", "apple=1\n"), ["a", "b"]),
+        (lambda: write("a.py", "def apple_pie(): pass\n"), ["b", "pie"]),
+        (paths[1].unlink, ["pie"]),
+    ):
+        session.repo(), session.repo()
+        change()
+        assert sorted(re.findall(r"apple.(\w+)", session.repo().text)) == names
+
+
 def test_switching_branches_parses_only_what_was_never_seen(session, write, extracted):
     write(".git/HEAD", "")
     write("src/same.py", "def same(): pass\n")
@@ -96,7 +110,8 @@ def test_ignored_and_binary_files_and_links_are_left_out(session, write, work, m
     if sys.platform != "win32":
         (work / "loop").symlink_to(work)
         os.mkfifo(work / "apple.py")
-    assert session.repo(query="an apple").text.endswith("~ 1 file shown of 2 files\n")
+    assert session.repo(query="an apple").text.endswith(" a.py: 1 line]\n1|def apple(): pass\n")
+    assert session.repo().text.startswith("~ 2 text files")
     assert "out/made.py" in session.repo("out", "apple").text
 
 
@@ -189,7 +204,7 @@ def test_a_file_that_crashes_the_parser_keeps_its_words(session, write, monkeypa
     for name in "abc":
         write(f"{name}.py", f"def apple_{name}(): pass\n")
     text = session.repo(query="apple").text
-    assert "3 files shown" in text and "1 file not outlined: b.py" in text
+    assert "1 more match less well, first b.py" in text and "1 file not outlined: b.py" in text
 
 
 def test_workers_die_with_a_killed_parent_and_two_builds_at_once_agree(many):

@@ -119,6 +119,28 @@ def test_the_budget_holds_and_files_left_out_are_counted(session, write, query, 
     assert budget < 2000 or shown >= 10
 
 
+@pytest.mark.parametrize(
+    "query", ["", "shop/cart.py", "the total of prices", "Wrong total\nThe cart's rate for a country"]
+)
+def test_every_file_that_is_shown_says_something(session, shop, query):
+    assert all(part.rows or part.notes for part in views(session.repo(query=query)))
+
+
+def test_a_short_question_gets_the_function_that_it_names_before_a_longer_one(session, write):
+    steps = "".join(f"    part_{n} = verify(token.signature, {n})\n" for n in range(60))
+    write("auth.py", f"def login(token):\n{steps}def verify_signature(it):\n    seal = it.seal\n    return seal.ok\n")
+    assert "return seal.ok" in session.repo(query="verify a token's signature").text
+
+
+def test_a_word_in_very_many_files_counts_only_if_no_other_matches(session, write, monkeypatch):
+    monkeypatch.setattr("skimfold.repo.ranker._MAX_HOLDERS", 2)
+    for name in ("ant", "bee", "cat"):
+        write(f"{name}.py", f"def feed_{name}(): pass\n")
+    reply = session.repo(query="feed the bee")
+    assert order(reply) == ["bee.py"] and reply.text.endswith("~ in too many files to count: feed\n")
+    assert order(session.repo(query="feed the dog"))
+
+
 @pytest.mark.parametrize("query", ['" OR * NEAR( ^ -', "\0\ud800", "<!-- -->", "the", "a.b/" * 30_000, "../../x.py"])
 def test_any_text_is_a_query(session, shop, query):
     assert tokens.count(session.repo(query=query).text) <= 2000

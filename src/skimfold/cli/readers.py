@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,7 @@ from skimfold.tools.open import FOLD_PARAMS, fold
 from skimfold.tools.table import TOOLS, Param, Tool
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_OBJECTS_PER_COLLECTION = 1_000_000  # an index is many objects and no cycles, in a process that is soon over
 _METAVARS = {"integer": "N", "number": "N", "objects": "JSON"}
 
 
@@ -79,6 +81,7 @@ def _workspace(root: Path | None = None) -> Workspace:
 
 
 def _call_tool(tool: Tool, options: argparse.Namespace) -> int:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     arguments = _arguments(tool.params, options)
     if getattr(options, "stdin", False):
         if arguments["new_text"] is not None:

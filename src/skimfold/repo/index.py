@@ -1,7 +1,10 @@
 """The index's database, and a consistent view of it that is limited to the files that the caller may see."""
 
+import contextlib
+import copy
 import functools
 import hashlib
+import itertools
 import json
 import os
 import sqlite3
@@ -29,6 +32,7 @@ from skimfold.repo.extract import (
     read_limited,
     unpack_outline,
 )
+from skimfold.repo.imports import Paths
 from skimfold.repo.walk import checkout_of
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
@@ -94,11 +98,15 @@ def load_files(connection: sqlite3.Connection, folder: Path) -> Mapping[str, Fil
         return {}
     edition, files = _loaded
     if edition != found[1]:
-        sql = """
-            SELECT path, files.id, role, stamp, content, kind, terms, name_terms
-            FROM files JOIN contents ON contents.id = content WHERE folder = ?
+        # By column, which is several times quicker than a row for each file. No path holds `//`.
+        columns = ", ".join(f"json_group_array({name})" for name in ("files.id", *File._fields[1:]))
+        sql = f"""
+            SELECT CAST(group_concat(path, '//') AS BLOB), {columns}
+            FROM files JOIN contents ON contents.id = content WHERE +folder = ?
         """
-        files = {_decoded(path): File._make(row) for path, *row in connection.execute(sql, found[:1])}
+        paths, *values = connection.execute(sql, found[:1]).fetchone()
+        rows = map(tuple.__new__, itertools.repeat(File), zip(*map(json.loads, values), strict=True))
+        files = dict(zip(_decoded(paths).split("//") if paths else (), rows, strict=True))
         _loaded = found[1], files
     return files
 
@@ -207,19 +215,25 @@ def _decoded(path: bytes) -> str:
 class Index:
     """Every answer comes from `files` alone, so other rows of the database never reach a reply or a score."""
 
-    def __init__(
-        self,
-        connection: sqlite3.Connection,
-        folder: Path,
-        files: dict[str, File],
-        unreadable: dict[str, str],
-        secrets: set[str],
-    ) -> None:
-        self._connection = connection
-        self.folder, self.unreadable, self.secrets = folder, unreadable, secrets
-        skipped = Kind.TOO_LARGE
-        self.files = {path: file for path, file in files.items() if file.kind < skipped}  # those that are text
-        self.too_large = [path for path, file in files.items() if file.kind == skipped]
+    def __init__(self, folder: Path, files: Mapping[str, File]) -> None:
+        self.folder = folder
+        self.unreadable: dict[str, str] = {}
+        self.secrets: set[str] = set()
+        self._connection: sqlite3.Connection
+        first_odd = Kind.UNPARSED
+        odd = {path: file.kind for path, file in files.items() if file.kind >= first_odd}
+        self.unparsed = [path for path, kind in odd.items() if kind == Kind.UNPARSED]
+        self.too_large = [path for path, kind in odd.items() if kind == Kind.TOO_LARGE]
+        self.files = dict(files)  # those that are text
+        for path in odd.keys() - self.unparsed:
+            del self.files[path]
+        self.paths = Paths(folder, self.files)
+
+    def for_call(self, connection: sqlite3.Connection, unreadable: dict[str, str], secrets: set[str]) -> "Index":
+        """Shares what has been derived from the files, since most calls find them unchanged."""
+        index = copy.copy(self)
+        index._connection, index.unreadable, index.secrets = connection, unreadable, secrets
+        return index
 
     @cached_property
     def _by_content(self) -> dict[int, str]:
@@ -248,6 +262,16 @@ class Index:
             paths = filter(None, map(self._by_id.get, ids)) if field == extract.PATH else self._paths_of(ids)
             counts |= dict.fromkeys(paths, int(token.rpartition(".")[2]))
         return counts
+
+    def is_common(self, term: str, files: int) -> bool:
+        """Whether more than so many different files hold a term. It reads no more than it must."""
+        if len(self.files) <= files:
+            return False
+        sql = "SELECT doc FROM content_terms_list WHERE term >= ? AND term <= ?"
+        bounds = f"{extract.BODY}{term}.", f"{extract.BODY}{term}.:"
+        with contextlib.closing(self._connection.execute(sql, bounds)) as rows:
+            holders = filter(self._by_content.__contains__, itertools.chain.from_iterable(rows))
+            return next(itertools.islice(holders, files, None), None) is not None
 
     def defined_names(self) -> set[str]:
         """Each name that a parsed file defines, alone and after its parent's."""

@@ -13,7 +13,7 @@ from skimfold.core.regions import MAX_ROW_CHARS
 from skimfold.core.terms import rarity, saturation, terms_in
 from skimfold.core.text import Text
 from skimfold.repo import extract
-from skimfold.repo.index import Index
+from skimfold.repo.index import File, Index
 from skimfold.repo.question import Question
 
 Scores = dict[str, float]
@@ -32,13 +32,13 @@ class Keywords:
         self.rarity: dict[str, float] = {}  # of each term that `in_bodies` has met
 
     def in_bodies(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.BODY, terms, {path: file.terms for path, file in self._index.files.items()})
+        return self._bm25(extract.BODY, terms, operator.attrgetter("terms"))
 
     def in_names(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.NAMES, terms, {path: file.name_terms for path, file in self._index.files.items()})
+        return self._bm25(extract.NAMES, terms, operator.attrgetter("name_terms"))
 
     def in_paths(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.PATH, terms, {})
+        return self._bm25(extract.PATH, terms, lambda file: 1)
 
     def defining(self, names: Mapping[str, float]) -> Scores:
         scores: Scores = defaultdict(float)
@@ -49,9 +49,11 @@ class Keywords:
                 scores[path] += share * strength
         return scores
 
-    def _bm25(self, field: str, terms: Mapping[str, float], lengths: Mapping[str, int]) -> Scores:
-        """`lengths` is empty where length does not count, and otherwise has every file, in the index's order."""
-        average = math.fsum(map(operator.mul, lengths.values(), self._shares.values())) / self._total_count or 1
+    def _bm25(self, field: str, terms: Mapping[str, float], length: Callable[[File], int]) -> Scores:
+        files = self._index.files
+        average = (
+            math.fsum(map(operator.mul, map(length, files.values()), self._shares.values())) / self._total_count or 1
+        )
         scores: Scores = defaultdict(float)
         for term, weight in terms.items():
             self._check()
@@ -61,7 +63,7 @@ class Keywords:
                 self.rarity[term] = idf
             weight *= idf
             for path, count in counts.items():
-                scores[path] += weight * saturation(count, lengths.get(path, average) / average)
+                scores[path] += weight * saturation(count, length(files[path]) / average)
         return scores
 
     def _document_count(self, paths: Mapping[str, int]) -> float:
@@ -178,6 +180,8 @@ _FUNCTION = 3  # behaviour is in functions, while a class's doc or a constant on
 _LENGTH = 0.55  # times the logarithm of its length: BM25 holds length against it, but more code holds more faults
 _CALLED = 1.8  # times the root of its callers' chance: a question names the entry point, whose helpers do the work
 _CALLERS = 10  # the best passages, whose calls count
+# A short question asks where something is, not where a fault lies: names count more, and size less.
+_ASKED_NAME, _ASKED_LENGTH = 3, 0.2
 _MIN_TERMS = 5  # keeps the logarithm of a nearly empty passage in bounds
 
 
@@ -202,14 +206,15 @@ def rank_definitions(files: Sequence[RankedFile], question: Question, weights: M
     pairs = _shares(
         [math.fsum(question.pairs[pair] / holders[pair] ** 0.5 for pair in each.pairs) for each in passages]
     )
+    name, length = (_NAME, _LENGTH) if question.is_issue else (_ASKED_NAME, _ASKED_LENGTH)
     points = [
         _FILE * files[number].score
         + _WORDS * words[at]
-        + _NAME * names[at]
+        + name * names[at]
         + _PAIRS * pairs[at]
         # A short question may as well be about a setting, a type or a page of the manual.
         + _FUNCTION * passage.is_function * (1 if question.is_issue else 0.5)
-        + _LENGTH * math.log(_MIN_TERMS + passage.length)
+        + length * math.log(_MIN_TERMS + passage.length)
         for at, (number, passage, _) in enumerate(found)
     ]
     called = _called(found, _softmax(points))

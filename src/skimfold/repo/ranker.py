@@ -34,6 +34,7 @@ _LOW_PRIOR = 1.5  # times the logarithm of a prior below 1, or a test that alone
 _NO_BODIES = -1.5  # a header or an interface declares and documents what another file does
 
 _RERANKED_FILES, _RERANKED_BYTES = 40, 6 << 20  # reranking reads the files, which is most of a warm call
+_MAX_HOLDERS = 20_000  # a word in more files says little, and scoring them all would be most of the call
 _LEADERS = 10  # the files whose imports count, and the tests whose names do
 _COUNTED_PASSAGES = 3  # at 1, 1/2 and 1/3, so that a long file cannot win by many weak matches
 _NOT_A_FUNCTION = 0.7  # the share that a class's doc, a constant or loose text counts for
@@ -53,19 +54,23 @@ class Ranking:
         self._index, self.question, self._check = index, question, check
         by_kind = priors_for(question)
         self.priors = {path: by_kind[file.role, file.kind] for path, file in index.files.items()}
-        self.paths = Paths(index.folder, index.files)
+        self.paths = index.paths
         self._matches: dict[str, _Match] = {}
         keywords = Keywords(index, self.priors, check)
-        self._words = keywords.in_bodies(question.terms)
+        rare = {term: weight for term, weight in question.terms.items() if not index.is_common(term, _MAX_HOLDERS)}
+        terms, self._words = rare, keywords.in_bodies(rare)
+        if not self._words and len(rare) < len(question.terms):
+            terms, self._words = question.terms, keywords.in_bodies(question.terms)
+        self.common_terms = [term for term in question.terms if term not in terms]
         self._signals = [
             (_WORDS, self._words),
-            (_NAMES, keywords.in_names(question.terms)),
-            (_PATH, keywords.in_paths(question.terms)),
+            (_NAMES, keywords.in_names(terms)),
+            (_PATH, keywords.in_paths(terms)),
             (_DEFINES, keywords.defining(question.names)),
         ]
         self._mentioned = mentioned_files(question.text, self.paths)
         # Each term's weight, from its place in the question and its rarity in the tree.
-        self.term_weights = {term: weight * keywords.rarity[term] for term, weight in question.terms.items()}
+        self.term_weights = {term: weight * keywords.rarity[term] for term, weight in terms.items()}
         self.bundles: set[str] = set()
         self._score_from_index()
 

@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -121,6 +122,18 @@ class _Attempt(NamedTuple, Generic[T]):
     answer: list[T]  # empty while any file is stale
 
 
+@dataclass(frozen=True)
+class _Last:
+    """The latest call that found nothing to index."""
+
+    known: Mapping[str, tables.File]
+    stamps: dict[str, int]
+    index: Index
+
+
+_last: _Last | None = None
+
+
 def with_index(
     indexes: Path,
     folder: Path,
@@ -131,17 +144,27 @@ def with_index(
 ) -> T:
     """Calls `use` with the index of the folder's files now. Secrets and files that `allows` refuses are not read."""
     tree, paths, unreadable = _list_files(folder, check)
-    allowed, start = list(filter(allows, paths)), f"{tree.folder.as_posix()}/"  # the folder itself may be in `.ssh`
-    secrets = {path for path in allowed if holds_secrets(start + path)}
-    stamps = _stamps(tree.folder, [path for path in allowed if path not in secrets], unreadable)
+    stamps, secrets = _stamps(tree.folder, filter(allows, paths), unreadable), set[str]()
+    start = f"{tree.folder.as_posix()}/"  # the folder itself may be in `.ssh`
 
     def attempt(connection: sqlite3.Connection, trust: bool) -> _Attempt[T]:
-        known = tables.load_files(connection, tree.folder)
-        stale = [path for path in stamps if path not in known or not (trust or known[path].stamp == stamps[path])]
-        if stale:
+        global _last
+        known, last = tables.load_files(connection, tree.folder), _last
+        for path in itertools.filterfalse(known.__contains__, list(stamps)):
+            if holds_secrets(start + path):  # no such file is ever among the known ones
+                secrets.add(path)
+                del stamps[path]
+        if last and last.known is known and last.stamps == stamps:
+            index = last.index
+        elif stale := [
+            path for path in stamps if path not in known or not (trust or known[path].stamp == stamps[path])
+        ]:
             return _Attempt(stale, set(), [])
-        index = Index(connection, tree.folder, {path: known[path] for path in stamps}, unreadable, secrets)
-        return _Attempt([], known.keys() - paths, [use(index)])
+        else:
+            index = Index(tree.folder, known if len(known) == len(stamps) else {path: known[path] for path in stamps})
+        answer = use(index := index.for_call(connection, unreadable, secrets))
+        _last = None if trust else _Last(known, stamps, index)
+        return _Attempt([], known.keys() - paths if len(known) > len(stamps) else set(), [answer])
 
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
         with contextlib.suppress(OSError):  # expiry goes by this time
@@ -179,7 +202,7 @@ def _list_files(folder: Path, check: Callable[[], None]) -> tuple[Tree, list[str
         raise SourceError(not_a_project if is_home else too_many) from None
 
 
-def _stamps(folder: Path, paths: list[str], unreadable: dict[str, str]) -> dict[str, int]:
+def _stamps(folder: Path, paths: Iterable[str], unreadable: dict[str, str]) -> dict[str, int]:
     stamps, prefix = {}, os.path.join(folder, "")
     for path in paths:
         try:

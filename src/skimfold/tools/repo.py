@@ -4,10 +4,11 @@ A reply is a card for each file, filled by steps in order of worth until the bud
 """
 
 import heapq
+import itertools
 import math
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skimfold.core import tokens
@@ -20,21 +21,21 @@ from skimfold.core.text import Text
 from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers import dispatch
 from skimfold.readers.code.query_view import body_rows, doc_rows, signature_rows
-from skimfold.readers.windows import owner_name
-from skimfold.repo.extract import MAX_CODE_BYTES, MAX_TEXT_BYTES, Kind
+from skimfold.readers.windows import short_name
+from skimfold.repo.extract import MAX_CODE_BYTES, MAX_TEXT_BYTES
 from skimfold.repo.folders import describe_layout
 from skimfold.repo.index import Index
-from skimfold.repo.passages import Candidate, RankedFile, best_line, has_body, rank_definitions
+from skimfold.repo.passages import Candidate, Passage, RankedFile, best_line, has_body, rank_definitions
 from skimfold.repo.question import MAX_QUESTION_CHARS, read_question
 from skimfold.repo.ranker import Ranking, definers_of, neighbours_of, rank_by_imports
 from skimfold.repo.refresh import with_index
 from skimfold.tools.call import Call, Reply
 from skimfold.tools.sources import Scope, capture
 
-_FIRST_FILES = 10  # these get a header before any file gets more
+_FIRST_FILES = 10  # these are shown before any file gets more
 _MAX_SIGNATURE_ROWS = 3
 _MAX_DOC_LINES = 4  # a longer docstring is folded to its first words
-_MAX_LISTED_NAMES = 12
+_MAX_LISTED_NAMES, _MAX_FIRST_LINE_CHARS = 12, 80
 _GROUPING_KINDS = ("namespace", "package")  # what these hold counts as top level
 
 # What each way to show the right passage is worth, beside showing it whole. A body saves the next call, a name only
@@ -44,7 +45,7 @@ _NAME_WORTH, _GLIMPSE_WORTH = 0.2, 0.3
 _MIN_GAIN = 0.1
 _MAX_CANDIDATES_PER_FILE = 5  # on average
 _MAX_GLIMPSES, _MAX_RIVALS = 5, 3  # these grow with the budget
-_RIVAL_SHARE = 0.3  # of the best chance
+_RIVAL_SHARE, _NAMED_SHARE = 0.3, 0.01  # of the best chance
 _SURE_CHANCE = 0.3
 _NAME_TOKENS = 8
 _MIN_ROW_TOKENS = 2
@@ -55,9 +56,9 @@ _MAX_LEAD_LINES = 6  # of comments and decorators above a definition
 
 _NO_FILES = "no text files here, apart from any that are ignored"
 _USUAL_FILES, _MAX_FILES = 10, 300
-_LEAST_TOKENS_PER_FILE = 20  # a bare header
+_LEAST_TOKENS_PER_FILE = 20  # a header and a name
 _TOKENS_PER_ANSWER, _TOKENS_PER_MAPPED_FILE = 160, 90
-_MAX_NEXT_FILES = 3
+_MAX_NEXT_FILES, _TOKENS_PER_NEXT_FILE = 3, 400
 _TOKENS_PER_FOLDER = 70  # so that the layout takes about a sixth of a map
 
 
@@ -79,17 +80,16 @@ def _lay_out(
     renderer: Renderer,
     cards: Sequence[_Card],
     steps: Sequence[_Step],
-    ending: Callable[[int], list[Note]],
+    ending: Callable[[Collection[int]], list[Note]],
     opening: Sequence[Note] = (),
 ) -> Rendered:
-    """`ending` gives the closing notes for the number of files that are shown."""
+    """`ending` gives the closing notes for the numbers of the cards that are shown."""
 
     def parts(level: int, before: Sequence[Note]) -> list[Part]:
         chosen: dict[int, list[_Step]] = {}
         for step in steps[:level]:
             chosen.setdefault(step.card, []).append(step)
-        views = [_view_of(cards[number], own) for number, own in sorted(chosen.items())]
-        return [*before, *views, *ending(len(views))]
+        return [*before, *(_view_of(cards[number], own) for number, own in sorted(chosen.items())), *ending(chosen)]
 
     return (
         renderer.best(len(steps), lambda level: parts(level, opening), lowest=min(1, len(steps)))
@@ -107,7 +107,7 @@ def _view_of(card: _Card, steps: Sequence[_Step]) -> View:
     unique = {(row.line, row.columns and row.columns[0]): row for row in rows}
     notes = [item for item in items if isinstance(item, Note)]
     if named := [step.named for step in steps if step.named and (step.named.line, None) not in unique]:
-        notes.append(Note(f"{'also' if rows else 'see'} {', '.join(map(owner_name, named))}"))
+        notes.append(Note(f"{'also' if rows else 'see'} {', '.join(dict.fromkeys(map(short_name, named)))}"))
     return View(card.snapshot, card.summary, [*unique.values(), *notes, *map(Note, card.snapshot.origin.notes)])
 
 
@@ -115,9 +115,9 @@ def _overview_steps(cards: Sequence[_Card]) -> list[_Step]:
     """Each file's largest public definitions get a row, and the next ones a mention. A file earns them by its rank."""
     ranked: list[tuple[float, _Step]] = []
     for number, card in enumerate(cards):
-        ranked.append((0 if number < _FIRST_FILES else number + 1, _Step(number)))
-        for turn, entry in enumerate(_overview(card)):
-            ranked.append((number + 1 + turn * (number + _FIRST_FILES) / 2, _Step(number, entry)))
+        for turn, entry in enumerate(filter(None, _overview(card))):
+            is_early = number < _FIRST_FILES and not turn
+            ranked.append((0 if is_early else number + 1 + turn * (number + _FIRST_FILES) / 2, _Step(number, entry)))
     return [step for _, step in sorted(ranked, key=lambda entry: entry[0])]
 
 
@@ -134,7 +134,13 @@ def _overview(card: _Card) -> list[list[Item]]:
     if names := [name for name in dict.fromkeys(symbol.name for symbol in ranked) if name not in shown]:
         mentions = listed([shorten(name) for name in names], _MAX_LISTED_NAMES)
         entries.append([Note(f"{'also' if signed else 'has'}: {mentions}")])
-    return entries
+    return entries or [_first_line(card.snapshot.text)]
+
+
+def _first_line(text: Text) -> list[Item]:
+    """For a file that defines nothing."""
+    lines = (line for line in range(1, min(text.line_count, _MAX_LEAD_LINES) + 1) if terms_in(text.line(line, 200)))
+    return [clipped_row(text, line, _MAX_FIRST_LINE_CHARS) for line in itertools.islice(lines, 1)]
 
 
 def _heading_rows(text: Text, symbol: Symbol | None) -> list[Row]:
@@ -168,37 +174,51 @@ def _question_steps(
 ) -> list[_Step]:
     """Fills `room` tokens greedily by chance of being the answer for each token. `candidates` are best first."""
     offers: list[tuple[float, _Step]] = []
-    scale = math.ceil(renderer.budget / VIEW_BUDGET)
+    scale, is_issue = math.ceil(renderer.budget / VIEW_BUDGET), ranking.question.is_issue
     for place, (number, passage, chance) in enumerate(candidates[: _MAX_CANDIDATES_PER_FILE * len(cards)]):
         card, symbol = cards[number], passage.symbol
         # Whoever asks in one line can ask again, so only close rivals of the best passage are worth their rows.
-        is_rival = ranking.question.is_issue or (
-            place < _MAX_RIVALS * scale and chance * scale >= _RIVAL_SHARE * candidates[0].chance
-        )
+        is_rival = is_issue or (place < _MAX_RIVALS * scale and chance * scale >= _RIVAL_SHARE * candidates[0].chance)
         if place < _MAX_GLIMPSES * scale or not symbol:
             line, column = best_line(card.snapshot.text, passage, ranking.term_weights)
             rows = [clipped_row(card.snapshot.text, line, MAX_ROW_CHARS, column)]
             rows += _heading_rows(card.snapshot.text, symbol)
             # The best one is shown whatever it costs, so that the reply never only names it.
             offers.append((chance * _GLIMPSE_WORTH / _cost(renderer, card, rows) + (not place), _Step(number, rows)))
-        if symbol:
+        if symbol and (is_issue or chance * scale >= _NAMED_SHARE * candidates[0].chance):
             offers.append((chance * _NAME_WORTH / _NAME_TOKENS, _Step(number, named=symbol)))
         if symbol and is_rival and (rows := _whole(renderer, card, symbol, room)):
             # Beside short ones, the best body would often find its room gone.
-            offers.append((chance / _cost(renderer, card, rows) + (chance >= _SURE_CHANCE) / 2, _Step(number, rows)))
+            is_sure = chance >= _SURE_CHANCE or not (is_issue or place)
+            offers.append(
+                (chance / _cost(renderer, card, rows) + (1 / (2 + place) if is_sure else 0), _Step(number, rows))
+            )
     offers.sort(key=lambda offer: -offer[0])
-    headers = [_Step(number) for number in range(len(cards))]
     worthwhile = [step for worth, step in offers if worth * renderer.budget >= _MIN_GAIN]
-    return list(_fitting(renderer, room, cards, [*headers[:_FIRST_FILES], *worthwhile, *headers[_FIRST_FILES:]]))
+    best = {candidate.file: candidate.passage for candidate in reversed(candidates)}
+    leading = cards[: _FIRST_FILES * scale if is_issue else scale]
+    leads = [_lead_step(number, card, best.get(number), ranking) for number, card in enumerate(leading)]
+    return list(_fitting(renderer, room, cards, [*leads[:_FIRST_FILES], *worthwhile, *leads[_FIRST_FILES:]]))
+
+
+def _lead_step(number: int, card: _Card, passage: Passage | None, ranking: Ranking) -> _Step:
+    """The least that says why a file is there."""
+    if not passage:
+        return _Step(number, _overview(card)[0])
+    if passage.symbol:
+        return _Step(number, named=passage.symbol)
+    line, column = best_line(card.snapshot.text, passage, ranking.term_weights)
+    return _Step(number, [clipped_row(card.snapshot.text, line, _MAX_FIRST_LINE_CHARS, column)])
 
 
 def _path_steps(cards: Sequence[_Card]) -> list[_Step]:
-    """An overview of each file, and the largest definitions of the first with their lines."""
+    """An overview of each file, and the largest definitions of the first."""
     own = cards[0].outline.definitions if cards else []
     largest = set(heapq.nlargest(_MAX_OWN_NAMES, own, key=lambda symbol: symbol.place.last - symbol.place.first))
-    steps = [step for step in _overview_steps(cards) if step.card or not (own and step.items)]
-    headers = min(_FIRST_FILES, len(cards))
-    return [*steps[:headers], *(_Step(0, named=symbol) for symbol in own if symbol in largest), *steps[headers:]]
+    named = [_Step(0, named=symbol) for symbol in own if symbol in largest]
+    steps = [*named[:1], *(step for step in _overview_steps(cards) if step.card or not own)]
+    first = min(_FIRST_FILES, len(cards))
+    return [*steps[:first], *named[1:], *steps[first:]]
 
 
 def _name_steps(renderer: Renderer, room: int, cards: Sequence[_Card], name: str) -> list[_Step]:
@@ -299,6 +319,8 @@ class _Repo:
             nothing = f"none of {plural(len(index.files), 'file')} matches {shorten(self._query)!r}"
             advice = "try other words, skim_grep for part of a word, or no query"
             return self._renderer.note(nothing, advice, *self._gaps)
+        if ranking.common_terms:
+            self._gaps.append(f"in too many files to count: {listed(ranking.common_terms, _MAX_LISTED_NAMES)}")
         if question.is_one_identifier:
             self._gaps.insert(0, f"found no definition of {shorten(question.only_name)}; these files match its words")
         return self._for_question(ranking)
@@ -310,17 +332,18 @@ class _Repo:
         roles = {path: file.role for path, file in files.items()}
         layout = [Note(line) for line in describe_layout(roles, self._renderer.budget // _TOKENS_PER_FOLDER)]
 
-        def count(shown: int) -> str:
-            more = f"; {len(files) - shown} left out: give a query, a folder as path, or a larger budget"
-            return f"{plural(shown, 'file')} shown, ranked by imports{more if shown < len(files) else ''}"
+        def count(shown: Collection[int]) -> str:
+            more = f"; {len(files) - len(shown)} left out: give a query, a folder as path, or a larger budget"
+            return f"{plural(len(shown), 'file')} shown, ranked by imports{more if len(shown) < len(files) else ''}"
 
         return _lay_out(self._renderer, cards, _overview_steps(cards), self._ending(count), layout)
 
     def _for_path(self, relations: dict[str, str]) -> Rendered:
         cards = list(self._cards(relations, _TOKENS_PER_MAPPED_FILE, relations).values())
 
-        def count(shown: int) -> str:
-            return f"{plural(len(relations) - shown, 'more file')} left out" if shown < len(relations) else ""
+        def count(shown: Collection[int]) -> str:
+            left = len(relations) - len(shown)
+            return f"{plural(left, 'more file')} left out" if left else ""
 
         return _lay_out(self._renderer, cards, _path_steps(cards), self._ending(count))
 
@@ -329,8 +352,9 @@ class _Repo:
         cards = list(self._cards(definers, _TOKENS_PER_ANSWER, {}).values())
         others = [path for path in ranking.holders_of(name) if path not in definers]
 
-        def count(shown: int) -> str:
-            left = f"{plural(len(definers) - shown, 'more file')} with a definition" if shown < len(definers) else ""
+        def count(shown: Collection[int]) -> str:
+            unshown = len(definers) - len(shown)
+            left = f"{plural(unshown, 'more file')} with a definition" if unshown else ""
             titles = listed([shorten(self._scope.title(path)) for path in others], _MAX_NEXT_FILES)
             return "; ".join(filter(None, [left, titles and f"the name is also in {titles}; skim_find gives its uses"]))
 
@@ -342,27 +366,28 @@ class _Repo:
         remarks = dict.fromkeys(ranking.bundles, "a bundle of other files")
         shown = self._cards(ranking.best(_MAX_FILES), _TOKENS_PER_ANSWER, remarks)
         cards = list(shown.values())
-        total = plural(len(self._index.files), "file")
         matches = [
             RankedFile(ranking.scores[path], ranking.passages(path, card.snapshot.text, card.outline))
             for path, card in shown.items()
         ]
 
-        def count(shown: int) -> str:
-            others = len(ranking.scores) - shown
-            weaker = f"; {others} more match less well," if others else ""
-            return f"{plural(shown, 'file')} shown{weaker} of {total}"
+        def count(shown: Collection[int]) -> str:
+            titles = [shorten(card.snapshot.title, 200) for at, card in enumerate(cards) if at not in shown]
+            others = len(ranking.scores) - len(shown)
+            titles = titles[: min(_MAX_NEXT_FILES, self._renderer.budget // _TOKENS_PER_NEXT_FILE)]
+            named = f", first {', '.join(titles)}" if titles and not ranking.question.is_issue else ""
+            return f"{others} more match less well{named}" if others else ""
 
         candidates = rank_definitions(matches, ranking.question, ranking.term_weights)
         steps = _question_steps(self._renderer, self._room(count), cards, candidates, ranking)
         return _lay_out(self._renderer, cards, steps, self._ending(count))
 
-    def _ending(self, count: Callable[[int], str]) -> Callable[[int], list[Note]]:
+    def _ending(self, count: Callable[[Collection[int]], str]) -> Callable[[Collection[int]], list[Note]]:
         return lambda shown: [Note(words) for words in (count(shown), *self._gaps) if words]
 
-    def _room(self, count: Callable[[int], str]) -> int:
+    def _room(self, count: Callable[[Collection[int]], str]) -> int:
         """The tokens that the closing notes leave."""
-        return self._renderer.budget - self._renderer.cost(self._ending(count)(0)) - 1
+        return self._renderer.budget - self._renderer.cost(self._ending(count)(())) - 1
 
     def _cards(self, paths: Iterable[str], tokens_each: int, remarks: dict[str, str]) -> dict[str, _Card]:
         """For as many of the first paths as the budget may show."""
@@ -388,12 +413,11 @@ def _gaps(index: Index, scope: Scope, query: str) -> list[str]:
     """What the ranking could not take into account. With a query, secrets count only if it speaks of their names."""
     asked = set(terms_in(query))
     secrets = [path for path in index.secrets if not query or asked.intersection(terms_in(posixpath.basename(path)))]
-    unparsed = [path for path, file in index.files.items() if file.kind == Kind.UNPARSED]
     cap = f"{MAX_CODE_BYTES >> 20} MB for code, {MAX_TEXT_BYTES >> 10} KB for other text"
     notes = scope.unreadable_notes(index.unreadable)
     for paths, what in (
         (index.too_large, f"over the size cap ({cap}) and not indexed"),
-        (unparsed, "not outlined"),
+        (index.unparsed, "not outlined"),
         (secrets, "of a kind that holds secrets, not indexed"),
     ):
         if paths:
