@@ -64,9 +64,10 @@ def go_case(number, *more):
         go_case(99, "    a_test.go:9: the cart is locked"),
         go_case(99, "Segmentation fault"),
         ["--- FAIL: TestSilent (0.00s)"],
+        [f"--- FAIL: TestSilent/{number} (0.00s)" for number in (3, 3, 3)],
         ["FAIL\tshop/ledger [build failed]"],
     ],
-    ids=["a second assertion", "a crash", "no account", "no build"],
+    ids=["a second assertion", "a crash", "no account", "several with none", "no build"],
 )
 def test_what_differs_is_not_folded_with_the_rest(lines):
     alike = [line for number in range(40) for line in go_case(number)]

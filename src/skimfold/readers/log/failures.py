@@ -1,7 +1,6 @@
 """Reads a test run as its failed cases, and groups those that fail at one assertion or with one exception."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -94,7 +93,7 @@ def _cases(lines: Sequence[Line]) -> Iterator[range]:
     start = None
     for index, line in enumerate(lines):
         opens = Cue.FAILURE in line.cues and Cue.REPORT not in line.cues and "Failure/Error" not in line.words
-        is_total = line.cues & ALARMS == {Cue.FAILURE_COUNT} and line.indent < _MIN_BODY_INDENT
+        is_total = _is_total(line) and line.indent < _MIN_BODY_INDENT
         ends = opens or is_total or bool(line.cues & _ENDS_CASE)
         if start is not None and lines[start].words.startswith("__"):  # pytest quotes source and output in a case
             opens = ends = opens and line.words.startswith("__")
@@ -130,19 +129,20 @@ def _details(lines: Sequence[Line], case: range) -> set[int]:
 
 
 def _strays(lines: Sequence[Line], cases: Sequence[range]) -> list[int]:
-    """The errors outside any case. A list of failed tests adds only those of which no case gives an account."""
+    """The errors outside any case that hold new words. So a list of failed tests adds only what no case reports."""
     inside = {index for case in cases for index in case}
     known = {word for index in inside for word in _words(lines[index])}
-    alarms = [index for index, line in enumerate(lines) if line.cues & ALARMS and index not in inside]
-    counts = Counter(word for index in alarms for word in set(_words(lines[index])))
     strays: dict[object, int] = {}
-    for index in alarms:
-        new = [word for word in _words(lines[index]) if word not in known]
-        if Cue.FAILURE not in lines[index].cues and (new or lines[index].cues & ALARMS == {Cue.FAILURE_COUNT}):
-            strays.setdefault(lines[index].form, index)
-        elif any(counts[word] < _MIN_CASES for word in new) and Cue.REPORT not in lines[index].cues:
-            strays[index] = index
+    for index, line in enumerate(lines):
+        if line.cues & ALARMS and index not in inside and Cue.REPORT not in line.cues:
+            new = frozenset(_words(line)) - known
+            if new or _is_total(line):
+                strays.setdefault(new or line.form, index)
     return list(strays.values())
+
+
+def _is_total(line: Line) -> bool:
+    return line.cues & ALARMS == {Cue.FAILURE_COUNT}
 
 
 def _place(line: Line) -> tuple[str, ...]:
