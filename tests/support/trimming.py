@@ -18,7 +18,7 @@ def text_of(lines):
 def rows_of(reply):
     """Each row's text by its line number."""
     rows, number = {}, 0
-    for found in re.finditer(r"^(?:(\d+)[:\t]|\t)(.*)", reply, re.MULTILINE):
+    for found in re.finditer(r"^(?:(\d+)[:\t]|\t|(?=\n+(?:\d*\t|~ L)))(.*)", reply, re.MULTILINE):
         number = int(found[1] or number + 1)
         rows[number] = found[2]
     return rows

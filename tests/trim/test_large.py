@@ -32,7 +32,7 @@ def test_text_of_no_known_kind_is_folded_only_where_a_client_would_cut_it(agent)
 def test_a_large_search_keeps_the_first_matches_of_every_file(agent, session):
     found = [f"src/{name}.py:{n * 2}:{line}" for name in "abc" for n, line in enumerate(source(200), 1)]
     reply = agent.search([*found, "src/rare.py:7:the one"])
-    assert len(reply) < 9000 and reply.count("more matches") == 3 and "~ src/rare.py\n7:the one" in reply
+    assert len(reply) < 9000 and reply.count("more matches") == 3 and "~ src/rare.py\n7\tthe one" in reply
     assert found[-1] in session.expand(handle_of(reply), "L600").text
 
 

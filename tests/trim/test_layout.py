@@ -6,10 +6,10 @@ from support.trimming import handle_of, holds, numbered, rows_of, text_of
 CODE = [f"\ttotal_{n} = add({n})" for n in range(1, 91)]
 
 
-def test_a_read_keeps_the_first_and_every_tenth_number_and_explains_that_once(agent):
-    reply = agent.read(CODE, offset=7)
-    assert rows_of(reply) == dict(enumerate(CODE[6:], 7))
-    assert re.findall(r"^\d+", reply, re.MULTILINE) == ["7", *map(str, range(10, 91, 10))]
+def test_a_read_numbers_a_paragraph_every_ten_lines_or_so_and_explains_that_once(agent):
+    reply = agent.read(lines := [*CODE[:11], "", *CODE[12:18], "", *CODE[19:]], offset=7)
+    assert rows_of(reply) == dict(enumerate(lines[6:], 7))
+    assert re.findall(r"^\d+", reply, re.MULTILINE) == ["7", "20", "40", "60", "80"]
     assert reply.startswith("~ only some") and agent.read([f"{line} + 1" for line in CODE], "b.py").startswith("1\t\t")
 
 
@@ -51,7 +51,7 @@ def test_cat_n_is_a_read_but_a_column_of_ids_is_data(agent):
 def test_a_search_names_each_folder_and_file_once(agent, command, folder):
     names, mark = ("cart.py", "tax.py", "2024-01-02-fix.py", "net.py"), folder[-1]
     reply = agent.run(command, [f"{folder}{name}:{n}:total = {n}" for name in names for n in (3, 4, 40)])
-    files = "".join(f"~ …{mark}{name}\n3:total = 3\n4:total = 4\n40:total = 40\n" for name in names)
+    files = "".join(f"~ …{mark}{name}\n3\ttotal = 3\n4\ttotal = 4\n40\ttotal = 40\n" for name in names)
     assert reply.endswith(f"~ …{mark} is {folder}\n{files}")
 
 
@@ -87,8 +87,6 @@ def test_a_diff_names_its_file_once_and_keeps_a_rename_and_a_mode(agent, session
     changed += [f"diff --git a/{path} b/{path}", "index 3f5a9c1..77c0de2 100644", f"--- a/{path}", f"+++ b/{path}"]
     hunk, renamed = ["@@ -1 +1 @@", f"--- a/{path}", "+x"], ["diff --git a/a b/b", "rename from a", "rename to b"]
     reply = agent.run("git show HEAD", changed + hunk + renamed)
-    assert reply.endswith(
-        text_of([f"~ diff of {path}", *changed[1:3], f"~ diff of {path}", changed[4], *hunk, *renamed])
-    )
+    assert reply.endswith(text_of([f"~ diff of {path}", *changed[1:3], f"~ diff of {path}", *hunk, *renamed]))
     assert holds(session.expand(handle_of(reply), "L1-").text, changed)
     assert agent.run("cat fix.patch", changed + hunk) == text_of(changed + hunk)

@@ -28,7 +28,7 @@ PASSES = [f"tests/test_cart.py::test_total_{n} PASSED" for n in range(40)]
 def test_passes_become_a_count(agent, session, command, line):
     lines = [line.format(n) for n in range(1, 41)]
     reply = agent.run(command, [*lines, "Tests: 40 passed"])
-    assert reply.endswith("~ left out: 40 lines of passes\nTests: 40 passed\n")
+    assert reply.endswith("~ 40 lines left out: passes\nTests: 40 passed\n")
     assert holds(session.expand(handle_of(reply), "L1-").text, lines)
 
 
@@ -49,7 +49,7 @@ def test_passes_become_a_count(agent, session, command, line):
 )
 def test_a_line_that_is_more_than_a_pass_stays(agent, line):
     reply = agent.run("make test", [*PASSES[:20], line, *PASSES[20:], "done"])
-    assert f"~ left out: 40 lines of passes\n{line}\n" in reply
+    assert f"~ 40 lines left out: passes\n{line}\n" in reply
 
 
 @pytest.mark.parametrize(
@@ -77,20 +77,20 @@ def test_a_file_that_is_printed_keeps_its_passes(agent, command):
 def test_a_few_passes_keep_their_names_and_packages_without_tests_are_no_passes(agent):
     empty = [f"ok  \texample.org/shop/part{n}\t0.01s [no tests to run]" for n in range(20)]
     reply = agent.run("go test -v -run Total ./...", ["--- PASS: TestTotal (0.00s)", *empty, "done"])
-    assert reply.endswith("--- PASS: TestTotal (0.00s)\n~ left out: 20 lines of packages without tests\ndone\n")
+    assert reply.endswith("--- PASS: TestTotal (0.00s)\n~ 20 lines left out: packages without tests\ndone\n")
 
 
 def test_the_test_or_step_that_printed_something_or_never_ended_is_named(agent):
     fine = [line for n in range(20) for line in (f"=== RUN   TestFine{n}", f"--- PASS: TestFine{n} (0.00s)")]
     rest = ["=== RUN   TestTax", "    tax_test.go:9: got 36", "--- FAIL: TestTax (0.00s)", "=== RUN   TestHangs"]
     reply = agent.run("go test -v", fine + rest, 1)
-    assert reply.endswith(f"~ left out: 20 lines of passes, 20 lines of progress\n{text_of(rest)}")
+    assert reply.endswith(f"~ 40 lines left out: passes, progress\n{text_of(rest)}")
 
 
 def test_a_heading_goes_with_its_passes_unless_a_failure_is_under_it(agent):
     passes = [f"    ✓ adds item number {n} to the cart" for n in range(20)]
     reply = agent.run("npm test", ["  Cart", *passes, "  Tax", *passes, "    ✕ rounds", "  40 passing (9ms)"], 1)
-    assert reply.endswith("~ left out: 40 lines of passes\n  Tax\n    ✕ rounds\n  40 passing (9ms)\n")
+    assert reply.endswith("~ 41 lines left out: passes\n  Tax\n    ✕ rounds\n  40 passing (9ms)\n")
 
 
 TICKS = [f"  ✓ applied 20{n:02}_add_the_table_of_orders" for n in range(20)]
@@ -137,4 +137,4 @@ def test_a_ci_log_names_each_step_once(agent):
 def test_the_example_in_the_manual_runs(capsys):
     page = (Path(__file__).parents[2] / "docs" / "trimming.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    assert "~ left out: 59 lines of passes" in capsys.readouterr().out
+    assert "~ 59 lines left out: passes" in capsys.readouterr().out

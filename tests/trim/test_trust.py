@@ -85,6 +85,49 @@ def test_memory_reaches_back_50_000_tokens_from_where_the_text_stands(reader):
     assert holds(reader.read(LINES), LINES)
 
 
+def test_memory_reaches_as_far_as_the_history_is_seen_and_an_answer_names_its_sources(reader):
+    reader.send(tool="other", output="ab " * 90_000, id="filler", visible=["first"])
+    event = {"conversation": "main", "cwd": reader.cwd, "tool": "read", "output": numbered(LINES)}
+    for call, sources in (("second", ["first"]), ("third", ["first", "second"])):
+        given = {"id": call, "visible": sources, "input": {"path": "prices.py"}}
+        assert reader.trimmer.answer(event | given)["sources"] == sources
+        reader.send(tool="edit", input={}, output="")  # as for skim_patch, so this is no repeated request
+
+
+def test_a_result_refers_to_nothing_while_the_client_may_compact(reader):
+    assert holds(reader.read(LINES, may_compact=True), LINES)
+
+
+def test_a_kept_result_gets_its_lines_back_in_any_process(agent, session):
+    def entry(name, tool, output, **given):
+        return {"id": name, "tool": tool, "input": given, "output": output}
+
+    whole = agent.read(LINES)
+    kept = [
+        entry("whole", "read", whole, path="prices.py"),
+        entry("read", "read", agent.read(LINES, offset=11) + "<note>", path="prices.py"),
+        entry("cat", "shell", f"Exit code 1\n{agent.run('cat copy.py', [*LINES[:9], 'x'] * 3)}\n<end>", command="cat"),
+        entry("lost", "read", "[h0123abcd a.py: trimmed]\n~ L1-9 as read earlier\n10\tx\n", path="a.py"),
+    ]
+    assert "as read" in kept[1]["output"] and "as read" in kept[2]["output"]
+    with skimfold.Trimmer() as other:
+        outputs = other.answer({"conversation": "main", "restore": kept}, pytest.fail)["outputs"]
+    assert outputs.pop("read") == numbered(LINES[10:], 11) + "<note>"
+    assert outputs.pop("cat") == f"Exit code 1\n{text_of([*LINES[:9], 'x'] * 3)}\n<end>"
+    assert "L1-9 left out, and the earlier copy is gone" in outputs.pop("lost") and not outputs
+
+
+def test_an_edits_confirmation_keeps_its_advice_and_the_lines_that_were_not_written(agent, session):
+    path, advice = "/home/kim/shop/services/prices.py", " (no need to read it back)\nHere is that part:\n"
+    rows = "".join(f"{n:6}→{line}\n" for n, line in enumerate(LINES[:30], 1))
+    edit = {"tool": "edit", "input": {"path": path, "old_text": "x", "new_text": "\n".join(LINES[4:26])}}
+    assert agent.send(**edit, output=f"The file {path} has been updated successfully.") == "~ updated"
+    reply = agent.send(**edit, output=f"The file {path} has been updated.{advice}{rows}")
+    assert f"~ updated{advice}" in reply and "~ L6-26 as you wrote\n27\t" in reply and "repeat the call" not in reply
+    assert holds(reply, LINES[:5] + LINES[26:30]) and LINES[9] in session.expand(handle_of(reply), "L1-").text
+    assert agent.send(**edit, output=(other := f"The file {path}.bak has been updated.")) == other
+
+
 def test_a_faulty_event_drops_the_memory_since_it_may_have_been_a_failed_edit(reader):
     faults = []
     assert reader.trimmer.answer({"conversation": "main", "tool": "edit", "input": {"path": 7}}, faults.append) == {}
@@ -105,12 +148,13 @@ def test_memory_holds_no_text(reader, state):
     assert b"convert(amount" not in stored(state)
 
 
-def test_an_edits_result_a_failed_read_and_reminders_pass(agent):
+def test_a_failed_edit_a_failed_read_and_reminders_pass(agent):
     agent.read(LINES)
-    assert agent.send(tool="edit", input={"path": "other.py"}, output=numbered(LINES)) == numbered(LINES)
+    assert agent.send(tool="edit", input={"path": "other.py"}, output=numbered(LINES), exit_code=1) == numbered(LINES)
+    agent.move_on()
     assert agent.read(LINES, exit_code=1) == numbered(LINES)
     reminder = text_of(["<system-reminder>", *PASSES[:9], "</system-reminder>"])
-    assert agent.run("pytest -v", text_of(PASSES) + reminder).endswith(f"of passes\n{PASSES[-1]}\n{reminder}")
+    assert agent.run("pytest -v", text_of(PASSES) + reminder).endswith(f"out: passes\n{PASSES[-1]}\n{reminder}")
     assert agent.read(LINES, output=f"{numbered(LINES)}\n{reminder}").endswith(f"\n90\t{LINES[-1]}\n\n{reminder}")
 
 
@@ -231,3 +275,8 @@ def test_the_meter_counts_exactly_by_kind_and_charges_a_repeated_request(agent, 
     }
     assert saved["repeated"] == -tokens.count(text_of(PASSES))
     assert found["sessions"][0]["client"] == "tester" and "hunter2" not in json.dumps(found)
+
+
+def test_the_meter_counts_results_that_were_left_alone(agent, figures):
+    assert agent.run("./report", LINES) == agent.send(tool="other", output=text_of(LINES))
+    assert figures()["tokens_in"] == figures()["tokens_out"] == 2 * tokens.count(text_of(LINES))

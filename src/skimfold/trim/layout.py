@@ -16,7 +16,7 @@ from skimfold.tools.open import first_view
 from skimfold.trim.events import split_path
 from skimfold.trim.lines import KEPT, Line, Segment, Shape, last_line
 
-_NUMBER_EVERY = 10
+_MIN_NUMBER_GAP, _MAX_NUMBER_GAP = 10, 20  # between them, a number goes where a paragraph starts
 _ELLIPSIS = "…"
 _ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
 _NOTE_CHARS = 20  # likewise for the note that says what it stands for
@@ -41,20 +41,28 @@ class _Item(NamedTuple):
         return note(self.note) if self.note else self.line.printed
 
 
-def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]) -> list[str]:
+class _Style(NamedTuple):
+    is_thin: bool  # most of a file's lines go without their numbers
+    match_mark: str  # a colon costs more than a tab, so it is there only to tell a match from its context
+
+
+def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str], *, is_read: bool) -> list[str]:
     """The lines to show. What other kinds of trimming would have left out is kept."""
     out: list[str] = []
     is_headed = in_rows = False
-    thin = "numbering" in kinds and any(line.shape is Shape.SOURCE for line in lines)
+    has_context = any(line.shape is Shape.SOURCE for line in lines)
+    style = _Style("numbering" in kinds and has_context, ":" if has_context else "\t")
     for shape, group in groupby(_items(lines, segments, kinds), key=_block):
         items = list(group)
-        headed = _matches(items, thin, "paths" in kinds) if shape is Shape.MATCH else []
+        headed = _matches(items, style, "paths" in kinds) if shape is Shape.MATCH else []
         if headed:
             written = headed
         elif shape is Shape.PATH and "paths" in kinds:
             written = list(_listing([item.line for item in items]))
-        elif shape is Shape.SOURCE and thin:
-            written = list(_rows(items, thin))
+        elif shape is Shape.SOURCE and style.is_thin:
+            written = list(_rows(items, style))
+            if is_read:  # an empty line's tab is a whole token, and here no other output can be taken for such a line
+                written[:-1] = ["" if row == "\t" else row for row in written[:-1]]
         else:
             written = [item.printed for item in items]
         # Other output must not read as more lines of the file above it.
@@ -62,7 +70,7 @@ def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]
             out.append(note(_END_OF_ROWS))
             in_rows = False
         for text in written:
-            if thin and in_rows and text[:1] == "\t" and shape is Shape.PLAIN:
+            if style.is_thin and in_rows and text[:1] == "\t" and shape is Shape.PLAIN:
                 out.append(note(_END_OF_ROWS))
                 in_rows = False
             out.append(text)
@@ -90,21 +98,25 @@ def _block(item: _Item) -> Shape:
     return Shape.PATH if item.line.shape is Shape.PATH else Shape.PLAIN
 
 
-def _rows(items: Sequence[_Item], thin: bool) -> Iterator[str]:
-    following = 0
+def _rows(items: Sequence[_Item], style: _Style) -> Iterator[str]:
+    following = numbered = 0
+    follows_blank = False
     for item in items:
         line = item.line
         if item.note or not line.number:
             yield item.printed
         elif line.shape is Shape.MATCH:
-            yield f"{line.number}:{line.text}"
+            numbered = line.number
+            yield f"{line.number}{style.match_mark}{line.text}"
         else:
-            is_implied = thin and line.number == following and line.number % _NUMBER_EVERY
-            yield f"{'' if is_implied else line.number}\t{line.text}"
-        following = line.number + 1 if line.number and not item.note else 0
+            gap = _MIN_NUMBER_GAP if follows_blank else _MAX_NUMBER_GAP
+            if not style.is_thin or line.number != following or (line.text and line.number - numbered >= gap):
+                numbered = line.number
+            yield f"{line.number if line.number == numbered else ''}\t{line.text}"
+        following, follows_blank = line.number + 1 if line.number and not item.note else 0, not line.text.strip()
 
 
-def _matches(items: Sequence[_Item], thin: bool, saves_paths: bool) -> list[str]:
+def _matches(items: Sequence[_Item], style: _Style, saves_paths: bool) -> list[str]:
     """Each file's lines under its path. Nothing if that saves too little, and no note needs the path."""
     files = [(*file, list(own)) for file, own in groupby(items, key=lambda item: _file_of(item.line))]
     shared = _shared_folder([path for path, _, _ in files])
@@ -114,7 +126,7 @@ def _matches(items: Sequence[_Item], thin: bool, saves_paths: bool) -> list[str]
     out = _definition(shared)
     for path, is_numbered, own in files:
         if is_numbered:
-            out += [note(_shortened(path, shared)), *_rows(own, thin)]
+            out += [note(_shortened(path, shared)), *_rows(own, style)]
         else:  # a count tells where the file's lines end
             out.append(note(f"{_shortened(path, shared)}, {plural(sum(not item.note for item in own), 'line')}"))
             out += (item.printed if item.note else item.line.text for item in own)

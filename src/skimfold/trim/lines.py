@@ -63,7 +63,7 @@ _NUMBERED_MATCH = re.compile(rf"({_FILE}):([1-9]\d{{0,8}}):(?!\d+:)(.*)")  # a s
 _BARE_MATCH = re.compile(r"(?=[^\s:]*[\\/])([^\s:]*\w\.\w+):(?!\d*:|\d*\s*$)(.*)")
 _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
-_LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})(\t)(.*)")
+_LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})([\t→])(.*)")
 _PATH = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
 _HUNK = re.compile(r"^(?:[ |*/\\]|\x1b\[[\d;]*m|\d+\t){0,40}@@+ -\d", re.MULTILINE)  # in colour, or beside a graph
 _MAX_PATH_CHARS = 1024
@@ -81,6 +81,9 @@ def split_lines(event: Event, command: Command) -> list[Line]:
         return lines
     folder = "" if event.tool == "shell" else event.cwd  # a shell may have changed its folder, so its paths stay
     _mark_reminders(lines)
+    if event.tool == "edit":  # some tools answer with the edited part of the file
+        _mark_runs(lines, _LINE_OF_CAT)
+        return lines
     if "diff" in command.roles or holds_diff(event.output):
         _mark_diffs(lines)
     if event.tool == "search" or "search" in command.roles:

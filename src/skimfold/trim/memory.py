@@ -151,7 +151,9 @@ class Memory:
         return found
 
     def ids(self, calls: Iterable[int]) -> list[str]:
-        return list(dict.fromkeys(name for call in sorted(set(calls)) if (name := self._in_sight[call][0])))
+        return list(
+            dict.fromkeys(name for call in sorted(set(calls) - {self.call}) if (name := self._in_sight[call][0]))
+        )
 
     def add(self, new: Passage) -> None:
         """An output replaces its call's last one, and a read the lines of the same numbers."""

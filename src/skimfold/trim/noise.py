@@ -5,7 +5,6 @@ is partial, but trimmed output is taken for all that matters.
 """
 
 import re
-from collections import Counter
 
 from skimfold.core.text import ESCAPE, TIMESTAMP, on_screen
 from skimfold.core.wording import plural
@@ -110,20 +109,19 @@ def find_noise(result: Result) -> list[Segment]:
     # Any program may print ticks, so they are passes only if a runner alone printed them, and counts as many.
     are_passes = "ticked" in kinds and "other" not in command.roles and kinds.count("ticked") <= _runners_count(lines)
     matched = [("passed" if are_passes else "") if kind == "ticked" else kind for kind in kinds]
-    named = ("passed", "detail") if matched.count("passed") <= _MAX_NAMED_PASSES else ()
+    shown = ("passed", "detail") if matched.count("passed") <= _MAX_NAMED_PASSES else ()
     last = last_line(lines)
-    kinds = ["" if kind in named or index == last else kind for index, kind in enumerate(matched)]
+    kinds = ["" if kind in shown or index == last else kind for index, kind in enumerate(matched)]
     for index in reversed(range(last)):
         if kinds[index] in ("started", "progress"):
             # Unless more noise follows, it names the test or the step that printed the next line.
             kinds[index] = "progress" if matched[index + 1] else ""
         elif not kinds[index] and _heads_only_passes(lines, kinds, index):
             kinds[index] = "detail"
-    counts = Counter(kinds)
-    if not (counted := [f"{plural(counts[kind], 'line')} of {what}" for kind, what in _NAMES.items() if counts[kind]]):
+    gaps = [Segment("noise", index, index + 1) for index, kind in enumerate(kinds) if kind]
+    if not (named := [name for kind, name in _NAMES.items() if kind in kinds]):
         return told
-    first, *rest = (Segment("noise", index, index + 1) for index, kind in enumerate(kinds) if kind)
-    return [*told, first._replace(note=f"left out: {', '.join(counted)}"), *rest]
+    return [*told, gaps[0]._replace(note=f"{plural(len(gaps), 'line')} left out: {', '.join(named)}"), *gaps[1:]]
 
 
 def _kind(line: Line, previous: str) -> str:

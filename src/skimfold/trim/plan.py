@@ -13,22 +13,29 @@ from collections.abc import Callable, Iterator, Sequence
 from skimfold.core.wording import plural
 from skimfold.trim.events import Event, path_key, relative, resolve, split_path
 from skimfold.trim.lines import KEPT, Line, Result, Segment, Shape, last_line
-from skimfold.trim.memory import Key, Memory, Passage, Run, Source, key_of
+from skimfold.trim.memory import Key, Memory, Needs, Passage, Run, Source, key_of
 from skimfold.trim.noise import find_noise, tells_of_failure
 
 REFERENCE = re.compile(r"^~ (?:L(\d{1,9})-(\d{1,9})|\d+ lines?) as (?:read|you wrote|in the)\b[^\r\n]*", re.MULTILINE)
 
 # A note costs its tokens and some of the model's attention, so it must stand for this much more than its own text.
-_MIN_CHARS = 80
-_MIN_CHARS_OF_OTHER_FILE = 160  # two files share imports and boilerplate, and a file full of such notes reads badly
+_MIN_CHARS = 40
+_MIN_CHARS_OF_OTHER_FILE = 80  # two files share imports and boilerplate, and a file full of such notes reads badly
 _MAX_NAME_CHARS = 120
 _LOG_NAME = re.compile(r"(?i)\.(?:log|out|output|err)$|(?:log|out|output|results?)\.txt$")
 _SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
+_CONFIRMATION = re.compile(
+    r"The file \0 has been (updated|edited)(?: successfully)?\.|File (created) successfully at: \0"
+)
+_OWN_CONTEXT_LINES = 4  # so many new lines after what was seen need no other context
+_TEXT = (Shape.PLAIN, Shape.SOURCE)
 
 
 def plan(result: Result, keys: Sequence[Key], memory: Memory) -> list[Segment]:
     """Segments that cover the result's lines, in order. `keys` has each line's."""
     event, command, lines, kinds = result.event, result.command, result.lines, result.kinds
+    if event.tool == "edit":
+        return covering(_confirmation(result, keys, memory.call), len(lines))
     gaps = find_noise(result) if "noise" in kinds else []
     # After a failed edit the agent's picture of a file is wrong, and it may look at it with a command too.
     if "repeats" in kinds and not memory.failed_edit:
@@ -71,7 +78,12 @@ def source_of(event: Event) -> Source:
     else:
         place = relative(event.cwd, event.path) if event.argument("path") else ""
         name = f"{event.tool} {quoted(event.argument('pattern') + ' ' + place)}"
-    return Source("output", name, name)
+    return Source("output", name, f"the output of {name}")
+
+
+def written(source: Source, text: str, call: int) -> Passage:
+    keys: list[Key] = [*map(key_of, text.replace("\r\n", "\n").split("\n"))]
+    return Passage(source, keys, [Needs([call])] * len(keys))
 
 
 def quoted(call: str) -> str:
@@ -80,12 +92,25 @@ def quoted(call: str) -> str:
     return f"`{words}`" if len(words) <= _MAX_NAME_CHARS else f"`{words[:half]}…{words[-half:]}`"
 
 
+def _confirmation(result: Result, keys: Sequence[Key], call: int) -> list[Segment]:
+    """An edit's result without what the call itself said. Any other word may be advice, and stays."""
+    event, gaps = result.event, []
+    if "paths" in result.kinds and (
+        found := _CONFIRMATION.match(text := result.lines[0].text.replace(event.path, "\0", 1))
+    ):
+        gaps.append(Segment("paths", 0, 1, (found[1] or found[2]) + text[found.end() :]))
+    if "repeats" in result.kinds and any(line.number for line in result.lines):
+        (only_this := Memory()).add(written(source_of(event), event.argument("new_text"), call))
+        gaps += _references(result, _comparable(result, keys, gaps, only_this), only_this)
+    return gaps
+
+
 def _comparable(result: Result, keys: Sequence[Key], noise: Sequence[Segment], memory: Memory) -> list[Key]:
     """The keys of the lines that a reference may stand for."""
     lines = result.lines
     # A match is the answer. And one note has one range of one file, so none reaches over a jump in the numbers.
     found = [
-        key if line.shape in (Shape.PLAIN, Shape.SOURCE) and not _is_jump(before, line) else None
+        key if line.shape in _TEXT and not _is_jump(before, line) else None
         for before, line, key in zip([None, *lines], lines, keys, strict=False)
     ]
     for gap in noise:
@@ -98,7 +123,7 @@ def _comparable(result: Result, keys: Sequence[Key], noise: Sequence[Segment], m
 
 
 def _is_jump(before: Line | None, line: Line) -> bool:
-    if not before or before.shape not in (Shape.PLAIN, Shape.SOURCE):
+    if not before or before.shape not in _TEXT:
         return False
     return before.path != line.path or line.number != (before.number and before.number + 1)
 
@@ -120,11 +145,15 @@ def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator
 
 
 def _inside(run: Run, lines: list[Line], landmarks: Callable[[Source], dict[Key, Passage | None]]) -> tuple[int, int]:
-    """The run without a line at each end, or two if that is blank: they are the context of what has changed."""
+    """The run without the context of what has changed: a line at each end, or two if that is blank."""
     start, stop, passage = run.start, run.stop, run.passage
-    if not passage.first_number or (start and lines[start - 1].shape is not Shape.CLIENT):
+    # Where an earlier read merely began or ended, nothing has changed. Nor has it beside a match.
+    was_first = not run.offset and passage.first_number > 1
+    was_last = run.offset + stop - start == len(passage.keys) and len(lines) - stop >= _OWN_CONTEXT_LINES
+    if not passage.first_number or (start and not was_first and lines[start - 1].shape in _TEXT):
         start += 1 if lines[start].text.strip() else 2
-    stop -= 1 if lines[stop - 1].text.strip() else 2
+    if not was_last and stop < len(lines) and lines[stop].shape in _TEXT:
+        stop -= 1 if lines[stop - 1].text.strip() else 2
     if not passage.first_number:  # with no numbers to go by, the line above the note must tell the place
         places, shift = landmarks(passage.source), run.offset - run.start - 1
         while start < stop and not (places[passage.keys[start + shift]] is passage and lines[start - 1].text.strip()):
@@ -139,14 +168,14 @@ def _is_failure(result: Result) -> bool:
     is_log = any(map(_LOG_NAME.search, (result.event.argument("path"), *result.command.words)))
     if not is_log and not result.command.roles & {"test", "other"}:
         return False
-    said = (Shape.PLAIN, Shape.SOURCE) if is_log else (Shape.PLAIN,)
+    said = _TEXT if is_log else (Shape.PLAIN,)
     return any(tells_of_failure(line.text) for line in result.lines if line.shape in said)
 
 
 def _file_of(result: Result, run: Run) -> str:
     """The file that these lines of the result are said to be in, if any."""
     event, path = result.event, result.lines[run.start].path
-    return event.path if event.tool == "read" else path and resolve(event.cwd, path)
+    return event.path if event.tool in ("read", "edit") else path and resolve(event.cwd, path)
 
 
 def _is_from_other_file(result: Result, run: Run) -> bool:
@@ -161,7 +190,7 @@ def _note(result: Result, run: Run, memory: Memory) -> str:
         return f"{which} as you wrote in {source.name}"
     if source.kind == "output":
         is_same = source == source_of(result.event)
-        return f"{which} as in the last run" if is_same else f"{which} as in the output of {source.name}"
+        return f"{which} as in the last run" if is_same else f"{which} as in {source.name}"
     is_same = source.identity == path_key(_file_of(result, run))
     file = "" if is_same else f" in {relative(result.event.cwd, source.name)}"
     if source.kind == "edit":
@@ -182,5 +211,5 @@ def _diff_headers(lines: list[Line]) -> Iterator[Segment]:
         elif found := _SAME_FILE.fullmatch(line.text):
             yield Segment("paths", index, index + 1, f"diff of {found[1]}")
             usual = [f"--- a/{found[1]}", f"+++ b/{found[1]}"]
-        elif line.text in usual and index < len(lines) - 1:
+        elif (line.text in usual or (usual and line.text.startswith("index "))) and index < len(lines) - 1:
             yield Segment("paths", index, index + 1)

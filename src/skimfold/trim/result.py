@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.errors import HandleError
-from skimfold.core.regions import MAX_ROW_CHARS, Origin, Snapshot
+from skimfold.core.regions import MAX_ROW_CHARS, Origin, Quote, Snapshot
 from skimfold.core.render import one_line
 from skimfold.core.text import on_screen
 from skimfold.trim import layout
@@ -16,31 +16,22 @@ from skimfold.trim.events import Event, path_key, relative, split_path
 from skimfold.trim.lines import KEPT, Line, Result, Segment, Shape, holds_diff, last_line, split_lines
 from skimfold.trim.memory import Edited, Key, Memory, Needs, Omission, Passage, Source, key_of
 from skimfold.trim.noise import as_on_screen, may_be_noisy
-from skimfold.trim.plan import REFERENCE, covering, is_asked_again, plan, quoted, referred, source_of
-from skimfold.trim.policy import KINDS, Policy
+from skimfold.trim.plan import REFERENCE, covering, is_asked_again, plan, quoted, referred, source_of, written
+from skimfold.trim.policy import KINDS, Policy, files_behind
 
 REPEATED = "repeated"  # not a kind of trimming, but the loss when a request comes again
 
 # A changed result is less familiar to the model than the client's own, so it must be worth that.
-_MIN_SAVED_TOKENS, _MIN_SAVED_SHARE = 8, 0.01
-_HEADER_TOKENS = 14
+_MIN_SAVED_TOKENS, _MIN_SAVED_SHARE = 5, 0.01
+_HEADER_TOKENS = 10
 _CHARS_PER_TOKEN = 3.5
 _MAX_LINE_NUMBER = 1_000_000  # a read's snapshot has a blank line for each line before the read
 _MAX_TRIMMED_CHARS = 1 << 20  # more is folded, or passes
 _OUR_NOTATION = re.compile(r"~ |\[h[0-9a-f]{6,} ")
-_HEADER = re.compile(r"((?:.*\n){0,2}?)\[(h[0-9a-f]{6,}) .*: trimmed\]\n")  # a client's own words may come first
-_ROWS_LEGEND = "only some lines have their number; each line's text starts after its first tab"
-_GAPS_LEGEND = "for what a note leaves out, repeat the call or skim_expand the handle"
+_HEADER = re.compile(r"((?:.*\n){0,2}?)\[(h[0-9a-f]{6,}) .*trimmed\]\n")  # a client's own words may come first
+_ROWS_LEGEND = "only some lines are numbered; a line's text follows its first tab"
+_GAPS_LEGEND = "for what is left out, skim_expand the handle or repeat the call"
 _LOST_NOTE = "left out, and the earlier copy is gone; repeat the call"
-# Whole sentences, since any other word may be advice.
-_CONFIRMATIONS = {
-    "updated": r"The file {} has been updated(?: successfully)?\.|File {} updated with changes\.",
-    "created": r"File created successfully at: {}|Created file {} with \d+ characters",
-    "written": r"Successfully (?:replaced text in|wrote(?: \d+ bytes)? to) {}\.?",
-}
-_CONFIRMED = {
-    word: re.compile(rf"(?:{sentences.replace('{}', '<path>')})(?!\S)") for word, sentences in _CONFIRMATIONS.items()
-}
 
 Keep = Callable[[Origin, str | Path], Snapshot]  # stores text, or a file of it
 
@@ -61,9 +52,7 @@ def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trim
     result = parse(event, policy)
     keys: list[Key] = [None if line.shape is Shape.CLIENT else key_of(line.text) for line in result.lines]
     segments = plan(result, keys, memory)
-    if event.tool == "edit":
-        trimmed = _confirmation(result)
-    elif not result.kinds or (event.tool == "read" and memory.failed_edit == path_key(event.path)):
+    if not result.kinds or (event.tool == "read" and memory.failed_edit == path_key(event.path)):
         trimmed = None
     elif is_asked_again(result, keys, segments, memory):
         cost = tokens.count(event.output)
@@ -80,11 +69,10 @@ def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trim
 
 
 def parse(event: Event, policy: Policy) -> Result:
-    if event.tool == "other" or (event.failed and event.tool not in ("shell", "edit")):
+    if event.tool == "other" or (event.failed and event.tool != "shell"):
         return Result(event, Command(), [], [], frozenset(), event.private)
     command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
-    has_lines = event.tool != "edit" and len(event.output) <= _MAX_TRIMMED_CHARS
-    printed = split_lines(event, command) if has_lines else []
+    printed = split_lines(event, command) if len(event.output) <= _MAX_TRIMMED_CHARS else []
     kinds, is_private = set(policy.kinds), policy.is_private(event, command, printed)
     if event.tool != "shell" or not may_be_noisy(command):
         kinds.discard("noise")
@@ -104,14 +92,16 @@ def parse(event: Event, policy: Policy) -> Result:
     is_test_log = "test" in command.roles and 2 * sum(line.shape is Shape.DIFF for line in lines) <= len(lines)
     # A limit such as `| head -200` says how much the agent wants, unless the lines are far longer than it thought.
     is_chosen = command.is_limited and len(event.output) < MAX_ROW_CHARS * (event.output.count("\n") + 1)
-    if event.tool == "read" or command.roles & {"print", "diff"} or (is_diff and not is_test_log) or is_chosen:
+    is_read = event.tool in ("read", "edit") or command.roles & {"print", "diff"}
+    if is_read or (is_diff and not is_test_log) or is_chosen:
         kinds.discard("fold")
     return Result(event, command, printed, lines, frozenset(kinds), is_private)
 
 
 def restore(event: Event, load: Callable[[str], Snapshot]) -> str:
     """An output as it was shown, with the lines that its references stand for. It needs no memory."""
-    if not (header := _HEADER.match(event.output)) or not REFERENCE.search(body := event.output[header.end() :]):
+    header = _HEADER.match(event.output) if event.tool != "edit" else None  # that refers only to its own call
+    if not header or not REFERENCE.search(body := event.output[header.end() :]):
         return event.output
     try:
         snapshot = load(header[2])
@@ -143,21 +133,6 @@ def _size(text: str) -> tuple[int, bool]:
     return round(len(text) / _CHARS_PER_TOKEN), True
 
 
-def _confirmation(result: Result) -> Trimmed | None:
-    """An edit's result without the sentence that only repeats its path."""
-    event = result.event
-    if event.failed or "paths" not in result.kinds or not event.argument("path"):
-        return None
-    path = event.path if event.path in event.output else event.argument("path")
-    masked = event.output.replace(path, "<path>", 1)
-    for word, sentence in _CONFIRMED.items():
-        if (found := sentence.match(masked)) and masked != event.output:
-            text = layout.note(word) + masked[found.end() :]
-            (before, is_estimated), (after, _) = _size(event.output), _size(text)
-            return Trimmed(text, before, after, {"paths": before - after}, is_estimated=is_estimated)
-    return None
-
-
 class _Rendering:
     """Turns a plan into text, if that is worth it. `explained` are the legends that the model has in sight."""
 
@@ -183,11 +158,12 @@ class _Rendering:
 
     def _write(self, segments: Sequence[Segment], kinds: Collection[str]) -> str:
         lines = self._result.lines if "noise" in kinds and "noise" in _kinds_of(segments) else self._result.printed
-        written = layout.write(lines, segments, kinds)
-        return self._event.newline.join([*written, ""] if self._event.output.endswith("\n") else written)
+        shown = layout.write(lines, segments, kinds, is_read=self._event.tool == "read")
+        return self._event.newline.join([*shown, ""] if self._event.output.endswith("\n") else shown)
 
     def _finished(self, segments: Sequence[Segment]) -> Trimmed | None:
-        event, needs_handle = self._event, bool(_kinds_of(segments))
+        event, is_edit = self._event, self._event.tool == "edit"
+        needs_handle = _hides(segments) if is_edit else bool(_kinds_of(segments))
         text = self._write(segments, self._result.kinds)
         if len(text) >= len(event.output):
             return None
@@ -196,13 +172,13 @@ class _Rendering:
             return None
         has_rows = "numbering" in self._result.kinds and any(n.shape is Shape.SOURCE for n in self._result.lines)
         is_thinned = has_rows and text.count("\n\t") > event.output.count("\n\t")
-        needed = {_ROWS_LEGEND: is_thinned, _GAPS_LEGEND: _hides(segments)}
+        needed = {_ROWS_LEGEND: is_thinned, _GAPS_LEGEND: _hides(segments) and not is_edit}
         legends = [legend for legend in needed if needed[legend] and legend not in self._explained]
         lead, handle = [*map(layout.note, legends)], ""
         if needs_handle:
             snapshot = self._snapshot()
-            title = split_path(snapshot.title)[1] if event.tool == "read" else snapshot.title
-            lead, handle = [f"[{snapshot.handle} {one_line(title)}: trimmed]", *lead], snapshot.handle
+            title = f"{one_line(split_path(snapshot.title)[1])}: " if event.tool == "read" else ""
+            lead, handle = [f"[{snapshot.handle} {title}trimmed]", *lead], snapshot.handle
         if lead and (tokens_out := tokens.count(text := "\n".join([*lead, text]))) >= self._tokens_in:
             return None
         savings = self._savings(segments, body_tokens, tokens_out)
@@ -246,10 +222,15 @@ class _Rendering:
         if event.tool == "read":
             return self._keep(*_read_as_file(event, self._result.lines))
         if event.tool == "shell":
-            label = "output" if event.exit_code is None else f"exit {event.exit_code}"
-            return self._keep(Origin("output", event.argument("command"), label), saved or event.output)
-        source = f"{event.tool} {event.argument('pattern')}"
-        return self._keep(Origin("output", source, event.tool), saved or event.output)
+            source, label = (
+                event.argument("command"),
+                "output" if event.exit_code is None else f"exit {event.exit_code}",
+            )
+        else:
+            source, label = f"{event.tool} {event.argument('pattern') or event.argument('path')}", event.tool
+        # So that a rule made later covers the stored text too.
+        quotes = tuple(map(Quote, files_behind(event, self._result.command, self._result.lines)))
+        return self._keep(Origin("output", source, label, quotes=quotes), saved or event.output)
 
 
 def _kinds_of(segments: Sequence[Segment]) -> set[str]:
@@ -288,8 +269,8 @@ def _commit(memory: Memory, result: Result, keys: list[Key], trimmed: Trimmed) -
         if event.tool == "read" and memory.failed_edit == path_key(event.path):
             memory.failed_edit = ""
     memory.legends |= dict.fromkeys(trimmed.legends, memory.call)
-    written = sum(len(event.argument(name)) for name in ("command", "old_text", "new_text"))
-    memory.advance(event.id, trimmed.tokens_out + round(written / _CHARS_PER_TOKEN))
+    asked = sum(len(event.argument(name)) for name in ("command", "old_text", "new_text"))
+    memory.advance(event.id, trimmed.tokens_out + round(asked / _CHARS_PER_TOKEN))
 
 
 def _remember_lines(memory: Memory, result: Result, keys: list[Key], segments: Sequence[Segment]) -> None:
@@ -304,6 +285,11 @@ def _remember_lines(memory: Memory, result: Result, keys: list[Key], segments: S
             needs[start:stop] = [chained[each] for each in run.needs]
         elif kind != KEPT:
             keys[start:stop] = [None] * (stop - start)
+    if event.tool == "shell":  # a later read has a diff's new side, without its marks
+        side = Source("output", f"+{source.identity}", f"the new side of {source.identity}")
+        pairs = zip(result.lines, keys, strict=True)
+        texts = [line.text for line, key in pairs if key and line.shape is Shape.DIFF and line.text[:1] in " +@"]
+        _remember_writing(memory, side, "" if result.is_private else "\n".join(text[1:] for text in texts))
     numbered = [index for index, line in enumerate(result.lines) if line.number] if event.tool == "read" else []
     if result.is_private or not keys:  # a note would be taken to mean this result, and not the one before it
         memory.drop(source)
@@ -331,8 +317,7 @@ def _remember_edit(memory: Memory, result: Result) -> None:
 
 def _remember_writing(memory: Memory, source: Source, text: str) -> None:
     """With no text, the agent wrote something that we cannot see, which a note could be taken to mean."""
-    if not text:
+    if text:
+        memory.add(written(source, text, memory.call))
+    else:
         memory.drop(source)
-        return
-    keys: list[Key] = [*map(key_of, text.replace("\r\n", "\n").split("\n"))]
-    memory.add(Passage(source, keys, [Needs([memory.call])] * len(keys)))
