@@ -30,7 +30,7 @@ def blobs(state):
 
 
 def test_an_unknown_handle_says_how_to_get_one(session):
-    with pytest.raises(SkimError, match=r"Unknown handle h0123abcd.*again"):
+    with pytest.raises(SkimError, match=r"Unknown handle h0123abcd.*Repeat the call"):
         session.expand("h0123abcd", "L1")
 
 

@@ -10,7 +10,6 @@ from skimfold.core.text import Place, Text
 # A "resource" is a file that an upstream tool sent, with its URI as the source.
 # "read" is what a client's own tool showed of a file, and "history" what compaction took out of a conversation.
 Kind = Literal["file", "archive", "output", "resource", "grep", "read", "history"]
-SEARCHED_IN = "\nsearched in "  # in the source of a search, before that path
 
 MAX_ROW_CHARS = 240  # a longer line is generated or minified, and comes as a piece
 
@@ -38,11 +37,6 @@ class Origin(NamedTuple):
     def on_disk(self) -> bool:
         return self.kind in ("file", "archive")
 
-    @property
-    def searched(self) -> str:
-        """The absolute path that a search of skimfold's own covered, or nothing."""
-        return self.source.rpartition(SEARCHED_IN)[2] if self.kind == "grep" and SEARCHED_IN in self.source else ""
-
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -57,7 +51,7 @@ class Snapshot:
     @property
     def name(self) -> str:
         """Its path, or the command, search or tool that gave it."""
-        return self.title if self.origin.on_disk else self.origin.source.partition(SEARCHED_IN)[0]
+        return self.title if self.origin.on_disk else self.origin.source
 
     @property
     def file_name(self) -> str:

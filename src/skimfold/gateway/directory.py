@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -70,17 +71,15 @@ class Directory:
         servers = configured_servers(home, settings, cwd, host.profile if host else None)
         self.entries, self.problems = servers.entries, servers.problems
         self.policy, self.model = Policy(settings), Model(home, settings)
+        self.open_servers = list(filterfalse(self.policy.denies_server, self.entries))
         self.catalog = Catalog(home, self.entries)
         self.search = search.Search(self.policy, self.model)
-
-    @property
-    def open_servers(self) -> list[str]:
-        return [id for id in self.entries if not self.policy.denies_server(id)]
 
     def follow(self, settings: Settings) -> None:
         """A rule for tools holds from the next call."""
         if vars(policy := Policy(settings)) != vars(self.policy):
             self.policy = self.search.policy = policy
+            self.open_servers = list(filterfalse(policy.denies_server, self.entries))
 
     def close(self) -> None:
         self.search.close()

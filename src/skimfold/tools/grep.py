@@ -10,7 +10,7 @@ from typing import Literal
 from skimfold.core.decoding import Decoding, is_binary, printable
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.paging import Pager
-from skimfold.core.regions import SEARCHED_IN, Note, Origin, Request
+from skimfold.core.regions import Note, Origin, Quote, Request
 from skimfold.core.render import VIEW_BUDGET, Renderer
 from skimfold.core.roles import holds_secrets
 from skimfold.core.wording import listed, shorten
@@ -57,8 +57,8 @@ def grep(
         if not files:
             return Reply(Renderer(budget).note(*_no_match(search, notes)), origin=source)
         # With the place, so that a process that may not look there refuses the handle.
-        placed = f"{source}{SEARCHED_IN}{scope.real_folder / (file_name or '')}"
-        origin = Origin("grep", printable(placed), "grep", tuple(notes), tuple(file.quote for file in files))
+        quotes = (Quote(str(scope.real_folder / file_name)), *(file.quote for file in files))
+        origin = Origin("grep", printable(source), "grep", tuple(notes), quotes)
         snapshot = store.save_spool(origin, spool, Decoding())
     renderer = Renderer(budget)
     if mode == "exact":

@@ -42,13 +42,11 @@ def snapshot_of(call: Call, handle_or_path: str, encoding: str = "") -> Snapshot
             raise
         return capture(call, workspace.access.locate(handle), encoding)
     # The store is shared with processes that have other rules.
-    is_of_file = snapshot.origin.on_disk or snapshot.origin.kind == "read"
-    if is_of_file and (
-        reason := workspace.access.refusal(Path(snapshot.origin.source), is_approved=not snapshot.origin.on_disk)
-    ):
-        raise refused(f"The file of {handle}", reason)
-    if (searched := snapshot.origin.searched) and (reason := workspace.access.refusal(Path(searched))):
-        raise refused(f"What {handle} searched", reason)
+    origin = snapshot.origin
+    searched = [quote.path for quote in origin.quotes if origin.kind == "grep" and not quote.first]
+    for path in [origin.source] if origin.on_disk or origin.kind == "read" else searched:
+        if reason := workspace.access.refusal(Path(path), is_approved=origin.kind == "read"):
+            raise refused(f"What {handle} searched" if searched else f"The file of {handle}", reason)
     snapshot = _without_denied(workspace, snapshot)
     return _decoded_again(call, snapshot, encoding) if encoding else snapshot
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from skimfold.core.roles import holds_secrets
 from skimfold.core.text import ESCAPE
 from skimfold.store.home import Home
-from skimfold.store.settings import load_settings, switched_on
+from skimfold.store.settings import load_settings
 from skimfold.tools.access import Access
 from skimfold.trim.commands import Command
 from skimfold.trim.events import Event
@@ -42,8 +42,7 @@ class Policy:
         profiles = [load_settings(home, Path(os.devnull), profile=name) for name in self._stamps if name]
         self._denied = [each for each in (self.settings, *profiles) if each.denied_paths or each.rule_layers]
         values = self.settings.values
-        is_on = values.get("trim.enabled", True) and not switched_on("SKIM_TRIM_DISABLED")
-        self.kinds = frozenset(kind for kind in KINDS if is_on and values.get(f"trim.{kind}", True))
+        self.kinds = frozenset(kind for kind in KINDS if self.settings.trims and values.get(f"trim.{kind}", True))
         self._exempt: list[str] = values.get("trim.exempt", [])
 
     def is_stale(self) -> bool:
