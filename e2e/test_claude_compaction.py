@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 from model import THOUGHT, Messages
-from project import PRICES, prompt, write
+from project import PRICES, is_whole, prompt, write
 
 PAST_OURS, PAST_THE_CLIENTS = 180_000, 990_000  # tokens of context
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
@@ -39,6 +39,11 @@ def stubs(request):
 def calls_in(request):
     turns = [turn["content"] for turn in request["messages"] if turn["role"] == "assistant"]
     return [block for turn in turns if isinstance(turn, list) for block in turn if block["type"] == "tool_use"]
+
+
+def hook_of(model):
+    (hook,) = [each for each in psutil.Process(model.pid).children(recursive=True) if "--stream" in each.cmdline()]
+    return hook
 
 
 def is_untouched(request):
@@ -86,11 +91,12 @@ def test_after_two_folds_only_old_results_and_thinking_are_gone(claude):
             in model.skim("expand", handle=first[interrupted][1], anchors=[first[interrupted][2]]).text
         )
         assert model.call("Bash", command="printenv CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").is_error
-    assert '"compacting"' in claude.printed()
+    assert "compact_boundary" in claude.printed()
     assert len(re.findall(r"Folded old results.* 180k to about \d+k tokens", claude.printed())) == 2
 
 
 def test_a_folded_file_can_be_edited_but_not_with_its_stub(claude):
+    claude.model.thinks = False  # so every row goes back to the client as it came
     path = claude.work / "part_0.txt"
     with claude.conversation(prompt=prompt("Go.")) as model:
         first, *_ = read_parts(claude, model, range(8))
@@ -132,7 +138,7 @@ def test_nothing_is_folded_within_a_tool_round_or_for_little_gain(claude):
         read_parts(claude, model, range(2, 9))
         model.send("Read", {"file_path": str(claude.work / "steps.py"), "limit": 1}, context_tokens=PAST_OURS + 50_000)
         assert is_untouched(model.request)
-    assert not claude.model.summaries and '"compacting"' not in claude.printed()
+    assert not claude.model.summaries and "compact_boundary" not in claude.printed()
 
 
 @pytest.mark.parametrize(
@@ -165,12 +171,22 @@ def test_without_skimfold_a_prompt_changes_nothing_and_the_clients_own_compactio
     claude.environment["SKIM_HOOK_TIMEOUT_MS"] = "5000"
     with claude.conversation(prompt=prompt("Go.")) as model:
         read_parts(claude, model, range(8))
-        (hook,) = [each for each in psutil.Process(model.pid).children(recursive=True) if "--stream" in each.cmdline()]
-        hook.send_signal(fault)
+        hook_of(model).send_signal(fault)
         model.next_turn(prompt("Go on."), context_tokens=PAST_OURS)
         assert is_untouched(model.request) and not claude.model.summaries
         model.send("Read", {"file_path": str(claude.work / "steps.py"), "limit": 1}, context_tokens=PAST_THE_CLIENTS)
         assert len(claude.model.summaries) == 1
+
+
+def test_a_summary_leaves_no_note_that_points_at_nothing_even_with_skimfold_gone(claude):
+    path = str(write(claude.work / "prices.py", PRICES))
+    with claude.conversation() as model:
+        model.call("Read", file_path=path)
+        again = model.send("Read", {"file_path": path, "limit": 170})
+        assert not is_whole(Messages.result(model.request, again).text)
+        hook_of(model).kill()
+        model.overflow()
+        assert len(claude.model.summaries) == 1 and "rate=31" in Messages.result(model.request, again).text
 
 
 def test_a_real_overflow_is_folded_and_a_second_one_is_summarised(claude):

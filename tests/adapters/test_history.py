@@ -1,5 +1,7 @@
 """A client's history, and calls of skimfold's own tools, through the relay."""
 
+import re
+
 import pytest
 from support.client_files import place
 from support.hook_events import PASSING_RUN, PRICES
@@ -35,6 +37,13 @@ def test_results_of_known_tools_fold_and_the_users_words_do_not(ask, session):
     assert set(outputs) == {"read", "failure", "ours"} and "exit 3" in outputs["failure"]
     handle, first, last = STUB.match(outputs["failure"]).groups()
     assert f"Exit code 3\n{PRICES}" in session.expand(handle, f"L{first}-{last}").text
+
+
+def test_the_conversation_behind_a_summary_has_other_tools_calls_but_no_secret(ask, session):
+    stopped = call("stopped", "Bash", "TOKEN=hunter2", True, command="cat .env\nsleep 99")
+    note = ask("history", history=[call("agent", "Agent", "Found it.", prompt="Look."), stopped], summarized=True)
+    kept = session.expand(re.search(r"h[0-9a-f]{6,}", note["text"])[0], "L1-").text
+    assert "Agent" in kept and "Look." in kept and "Found it." in kept and "hunter2" not in kept
 
 
 def test_a_read_that_a_hook_guards_is_not_stored(ask, home):

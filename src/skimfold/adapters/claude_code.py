@@ -150,11 +150,10 @@ def _search(result: ToolResult) -> Translation:
 
 def _record_deferral(session: str, descriptions: list[str]) -> None:
     """A mod is shown no tool's schema, so the saving is understated."""
+    saving = sum(map(tokens.count, descriptions))
     with contextlib.closing(Ledger(Home.find(), session)) as ledger:
         ledger.client = _CLIENT
-        record(
-            ledger, "deferral", Reply(Rendered(""), "other"), trimmed={"deferral": sum(map(tokens.count, descriptions))}
-        )
+        record(ledger, "deferral", Reply(Rendered(""), "other"), trimmed={"deferral": saving})
 
 
 def _outline(event: Json, cwd: Path) -> str | None:

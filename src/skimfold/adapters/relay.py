@@ -1,7 +1,6 @@
 """Carries a client's requests through its adapter to the `Trimmer`."""
 
 import contextlib
-import json
 import os
 import re
 from collections.abc import Callable
@@ -100,17 +99,12 @@ class Relay:
             result = _result_in(given)
             call = (own := _own_call(result)) or self._adapter.translate(result).events[0]
             if call["tool"] == "other":
-                call["input"] = {"name": result.name, "arguments": json.dumps(result.arguments, ensure_ascii=False)}
+                call["input"] = {"tool": result.name} | {key: str(value) for key, value in result.arguments.items()}
             # A call that never ran may have been refused by the user, in their own words.
             keep = bool(given.get("keep") or (result.failed and (own or call["tool"] != "shell")))
             is_private = hides_files and call["tool"] == "read"  # the server would refuse to show that file
-            return call | {
-                "role": "call",
-                "output": result.output,
-                "saved_output": None,
-                "keep": keep,
-                "private": is_private,
-            }
+            shown = {"output": result.output, "saved_output": None}
+            return call | shown | {"role": "call", "keep": keep, "private": is_private}
 
         return [entry(given) if given["role"] == "call" else given for given in history]
 

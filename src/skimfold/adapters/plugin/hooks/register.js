@@ -10,11 +10,13 @@ const FIRST_PAUSE_MS = 10_000;
 const MAX_PAUSE_MS = 600_000;
 const PIECE = /[^]{1,500000}/gu; // the client sends at most 4 MiB at once
 const MAX_REMEMBERED = 4_096; // results; the client lists no more messages than that
+const MAX_ORIGINALS = 32; // a summary keeps only the last round
 
 const TRIMMED = ["Read", "Bash", "PowerShell", "Grep", "Glob"];
 const EDITS = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 const WATCHED = new RegExp(`^(${[...TRIMMED, ...EDITS].join("|")})$|skimfold__skim_`);
 const STUB = /folded: skim_expand h[0-9a-f]{6,} L\d+-\d+/g;
+const RESTORED = "~ results below that referred to earlier ones are now whole";
 const TYPED_MID_TURN = /<system-reminder>\n(The user sent a new message[^]*?)<\/system-reminder>/g;
 
 // A mod cannot start a compaction in a turn. It can lower the client's threshold, to a percentage that no user sets.
@@ -28,6 +30,7 @@ const PROMPT_TOKENS = 15_000; // an agent's system prompt and tools, roughly
 
 const calls = new Map(); // each call's arguments and record, until its result is appended
 const lengths = new Map(); // of each result as it was passed on
+const originals = new Map(); // of the latest that refer to others, in case skimfold is gone when those are summarised
 const carried = new Map(); // the results that a compaction is about to append again, each with its new text, if any
 const resultsAtFold = new Map(); // how many each conversation had when it was last folded
 const deferred = new Map(); // the description of each of the client's tools that we put behind tool search
@@ -42,9 +45,9 @@ let planned; // the fold for which the threshold is lowered
 let loweredUntil = 0;
 let declinedAt; // the size of the context when a fold was last declined
 
-function remember(map, key, value) {
+function remember(map, key, value, most = MAX_REMEMBERED) {
   map.set(key, value);
-  if (map.size > MAX_REMEMBERED) map.delete(map.keys().next().value);
+  if (map.size > most) map.delete(map.keys().next().value);
 }
 
 const blocksOf = (content) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []));
@@ -125,7 +128,9 @@ async function replacementFor($, block, agentId) {
   calls.delete(id);
   const output = textOf(block.content);
   const visible = TRIMMED.includes(call.name) ? await visibleCalls($, agentId) : undefined;
-  const { text } = await ask($, agentId, { kind: "result", id, ...call, output, failed: block.is_error, visible });
+  const result = { kind: "result", id, ...call, output, failed: block.is_error, visible };
+  const { text, sources } = await ask($, agentId, result);
+  if (sources) remember(originals, id, output, MAX_ORIGINALS);
   remember(lengths, key, (text ?? output).trim().length);
   return text;
 }
@@ -156,7 +161,7 @@ async function refusalOf($, input, agentId) {
   if (!added.length) return {};
   const ours = resultsOf(await messagesOf($, { agentId })).flatMap(({ text }) => stubsIn(text.split("\n", 1)[0]));
   const stub = added.find((each) => ours.includes(each));
-  return { deny: stub && `Nothing was written: "${stub}" only stands for an earlier result. Expand it, and use that text.` };
+  return { deny: stub && `Nothing was written: "${stub}" stands for an old result. Expand it, and use that text.` };
 }
 
 /** The client's rows as skimfold takes them. `typed` has the prompts that came during a call, by the call's id. */
@@ -195,7 +200,7 @@ async function withoutThinking($, rows, agentId) {
  * A row that a hook edits loses its images, and the hidden rows after it: skills, CLAUDE.md, prompts typed mid-turn.
  * So rows go back untouched, and get their new text as the client appends them again.
  */
-function carry(rows, agentId, outputs = {}) {
+function carry(rows, agentId, outputs) {
   for (const { tool_use_id: id } of resultsOf(rows)) carried.set(keyOf(agentId, id), outputs[id]);
 }
 
@@ -226,7 +231,7 @@ async function planFold($) {
   await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", OUR_PERCENT);
 }
 
-/** Whether the threshold was lowered. It goes by the variable, which outlives this module and reaches child processes. */
+/** Whether the threshold was lowered. The variable tells, since it outlives this module and reaches children. */
 async function restoreThreshold($) {
   if ((await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")) !== OUR_PERCENT) return false;
   await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", undefined);
@@ -266,15 +271,19 @@ async function folded($, e, fold) {
   return { messages, tokensBefore, tokensAfter };
 }
 
-/** The client's summary, with a note of where all of it is kept. The results after it get back what they referred to. */
+/** The client's summary, with a note of where all of it is kept. Results after it get back what they referred to. */
 async function annotated($, { agentId, messages }, typed, summary) {
   const [first, ...kept] = summary.messages;
-  const { outputs } = await ask($, agentId, { kind: "restore", history: historyOf(kept).filter(({ id }) => id) });
-  const { text } = await ask($, agentId, { kind: "history", history: historyOf(messages, typed), summarized: true });
-  announcement = undefined;
-  carry(kept, agentId, outputs);
+  const restored = await ask($, agentId, { kind: "restore", history: historyOf(kept).filter(({ id }) => id) });
+  const outputs = restored.outputs ?? Object.fromEntries(originals);
+  const stored = await ask($, agentId, { kind: "history", history: historyOf(messages, typed), summarized: true });
   resultsAtFold.delete(agentId);
-  return { ...summary, messages: [first, ...(text ? [{ role: "user", text, toolUses: [] }] : []), ...kept] };
+  announcement = undefined;
+  // The client appends the kept rows again only if a hook has changed the list, so restoring one takes a note.
+  const text = stored.text ?? (resultsOf(kept).some(({ tool_use_id: id }) => outputs[id]) && RESTORED);
+  if (!text) return summary;
+  carry(kept, agentId, outputs);
+  return { ...summary, messages: [first, { role: "user", text, toolUses: [] }, ...kept] };
 }
 
 async function recordDeferral($) {
@@ -300,7 +309,7 @@ export function register(on) {
 
   on("tool.describe", async ($, e, next) => {
     const described = await next(e);
-    deferrable ??= ask($, undefined, { kind: "deferrable" }); // once, since a change in mid-session would void the cache
+    deferrable ??= ask($, undefined, { kind: "deferrable" }); // once, since a later change would void the cache
     const { ours = [], theirs = [] } = await deferrable;
     if (ours.some((name) => e.tool.endsWith(`skimfold__${name}`))) return { ...described, isDeferred: true };
     if (!theirs.includes(e.tool) || e.isDeferred || described.isDeferred !== undefined) return described;
