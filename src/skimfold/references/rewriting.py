@@ -227,6 +227,7 @@ class Module:
 
     def add(self, new: Import, beside: Import | None = None) -> None:
         """Among the imports at the top, or those around `beside`: in a statement that fits, or else in a new one."""
+        beside = beside and self.find(beside)
         if self.family == "python" and new.is_type and not beside:
             guarded = (
                 one for one in self.imports if one.is_type and self.statement_of(one.at.item).type == "if_statement"
@@ -234,7 +235,6 @@ class Module:
             beside = next(guarded, None)
             if not beside:
                 return self._add_for_type_checker(new)
-        beside = beside and self.find(beside)
         if self.family == "go" and len(self.imports) == 1 and (old := self.imports[0]).at.statement != old.at.item:
             self.splice([(old.at.item.start_byte, old.at.item.end_byte, f"(\n\t{old.text}\n)")])
         peers = self.peers(beside) if new.source else [one for one in self.imports if not one.source]

@@ -112,6 +112,11 @@ def test_what_is_assigned_to_a_symbol_moves_with_it_and_what_may_change_it_is_li
     assert now["b.js"] == whole and "|mix(F);" in now[None]
 
 
+def test_moved_code_that_asks_for_its_own_folder_is_listed_where_it_is_now(moved):
+    reply = moved({"m.py": "x = 1\n\n\ndef here():\n    return __file__\n"}, "m.py", "here", "lib/n.py")[None]
+    assert "lib/n.py: 1 possible use]\n2|    return __file__" in reply
+
+
 def test_a_long_list_of_names_is_wrapped(moved):
     names = [f"a_rather_long_name_{number}" for number in range(4)]
     source = "".join(f"{name} = 1\n" for name in names) + "def f():\n" + "".join(f"    {name}\n" for name in names)
@@ -216,6 +221,13 @@ def test_a_python_file_moves_to_a_new_package(moved):
     assert now["shop/sales/order.py"].startswith("from .. import util\nfrom ..util import slug\n")
     assert now["shop/__init__.py"] == "from .sales import order as cart\n"
     assert "1|See shop/cart.py." in now[None] and python("import main") == "2\n"
+
+
+def test_an_import_of_a_moved_module_stays_in_its_block(moved):
+    user = "if TYPE_CHECKING:\n    from shop import util\n\n\ndef f(a: util.A, b: util.B): pass\n"
+    assert moved(SHOP | {"main.py": user}, "shop/util.py", None, "shop/odds.py")["main.py"] == user.replace(
+        "util", "odds"
+    )
 
 
 @needs_node

@@ -20,7 +20,7 @@ from skimfold.repo.folders import folder_of
 
 _MAX_LISTED = 6
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
-_OWN_PLACE = re.compile(rb"\b(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
+_OWN_PLACE = re.compile(rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
 _OTHER_PATHS = re.compile(
     rb"""(?:declare module |new URL\(|<reference path=|\bimport\()["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
 )
@@ -78,7 +78,7 @@ def _follow_files(module: Module) -> None:
             new, uses = _whole_module(module, moved[inner], one)[0], before.uses(one.local)
             is_passed_on = not uses or _is_entry(module.path) or _in_all(before, one.local)
             is_needed = " as " in one.text or is_passed_on or _is_taken(module, new)
-            if is_needed and one.text.endswith(one.local) and new.text != one.local:
+            if is_needed and one.text.split()[-1] == one.local and new.text != one.local:
                 new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
                 kept.add(one.local)
             renamed.append((respelled, new))
@@ -95,7 +95,8 @@ def _follow_files(module: Module) -> None:
         if (root := old_import.local) not in module.file.module.names and module.is_used(root):
             module.add(Import(root, "", root, root))  # `import shop.cart` also brought `shop`
     for new, like in added:
-        module.add(new, like)
+        if all(new.key != other.key for _, other in renamed):
+            module.add(new, like)
 
 
 def _module_names(module: Module, path: str) -> Iterator[Node]:
@@ -119,7 +120,8 @@ def _requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Spli
     added = []
     for node, path in nodes:
         root = module.before.file.spelling(node).partition(".")[0]
-        near = [one for one in module.before.imports if one.local == root and holds(one.at.block, node)]
+        near = [one for one in module.before.imports if one.local == root and one.is_binding]
+        near = [one for one in near if holds(one.at.block, node)] or near
         if not near:
             raise PatchError(f"{module.where(node)} reaches its module in a form that cannot be mended.")
         new, qualifier = _whole_module(module, path, near[-1])
@@ -168,7 +170,7 @@ def _mend_strings(module: Module, old: str, new: str, *name: str) -> None:
 
 def _doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:
     for extent in extents if folder_of(module.old_path) != folder_of(target) else ():
-        for found in _OWN_PLACE.finditer(module.data, *extent):
+        for found in _OWN_PLACE.finditer(module.old_data, *extent):
             module.doubt(found.start())
 
 
@@ -203,7 +205,6 @@ class SymbolMove:
             self._mend_user(user)
         imports, own = self._sort_out(needed)
         self._check_shared_state(own)
-        self._note_doubts(needed, own)
         self._carry()
         _prune(source, [word for word in needed if word not in own])
         notes = self._link(own, [found for one in imports if (found := self._for_target(one))])
@@ -216,6 +217,7 @@ class SymbolMove:
         for user, name in product(everyone, self._names):
             if name not in source.file.module.names:
                 _mend_strings(user, source.path, target.path, name)
+        self._note_doubts(needed, own)
         has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
         if has_effects and not (target.old_path or re.search("test|spec", target.path)):
             imported = {user.resolve(one, one.imported) for user in everyone for one in user.imports}
@@ -227,7 +229,8 @@ class SymbolMove:
         _doubt_own_place(self._source, self._target.path, self._extents)
         for user, word in product(self._users, [*self._names, *needed]):
             for found in _through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
-                if found[0].endswith((b'"', b"'")):  # a test's stand-in may no longer be seen
+                # A test's stand-in may no longer be seen.
+                if found[0].endswith((b'"', b"'")) and found[0] in user.data:
                     user.doubt(found.start())
         # What the old file does as it loads may now come too early for the moved code, or not at all for its users.
         runs_early = own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code)

@@ -105,6 +105,10 @@ def _after_patch(uses: list[Use], patched: list[Patched]) -> Iterator[Use]:
             if not word or word[0] in file.after.text.line(line):
                 yield use._replace(snapshot=file.after, line=line)
                 break
+        else:  # it may have gone with moved code, whose new file leads the patch
+            lines, chars = patched[0].after.text.whole().splitlines(), use.snapshot.text.line(use.line)
+            if file is not patched[0] and chars in lines:
+                yield use._replace(snapshot=patched[0].after, line=lines.index(chars) + 1)
 
 
 def _warnings_for(file: Patched, changed: list[Hunk], is_planned: bool) -> list[str]:
