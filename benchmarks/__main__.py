@@ -14,6 +14,7 @@ import psutil
 
 from benchmarks import (
     answers,
+    everyday,
     failures,
     gateway_speed,
     growth,
@@ -58,6 +59,7 @@ def compare_tool_search(data: Path) -> str:
 SECTIONS: dict[str, Callable[[], str]] = {
     "reading": compare_reading,
     "answers": lambda: markdown(answers.measure()),
+    "everyday": lambda: markdown(*everyday.measure()),
     "references": lambda: markdown(references.measure()),
     "renames": lambda: markdown(renames.measure()),
     "moves": lambda: markdown(moves.measure()),

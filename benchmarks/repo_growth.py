@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
 import tree_sitter
 import tree_sitter_python
 
@@ -51,16 +52,28 @@ def growth(files: int) -> dict[str, object]:
     with scratch() as box:
         _write_tree(box.work, files)
         time.sleep(_SETTLE_SECONDS)
+        before = _children_cpu_seconds()
         first = box.run(*SKIMFOLD, "repo", ".", "run a step")
+        first_seconds = _children_cpu_seconds() - before
         walk_seconds = _walk_seconds(box.work)
+        before = _children_cpu_seconds()
         warm = box.run(*SKIMFOLD, "repo", ".", "run step_7_7")
+        warm_seconds, before = _children_cpu_seconds() - before, _children_cpu_seconds()
         mapped = box.run(*SKIMFOLD, "repo")
+        map_seconds = _children_cpu_seconds() - before
+        with box.server(*SKIMFOLD, "serve") as call:
+            (server,) = psutil.Process().children()
+            call("skim_repo", {"query": "run step_8_8"})
+            before = sum(server.cpu_times()[:4])
+            call("skim_repo", {"query": "run step_7_7"})
+            served_seconds = sum(server.cpu_times()[:4]) - before
         return {
             "Files": files,
-            "First query (s)": round(first.seconds, 1),
-            "Later query (s)": round(warm.seconds, 2),
-            "Map (s)": round(mapped.seconds, 2),
-            "Bare walk (s)": round(walk_seconds, 2),
+            "First query (CPU s)": round(first_seconds, 1),
+            "Later query (CPU s)": round(warm_seconds, 2),
+            "In a running server (CPU s)": round(served_seconds, 2),
+            "Map (CPU s)": round(map_seconds, 2),
+            "Bare walk (CPU s)": round(walk_seconds, 2),
             "Peak memory (MB)": round(max(usage.peak_mb for usage in (first, warm, mapped))),
             "Index (MB)": _index_mb(box),
         }
@@ -80,11 +93,11 @@ def _write_tree(root: Path, files: int) -> None:
 
 
 def _walk_seconds(root: Path) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     for folder, _, names in os.walk(root):
         for name in names:
             os.stat(os.path.join(folder, name))
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def _children_cpu_seconds() -> float:

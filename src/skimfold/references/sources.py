@@ -21,7 +21,7 @@ from skimfold.references.values import LOST, External, Module, Values
 from skimfold.repo import extract
 from skimfold.repo.extract import Kind, is_parsed_early, try_outline
 from skimfold.repo.folders import folder_of, folders_above
-from skimfold.repo.imports import Paths, Resolver
+from skimfold.repo.imports import Resolver
 from skimfold.repo.index import Index
 
 K = TypeVar("K")
@@ -98,7 +98,7 @@ class _Memo:
 class Sources:
     def __init__(self, index: Index, check: Callable[[], None]) -> None:
         self.index, self.check, self.once = index, check, _Memo().once
-        self.paths = Paths(index.folder, index.files)
+        self.paths = index.paths
         self.imports = Resolver(self.paths)
         self._texts: dict[str, Text] = {}
         self._outlines: dict[str, Outline] = {}

@@ -46,19 +46,26 @@ class Paths:
         self._folder, self._base = folder, f"{folder.as_posix()}/"
         self._paths = paths
         self._endings: dict[str, list[str]] = {}
+        self._namesakes: dict[str, dict[str, list[str]]] = {}
 
     def __contains__(self, path: str) -> bool:
         return path in self._paths
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        """By the file's name, and by that with its folder's name, since `index.js` alone is everywhere."""
         found = defaultdict(list)
         for path in self._paths:
-            _, folder, name = (self._base + path).rsplit("/", 2)
-            found[name].append(path)
-            found[f"{folder}/{name}"].append(path)
+            found[path.rpartition("/")[2]].append(path)
         return found
+
+    def _named(self, name: str, folder: str) -> list[str]:
+        """In any folder of that name, since `index.js` alone is everywhere."""
+        if name not in self._namesakes:
+            found = defaultdict(list)
+            for path in self._by_name.get(name, ()):
+                found[(self._base + path).rsplit("/", 2)[1]].append(path)
+            self._namesakes[name] = found
+        return self._namesakes[name].get(folder, [])
 
     @cached_property
     def by_folder(self) -> dict[str, list[str]]:
@@ -73,7 +80,8 @@ class Paths:
 
     def ending_in(self, ending: str) -> list[str]:
         if (found := self._endings.get(ending)) is None:
-            same_name = self._by_name.get("/".join(ending.split("/")[-2:]), ())
+            *folders, name = ending.split("/")
+            same_name = self._named(name, folders[-1]) if folders else self._by_name.get(name, [])
             found = self._endings[ending] = [path for path in same_name if (self._base + path).endswith(f"/{ending}")]
         return found
 

@@ -414,15 +414,10 @@ def _answers(
         advice = f"nearest: {', '.join(near)}" if near else "nothing is spelled like it"
         advice += "; for a library's name or plain text, use skim_grep"
         return [_Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
-    count = f"{shown} has {plural(len(found), 'definition')}"
     if len(found) > _MAX_ANSWERED:
         example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"
-        return [_Listing(found, f"{count}; for one's uses, name it like {example}")]
-    answers = list(map(answer, found))
-    for number, one in enumerate(answers, 1):
-        if isinstance(one, _Answer) and len(found) > 1:
-            one.facts.append(f"{count}; this is number {number}")
-    return [*answers]
+        return [_Listing(found, f"{shown} has {len(found)} definitions; for one's uses, name it like {example}")]
+    return [*map(answer, found)]
 
 
 def _list_once(answers: list[_Answer]) -> None:
