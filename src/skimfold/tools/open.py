@@ -36,6 +36,10 @@ def first_view(snapshot: Snapshot, request: Request, hints: Sequence[Note] = ())
         return Reply(whole, "whole")
     try:
         folding, fallbacks = dispatch.fold(snapshot, request)
+        if request.query and snapshot.origin.on_disk and folding.levels <= 1:
+            said = [*notes, *fallbacks, *folding.items(folding.levels)]
+            if len(clauses := [item.text for item in said if isinstance(item, Note)]) == len(said):  # nothing matches
+                return Reply(renderer.note(*clauses), "view")
         if folding.budget and not request.in_bytes:
             renderer = Renderer(max(MIN_BUDGET, min(request.budget, folding.budget)))
         return Reply(renderer.view(snapshot, folding, [*notes, *fallbacks, *hints]), "view")

@@ -38,7 +38,8 @@ MANY = "".join(f"def function_{number}(first, second=None):\n    return first + 
 @pytest.fixture
 def view(session, write):
     def view(source, file_name="cart.py", **options):
-        return session.open(str(write(file_name, source)), **options).text.partition("\n")[2]
+        text = session.open(str(write(file_name, source)), **options).text
+        return text.partition("\n")[2] if text.startswith("[") else text
 
     return view
 
@@ -164,6 +165,9 @@ def test_a_version_is_found_after_long_settings_and_through_its_property(view, q
     assert "${v1}" in reply and "3.1.9" in reply and "3.2.9" not in reply and tokens.count(reply) < 400
 
 
-def test_a_package_that_a_lock_file_lacks_costs_one_line(view):
+def test_a_package_that_a_lock_file_lacks_costs_one_line(session, write):
     lock = "".join(f'[[package]]\nname = "crate{number}"\nversion = "1.{number}"\n\n' for number in range(400))
-    assert view(lock, "Cargo.lock", query="which version of serde") == "~ no line matches 'serde'\n"
+    assert (
+        session.open(str(write("Cargo.lock", lock)), query="which version of serde").text
+        == "~ no line matches 'serde'\n"
+    )
