@@ -225,3 +225,13 @@ def test_a_later_rule_blanks_what_an_archive_holds_of_a_file_and_no_more(trimmer
     for shown in (*(expanded(outputs[id]) for id in "xyz"), search(first, "plum"), search(second, "plum")):
         assert SECRET not in shown and "vault/a.txt" in shown
     assert reads()[0]["output"] in expanded(outputs["r0"]) + "\n"
+
+
+def test_a_later_rule_closes_the_trimmed_output_of_a_command_that_named_the_file(trimmer, configure, write, work):
+    write("vault.txt", output := text_of(f"{SECRET} number {n} of the vault" for n in range(60)))
+    for id in "ab":
+        shown = trimmer.trim("main", "shell", {"command": f"cat vault.txt # {id}"}, output, exit_code=0, cwd=work)
+    assert SECRET in search(shown, "plum")
+    configure({"paths": {"deny": ["vault.txt"]}})
+    with pytest.raises(skimfold.SkimError, match="now denied"):
+        search(shown, "plum")
