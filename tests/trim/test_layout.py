@@ -61,6 +61,11 @@ def test_context_joins_its_match_though_the_client_prints_its_path_in_full(agent
     assert agent.search(found).endswith(f"~ {path}\n4\tselect 4\n\tselect 5\n\tselect 6\n7:total\n--\n31:total")
 
 
+def test_other_output_does_not_stand_under_a_files_heading(agent):
+    found = [f"services/checkout/cart.py:{n}:total = {n}" for n in range(1, 30, 3)]
+    assert agent.run("grep -rn total .; grep -n x setup.py", [*found, "7:x"]).endswith("28\n~ other output:\n7:x\n")
+
+
 def test_a_time_or_a_column_is_not_taken_for_a_line_number(agent):
     times = [f"var/log/shop/checkout.log:12:{n}:01 paid" for n in range(10, 30)]
     assert agent.run("grep -r paid var", times) == text_of(times)

@@ -103,7 +103,7 @@ TICKS = [f"  ✓ applied 20{n:02}_add_the_table_of_orders" for n in range(20)]
         ("npm run db:verify", [*TICKS, "Done."]),
         ("npm test", [*TICKS, "  3 passing (9ms)"]),  # a script ran before the tests
         ("npm run migrate && npx vitest run", [*TICKS, "      Tests  90 passed (90)"]),
-        ("make deploy", [f"ok {n} - copied the files to host {n}" for n in range(20)]),
+        ("./check_hosts.sh", [f"ok {n} - copied the files to host {n}" for n in range(20)]),
         ("pytest -v | grep total", PASSES),
         ("pytest -v > out.log; grep -n total out.log", [f"{2 * n + 1}:{line}" for n, line in enumerate(PASSES)]),
         ("pytest -v | awk '/total/'", PASSES),

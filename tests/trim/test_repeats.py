@@ -73,6 +73,12 @@ def test_a_note_names_the_file_or_the_call_that_it_repeats(agent):
     assert "~ 88 lines as in the output of `kubectl get -o yaml cm/live`" in agent.run("cat copy.yaml", live)
 
 
+def test_a_long_command_is_not_called_the_last_run_of_one_that_differs_in_its_middle(agent):
+    first, second = (f"./report {'--long-option ' * 6}{name} {'--other-option ' * 6}" for name in ("live", "test"))
+    agent.run(first, LINES)
+    assert "as in the output of `./report --long" in agent.run(second, LINES)
+
+
 def test_a_result_that_has_lost_its_end_shows_where_it_ends_now(agent):
     agent.read(LINES)
     assert rows_of(agent.read([*LINES[:70], "", ""])) == {70: LINES[69], 71: "", 72: ""}

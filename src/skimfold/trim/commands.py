@@ -22,7 +22,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("find", "fd", "ls", "get-childitem", "gci", "dir", "git ls-files", "git ls-tree"), "list"),
     **dict.fromkeys(("cd", "pushd", "popd", "set-location", "echo", "printf", "write-host", "write-output"), "quiet"),
     **dict.fromkeys(("export", "set", "true", "sleep", "mkdir", "rm", "mv", "cp", "touch", "test", "["), "quiet"),
-    **dict.fromkeys(("diff", "git diff", "git show"), "diff"),
+    **dict.fromkeys(("git diff", "git show"), "diff"),
     **dict.fromkeys(("git blame", "git cat-file"), "print"),
     "git grep": "search",
     **dict.fromkeys(("git commit", "git push"), "test"),  # their hooks run tests
@@ -135,6 +135,8 @@ def _role(words: list[str]) -> tuple[str, Role]:
         return program, "quiet" if program == "sed" and "-i" in words else _ROLES[program]
     # A task's or a script's name says what is run. Any other file's name, such as tests/expected.txt, does not.
     names = [program, *(_program(word) for word in words[1:7] if _TASK_OR_SCRIPT.fullmatch(word))]
+    if program.endswith("diff") or "diff" in words[1:2]:
+        return program, "diff"
     if program in _BUILDS_BY_DEFAULT and all(word[0] in "-0123456789" or word == "all" for word in words[1:]):
         return program, "test"
     return program, "test" if program not in _FILTERS and any(map(_TESTS.search, names)) else "other"

@@ -14,7 +14,7 @@ from skimfold.repo.folders import Tally
 from skimfold.tools.call import MAX_COMMAND_CHARS
 from skimfold.tools.open import first_view
 from skimfold.trim.events import split_path
-from skimfold.trim.lines import KEPT, Line, Segment, Shape, last_line
+from skimfold.trim.lines import KEPT, Line, Result, Segment, Shape, last_line
 
 _MIN_NUMBER_GAP, _MAX_NUMBER_GAP = 10, 20  # between them, a number goes where a paragraph starts
 _ELLIPSIS = "…"
@@ -46,8 +46,12 @@ class _Style(NamedTuple):
     match_mark: str  # a colon costs more than a tab, so it is there only to tell a match from its context
 
 
-def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str], *, is_read: bool) -> list[str]:
-    """The lines to show. What other kinds of trimming would have left out is kept."""
+def write(result: Result, segments: Sequence[Segment], kinds: Collection[str]) -> str:
+    """What other kinds of trimming would have left out is kept."""
+    event, command = result.event, result.command
+    is_cleaned = "noise" in kinds and any(segment.kind == "noise" for segment in segments)
+    lines = result.lines if is_cleaned else result.printed
+    has_rows = event.tool != "shell" or command.numbers_lines or ("search" in command.roles and command.numbers_matches)
     out: list[str] = []
     is_headed = in_rows = False
     has_context = any(line.shape is Shape.SOURCE for line in lines)
@@ -61,7 +65,9 @@ def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]
             written = list(_listing([item.line for item in items]))
         elif shape is Shape.SOURCE and style.is_thin:
             written = list(_rows(items, style))
-            if is_read:  # an empty line's tab is a whole token, and here no other output can be taken for such a line
+            if (
+                event.tool == "read"
+            ):  # an empty line's tab is a whole token, and here no other output can be taken for such a line
                 written[:-1] = ["" if row == "\t" else row for row in written[:-1]]
         else:
             written = [item.printed for item in items]
@@ -70,13 +76,13 @@ def write(lines: list[Line], segments: Sequence[Segment], kinds: Collection[str]
             out.append(note(_END_OF_ROWS))
             in_rows = False
         for text in written:
-            if style.is_thin and in_rows and text[:1] == "\t" and shape is Shape.PLAIN:
+            if has_rows and in_rows and text[:1] == "\t" and shape is Shape.PLAIN:
                 out.append(note(_END_OF_ROWS))
                 in_rows = False
             out.append(text)
             in_rows = bool(_NUMBERED.match(text)) or (in_rows and text[:1] == "\t")
         is_headed = bool(headed)
-    return out
+    return event.newline.join([*out, ""] if event.output.endswith("\n") else out)
 
 
 def note(text: str) -> str:

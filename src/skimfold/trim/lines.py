@@ -65,7 +65,7 @@ _AFTER_CONTEXT_PATH = re.compile(r"-([1-9]\d{0,8})-")
 _LINE_OF_ONE_FILE = re.compile(r"([1-9]\d{0,8})([:-])(.*)")
 _LINE_OF_CAT = re.compile(r" *([1-9]\d{0,8})([\t→])(.*)")
 _PATH = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^\s:]*[\\/][^\s:\\/]+[\\/]?")
-_HUNK = re.compile(r"^(?:[ |*/\\]|\x1b\[[\d;]*m|\d+\t){0,40}@@+ -\d", re.MULTILINE)  # in colour, or beside a graph
+_HUNK = re.compile(r"^(?:[ |*/\\]|\x1b\[[\d;]*m|\d+[\t:]){0,40}@@+ -\d", re.MULTILINE)  # in colour, or beside a graph
 _MAX_PATH_CHARS = 1024
 _MIN_NUMBERED_RUN = 3  # fewer numbers in a row may be data
 

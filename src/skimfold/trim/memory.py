@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
@@ -32,13 +32,13 @@ Key = int | None  # a line's hash; None matches nothing
 Needs = frozenset[int]
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """What a note can name. To a reader, a name means the latest text under it."""
 
     kind: Literal["read", "edit", "output", "command"]
     identity: str  # the same for each spelling of a path
-    name: str = field(default="", compare=False)  # a path, or a call
+    name: str = ""  # a path, or a call
+    request: int = 0  # tells apart two long calls with one name
 
 
 @dataclass(slots=True, eq=False)
@@ -102,7 +102,7 @@ class Memory:
             "recent": [each and [each.request, list(each.keys)] for each in self.recent],
             "in_sight": list(self._in_sight.items()),
             "passages": [
-                [astuple(p.source), p.keys, [table.setdefault(needs, len(table)) for needs in p.needs], p.first_number]
+                [p.source, p.keys, [table.setdefault(needs, len(table)) for needs in p.needs], p.first_number]
                 for p in self._passages
             ],
             "needs": [*map(list, table)],
@@ -145,9 +145,8 @@ class Memory:
     def landmarks(self, source: Source) -> dict[Key, Passage | None]:
         """The latest passage of a source that has each line. None if it has the line twice."""
         found: dict[Key, Passage | None] = {}
-        for passage in self._passages:
-            if passage.source == source:
-                found |= {key: passage if count == 1 else None for key, count in Counter(passage.keys).items()}
+        for passage in self._of(source):
+            found |= {key: passage if count == 1 else None for key, count in Counter(passage.keys).items()}
         return found
 
     def ids(self, calls: Iterable[int]) -> list[str]:
@@ -160,7 +159,7 @@ class Memory:
         if new.source.kind == "output":
             self.drop(new.source)
         elif new.source.kind == "read":
-            for old in [each for each in self._passages if each.source == new.source]:
+            for old in self._of(new.source):
                 before, after = new.first_number - old.first_number, new.first_number + len(new.keys) - old.first_number
                 if before <= len(old.keys) and after >= 0:
                     self._passages.remove(old)
@@ -171,7 +170,11 @@ class Memory:
         self._passages.append(new)
 
     def drop(self, source: Source) -> None:
-        self._passages = [passage for passage in self._passages if passage.source != source]
+        for passage in self._of(source):
+            self._passages.remove(passage)
+
+    def _of(self, source: Source) -> list[Passage]:
+        return [p for p in self._passages if p.source.identity == source.identity and p.source.kind == source.kind]
 
     def advance(self, call_id: str, tokens: int) -> None:
         """Ends the call in hand."""
@@ -191,10 +194,13 @@ class Memory:
         )
 
     def _forget(self, calls: Collection[int]) -> None:
+        if not calls:
+            return
         for call in calls:
             del self._in_sight[call]
         self.legends = {legend: call for legend, call in self.legends.items() if call not in calls}
-        for passage in self._passages if calls else ():
+        self.edited = {name: edited for name, edited in self.edited.items() if edited.call not in calls}
+        for passage in self._passages:
             if not passage.calls.isdisjoint(calls):
                 passage.needs = [needs if needs.isdisjoint(calls) else Needs() for needs in passage.needs]
                 passage.calls = Needs().union(*set(passage.needs))

@@ -23,8 +23,7 @@ _KINDS = {
         r"(?:\S+\.py )?\.+ +\[ *\d+%\]",
         r"test[\w ].* \.\.\. ok",  # Rust, unittest
         r"\(pass\) .+",  # Bun
-        rf"\s*PASS +(?:\[ *{_SECONDS}\] .+|\S+(?: \({_SECONDS}\))?)|PASS: \S+",  # nextest, Jest's files, Automake
-        r"\s*ok \d+ (?!.*# (?i:skip|todo)).+",  # TAP
+        rf"\s*PASS +\[ *{_SECONDS}\] .+|PASS: \S+",  # nextest, Automake
         r"\[ +OK \] \S+ .*| *\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec",  # GoogleTest, CTest
         r"\s+Passed \S.* \[[<\d .]+m?s\]|\s*\[\+\] .+ [\d.]+m?s(?: \(.*\))?",  # dotnet, Pester
         r"\S+ > .+ PASSED|Test [Cc]ase .+ passed .*",  # Gradle, XCTest
@@ -32,7 +31,12 @@ _KINDS = {
         r"\[INFO\] Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: .*",  # Maven
         r"[^.]+\.{5,}Passed",  # pre-commit
     ),
-    "ticked": (r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)",),  # Jest, Mocha, Vitest, Playwright, Node
+    # Any program may print these.
+    "ticked": (
+        r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)",  # Jest, Mocha, Vitest, Playwright, Node
+        rf"\s*PASS +\S+(?: \({_SECONDS}\))?",  # Jest's files
+        r"\s*ok \d+ (?!.*# (?i:skip|todo)).+",  # TAP
+    ),
     "started": (
         r"=== (?:RUN|PAUSE|CONT|NAME) +\S+|\s*# Subtest: .+|\[ RUN +\] \S+| +Start +\d+: \S+",
         r"Test [Cc]ase .+ started.*|\[INFO\] Running [\w.$]+|\[\d+/\d+\] \[\w+\] › .+",
@@ -56,7 +60,7 @@ _FAILED = re.compile(r"\bFAIL(?:ED)?\b|[✗✘✖✕×❌]")
 _TROUBLE = re.compile(r"(?i)(?<![\w/.-])(?:fail(?:ed|ure)?|error|warning|cannot|could not|unable)(?![\w/-])")
 _PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
 _RUNNERS_COUNT = re.compile(
-    rf"{_JOB}\s*(?:(?:Tests:? .*?)?\b(\d{{1,9}}) pass(?:ed|ing)?(?: ?[(,|].*)?|\S pass (\d{{1,9}}))"
+    _JOB + r"\s*(?:(?:Test.*? )?(\d{1,9}) pass(?:ed|ing)?(?: ?[(,|].*)?|(?:\S pass |\S suites |1\.\.)(\d{1,9}))"
 )
 _TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
 _CI_PREFIX = re.compile(rf"([^\t]{{1,200}}\t[^\t]{{1,200}}\t){TIMESTAMP.pattern}")  # job, step and time
@@ -106,9 +110,10 @@ def find_noise(result: Result) -> list[Segment]:
     kinds: list[str] = []
     for line in lines:
         kinds.append(_kind(line, kinds[-1] if kinds else ""))
-    # Any program may print ticks, so they are passes only if a runner alone printed them, and counts as many.
+    # Ticks are passes only if a runner alone printed them, and counts as many.
     are_passes = "ticked" in kinds and "other" not in command.roles and kinds.count("ticked") <= _runners_count(lines)
-    matched = [("passed" if are_passes else "") if kind == "ticked" else kind for kind in kinds]
+    meant = {"ticked": "passed", "tick's detail": "detail"} if are_passes else {"ticked": "", "tick's detail": ""}
+    matched = [meant.get(kind, kind) for kind in kinds]
     shown = ("passed", "detail") if matched.count("passed") <= _MAX_NAMED_PASSES else ()
     last = last_line(lines)
     kinds = ["" if kind in shown or index == last else kind for index, kind in enumerate(matched)]
@@ -127,8 +132,8 @@ def find_noise(result: Result) -> list[Segment]:
 def _kind(line: Line, previous: str) -> str:
     if line.shape is not Shape.PLAIN or len(text := line.text.rstrip()) > _MAX_LINE_CHARS:
         return ""
-    if previous in ("passed", "detail") and _TAP_DETAIL.fullmatch(text):
-        return "detail"
+    if previous in ("ticked", "tick's detail") and _TAP_DETAIL.fullmatch(text):
+        return "tick's detail"
     if previous == "without tests" and text == "PASS":
         return "detail"
     for kind, pattern in _PATTERNS.items():

@@ -78,7 +78,7 @@ def source_of(event: Event) -> Source:
     else:
         place = relative(event.cwd, event.path) if event.argument("path") else ""
         name = f"{event.tool} {quoted(event.argument('pattern') + ' ' + place)}"
-    return Source("output", name, f"the output of {name}")
+    return Source("output", name, f"the output of {name}", event.request)
 
 
 def written(source: Source, text: str, call: int) -> Passage:
@@ -95,8 +95,10 @@ def quoted(call: str) -> str:
 def _confirmation(result: Result, keys: Sequence[Key], call: int) -> list[Segment]:
     """An edit's result without what the call itself said. Any other word may be advice, and stays."""
     event, gaps = result.event, []
-    if "paths" in result.kinds and (
-        found := _CONFIRMATION.match(text := result.lines[0].text.replace(event.path, "\0", 1))
+    if (
+        result.lines
+        and "paths" in result.kinds
+        and (found := _CONFIRMATION.match(text := result.lines[0].text.replace(event.path, "\0", 1)))
     ):
         gaps.append(Segment("paths", 0, 1, (found[1] or found[2]) + text[found.end() :]))
     if "repeats" in result.kinds and any(line.number for line in result.lines):
@@ -189,7 +191,7 @@ def _note(result: Result, run: Run, memory: Memory) -> str:
     if source.kind == "command":
         return f"{which} as you wrote in {source.name}"
     if source.kind == "output":
-        is_same = source == source_of(result.event)
+        is_same = source.request == result.event.request
         return f"{which} as in the last run" if is_same else f"{which} as in {source.name}"
     is_same = source.identity == path_key(_file_of(result, run))
     file = "" if is_same else f" in {relative(result.event.cwd, source.name)}"

@@ -74,7 +74,9 @@ def parse(event: Event, policy: Policy) -> Result:
     command = parse_command(event.argument("command")) if event.tool == "shell" else Command()
     printed = split_lines(event, command) if len(event.output) <= _MAX_TRIMMED_CHARS else []
     kinds, is_private = set(policy.kinds), policy.is_private(event, command, printed)
-    if event.tool != "shell" or not may_be_noisy(command):
+    # A diff is asked for to see its changes, however well they are known, and whichever command prints it.
+    is_diff = "diff" in command.roles or holds_diff(event.output)
+    if event.tool != "shell" or not may_be_noisy(command) or (is_diff and "test" not in command.roles):
         kinds.discard("noise")
     lines = as_on_screen(printed) if "noise" in kinds and not is_private else printed
     # Text in our own notation has had its budget already, or would be mistaken for our notes.
@@ -85,8 +87,6 @@ def parse(event: Event, policy: Policy) -> Result:
         kinds &= {"numbering"} if event.tool == "read" else set()  # that leaves nothing out, so needs no stored copy
     if event.tool == "read" and not event.numbering:
         kinds.discard("numbering")
-    # A diff is asked for to see its changes, however well they are known, and whichever command prints it.
-    is_diff = "diff" in command.roles or holds_diff(event.output)
     if is_diff or event.may_compact or any(line.number > _MAX_LINE_NUMBER for line in lines):
         kinds.discard("repeats")
     is_test_log = "test" in command.roles and 2 * sum(line.shape is Shape.DIFF for line in lines) <= len(lines)
@@ -144,8 +144,9 @@ class _Rendering:
         event, lines, kinds = self._event, self._result.lines, self._result.kinds
         is_partial = event.saved_output or not lines
         has_context = any(line.shape is Shape.SOURCE for line in lines)  # such a search is a way of reading
-        is_large = not has_context and len(event.output) > layout.FOLD_CHARS
-        if "fold" in kinds and (is_partial or (is_large and len(self._write(segments, kinds)) > layout.FOLD_CHARS)):
+        is_large = "fold" in kinds and not has_context and len(event.output) > layout.FOLD_CHARS
+        is_large = is_large and len(layout.write(self._result, segments, kinds)) > layout.FOLD_CHARS
+        if is_large or ("fold" in kinds and is_partial):
             if not is_partial and layout.names_files(lines) and (later := layout.later_matches(lines)) is not None:
                 segments = covering(later, len(lines)) if later else segments
             elif folded := self._folded():
@@ -156,15 +157,10 @@ class _Rendering:
             return self._finished(covering([], len(lines)))
         return None
 
-    def _write(self, segments: Sequence[Segment], kinds: Collection[str]) -> str:
-        lines = self._result.lines if "noise" in kinds and "noise" in _kinds_of(segments) else self._result.printed
-        shown = layout.write(lines, segments, kinds, is_read=self._event.tool == "read")
-        return self._event.newline.join([*shown, ""] if self._event.output.endswith("\n") else shown)
-
     def _finished(self, segments: Sequence[Segment]) -> Trimmed | None:
         event, is_edit = self._event, self._event.tool == "edit"
         needs_handle = _hides(segments) if is_edit else bool(_kinds_of(segments))
-        text = self._write(segments, self._result.kinds)
+        text = layout.write(self._result, segments, self._result.kinds)
         if len(text) >= len(event.output):
             return None
         body_tokens = tokens_out = tokens.count(text)
@@ -193,7 +189,10 @@ class _Rendering:
         lines, planned = self._result.lines, _kinds_of(segments)
         by_layout = {"paths": any(n.path for n in lines), "numbering": any(n.shape is Shape.SOURCE for n in lines)}
         kinds = [kind for kind in KINDS if kind in planned or (kind in self._result.kinds and by_layout.get(kind))]
-        sizes = [*(tokens.count(self._write(segments, kinds[:count])) for count in range(1, len(kinds))), body_tokens]
+        sizes = [
+            *(tokens.count(layout.write(self._result, segments, kinds[:count])) for count in range(1, len(kinds))),
+            body_tokens,
+        ]
         savings = {kind: before - after for kind, before, after in zip(kinds[1:], sizes, sizes[1:], strict=False)}
         savings[kinds[0]] = self._tokens_in - tokens_out - sum(savings.values())
         return {kind: saved for kind, saved in savings.items() if saved}
