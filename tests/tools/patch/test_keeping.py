@@ -86,3 +86,12 @@ def test_a_decorator_without_a_clear_owner_is_a_refusal(opened, session, new_tex
     with pytest.raises(PatchError, match=r"not clear where the decorators of pay should go.*L1-10"):
         session.patch(handle, "pay", new_text)
     assert path.read_text() == PAY
+
+
+def test_a_template_keeps_its_head_and_attributes_or_the_patch_is_refused(opened, session):
+    path, handle = opened(source := "template <class T>\n[[nodiscard]]\nT pay(T x) { return x; }\n", "a.cpp")
+    with pytest.raises(PatchError, match=r"pay is a template.*L1-3"):
+        session.patch(handle, "pay", "T pay(T x) { return -x; }")
+    assert path.read_text() == source
+    session.patch(handle, "pay", source.replace("return x", "return -x"))
+    assert path.read_text() == source.replace("return x", "return -x")

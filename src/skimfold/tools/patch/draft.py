@@ -27,6 +27,7 @@ _NESTED_BY_INDENT = ("python", "yaml")
 _CELL_SOURCE = re.compile(r"cell[ :#_-]?\d+|/cells/\d+/source", re.IGNORECASE)
 _SOURCE_KEY = re.compile(r'\s*(?:"source"\s*:\s*)?')
 
+_TEMPLATE = re.compile(r"\btemplate\s*<")
 _DIRECTIVE = re.compile(r"\s*//(?:go:|export |nolint| ?\+\w)")  # Go's decorators are comments
 _DOC_MARK = re.compile(r"""\s*(?:/\*[*!]|//[/!]|---|-- \||\{- ?\||#'|<#|@doc\b|")""")  # more than a plain comment
 
@@ -244,6 +245,8 @@ def _with_kept_parts(draft: Draft, symbol: Symbol, new_text: str) -> str:
     """
     read, editor = draft.read, draft.editor
     outline = dispatch.outline_of(read)
+    if outline and outline.language == "cpp" and new_text.strip() and not _TEMPLATE.search(new_text):
+        _refuse_lost_template(draft, symbol)
     if not (outline and new_text.strip() and (symbol.decorators or symbol.doc)) or symbol.kind == "section":
         return new_text  # a section's doc is just its first paragraph
     change = editor.replace_place(symbol.place, new_text)
@@ -268,6 +271,15 @@ def _with_kept_parts(draft: Draft, symbol: Symbol, new_text: str) -> str:
         at = max(0, offset - change.start)
         merged = merged[:at] + chars + merged[at:]
     return merged if additions else new_text
+
+
+def _refuse_lost_template(draft: Draft, symbol: Symbol) -> None:
+    """Its head, and the attributes after that, are neither safe to drop unseen nor sure to suit the new text."""
+    if _TEMPLATE.match(draft.read.text.line(symbol.line), symbol.column):
+        raise PatchError(
+            f"{shorten(symbol.qualified)} is a template, and new_text is not. Start it with `template <...>`, "
+            f"or expand {format_place(symbol.place, draft.read.text)} and replace those lines."
+        )
 
 
 def _heir(draft: Draft, symbol: Symbol, found: list[Symbol], after: Editor, start: int) -> Symbol | None:
