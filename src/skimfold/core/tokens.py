@@ -24,6 +24,9 @@ _ASCII_PIECES = (
 )
 _MAX_PIECE_BYTES = 200  # merging takes the square of a piece's length
 
+# What a token costs from the provider's five-minute cache and on its way into it, as multiples of the plain price.
+CACHED_PRICE, FRESH_PRICE = 0.1, 1.25
+
 MAX_TOKEN_BYTES = 128  # the longest entry in the table
 
 # Cutting text can split a word, which then costs a few tokens more than it does in the whole.

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from skimfold.core.tokens import CACHED_PRICE, FRESH_PRICE
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
 from skimfold.store.home import Home
@@ -41,7 +42,6 @@ _SESSIONS = """SELECT session, coalesce(nullif(label, ''), first_origin) AS labe
 _KINDS = "SELECT kind, results, tokens_saved FROM trims ORDER BY tokens_saved DESC, kind"
 _KINDS_OF_SESSION = """SELECT key, count(*), sum(value) FROM calls, json_each(calls.trimmed)
     WHERE session = ? AND calls.id > ? GROUP BY key ORDER BY sum(value) DESC, key"""
-_CACHED_PRICE, _UNCACHED_PRICE = 0.1, 1.25  # of a token that is read from a provider's cache, and written to it
 SORT_KEYS = {
     **{name: name for name in ("last_active", "started", "client", "calls", "tokens_in", "tokens_out")},
     "name": "folder || ' ' || label",
@@ -146,8 +146,8 @@ def _by_kind(rows: Iterable[tuple[str, int, int]], tools: list[Figures]) -> Figu
     (compactions, freed), (_, recached), (refetches, refetched), (deferrals, deferred) = (
         kinds.pop(kind, (0, 0)) for kind in ("compaction", "recached", "refetched", "deferral")
     )
-    cost = -recached * (_UNCACHED_PRICE - _CACHED_PRICE) - refetched * _UNCACHED_PRICE
-    gain = (freed + refetched) * _CACHED_PRICE
+    cost = -recached * (FRESH_PRICE - CACHED_PRICE) - refetched * FRESH_PRICE
+    gain = (freed + refetched) * CACHED_PRICE
     listing = next((tool for tool in tools if tool["tool"] == LISTING_TOOL), None)
     return {
         "trimming": [{"kind": kind, "results": count, "tokens_saved": saved} for kind, (count, saved) in kinds.items()],

@@ -13,14 +13,12 @@ from skimfold.core import tokens
 from skimfold.core.errors import HandleError, UsageError
 from skimfold.core.regions import Origin, Quote, Snapshot
 from skimfold.core.text import Place
+from skimfold.core.tokens import CACHED_PRICE, FRESH_PRICE
 from skimfold.core.wording import STUB, shorten
 from skimfold.readers.history import section
 from skimfold.trim.events import Event, field, path_key
 from skimfold.trim.policy import Policy, files_behind
 from skimfold.trim.result import parse, restore
-
-# Prices, as multiples of a plain input token's, with the provider's five-minute cache.
-CACHED_PRICE, FRESH_PRICE = 0.1, 1.25
 
 _RECENT_TOKENS = 15_000  # what the agent is working with
 _STUB_TOKENS = 20

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from skimfold.core import tokens
 from skimfold.core.text import ESCAPE
-from skimfold.trim.compaction import CACHED_PRICE, FRESH_PRICE
+from skimfold.core.tokens import CACHED_PRICE, FRESH_PRICE
 from skimfold.trim.engine import DryRun
 
 OUTPUT_PRICE = 5
