@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import tomlkit
-from model import OVERFLOW, Messages, Model, Responses, ResponsesWithCode, ToolCall
+from model import OVERFLOW, Messages, Model, Responses, ResponsesWithCode, ToolCall, offered_tools
 from project import write
 
 SKIMFOLD = Path(sys.executable).with_name("skimfold")
@@ -192,11 +192,27 @@ class Conversation:
         """For a call at which the client gives up, as OpenCode does with nobody to ask. Gives what it printed."""
         arguments = dict(zip(tool[1:], values, strict=False))
         self._model.calls.put(ToolCall(f"call_{next(self._numbers)}", tool[0], arguments))
-        self._process.wait(_WAIT_SECONDS)
+        if self._tool_prefix:
+            self._process.wait(_WAIT_SECONDS)
+        else:  # OpenCode 2 goes on
+            self.request = self._next_request()
         return self._log.read_text(encoding="utf-8")
 
     def skim(self, tool, /, **arguments):
-        return self.call(f"{self._tool_prefix}skim_{tool}", **arguments)
+        if self._tool_prefix:
+            return self.call(f"{self._tool_prefix}skim_{tool}", **arguments)
+        self.offered()
+        return self.call("execute", code=f"return await tools.skimfold.skim_{tool}({json.dumps(arguments)})")
+
+    def offered(self):
+        """What the model is told of its tools. OpenCode 2 names a server's in a message, once that has started."""
+        if self._tool_prefix:
+            return json.dumps(offered_tools(self.request))
+        eventually(lambda: "tools.skimfold." in self._catalog() or not self.send("execute", {"code": "1"}))
+        return self._catalog()
+
+    def _catalog(self):
+        return " ".join(re.findall(r"tools\.skimfold\.\w+\(", json.dumps(self.request)))
 
     def _next_request(self):
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -287,6 +303,23 @@ class OpenCode(Client):
 
     def command(self):
         return [min(self.modules.glob("opencode-*/bin/opencode")), "run", "go"]
+
+
+class OpenCode2(OpenCode):
+    tool_prefix = None  # it offers MCP tools only to scripts
+    read_tool = ("read", "path")
+    edit_tool = ("edit", "path", "oldString", "newString")
+    shell_tool = ("shell", "command")
+    saved_outputs = "home/.local/share/opencode/shell/*/*"
+    reloads_rules = True
+
+    def configure(self):
+        super().configure()
+        self.model.summary = "## Objective\n- Go\n## Work State\n- Under way\n## Next Move\n1. Go on"  # it checks these
+
+    def command(self):
+        program = min(self.modules.glob("@opencode/cli-*/bin/opencode"), key=lambda path: len(str(path)))
+        return [program, "run", "--standalone", "go"]
 
 
 class Copilot(Client):

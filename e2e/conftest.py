@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from agents import ClaudeCode, Codex, CodexInCodeMode, Copilot, OpenCode, Pi
+from agents import ClaudeCode, Codex, CodexInCodeMode, Copilot, OpenCode, OpenCode2, Pi
 from project import create_project
 
 
@@ -27,7 +27,9 @@ def start(request, tmp_path):
     return start
 
 
-@pytest.fixture(params=[ClaudeCode, Pi, OpenCode, Copilot, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__)
+@pytest.fixture(
+    params=[ClaudeCode, Pi, OpenCode, OpenCode2, Copilot, Codex, CodexInCodeMode], ids=lambda kind: kind.__name__
+)
 def client(request, start):
     return start(request.param)
 
@@ -42,9 +44,9 @@ def pi(start):
     return start(Pi)
 
 
-@pytest.fixture
-def opencode(start):
-    return start(OpenCode)
+@pytest.fixture(params=[OpenCode, OpenCode2], ids=lambda kind: kind.__name__)
+def opencode(request, start):
+    return start(request.param)
 
 
 @pytest.fixture

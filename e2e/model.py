@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 _ENDING = "<summary>done</summary>"  # it also serves as the summary that a compaction asks for
 # Some clients leave their tools in the request for a summary, and say so at its end.
-_ASKS_FOR_SUMMARY = re.compile("Do NOT call any tools|Tools are unavailable in this step")
+_ASKS_FOR_SUMMARY = re.compile(
+    "Do NOT call any tools|Tools are unavailable in this step|Do not continue the task or call tools"
+)
 THOUGHT = "Let me weigh that."
 _THINKING = (
     {"type": "thinking", "thinking": "", "signature": ""},
@@ -40,7 +42,8 @@ class Messages:
     def block(call):
         """How it starts, and its delta."""
         if not (call and call.name):
-            return {"type": "text", "text": ""}, {"type": "text_delta", "text": _ENDING}
+            text = call.arguments.get("text", _ENDING) if call else _ENDING
+            return {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
         block = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         return block, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
 
@@ -127,7 +130,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.api, self.url = api, f"http://127.0.0.1:{self.server_port}"
         self.requests, self.calls = queue.Queue(), queue.Queue()
-        self.summaries, self.thinks = [], False
+        self.summary, self.summaries, self.thinks = _ENDING, [], False
         self.numbers = itertools.count(1)  # for ids, which a resumed conversation must not repeat
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -144,6 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
         call = None
         if _ASKS_FOR_SUMMARY.search(json.dumps(request.get("messages", [])[-2:])):
             self.server.summaries.append(request)
+            call = ToolCall("", "", {"text": self.server.summary})
         elif offered_tools(request):
             self.server.requests.put(request)
             call = self.server.calls.get()

@@ -5,9 +5,7 @@ Each test tries the client's own tool too, so it also fails when a client change
 
 import json
 
-import pytest
-from agents import Codex, OpenCode
-from model import offered_tools
+from agents import Codex, OpenCode2
 from project import write
 
 SECRET, PUBLIC = "marked-secret", "marked-public"
@@ -20,7 +18,7 @@ def lay(client, denied, allowed):
 
 
 def check_skimfold(model, denied, allowed):
-    assert "skim_run" not in json.dumps(offered_tools(model.request))
+    assert "skim_run" not in model.offered()
     for name in denied:
         assert "is denied by" in model.skim("open", path=name).text, name
     for name in allowed:
@@ -88,33 +86,26 @@ def test_opencode(opencode):
     asked = [".env"]  # by default; with nobody to ask, its own read would end the run
     lay(opencode, denied + asked, allowed)
     with opencode.conversation() as model:
-        own = {name: model.call("read", filePath=str(opencode.work / name)) for name in denied + allowed}
+        own = {name: model.use(opencode.read_tool, str(opencode.work / name)) for name in denied + allowed}
         assert [name for name, result in own.items() if result.is_error] == denied
         check_skimfold(model, denied + asked, allowed)
 
 
 def test_opencode_asks_before_skimfold_runs_a_command(opencode):
     opencode.install()
-    # With nobody to ask, it refuses the call and ends the run.
-    with (
-        pytest.raises(AssertionError, match="permission requested: skimfold_skim_run"),
-        opencode.conversation() as model,
-    ):
-        model.skim("run", command="touch ran")
+    script = ("execute", "code"), 'await tools.skimfold.skim_run({command: "touch ran"})'
+    call = script if isinstance(opencode, OpenCode2) else (("skimfold_skim_run", "command"), "touch ran")
+    with opencode.conversation() as model:
+        model.offered()
+        assert "permission requested: skimfold_skim_run" in model.last_call(*call)
     assert not (opencode.work / "ran").exists()
 
 
-class Planning(OpenCode):
-    def command(self):
-        return [*super().command(), "--agent", "plan"]
-
-
-def test_opencodes_plan_agent_cannot_patch(start):
-    client = start(Planning)
-    client.install()
-    with client.conversation(*client.approving_skimfold) as model:
+def test_opencodes_plan_agent_cannot_patch(opencode):
+    opencode.install()
+    with opencode.conversation(*opencode.approving_skimfold, "--agent", "plan") as model:
         model.skim("grep", pattern="marked")
-        offered = json.dumps(offered_tools(model.request))
+        offered = model.offered()
         assert "skim_open" in offered and "skim_patch" not in offered
 
 
@@ -124,5 +115,32 @@ def test_an_agents_file_in_opencode(opencode):
     write(opencode.work / ".opencode" / "agents" / "build.md", front)
     lay(opencode, ["a.cfg"], ["a.py"])
     with opencode.conversation(*opencode.approving_skimfold) as model:
-        assert SECRET not in model.call("read", filePath=str(opencode.work / "a.cfg")).text
+        assert SECRET not in model.use(opencode.read_tool, str(opencode.work / "a.cfg")).text
         check_skimfold(model, ["a.cfg"], ["a.py"])
+
+
+def test_an_agent_of_the_project_that_may_not_edit_cannot_patch(opencode):
+    opencode.install()
+    front = "---\ndescription: Reviews\nmode: primary\npermission:\n  edit: deny\n---\n"
+    write(opencode.work / ".opencode" / "agents" / "review.md", front)
+    patch = {"handle": str(path := write(opencode.work / "a.txt", "old\n")), "old_text": "old", "new_text": "new"}
+    with opencode.conversation(*opencode.approving_skimfold, "--agent", "review") as model:
+        assert "The rules of the agent review" in model.skim("patch", **patch).text
+        assert "old" in model.skim("open", path="a.txt").text
+    with opencode.conversation(*opencode.approving_skimfold) as model:
+        model.skim("patch", **patch)
+    assert path.read_text(encoding="utf-8") == "new\n"
+
+
+def test_the_rules_of_opencode_2_in_their_own_form(start):
+    opencode = start(OpenCode2)
+    rules = [("*.cfg", "deny"), ("lib/*sample.cfg", "allow"), ("keys/*", "deny")]
+    opencode.set(permissions=[{"action": "read", "resource": glob, "effect": effect} for glob, effect in rules])
+    opencode.install()
+    denied, allowed = ["a.cfg", "sample.cfg", "keys/a/b.txt"], ["open.py", "lib/a/sample.cfg", "lib/keys/a.txt"]
+    lay(opencode, denied, allowed)
+    with opencode.conversation() as model:
+        assert [name for name in denied + allowed if model.call("read", path=name).is_error] == denied
+        check_skimfold(model, denied, allowed)
+        patch = 'await tools.skimfold.skim_patch({handle: "open.py", old_text: "marked()", new_text: "other()"})'
+        assert "permission requested: skimfold_skim_patch" in model.last_call(("execute", "code"), patch)

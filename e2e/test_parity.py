@@ -11,8 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from agents import ClaudeCode, Copilot, OpenCode
-from model import offered_tools
+from agents import ClaudeCode, Copilot, OpenCode, OpenCode2
 from project import write
 
 SECRET, PUBLIC, REDACTED = "marked_secret", "marked_public", "[redacted]"
@@ -33,9 +32,24 @@ export const Redact = async () => ({
 });
 """,
 }
+OPENCODE_2_PLUGINS = {
+    "guard": """
+const setup = (ctx) => void ctx.tool.hook("execute.before", ({ tool, input }) => {
+    if (["read", "shell"].includes(tool) && JSON.stringify(input).includes("vault")) throw new Error("Guarded.");
+});
+export default { id: "guard", setup };
+""",
+    "redact": """
+const setup = (ctx) => void ctx.tool.hook("execute.after", (event) => {
+    if (!["read", "shell"].includes(event.tool) || !event.result) return;
+    event.result = JSON.parse(JSON.stringify(event.result).replaceAll("marked_secret", "[redacted]"));
+});
+export default { id: "redact", setup };
+""",
+}
 
 
-@pytest.fixture(params=[ClaudeCode, Copilot, OpenCode], ids=lambda kind: kind.__name__)
+@pytest.fixture(params=[ClaudeCode, Copilot, OpenCode, OpenCode2], ids=lambda kind: kind.__name__)
 def agent(request, start):
     agent = start(request.param)
     write(agent.work / "open.py", f"def {PUBLIC}():\n    pass\n")
@@ -57,7 +71,8 @@ def add_hook(agent, job):
         hooks = {"preToolUse" if job == "guard" else "postToolUse": [{"type": "command", "bash": command}]}
         write(agent.folder / "hooks" / "mine.json", json.dumps({"version": 1, "hooks": hooks}))
     else:
-        write(agent.folder / "plugins" / "mine.js", OPENCODE_PLUGINS[job])
+        plugins = OPENCODE_2_PLUGINS if isinstance(agent, OpenCode2) else OPENCODE_PLUGINS
+        write(agent.folder / "plugins" / "mine.js", plugins[job])
 
 
 def leaking_tools(model, path):
@@ -73,12 +88,14 @@ def leaking_tools(model, path):
 
 
 def shows_secret(model, tool, **arguments):
-    is_offered = f"skim_{tool}" in json.dumps(offered_tools(model.request)) or tool != "run"
+    is_offered = f"skim_{tool}" in model.offered() or tool != "run"
     return is_offered and SECRET in model.skim(tool, **arguments).text
 
 
 @pytest.mark.parametrize("setup", ["install", "by hand"])
 def test_a_file_outside_the_project(agent, setup):
+    if isinstance(agent, OpenCode2):  # it would not ask by default; skimfold keeps to the project all the same
+        agent.set(permission={"external_directory": "ask"})
     agent.install() if setup == "install" else agent.add_skimfold_by_hand()
     key = write_secret(agent.home / "notes" / "key.py")
     (agent.work / "link.py").symlink_to(key)

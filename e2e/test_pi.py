@@ -24,9 +24,10 @@ def link_in(text):
 
 def test_exact_results_are_the_built_in_tools_own(pi):
     write(pi.work / "odd.txt", "\ufeffone\r\ntwo \u00e9\rthree")
+    write(pi.work / "@steps.py", "another file\n")
     calls = [
         ("read", {"path": "odd.txt"}, {}),
-        ("read", {"path": "@lib/part_1.py"}, {}),
+        ("read", {"path": "@steps.py"}, {}),
         ("read", {"path": "missing.py"}, {"action": "outline"}),
         ("read", {"path": "steps.py", "offset": 40, "limit": 5}, {}),
         ("read", {"path": "steps.py"}, {"action": "exact"}),

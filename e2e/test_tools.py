@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from agents import Codex
-from model import offered_tools
 from project import BODY_LINE, LAST_FUNCTION, handle_in
 
 from skimfold.tools.table import RULE
@@ -19,7 +18,7 @@ def test_a_model_opens_expands_and_patches_a_file_and_calls_a_wrapped_server(cli
     before = (client.work / "steps.py").read_text(encoding="utf-8")
 
     with client.conversation(*client.approving_skimfold) as model:
-        offered = json.dumps(offered_tools(model.request))
+        offered = model.offered()
         assert "skim_open" in offered and "skim_call" in offered and "next high tide" not in offered
         assert RULE.splitlines()[0] in json.dumps(model.request)
 

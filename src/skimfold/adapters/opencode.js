@@ -78,13 +78,18 @@ async function setup(ctx) {
 	const scripts = new Set(); // the running calls of `execute`, whose own calls have the same id
 	const textOf = ({ value }) => (typeof value === "string" ? value : (value?.[0]?.text ?? ""));
 
-	async function trim(event) {
-		const { tool, id, sessionID, input, result } = event;
-		if (tool === "execute") scripts.delete(id);
+	/** Reads a session's last request, once other plugins have pruned it. */
+	function look(sessionID) {
 		const parts = requests.get(sessionID)?.messages.flatMap(({ content }) => content);
 		requests.delete(sessionID);
 		const results = parts?.filter((part) => part.type === "tool-result");
 		if (results) skimfold.see(sessionID, results.map((part) => ({ id: part.id, text: textOf(part.result) })));
+	}
+
+	async function trim(event) {
+		const { tool, id, sessionID, input, result } = event;
+		if (tool === "execute") scripts.delete(id);
+		look(sessionID);
 		const call = { name: tool, id, arguments: input, output: "", failed: event.status === "error" };
 		// A script's results go to its code, which needs them whole. Only its edits matter to us.
 		if (scripts.has(id)) {
@@ -106,6 +111,8 @@ async function setup(ctx) {
 	});
 	await ctx.tool.hook("execute.after", (event) => trim(event).catch(() => {}));
 	await ctx.session.hook("context", (request) => {
+		// No event says that a session is idle, and this process may serve for weeks.
+		for (const other of requests.keys()) look(other);
 		requests.set(request.sessionID, request);
 		// After a summary, the newest results stand in its message as plain text, with no record of ours.
 		const checkpoint = request.messages[0]?.content?.[0];

@@ -177,7 +177,7 @@ function compactWith(pi: ExtensionAPI, nameOf: (tool: string, content: Content) 
 
 	pi.on("tool_call", async ({ toolName, input }, ctx) => {
 		if (toolName !== "edit" && toolName !== "write") return;
-		const text = [input, ...(input.edits ?? [])].map((edit) => edit?.newText ?? edit?.content ?? "").join("\n");
+		const text = [input, input.edits].flat().map((edit) => edit?.newText ?? edit?.content ?? "").join("\n");
 		const { error } = text.includes("skim_expand") ? await ask(toolName, {}, ctx, { text }) : {};
 		if (error) return { block: true, reason: error };
 	});
