@@ -64,7 +64,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "renames": lambda: markdown(renames.measure()),
     "moves": lambda: markdown(moves.measure()),
     "waits": lambda: markdown(waits.measure()),
-    "trimming-growth": lambda: markdown(trimming.measure_growth()),
+    "trimming-growth": lambda: markdown(trimming.measure_growth(), trimming.measure_diff()),
     "file-growth": lambda: markdown(growth.measure()),
     "repository-growth": lambda: markdown(*repo_growth.measure()),
     "gateway-growth": lambda: markdown(*gateway_speed.measure().values()),

@@ -207,6 +207,22 @@ def measure_growth() -> Table:
     return rows
 
 
+def measure_diff() -> Table:
+    rows = []
+    with scratch() as box, started(box) as client:
+        for files in (1000, 2000, 4000):
+            place = {"conversation": str(files), "cwd": str(box.work)}
+            paths = [f"src/part_{n}/index.py" for n in range(files)]
+            for path in paths[::4]:
+                client.send(place | {"tool": "edit", "input": {"path": path, "old_text": "a", "new_text": "b"}})
+            client.take_waits()
+            lines = [f"diff --git a/{p} b/{p}\n--- a/{p}\n+++ b/{p}\n@@ -1 +1 @@\n-a\n+b" for p in paths]
+            for _ in range(2):
+                client.send(place | _ran("git diff", lines))
+            rows.append({"Files in a diff": f"{files:,}", "After edits": f"{files // 4:,}"} | client.take_waits())
+    return rows
+
+
 def _made_up_events() -> Iterator[Json]:
     """About the recorded runs' mix of calls and sizes, on modules of the standard library."""
     paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))

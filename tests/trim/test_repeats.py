@@ -17,7 +17,7 @@ def test_a_second_read_shows_the_changed_line_and_says_where_the_rest_was_seen(a
     agent.read(LINES)
     reply = agent.read(CHANGED)
     assert reply.endswith(
-        f"~ L1-43 as read earlier\n44\t{LINES[43]}\n\t{CHANGED[44]}\n\t{LINES[45]}\n"
+        f"~ L1-43 as read earlier\n44\t{LINES[43]}\n45\t{CHANGED[44]}\n\t{LINES[45]}\n"
         f"~ L47-89 as read earlier\n90\t{LINES[89]}\n"
     )
     assert session.expand(handle_of(reply), "L1-").text.endswith(text_of(CHANGED))

@@ -16,7 +16,8 @@ from skimfold.tools.open import first_view
 from skimfold.trim.events import split_path
 from skimfold.trim.lines import KEPT, Line, Result, Segment, Shape, last_line
 
-_MIN_NUMBER_GAP, _MAX_NUMBER_GAP = 10, 20  # between them, a number goes where a paragraph starts
+_NUMBER_EVERY = 10  # lines. The number waits as many again for a paragraph to start
+_TAB = "\t"
 _ELLIPSIS = "…"
 _ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
 _NOTE_CHARS = 20  # likewise for the note that says what it stands for
@@ -105,21 +106,23 @@ def _block(item: _Item) -> Shape:
 
 
 def _rows(items: Sequence[_Item], style: _Style) -> Iterator[str]:
-    following = numbered = 0
-    follows_blank = False
+    following = due = 0  # the number that goes without saying, and where the next one is due
+    follows_blank = follows_note = False
     for item in items:
-        line = item.line
-        if item.note or not line.number:
+        line, number = item.line, item.line.number
+        if item.note or not number:
+            following, follows_note = 0, bool(item.note)
             yield item.printed
-        elif line.shape is Shape.MATCH:
-            numbered = line.number
-            yield f"{line.number}{style.match_mark}{line.text}"
+            continue
+        is_due = line.text and number >= (due if follows_blank else due + _NUMBER_EVERY)
+        if line.shape is Shape.MATCH or not style.is_thin or number != following or is_due:
+            due = (
+                -_NUMBER_EVERY if follows_note else number + _NUMBER_EVERY
+            )  # after a note come the context, and then the change
+            yield f"{number}{style.match_mark if line.shape is Shape.MATCH else _TAB}{line.text}"
         else:
-            gap = _MIN_NUMBER_GAP if follows_blank else _MAX_NUMBER_GAP
-            if not style.is_thin or line.number != following or (line.text and line.number - numbered >= gap):
-                numbered = line.number
-            yield f"{line.number if line.number == numbered else ''}\t{line.text}"
-        following, follows_blank = line.number + 1 if line.number and not item.note else 0, not line.text.strip()
+            yield _TAB + line.text
+        following, follows_blank, follows_note = number + 1, not line.text.strip(), False
 
 
 def _matches(items: Sequence[_Item], style: _Style, saves_paths: bool) -> list[str]:

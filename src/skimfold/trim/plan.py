@@ -8,7 +8,7 @@ A reader can work out what each reference stands for:
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from skimfold.core.wording import plural
 from skimfold.trim.events import Event, path_key, relative, resolve, split_path
@@ -27,7 +27,7 @@ _SAME_FILE = re.compile(r"diff --git a/(.+) b/\1")
 _CONFIRMATION = re.compile(
     r"The file \0 has been (updated|edited)(?: successfully)?\.|File (created) successfully at: \0"
 )
-_OWN_CONTEXT_LINES = 4  # so many new lines after what was seen need no other context
+_MAX_CHANGE_LINES = 4  # so many new lines after what was seen are other text, and need no context
 _TEXT = (Shape.PLAIN, Shape.SOURCE)
 
 
@@ -135,8 +135,15 @@ def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator
     if runs and _is_failure(result):  # only a file's text that was printed beside the failure may go
         runs = [run for run in runs if result.command.shows_files and run.passage.source.kind in ("read", "edit")]
     landmarks, last = functools.cache(memory.landmarks), last_line(lines)
-    for found in runs:
-        start, stop = _inside(found, lines, landmarks)
+    for before, found, after in zip([None, *runs], runs, [*runs[1:], None], strict=False):
+        new = found.start - (before.stop if before else 0), (after.start if after else len(lines)) - found.stop
+        start, stop = _without_context(result, found, *new)
+        if not found.passage.first_number:  # with no numbers to go by, the line above the note must tell the place
+            places, shift = landmarks(found.passage.source), found.offset - found.start - 1
+            while start < stop and not (
+                places[found.passage.keys[start + shift]] is found.passage and lines[start - 1].text.strip()
+            ):
+                start += 1
         if start >= (stop := min(stop, last)):
             continue
         run = Run(start, stop, found.passage, found.offset + start - found.start)
@@ -146,20 +153,19 @@ def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator
             yield Segment("repeats", start, stop, note, run)
 
 
-def _inside(run: Run, lines: list[Line], landmarks: Callable[[Source], dict[Key, Passage | None]]) -> tuple[int, int]:
-    """The run without the context of what has changed: a line at each end, or two if that is blank."""
-    start, stop, passage = run.start, run.stop, run.passage
-    # Where an earlier read merely began or ended, nothing has changed. Nor has it beside a match.
-    was_first = not run.offset and passage.first_number > 1
-    was_last = run.offset + stop - start == len(passage.keys) and len(lines) - stop >= _OWN_CONTEXT_LINES
-    if not passage.first_number or (start and not was_first and lines[start - 1].shape in _TEXT):
+def _without_context(result: Result, run: Run, new_before: int, new_after: int) -> tuple[int, int]:
+    """A change keeps a line of context on each side, or two if that is blank.
+
+    Nothing has changed beside a match, where an earlier read merely began or ended, or where two files part ways.
+    """
+    lines, start, stop, passage = result.lines, run.start, run.stop, run.passage
+    is_foreign = _is_from_other_file(result, run)
+    begins = (not run.offset and passage.first_number > 1) or (is_foreign and new_before >= _MAX_CHANGE_LINES)
+    ends = (is_foreign or run.offset + stop - start == len(passage.keys)) and new_after >= _MAX_CHANGE_LINES
+    if not passage.first_number or (start and not begins and lines[start - 1].shape in _TEXT):
         start += 1 if lines[start].text.strip() else 2
-    if not was_last and stop < len(lines) and lines[stop].shape in _TEXT:
+    if not ends and stop < len(lines) and lines[stop].shape in _TEXT:
         stop -= 1 if lines[stop - 1].text.strip() else 2
-    if not passage.first_number:  # with no numbers to go by, the line above the note must tell the place
-        places, shift = landmarks(passage.source), run.offset - run.start - 1
-        while start < stop and not (places[passage.keys[start + shift]] is passage and lines[start - 1].text.strip()):
-            start += 1
     return start, stop
 
 
