@@ -45,6 +45,14 @@ class Swamp { ¿drain() {} }
 type Part = Pick<Sink, "✓drain"> | Sink["✓drain"];
 pipe["✓drain"]();
 """,
+    "from a literal to its type": """pipe.drain empty
+--- a.ts
+interface Sink { ✓drain(): number }
+export const pipe: Sink = { ✓drain() { return 1; } };
+class Bath implements Sink { ✓drain() { return 2 - pipe!.✓drain(); } }
+class Swamp { ¿drain = 1 }
+Bath.prototype.✓drain;
+""",
     "an interface that a type gets by embedding": """Base.Cost Price
 --- a.go
 package a
@@ -94,6 +102,7 @@ def show(thing): return thing.✓weigh()
 class Cart:
     def ✓strip(self): ...
 def show(thing): return thing.¿strip()
+def either(thing: Cart | str): return thing.¿strip()
 """,
     "a fixture": """full_cart loaded
 --- tests/conftest.py
@@ -203,6 +212,7 @@ REFUSED = [
     "f g b.ts:1\n--- a.ts\nexport const f = 1\n--- b.ts\nexport const g = 1\n"
     "--- index.ts\nexport * from './a'\nexport * from './b'\n",
     "Card card JSX\n--- a.tsx\nfunction Card() {}\nconst page = <Card />\n",
+    "h.get f ProxyHandler\n--- a.ts\nexport const h: ProxyHandler<object> = {\n  get() {},\n};\n",
     "A.toJSON f language\n--- a.js\nclass A { toJSON() {} }\n",
     "Bag.size count Map\n--- a.ts\nclass Bag implements Map<string, number> {\n  get size() { return 0; }\n}\n",
     'levy json b.go:2\n--- a.go\npackage a\nfunc levy() {}\n--- b.go\npackage a\nimport "encoding/json"\n',

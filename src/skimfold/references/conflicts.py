@@ -11,10 +11,10 @@ from skimfold.references.library import is_library_member
 from skimfold.references.renaming import Renaming
 from skimfold.references.scopes import Binding, File, Scope, Want
 from skimfold.references.syntax import Tokens
-from skimfold.references.values import Class, External, Meanings, Module, references_in
+from skimfold.references.values import Class, External, Meanings, Method, Module, references_in
 
 # Names that a language or its runtime calls by itself: of members, and at the top level.
-_SCRIPT_NAMES = ("constructor|toString|toLocaleString|toJSON|valueOf|then|prototype", "default|exports")
+_SCRIPT_NAMES = ("constructor|toString|toLocaleString|toJSON|valueOf|then|prototype", "default|exports|new")
 _LANGUAGE_NAMES = {
     "python": (r"__\w+__|_(?:missing|generate_next_value|repr_\w+)_", r"__\w+__|pytest_\w+|pytestmark"),
     **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT_NAMES),
@@ -37,7 +37,9 @@ _GO_ENCODERS = re.compile(rb'"encoding/(?:json|xml|gob)"|[/.-](?:yaml|toml)(?:[.
 _TEST_PREFIX = re.compile(r"test|Test|Benchmark|Example|Fuzz")
 # Bases that expect no ordinary name.
 _BARE_BASES = re.compile(r"[oO]bject|Generic|Protocol|ABC|Cloneable|Serializable|\w*Error|\w*Exception|(?:RW)?Mutex")
-_CONTAINER_BASES = re.compile(r".*(?:Map|Set|List|Array|Collection|Queue|Itera\w+|Enumera\w+|Stream|Reader|Writer)")
+_CONTAINER_BASES = re.compile(
+    r".*(?:Map|Set|List|Array|Collection|Queue|Itera\w+|Enumera\w+|Stream|Reader|Writer|Record)"
+)
 # What frameworks and standard interfaces commonly call on a subclass.
 _HOOKS = re.compile(
     r"run|call|apply|accept|test|close|compare(?:To)?|equals|Equals|CompareTo|Dispose|render|save|delete|clean|handle"
@@ -160,6 +162,10 @@ class Conflicts:
                 yield from () if b"rename" in head else ["serde writes it under its name: add #[serde(rename)] first"]
         elif _OVERRIDE_MARK.search(head) and not self._overrides_ours(binding):
             yield f"it overrides a member from outside the tree, at {where}"
+        elif "key" in file.roles(binding.node):
+            for one in self._names.keyed(file, binding.node) or ():
+                if isinstance(one, Method) and not _CONTAINER_BASES.fullmatch(one.receiver.last_name):
+                    yield f"it is a member of {one.receiver.name}, from outside the tree, at {where}"
         elif name == "next" and re.search(rb"Symbol\.(?:asyncI|i)terator", _text(file, binding.scope.node)):
             yield "the language itself calls it by that name"
         if binding is self._definition.bindings[0]:

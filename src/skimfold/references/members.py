@@ -52,6 +52,8 @@ class Members:
             return (receiver,)
         if isinstance(receiver, Function | Method):
             return FOREIGN if isinstance(receiver, Method) and not receiver.receiver.arguments else UNKNOWN
+        if want.name == "prototype" and isinstance(receiver, Class) and asker.dialect.has_exports:
+            return instances((receiver,))
         found = self.inherited(receiver, want)
         may_be_extension = not references_in(found) and want.arguments is not None and asker.language.name == "csharp"
         return (self._extensions(receiver, want) or found) if may_be_extension else found

@@ -66,11 +66,11 @@ class _Owners:
         references, roles = references_in(meanings), file.roles(node)
         if any(self._family.isdisjoint(one.bindings) for one in references):
             return False
-        if references and len(references) == len(meanings):  # doubted only for standing in a macro
-            return True
-        if roles.keys() & {"key", "keyword"} or Doubt.LOST in meanings or Doubt.FOREIGN in meanings:
+        if any(one is not Doubt.UNKNOWN and one not in references for one in meanings):  # a library's, or lost
             return False
-        if not references and (is_library_member(self._name) or self._search.is_also_outside):
+        if references:  # it stands in a macro, or is ours wherever its type is known
+            return True
+        if roles.keys() & {"key", "keyword"} or is_library_member(self._name) or self._search.is_also_outside:
             return False
         return not any(self._could_be(one, file, node) for one in self._rivals)
 

@@ -8,10 +8,10 @@ from tree_sitter import Node
 
 from skimfold.readers.code.source import Source
 from skimfold.references.families import Families, fixture_reach
-from skimfold.references.library import COMMON_MEMBERS
+from skimfold.references.library import ANYTHING, COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import LINK_KINDS, TYPE_KINDS, Binding, File, Want, space_of
-from skimfold.references.values import Class, Doubt, External, Meanings, Method, Reference, references_in
+from skimfold.references.values import Class, Doubt, External, Meanings, Method, Reference, Value, references_in
 from skimfold.repo import extract
 from skimfold.repo.folders import folder_of
 
@@ -49,7 +49,7 @@ class Search:
     def __init__(self, resolver: Resolver, families: Families, bindings: Sequence[Binding]) -> None:
         self._resolver, self._families = resolver, families
         self._bindings, self._target = set(bindings), bindings[0]
-        self._is_of_interface = any("interface" in one.scope.captures for one in bindings)
+        self._in_interfaces = [one for one in bindings if "interface" in one.scope.captures]
         self._reaches = tuple(reach for reach in map(fixture_reach, bindings) if reach is not None)
         self.aliases: list[Binding] = []  # imports and exports that give it another name
         self.overrides: list[Binding] = []
@@ -128,7 +128,8 @@ class Search:
             kind = "certain" if is_declaration else "possible"
         if (hits := self._hits_among(meanings)) and not file.dialect.has_impl_blocks and not is_misparsed:
             others = [one.bindings[0] for one in references_in(meanings) if one not in hits]
-            others += [binding] if binding and "key" in roles and template != word + ": {}" else []
+            if binding and "key" in roles and template != word + ": {}":  # a literal's member, and its type's
+                others += [binding, *(one.bindings[0] for one in references_in(names.keyed(file, node) or ()))]
             self.companions += [one for one in others if _is_alike(one, self._target)]
         if kind == "possible":
             self.unresolved[site.path, site.offset] = node, meanings
@@ -166,7 +167,7 @@ class Search:
             return "certain" if len(hits) == len(meanings) else "possible"
         if self._target.is_member and "member" not in file.roles(node) and file.region(node, "doubtful"):
             return None if any(one.bindings[0].kind == "local" for one in references) else "possible"  # in a macro
-        if any(self._is_related(one.bindings[0]) for one in references):
+        if any(self._is_related(one.bindings[0]) for one in references) or any(map(self._is_of_base, meanings)):
             return "related"
         if any(not isinstance(one, External | Method) for one in meanings if one not in references) or not meanings:
             return "possible" if self._could_be(file, node, Doubt.LOST in meanings, is_key) else None
@@ -174,8 +175,18 @@ class Search:
 
     def _is_related(self, other: Binding) -> bool:
         if other not in self._related:
-            self._related[other] = self._families.are_related(self._target, other)
+            ours = dict.fromkeys([self._target, *self._in_interfaces])
+            self._related[other] = any(self._families.are_related(one, other) for one in ours)
         return self._related[other]
+
+    def _is_of_base(self, meaning: Value | Reference) -> bool:
+        """Whether it is a member of a library's type that the target's type extends."""
+        if not isinstance(meaning, Method) or not self._target.is_member or meaning.receiver.last_name in ANYTHING:
+            return False
+        members, name = self._resolver.members, meaning.receiver.last_name.lower()
+        ancestors = (one for owner in members.owners(self._target) for one in members.lineage(owner))
+        is_dispatched = not self._target.file.dialect.has_impl_blocks
+        return is_dispatched and any(isinstance(one, External) and one.last_name.lower() == name for one in ancestors)
 
     def _could_be(self, file: File, node: Node, is_lost: bool, is_key: bool) -> bool:
         """Whether a name that was not resolved has the right shape to mean the target."""
@@ -185,7 +196,7 @@ class Search:
         if re.match(file.dialect.private_name, target.name) and folder_of(file.path) != folder_of(target.file.path):
             return False
         if is_key:
-            return self._is_of_interface
+            return bool(self._in_interfaces)
         if "keyword" in roles or "label" in roles:
             return target.is_member and target.kind == "variable"
         if target.is_member:

@@ -53,7 +53,9 @@
 [(generic_type name: (_) @value type_arguments: (_) @types) (extends_clause value: (_) @value type_arguments: (_) @types)] @form.generic
 (as_expression (_) . (_) @type) @form.cast
 [(type_annotation (_) @value) (parenthesized_type (_) @value) (union_type (_) @value) (readonly_type (_) @value) (type_query (_) @value)
- (literal_type (_) @value) (non_null_expression (_) @value) (extends_clause value: (_) @value) (as_expression . (_) @value) (satisfies_expression . (_) @value)] @form.same
+ (literal_type (_) @value) (extends_clause value: (_) @value) (as_expression . (_) @value) (satisfies_expression . (_) @value)] @form.same
+; The grammar reads `a - b!.c` as `(a - b)!.c`.
+(non_null_expression [(primary_expression) @value (binary_expression right: (_) @value) (unary_expression argument: (_) @value)]) @form.same
 (intersection_type (_) @value) @form.both
 (array_type (_) @item) @form.list
 (tuple_type (_) @item) @form.tuple
