@@ -45,6 +45,7 @@ def _python(folder: Path, release: str) -> Commands:
     package = f"src/{name}" if (folder / "src").is_dir() else name
     mypy = ["mypy", "--config-file=", "--check-untyped-defs", "--cache-dir=../cache", package]
     pytest = ["pytest", "-q", "--tb=line", "-c", os.devnull, "--rootdir=.", "-pno:cacheprovider", "tests"]
+    pytest.append("--ignore=tests/mypy_test_cases")  # not meant to be run
     return [[sys.executable, "-m", *mypy], [sys.executable, "-B", "-m", *pytest]]
 
 
@@ -113,6 +114,8 @@ class Tree:
         self.files = {path: data.decode() for path, data in self._original.items() if path.endswith(project.ending)}
         self._checked: dict[int, list[Error]] = {}
         self.known = self._errors()
+        if failure := next((error for error in self.known if not error.path), None):
+            raise SystemExit(f"{project.name} cannot be judged: {failure.words}")
 
     def changed(self) -> dict[str, bytes]:
         """The files that are new or differ."""

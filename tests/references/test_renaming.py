@@ -220,6 +220,8 @@ REFUSED = [
     '--- b.go\npackage b\nimport "m/a"\nvar f = a.Levy\n',
     "T.String Text standard\n--- a.go\npackage a\ntype T int\nfunc (t T) String() string { return 1 }\n",
     'T.Name Title encoder\n--- a.go\npackage a\nimport "encoding/json"\ntype T struct {\n\tName string\n}\n',
+    "T.Open Get fs.FS\n--- a.go\npackage a\ntype T int\nvar _ fs.FS = (*T)(nil)\nfunc (t *T) Open(name string) {}\n",
+    "A.run go Runnable\n--- A.java\nclass A implements Runnable {\n  public void run() {}\n}\n",
     "Tag.value label implied\n--- A.java\n@interface Tag { String value(); }\n",
     "A.start go outside\n--- A.java\nclass A extends Job {\n  @Override\n  void start() {}\n}\n",
     "A.fmt show Display\n--- lib.rs\nstruct A;\nimpl std::fmt::Display for A {\n  fn fmt(&self) {}\n}\n",
@@ -261,6 +263,7 @@ def test_what_would_break_is_refused(session, write, work, project):
         "E.show tell\n--- a.py\nclass E(ValueError):\n    def show(self): ...\n",
         'T.Name Title\n--- a.go\npackage a\ntype T struct {\n\tName string `json:"name"`\n}\n',
         "T.Close Shut\n--- a.go\npackage a\ntype T int\nfunc (t T) Close(now bool) {}\n",
+        "A.get take\n--- A.java\nclass A implements Comparable<A> {\n  int get() {}\n}\n",
         "test_a test_b\n--- test_a.py\ndef test_a(): ...\n",
     ],
 )

@@ -1,8 +1,10 @@
 """Why a rename would break the program: the name is not the tree's to change, or the new one is taken or hidden."""
 
+import contextlib
+import itertools
 import pkgutil
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
@@ -19,8 +21,8 @@ _LANGUAGE_NAMES = {
     "python": (r"__\w+__|_(?:missing|generate_next_value|repr_\w+)_", r"__\w+__|pytest_\w+|pytestmark"),
     **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT_NAMES),
     "go": ("", "main|init|TestMain"),
-    "java": ("main|toString|hashCode|finalize|serialVersionUID|(?:read|write)(?:Object|Resolve|Replace)", ""),
-    "csharp": ("Main|ToString|GetHashCode|GetEnumerator|GetAwaiter|Deconstruct", ""),
+    "java": ("main|toString|equals|hashCode|finalize|serialVersionUID|(?:read|write)(?:Object|Resolve|Replace)", ""),
+    "csharp": ("Main|ToString|Equals|GetHashCode|GetEnumerator|GetAwaiter|Deconstruct", ""),
     "rust": ("", "main"),
     "ruby": ("initialize|to_s|to_str|inspect|each|method_missing|respond_to_missing[?]",) * 2,
     **dict.fromkeys(("c", "cpp", "kotlin", "scala", "dart", "swift"), ("main", "main")),
@@ -30,19 +32,24 @@ _GO_STANDARD = re.compile(
     r"(?:(?:Go)?String|Error)\(\) \(?(?:\w+ )?string|(?:Close|Unwrap)\(\) \(?(?:\w+ )?(?:\[\])?error"
     r"|(?:Read|Write)(?:At)?\((?:\w+ )?\[\]byte|(?:ReadFrom|WriteTo)\((?:\w+ )?io\.|Seek\((?:\w+ )?int64"
     r"|(?:Unm|M)arshal(?:JSON|Text|Binary|XML|YAML)\(|ServeHTTP\(|RoundTrip\(|Format\((?:\w+ )?fmt\.State"
-    r"|Value\(\) \(driver\.|Scan\((?:\w+ )?(?:any|interface)|(?:Is\((?:\w+ )?error|As\(\w+ (?:any|interface))"
+    r"|Value\(\) \(driver\.|Scan\((?:\w+ )?(?:any|interface)|Is\((?:\w+ )?error|Set\((?:\w+ )?string\) error"
 )
 _GO_SORTING = ("Len", "Less", "Swap", "Push", "Pop")
 _GO_ENCODERS = re.compile(rb'"encoding/(?:json|xml|gob)"|[/.-](?:yaml|toml)(?:[./]v\d)?"|`(?:json|xml|yaml|toml):"')
 _TEST_PREFIX = re.compile(r"test|Test|Benchmark|Example|Fuzz")
-# Bases that expect no ordinary name.
-_BARE_BASES = re.compile(r"[oO]bject|Generic|Protocol|ABC|Cloneable|Serializable|\w*Error|\w*Exception|(?:RW)?Mutex")
+# All that some standard bases expect, by a pattern for their names.
+_KNOWN_BASES = {
+    r"Object|Cloneable|Serializable|(?:RW)?Mutex": "",
+    r"\w*Error|\w*Exception": "name message stack cause getMessage getCause Message",
+    r"I?Comparable|Comparator|IEquatable": "compare compareTo CompareTo",
+    r"Iterable|Runnable|Callable|(?:Auto)?Closeable|IDisposable": "iterator forEach run call close Dispose",
+}
 _CONTAINER_BASES = re.compile(
     r".*(?:Map|Set|List|Array|Collection|Queue|Itera\w+|Enumera\w+|Stream|Reader|Writer|Record)"
 )
 # What frameworks and standard interfaces commonly call on a subclass.
 _HOOKS = re.compile(
-    r"run|call|apply|accept|test|close|compare(?:To)?|equals|Equals|CompareTo|Dispose|render|save|delete|clean|handle"
+    r"run|call|apply|accept|test|close|Dispose|render|save|delete|clean|handle"
     r"|forward|dispatch|get|post|put|state|props|Meta|Config|get_(?:queryset|context_data|object)|form_(?:in)?valid"
     r"|(?:setUp|tearDown|component(?:Did|Will)|shouldComponent|getDerived|ngOn|ngAfter)\w*|\w+edCallback"
     r"|_(?:read|write|transform|flush|final|destroy)"
@@ -59,18 +66,20 @@ _STAR = re.compile(rb"(?:import|export)\s*\*\s*(?!\s|as\b)|::\*")
 
 
 class Conflicts:
-    """Each reason is a sentence's start, with the file and offset that it is about."""
+    """Each answer is words for a refusal, or None."""
 
     def __init__(self, finder: Finder, renaming: Renaming, new: str) -> None:
         self._finder, self._renaming, self._new = finder, renaming, new
-        self._resolver, self._names, self._members = finder.resolver, finder.resolver.names, finder.resolver.members
+        self._names, self._members = finder.resolver.names, finder.resolver.members
         self._definition, self._old = renaming.definition, renaming.definition.name
         self._family = set(self._definition.bindings)
-        files = ((finder.sources.file(site.path), site) for site in renaming.changed if site.spell is str)
-        nodes = (
-            (file, file.node_at(site.offset, site.offset + len(self._old.encode()))) for file, site in files if file
-        )
-        self._sites = [(file, node) for file, node in nodes if node and file.is_name(node)]
+        self._sites: list[tuple[File, Node]] = []  # the identifiers that are to change
+        for site in renaming.changed if self._family else ():
+            file, stop = finder.sources.file(site.path), site.offset + len(self._old.encode())
+            if file and site.spell is str and (node := file.node_at(site.offset, stop)) and file.is_name(node):
+                self._sites.append((file, node))
+        self._ancestors = dict.fromkeys(one for owner in renaming.types for one in self._members.lineage(owner))
+        self._bases = list({one.name: one for one in self._ancestors if isinstance(one, External)}.values())
 
     def owner(self) -> str | None:
         """What outside the tree depends on the old name."""
@@ -86,52 +95,38 @@ class Conflicts:
         """What has the new name already: a place in the tree, or words."""
         if self._is_the_languages(self._new):
             return "by the language itself"
-        if base := next((one for one in self.outside_bases() if _library_has(one, self._new)), None):
+        if base := next((one for one in self._bases if _library_has(one, self._new)), None):
             return f"by {base.name}"
-        if not self._family:  # where names are only matched, any identifier that would be confused with it counts
-            paths = {self._definition.path, *(site.path for site in self._renaming.changed)}
-            for tokens in filter(
-                None, map(self._finder.sources.tokens, sorted(paths) if self._renaming.presumed else ())
-            ):
-                for _, node in tokens.occurrences(self._new):
-                    return f"at {_where(tokens, node)}"
-            sibling = self._definition.qualified.removesuffix(self._old) + self._new
-            symbols = self._finder.outline(self._definition.path).symbols
-            return next((f"at {self._definition.path}:{one.line}" for one in symbols if one.qualified == sibling), None)
-        places = (*self._in_types(), *self._at_sites(), *self._captured(), *self._through_stars())
-        return f"at {_where(*places[0])}" if places else None
+        if self._family:
+            places = itertools.chain(self._in_types(), self._at_sites(), self._captured(), self._through_stars())
+            return next((f"at {_where(*place)}" for place in places), None)
+        # Where names are only matched, any identifier beside a changed one would be confused with it.
+        files = filter(None, (self._finder.sources.tokens(site.path) for site in self._renaming.presumed))
+        used = (_where(file, node) for file in dict.fromkeys(files) for _, node in file.occurrences(self._new))
+        path, sibling = self._definition.path, self._definition.qualified.removesuffix(self._old) + self._new
+        defined = (f"{path}:{one.line}" for one in self._finder.outline(path).symbols if one.qualified == sibling)
+        return next((f"at {place}" for place in itertools.chain(defined, used)), None)
 
     def hidden(self) -> str | None:
         """Why some use could no longer reach it."""
         old, new = self._old, self._new
-        for file, node in self._sites if self._family else ():
+        for file, node in self._sites:
             target, where = self._definition.bindings[0], _where(file, node)
             if file.dialect.package == "folder" and old[0].isupper() and not new[0].isupper():
-                if file.module.namespace not in {one.file.module.namespace for one in self._family if one is target}:
+                if file.module.namespace != target.file.module.namespace:
                     return f"it would not be exported, and another package has it at {where}"
             elif file.dialect.imports == "python" and new.startswith("_"):
                 if _is_mangled(new) and _class_around(file, node) is not (target.scope if target.is_member else None):
                     return f"Python would mangle it, so it would be another name at {where}"
                 if self._is_starred(file, node) and b"__all__" not in target.file.source.data:
                     return f"`import *` would skip it, and that is how it comes to {where}"
-            elif (
-                new[0].islower()
-                and (tag := file.parent(node))
-                and tag.type.startswith("jsx_")
-                and "element" in tag.type
-            ):
+            elif new[0].islower() and (tag := file.parent(node)) and re.fullmatch(r"jsx_\w+_element", tag.type):
                 return f"JSX would take it for an HTML tag at {where}"
         return None
 
-    def outside_bases(self) -> list[External]:
-        """The ancestors of the family's types that lie outside the tree, and so may declare a member unseen."""
-        ancestors = (one for owner in self._renaming.types for one in self._members.lineage(owner))
-        found = {one.name: one for one in ancestors if isinstance(one, External)}
-        return [one for one in found.values() if not _BARE_BASES.fullmatch(one.last_name) or _standard_class(one)]
-
     def unknown_bases(self) -> list[str]:
-        """Those of which we cannot tell what they expect."""
-        return [one.name for one in self.outside_bases() if not _standard_class(one)]
+        """The ancestors outside the tree of which we cannot tell what they expect."""
+        return [one.name for one in self._bases if _members_of(one) is None]
 
     def _is_the_languages(self, name: str) -> bool:
         language = self._finder.sources.language(self._definition.path)
@@ -142,7 +137,8 @@ class Conflicts:
     def _owners(self, binding: Binding) -> Iterator[str]:
         file, name, where = binding.file, self._old, _where(binding.file, binding.node)
         head = _head(binding)
-        if (prefix := _TEST_PREFIX.match(name)) and not self._new.startswith(prefix[0]) and self._is_unused():
+        prefix = _TEST_PREFIX.match(name) if "test" in file.path.lower() and b"@Test" not in head else None
+        if prefix and not self._new.startswith(prefix[0]) and self._is_unused():
             yield f"the test runner finds it by the prefix {prefix[0]}"
         if binding.kind == "module" and not binding.opens and file.dialect.has_impl_blocks:
             yield "it is the name of a file"
@@ -178,9 +174,9 @@ class Conflicts:
 
     def _base_owners(self) -> Iterator[str]:
         is_method = any(one.kind in ("function", "property") for one in self._family)
-        for base in self.outside_bases():
+        for base in self._bases:
             is_hook = is_method and self._is_unused() and not _TEST_PREFIX.match(self._old)
-            is_hook = is_hook and (not _standard_class(base) or bool(_DISPATCHED.match(self._old)))
+            is_hook = is_hook and (_members_of(base) is None or bool(_DISPATCHED.match(self._old)))
             if _library_has(base, self._old) or self._calls_base():
                 yield f"it overrides a member of {base.name}, from outside the tree"
             elif is_hook and not self._definition.bindings[0].file.dialect.has_overloads:
@@ -202,6 +198,10 @@ class Conflicts:
             is_sorted = self._old in _GO_SORTING and references_in(self._names.member(owners, Want("Less"), file))
             if _GO_STANDARD.match(rest) or is_sorted:
                 yield f"it implements an interface of the standard library, at {_where(file, binding.node)}"
+            owner = file.spelling(binding.part("owner") or binding.node).lstrip("*")
+            promise = re.search(rf"\b_ +(\w+\.\w+) *=.*\b{re.escape(owner)}\b", file.source.data.decode())
+            if promise and self._old[0].isupper() and len(self._family) == 1 and self._is_unused():
+                yield f"nothing in the tree calls it, so {promise[1]}, which its type implements, may have it"
         elif (holder := binding.scope.binding) and (self._old[0].isupper() or self._new[0].isupper()):
             is_tagged = re.search(r'`[^`]*\w:"[^,"]', rest) and self._old[0].isupper() == self._new[0].isupper()
             users = self._finder.families.files(self._definition, holder.name)
@@ -214,26 +214,15 @@ class Conflicts:
         if not prefix or not any(one.is_member for one in self._family):
             return
         start = rb"""(?:getattr\([^()\n]*|\w\[)\w?["'`]""" + prefix[0].encode() + rb"""(?:["']\s*\+|\$?\{|%s)"""
-        scopes = (
-            scope
-            for owner in self._renaming.types
-            for one in self._members.lineage(owner)
-            if isinstance(one, Class)
-            for scope in one.scopes
-        )
-        for scope in dict.fromkeys(scopes):
+        for scope in (scope for one in self._ancestors if isinstance(one, Class) for scope in one.scopes):
             if re.search(start, _text(scope.file, scope.node)):
                 yield f"{_where(scope.file, scope.node)} puts names together from {prefix[0]!r} as it runs"
 
     def _in_types(self) -> Iterator[tuple[File, Node]]:
         """A member that a type with ours has or inherits, as from a mixin."""
-        target = self._definition.bindings[0]
-        owners = [
-            *self._renaming.types,
-            *(one for each in self._family if each.is_member for one in self._members.owners(each)),
-        ]
-        for owner in owners:
-            yield from _places(self._members.of(owner, Want(self._new), target.file))
+        own = (one for member in self._definition.bindings if member.is_member for one in self._members.owners(member))
+        for owner in (*self._renaming.types, *own):
+            yield from _places(self._members.of(owner, Want(self._new), self._definition.bindings[0].file))
 
     def _at_sites(self) -> Iterator[tuple[File, Node]]:
         """What goes by the new name where an identifier is to take it."""
@@ -296,25 +285,23 @@ class Conflicts:
         return _is_bare(file, node) and not any(one and self._old in one.names for one in (*scopes, file.module))
 
 
-def _standard_class(base: External) -> object:
-    name = base.name if "." in base.name else f"builtins.{base.name}"
-    try:
-        return pkgutil.resolve_name(name) if _STANDARD_MODULES.fullmatch(name) else None
-    except (ImportError, AttributeError):
-        return None
+def _members_of(base: External) -> Collection[str] | None:
+    """Those of a standard class, if we know it."""
+    if _STANDARD_MODULES.fullmatch(name := base.name if "." in base.name else f"builtins.{base.name}"):
+        with contextlib.suppress(ImportError, AttributeError):
+            return dir(pkgutil.resolve_name(name))
+    return next((names.split() for known, names in _KNOWN_BASES.items() if re.fullmatch(known, base.last_name)), None)
 
 
 def _library_has(base: External, name: str) -> bool:
-    if known := _standard_class(base):
-        return name in dir(known)
+    if (members := _members_of(base)) is not None:
+        return name in members
     return bool(_HOOKS.fullmatch(name) or (_CONTAINER_BASES.fullmatch(base.last_name) and is_library_member(name)))
 
 
 def _head(binding: Binding) -> bytes:
     """What stands before a declaration's name: its decorators, attributes and modifiers."""
     node = binding.declaration
-    if binding.kind == "variable" and binding.file.dialect.has_overloads:
-        return b""
     while (before := node.prev_named_sibling) and before.type in ("decorator", "attribute_item"):
         node = before
     return binding.file.source.data[node.start_byte : binding.node.start_byte]

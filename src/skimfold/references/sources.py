@@ -176,10 +176,8 @@ class Sources:
     def mentioning(self, word: str) -> set[str]:
         """The files that may hold a word, by the index alone. That has no entry for a word such as `of`."""
         if word not in self._mentions:
-            found = set(self.index.files)
-            for term in set(terms_in(word)):
-                found.intersection_update(self.index.counts(extract.BODY, term))
-            self._mentions[word] = found
+            holders = [set(self.index.counts(extract.BODY, term)) for term in set(terms_in(word))]
+            self._mentions[word] = set.intersection(*holders) if holders else set(self.index.files)
         return self._mentions[word]
 
     def has_word(self, path: str, word: str) -> bool:
