@@ -116,9 +116,8 @@ def _rows(items: Sequence[_Item], style: _Style) -> Iterator[str]:
             continue
         is_due = line.text and number >= (due if follows_blank else due + _NUMBER_EVERY)
         if line.shape is Shape.MATCH or not style.is_thin or number != following or is_due:
-            due = (
-                -_NUMBER_EVERY if follows_note else number + _NUMBER_EVERY
-            )  # after a note come the context, and then the change
+            is_context = follows_note and line.shape is Shape.SOURCE  # so the next line is the change
+            due = -_NUMBER_EVERY if is_context else number + _NUMBER_EVERY
             yield f"{number}{style.match_mark if line.shape is Shape.MATCH else _TAB}{line.text}"
         else:
             yield _TAB + line.text

@@ -95,11 +95,8 @@ def quoted(call: str) -> str:
 def _confirmation(result: Result, keys: Sequence[Key], call: int) -> list[Segment]:
     """An edit's result without what the call itself said. Any other word may be advice, and stays."""
     event, gaps = result.event, []
-    if (
-        result.lines
-        and "paths" in result.kinds
-        and (found := _CONFIRMATION.match(text := result.lines[0].text.replace(event.path, "\0", 1)))
-    ):
+    text = result.lines[0].text.replace(event.path, "\0", 1) if result.lines else ""
+    if "paths" in result.kinds and (found := _CONFIRMATION.match(text)):
         gaps.append(Segment("paths", 0, 1, (found[1] or found[2]) + text[found.end() :]))
     if "repeats" in result.kinds and any(line.number for line in result.lines):
         (only_this := Memory()).add(written(source_of(event), event.argument("new_text"), call))
@@ -139,10 +136,8 @@ def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator
         new = found.start - (before.stop if before else 0), (after.start if after else len(lines)) - found.stop
         start, stop = _without_context(result, found, *new)
         if not found.passage.first_number:  # with no numbers to go by, the line above the note must tell the place
-            places, shift = landmarks(found.passage.source), found.offset - found.start - 1
-            while start < stop and not (
-                places[found.passage.keys[start + shift]] is found.passage and lines[start - 1].text.strip()
-            ):
+            places = landmarks(found.passage.source)
+            while start < stop and not (places[keys[start - 1]] is found.passage and lines[start - 1].text.strip()):
                 start += 1
         if start >= (stop := min(stop, last)):
             continue

@@ -53,7 +53,7 @@ def trim_event(memory: Memory, event: Event, policy: Policy, keep: Keep) -> Trim
     keys: list[Key] = [None if line.shape is Shape.CLIENT else key_of(line.text) for line in result.lines]
     segments = plan(result, keys, memory)
     if not result.kinds or (event.tool == "read" and memory.failed_edit == path_key(event.path)):
-        trimmed = None
+        trimmed = None  # after a failed edit, the file comes just as the client gives it
     elif is_asked_again(result, keys, segments, memory):
         cost = tokens.count(event.output)
         trimmed = Trimmed(None, 0, cost, {REPEATED: -cost})
@@ -189,10 +189,8 @@ class _Rendering:
         lines, planned = self._result.lines, _kinds_of(segments)
         by_layout = {"paths": any(n.path for n in lines), "numbering": any(n.shape is Shape.SOURCE for n in lines)}
         kinds = [kind for kind in KINDS if kind in planned or (kind in self._result.kinds and by_layout.get(kind))]
-        sizes = [
-            *(tokens.count(layout.write(self._result, segments, kinds[:count])) for count in range(1, len(kinds))),
-            body_tokens,
-        ]
+        steps = (layout.write(self._result, segments, kinds[:count]) for count in range(1, len(kinds)))
+        sizes = [*map(tokens.count, steps), body_tokens]
         savings = {kind: before - after for kind, before, after in zip(kinds[1:], sizes, sizes[1:], strict=False)}
         savings[kinds[0]] = self._tokens_in - tokens_out - sum(savings.values())
         return {kind: saved for kind, saved in savings.items() if saved}
@@ -221,10 +219,8 @@ class _Rendering:
         if event.tool == "read":
             return self._keep(*_read_as_file(event, self._result.lines))
         if event.tool == "shell":
-            source, label = (
-                event.argument("command"),
-                "output" if event.exit_code is None else f"exit {event.exit_code}",
-            )
+            source = event.argument("command")
+            label = "output" if event.exit_code is None else f"exit {event.exit_code}"
         else:
             source, label = f"{event.tool} {event.argument('pattern') or event.argument('path')}", event.tool
         # So that a rule made later covers the stored text too.
