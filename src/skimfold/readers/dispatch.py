@@ -78,12 +78,11 @@ def resolve(anchor: str, snapshot: Snapshot, *, strict: bool = False) -> list[Ta
     raise unknown_name(anchor, outline_of(snapshot), snapshot.title)
 
 
-def subtables(snapshot: Snapshot, symbol: Symbol | None) -> list[Symbol]:
-    """What a TOML table holds under other headers, such as `[a.b]` for `[a]`."""
-    if not symbol or symbol.kind != "table" or not (outline := outline_of(snapshot)) or outline.language != "toml":
-        return []
-    tables = (one for one in outline.symbols if one.kind == "table" and not one.parent)
-    return [one for one in tables if one.qualified.startswith(f"{symbol.qualified}.")]
+def subtables(snapshot: Snapshot, table: str) -> list[Symbol]:
+    """What a TOML table holds under other headers, such as `[a.b]` for `a`."""
+    outline = outline_of(snapshot)
+    tops = [one for one in outline.symbols if not one.parent] if outline and outline.language == "toml" else []
+    return [one for one in tops if one.qualified.startswith(f"{table}.")]
 
 
 def locate(snapshot: Snapshot, positions: Sequence[Position]) -> Sequence[Symbol | None]:

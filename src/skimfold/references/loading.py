@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from skimfold.core.errors import PatchError
 from skimfold.references.rewriting import Module, Tree, family
-from skimfold.references.scopes import LINK_KINDS, Binding, Scope
+from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope
 from skimfold.references.statements import Import, is_for_type_checker
 from skimfold.repo.folders import folders_above
 
-_MAX_ENTRIES = 60
+_MAX_ENTRIES = 40
 _LOADED = sys.maxsize
 _NAME = re.compile(rb"[\w$\x80-\xff]+")
 _NOT_RUN = re.compile(
@@ -27,12 +28,26 @@ class Failure(NamedTuple):
     is_sure: bool  # or else only by some branch of a function that is called
 
 
-def new_failure(tree: Tree) -> str:
-    """A name that would be missing if some module were imported first, and that is not missing now."""
-    units: dict[Module, _Unit] = {}
+class _Need(NamedTuple):
+    """A use of a top-level name, such as `Cart.create()`."""
+
+    path: str  # of the module that has the name
+    name: str
+    members: list[str]
+    is_call: bool
+
+
+def new_failure(tree: Tree, units: "Units") -> str:
+    """A name that would be missing if some module were imported first, and that is not missing now.
+
+    `units` is empty at first, and spares later calls the work for the files that are still the same.
+    """
     entries = [path for path, module in tree.modules.items() if module.is_changed]
     for entry in entries:  # the list grows
-        run = _Run(tree, units, entry)
+        try:
+            run = _Run(tree, units, entry)
+        except RecursionError:
+            raise PatchError(f"The imports from {entry} run too deep to check for a cycle.") from None
         entries += [path for path in run.cyclic if path not in entries][: max(0, _MAX_ENTRIES - len(entries))]
         if run.failures:
             known = _Run(tree.before, units, tree.module(entry).old_path or tree.origin).failures
@@ -49,6 +64,7 @@ class _Unit:
     def __init__(self, module: Module) -> None:
         self.module, self.file = module, module.file
         self.imports = [one for one in module.imports if not one.is_type_only and one.text not in ("import", "")]
+        self._needs: dict[int, _Need | None] = {}
         self.first: list[str] = []  # what ECMAScript loads before any of the module's own code
         self.steps: dict[Scope | None, list[tuple[int, Import | str]]] = defaultdict(list)
         for one in self.imports:
@@ -73,7 +89,23 @@ class _Unit:
         is_in_signature = scope and offset < scope.body_start
         return scope.parent.nearest("function") if scope and scope.parent and is_in_signature else scope
 
-    def use_at(self, offset: int, word: str) -> Node | None:
+    def need_at(self, offset: int, word: str) -> _Need | None:
+        if offset not in self._needs:
+            self._needs[offset] = self._need(node) if (node := self._use_at(offset, word)) else None
+        return self._needs[offset]
+
+    def _need(self, node: Node) -> _Need:
+        name, members, holder = self.file.spelling(node), list[str](), node.parent
+        while holder and holder.type in ("attribute", "member_expression"):
+            members, holder = [*members, self.file.spelling(holder.children[-1])], holder.parent
+        is_call = bool(holder and holder.type in _CALLS)
+        for one in (one for one in self.imports if one.local == name):  # `tax.levy` needs `levy` of the module `tax`
+            inner, depth = self.module.resolve(one, one.imported), one.text.count(".") if " " not in one.text else 0
+            if (not one.imported or inner != self.module.resolve(one)) and len(members) > depth:
+                return _Need(inner, members[depth], members[depth + 1 :], is_call)
+        return _Need(self.module.path, name, members, is_call)
+
+    def _use_at(self, offset: int, word: str) -> Node | None:
         """The identifier there, if it is evaluated."""
         node = self.file.root.named_descendant_for_byte_range(offset, offset + len(word.encode()))
         if not node or "identifier" not in node.type or not self.module.is_use(node):
@@ -86,31 +118,36 @@ class _Unit:
         return node
 
 
+Units = dict[tuple[Tree, File], _Unit]
+
+
 class _Run:
     """One program, which starts by importing one module."""
 
-    def __init__(self, tree: Tree, units: dict[Module, _Unit], entry: str) -> None:
+    def __init__(self, tree: Tree, units: Units, entry: str) -> None:
         self._tree, self._units = tree, units
         self._reached: dict[str, int] = {}  # how far each module has run
         self._called: set[Scope] = set()
         self.failures: list[Failure] = []
-        self.cyclic: list[str] = []
+        self.cyclic: dict[str, None] = {}
         self._load(entry)
 
     def _unit(self, path: str) -> _Unit | None:
         if family(path) != family(self._tree.origin) or path not in self._tree.paths or path.endswith(".d.ts"):
             return None
-        if (module := self._tree.module(path)) not in self._units:
+        module = self._tree.module(path)
+        # What an import means may differ between the trees, even where the text does not.
+        if (key := (self._tree, module.file)) not in self._units:
             self._tree.sources.check()
-            self._units[module] = _Unit(module)
-        return self._units[module]
+            self._units[key] = _Unit(module)
+        return self._units[key]
 
     def _load(self, path: str) -> None:
         for folder in reversed(folders_above(path)) if path.endswith(".py") else ():
             if (package := f"{folder}__init__.py") != path and package not in self._reached:
                 self._load(package)
         if self._reached.get(path, _LOADED) < _LOADED:
-            self.cyclic += [one for one, offset in self._reached.items() if offset < _LOADED and one not in self.cyclic]
+            self.cyclic |= dict.fromkeys(one for one, offset in self._reached.items() if offset < _LOADED)
         elif path not in self._reached and (unit := self._unit(path)):
             self._reached[path] = 0
             for first in unit.first:
@@ -124,8 +161,8 @@ class _Run:
                 self._reached[unit.module.path] = offset
             if isinstance(step, Import):
                 self._import(unit.module, step, not function)
-            elif node := unit.use_at(offset, step):
-                self._use(unit, node, not function)
+            elif need := unit.need_at(offset, step):
+                self._use(need, not function)
 
     def _import(self, module: Module, one: Import, is_sure: bool) -> None:
         self._load(path := module.resolve(one, one.imported))
@@ -137,23 +174,15 @@ class _Run:
             if self._reached[path] < (_LOADED if one.imported == "*" else min(ends, default=never)):
                 self.failures.append(Failure(one.imported, is_sure))
 
-    def _use(self, unit: _Unit, node: Node, is_sure: bool) -> None:
-        path, name, members, holder = unit.module.path, unit.file.spelling(node), list[str](), node.parent
-        while holder and holder.type in ("attribute", "member_expression"):
-            members, holder = [*members, unit.file.spelling(holder.children[-1])], holder.parent
-        for one in unit.imports:  # `tax.levy` needs `levy` of the module that `tax` is
-            inner, depth = unit.module.resolve(one, one.imported), one.text.count(".") if " " not in one.text else 0
-            is_module = one.local == name and (not one.imported or inner != unit.module.resolve(one))
-            if is_module and len(members) > depth:
-                path, (name, *members) = inner, members[depth:]
-                break
+    def _use(self, need: _Need, is_sure: bool) -> None:
+        path, name, members, is_call = need
         if not (bindings := self._definition(path, name, set())):
             return
         binding, reached = bindings[-1], self._reached.get(bindings[0].file.path, 0)
         is_hoisted = binding.declaration.type.endswith("function_declaration")
         if not is_hoisted and reached < min(one.node.start_byte for one in bindings):
             self.failures.append(Failure(name, is_sure))
-        elif holder and holder.type in _CALLS and (owner := self._unit(binding.file.path)):
+        elif is_call and (owner := self._unit(binding.file.path)):
             for function in _functions(binding, members):
                 if function not in self._called:
                     self._called.add(function)

@@ -8,7 +8,7 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +41,7 @@ _MAX_EXAMPLES = 20
 _LINE_CHARS, _WIDE_LINE_CHARS = 80, 120  # an import may be as wide as the file's widest line, within these
 
 
+@lru_cache(maxsize=1 << 16)
 def family(path: str) -> str:
     """`python`, `script`, `go` or `java`, or nothing for a file whose imports cannot be rewritten."""
     name = language.name if (language := language_for(path)) else ""
@@ -465,9 +466,16 @@ class Module:
             aliases = [like[: slash.end()] for slash in re.finditer("/", like)]
             inside = [shown[len(folder) :] for folder in folders_above(meant) if shown.startswith(folder)]
             options = [alias + rest for alias in [*aliases, ""] for rest in inside]
-        relative = posixpath.relpath(f"/{shown}", f"/{folder_of(self.path)}")
+        # `..` would mean the index of the folder `utils`, and not `utils.ts` beside it.
+        folder, name = (shown, "") if path.startswith(f"{shown}/") or shown == "." else posixpath.split(shown)
+        relative = posixpath.join(posixpath.relpath(f"/{folder}", f"/{folder_of(self.path)}"), name).rstrip("/")
         relative = relative if re.match(r"\.\.?(?:/|$)", relative) else f"./{relative}"
-        return next((one for one in options if self.resolve(named(one, "")) == path), relative)
+        for option in (*options, relative, f"{relative}/index"):
+            if self.resolve(named(option, "")) == path:
+                return option
+        if path in self.tree.paths:
+            raise PatchError(f"{self.path} has no way to name {path}, as {relative} means another file.")
+        return relative
 
 
 class Tree:

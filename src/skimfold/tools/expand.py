@@ -197,16 +197,18 @@ class _Found:
             self.notes.append(Note(f"no definition holds line {line} of {snapshot.title}; these are the lines near it"))
             targets = [(Place(max(1, line - _NEARBY_LINES), min(end, line + _NEARBY_LINES)), None)]
         except AnchorError:
-            if not self._add_reached_from(snapshot, anchor):
-                raise
-            return
+            if self._add_reached_from(snapshot, anchor):
+                return
+            if not (targets := [(one.place, None) for one in dispatch.subtables(snapshot, anchor)]):
+                raise  # or else it is a table that has no header of its own
         if any(symbol and symbol.in_doubt for _, symbol in targets):
             self.notes.append(Note(f"{shorten(anchor)} could not be parsed to its end, so it may go on past this span"))
         if values := [symbol for _, symbol in targets if symbol and symbol.kind == "value"]:
             self.starred.append((snapshot, fold_values(snapshot.text, anchor, values, skipped, self._budget)))
         else:
             for place, symbol in targets:
-                places = [place, *(one.place for one in dispatch.subtables(snapshot, symbol))]
+                inner = dispatch.subtables(snapshot, symbol.qualified) if symbol else []
+                places = [place, *(one.place for one in inner)]
                 self.spans |= dict.fromkeys(Span(snapshot, one) for one in places)
 
     def _add_by_name(self, name: str) -> None:

@@ -256,6 +256,7 @@ TABLES = '[server]\nport = 80\n\n[log]\nlevel = 1\n\n[server.tls]\ncert = "a"\n'
 def test_a_toml_table_expands_with_its_subtables_which_a_patch_keeps_unless_it_has_them(session, opened):
     path, handle = opened(TABLES, "app.toml")
     shown = session.expand(handle, "server").text
+    assert "b = 1" in session.expand(opened("[tool.a]\n[tool.b]\nb = 1\n", "b.toml")[1], "tool").text
     assert "cert" in shown and "level" not in shown
     handle = session.patch(handle, "server", "[server]\nport = 81").handle
     handle = session.patch(handle, "server", old_text='"a"', new_text='"b"').handle

@@ -284,6 +284,11 @@ def test_a_script_file_moves_with_every_form_that_names_it(moved):
     assert now["lib/a.js"].startswith('import "../a.css"') and "2|export default __dirname" in now[None]
 
 
+def test_a_script_beside_a_folder_of_its_name_is_not_taken_for_that_folder(moved):
+    given = {"utils.ts": "export const a = 1\n", "utils/b.ts": "import { a } from '../utils'\n"}
+    assert moved(given, "utils/b.ts", None, "utils/deep/")["utils/deep/b.ts"] == "import { a } from '../../utils'\n"
+
+
 def test_a_go_type_takes_its_methods_and_the_files_header(moved):
     head, body = "// Copyright us.\n\n//go:build unix\n\npackage p\n\n", "type T string\n\n"
     method = "func (t T) Up() string { return strings.ToUpper(string(t)) }\n"

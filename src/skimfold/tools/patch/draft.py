@@ -102,7 +102,7 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
         _require_certain_end(targets, read)
     if edit.old_text:
         scope = f"{shorten(anchor)} of {read.title}" if anchor else read.title
-        inner = [one.place for _, symbol in targets for one in dispatch.subtables(read, symbol)]
+        inner = [one.place for _, symbol in targets if symbol for one in dispatch.subtables(read, symbol.qualified)]
         changes = at_old_text(draft, [*(place for place, _ in targets), *inner], edit, scope)
     elif len(targets) > 1:
         raise PatchError(f"{shorten(anchor)!r} has {candidates(targets, read)}. Give one range, or old_text.")
@@ -122,7 +122,9 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
             changes = [changes[0]._replace(is_tidied=changes[0].kind == "delete lines")]
         elif symbol:  # an expansion shows a table with its subtables, so they may come back with it
             given = {line.strip() for line in new_text.splitlines()}
-            repeated = [one for one in dispatch.subtables(read, symbol) if read.text.line(one.line).strip() in given]
+            repeated = [
+                one for one in dispatch.subtables(read, symbol.qualified) if read.text.line(one.line).strip() in given
+            ]
             changes += [editor.replace_place(one.place, "")._replace(is_tidied=True) for one in repeated]
     draft.changes += [change._replace(name=shorten(anchor)) for change in changes]
 

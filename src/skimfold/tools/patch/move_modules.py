@@ -12,7 +12,7 @@ from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.wording import listed
 from skimfold.references import values
-from skimfold.references.loading import new_failure
+from skimfold.references.loading import Units, new_failure
 from skimfold.references.rewriting import WORD, Module, Splice, Tree
 from skimfold.references.scopes import Binding, Want, holds
 from skimfold.references.statements import Import, is_for_type_checker, named
@@ -56,7 +56,7 @@ def move_files(tree: Tree) -> None:
         _follow_files(module)
         for old, new in tree.moved.items():
             _mend_strings(module, old, new)
-    if name := new_failure(tree):
+    if name := new_failure(tree, {}):
         raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
 
 
@@ -496,8 +496,9 @@ class SymbolMove:
         back = [(target, self._taken_from(source, name, target)) for name in own]
         inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
         saved, failure = {source: source.data, target: target.data}, ""
+        units: Units = {}
         choices = ([], back, forth, back + inner, back + inner + forth) if self._is_python else ([],)
-        for choice in choices:
+        for choice in (one for number, one in enumerate(choices) if one not in choices[:number]):
             late = []
             for module, data in saved.items():
                 module.set(data)
@@ -506,7 +507,7 @@ class SymbolMove:
             for module, one in (*((target, one) for one in copied), *back, *forth):
                 if (module, one) not in late:
                     module.add(one)
-            if not (missing := new_failure(self._tree)):
+            if not (missing := new_failure(self._tree, units)):
                 names = listed([f"{one.local} in {module.path}" for module, one in late], _MAX_LISTED)
                 return [f"to avoid a cycle, imported only in functions or for types: {names}"] if late else []
             failure = failure or missing
