@@ -7,13 +7,25 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchmarks.projects import PROJECTS, Error, Project, Tree
+from benchmarks import projects
+from benchmarks.projects import Error, Project, Tree
 from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
 from skimfold.core import tokens
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
 
 MOVES = 20
+_INSTALLERS = {project.ending: project.install for project in projects.PROJECTS}
+PROJECTS = tuple(
+    Project(name, ending, _INSTALLERS[ending], is_held_out)
+    for name, ending, is_held_out in (
+        ("marshmallow==3.21.3", ".py", True),
+        ("@tanstack/table-core@8.20.5", ".ts", False),
+        ("@tanstack/form-core@0.34.0", ".ts", True),
+        ("golang-github-google-go-cmp-dev", ".go", True),
+        ("libjoptsimple-java", ".java", True),
+    )
+)
 _NOT_LIBRARY = re.compile(r"test|^(?:docs|examples?|benchmarks?|performance|_\w+)/|^setup\.py|__main__|-info\.java")
 _ENTRY = re.compile(r"(?:^|/)(?:__init__\.py|index\.ts)$")
 
@@ -48,9 +60,9 @@ def draw(tree: Tree, ending: str, across_packages: bool = False, seed: int = 1) 
         yield {"handle": path, "anchor": symbol, "move": fresh if is_to_new else chance.choice(beside)}
 
 
-def measure(projects: Sequence[Project] = PROJECTS) -> Table:
+def measure(chosen: Sequence[Project] = PROJECTS) -> Table:
     table: Table = []
-    for project in (project for project in projects if project.ending != ".rs"):
+    for project in chosen:
         with scratch() as box, box.server(*SKIMFOLD, "serve") as call:
             tree = Tree(box.work, project)
             for across_packages in (False, True) if project.ending == ".go" else (False,):
