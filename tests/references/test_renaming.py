@@ -29,6 +29,23 @@ class Sheet(Flat, Shape): ...
 class Shape:
     def ✓area(self) -> int: ...
 """,
+    "a protocol": """Repo.load fetch
+--- a.py
+class Repo(typing.Protocol):
+    def ✓load(self): ...
+    def drop(self): ...
+class Disk:
+    def ✓load(self): ...
+    def drop(self): ...
+class Gun:
+    def load(self): ...
+""",
+    "a mangled name": """Cart.__sum __total
+--- a.py
+class Cart:
+    def ✓__sum(self): ...
+Cart().¿_Cart__sum()
+""",
     "the sides of a union": """Cat.feed serve
 --- a.ts
 class Cat { ✓feed() {} }
@@ -222,6 +239,8 @@ REFUSED = [
     'T.Name Title encoder\n--- a.go\npackage a\nimport "encoding/json"\ntype T struct {\n\tName string\n}\n',
     "T.Open Get fs.FS\n--- a.go\npackage a\ntype T int\nvar _ fs.FS = (*T)(nil)\nfunc (t *T) Open(name string) {}\n",
     "A.run go Runnable\n--- A.java\nclass A implements Runnable {\n  public void run() {}\n}\n",
+    "T.Name Title encoder\n--- a.go\npackage a\ntype T struct {\n\tName string\n}\ntype Page struct{ Rows []*T }\n"
+    "--- b.go\npackage a\nfunc f(page Page) { writeJSON(&page) }\n",
     "Tag.value label implied\n--- A.java\n@interface Tag { String value(); }\n",
     "A.start go outside\n--- A.java\nclass A extends Job {\n  @Override\n  void start() {}\n}\n",
     "A.fmt show Display\n--- lib.rs\nstruct A;\nimpl std::fmt::Display for A {\n  fn fmt(&self) {}\n}\n",

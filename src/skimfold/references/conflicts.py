@@ -36,6 +36,7 @@ _GO_STANDARD = re.compile(
 )
 _GO_SORTING = ("Len", "Less", "Swap", "Push", "Pop")
 _GO_ENCODERS = re.compile(rb'"encoding/(?:json|xml|gob)"|[/.-](?:yaml|toml)(?:[./]v\d)?"|`(?:json|xml|yaml|toml):"')
+_GO_ENCODING = re.compile(rb"(?:arshal(?:Indent)?|\)\.(?:En|De)code|JSON|XML|YAML)$")
 _TEST_PREFIX = re.compile(r"test|Test|Benchmark|Example|Fuzz")
 # All that some standard bases expect, by a pattern for their names.
 _KNOWN_BASES = {
@@ -204,9 +205,33 @@ class Conflicts:
                 yield f"nothing in the tree calls it, so {promise[1]}, which its type implements, may have it"
         elif (holder := binding.scope.binding) and (self._old[0].isupper() or self._new[0].isupper()):
             is_tagged = re.search(r'`[^`]*\w:"[^,"]', rest) and self._old[0].isupper() == self._new[0].isupper()
-            users = self._finder.families.files(self._definition, holder.name)
-            if not is_tagged and any(_GO_ENCODERS.search(one.source.data) for one in users):
+            if not is_tagged and self._is_encoded(holder):
                 yield f'an encoder may use the field\'s name: keep it exported, and tag it `json:"{self._old}"` first'
+
+    def _is_encoded(self, struct: Binding) -> bool:
+        """Whether a file that uses an encoder names a Go type, or gives the encoder a value that holds it."""
+        resolver, values = self._finder.resolver, []
+        package = struct.file.module.namespace.rpartition("/")[2] or struct.name
+        for file in self._finder.families.files(self._definition, package):
+            if _GO_ENCODERS.search(file.source.data) and any(file.occurrences(struct.name)):
+                return True
+            calls = (
+                one for one in file.calls(file.root) if _GO_ENCODING.search(_text(file, file.parts(one, "function")[0]))
+            )
+            values += [
+                one for call in calls for node in file.items(call, "arguments") for one in resolver.value(file, node)
+            ]
+        seen: set[Scope] = set()
+        for value in values:
+            values += [one for some in value.arguments for one in some] if isinstance(value, External) else []
+            if isinstance(value, Class) and (scope := value.scopes[0]) not in seen:
+                seen.add(scope)
+                values += [
+                    one
+                    for fields in scope.names.values()
+                    for one in resolver.of_meanings(self._names.declared(fields[0]))
+                ]
+        return struct.opens in seen
 
     def _computed(self) -> Iterator[str]:
         """A name that is put together as the program runs, as in `getattr(self, "visit_" + kind)`."""

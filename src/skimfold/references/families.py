@@ -77,10 +77,8 @@ class Families:
         """
         namesakes, family = self.namesakes(definition), dict.fromkeys(start)
         members = [one for one in namesakes if one.is_member]
-        # Go's types never name their interfaces. TypeScript's need not, but there a likeness is too often chance.
-        interfaces = [
-            one for one in members if one.file.dialect.package == "folder" and "interface" in one.scope.captures
-        ]
+        # No type has to name its Go interface or Python protocol. In TypeScript a likeness is too often chance.
+        interfaces = [one for one in members if "interface" in one.scope.captures and not one.file.dialect.has_exports]
         fixtures_and_stubs = [one for one in namesakes if fixture_reach(one) is not None or _is_in_stub(one)]
         ties: dict[Binding, list[list[Binding]]] = defaultdict(list)
 

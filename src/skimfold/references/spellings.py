@@ -61,13 +61,16 @@ class Spellings:
 
     def elsewhere(self) -> Iterator[Site]:
         """In settings, and under other spellings."""
-        by_language = {"python": self._in_settings, "csharp": self._as_attribute, "java": self._as_property}
+        by_language = {"python": self._in_python, "csharp": self._as_attribute, "java": self._as_property}
         search = (
             self._as_tag if self._target.file.dialect.has_exports else by_language.get(self._target.file.language.name)
         )
         return filter(None, search() if search else ())
 
-    def _in_settings(self) -> Iterator[Site | None]:
+    def _in_python(self) -> Iterator[Site | None]:
+        """Entry points, and `_Cart__total` for `Cart.__total`."""
+        if (holder := self._target.scope.binding) and self._name.startswith("__"):
+            yield from self._matched(f"_{holder.name.lstrip('_')}{self._name}", (".py",))
         for path in sorted(one for one in self._sources.mentioning(self._name) if one.endswith(_SETTINGS)):
             source = Source(self._sources.text(path), "")
             for found in word_pattern(self._name).finditer(source.data):
@@ -92,7 +95,10 @@ class Spellings:
     def _as_property(self) -> Iterator[Site | None]:
         """Kotlin's `total` means Java's `getTotal` and `setTotal`."""
         word = re.sub(r"^[gs]et([A-Z])", lambda accessor: accessor[1].lower(), self._name)
-        for file in self._parsed(word, (".kt", ".kts")) if word != self._name else ():
+        return self._matched(word, (".kt", ".kts") if word != self._name else ())
+
+    def _matched(self, word: str, endings: tuple[str, ...]) -> Iterator[Site]:
+        for file in self._parsed(word, endings) if endings else ():
             yield from (possible_site(file.path, file.source, offset, word) for offset, _ in file.occurrences(word))
 
     def _parsed(self, word: str, endings: tuple[str, ...]) -> Iterator[Tokens]:

@@ -82,6 +82,7 @@ DIALECTS = {
         "python",
         bare_members="body",
         is_static=False,
+        is_structural=True,
         map_yields="key",
         before_member=rb"""(?:^|\.|\b(?:def|class|import|as|for))\s*$|(?:^|(?:attr|object|spy)\(.*,)\s*["']$""",
         after_member=rb"[\s\\]*(?:[:=]|,[\w\s,*()]*=)",

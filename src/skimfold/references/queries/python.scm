@@ -1,3 +1,4 @@
+(class_definition superclasses: (_ (_) @_base) body: (_) @body (#match? @_base "^(\\w+\\.)?Protocol\\b")) @scope.class @interface
 (class_definition body: (_) @body) @scope.class
 [(function_definition body: (_) @body) (lambda body: (_) @body)] @scope.function
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope.block
