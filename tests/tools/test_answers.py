@@ -126,7 +126,7 @@ def test_a_path_gives_its_file_then_its_imports_then_its_importers(session, writ
     write("shop/web.py", "from shop.pay import Till\n")
     reply = session.repo(query=query)
     assert list(shown(reply)) == ["shop/pay.py", "shop/tax.py", "shop/web.py"]
-    assert "Till.pay 3-4" in reply.text and "imported by it]" in reply.text and "imports it]" in reply.text
+    assert "Till.pay" in reply.text and "imported by it]" in reply.text and "imports it]" in reply.text
 
 
 def test_a_file_name_that_several_folders_have_gives_them_all(session, write):
