@@ -91,7 +91,8 @@ def _java(folder: Path, package: str) -> Commands:
 PROJECTS = (
     Project("click==8.1.7", ".py", _python),
     Project("sqlparse==0.5.1", ".py", _python),
-    Project("marshmallow==3.21.3", ".py", _python, is_held_out=True),
+    Project("marshmallow==3.21.3", ".py", _python),
+    Project("mistune==3.0.2", ".py", _python, is_held_out=True),
     Project("mobx@6.13.5", ".ts", _typescript),
     Project("rxjs@7.8.1", ".ts", _typescript),
     Project("@tanstack/table-core@8.20.5", ".ts", _typescript, is_held_out=True),
@@ -101,7 +102,8 @@ PROJECTS = (
     Project("libjoptsimple-java", ".java", _java, is_held_out=True),
     Project("librust-regex-syntax-dev", ".rs", _rust),
     Project("librust-xml-rs-dev", ".rs", _rust),
-    Project("librust-semver-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-semver-dev", ".rs", _rust),
+    Project("librust-xmlparser-dev", ".rs", _rust, is_held_out=True),
 )
 
 

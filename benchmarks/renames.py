@@ -44,8 +44,6 @@ def measure(projects: Sequence[Project] = PROJECTS) -> Table:
             for path, symbol in symbols(tree)[:RENAMES]:
                 counts += by_skimfold(call, tree, path, symbol)
                 tree.restore()
-                counts += _by_replacing(tree, symbol.rpartition(".")[2])
-                tree.restore()
         table.append(
             {
                 "Project": f"`{project.name}`" + (", held out" if project.is_held_out else ""),
@@ -53,8 +51,7 @@ def measure(projects: Sequence[Project] = PROJECTS) -> Table:
                 "Refused": counts["refused"],
                 "Broken, as listed": counts["listed"],
                 "Broken in silence": counts["silent"],
-                "Right by replacing": counts["replaced"],
-                "Tokens, of grep's": f"{counts['tokens'] / counts['grep']:.0%}",
+                "Tokens a reply": counts["tokens"] // RENAMES,
             }
         )
     return table
@@ -88,14 +85,3 @@ def _is_foretold(call: CallTool, tree: Tree, reply: str, old: str) -> bool:
             lines[line - 1] = re.sub(rf"\b{old}\b", old + _SUFFIX, lines[line - 1])
             (tree.folder / path).write_bytes("\n".join(lines).encode())
     return not tree.new_errors()
-
-
-def _by_replacing(tree: Tree, word: str) -> Counter[str]:
-    """As sed would, after reading what `grep -rnw` prints for the word."""
-    pattern, printed = re.compile(rf"\b{word}\b"), []
-    for path, text in tree.files.items():
-        if pattern.search(text):
-            lines = enumerate(text.split("\n"), 1)
-            printed += [f"{path}:{number}:{line}\n" for number, line in lines if pattern.search(line)]
-            (tree.folder / path).write_bytes(pattern.sub(word + _SUFFIX, text).encode())
-    return Counter(replaced=int(not tree.new_errors()), grep=tokens.count("".join(printed)))

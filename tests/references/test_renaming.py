@@ -109,10 +109,11 @@ requests.get("").¿gross_total()
     "an unknown receiver that only one of two fits": """Cart.weigh measure
 --- a.py
 class Cart:
-    def ✓weigh(self): ...
+    def ✓weigh(self, *more): ...
 class Scale:
     def weigh(self, load): ...
-def show(thing): return thing.✓weigh()
+def show(thing): return thing.✓weigh(), thing.✓weigh(1, 2, **more)
+def guess(thing): return thing.¿weigh(*loads)
 """,
     "an unknown receiver, for a name that libraries have": """Cart.strip bare
 --- a.py
@@ -182,6 +183,15 @@ mod cart;
 --- src/cart.rs
 use tax::✓levy;
 fn f() { ::tax::✓levy(); ✓levy() }
+""",
+    "a stand-in for a crate": """alloc.grow enlarge
+--- old.rs
+pub mod alloc { pub fn ✓grow() {} }
+--- lib.rs
+extern crate alloc;
+mod old;
+use crate::old::*;
+use crate::alloc::¿grow;
 """,
     "a getter, from Kotlin": """Cart.getTotal getSum
 --- Cart.java

@@ -232,6 +232,8 @@ class Names:
                 is_path = link.kind == "import"
                 return self._types.value(file, value) if is_path else (Reference((link,)),)
             found = self.used(file, name) if name == link.node else self.meaning(file, name)
+            if "crate" in link.captures:  # a glob import may stand in for it, under another `cfg`
+                found = tuple(dict.fromkeys((*self._undeclared(file, 0, want), *found)))
             return tuple(one for one in found if not isinstance(one, Reference) or any(map(want.admits, one.bindings)))
         source = file.spelling(link.captures["source"][0])
         modules = self.modules.imported(file, source)

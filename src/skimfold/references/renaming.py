@@ -82,7 +82,9 @@ class _Owners:
         call, function = file.applied(node), rival.opens
         if call and function and rival.kind == "function" and file.dialect.imports == "python":
             arguments = file.items(call, "arguments")
-            return takes(function, len(arguments)) or any("splat" in one.type for one in arguments)
+            least = sum("splat" not in one.type for one in arguments)
+            most = least if least == len(arguments) else max(least, len(function.parameters))
+            return any(takes(function, count) for count in range(least, most + 1))
         return True
 
 

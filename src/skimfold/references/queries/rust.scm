@@ -10,6 +10,7 @@
 (use_list [(identifier) @name @value (scoped_identifier name: (identifier) @name @value)] @define.import)
 (scoped_use_list path: [(identifier) @name @value (scoped_identifier name: (_) @name @value)] list: (_ (self))) @define.import
 [(use_as_clause path: (_) @value alias: (_) @name) (extern_crate_declaration name: (_) @value alias: (_) @name)] @define.import
+(extern_crate_declaration name: (_) @name @value !alias) @crate @define.import
 (use_wildcard (_) @value) @define.star
 (scoped_use_list path: (_) @value list: (_ (use_wildcard . "*"))) @define.star
 (mod_item name: (_) @name) @define.module
