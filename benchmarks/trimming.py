@@ -219,7 +219,8 @@ def measure_diff() -> Table:
             lines = [f"diff --git a/{p} b/{p}\n--- a/{p}\n+++ b/{p}\n@@ -1 +1 @@\n-a\n+b" for p in paths]
             for _ in range(2):
                 client.send(place | _ran("git diff", lines))
-            rows.append({"Files in a diff": f"{files:,}", "After edits": f"{files // 4:,}"} | client.take_waits())
+            cpu = client.take_waits()["Mean CPU time"]
+            rows.append({"Files in a diff": f"{files:,}", "After edits": f"{files // 4:,}", "CPU time": cpu})
     return rows
 
 

@@ -64,6 +64,8 @@ def test_context_joins_its_match_though_the_client_prints_its_path_in_full(agent
 def test_other_output_does_not_stand_under_a_files_heading(agent):
     found = [f"services/checkout/cart.py:{n}:total = {n}" for n in range(1, 30, 3)]
     assert agent.run("grep -rn total .; grep -n x setup.py", [*found, "7:x"]).endswith("28\n~ other output:\n7:x\n")
+    rows = [f"{n:6}\t{line}" for n, line in enumerate(CODE, 1)]
+    assert "28\n\n~ other output:\n1\t" in agent.run("grep -rn total .; echo; cat -n b.py", [*found, "", *rows])
 
 
 def test_a_time_or_a_column_is_not_taken_for_a_line_number(agent):

@@ -66,14 +66,12 @@ def write(result: Result, segments: Sequence[Segment], kinds: Collection[str]) -
             written = list(_listing([item.line for item in items]))
         elif shape is Shape.SOURCE and style.is_thin:
             written = list(_rows(items, style))
-            if (
-                event.tool == "read"
-            ):  # an empty line's tab is a whole token, and here no other output can be taken for such a line
+            if event.tool == "read":  # an empty line's tab is a whole token, and nothing else stands between these rows
                 written[:-1] = ["" if row == "\t" else row for row in written[:-1]]
         else:
             written = [item.printed for item in items]
         # Other output must not read as more lines of the file above it.
-        if is_headed and _LIKE_A_ROW.match(written[0]) and shape is not Shape.PATH:
+        if is_headed and _LIKE_A_ROW.match(next(filter(None, written), "")) and shape is not Shape.PATH:
             out.append(note(_END_OF_ROWS))
             in_rows = False
         for text in written:
@@ -82,7 +80,7 @@ def write(result: Result, segments: Sequence[Segment], kinds: Collection[str]) -
                 in_rows = False
             out.append(text)
             in_rows = bool(_NUMBERED.match(text)) or (in_rows and text[:1] == "\t")
-        is_headed = bool(headed)
+        is_headed = bool(headed) or (is_headed and not any(written))
     return event.newline.join([*out, ""] if event.output.endswith("\n") else out)
 
 
