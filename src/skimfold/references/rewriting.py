@@ -22,13 +22,13 @@ from skimfold.readers.code.source import Extent, Source
 from skimfold.references.names import is_visible
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import File
+from skimfold.references.sources import MAX_SEARCHED_BYTES
 from skimfold.references.statements import Import, named, read_imports, written
 from skimfold.references.syntax import COMPONENTS, word_pattern
 from skimfold.repo import imports
 from skimfold.repo.folders import folder_of, folders_above
 
 Splice = tuple[int, int, str]  # slice bounds in `Module.data`, and what takes their place
-
 
 WORD = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
 _NOT_BARE = frozenset({"member", "key", "keyword", "ignore"})
@@ -89,17 +89,12 @@ class Module:
 
     @cached_property
     def file(self) -> File:
-        if not self.is_changed and (file := self.tree.sources.file(self.path)):
-            return file
+        if not self.is_changed:
+            return self.tree.parsed(self.path)
         name = language.name if (language := language_for(self.path)) else ""
-        meant = (
-            "typescript"
-            if name in COMPONENTS
-            else self.before.file.language.name
-            if self.is_changed and self.old_path
-            else name
-        )
-        return File(self.path, Text.of(self.data), BY_NAME[meant], name in COMPONENTS)
+        is_same_kind = posixpath.splitext(self.path)[1] == posixpath.splitext(self.old_path)[1]
+        grammar = self.before.file.language if is_same_kind else BY_NAME["typescript" if name in COMPONENTS else name]
+        return File(self.path, Text.of(self.data), grammar, name in COMPONENTS)
 
     @cached_property
     def imports(self) -> list[Import]:
@@ -488,6 +483,7 @@ class Tree:
         self.paths = {moved.get(path, path) for path in sources.index.files} | set(made)
         self.imports = imports.Resolver(imports.Paths(sources.index.folder, self.paths))
         self.modules = {path: Module(self, path, "") for path in made}
+        self.unparsed: set[str] = set()  # files that may be users
         self.doubts: set[tuple[str, int, int]] = set()  # path, line and column
         self.modules |= {new: Module(self, new, old) for old, new in moved.items()}
 
@@ -507,7 +503,18 @@ class Tree:
         """The files of the origin's language that had any of the words."""
         sources, wanted = self.sources, family(self.origin)
         paths = {path for word in words for path in sources.mentioning(word) if family(path) == wanted}
-        return [self.module(path) for path in sorted(paths) if any(sources.has_word(path, word) for word in words)]
+        found = [path for path in sorted(paths) if any(sources.has_word(path, word) for word in words)]
+        self.unparsed.update(path for path in found if sources.can_search(path) and not sources.file(path))
+        return [self.module(path) for path in found if path not in self.unparsed]
+
+    def parsed(self, path: str) -> File:
+        if not self.sources.can_search(path):
+            raise PatchError(
+                f"Over {MAX_SEARCHED_BYTES >> 20} MB of code may depend on that, which is too much to check."
+            )
+        if not (file := self.sources.file(path)):
+            raise PatchError(f"{path} could not be parsed, so what the move would do to it is not known.")
+        return file
 
     def around(self, module: Module) -> Iterator[Module]:
         """The files to take its style from, as they were: itself, the origin, and the nearest others."""

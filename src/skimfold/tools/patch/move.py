@@ -62,7 +62,7 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
         done = f"moved {what} to {where}" if len(routes) == 1 else f"moved {plural(len(routes), 'file')}"
         left = [Use(project.snapshot(path), line, column, "possible use") for path, line, column in sorted(tree.doubts)]
         left += [use for old, new in paths.items() for use in _mentions(project, tree, old, new, names)]
-        notes += project.gaps(Definition(origin, 1, "", "", "file", []), References([], [], [], []))
+        notes += project.gaps(Definition(origin, 1, "", "", "file", []), References([], [], sorted(tree.unparsed), []))
         return Plan(done, left, "may depend on the old place", notes)
 
     if not (found := with_project_of(call, Path(first.origin.source), plan)):
@@ -215,6 +215,6 @@ def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]
     for path in sorted(tree.sources.mentioning(word), key=tree.sources.order):
         module, text = tree.modules.get(tree.moved.get(path, path)), tree.sources.text(path)
         for number, line in enumerate(text.whole().split(text.newline), 1):
-            found = pattern.search(line) if project.finder.sources.index.files[path].role != "generated" else None
+            found = pattern.search(line) if tree.sources.index.files[path].role != "generated" else None
             if found and (not module or line.strip().encode(errors="replace") in module.data):
                 yield Use(project.snapshot(path), number, found.start(), "mention")
