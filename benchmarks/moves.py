@@ -23,7 +23,7 @@ PROJECTS = tuple(
         ("@tanstack/table-core@8.20.5", ".ts", False),
         ("@tanstack/form-core@0.34.0", ".ts", True),
         ("golang-github-google-go-cmp-dev", ".go", True),
-        ("libjoptsimple-java", ".java", True),
+        ("libjoptsimple-java", ".java", False),
     )
 )
 _NOT_LIBRARY = re.compile(r"test|^(?:docs|examples?|benchmarks?|performance|_\w+)/|^setup\.py|__main__|-info\.java")

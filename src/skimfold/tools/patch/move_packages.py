@@ -50,6 +50,10 @@ def _out_of_reach(word: str, module: Module, node: Node) -> PatchError:
     )
 
 
+def _arity(binding: Binding) -> int | None:
+    return len(binding.opens.parameters) if binding.opens else None
+
+
 def _require_reachable(package: list[Module], side: Callable[[str, Node], object], hidden: list[Binding]) -> None:
     """Refuses if what only its package may use would be used from another. `side` tells where a node will be."""
     by_name: dict[str, list[Binding]] = {}
@@ -62,6 +66,7 @@ def _require_reachable(package: list[Module], side: Callable[[str, Node], object
                 across = [one for one in by_name[word] if side(one.file.path, one.node) != side(file.path, node)]
                 if declared := file.bindings.get(node):  # it would stop overriding or implementing
                     bound = [one for one in across if declared.is_member and not _is_protected(one)]
+                    bound = [one for one in bound if _arity(one) == _arity(declared)]
                     if any(Families(resolver).are_related(declared, one) for one in bound):
                         raise _out_of_reach(word, module, node)
                 elif across and (meant := _meant(module, node)):

@@ -44,6 +44,8 @@ def _plan_matches(call: Call, drafts: Drafts, result: Snapshot, edit: Edit) -> l
         raise UsageError(f"{result.handle} is a search result: give old_text, within one line, to say what changes.")
     if result.text.size > MAX_COPIED_BYTES:
         raise PatchError(f"{result.handle} is over {MAX_COPIED_BYTES >> 20} MB. Narrow the search.")
+    if not edit.anchor and any(call.workspace.access.denies_quoting(quote.path) for quote in result.origin.quotes):
+        raise PatchError(f"{result.handle} has matches in a file that is now denied. Search again, or pick by anchor.")
     picked = _picked(list(_matches(call, result)), edit.anchor.strip(), result)
     by_path: dict[str, list[_Match]] = {}
     for match in picked:
