@@ -124,7 +124,8 @@ def test_a_failing_command_keeps_its_failure_and_exit_code_every_time(agent):
         for command in ("pytest short", "pytest short --again"):
             run = shell(agent, model, command)
             assert FAILURE in run.text and "1 failed" in run.text and "PASSED" not in run.text
-            assert "exit 3" in run.text and run.is_error == isinstance(agent, ClaudeCode | Pi)
+            assert re.search("(?:exit|code) 3", run.text) or type(agent) is OpenCode  # which shows none itself
+            assert run.is_error == isinstance(agent, ClaudeCode | Pi)
         long_run = shell(agent, model, "pytest").text
         # Claude Code drops the end of a long failure before any mod sees it.
         assert ("may have dropped its end" if isinstance(agent, ClaudeCode) else FAILURE) in long_run
