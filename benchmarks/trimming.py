@@ -126,6 +126,8 @@ def _steps(run: Json) -> Iterator[Step]:
         earlier, clock = turn["context"], clock + (0 if turn["hit"] else _COLD_SECONDS)
         for step in by_turn[number]:
             event = step["event"] or {"tool": "other", "input": {}, "output": words(step["tokens"])}
+            if event["tool"] == "edit":  # as in Claude Code's adapter, which leaves a confirmation alone
+                event = event | {"output": ""}
             yield Said(words(*step["says"]))
             yield Result([event | {"cwd": run["cwd"]}], clock)
 
