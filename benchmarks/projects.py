@@ -103,7 +103,8 @@ PROJECTS = (
     Project("librust-regex-syntax-dev", ".rs", _rust),
     Project("librust-xml-rs-dev", ".rs", _rust),
     Project("librust-semver-dev", ".rs", _rust),
-    Project("librust-xmlparser-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-xmlparser-dev", ".rs", _rust),
+    Project("librust-httparse-dev", ".rs", _rust, is_held_out=True),
 )
 
 

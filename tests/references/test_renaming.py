@@ -193,6 +193,12 @@ mod old;
 use crate::old::*;
 use crate::alloc::¿grow;
 """,
+    "a trait for a library's type": """Xml.is_name is_word
+--- lib.rs
+trait Xml { fn ✓is_name(&self) -> bool; }
+impl Xml for char { fn ✓is_name(&self) -> bool { true } }
+fn f(text: &str) -> bool { text.chars().last().unwrap().✓is_name() }
+""",
     "a getter, from Kotlin": """Cart.getTotal getSum
 --- Cart.java
 class Cart { int ✓getTotal() { return 1; } }

@@ -14,7 +14,7 @@ from skimfold.references.scopes import Binding, File, takes
 from skimfold.references.spellings import is_distinctive, mentions
 from skimfold.references.syntax import COMPONENTS
 from skimfold.references.uses import Search, Site
-from skimfold.references.values import Class, Doubt, Meanings, references_in
+from skimfold.references.values import Class, Doubt, External, Meanings, references_in
 
 _NOT_PROSE_ROLES = ("generated", "vendored")
 
@@ -56,6 +56,11 @@ class _Owners:
         self._resolver, self._search = finder.resolver, search
         self._name, self._family = definition.name, set(definition.bindings)
         self._rivals = [one for one in finder.families.namesakes(definition) if one not in self._family]
+        # An `impl` block can give a member to a library's type.
+        blocks = (one for one in self._family if one.scope.part("owner") and one.file.dialect.has_impl_blocks)
+        self._extends_library = any(
+            isinstance(one, External) for each in blocks for one in finder.resolver.members.owners(each)
+        )
 
     def settled(self, sites: list[Site]) -> list[Site]:
         known = ((site, self._search.unresolved.get((site.path, site.offset))) for site in sites)
@@ -66,11 +71,12 @@ class _Owners:
         references, roles = references_in(meanings), file.roles(node)
         if any(self._family.isdisjoint(one.bindings) for one in references):
             return False
-        if any(one is not Doubt.UNKNOWN and one not in references for one in meanings):  # a library's, or lost
-            return False
-        if references:  # it stands in a macro, or is ours wherever its type is known
+        is_outside = any(one is not Doubt.UNKNOWN and one not in references for one in meanings)
+        if references and not is_outside:  # it stands in a macro, or is ours wherever its type is known
             return True
-        if roles.keys() & {"key", "keyword"} or is_library_member(self._name) or self._search.is_also_outside:
+        if roles.keys() & {"key", "keyword"} or is_library_member(self._name):
+            return False
+        if (is_outside or self._search.is_also_outside) and not self._extends_library:
             return False
         return not any(self._could_be(one, file, node) for one in self._rivals)
 
