@@ -199,6 +199,21 @@ trait Xml { fn ✓is_name(&self) -> bool; }
 impl Xml for char { fn ✓is_name(&self) -> bool { true } }
 fn f(text: &str) -> bool { text.chars().last().unwrap().✓is_name() }
 """,
+    "a macro's body": """Status State
+--- lib.rs
+#[macro_use] mod macros;
+enum ✓Status { Partial }
+--- macros.rs
+macro_rules! stop { () => { return ✓Status::Partial } }
+""",
+    "a function for each platform": """fast.scan search
+--- lib.rs
+mod fast { pub fn ✓scan() {} }
+mod slow { pub fn ✓scan() {} }
+#[cfg(simd)] use self::fast::*;
+#[cfg(not(simd))] use self::slow::*;
+fn f() { ✓scan() }
+""",
     "a getter, from Kotlin": """Cart.getTotal getSum
 --- Cart.java
 class Cart { int ✓getTotal() { return 1; } }
@@ -237,6 +252,7 @@ REFUSED = [
     "V.load f outside\n--- a.py\nfrom ui import View\nclass V(View):\n    def load(self): super().load(), V().load()\n",
     "V.on_key f nothing in the tree\n--- a.py\nfrom ui import View\nclass V(View):\n    def on_key(self): ...\n",
     "V.on_a f together\n--- a.py\nclass V:\n  def go(self, k): getattr(self, f'on_{k}')\n  def on_a(self): ...\n",
+    "V.link f by name\n--- a.py\nclass V:\n  def go(self, k): getattr(self, k)\n  def link(self): ...\ngo('link')\n",
     "test_a check_a prefix\n--- test_a.py\ndef test_a(): ...\n",
     f"Cart.total gross b.py:3\n{_CART}--- b.py\nfrom a import Cart\nclass M:\n  gross = 1\nclass S(M, Cart): ...\n",
     f"Cart.total __total mangle\n{_CART}Cart().total()\n",

@@ -236,12 +236,17 @@ class Conflicts:
     def _computed(self) -> Iterator[str]:
         """A name that is put together as the program runs, as in `getattr(self, "visit_" + kind)`."""
         prefix = re.match(r"_*[a-z]+(?:_|(?=[A-Z]))", self._old)
-        if not prefix or not any(one.is_member for one in self._family):
-            return
-        start = rb"""(?:getattr\([^()\n]*|\w\[)\w?["'`]""" + prefix[0].encode() + rb"""(?:["']\s*\+|\$?\{|%s)"""
+        start = prefix and rf"""(?:getattr\([^()\n]*|\w\[)\w?["'`]{prefix[0]}(?:["']\s*\+|\$?\{{|%s)"""
+        lines = (
+            self._finder.text(site.path).line(site.line) for site in self._renaming.left if site.path.endswith(".py")
+        )
+        is_quoted = any(re.search(rf"""["']{re.escape(self._old)}["']""", line) for line in lines)
         for scope in (scope for one in self._ancestors if isinstance(one, Class) for scope in one.scopes):
-            if re.search(start, _text(scope.file, scope.node)):
-                yield f"{_where(scope.file, scope.node)} puts names together from {prefix[0]!r} as it runs"
+            body, where = scope.file.spelling(scope.node), _where(scope.file, scope.node)
+            if prefix and start and re.search(start, body):
+                yield f"{where} puts names together from {prefix[0]!r} as it runs"
+            if is_quoted and re.search(r"(?:getattr|__getattribute__)\(self, \w+[,)]", body):
+                yield f"{where} looks its members up by name as it runs, and strings have this one"
 
     def _in_types(self) -> Iterator[tuple[File, Node]]:
         """A member that a type with ours has or inherits, as from a mixin."""

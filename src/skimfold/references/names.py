@@ -275,6 +275,7 @@ class Names:
     def _in_stars(self, scope: Scope, want: Want, offset: int) -> Meanings:
         """An offset of -1 asks from another file."""
         is_lost = False
+        variants: Meanings = ()  # Rust's globs may each bring the name under another `cfg`
         for star in reversed(scope.stars):
             node = (star.get("source") or star["value"])[0]
             is_own_path = scope.file.dialect.package == "declared" and _is_in_import(scope.file, offset)
@@ -285,11 +286,12 @@ class Names:
                 if isinstance(module, Module):
                     found = self._in_module(module, want, scope.file)
                     is_lost |= found == LOST
-                    if found and found != LOST:
-                        return found
+                    variants += found if found != LOST else ()
+                    if variants and not scope.file.dialect.has_impl_blocks:
+                        return variants
                 elif references := references_in(self.member((module,), want, scope.file, exact=True)):
-                    return tuple(references)
-        return LOST if is_lost else ()
+                    return (*variants, *references)
+        return tuple(dict.fromkeys(variants)) or (LOST if is_lost else ())
 
     def _star_modules(self, file: File, star: Captures) -> Values:
         if "source" in star:

@@ -72,6 +72,8 @@ class _Owners:
         if any(self._family.isdisjoint(one.bindings) for one in references):
             return False
         is_outside = any(one is not Doubt.UNKNOWN and one not in references for one in meanings)
+        if file.dialect.has_impl_blocks and meanings == (External(self._name, is_instance=False),):
+            return not any(self._could_be(one, file, node) for one in self._rivals)  # a macro, or in one's body
         if references and not is_outside:  # it stands in a macro, or is ours wherever its type is known
             return True
         if roles.keys() & {"key", "keyword"} or is_library_member(self._name):
@@ -83,6 +85,8 @@ class _Owners:
     def _could_be(self, rival: Binding, file: File, node: Node) -> bool:
         if not self._resolver.names.want(file, node).admits(rival):
             return False
+        if rival.is_member and "member" not in file.roles(node) and file.dialect.bare_members != "methods":
+            return any(one.is_member for one in self._family)
         if not rival.is_member and "member" in file.roles(node):  # a module is seldom passed around as a value
             return not any(one.is_member for one in self._family)
         call, function = file.applied(node), rival.opens

@@ -126,7 +126,8 @@ class Search:
             return None
         if kind == "certain" and (file.region(node, "doubtful") or is_misparsed):
             kind = "certain" if is_declaration else "possible"
-        if (hits := self._hits_among(meanings)) and not file.dialect.has_impl_blocks and not is_misparsed:
+        is_choice = file.dialect.has_impl_blocks and self._target.is_member  # the compiler picks one trait's
+        if (hits := self._hits_among(meanings)) and not is_choice and not is_misparsed:
             others = [one.bindings[0] for one in references_in(meanings) if one not in hits]
             if binding and "key" in roles and template != word + ": {}":  # a literal's member, and its type's
                 others += [binding, *(one.bindings[0] for one in references_in(names.keyed(file, node) or ()))]
@@ -231,7 +232,8 @@ class Search:
             return False
         if file.dialect.has_exports:  # a script, unlike a module, shares its names with every other
             return not target.file.exports and not re.search(rb"(?m)^(?:import|export)\b", target.file.source.data)
-        return file.dialect.has_globals or space_of(target) == "macro"
+        # A macro's body means what its names do where it is called.
+        return file.dialect.has_globals or space_of(target) == "macro" or bool(file.region(node, "doubtful"))
 
 
 def _is_alike(one: Binding, other: Binding) -> bool:
