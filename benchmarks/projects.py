@@ -41,7 +41,9 @@ def _python(folder: Path, release: str) -> Commands:
     pip, name = (sys.executable, "-m", "pip"), release.partition("=")[0]
     _run(folder.parent, *pip, "download", "--no-deps", "--no-binary", name, release)
     _run(folder, "tar", "xf", str(next(folder.parent.glob("*.tar.gz"))), "--strip-components=1")
-    _run(folder.parent, *pip, "install", "--target", "libraries", "markupsafe", "pytz", "simplejson")  # for the tests
+    _run(
+        folder.parent, *pip, "install", "--target", "libraries", "markupsafe", "pytz", "pyyaml", "simplejson"
+    )  # for the tests
     package = f"src/{name}" if (folder / "src").is_dir() else name
     mypy = ["mypy", "--config-file=", "--check-untyped-defs", "--cache-dir=../cache", package]
     pytest = ["pytest", "-q", "--tb=line", "-c", os.devnull, "--rootdir=.", "-pno:cacheprovider", "tests"]
@@ -89,10 +91,10 @@ def _java(folder: Path, package: str) -> Commands:
 
 
 PROJECTS = (
-    Project("click==8.1.7", ".py", _python),
     Project("sqlparse==0.5.1", ".py", _python),
     Project("marshmallow==3.21.3", ".py", _python),
-    Project("mistune==3.0.2", ".py", _python, is_held_out=True),
+    Project("mistune==3.0.2", ".py", _python),
+    Project("tomlkit==0.13.2", ".py", _python, is_held_out=True),
     Project("mobx@6.13.5", ".ts", _typescript),
     Project("rxjs@7.8.1", ".ts", _typescript),
     Project("@tanstack/table-core@8.20.5", ".ts", _typescript, is_held_out=True),
@@ -100,11 +102,11 @@ PROJECTS = (
     Project("golang-github-google-go-cmp-dev", ".go", _go, is_held_out=True),
     Project("jsoup", ".java", _java),
     Project("libjoptsimple-java", ".java", _java, is_held_out=True),
-    Project("librust-regex-syntax-dev", ".rs", _rust),
     Project("librust-xml-rs-dev", ".rs", _rust),
     Project("librust-semver-dev", ".rs", _rust),
     Project("librust-xmlparser-dev", ".rs", _rust),
-    Project("librust-httparse-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-httparse-dev", ".rs", _rust),
+    Project("librust-json-dev", ".rs", _rust, is_held_out=True),
 )
 
 

@@ -56,11 +56,6 @@ class _Owners:
         self._resolver, self._search = finder.resolver, search
         self._name, self._family = definition.name, set(definition.bindings)
         self._rivals = [one for one in finder.families.namesakes(definition) if one not in self._family]
-        # An `impl` block can give a member to a library's type.
-        blocks = (one for one in self._family if one.scope.part("owner") and one.file.dialect.has_impl_blocks)
-        self._extends_library = any(
-            isinstance(one, External) for each in blocks for one in finder.resolver.members.owners(each)
-        )
 
     def settled(self, sites: list[Site]) -> list[Site]:
         known = ((site, self._search.unresolved.get((site.path, site.offset))) for site in sites)
@@ -78,7 +73,7 @@ class _Owners:
             return True
         if roles.keys() & {"key", "keyword"} or is_library_member(self._name):
             return False
-        if (is_outside or self._search.is_also_outside) and not self._extends_library:
+        if is_outside or self._search.is_also_outside:
             return False
         return not any(self._could_be(one, file, node) for one in self._rivals)
 
