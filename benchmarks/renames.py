@@ -12,6 +12,7 @@ from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
 from skimfold.core import tokens
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.tools.verify import parse_reply
 
 RENAMES = 20
 _SUFFIX = "Renamed"
@@ -73,10 +74,10 @@ def by_skimfold(call: CallTool, tree: Tree, path: str, symbol: str) -> Counter[s
 
 def _is_foretold(call: CallTool, tree: Tree, reply: str, old: str) -> bool:
     """Whether every error is on a line that the reply lists, or goes when those lines get the new name."""
-    if not (handle := _LEFT_HANDLE.search(reply)):
-        return False
-    listing = call("skim_expand", {"handle": handle[1], "anchors": ["L1-"], "budget": 200_000})
-    left = {(path, int(line)) for path, line in re.findall(r"(?m)^(\S+?):(\d+):", listing)}
+    left = {(part.header.rpartition(": ")[0], row.line) for part in parse_reply(reply) for row in part.rows}
+    if handle := _LEFT_HANDLE.search(reply):  # a single line comes without one
+        listing = call("skim_expand", {"handle": handle[1], "anchors": ["L1-"], "budget": 200_000})
+        left = {(path, int(line)) for path, line in re.findall(r"(?m)^(\S+?):(\d+):", listing)}
     if all(error[:2] in left for error in tree.new_errors()):
         return True
     for path, line in left:

@@ -29,6 +29,12 @@ class Sheet(Flat, Shape): ...
 class Shape:
     def ✓area(self) -> int: ...
 """,
+    "a function that a method is named like": """parse read
+--- lib.rs
+struct Parser;
+impl Parser { fn parse(&self) {} }
+fn ✓parse() { Parser.parse() }
+""",
     "a protocol": """Repo.load fetch
 --- a.py
 class Repo(typing.Protocol):

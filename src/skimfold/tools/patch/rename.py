@@ -131,6 +131,7 @@ def _definition(project: Project, path: str, read: Snapshot, anchor: str, old_te
         names = dict.fromkeys(symbol.qualified for symbol in symbols)
         found = list(dict.fromkeys(one for name in names for one in project.finder.definitions(name, path)))
         found = [one for one in found if any(symbol.place in one.places for symbol in symbols)] or found
+    found = [one for one in found if one.qualified == anchor] or found  # `parse` is not `Parser.parse`
     if not found:
         raise PatchError(f"{shorten(anchor)!r} is no function, type or variable that can be renamed. Use old_text.")
     if len(found) > 1:
