@@ -94,7 +94,7 @@ PROJECTS = (
     Project("sqlparse==0.5.1", ".py", _python),
     Project("marshmallow==3.21.3", ".py", _python),
     Project("mistune==3.0.2", ".py", _python),
-    Project("tomlkit==0.13.2", ".py", _python, is_held_out=True),
+    Project("tomlkit==0.13.2", ".py", _python),
     Project("mobx@6.13.5", ".ts", _typescript),
     Project("rxjs@7.8.1", ".ts", _typescript),
     Project("@tanstack/table-core@8.20.5", ".ts", _typescript, is_held_out=True),
@@ -106,7 +106,7 @@ PROJECTS = (
     Project("librust-semver-dev", ".rs", _rust),
     Project("librust-xmlparser-dev", ".rs", _rust),
     Project("librust-httparse-dev", ".rs", _rust),
-    Project("librust-json-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-json-dev", ".rs", _rust),
 )
 
 

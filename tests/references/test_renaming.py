@@ -109,6 +109,7 @@ fn f(flat: Flat, army: Army) { flat.✓levy(); army.levy() }
 import requests
 class Cart:
     def ✓gross_total(self): ...
+def fill(rows: dict): return rows.✓gross_total()
 def show(thing): return thing.✓gross_total(), getattr(thing, "✓gross_total")
 requests.get("").¿gross_total()
 """,

@@ -82,6 +82,12 @@ def is_library_member(name: str) -> bool:
     return name.replace("_", "").lower() in _LIBRARY_MEMBERS or any(hasattr(one, name) for one in _PYTHON_TYPES)
 
 
+def is_lacking(receiver: External, name: str) -> bool:
+    """Whether one of Python's collections has no such member, so that the value must be of a subclass."""
+    is_collection = receiver.last_name.lower() in ("dict", "list", "set", "tuple", "mapping", "sequence")
+    return is_collection and not any(hasattr(one, name) for one in (dict, list, set))
+
+
 def list_of(item: Values, name: str = "list") -> Values:
     return (External(name, (instances(item),)),)
 

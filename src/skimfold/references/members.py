@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
+from skimfold.references.library import is_lacking
 from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, Want, space_of
 from skimfold.references.sources import Sources
 from skimfold.references.values import (
@@ -54,6 +55,8 @@ class Members:
             return FOREIGN if isinstance(receiver, Method) and not receiver.receiver.arguments else UNKNOWN
         if want.name == "prototype" and isinstance(receiver, Class) and asker.dialect.has_exports:
             return instances((receiver,))
+        if asker.dialect.imports == "python" and isinstance(receiver, External) and is_lacking(receiver, want.name):
+            return UNKNOWN
         found = self.inherited(receiver, want)
         may_be_extension = not references_in(found) and want.arguments is not None and asker.language.name == "csharp"
         return (self._extensions(receiver, want) or found) if may_be_extension else found
