@@ -90,7 +90,7 @@ def test_doctor_finds_a_sum_that_no_call_would_notice(piped, state):
 
 def test_the_calls_around_a_ruined_page_are_kept(state):
     ledger = open_ledger(Home(state))
-    sql = "INSERT INTO calls VALUES (NULL, 1, 's', '', '', 'fold', ?, '', '', 2, 2, 1, 1, 'view', 0, '{}', '', 1)"
+    sql = "INSERT INTO calls VALUES (NULL, 1, 's', '', '', 'fold', ?, '', '', 2, 2, 1, 1, 'view', 0, '{}', '', 1, 0)"
     ledger.write(lambda connection: connection.executemany(sql, [(f"file {n} " * 9,) for n in range(400)]))
     ledger.close()
     put(ledger.path, ledger.path.read_bytes().index(b"file 200 ") // 4096 * 4096, 0)

@@ -1,5 +1,6 @@
 """One fault is one failure, and a run that passed is short."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,7 @@ def run(*command):
 
 
 def assert_three_faults(output, *wanted):
-    reply = view(output, failed=True)
+    reply = view(output, failed=True).replace(os.getcwd(), "/shop")  # its length differs between machines
     assert reply.count("~ 11 more failed at the same place") == 2, reply
     assert all(words in reply for words in (*wanted, "cart is not empty")) and tokens.count(reply) < 600, reply
 
