@@ -257,6 +257,8 @@ class Module:
         """The names under which other files can import one of this file's."""
         if self.family == "python":
             return [name]
+        if name not in self.file.module.names:  # as in `exports.levy = function ...`
+            return [name] if name in self.file.exports else []
         direct = [node for node in self._declarations(name) if node.type == "export_statement"]
         words = ["default" if any(child.type == "default" for child in node.children) else name for node in direct]
         return list(dict.fromkeys(words + [one.local for one in self.imports if one[:2] == ("", name)]))
@@ -271,6 +273,14 @@ class Module:
             raise PatchError(f"{self.path} assigns to module.exports in a form that cannot take {name}.")
         else:
             self.add(Import("", name, name, f"exports.{name} = {name}", "exports"))
+
+    def add_to_all(self, string: str) -> None:
+        """At the end of Python's `__all__`, if the file has one."""
+        if found := re.search(rb"""(?m)^__all__\b.*?= *[\[(](?:(?:\s|#.*)*(["']\w+["']),?)*""", self.data):
+            start, stop = found.span(1) if found[1] else (found.end(),) * 2
+            lead = self.data[self.file.source.line_start(start) : start].decode()
+            added = f"{string}," if not found[1] else f",\n{lead}{string}" if lead.isspace() else f", {string}"
+            self.splice([(stop, stop, added)])
 
     def _declarations(self, name: str) -> list[Node]:
         return list(dict.fromkeys(self.statement_of(one.node) for one in self.file.module.names.get(name, ())))
@@ -395,11 +405,11 @@ class Module:
     def drop_item(self, item: Node) -> None:
         """From a list, with its comma, and with its line if it has one to itself."""
         start, stop, source = item.start_byte, item.end_byte, self.file.source
-        if (place := source.place(start, stop)).whole_lines:
+        if (place := source.place(start, stop)).whole_lines and not self.data[:start].rstrip().endswith(b"\\"):
             start, stop = source.starts[place.first - 1], source.starts[place.last]
         elif following := re.compile(rb"\s*,[ \t]*(?=[^\s)\]}#/])").match(self.data, stop):
             stop = following.end()
-        elif preceding := re.search(rb",[ \t]*\Z", self.data[:start]):
+        elif preceding := re.search(rb",[\s\\]*\Z", self.data[:start]):
             start = preceding.start()
         elif following := re.compile(rb"\s*,").match(self.data, stop):
             stop = following.end()

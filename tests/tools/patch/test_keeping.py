@@ -73,7 +73,7 @@ def test_the_reply_says_what_was_kept(patched):
 @pytest.mark.parametrize("new_text", ["", "# gone", "pay = print"])
 def test_a_decorator_never_passes_to_the_next_function(patched, new_text):
     reply, text = patched("a.py", PAY + "def other(): ...\n", anchor="pay", new_text=new_text)
-    assert "@" not in text and "removed or changed the decorator of pay" in reply.text
+    assert "@" not in text and ("removed or changed the decorator of pay" in reply.text) == bool(new_text)
 
 
 def test_lines_are_replaced_as_given(patched):

@@ -77,6 +77,10 @@ def test_a_symbol_takes_its_comments_decorators_and_imports_along(moved):
         ("from shop.util import *\n", "from shop.tax import fee\nfrom shop.util import *\n"),
         ('patch("shop.util.fee")\n', 'patch("shop.tax.fee")\n'),
         ("from shop.util import fee\r\nx = 1", "from shop.tax import fee\r\nx = 1"),
+        (
+            "from shop.util import slug, \\\n    fee\nx = 1\n",
+            "from shop.tax import fee\nfrom shop.util import slug\nx = 1\n",
+        ),
         ("from other import fee\n", "from other import fee\n"),
     ],
 )
@@ -184,12 +188,8 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ({"m.py": "", "n.py": "x = 1\n"}, None, "n.py", "exists already"),
         ({"m.js": "function f() {}\n"}, "f", "n.js", "global"),
         ({"m.js": "let n = 0;\nexport function f() { n++; }\n"}, "f", "n.js", "n is assigned"),
-        (
-            {"m.js": "export function f() {}\n", "u.js": 'export * as m from "./m.js";\n'},
-            "f",
-            "n.js",
-            "u.js:1 takes all",
-        ),
+        ({"m.js": "function f() { return exports.g; }\nmodule.exports = { f };\n"}, "f", "n.js", "uses exports.g"),
+        ({"m.py": "p = P()\np.add()\nargs = p.parse()\ndef f(): return args\nf()\n"}, "f", "n.py", "run again"),
         ({"m.js": "class A {}\nclass B extends A {}\nexport class C extends B {}\n"}, "B", "n.js", "import cycle"),
         ({"m.go": "package p\nfunc f() {}\n"}, "f", "f_test.go", "same conditions"),
         ({"m.go": "package p\nfunc f() {}\nfunc G() { f() }\n", **GO_MOD}, "G", "q/q.go", "f is private"),
@@ -207,6 +207,76 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
 def test_what_would_break_is_refused_by_name(moved, given, anchor, target, cause):
     with pytest.raises(SkimError, match=cause):
         moved(given, next(iter(given)), anchor, target)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("['g']", "['g', 'f']"), ("()", "('f',)"), ("[\n    'g',  # first\n]", "[\n    'g',\n    'f',  # first\n]")],
+)
+def test_a_name_joins_the_targets_all(moved, before, after):
+    given = {"m.py": "__all__ = ['f']\nf = 1\n", "n.py": f"__all__ = {before}\n"}
+    assert moved(given, "m.py", "f", "n.py")["n.py"] == f"__all__ = {after}\n\nf = 1\n"
+
+
+def test_a_script_is_not_run_twice_for_what_moved_code_needs_of_it(moved):
+    now = moved({"main.py": "N = 2\n\n\ndef f():\n    return N\n\n\nprint(f(), N)\n"}, "main.py", "f", "n.py")
+    assert "N moved too" in now[None] and output(sys.executable, "-B", "main.py") == "2 2\n"
+
+
+def test_moved_code_takes_up_the_targets_logger_and_a_value_keeps_its_docstring(moved):
+    head, body = "import logging\n\nlog = logging.getLogger(__name__)\n", 'A = log.name\n"""Its name."""\n'
+    now = moved({"m.py": f"{head}\n{body}", "n.py": head}, "m.py", "A", "n.py")
+    assert (now["m.py"], now["n.py"]) == (head, f"{head}\n{body}")
+
+
+@pytest.mark.parametrize(
+    ("given", "anchor", "told"),
+    [
+        ({"u.py": "m = import_module('m')\n"}, "H", "|m = import_module('m')"),
+        ({"u.py": "m = import_module('m')\n"}, None, "|m = import_module('m')"),
+        ({"setup.cfg": "run = 'm:main'\n"}, None, "|run = 'm:main'"),
+        ({"m.py": "H = []\nfor n in 'ab':\n    H.append(n)\n", "u.py": "from m import H\n"}, "H", "|for n in"),
+        ({"m.py": "def add(f): pass\n@add\ndef f(): pass\n", "n.py": "x = 1\n"}, "f", "nothing imports n.py"),
+    ],
+)
+def test_what_a_move_may_break_as_the_program_runs_is_told(moved, given, anchor, told):
+    assert told in moved({"m.py": "H = []\n"} | given, "m.py", anchor, "n.py")[None]
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("path", "user"),
+    [
+        ("a.js", 'module.exports = { ...require("./a") };\n'),
+        ("a.js", 'const a = require("./a");\nmodule.exports = a;\n'),
+        ("a.js", 'exports.one = require("./a").one;\n'),
+        ("a/index.js", 'const { one } = require("./a");\nmodule.exports = { one };\n'),
+        ("a.mjs", 'import * as a from "./a.mjs";\nexport const one = a["one"];\n'),
+        ("a.mjs", 'export const { one } = await import("./a.mjs");\n'),
+    ],
+)
+def test_a_module_that_is_used_as_an_object_still_offers_what_moved(moved, path, user):
+    ending = os.path.splitext(path)[1]
+    offer = "export { one };" if ending == ".mjs" else "module.exports = { one };"
+    now = moved({path: f"const one = 1;\n\n{offer}\n", f"u{ending}": user}, path, "one", f"b{ending}")
+    assert "one = 1" in now[f"b{ending}"] and "one = 1" not in now[path]
+    assert output("node", "-e", f"import('./u{ending}').then(u => console.log((u.default ?? u).one))") == "1\n"
+
+
+def test_a_function_that_is_assigned_to_exports_moves(moved):
+    given = {"a.js": "exports.f = () => 1;\nexports.g = () => 2;\n", "u.js": 'const { f } = require("./a");\n'}
+    now = moved(given, "a.js", "f", "b.js")
+    assert (now["b.js"], now["u.js"]) == ("exports.f = () => 1;\n", 'const { f } = require("./b");\n')
+
+
+def test_a_java_class_moves_as_its_file(moved):
+    assert moved({"a/A.java": "package a;\nclass A {}\n"}, ".", "A", "b/")["b/A.java"] == "package b;\nclass A {}\n"
+
+
+def test_a_deleted_python_symbol_takes_its_comment_but_no_banner(session, write, files):
+    write("m.py", "# --- Fees ---\n# Rounds up.\ndef f(): pass\ndef g(): pass\n")
+    session.patch(session.open("m.py").handle, "f", new_text="")
+    assert files()["m.py"] == "# --- Fees ---\ndef g(): pass\n"
 
 
 def test_a_python_file_moves_to_a_new_package(moved):

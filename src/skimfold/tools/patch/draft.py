@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,6 +114,7 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
             _spare_neighbours(read, symbol, new_text)
             _require_indent(read, symbol, new_text)
             new_text = _with_kept_parts(draft, symbol, new_text)
+            place = place if new_text.strip() else with_comments(read, symbol).place
         elif read.file_name.lower().endswith(".ipynb") and _CELL_SOURCE.fullmatch(anchor):
             new_text = _as_cell_source(read.text.read(place), new_text)
         changes = [editor.replace_place(place, new_text)]
@@ -127,6 +128,17 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
             ]
             changes += [editor.replace_place(one.place, "")._replace(is_tidied=True) for one in repeated]
     draft.changes += [change._replace(name=shorten(anchor)) for change in changes]
+
+
+def with_comments(read: Snapshot, symbol: Symbol) -> Symbol:
+    """In Python, those above a definition are not part of its span."""
+    first, margin = symbol.place.first, _margin(read.text.line(symbol.place.first))
+    is_own = re.compile(rf"(?i){margin}#(?!!|.*(?:coding[:=]|copyright|spdx|---|===|###|%%))").match
+    while (
+        first > 1 and read.file_name.endswith(".py") and symbol.place.whole_lines and is_own(read.text.line(first - 1))
+    ):
+        first -= 1
+    return replace(symbol, place=symbol.place._replace(first=first))
 
 
 def at_old_text(draft: Draft, places: Sequence[Place], edit: Edit, scope: str) -> list[Change]:

@@ -1,6 +1,5 @@
 """Plans the moves of one call: some symbols of one file to another, or whole files."""
 
-import dataclasses
 import os
 import re
 import sys
@@ -20,8 +19,8 @@ from skimfold.references.finder import Definition, References
 from skimfold.references.rewriting import Module, Tree, family
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.call import Call
-from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of
-from skimfold.tools.patch.move_modules import SymbolMove, module_name, move_files
+from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of, with_comments
+from skimfold.tools.patch.move_modules import SymbolMove, is_program, module_name, move_files
 from skimfold.tools.patch.move_packages import GoMove, move_java
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
@@ -45,13 +44,13 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
             "Give the new path with its ending, or move the file with a command."
         )
     symbols = list({symbol.place: symbol for each in asked for symbol in each}.values())
-    names = list(dict.fromkeys(each[0].name for each in asked if each))
 
     def plan(project: Project, origin: str) -> Plan:
         paths = {_in_project(project, old): _in_project(project, new) for old, new in routes.items()}
         if symbols and first.digest != project.snapshot(origin).digest:
             raise PatchError(f"{first.title} has changed since {first.handle} was made. Give its path as the handle.")
         tree, notes = _move_symbols(project, paths, symbols) if symbols else _move_files(project, paths)
+        names = list(dict.fromkeys(each[0].name for each in asked if each))
         # The file that gains the code is written first, and leads the reply.
         for module in sorted(tree.modules.values(), key=lambda module: module.path not in paths.values()):
             if module.path != module.old_path:
@@ -72,7 +71,9 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
 
 def _symbols(read: Snapshot, anchor: str) -> list[Symbol]:
     """A name's definitions, such as its overloads, and the methods that Go declares beside a type."""
-    if not anchor:
+    if not anchor or f"{anchor.rpartition('.')[2]}.java" == os.path.basename(
+        read.file_name
+    ):  # a Java class moves as its file
         return []
     targets = targets_of(anchor, read)
     symbols = [symbol for _, symbol in targets if symbol]
@@ -83,19 +84,11 @@ def _symbols(read: Snapshot, anchor: str) -> list[Symbol]:
     if family(read.file_name) == "go" and (outline := dispatch.outline_of(read)):
         symbols += [one for one in outline.symbols if one.owner == symbols[0].qualified]
     for symbol in symbols:
-        if symbol.parent or (symbol.owner and family(read.file_name) != "go"):
+        if symbol.parent or (symbol.owner and family(read.file_name) != "go" and not symbol.owner.endswith("exports")):
             raise PatchError(f"{symbol.qualified} is part of something else. Only a top-level symbol can move.")
         if symbol.in_doubt or not symbol.place.whole_lines:
             raise PatchError(f"{symbol.name} could not be parsed, or shares a line with other code.")
-    return [_with_comments(read, symbol) for symbol in symbols]
-
-
-def _with_comments(read: Snapshot, symbol: Symbol) -> Symbol:
-    """In Python, those above a definition are not part of its span."""
-    first = symbol.place.first
-    while first > 1 and re.match(r"(?i)#(?!!|.*(?:coding[:=]|copyright|spdx))", read.text.line(first - 1)):
-        first -= 1
-    return dataclasses.replace(symbol, place=symbol.place._replace(first=first))
+    return [with_comments(read, symbol) for symbol in symbols]
 
 
 def _destination(call: Call, read: Snapshot, edit: Edit) -> Path:
@@ -129,7 +122,31 @@ def _move_symbols(project: Project, paths: dict[str, str], symbols: list[Symbol]
         raise PatchError(f"{origin} has the stub {_stub_of(origin)}, in which symbols cannot be moved.")
     made = [*_new_packages(project, [target]), target] if target not in project.files else []
     tree = Tree(project.finder.resolver, origin, {}, made)
-    return tree, (GoMove if family(origin) == "go" else SymbolMove)(tree, target, symbols).make()
+    if family(origin) == "go":
+        return tree, GoMove(tree, target, symbols).make()
+    more = _needs(project.snapshot(origin), tree.module(origin), symbols) if is_program(tree.module(origin)) else []
+    notes = (
+        [f"{listed([one.name for one in more], _MAX_LISTED)} moved too, as an import would run {origin}"]
+        if more
+        else []
+    )
+    return tree, notes + SymbolMove(tree, target, [*symbols, *more]).make()
+
+
+def _needs(read: Snapshot, module: Module, symbols: list[Symbol]) -> list[Symbol]:
+    """The other definitions that some use, but no value that is worked out from others, as it may be too early."""
+    top = [one for one in outline.symbols if not one.parent] if (outline := dispatch.outline_of(read)) else []
+    rows = {one: [node.start_point.row + 1 for node in module.uses(one.name)] for one in top}
+
+    def used_by(user: Symbol) -> list[Symbol]:
+        return [one for one in top if any(user.place.first <= row <= user.place.last for row in rows[one])]
+
+    found = list(symbols)
+    for user in found:  # the list grows
+        fresh = [one for one in used_by(user) if all(one.name != other.name for other in found)]
+        is_plain = (one for one in fresh if not (one.is_value and "(" in read.text.read(one.place) and used_by(one)))
+        found += [with_comments(read, one) for one in is_plain if one.place.whole_lines]
+    return found[len(symbols) :]
 
 
 def _move_files(project: Project, paths: dict[str, str]) -> tuple[Tree, list[str]]:
@@ -206,9 +223,16 @@ def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]
     stem, folder = re.escape(word), re.escape(file.parent.name)
     if not names:
         forms = [re.escape(file.name)] if file.name != PurePosixPath(new).name else []
-        forms += [f"{folder}[./]{stem}" if folder else f"(?:from|import) {stem}"]
+        flat = rf"""(?:from|import|-m) {stem}|["']{stem}[.:]\w+|(?<![^\s"'`(])(?:\./)?{re.escape(file.name)}"""
+        if _IMPORTED_AS.sub("", old) != _IMPORTED_AS.sub("", new):
+            forms += [
+                f"{folder}[./]{stem}" if folder else flat,
+                rf"""(?:import_module|__import__)\(["']\.*{stem}["']""",
+            ]
+        forms = forms or [re.escape(old)]
     elif word and (family(old) != "go" or folder_of(old) != folder_of(new)):
         forms = [rf"{stem}(?:\.\w+#|[.:]| import .*\b){re.escape(name)}" for name in names]
+        forms += [rf"""(?:import_module|__import__)\(["'][\w.]*\b{stem}["']"""]
     else:
         return
     pattern = re.compile(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])")

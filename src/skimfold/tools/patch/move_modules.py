@@ -26,6 +26,7 @@ _OTHER_PATHS = re.compile(
 )
 _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
+_RUNS = re.compile("(?:expression|for|for_in|while|with|if|try)_statement")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
@@ -44,6 +45,15 @@ def _importers(tree: Tree, path: str) -> list[Module]:
     """The files that may import a module."""
     words = [] if _is_entry(path) else WORD.findall(module_name(path))[:1]
     return tree.holding(*words or ("import", "require", "export"))
+
+
+def is_program(module: Module) -> bool:
+    """Whether a file does something when it is run, and no other imports it."""
+    users = (one.before for one in _importers(module.tree, module.path))
+    is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not _is_entry(module.path)
+    return bool(is_run) and all(
+        user.resolve(one, one.imported) != module.path for user in users for one in user.imports
+    )
 
 
 def move_files(tree: Tree) -> None:
@@ -182,16 +192,51 @@ class SymbolMove:
         self._is_python = old.family == "python"
         self._names = list(dict.fromkeys(symbol.name for symbol in symbols))
         self._places = [symbol.place for symbol in symbols]
-        for node in old.file.root.named_children:  # `Cart.prototype.total = ...` is part of the definition
-            if (found := _SETS_MEMBER.match(old.data, node.start_byte)) and found[1].decode() in self._names:
+        ends = {symbol.place.last for symbol in symbols if symbol.is_value}
+        for node in old.file.root.named_children:  # `Cart.prototype.total = ...` belongs to it, as a docstring does
+            is_doc = node.start_point.row in ends and old.data.startswith(b'"""', node.start_byte)
+            if is_doc or (
+                (found := _SETS_MEMBER.match(old.data, node.start_byte)) and found[1].decode() in self._names
+            ):
                 self._places.append(old.file.source.lines(*node.byte_range))
         self._extents = [old.extent(place) for place in self._places]
         self._code = b"".join(old.data[start:stop] for start, stop in self._extents)
         self._offered = {word: name for name in self._names for word in old.exported_as(name)}
-        # A package's entry keeps offering what it did, since its users may be outside the tree.
-        self._kept = [word for word in self._offered if _is_entry(old.path) and not word.startswith("_")]
         users = [*_importers(tree, old.path), *tree.holding(*self._names)]
         self._users = [one for one in dict.fromkeys(users) if one is not self._source]
+        # The old file keeps offering a name to users that cannot be mended. An entry's may be outside the tree.
+        self._unmended = (
+            [] if self._is_python else [one for one in (self._source, *self._users) if self._takes_all(one)]
+        )
+        self._kept = [word for word in self._offered if self._unmended or (_is_entry(old.path) and word[0] != "_")]
+
+    def _takes_all(self, user: Module) -> bool:
+        """Whether a script may reach what moves through the module as an object, other than by `util.levy`."""
+        before, old = user.before, self._old
+        words = "|".join(map(re.escape, self._offered)).encode()
+        if user is self._source or not words:
+            return (
+                bool(words and re.search(rb"\b(?:exports|this)\.(?:%s)\b(?! *=[^=])" % words, old.data))
+                and old.system == "require"
+            )
+        for one in (one for one in before.imports if before.resolve(one) == old.path):
+            is_named = bool(re.search(rb"\b(?:%s)\b" % words, before.data))
+            if one.verb == "call" and one.text in ("import", "require"):
+                member = re.compile(rb"\.(?!then\b)([\w$]+)").match(before.data, one.at.item.end_byte)
+                is_passed_on = "exports" in before.file.spelling(before.statement_of(one.at.item))
+                if (
+                    member[1].decode() in self._offered
+                    if member
+                    else is_named or is_passed_on or "default" in self._offered
+                ):
+                    return True
+            elif one.imported == "default" and old.system == "require":
+                return True
+            elif one.local and not one.imported:
+                holders = (node.parent for node in before.uses(one.local))
+                if one.verb == "export" or any(node and node.type not in _MEMBERS for node in holders):
+                    return True
+        return False
 
     def make(self) -> list[str]:
         """Gives the notes for the reply."""
@@ -208,20 +253,23 @@ class SymbolMove:
         self._carry()
         _prune(source, [word for word in needed if word not in own])
         notes = self._link(own, [found for one in imports if (found := self._for_target(one))])
-        for word in () if self._is_python else self._kept:
+        if self._unmended:
+            paths = listed([one.path for one in self._unmended], _MAX_LISTED)
+            notes.append(f"{old.path} still exports it, for uses that cannot be mended in {paths}")
+        for word in self._kept if old.system == "import" else ():
             new = named(source.spell(target.path), word, self._is_type(self._offered[word]))
             source.add(new._replace(verb="export"))
         if source.path.endswith((".ts", ".tsx")) and not source.system:
             source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
-        everyone = (source, *self._users)
-        for user, name in product(everyone, self._names):
+        for user, name in product((source, *self._users), self._names):
             if name not in source.file.module.names:
                 _mend_strings(user, source.path, target.path, name)
         self._note_doubts(needed, own)
         has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
-        if has_effects and not (target.old_path or re.search("test|spec", target.path)):
+        if has_effects and not re.search("test|spec", target.path):
+            everyone = (source, *self._users, *_importers(self._tree, target.path))
             imported = {user.resolve(one, one.imported) for user in everyone for one in user.imports}
-            notes += [] if target.path in imported else [f"nothing imports {target.path} yet, so its code does not run"]
+            notes += [] if target.path in imported else [f"nothing imports {target.path}, so its code may not run"]
         return notes
 
     def _note_doubts(self, needed: list[str], own: list[str]) -> None:
@@ -236,12 +284,10 @@ class SymbolMove:
         runs_early = own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code)
         has_users = any(user.is_changed for user in self._users if user.old_path)
         for node in old.file.root.named_children:
-            if (
-                node.type == "expression_statement"
-                and node.start_byte > self._extents[0][0]
-                and not self._is_moved(node)
-            ):
-                is_change = not re.match(r"[\w$]+\s*[:=]|[\"']|(?:module\.)?exports", old.file.spelling(node))
+            if _RUNS.fullmatch(node.type) and node.start_byte > self._extents[0][0] and not self._is_moved(node):
+                is_change = not re.match(
+                    r"[\w$]+\s*[:=]|[\"']|(?:module\.)?exports|if __name__", old.file.spelling(node)
+                )
                 is_ours = has_users and any(holds(node, use) for name in self._names for use in old.uses(name))
                 if (is_change and is_ours) or (runs_early and _SETS_MEMBER.match(old.data, node.start_byte)):
                     self._source.doubt(node.start_byte)
@@ -252,7 +298,7 @@ class SymbolMove:
     def _is_type(self, name: str) -> bool:
         """Whether only a type checker knows of a name that the old file defines."""
         file = self._old.file
-        return all(
+        return name in file.module.names and all(
             any(node.type in _TYPES or is_for_type_checker(file, node) for node in file.ancestors(one.node))
             for one in file.module.names[name]
         )
@@ -273,9 +319,14 @@ class SymbolMove:
             if any(inside) and (name not in self._names or not all(inside)):
                 raise PatchError(f"{name} is defined both with what moves and apart from it, in {old.path}.")
         for name in self._names:
-            if name not in old.file.module.names:
-                raise PatchError(f"{name} is assigned to something in {old.path}, and is no name of its own there.")
+            is_lost = name in self._kept or re.search(rb"\bmodule\.exports\s*=", target.data)
+            if name not in old.file.module.names and (is_lost or name not in self._offered):
+                raise PatchError(f"{name} is only assigned to an object in {old.path}. Declare it first, then move it.")
             self._require_free(name)
+        if old.system == "require" and (
+            own := re.search(rb"(?m)^(?!(?:module\.)?exports|\s*(?://|/?\*)).*\b(exports[.\[][\w$]*)", self._code)
+        ):
+            raise PatchError(f"That code uses {own[1].decode()}, which would mean another module. Use the name itself.")
         for name in re.findall(r"(?m)^@(?:\w+\.)?fixture\b(?s:.*?)^(?:async )?def (\w+)", old.data.decode()):
             # pytest hands a fixture to the tests of its own file, or from conftest.py to all below that.
             giver, taker = (target, old) if name in self._names else (old, target)
@@ -283,6 +334,8 @@ class SymbolMove:
             is_parted = any(self._is_moved(node) != (name in self._names) for node in old.bare(name))
             if not is_reached and (is_parted or (name in self._names and old.path.endswith("conftest.py"))):
                 raise PatchError(f"Tests would no longer find the fixture {name}. Move it to a conftest.py above both.")
+        if target in self._unmended:
+            raise PatchError(f"{target.path} takes all of {old.path}, which cannot be mended.")
         if taken := (self._offered.keys() - self._names) & target.file.exports.keys():
             raise PatchError(f"{target.path} has an export called {min(taken)} already.")
 
@@ -308,6 +361,8 @@ class SymbolMove:
         old, target, own = self._old, self._target, []
         imports = [one for one in old.imports if one.source == "__future__" and re.search(rb"\w: *\w|->", self._code)]
         for word in needed:
+            if all(re.search(rf"(?m)^{word} = .*\(__name__\)$", one.old_data.decode()) for one in (old, target)):
+                continue  # each file has a logger of its own
             self._require_free(word)
             bindings = old.file.module.names.get(word, [])
             top = [one for one in old.imports if one.local == word and one.is_binding]
@@ -340,7 +395,7 @@ class SymbolMove:
             changes = [(old, node) for node in old.uses(word)]
             if word in own and old.system == "import":  # such an import follows its variable
                 changes = [one for one in changes if self._is_moved(one[1])]
-            for user in (user for user in self._users if word.encode() in user.old_data):
+            for user in (one for one in self._users if word.encode() in one.old_data and one not in self._unmended):
                 changes += [(user, node) for node in self._members(user, word)]
             for module, node in changes:
                 holder = node.parent or node
@@ -360,7 +415,8 @@ class SymbolMove:
 
     def _mend_user(self, user: Module) -> None:
         before, target = user.before, self._target
-        words = [word for word in self._offered if user is target or word not in self._kept]
+        is_left = user is not target and (_is_entry(self._old.path) or user in self._unmended)
+        words = [word for word in self._offered if not (is_left and word in self._kept)]
         members = [(node, word) for word in words if word.encode() in user.data for node in self._members(user, word)]
         if user is target:
             user.splice((*node.byte_range, self._offered[word]) for node, word in members)
@@ -391,14 +447,7 @@ class SymbolMove:
                     is_type = one.is_type or self._is_type(self._offered[word])
                     new = named(user.spell(target.path, one.source, self._old.path), word, is_type)
                     user.add(new._replace(verb=one.verb), one)
-        elif not one.imported and (one.verb == "export" or one.text in ("import", "require")):
-            member = re.compile(rb"\.(?!then\b)([\w$]+)").match(user.old_data, one.at.item.end_byte)
-            near = member[1] if member else user.old_data
-            if one.verb == "export" or any(
-                word.encode() in near or (word == "default" and not member) for word in words
-            ):
-                raise PatchError(f"{user.where(one.at.item)} takes all of {self._old.path}, which cannot be mended.")
-        elif one.verb == "call":  # a test's stand-in for the module
+        elif one.verb == "call" and one.text not in ("import", "require"):  # a test's stand-in for the module
             user.doubt(one.at.source.start_byte)
 
     def _is_starred(self, word: str) -> bool:
@@ -422,11 +471,14 @@ class SymbolMove:
             target.set(self._old.common_header())
         target.paste(self._place_in_target(code), code)
         for one in [one for one in source.imports if not one.source and one.imported in self._names]:
-            source.drop(one)
             target.add(one)
+            if one.verb != "exports" or one.local not in self._kept:
+                source.drop(one)
         for name in (name for name in self._names if name not in self._kept):
             if string := _in_all(source, name):
                 source.drop_item(string)
+                if not _in_all(target, name):
+                    target.add_to_all(self._old.file.spelling(_in_all(self._old, name) or string))
 
     def _place_in_target(self, code: bytes) -> int:
         """At the end, or before the code that uses it, but after what it uses."""
@@ -495,6 +547,11 @@ class SymbolMove:
         forth = [(source, self._taken_from(target, name, source)) for name in kept]
         back = [(target, self._taken_from(source, name, target)) for name in own]
         inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
+        if back and self._is_python and is_program(source):
+            raise PatchError(
+                f"{source.path} is a script, which an import would run again. "
+                f"Put the code that makes {listed(own, _MAX_LISTED)} in another file first."
+            )
         saved, failure = {source: source.data, target: target.data}, ""
         units: Units = {}
         choices = ([], back, forth, back + inner, back + inner + forth) if self._is_python else ([],)

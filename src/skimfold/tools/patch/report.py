@@ -154,6 +154,7 @@ def _removed_parts(draft: Draft) -> Iterator[str]:
         for what, places in (("decorator", symbol.decorators), ("doc comment", [symbol.doc]))
         for place in places
         if place and symbol.kind != "section"  # a section's doc is just its first paragraph
+        if not any(one.place.first <= symbol.line <= one.place.last for one in draft.deleted)
     }
     for change in changes:
         first, last = editor.line_at(change.start), editor.line_at(change.stop)
