@@ -65,6 +65,7 @@ def test_other_output_does_not_stand_under_a_files_heading(agent):
     found = [f"services/checkout/cart.py:{n}:total = {n}" for n in range(1, 30, 3)]
     assert agent.run("grep -rn total .; grep -n x setup.py", [*found, "7:x"]).endswith("28\n~ other output:\n7:x\n")
     rows = [f"{n:6}\t{line}" for n, line in enumerate(CODE, 1)]
+    assert "28\n~ other output:\n     1" in agent.run("grep -rn total .; cat -n c.py", [*found, rows[0]])
     assert "28\n\n~ other output:\n1\t" in agent.run("grep -rn total .; echo; cat -n b.py", [*found, "", *rows])
 
 
@@ -97,3 +98,12 @@ def test_a_diff_names_its_file_once_and_keeps_a_rename_and_a_mode(agent, session
     assert reply.endswith(text_of([f"~ diff of {path}", *changed[1:3], f"~ diff of {path}", *hunk, *renamed]))
     assert holds(session.expand(handle_of(reply), "L1-").text, changed)
     assert agent.run("cat fix.patch", changed + hunk) == text_of(changed + hunk)
+
+
+def test_a_matchs_own_tab_is_never_the_first_of_its_row(agent):
+    reply = agent.search([f"services/cart.go{':7:' if n == 7 else f'-{n}-'}{CODE[n]}" for n in range(1, 20)])
+    assert [row.partition("\t")[2] for row in reply.split("\n")[2:]] == CODE[1:20] and "\n7>" in reply
+
+
+def test_a_column_of_ids_beside_cat_n_keeps_its_ids(agent):
+    assert numbered(CODE) in agent.run("cat orders.tsv; cat -n x.py", numbered(CODE) + "     1\tx\n")

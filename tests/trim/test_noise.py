@@ -138,3 +138,32 @@ def test_the_example_in_the_manual_runs(capsys):
     page = (Path(__file__).parents[2] / "docs" / "trimming.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     assert "~ 59 lines left out: passes" in capsys.readouterr().out
+
+
+def test_a_test_that_started_and_never_ended_is_named(agent):
+    passes = [line for n in range(20) for line in (f"=== RUN   TestCart{n}", f"--- PASS: TestCart{n} (0.00s)")]
+    reply = agent.run("go test -v ./...", ["=== RUN   TestHang", *passes, "signal: killed"], 1)
+    assert "TestHang" in reply and "TestCart" not in reply
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("python check_invoices.py", "Collecting invoice {} of the customer"),
+        ("./check-hosts.sh", "ok host{}.example.org 0.1s"),
+        ("./check-hosts.sh", "PASS: host{}.example.org"),
+        ("./check-hosts.sh", "testing host{}.example.org ... ok"),
+        ("python build_report.py", "████████████ region {}"),
+        ("npm run ci:migrate", "[COMPLETED] add_table_{}"),
+        ("pytest -v | perl -ne 'print if /cart/'", "tests/test_cart.py::test_{} PASSED"),
+        ("pytest -v | sed '/cart/!d'", "tests/test_cart.py::test_{} PASSED"),
+        ("pytest -v | sed -En /cart/p", "tests/test_cart.py::test_{} PASSED"),
+    ],
+)
+def test_a_scripts_own_report_and_picked_lines_are_not_noise(agent, command, line):
+    assert agent.run(command, lines := [line.format(n) for n in range(40)]) == text_of(lines)
+
+
+def test_the_steps_of_lint_staged_are_progress(agent):
+    steps = ["[STARTED] Running tasks for staged files...", *(f"[COMPLETED] eslint part{n}" for n in range(20))]
+    assert "part3" not in agent.run("git commit -m x", [*steps, "done"])

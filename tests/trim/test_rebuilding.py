@@ -40,7 +40,7 @@ class Reader:
             wanted = f"wrote {rest.removeprefix(' in ') or file}"
             text = [lines for _, name, lines in self.history if name == wanted and above in lines][-1]
         else:
-            wanted = f" output of `{command}`" if rest == " last run" else rest
+            wanted = f" output of `{command}`" if rest.startswith(" last run") else rest
             text = [lines for _, name, lines in self.history if name == wanted][-1]
         assert text.count(above) == 1
         return first, text[text.index(above) + 1 :][:count]
@@ -77,7 +77,7 @@ class Reader:
             lines.append(f"{file}{mark}{number}{mark}{text}" if file else f"{number}{mark}{text}")
 
         for line in self.body(view):
-            row = re.fullmatch(r"(\d*)([\t:])(.*)", line) if has_rows else None
+            row = re.fullmatch(r"(\d*)(>\t|[\t:])(.*)", line) if has_rows else None
             if note := _NOTE.fullmatch(line):
                 first, texts = self.referred(note, above, file, command)
                 for number, above in enumerate(texts, first):  # noqa: B007 (`add` reads it)
@@ -89,8 +89,8 @@ class Reader:
                 file, number = "" if line == "~ other output:" else line[2:].replace("…/", folder), 0
             elif row and (row[1] or (number and row[2] == "\t" and self.is_trimmed)):
                 number, above = int(row[1] or number + 1), row[3]
-                has_colons = context and re.search(r"(?m)^\d+:", view)
-                add(above, ":" if row[2] == ":" or (file and not has_colons) else "-")
+                has_colons = context and re.search(r"(?m)^\d+[:>]", view)
+                add(above, ":" if row[2] != "\t" or (file and not has_colons) else "-")
             else:
                 file, number, above = file if line == "--" else "", 0, line
                 lines.append(line)

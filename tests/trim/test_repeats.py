@@ -156,3 +156,28 @@ def test_a_failure_is_shown_every_time_with_the_source_that_it_quotes(agent, com
 
 def test_a_log_with_a_failure_is_read_whole_every_time(agent):
     assert all(holds(agent.read(FAILURE, "tasks/build.output"), FAILURE) for _ in range(2))
+
+
+def test_a_change_of_line_endings_is_a_change(agent):
+    agent.run("cat prices.py", [f"{line}\r" for line in LINES])
+    assert holds(agent.run("cat prices.py", LINES), LINES)
+
+
+def test_a_second_read_refers_to_its_own_file_before_a_twin(agent):
+    agent.read(LINES)
+    agent.read(LINES, "twin.py")
+    agent.move_on()
+    assert "~ L1-89 as read earlier" in agent.read(LINES)
+
+
+def test_a_part_that_has_become_like_another_is_not_called_unchanged(agent):
+    agent.run("tail -n +1 *.tf", ["==> dev.tf <==", *LINES, "==> prod.tf <==", *source(name="live")])
+    reply = agent.run("tail -n +1 *.tf", ["==> dev.tf <==", *LINES, "==> prod.tf <==", *LINES])
+    assert reply.endswith(f"{LINES[0]}\n~ 88 lines as in the last run, following the line above\n{LINES[-1]}\n")
+
+
+@pytest.mark.parametrize("command", ["grep convert prices.py", "./export | diff old.txt -"])
+def test_matches_without_numbers_and_a_piped_diff_show_every_time(agent, command):
+    for _ in range(2):
+        assert holds(agent.run(command, LINES), LINES)
+        agent.move_on()

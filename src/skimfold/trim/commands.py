@@ -48,6 +48,7 @@ _BUILDS_BY_DEFAULT = {"make", "gmake", "yarn", "rake"}  # with a task named, tha
 _SHOWS_PATCHES = re.compile(r"-[pu]|-[UL].*|--(?:patch|unified|word-diff|color-words|cc)\b.*")
 _GIT_DIFFS = {"diff", "format-patch", "range-diff", "diff-tree", "diff-index", "diff-files"}
 _INVERTS = re.compile(r"-[a-zA-Z]*v[a-zA-Z]*|--invert-match|(?i:/v|-NotMatch)")
+_SED_PICKS = re.compile(r"-[Er]*n[Ere]*|--quiet|.*!d")
 # Reading a file from inside a script or a PowerShell expression, where the shell's grammar does not look.
 _READS_INLINE = re.compile(r"(?i)\bopen\(|read_text\(|readFile|File\.read|::ReadAll|Get-Content|\(gc ")
 _PRINTS_INLINE = re.compile(r"(?i)print\(|console\.log|stdout\.write|Get-Content")
@@ -108,15 +109,14 @@ def parse_command(text: str) -> Command:
 def _is_filter(stage: "_Stage", program: str, follows_listing: bool) -> bool:
     """Whether it only works on the text piped to it. `xargs`, and some of PowerShell's, take that text for files."""
     takes_files = _program(stage.words[0]) in _WRAPPERS or (follows_listing and program in _TAKE_PIPED_FILES)
-    return stage.is_piped and not takes_files
+    return stage.is_piped and not takes_files and program != "diff"
 
 
 def _picks_lines(stage: "_Stage") -> bool:
     if (program := _program(stage.words[0])) in _SEARCHERS:
         return not any(map(_INVERTS.fullmatch, stage.words))
-    return stage.is_piped and (
-        program in ("awk", "where-object", "where") or (program == "sed" and "-n" in stage.words)
-    )
+    is_picking_sed = program == "sed" and any(map(_SED_PICKS.fullmatch, stage.words))
+    return stage.is_piped and (is_picking_sed or program in ("awk", "gawk", "perl", "where-object", "where", "?"))
 
 
 def _asks_numbers(stage: "_Stage") -> bool:

@@ -22,8 +22,8 @@ _ELLIPSIS = "…"
 _ELLIPSIS_CHARS = 6  # it costs as much as this many characters of a path
 _NOTE_CHARS = 20  # likewise for the note that says what it stands for
 _MIN_PATH_CHARS = 16  # a file's note must save this much over all the lines under it
-_LIKE_A_ROW = re.compile(r"\d*\t|\d+[:-]|--$|~ ")
-_NUMBERED = re.compile(r"\d+[\t:]")
+_LIKE_A_ROW = re.compile(r" *\d+[\t:>-]|\t|--$|~ ")
+_NUMBERED = re.compile(r"\d+[\t:>]")
 _END_OF_ROWS = "other output:"
 
 FOLD_CHARS = 8 << 10
@@ -56,7 +56,9 @@ def write(result: Result, segments: Sequence[Segment], kinds: Collection[str]) -
     out: list[str] = []
     is_headed = in_rows = False
     has_context = any(line.shape is Shape.SOURCE for line in lines)
-    style = _Style("numbering" in kinds and has_context, ":" if has_context else "\t")
+    # Text follows a row's first tab, so that must not be the text's own. After a colon it would be, as grep prints it.
+    mark = ">\t" if any(line.shape is Shape.MATCH and _TAB in line.text for line in lines) else ":"
+    style = _Style("numbering" in kinds and has_context, mark if has_context else _TAB)
     for shape, group in groupby(_items(lines, segments, kinds), key=_block):
         items = list(group)
         headed = _matches(items, style, "paths" in kinds) if shape is Shape.MATCH else []

@@ -89,7 +89,7 @@ def split_lines(event: Event, command: Command) -> list[Line]:
     if event.tool == "search" or "search" in command.roles:
         _mark_matches(lines, folder, command.numbers_matches or event.tool == "search")
     if command.numbers_lines:
-        _mark_runs(lines, _LINE_OF_CAT)
+        _mark_runs(lines, _LINE_OF_CAT, is_padded=True)
     if event.tool != "shell" or (command.roles & {"search", "list"} and "print" not in command.roles):
         for line in _plain(lines):
             if len(line.text) < _MAX_PATH_CHARS and _PATH.fullmatch(line.text):
@@ -174,12 +174,12 @@ def _mark_context(line: Line, paths: dict[str, str]) -> bool:
     return False
 
 
-def _mark_runs(lines: list[Line], pattern: re.Pattern[str]) -> None:
-    """Marks lines that start with numbers that count up by one."""
+def _mark_runs(lines: list[Line], pattern: re.Pattern[str], is_padded: bool = False) -> None:
+    """Marks lines that start with numbers that count up by one. `cat -n` pads its own, unlike a column of ids."""
     found = [(n, line, pattern.match(line.text)) for n, line in enumerate(lines) if line.shape is Shape.PLAIN]
     numbered = [(int(parts[1]) - n, line, parts) for n, line, parts in found if parts]
     for _, group in groupby(numbered, key=lambda item: item[0]):
-        if len(run := list(group)) >= _MIN_NUMBERED_RUN:
+        if len(run := list(group)) >= _MIN_NUMBERED_RUN and (not is_padded or run[-1][1].text[0] == " "):
             for _, line, parts in run:
                 line.shape = Shape.MATCH if parts[2] == ":" else Shape.SOURCE
                 line.number, line.text = int(parts[1]), parts[3]

@@ -39,6 +39,7 @@ class Source(NamedTuple):
     identity: str  # the same for each spelling of a path
     name: str = ""  # a path, or a call
     request: int = 0  # tells apart two long calls with one name
+    newline: str = "\n"
 
 
 @dataclass(slots=True, eq=False)
@@ -121,8 +122,8 @@ class Memory:
         ]
         return memory
 
-    def runs(self, keys: Sequence[Key]) -> Iterator[Run]:
-        """The longest remembered run from each place on, in order. Of equal ones, a read, and then the latest."""
+    def runs(self, keys: Sequence[Key], own: str = "") -> Iterator[Run]:
+        """The longest remembered run from each place on. Of equal ones: a read, the source `own`, and the latest."""
         wanted = set(triples := _triples(keys))
         holders: dict[int, list[Passage]] = {}
         for passage in reversed(self._passages if wanted else []):
@@ -137,7 +138,7 @@ class Memory:
                 for passage in holders[triple][:_MAX_STARTS]
                 for offset in passage.starts[triple]
             )
-            best = max(found, key=lambda run: (run.stop, run.passage.source.kind == "read"))
+            best = max(found, key=lambda n: (n.stop, n.passage.source.kind == "read", n.passage.source.identity == own))
             if best.stop - index >= _MIN_RUN_LINES:
                 yield best
                 stop = best.stop

@@ -18,12 +18,12 @@ _KINDS = {
         r"\? +\t\S+\t\[no test files\]|ok +\t\S+\t\S+ \[no tests to run\]|testing: warning: no tests to run",
     ),
     "passed": (
-        rf"\s*--- PASS: \S+ \({_SECONDS}\)|ok\s+\S+\s+(?:{_SECONDS}|\(cached\))",  # Go
+        rf"\s*--- PASS: \S+ \({_SECONDS}\)|ok(?: *\t| {(2,)})\S+\s+(?:{_SECONDS}|\(cached\))",  # Go
         r"\S+::.+ PASSED(?: +\[ *\d+%\])?|(?:\[gw\d+\] \[ *\d+%\] )?PASSED \S+::\S+",  # pytest
         r"(?:\S+\.py )?\.+ +\[ *\d+%\]",
-        r"test[\w ].* \.\.\. ok",  # Rust, unittest
+        r"test(?: \S|\w* \().* \.\.\. ok",  # Rust, unittest
         r"\(pass\) .+",  # Bun
-        rf"\s*PASS +\[ *{_SECONDS}\] .+|PASS: \S+",  # nextest, Automake
+        rf"\s*PASS +\[ *{_SECONDS}\] .+",  # nextest
         r"\[ +OK \] \S+ .*| *\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec",  # GoogleTest, CTest
         r"\s+Passed \S.* \[[<\d .]+m?s\]|\s*\[\+\] .+ [\d.]+m?s(?: \(.*\))?",  # dotnet, Pester
         r"\S+ > .+ PASSED|Test [Cc]ase .+ passed .*",  # Gradle, XCTest
@@ -34,9 +34,10 @@ _KINDS = {
     # Any program may print these.
     "ticked": (
         r"\s+[✓✔√] .+|[✓✔√] .+ \([\d.]+ ?m?s\)",  # Jest, Mocha, Vitest, Playwright, Node
-        rf"\s*PASS +\S+(?: \({_SECONDS}\))?",  # Jest's files
+        rf"\s*PASS:? +\S+(?: \({_SECONDS}\))?",  # Jest's files, Automake
         r"\s*ok \d+ (?!.*# (?i:skip|todo)).+",  # TAP
     ),
+    "task": (r"\[(?:STARTED|COMPLETED)\] .+",),  # lint-staged
     "started": (
         r"=== (?:RUN|PAUSE|CONT|NAME) +\S+|\s*# Subtest: .+|\[ RUN +\] \S+| +Start +\d+: \S+",
         r"Test [Cc]ase .+ started.*|\[INFO\] Running [\w.$]+|\[\d+/\d+\] \[\w+\] › .+",
@@ -45,12 +46,13 @@ _KINDS = {
         r" +(?:Compiling|Checking|Downloading|Downloaded|Fresh) \S+ v\d\S*(?: \(.*\))?|go: downloading \S+ \S+",
         r"\[ *\d+(?:%|/\d+)\] (?:Building|Linking|Built target|Compiling|Generating) .+",
         r"g?make\[\d+\]: (?:Entering|Leaving) directory .+|  (?:CC|CXX|CCLD|AR) +\S+",
-        r"(?:Collecting|Requirement already satisfied:|  (?:Downloading|Using cached)) \S.*",
+        r"Collecting [\w\[][^\s:]*(?<!\.)(?: \(from .+\))?|Requirement already satisfied: \S.*",  # pip
+        r"  (?:Downloading|Using cached) \S+\.(?:whl|metadata|gz|zip)(?: \(.+\))?",
         r"(?:Get|Hit):\d+ \S+://.+|Selecting previously unselected package \S+|Preparing to unpack \S+ \.\.\.",
         r"(?:Unpacking|Setting up) \S+ \(\S+\)(?: over \(\S+\))? \.\.\.",
         r"(?:\[INFO\] )?Download(?:ing|ed) from \S+: .+|Progress(?: \(\d+\))?: (?:resolved )?\d.*",
         r"> Task :\S+(?: (?:UP-TO-DATE|NO-SOURCE|FROM-CACHE))?|  Restored \S+proj \(in .*\)\.",
-        r" *[━█]{10,}.*|\[(?:STARTED|COMPLETED)\] .+",
+        r" *[━█]{10,} [\d.]+/[\d.]+ .*",
     ),
 }
 # A task runner or a workspace tool may put the name of its job before each line.
@@ -60,8 +62,10 @@ _FAILED = re.compile(r"\bFAIL(?:ED)?\b|[✗✘✖✕×❌]")
 _TROUBLE = re.compile(r"(?i)(?<![\w/.-])(?:fail(?:ed|ure)?|error|warning|cannot|could not|unable)(?![\w/-])")
 _PATTERNS = {kind: re.compile(f"{_JOB}(?:{'|'.join(patterns)})") for kind, patterns in _KINDS.items()}
 _RUNNERS_COUNT = re.compile(
-    _JOB + r"\s*(?:(?:Test.*? )?(\d{1,9}) pass(?:ed|ing)?(?: ?[(,|].*)?|(?:\S pass |\S suites |1\.\.)(\d{1,9}))"
+    _JOB
+    + r"\s*(?:(?:Test.*? )?(\d{1,9}) pass(?:ed|ing)?(?: ?[(,|].*)?|(?:\S pass |\S suites |# PASS: +|1\.\.)(\d{1,9}))"
 )
+_STARTED_TEST = re.compile(r"(?:=== [A-Z]+|\[ RUN +\]|Start +\d+:|\[INFO\] Running) +(\S+)$")
 _TAP_DETAIL = re.compile(r"\s+(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')")
 _CI_PREFIX = re.compile(rf"([^\t]{{1,200}}\t[^\t]{{1,200}}\t){TIMESTAMP.pattern}")  # job, step and time
 _PREFIX_NOTE = "job, step and time are left out after each step's first line"
@@ -113,12 +117,16 @@ def find_noise(result: Result) -> list[Segment]:
     # Ticks are passes only if a runner alone printed them, and counts as many.
     are_passes = "ticked" in kinds and "other" not in command.roles and kinds.count("ticked") <= _runners_count(lines)
     meant = {"ticked": "passed", "tick's detail": "detail"} if are_passes else {"ticked": "", "tick's detail": ""}
+    meant["task"] = "progress" if "tasks for staged files" in result.event.output else ""
     matched = [meant.get(kind, kind) for kind in kinds]
     shown = ("passed", "detail") if matched.count("passed") <= _MAX_NAMED_PASSES else ()
     last = last_line(lines)
     kinds = ["" if kind in shown or index == last else kind for index, kind in enumerate(matched)]
+    ended = {word for line, kind in zip(lines, matched, strict=True) if kind != "started" for word in line.text.split()}
     for index in reversed(range(last)):
-        if kinds[index] in ("started", "progress"):
+        if kinds[index] == "started" and (test := _STARTED_TEST.search(lines[index].text)) and test[1] not in ended:
+            kinds[index] = ""  # it hung or was killed, and no other line says so
+        elif kinds[index] in ("started", "progress"):
             # Unless more noise follows, it names the test or the step that printed the next line.
             kinds[index] = "progress" if matched[index + 1] else ""
         elif not kinds[index] and _heads_only_passes(lines, kinds, index):
@@ -137,7 +145,7 @@ def _kind(line: Line, previous: str) -> str:
     if previous == "without tests" and text == "PASS":
         return "detail"
     for kind, pattern in _PATTERNS.items():
-        if pattern.fullmatch(text) and not (_TROUBLE if kind == "progress" else _FAILED).search(text):
+        if pattern.fullmatch(text) and not (_TROUBLE if kind in ("progress", "task") else _FAILED).search(text):
             return kind
     return ""
 

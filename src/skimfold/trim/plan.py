@@ -72,13 +72,14 @@ def referred(keys: Sequence[Key], segments: Sequence[Segment]) -> list[Key]:
 def source_of(event: Event) -> Source:
     """What a later note would call this result, or an edit's text."""
     if event.tool in ("read", "edit"):
-        return Source("read" if event.tool == "read" else "edit", path_key(event.path), event.path)
+        source = Source("edit", path_key(event.path), event.path)
+        return source._replace(kind="read", newline=event.newline) if event.tool == "read" else source
     if event.tool == "shell":
         name = quoted(event.argument("command"))
     else:
         place = relative(event.cwd, event.path) if event.argument("path") else ""
         name = f"{event.tool} {quoted(event.argument('pattern') + ' ' + place)}"
-    return Source("output", name, f"the output of {name}", event.request)
+    return Source("output", name, f"the output of {name}", event.request, event.newline)
 
 
 def written(source: Source, text: str, call: int) -> Passage:
@@ -108,8 +109,9 @@ def _comparable(result: Result, keys: Sequence[Key], noise: Sequence[Segment], m
     """The keys of the lines that a reference may stand for."""
     lines = result.lines
     # A match is the answer. And one note has one range of one file, so none reaches over a jump in the numbers.
+    shapes = (Shape.SOURCE,) if result.command.roles == {"search"} or result.event.tool == "search" else _TEXT
     found = [
-        key if line.shape in _TEXT and not _is_jump(before, line) else None
+        key if line.shape in shapes and not _is_jump(before, line) else None
         for before, line, key in zip([None, *lines], lines, keys, strict=False)
     ]
     for gap in noise:
@@ -128,7 +130,8 @@ def _is_jump(before: Line | None, line: Line) -> bool:
 
 
 def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator[Segment]:
-    lines, runs = result.lines, list(memory.runs(keys))
+    lines, own = result.lines, source_of(result.event)
+    runs = [run for run in memory.runs(keys, own.identity) if _ends_alike(own, run.passage.source)]
     if runs and _is_failure(result):  # only a file's text that was printed beside the failure may go
         runs = [run for run in runs if result.command.shows_files and run.passage.source.kind in ("read", "edit")]
     landmarks, last = functools.cache(memory.landmarks), last_line(lines)
@@ -146,6 +149,11 @@ def _references(result: Result, keys: Sequence[Key], memory: Memory) -> Iterator
         least = _MIN_CHARS_OF_OTHER_FILE if _is_from_other_file(result, run) else _MIN_CHARS
         if sum(len(line.text.strip()) for line in lines[start:stop]) >= least + len(note):
             yield Segment("repeats", start, stop, note, run)
+
+
+def _ends_alike(own: Source, source: Source) -> bool:
+    """Other line endings are a change. But Windows prints any file with its own."""
+    return own.newline == source.newline or (own.newline == "\r\n" and own.kind == "output" != source.kind)
 
 
 def _without_context(result: Result, run: Run, new_before: int, new_after: int) -> tuple[int, int]:
@@ -192,8 +200,10 @@ def _note(result: Result, run: Run, memory: Memory) -> str:
     if source.kind == "command":
         return f"{which} as you wrote in {source.name}"
     if source.kind == "output":
-        is_same = source.request == result.event.request
-        return f"{which} as in the last run" if is_same else f"{which} as in {source.name}"
+        if source.request != result.event.request:
+            return f"{which} as in {source.name}"
+        # Or one part of the output that has become like another would read as unchanged.
+        return f"{which} as in the last run{'' if run.offset == run.start else ', following the line above'}"
     is_same = source.identity == path_key(_file_of(result, run))
     file = "" if is_same else f" in {relative(result.event.cwd, source.name)}"
     if source.kind == "edit":
