@@ -164,7 +164,7 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
                 _plan_in_file(call, drafts.of(read), edit)
     with _nothing_written(""):
         if moves:
-            from skimfold.tools.patch.move import plan_moves
+            from skimfold.tools.patch.move.plan import plan_moves
 
             plans.append(plan_moves(call, drafts, moves))
         plans += [plan for draft in drafts.values() if (plan := _broken_uses(call, draft))]

@@ -1,9 +1,8 @@
-"""Moves symbols and files where each file is a module that others import: in Python, JavaScript and TypeScript."""
+"""Moves top-level symbols from one module to another: in Python, JavaScript and TypeScript."""
 
 import builtins
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise, product
 
 from tree_sitter import Node
@@ -12,176 +11,29 @@ from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.wording import listed
 from skimfold.references import values
-from skimfold.references.loading import Units, new_failure
-from skimfold.references.rewriting import WORD, Module, Splice, Tree
 from skimfold.references.scopes import Binding, Want, holds
-from skimfold.references.statements import Import, is_for_type_checker, named
 from skimfold.repo.folders import folder_of
+from skimfold.tools.patch.move.loading import Units, new_failure
+from skimfold.tools.patch.move.modules import (
+    doubt_own_place,
+    importers,
+    in_all,
+    is_entry,
+    is_module,
+    mend_strings,
+    module_name,
+    requalify,
+)
+from skimfold.tools.patch.move.rewriting import WORD, Module, Tree
+from skimfold.tools.patch.move.statements import Import, is_for_type_checker, named
 
 _MAX_LISTED = 6
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
-_OWN_PLACE = re.compile(rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
-_OTHER_PATHS = re.compile(
-    rb"""(?:declare module |new URL\(|<reference path=|\bimport\()["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
-)
 _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
 _RUNS = re.compile("(?:expression|for|for_in|while|with|if|try)_statement")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
-
-
-def module_name(path: str) -> str:
-    """The word that every import of a file has, unless it comes from inside the file's own package."""
-    folder, name = posixpath.split(path)
-    return (_is_entry(path) and posixpath.basename(folder)) or name.partition(".")[0]
-
-
-def _is_entry(path: str) -> bool:
-    return posixpath.basename(path).partition(".")[0] in ("__init__", "index")
-
-
-def _importers(tree: Tree, path: str) -> list[Module]:
-    """The files that may import a module."""
-    words = [] if _is_entry(path) else WORD.findall(module_name(path))[:1]
-    return tree.holding(*words or ("import", "require", "export"))
-
-
-def is_program(module: Module) -> bool:
-    """Whether a file does something when it is run, and no other imports it."""
-    users = (one.before for one in _importers(module.tree, module.path))
-    is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not _is_entry(module.path)
-    return bool(is_run) and all(
-        user.resolve(one, one.imported) != module.path for user in users for one in user.imports
-    )
-
-
-def move_files(tree: Tree) -> None:
-    for old, new in tree.moved.items():
-        if old.endswith("__init__.py"):
-            raise PatchError(f"{old} stands for its whole package, which cannot be moved. Move its symbols instead.")
-        _doubt_own_place(tree.module(old), new, [(0, len(tree.module(old).data))])
-    users = [*map(tree.module, tree.moved), *(one for old in tree.moved for one in _importers(tree, old))]
-    for module in dict.fromkeys(users):
-        _follow_files(module)
-        for old, new in tree.moved.items():
-            _mend_strings(module, old, new)
-    if name := new_failure(tree, {}):
-        raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
-
-
-def _follow_files(module: Module) -> None:
-    """Makes each import name what it named before."""
-    moved, before = module.tree.moved, module.before
-    splices, renamed, kept = [], [], set()
-    for one in before.imports:
-        meant, inner = before.meant(one), before.resolve(one, one.imported)
-        respelled = one
-        if meant in moved or (one.source.startswith(".") and module.path != module.old_path):
-            goal = moved.get(meant, meant)
-            is_right = module.family == "script" and module.meant(one) == goal
-            if not is_right and (one.imported or module.family == "script"):
-                respelled = one._replace(source=module.spell(goal, one.source, meant))
-                splices.append((*one.at.source.byte_range, respelled.source))
-        if module.family == "python" and inner in moved and (inner != meant or not one.imported):
-            # It binds the module's own name, which changes unless other files may take it from this one.
-            new, uses = _whole_module(module, moved[inner], one)[0], before.uses(one.local)
-            is_passed_on = not uses or _is_entry(module.path) or _in_all(before, one.local)
-            is_needed = " as " in one.text or is_passed_on or _is_taken(module, new)
-            if is_needed and one.text.split()[-1] == one.local and new.text != one.local:
-                new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
-                kept.add(one.local)
-            renamed.append((respelled, new))
-    known = {one.at.source.start_byte for one in before.imports}
-    for found in _OTHER_PATHS.finditer(before.data) if module.family == "script" else ():
-        one = named(found[1].decode(), "")
-        goal = moved.get(meant := before.meant(one), meant)
-        if found.start(1) not in known and module.meant(one) != goal:
-            splices.append((*found.span(1), module.spell(goal, one.source, meant)))
-    spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
-    added = _requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
-    for old_import, new in renamed:
-        module.replace(old_import, new)
-        if (root := old_import.local) not in module.file.module.names and module.is_used(root):
-            module.add(Import(root, "", root, root))  # `import shop.cart` also brought `shop`
-    for new, like in added:
-        if all(new.key != other.key for _, other in renamed):
-            module.add(new, like)
-
-
-def _module_names(module: Module, path: str) -> Iterator[Node]:
-    """The expressions that spell a Python module's own name: `cart` or `shop.cart`."""
-    for _, node in module.file.occurrences(module_name(path)) if module.family == "python" else ():
-        whole = node.parent if node.parent and "member" in module.file.roles(node) else node
-        if _is_module(module, whole, path):
-            yield whole
-
-
-def _is_module(module: Module, node: Node, path: str) -> bool:
-    """Outside the statements that import it."""
-    if any(holds(one.at.statement, node) for one in module.imports if one.verb != "call"):
-        return False
-    found = module.tree.resolver.value(module.file, node)
-    return any(isinstance(one, values.Module) and one.scope and one.scope.file.path == path for one in found)
-
-
-def _requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Splice]) -> list[tuple[Import, Import]]:
-    """Makes expressions stand for other modules. Gives each import that this takes, and the one that it is like."""
-    added = []
-    for node, path in nodes:
-        root = module.before.file.spelling(node).partition(".")[0]
-        near = [one for one in module.before.imports if one.local == root and one.is_binding]
-        near = [one for one in near if holds(one.at.block, node)] or near
-        if not near:
-            raise PatchError(f"{module.where(node)} reaches its module in a form that cannot be mended.")
-        new, qualifier = _whole_module(module, path, near[-1])
-        if _is_taken(module, new) and node.parent and not module.tree.moved:  # the member's own name may be free
-            node = node.parent
-            qualifier = module.before.file.spelling(node.children[-1])
-            new = named(module.spell(path, near[-1].source), qualifier)._replace(verb=near[-1].verb)
-        if _is_taken(module, new):
-            raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot be imported from {path}.")
-        splices.append((*node.byte_range, qualifier))
-        added.append((new, near[-1]))
-    module.splice(splices)
-    return added
-
-
-def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]:
-    """An import of a module itself in the style of another, and the way to refer to it."""
-    name, source = module_name(path), module.spell(path, like.source, module.before.resolve(like))
-    if module.family == "script":
-        name = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), name)
-        return Import(
-            source, "", name, name if like.verb == "require" else f"* as {name}", like.verb, like.is_type
-        ), name
-    if like.imported and source != name and source.endswith(name):
-        package = source.removesuffix(name)
-        return named(package[:-1] if package.strip(".") else package, name, like.is_type), name
-    source = ".".join(module.tree.dotted(path))
-    return Import(source, "", source.partition(".")[0], source, is_type=like.is_type), source
-
-
-def _is_taken(module: Module, new: Import) -> bool:
-    before = module.before
-    for one in (one for one in before.imports if one.local == new.local):
-        is_same_package = not one.imported and not new.imported and "." in one.text + new.text
-        if is_same_package or one[:2] == new[:2] or before.resolve(one, one.imported) in module.tree.moved:
-            return False
-    return any(before.bare(new.local))
-
-
-def _mend_strings(module: Module, old: str, new: str, *name: str) -> None:
-    """Such as what `mock.patch` takes. A dotted name from the top of a package can mean nothing else."""
-    if module.family == "python" and "." in (was := ".".join([*module.tree.before.dotted(old), *name])):
-        found = re.finditer(rb"""(?<=["'])%s(?!\w|\.py\b)(?=[\w.:]*["'])""" % re.escape(was.encode()), module.data)
-        module.splice((*one.span(), ".".join([*module.tree.dotted(new), *name])) for one in found)
-
-
-def _doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:
-    for extent in extents if folder_of(module.old_path) != folder_of(target) else ():
-        for found in _OWN_PLACE.finditer(module.old_data, *extent):
-            module.doubt(found.start())
 
 
 class SymbolMove:
@@ -202,13 +54,13 @@ class SymbolMove:
         self._extents = [old.extent(place) for place in self._places]
         self._code = b"".join(old.data[start:stop] for start, stop in self._extents)
         self._offered = {word: name for name in self._names for word in old.exported_as(name)}
-        users = [*_importers(tree, old.path), *tree.holding(*self._names)]
+        users = [*importers(tree, old.path), *tree.holding(*self._names)]
         self._users = [one for one in dict.fromkeys(users) if one is not self._source]
         # The old file keeps offering a name to users that cannot be mended. An entry's may be outside the tree.
         self._unmended = (
             [] if self._is_python else [one for one in (self._source, *self._users) if self._takes_all(one)]
         )
-        self._kept = [word for word in self._offered if self._unmended or (_is_entry(old.path) and word[0] != "_")]
+        self._kept = [word for word in self._offered if self._unmended or (is_entry(old.path) and word[0] != "_")]
 
     def _takes_all(self, user: Module) -> bool:
         """Whether a script may reach what moves through the module as an object, other than by `util.levy`."""
@@ -263,18 +115,18 @@ class SymbolMove:
             source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
         for user, name in product((source, *self._users), self._names):
             if name not in source.file.module.names:
-                _mend_strings(user, source.path, target.path, name)
+                mend_strings(user, source.path, target.path, name)
         self._note_doubts(needed, own)
         has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
         if has_effects and not re.search("test|spec", target.path):
-            everyone = (source, *self._users, *_importers(self._tree, target.path))
+            everyone = (source, *self._users, *importers(self._tree, target.path))
             imported = {user.resolve(one, one.imported) for user in everyone for one in user.imports}
             notes += [] if target.path in imported else [f"nothing imports {target.path}, so its code may not run"]
         return notes
 
     def _note_doubts(self, needed: list[str], own: list[str]) -> None:
         old = self._old
-        _doubt_own_place(self._source, self._target.path, self._extents)
+        doubt_own_place(self._source, self._target.path, self._extents)
         for user, word in product(self._users, [*self._names, *needed]):
             for found in _through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
                 # A test's stand-in may no longer be seen.
@@ -408,14 +260,14 @@ class SymbolMove:
         before = user.before
         for _, node in before.file.occurrences(word):
             objects = before.file.roles(node).get("member", {}).get("object")
-            if objects and _is_module(before, objects[0], self._old.path):
+            if objects and is_module(before, objects[0], self._old.path):
                 if not node.parent or node.parent.type not in _MEMBERS:
                     raise PatchError(f"{user.where(node)} takes {word} in a form that cannot be mended.")
                 yield node.parent
 
     def _mend_user(self, user: Module) -> None:
         before, target = user.before, self._target
-        is_left = user is not target and (_is_entry(self._old.path) or user in self._unmended)
+        is_left = user is not target and (is_entry(self._old.path) or user in self._unmended)
         words = [word for word in self._offered if not (is_left and word in self._kept)]
         members = [(node, word) for word in words if word.encode() in user.data for node in self._members(user, word)]
         if user is target:
@@ -424,7 +276,7 @@ class SymbolMove:
                 if one.local in self._names and one.is_binding:
                     user.drop(one)
         else:
-            for new, like in _requalify(user, [(node.children[0], target.path) for node, _ in members], []):
+            for new, like in requalify(user, [(node.children[0], target.path) for node, _ in members], []):
                 user.add(new, like)
         for one in before.imports if words else ():
             if before.resolve(one, one.imported) == self._old.path:
@@ -454,7 +306,7 @@ class SymbolMove:
         """Whether an import or an export of everything takes a name."""
         if not self._is_python:
             return word != "default"
-        return bool(_in_all(self._old, word)) if "__all__" in self._old.file.module.names else word[0] != "_"
+        return bool(in_all(self._old, word)) if "__all__" in self._old.file.module.names else word[0] != "_"
 
     def _carry(self) -> None:
         source, target = self._source, self._target
@@ -462,7 +314,7 @@ class SymbolMove:
         splices = [(*one.at.source.byte_range, self._respelled(one)) for one in inner]
         for word in set(WORD.findall(self._code.decode())) & target.before.file.module.names.keys():
             for node in (node.parent for _, node in source.file.occurrences(word) if self._is_moved(node)):
-                is_targets = node and node.type in _MEMBERS and _is_module(self._old, node.children[0], target.path)
+                is_targets = node and node.type in _MEMBERS and is_module(self._old, node.children[0], target.path)
                 if node and is_targets and not any(map(self._is_moved, source.bare(word))):
                     splices.append((*node.byte_range, word))  # `tax.levy`, which is at home now
         source.splice(splices)
@@ -475,10 +327,10 @@ class SymbolMove:
             if one.verb != "exports" or one.local not in self._kept:
                 source.drop(one)
         for name in (name for name in self._names if name not in self._kept):
-            if string := _in_all(source, name):
+            if string := in_all(source, name):
                 source.drop_item(string)
-                if not _in_all(target, name):
-                    target.add_to_all(self._old.file.spelling(_in_all(self._old, name) or string))
+                if not in_all(target, name):
+                    target.add_to_all(self._old.file.spelling(in_all(self._old, name) or string))
 
     def _place_in_target(self, code: bytes) -> int:
         """At the end, or before the code that uses it, but after what it uses."""
@@ -575,13 +427,13 @@ class SymbolMove:
         )
 
 
-def _in_all(module: Module, name: str) -> Node | None:
-    """The string for a name in Python's `__all__`."""
-    for use in module.uses(name) if module.family == "python" else ():
-        string = module.file.root.descendant_for_byte_range(use.start_byte - 1, use.end_byte)
-        if string and string.type == "string" and module.file.region(string, "import"):
-            return string
-    return None
+def is_program(module: Module) -> bool:
+    """Whether a file does something when it is run, and no other imports it."""
+    users = (one.before for one in importers(module.tree, module.path))
+    is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not is_entry(module.path)
+    return bool(is_run) and all(
+        user.resolve(one, one.imported) != module.path for user in users for one in user.imports
+    )
 
 
 def _through(path: str, word: str) -> re.Pattern[bytes]:
@@ -608,9 +460,9 @@ def _is_handed_on(module: Module, word: str) -> bool:
     """In Python, what one file imports can be imported from it by another."""
     if module.family != "python":
         return False
-    if _is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
+    if is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
         return True
-    for other in (one.before for one in _importers(module.tree, module.path) if word.encode() in one.old_data):
+    for other in (one.before for one in importers(module.tree, module.path) if word.encode() in one.old_data):
         imports = (one for one in other.imports if one.imported in (word, "*") and other.resolve(one) == module.path)
         is_taken = any(one.imported == word or word not in other.file.module.names for one in imports)
         if is_taken or _through(module.path, word).search(other.data):

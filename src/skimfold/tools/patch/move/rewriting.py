@@ -23,10 +23,10 @@ from skimfold.references.names import is_visible
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import File
 from skimfold.references.sources import MAX_SEARCHED_BYTES
-from skimfold.references.statements import Import, named, read_imports, written
 from skimfold.references.syntax import COMPONENTS, word_pattern
 from skimfold.repo import imports
 from skimfold.repo.folders import folder_of, folders_above
+from skimfold.tools.patch.move.statements import Import, named, read_imports, written
 
 Splice = tuple[int, int, str]  # slice bounds in `Module.data`, and what takes their place
 

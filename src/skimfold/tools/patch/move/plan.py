@@ -16,12 +16,13 @@ from skimfold.core.text import Place
 from skimfold.core.wording import listed, plural, shorten
 from skimfold.readers import dispatch
 from skimfold.references.finder import Definition, References
-from skimfold.references.rewriting import Module, Tree, family
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of, with_comments
-from skimfold.tools.patch.move_modules import SymbolMove, is_program, module_name, move_files
-from skimfold.tools.patch.move_packages import GoMove, move_java
+from skimfold.tools.patch.move.modules import module_name, move_files
+from skimfold.tools.patch.move.packages import GoMove, move_java
+from skimfold.tools.patch.move.rewriting import Module, Tree, family
+from skimfold.tools.patch.move.symbols import SymbolMove, is_program
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
 from skimfold.tools.sources import file_origin

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from skimfold.core.errors import PatchError
-from skimfold.references.rewriting import Module, Tree, family
 from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope
-from skimfold.references.statements import Import, is_for_type_checker
 from skimfold.repo.folders import folders_above
+from skimfold.tools.patch.move.rewriting import Module, Tree, family
+from skimfold.tools.patch.move.statements import Import, is_for_type_checker
 
 _MAX_ENTRIES = 40
 _LOADED = sys.maxsize

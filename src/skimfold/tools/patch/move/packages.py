@@ -10,11 +10,11 @@ from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.text import Place
 from skimfold.references.families import Families
-from skimfold.references.rewriting import Module, Tree
 from skimfold.references.scopes import LINK_KINDS, Binding, Want, holds, package_name, takes
-from skimfold.references.statements import Import
 from skimfold.references.values import Doubt, references_in
 from skimfold.repo.folders import folder_of, folders_above
+from skimfold.tools.patch.move.rewriting import Module, Tree
+from skimfold.tools.patch.move.statements import Import
 
 _GO_CONDITIONS = re.compile(
     r"(?:_(?:aix|android|darwin|dragonfly|(?:free|net|open)bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|zos))?"

@@ -1,0 +1,173 @@
+"""Moves whole files of Python, JavaScript and TypeScript, and mends the code that names a module."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from tree_sitter import Node
+
+from skimfold.core.errors import PatchError
+from skimfold.references import values
+from skimfold.references.scopes import holds
+from skimfold.repo.folders import folder_of
+from skimfold.tools.patch.move.loading import new_failure
+from skimfold.tools.patch.move.rewriting import WORD, Module, Splice, Tree
+from skimfold.tools.patch.move.statements import Import, named
+
+_OWN_PLACE = re.compile(rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
+_OTHER_PATHS = re.compile(
+    rb"""(?:declare module |new URL\(|<reference path=|\bimport\()["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
+)
+
+
+def module_name(path: str) -> str:
+    """The word that every import of a file has, unless it comes from inside the file's own package."""
+    folder, name = posixpath.split(path)
+    return (is_entry(path) and posixpath.basename(folder)) or name.partition(".")[0]
+
+
+def is_entry(path: str) -> bool:
+    return posixpath.basename(path).partition(".")[0] in ("__init__", "index")
+
+
+def importers(tree: Tree, path: str) -> list[Module]:
+    """The files that may import a module."""
+    words = [] if is_entry(path) else WORD.findall(module_name(path))[:1]
+    return tree.holding(*words or ("import", "require", "export"))
+
+
+def move_files(tree: Tree) -> None:
+    for old, new in tree.moved.items():
+        if old.endswith("__init__.py"):
+            raise PatchError(f"{old} stands for its whole package, which cannot be moved. Move its symbols instead.")
+        doubt_own_place(tree.module(old), new, [(0, len(tree.module(old).data))])
+    users = [*map(tree.module, tree.moved), *(one for old in tree.moved for one in importers(tree, old))]
+    for module in dict.fromkeys(users):
+        _follow_files(module)
+        for old, new in tree.moved.items():
+            mend_strings(module, old, new)
+    if name := new_failure(tree, {}):
+        raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
+
+
+def _follow_files(module: Module) -> None:
+    """Makes each import name what it named before."""
+    moved, before = module.tree.moved, module.before
+    splices, renamed, kept = [], [], set()
+    for one in before.imports:
+        meant, inner = before.meant(one), before.resolve(one, one.imported)
+        respelled = one
+        if meant in moved or (one.source.startswith(".") and module.path != module.old_path):
+            goal = moved.get(meant, meant)
+            is_right = module.family == "script" and module.meant(one) == goal
+            if not is_right and (one.imported or module.family == "script"):
+                respelled = one._replace(source=module.spell(goal, one.source, meant))
+                splices.append((*one.at.source.byte_range, respelled.source))
+        if module.family == "python" and inner in moved and (inner != meant or not one.imported):
+            # It binds the module's own name, which changes unless other files may take it from this one.
+            new, uses = _whole_module(module, moved[inner], one)[0], before.uses(one.local)
+            is_passed_on = not uses or is_entry(module.path) or in_all(before, one.local)
+            is_needed = " as " in one.text or is_passed_on or _is_taken(module, new)
+            if is_needed and one.text.split()[-1] == one.local and new.text != one.local:
+                new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
+                kept.add(one.local)
+            renamed.append((respelled, new))
+    known = {one.at.source.start_byte for one in before.imports}
+    for found in _OTHER_PATHS.finditer(before.data) if module.family == "script" else ():
+        one = named(found[1].decode(), "")
+        goal = moved.get(meant := before.meant(one), meant)
+        if found.start(1) not in known and module.meant(one) != goal:
+            splices.append((*found.span(1), module.spell(goal, one.source, meant)))
+    spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
+    added = requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
+    for old_import, new in renamed:
+        module.replace(old_import, new)
+        if (root := old_import.local) not in module.file.module.names and module.is_used(root):
+            module.add(Import(root, "", root, root))  # `import shop.cart` also brought `shop`
+    for new, like in added:
+        if all(new.key != other.key for _, other in renamed):
+            module.add(new, like)
+
+
+def _module_names(module: Module, path: str) -> Iterator[Node]:
+    """The expressions that spell a Python module's own name: `cart` or `shop.cart`."""
+    for _, node in module.file.occurrences(module_name(path)) if module.family == "python" else ():
+        whole = node.parent if node.parent and "member" in module.file.roles(node) else node
+        if is_module(module, whole, path):
+            yield whole
+
+
+def is_module(module: Module, node: Node, path: str) -> bool:
+    """Outside the statements that import it."""
+    if any(holds(one.at.statement, node) for one in module.imports if one.verb != "call"):
+        return False
+    found = module.tree.resolver.value(module.file, node)
+    return any(isinstance(one, values.Module) and one.scope and one.scope.file.path == path for one in found)
+
+
+def requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Splice]) -> list[tuple[Import, Import]]:
+    """Makes expressions stand for other modules. Gives each import that this takes, and the one that it is like."""
+    added = []
+    for node, path in nodes:
+        root = module.before.file.spelling(node).partition(".")[0]
+        near = [one for one in module.before.imports if one.local == root and one.is_binding]
+        near = [one for one in near if holds(one.at.block, node)] or near
+        if not near:
+            raise PatchError(f"{module.where(node)} reaches its module in a form that cannot be mended.")
+        new, qualifier = _whole_module(module, path, near[-1])
+        if _is_taken(module, new) and node.parent and not module.tree.moved:  # the member's own name may be free
+            node = node.parent
+            qualifier = module.before.file.spelling(node.children[-1])
+            new = named(module.spell(path, near[-1].source), qualifier)._replace(verb=near[-1].verb)
+        if _is_taken(module, new):
+            raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot be imported from {path}.")
+        splices.append((*node.byte_range, qualifier))
+        added.append((new, near[-1]))
+    module.splice(splices)
+    return added
+
+
+def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]:
+    """An import of a module itself in the style of another, and the way to refer to it."""
+    name, source = module_name(path), module.spell(path, like.source, module.before.resolve(like))
+    if module.family == "script":
+        name = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), name)
+        return Import(
+            source, "", name, name if like.verb == "require" else f"* as {name}", like.verb, like.is_type
+        ), name
+    if like.imported and source != name and source.endswith(name):
+        package = source.removesuffix(name)
+        return named(package[:-1] if package.strip(".") else package, name, like.is_type), name
+    source = ".".join(module.tree.dotted(path))
+    return Import(source, "", source.partition(".")[0], source, is_type=like.is_type), source
+
+
+def _is_taken(module: Module, new: Import) -> bool:
+    before = module.before
+    for one in (one for one in before.imports if one.local == new.local):
+        is_same_package = not one.imported and not new.imported and "." in one.text + new.text
+        if is_same_package or one[:2] == new[:2] or before.resolve(one, one.imported) in module.tree.moved:
+            return False
+    return any(before.bare(new.local))
+
+
+def mend_strings(module: Module, old: str, new: str, *name: str) -> None:
+    """Such as what `mock.patch` takes. A dotted name from the top of a package can mean nothing else."""
+    if module.family == "python" and "." in (was := ".".join([*module.tree.before.dotted(old), *name])):
+        found = re.finditer(rb"""(?<=["'])%s(?!\w|\.py\b)(?=[\w.:]*["'])""" % re.escape(was.encode()), module.data)
+        module.splice((*one.span(), ".".join([*module.tree.dotted(new), *name])) for one in found)
+
+
+def doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:
+    for extent in extents if folder_of(module.old_path) != folder_of(target) else ():
+        for found in _OWN_PLACE.finditer(module.old_data, *extent):
+            module.doubt(found.start())
+
+
+def in_all(module: Module, name: str) -> Node | None:
+    """The string for a name in Python's `__all__`."""
+    for use in module.uses(name) if module.family == "python" else ():
+        string = module.file.root.descendant_for_byte_range(use.start_byte - 1, use.end_byte)
+        if string and string.type == "string" and module.file.region(string, "import"):
+            return string
+    return None
