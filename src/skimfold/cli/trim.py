@@ -162,10 +162,8 @@ def _report(figures: dict[str, Any]) -> Iterator[str]:
         yield f"Trimming failed on {plural(figures['faults'], 'result')}, which count as untouched."
 
 
-# --- `skimfold hook`. The forms that clients use are answered before argparse, by `skimfold.cli.main`.
-
-
 def _register_hook(commands: Commands) -> None:
+    """The forms that clients use are answered before argparse, by `skimfold.cli.main`."""
     parser = add_command(commands, "hook", "answer one event from a client, given as JSON on standard input")
     parser.add_argument("client", choices=[name for name in CLIENTS if CLIENTS[name].hooks], help="who sent the event")
     parser.add_argument(

@@ -263,7 +263,8 @@ def check_trimming(home: Home, client: Client, cwd: Path, last_connected: float)
         remedy = f"restart {client.title}, and check that it has not disabled skimfold's plugin or hooks"
         return Finding("note", f"trimming is not live: {client.title} has run, but sent no event since {when}", remedy)
     off = ", ".join(kind for kind in KINDS if kind not in kinds)
-    return Finding("ok", f"trimming is live; last event {when}" + f"; switched off: {off}" * bool(off))
+    live = f"trimming is live; last event {when}"
+    return Finding("ok", f"{live}; switched off: {off}" if off else live)
 
 
 def has_plugin(client: Client, cwd: Path) -> bool:

@@ -157,7 +157,8 @@ def _insert(text: str, container: _Container, position: int, key: str | None, va
         offset = (previous.comma or previous.end) + 1
 
     if indent is None:
-        return text[:offset] + (f" {piece}" if previous else piece + " " * bool(children)) + text[offset:]
+        spaced = f" {piece}" if previous else f"{piece} " if children else piece
+        return text[:offset] + spaced + text[offset:]
     if rest := _REST_OF_LINE.match(text, offset):  # a comment at the end of a line stays with that line
         offset = rest.end()
     elif not children:
