@@ -236,6 +236,10 @@ def test_moved_code_takes_up_the_targets_logger_and_a_value_keeps_its_docstring(
         ({"u.py": "m = import_module('m')\n"}, None, "|m = import_module('m')"),
         ({"setup.cfg": "run = 'm:main'\n"}, None, "|run = 'm:main'"),
         ({"m.py": "H = []\nfor n in 'ab':\n    H.append(n)\n", "u.py": "from m import H\n"}, "H", "|for n in"),
+        ({"u.py": "import m\ndef size(of): return len(of.H)\nsize(m)\n"}, "H", "|size(m)"),
+        ({"m.py": "H = App()\n@H.route\ndef f(): pass\n", "u.py": "from m import H\n"}, "H", "|@H.route"),
+        ({"n.py": "main()\n", "u.py": "from m import H\n"}, "H", "|main()"),
+        ({"m.py": "set_up()\nH = []\n", "u.py": "from m import H\n"}, "H", "|set_up()"),
         ({"m.py": "def add(f): pass\n@add\ndef f(): pass\n", "n.py": "x = 1\n"}, "f", "nothing imports n.py"),
     ],
 )
@@ -249,13 +253,14 @@ def test_what_a_move_may_break_as_the_program_runs_is_told(moved, given, anchor,
     [
         ("a.js", 'module.exports = { ...require("./a") };\n'),
         ("a.js", 'const a = require("./a");\nmodule.exports = a;\n'),
+        ("a.js", 'const a = require("./a");\nmodule.exports = { a: 0, require, one: a.one };\n'),
         ("a.js", 'exports.one = require("./a").one;\n'),
         ("a/index.js", 'const { one } = require("./a");\nmodule.exports = { one };\n'),
         ("a.mjs", 'import * as a from "./a.mjs";\nexport const one = a["one"];\n'),
         ("a.mjs", 'export const { one } = await import("./a.mjs");\n'),
     ],
 )
-def test_a_module_that_is_used_as_an_object_still_offers_what_moved(moved, path, user):
+def test_what_moved_is_still_reached_through_a_module_object(moved, path, user):
     ending = os.path.splitext(path)[1]
     offer = "export { one };" if ending == ".mjs" else "module.exports = { one };"
     now = moved({path: f"const one = 1;\n\n{offer}\n", f"u{ending}": user}, path, "one", f"b{ending}")
@@ -263,10 +268,44 @@ def test_a_module_that_is_used_as_an_object_still_offers_what_moved(moved, path,
     assert output("node", "-e", f"import('./u{ending}').then(u => console.log((u.default ?? u).one))") == "1\n"
 
 
+@needs_node
+@pytest.mark.parametrize("source", ["module.exports = { f };", "exports.f = f;"])
+@pytest.mark.parametrize(
+    "target", ["const g = 2;\nmodule.exports = { g };", "module.exports = { g: 2 - 0 };", "exports.g = 2;"]
+)
+def test_a_commonjs_target_keeps_its_own_exports(moved, source, target):
+    user = 'const { f } = require("./a");\nconsole.log(f + require("./b").g);\n'
+    moved({"a.js": f"const f = 1;\n{source}\n", "b.js": f"{target}\n", "u.js": user}, "a.js", "f", "b.js")
+    assert output("node", "u.js") == "3\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "left", "taken"),
+    [
+        ('var x = require("x"),\n  y = require("y");\n', 'var y = require("y");\n', 'const x = require("x");\n'),
+        ('var y = 1,\n  x = require("x");\n', "var y = 1;\n", 'const x = require("x");\n'),
+        ('const x = require("x").z;\nlet y;\n', "let y;\n", 'const x = require("x").z;\n'),
+        (
+            'import x from "x" with { type: "json" };\nlet y;\n',
+            "let y;\n",
+            'import x from "x" with { type: "json" };\n',
+        ),
+    ],
+)
+def test_each_form_of_a_scripts_import_travels(moved, head, left, taken):
+    now = moved({"a.js": f"{head}\nconst f = x;\n"}, "a.js", "f", "b.js")
+    assert now["a.js"].startswith(left) and now["b.js"] == f"{taken}\nconst f = x;\n"
+
+
 def test_a_function_that_is_assigned_to_exports_moves(moved):
     given = {"a.js": "exports.f = () => 1;\nexports.g = () => 2;\n", "u.js": 'const { f } = require("./a");\n'}
     now = moved(given, "a.js", "f", "b.js")
     assert (now["b.js"], now["u.js"]) == ("exports.f = () => 1;\n", 'const { f } = require("./b");\n')
+
+
+def test_a_target_that_passed_a_name_on_exports_it_once(moved):
+    given = {"a.js": "export const f = 1;\n", "b.js": 'import { f } from "./a.js";\nexport { f };\n'}
+    assert moved(given, "a.js", "f", "b.js")["b.js"] == "export const f = 1;\n"
 
 
 def test_a_java_class_moves_as_its_file(moved):

@@ -99,7 +99,8 @@ def _module_names(module: Module, path: str) -> Iterator[Node]:
 
 def is_module(module: Module, node: Node, path: str) -> bool:
     """Outside the statements that import it."""
-    if any(holds(one.at.statement, node) for one in module.imports if one.verb != "call"):
+    imports = (one for one in module.imports if one.is_binding)
+    if any(holds(one.at.statement if one.imported or one.verb == "import" else one.at.item, node) for one in imports):
         return False
     found = module.tree.resolver.value(module.file, node)
     return any(isinstance(one, values.Module) and one.scope and one.scope.file.path == path for one in found)

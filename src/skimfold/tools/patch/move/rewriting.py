@@ -263,16 +263,18 @@ class Module:
         words = ["default" if any(child.type == "default" for child in node.children) else name for node in direct]
         return list(dict.fromkeys(words + [one.local for one in self.imports if one[:2] == ("", name)]))
 
-    def export(self, name: str, is_commonjs: bool) -> None:
-        if not is_commonjs:
-            heads = [next(one for one in node.children if one.type != "decorator") for node in self._declarations(name)]
-            self.splice((node.start_byte, node.start_byte, "export ") for node in heads)
-        elif any(one.verb == "exports" and one.is_listed for one in self.imports) or b"exports" not in self.data:
-            self.add(named("", name)._replace(verb="exports"))
-        elif re.search(rb"\bmodule\.exports\s*=", self.data):
-            raise PatchError(f"{self.path} assigns to module.exports in a form that cannot take {name}.")
-        else:
-            self.add(Import("", name, name, f"exports.{name} = {name}", "exports"))
+    def export(self, name: str) -> None:
+        heads = [next(one for one in node.children if one.type != "decorator") for node in self._declarations(name)]
+        self.splice((node.start_byte, node.start_byte, "export ") for node in heads)
+
+    def add_to_exports(self, new: Import) -> None:
+        """In the file's own way, since assigning to CommonJS's `module.exports` drops what was there."""
+        if any(one.verb == "exports" and one.is_listed for one in self.imports):
+            text = new.local if new.local == new.imported else f"{new.local}: {new.imported}"
+            new = new._replace(text=text, is_listed=True)
+        elif found := re.findall(rb"\b(module\.|)exports\s*[.=]", self.data):
+            new = new._replace(text=f"{max(found).decode()}exports.{new.local} = {new.imported}", is_listed=False)
+        self.add(new)
 
     def add_to_all(self, string: str) -> None:
         """At the end of Python's `__all__`, if the file has one."""
@@ -387,7 +389,11 @@ class Module:
         holder = item.parent
         if holder and holder.type == "named_imports" and holder.named_child_count == 1:
             item = holder
-        is_shared = holder and holder.type == "object" and holder.named_child_count > 1
+        is_shared = (
+            holder
+            and re.fullmatch("object|.*(?:variable|lexical)_declaration", holder.type)
+            and holder.named_child_count > 1
+        )
         if is_shared or sum(one.at.statement == statement for one in self.imports) > 1:
             return self.drop_item(item)
         block = statement.parent
@@ -405,9 +411,10 @@ class Module:
     def drop_item(self, item: Node) -> None:
         """From a list, with its comma, and with its line if it has one to itself."""
         start, stop, source = item.start_byte, item.end_byte, self.file.source
-        if (place := source.place(start, stop)).whole_lines and not self.data[:start].rstrip().endswith(b"\\"):
+        is_joined = self.data[:start].rstrip().endswith(b"\\") or self.data.startswith(b";", stop)
+        if (place := source.place(start, stop)).whole_lines and not is_joined:
             start, stop = source.starts[place.first - 1], source.starts[place.last]
-        elif following := re.compile(rb"\s*,[ \t]*(?=[^\s)\]}#/])").match(self.data, stop):
+        elif following := re.compile(rb"\s*,\s*(?=[^\s)\]}#/])").match(self.data, stop):
             stop = following.end()
         elif preceding := re.search(rb",[\s\\]*\Z", self.data[:start]):
             start = preceding.start()

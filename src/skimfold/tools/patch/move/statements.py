@@ -145,18 +145,22 @@ def _script_call(file: Tokens, node: Node) -> Iterator[Import]:
     function, path = file.spelling(node.children[0]), node.children[-1].named_children[:1]
     if not (_TAKES_MODULE.fullmatch(function) and path and path[0].named_children and (holder := node.parent)):
         return
-    inner, statement = path[0].named_children[0], holder.parent
+    inner, member = path[0].named_children[0], ""
     source = file.spelling(inner)
-    if function == "require" and holder.type == "variable_declarator" and statement and statement.child_count <= 3:
+    if holder.type == "member_expression" and holder.parent:
+        member, holder = file.spelling(holder.children[-1]), holder.parent
+    if function == "require" and holder.type == "variable_declarator" and (statement := holder.parent):
         pattern = holder.children[0]
-        items = (
-            [pattern] if pattern.type == "identifier" else [one for one in pattern.named_children if not one.is_extra]
-        )
+        if pattern.type == "identifier":
+            local = file.spelling(pattern)
+            yield Import(source, member, local, local, "require", nodes=Nodes(statement, holder, inner))
+            return
+        items = [one for one in pattern.named_children if not one.is_extra]
         words = [re.fullmatch(r"([\w$]+)(?:\s*:\s*([\w$]+))?", file.spelling(item)) for item in items]
-        if items and all(words):
+        if items and all(words) and not member and statement.child_count <= 3:
             for item, word in zip(items, filter(None, words), strict=True):
-                imported, nodes = "" if item == pattern else word[1], Nodes(statement, item, inner)
-                yield Import(source, imported, word[2] or word[1], word[0], "require", False, item != pattern, nodes)
+                nodes = Nodes(statement, item, inner)
+                yield Import(source, word[1], word[2] or word[1], word[0], "require", False, True, nodes)
             return
     yield Import(source, "", "", function, "call", nodes=Nodes(node, node, inner))
 
@@ -185,11 +189,15 @@ def written(one: Import, language: str, example: str) -> str:
     names = one.text if not one.is_listed else f"{{{one.text}}}" if re.search(r"{\w", example) else f"{{ {one.text} }}"
     path, verb = quote + one.source + quote, f"{one.verb} type" if one.is_type else one.verb
     if one.verb == "require":
-        statement = f"const {names} = require({path})"
+        statement = f"const {names} = require({path})" + (
+            f".{one.imported}" if one.imported and not one.is_listed else ""
+        )
     elif one.verb == "exports":
         statement = f"module.exports = {names}" if one.is_listed else names
     elif one.source:
-        statement = f"{verb} {names} from {path}"
+        parts = one.at.statement.children if one.nodes else []
+        attributes = [(part.text or b"").decode() for part in parts if part.type == "import_attribute"]
+        statement = " ".join([verb, names, "from", path, *attributes])
     else:
         statement = f"{verb} {names}" if one.is_listed else f"export default {names}"
     return statement + ";" if example.endswith(";") else statement

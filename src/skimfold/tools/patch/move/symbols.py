@@ -31,7 +31,8 @@ _MAX_LISTED = 6
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
-_RUNS = re.compile("(?:expression|for|for_in|while|with|if|try)_statement")
+_RUNS = re.compile("decorator|(?:expression|for|for_in|while|with|if|try)_statement")
+_EFFECT = re.compile(rb"""(?m)^(?:(?:await )?[\w.]+\(|import ["'])""")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
@@ -135,7 +136,13 @@ class SymbolMove:
         # What the old file does as it loads may now come too early for the moved code, or not at all for its users.
         runs_early = own and self._is_python and not re.match(rb"(?:[#@].*\n)*(?:async )?def ", self._code)
         has_users = any(user.is_changed for user in self._users if user.old_path)
-        for node in old.file.root.named_children:
+        # Its users load the target now, and may no longer load the old file.
+        for module in (self._source, self._target) if has_users else ():
+            is_changed = not own if module is self._source else module.old_path and is_program(module)
+            for found in _EFFECT.finditer(module.old_data) if is_changed else ():
+                module.doubt(found.start())
+        for top in old.file.root.named_children:
+            node = top.children[0] if top.type == "decorated_definition" else top  # as in `@app.route`
             if _RUNS.fullmatch(node.type) and node.start_byte > self._extents[0][0] and not self._is_moved(node):
                 is_change = not re.match(
                     r"[\w$]+\s*[:=]|[\"']|(?:module\.)?exports|if __name__", old.file.spelling(node)
@@ -273,7 +280,8 @@ class SymbolMove:
         if user is target:
             user.splice((*node.byte_range, self._offered[word]) for node, word in members)
             for one in before.imports:
-                if one.local in self._names and one.is_binding:
+                is_passed_on = one.verb == "export" and not one.source and self._offered.get(one.local) == one.imported
+                if is_passed_on or (one.local in self._names and one.is_binding):
                     user.drop(one)
         else:
             for new, like in requalify(user, [(node.children[0], target.path) for node, _ in members], []):
@@ -299,6 +307,14 @@ class SymbolMove:
                     is_type = one.is_type or self._is_type(self._offered[word])
                     new = named(user.spell(target.path, one.source, self._old.path), word, is_type)
                     user.add(new._replace(verb=one.verb), one)
+        elif self._is_python and one.imported in ("", module_name(self._old.path)):  # it may be handed to a function
+            is_left = any(
+                re.search(rf"(?<!{re.escape(module_name(target.path))})\.{word}\b", user.data.decode())
+                for word in words
+            )
+            for node in user.before.uses(one.local) if is_left else ():
+                if node.parent and node.parent.type not in _MEMBERS:
+                    user.doubt(node.start_byte)
         elif one.verb == "call" and one.text not in ("import", "require"):  # a test's stand-in for the module
             user.doubt(one.at.source.start_byte)
 
@@ -323,7 +339,7 @@ class SymbolMove:
             target.set(self._old.common_header())
         target.paste(self._place_in_target(code), code)
         for one in [one for one in source.imports if not one.source and one.imported in self._names]:
-            target.add(one)
+            (target.add_to_exports if one.verb == "exports" else target.add)(one)
             if one.verb != "exports" or one.local not in self._kept:
                 source.drop(one)
         for name in (name for name in self._names if name not in self._kept):
@@ -378,7 +394,10 @@ class SymbolMove:
                     raise PatchError(
                         f"{name} would have to be exported, and {user.path} passes on another of that name."
                     )
-            giver.export(name, is_commonjs)
+            if is_commonjs:
+                giver.add_to_exports(named("", name)._replace(verb="exports"))
+            else:
+                giver.export(name)
         word = min(giver.exported_as(name), key=lambda word: word != name)
         text = name if word in (name, "default") else f"{word}: {name}" if is_commonjs else f"{word} as {name}"
         verb = self._old.system or "import"
