@@ -35,6 +35,11 @@ struct Parser;
 impl Parser { fn parse(&self) {} }
 fn ✓parse() { Parser.parse() }
 """,
+    "an export that its own file calls": """fee charge
+--- a.js
+exports.✓fee = function () {};
+exports.sum = () => exports.✓fee() + module.exports.✓fee();
+""",
     "a protocol": """Repo.load fetch
 --- a.py
 class Repo(typing.Protocol):

@@ -62,6 +62,8 @@ class Resolver:
 
     def _value(self, file: File, node: Node) -> Values:
         form, modules = file.form(node), self.names.modules
+        if file.exports and file.spelling(node) in ("exports", "module.exports") and "exports" not in file.module.names:
+            return (module_of(file.module),)  # CommonJS's name for the file itself
         if not form:
             return self._plain(file, node)
         inner, scope = file.part(node, "value"), file.scope_at(node.start_byte)

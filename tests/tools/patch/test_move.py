@@ -95,6 +95,11 @@ def test_a_target_that_used_the_symbol_gets_it_before_that_use(moved):
     assert now["shop/tax.py"] == f"{head}{FEE}\n\nLEAST = fee(math.pi)\n"
 
 
+def test_a_symbol_goes_before_a_use_in_the_targets_first_statement(moved):
+    now = moved({"m.py": "N = 1\n", "n.py": "from m import N\n\nprint(N)\n"}, "m.py", "N", "n.py")
+    assert now["n.py"] == "N = 1\n\nprint(N)\n"
+
+
 def test_a_name_from_a_conditional_import_is_taken_from_the_old_file(moved):
     head = "try:\n    import ujson as json\nexcept ImportError:\n    import json\n"
     now = moved({"m.py": f"{head}\n\ndef f():\n    return json\n"}, "m.py", "f", "n.py")

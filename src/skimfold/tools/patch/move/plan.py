@@ -126,6 +126,7 @@ def _move_symbols(project: Project, paths: dict[str, str], symbols: list[Symbol]
     if family(origin) == "go":
         return tree, GoMove(tree, target, symbols).make()
     more = _needs(project.snapshot(origin), tree.module(origin), symbols) if is_program(tree.module(origin)) else []
+    more = [one for one in more if one.name not in tree.module(target).file.module.names]  # such as its logger
     notes = (
         [f"{listed([one.name for one in more], _MAX_LISTED)} moved too, as an import would run {origin}"]
         if more

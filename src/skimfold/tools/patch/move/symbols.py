@@ -3,7 +3,7 @@
 import builtins
 import re
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import product
 
 from tree_sitter import Node
 
@@ -361,10 +361,12 @@ class SymbolMove:
         first_use = min([*(node.start_byte for node in uses), ending.start() if ending else 0])
         used = [one.node for word in set(WORD.findall(code.decode())) for one in target.file.module.names.get(word, ())]
         used += [one.at.item for one in target.imports if one.is_type or one in target.peers()]
-        lowest = max((node.start_byte for node in used), default=0)
-        for above, node in pairwise(node for node in target.file.root.named_children if not node.is_extra):
+        lowest = max((node.start_byte for node in used), default=-1)
+        offset = target.header_end
+        for node in (node for node in target.file.root.named_children if not node.is_extra):
             if node.end_byte > first_use and node.start_byte > lowest:
-                return target.line_end(above.end_byte)
+                return offset
+            offset = target.line_end(node.end_byte)
         return len(target.data)
 
     def _respelled(self, one: Import) -> str:
