@@ -29,6 +29,20 @@ def test_links_lead_to_files():
     assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
+def test_links_lead_to_headings():
+    def headings(page):
+        titles = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([\w./-]*)#(.*?)\)", page.read_text("utf-8"))]
+    broken = [
+        (page.name, file, heading)
+        for page, file, heading in links
+        if heading not in headings(page.parent / (file or page.name))
+    ]
+    assert links and broken == []
+
+
 @pytest.mark.parametrize("prefix", ["SKIM_", "PI_SKIM_"])
 def test_every_variable_in_the_source_is_documented(prefix):
     sources = [path for path in (PROJECT / "src").rglob("*") if path.suffix in (".py", ".ts")]
