@@ -73,16 +73,25 @@ def by_skimfold(call: CallTool, tree: Tree, path: str, symbol: str) -> Counter[s
 
 
 def _is_foretold(call: CallTool, tree: Tree, reply: str, old: str) -> bool:
-    """Whether every error is on a line that the reply lists, or goes when those lines get the new name."""
+    """Whether every error is on a line that the reply lists, or goes when some of those lines get the new name."""
     left = {(part.header.rpartition(": ")[0], row.line) for part in parse_reply(reply) for row in part.rows}
     if handle := _LEFT_HANDLE.search(reply):  # a single line comes without one
         listing = call("skim_expand", {"handle": handle[1], "anchors": ["L1-"], "budget": 200_000})
         left = {(path, int(line)) for path, line in re.findall(r"(?m)^(\S+?):(\d+):", listing)}
     if all(error[:2] in left for error in tree.new_errors()):
         return True
-    for path, line in left:
-        with contextlib.suppress(UnicodeError):
-            lines = (tree.folder / path).read_bytes().decode().split("\n")
-            lines[line - 1] = re.sub(rf"\b{old}\b", old + _SUFFIX, lines[line - 1])
-            (tree.folder / path).write_bytes("\n".join(lines).encode())
-    return not tree.new_errors()
+    patched = {path: (tree.folder / path).read_bytes() for path, _ in left}
+    for pattern in (rf"\b{old}\b", rf"(?<=\.){old}\b"):  # the second spares strings and prose
+        chosen = set(left)
+        while chosen:
+            for path, line in chosen:
+                with contextlib.suppress(UnicodeError):
+                    lines = (tree.folder / path).read_bytes().decode().split("\n")
+                    lines[line - 1] = re.sub(pattern, old + _SUFFIX, lines[line - 1])
+                    (tree.folder / path).write_bytes("\n".join(lines).encode())
+            if not (failing := {error[:2] for error in tree.new_errors()}):
+                return True
+            chosen = chosen - failing if chosen & failing else set()  # those meant another type's member
+            for path, data in patched.items():
+                (tree.folder / path).write_bytes(data)
+    return False
