@@ -134,6 +134,47 @@ class Cart:
 def show(thing): return thing.¿strip()
 def either(thing: Cart | str): return thing.¿strip()
 """,
+    "methods that hasattr asks for": """Leaf.unwrap plain
+--- a.py
+class Leaf:
+    def ✓unwrap(self): ...
+class Table:
+    def ✓unwrap(self): ...
+def bare(thing): return thing.✓unwrap() if hasattr(thing, "✓unwrap") else thing
+""",
+    "hasattr on a value that is known": """Leaf.flatten plain
+--- a.py
+class Leaf:
+    def ✓flatten(self): ...
+class Table:
+    def flatten(self): return hasattr(Table(), "¿flatten")
+class Mixin:
+    def can(self): return hasattr(self, "¿flatten")
+""",
+    "a private name that libraries have in public": """Cart._copy _twin
+--- a.py
+class Cart:
+    def ✓_copy(self): ...
+def show(thing): return thing.✓_copy()
+""",
+    "a value that is ours on one path": """Cart.weigh measure
+--- a.py
+import cache
+class Cart:
+    def ✓weigh(self): ...
+class Scale:
+    def weigh(self): ...
+def show(key): return (cache.get(key) or Cart()).✓weigh()
+""",
+    "a type test before `and`, and an enum's own member": """Cart.value worth
+--- a.py
+import enum
+class Cart:
+    def ✓value(self): ...
+class Size(enum.Enum):
+    def double(self): return 2 * self.value
+def show(thing): return isinstance(thing, Cart) and thing.✓value()
+""",
     "a fixture": """full_cart loaded
 --- tests/conftest.py
 @pytest.fixture

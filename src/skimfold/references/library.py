@@ -30,16 +30,19 @@ COMMON_MEMBERS = _names(
 )
 # With those, the members of the standard types that programs use most, without capitals or underscores.
 _LIBRARY_MEMBERS = _names(
-    "abs addall addeventlistener all any appendchild apply args asbytes asref asslice asstr at bind body bytes call"
-    " cancel catch charat chars children classname clone code collect compareto containskey context data debug decode"
-    " default delete done emit empty encode end endswith entries err error every exec exists extend fill finally flush"
-    " foreach from getattribute getkey getmessage getname getvalue group has hasnext hasownproperty headers id"
-    " includes indexof info insert into intoiter issome isnone isok iserr items iter json key kind len lines lock log"
-    " lower match matches message name new now off ok on once parent parse path peek position queryselector readline"
-    " removeall removeeventlistener search seek send setattribute shift skip slice some splice startswith status stop"
-    " stream string strip style substring sum take target test text toarray tolist tolowercase toowned touppercase"
-    " tovec trim type unshift unwrap upper url value wait warn"
+    "abs all any appendchild apply args asbytes at bind body bytes call cancel catch chars children classname clone"
+    " code collect context data debug decode default delete done emit empty encode end endswith entries err error"
+    " every exec exists extend fill finally flush from getattribute getkey getmessage getname getvalue group has"
+    " hasnext headers id info insert into items iter json key kind len lines lock log lower match matches message name"
+    " new now off ok on once parent parse path peek position readline search seek send setattribute shift skip slice"
+    " some startswith status stop stream string strip style sum take target test text toarray tolist trim type upper"
+    " url value wait warn"
 ).union(map(str.lower, COMMON_MEMBERS))
+_MEMBERS_OUTSIDE_PYTHON = _names(
+    "addall addeventlistener asref asslice asstr charat compareto containskey foreach hasownproperty includes indexof"
+    " intoiter issome isnone isok iserr queryselector removeall removeeventlistener splice substring tolowercase"
+    " toowned touppercase tovec unshift unwrap"
+)
 _PYTHON_TYPES = (str, bytes, list, dict, set, int, io.TextIOWrapper, pathlib.Path, re.Pattern, re.Match)
 
 _MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
@@ -77,9 +80,11 @@ KNOWN_FUNCTIONS = _names("enumerate next new with_capacity").union(
 _HOLDERS = _names("Mutex RwLock RefCell Cell")
 
 
-def is_library_member(name: str) -> bool:
+def is_library_member(name: str, is_python: bool = False) -> bool:
     """Whether a value of unknown type is likely enough to have this member from a standard library."""
-    return name.replace("_", "").lower() in _LIBRARY_MEMBERS or any(hasattr(one, name) for one in _PYTHON_TYPES)
+    word = name[:1].lower() + name[1:].replace("_", "").lower()  # `_new` is private, and not a library's `new`
+    is_listed = word in _LIBRARY_MEMBERS or (word in _MEMBERS_OUTSIDE_PYTHON and not is_python)
+    return is_listed or any(hasattr(one, name) for one in _PYTHON_TYPES)
 
 
 def is_lacking(receiver: External, name: str) -> bool:

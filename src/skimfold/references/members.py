@@ -103,6 +103,8 @@ class Members:
         externals = [one for one in ancestors if isinstance(one, External)]
         # Code that checks types as it runs may use a member that only a subclass or a mixin's host has.
         is_dynamic = isinstance(first, Class) and not first.scopes[0].file.dialect.is_static
+        if want.name in ("name", "value") and any(one.name.startswith("enum.") for one in externals):
+            is_dynamic = False
         if not externals or is_dynamic or any(isinstance(one, Doubt) for one in ancestors):
             return UNKNOWN
         return (Method(externals[0], want.name),)

@@ -36,12 +36,13 @@ def renaming(finder: Finder, definition: Definition) -> Renaming:
     while True:  # a use that may mean either of two declarations brings in the other's family
         family, types = finder.families.whole(definition, family)
         references, search = finder.search(whole := replace(definition, bindings=tuple(family)))
-        if not (joining := [one for one in (search.companions if search else ()) if one not in family]):
+        owners = _Owners(finder, whole, search) if search else None
+        if not (joining := [one for one in (owners.companions() if owners else ()) if one not in family]):
             break
         family += joining
     sites = [site for site in references.sites if not site.aliased]
     possible = [site for site in sites if site.kind == "possible"]
-    presumed = _Owners(finder, whole, types, search).settled(possible) if search else []
+    presumed = owners.settled(possible) if owners else []
     changed = [*(site for site in sites if site.kind == "certain"), *presumed]
     done = set(changed)
     left = [site for site in sites if site not in done]
@@ -52,10 +53,20 @@ def renaming(finder: Finder, definition: Definition) -> Renaming:
 class _Owners:
     """Asks, for a use that was not resolved, whether anything but the family could own the name."""
 
-    def __init__(self, finder: Finder, definition: Definition, types: list[Class], search: Search) -> None:
+    def __init__(self, finder: Finder, definition: Definition, search: Search) -> None:
         self._resolver, self._search = finder.resolver, search
         self._name, self._family = definition.name, set(definition.bindings)
         self._rivals = [one for one in finder.families.namesakes(definition) if one not in self._family]
+        is_python = definition.bindings[0].file.dialect.imports == "python"
+        self._is_also_outside = search.is_also_outside or is_library_member(self._name, is_python)
+
+    def companions(self) -> list[Binding]:
+        """What shares a use with the family. `hasattr` on an unknown value asks for every method of the name."""
+        files, uses = self._resolver.sources.file, self._search.unresolved.items()
+        unknown = ((files(path), node) for (path, _), (node, meanings) in uses if Doubt.UNKNOWN in meanings)
+        is_probed = not self._is_also_outside and any(file and file.region(node, "probe") for file, node in unknown)
+        is_shared = is_probed and any(map(_is_method, self._family))
+        return [*self._search.companions, *filter(_is_method, self._rivals if is_shared else ())]
 
     def settled(self, sites: list[Site]) -> list[Site]:
         known = ((site, self._search.unresolved.get((site.path, site.offset))) for site in sites)
@@ -71,10 +82,10 @@ class _Owners:
             return not any(self._could_be(one, file, node) for one in self._rivals)  # a macro, or in one's body
         if references and not is_outside:  # it stands in a macro, or is ours wherever its type is known
             return True
-        if roles.keys() & {"key", "keyword"} or is_library_member(self._name):
+        if roles.keys() & {"key", "keyword"} or self._is_also_outside:
             return False
-        if is_outside or self._search.is_also_outside:
-            return False
+        if is_outside:  # what is ours on one path, and may come out of a library on another
+            return bool(references) and not file.dialect.is_static
         return not any(self._could_be(one, file, node) for one in self._rivals)
 
     def _could_be(self, rival: Binding, file: File, node: Node) -> bool:
@@ -91,6 +102,10 @@ class _Owners:
             most = least if least == len(arguments) else max(least, len(function.parameters))
             return any(takes(function, count) for count in range(least, most + 1))
         return True
+
+
+def _is_method(binding: Binding) -> bool:
+    return binding.is_member and binding.kind == "function"
 
 
 def _by_name(finder: Finder, definition: Definition) -> Renaming:

@@ -55,7 +55,8 @@
 (return_statement (_) @define.result)
 (lambda body: (_) @define.result)
 ([(if_statement condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)
-  (elif_clause condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)] @define.narrowed
+  (elif_clause condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)
+  (boolean_operator left: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) "and" right: (_) @within)] @define.narrowed
   (#eq? @_test "isinstance"))
 
 ; --- On demand
@@ -70,6 +71,8 @@
 (decorator (attribute object: (identifier) @region.definition attribute: (_) @_name) (#any-of? @_name "setter" "deleter"))
 (call function: [(identifier) @_name (attribute attribute: (_) @_name)] arguments: (_ . (_) @object . (string) @region.naming)
   (#match? @_name "^((get|set|has|del)attr|object|spy)$"))
+(call function: (identifier) @_name arguments: (_ . (_) @_of . (string) @region.probe)
+  (#eq? @_name "hasattr") (#not-match? @_of "^(self|cls)$"))
 (assignment left: (identifier) @own right: (_) @region.naming (#any-of? @own "__slots__" "__match_args__"))
 (call function: (attribute attribute: (_) @_name) arguments: (_) @region.fixtures (#any-of? @_name "usefixtures" "getfixturevalue"))
 (decorated_definition (decorator) @_name definition: (function_definition name: (_) @region.fixture)
