@@ -112,7 +112,7 @@ def test_a_kept_result_gets_its_lines_back_in_any_process(agent, session):
     assert "as read" in kept[1]["output"] and "as read" in kept[2]["output"]
     with skimfold.Trimmer() as other:
         outputs = other.answer({"conversation": "main", "restore": kept}, pytest.fail)["outputs"]
-    assert outputs.pop("read") == numbered(LINES[10:], 11) + "<note>"
+    assert outputs.pop("read").split("\n", 2)[2] == numbered(LINES[10:], 11) + "<note>"  # below its header and legend
     assert outputs.pop("cat") == f"Exit code 1\n{text_of([*LINES[:9], 'x'] * 3)}\n<end>"
     assert "L1-9 left out, and the earlier copy is gone" in outputs.pop("lost") and not outputs
 

@@ -118,7 +118,7 @@ def restore(event: Event, load: Callable[[str], Snapshot]) -> str:
             rows = (f"{n}\t{texts[n - 1]}" if event.numbering else texts[n - 1] for n in numbers)
             return "\n".join(rows).removesuffix("\r")
 
-        return header[1] + REFERENCE.sub(rows, body.removeprefix(f"{layout.note(_GAPS_LEGEND)}\n"))
+        return event.output[: header.end()] + REFERENCE.sub(rows, body)  # it only gains lines, and keeps its handle
     # The client's closing words follow the last line, which was shown.
     lines = split_lines(event._replace(output=text), parse_command(event.argument("command")))
     ends = re.finditer(rf"{re.escape(on_screen(lines[last_line(lines)].text).strip())}[^\S\n]*$", body, re.MULTILINE)
