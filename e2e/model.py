@@ -87,7 +87,7 @@ class Responses:
     @classmethod
     def events(cls, call, thinks=False):
         ending = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
-        item = cls.item(call) if call else ending
+        item = cls.item(call) if call and call.name else ending
         return [
             {"type": "response.created", "response": {"id": "r"}},
             {"type": "response.output_item.done", "item": item},
