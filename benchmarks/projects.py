@@ -95,6 +95,7 @@ PROJECTS = (
     Project("marshmallow==3.21.3", ".py", _python),
     Project("mistune==3.0.2", ".py", _python),
     Project("tomlkit==0.13.2", ".py", _python),
+    Project("tinydb==4.8.2", ".py", _python, is_held_out=True),
     Project("mobx@6.13.5", ".ts", _typescript),
     Project("rxjs@7.8.1", ".ts", _typescript),
     Project("@tanstack/table-core@8.20.5", ".ts", _typescript, is_held_out=True),
