@@ -501,3 +501,12 @@ def test_a_denied_path_is_no_target_and_a_denied_user_is_announced(shop, files, 
 def test_a_move_shares_its_call_with_no_other_edit(session, shop):
     with pytest.raises(SkimError, match="cannot share"):
         session.patch("shop/util.py", edits=[{"anchor": "fee", "move": "a.py"}, {"anchor": "slug", "rename": "b"}])
+
+
+def test_a_folder_is_moved_as_the_refusal_says(session, write, work):
+    write("shop/cart.py", "def total(): ...\n")
+    main = write("main.py", "from shop.cart import total\n")
+    with pytest.raises(SkimError, match="a handle and a move for each file"):
+        session.patch("shop", move="store")
+    session.patch(".", edits=[{"handle": "shop/cart.py", "move": "store/cart.py"}])
+    assert main.read_text() == "from store.cart import total\n" and (work / "store/cart.py").exists()

@@ -191,6 +191,8 @@ def _in_one_file(call: Call, edit: Edit) -> Edit:
     for base in (folder, call.workspace.cwd) if path else ():
         if os.path.isfile(base / path):
             return dataclasses.replace(edit, handle=access.title(str(base / path)), anchor=inner)
+    if edit.move and not anchor:
+        raise UsageError(f"{shorten(edit.handle)} is a folder. Give edits, with a handle and a move for each file.")
     if not NAME.fullmatch(anchor):
         raise UsageError(f"{shorten(edit.handle)} is a folder, so the anchor must be a symbol or path#anchor.")
     ((snapshot, definition),) = defined_in(call, folder, anchor, most=1)
