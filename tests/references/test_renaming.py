@@ -175,6 +175,11 @@ class Size(enum.Enum):
     def double(self): return 2 * self.value
 def show(thing): return isinstance(thing, Cart) and thing.✓value()
 """,
+    "a class in its repr": """Cart Basket
+--- a.py
+class ✓Cart: ...
+SHOWN = "<¿Cart size=0>"
+""",
     "a fixture": """full_cart loaded
 --- tests/conftest.py
 @pytest.fixture
@@ -401,3 +406,11 @@ def test_a_spelling_that_is_made_from_the_name_is_found_and_made_anew(session, w
     assert before in session.find(anchor).text
     session.patch(first, anchor, rename=new)
     assert after in (work / user).read_text("utf-8")
+
+
+def test_a_method_of_a_forwarding_wrapper_is_refused(session, write):
+    proxy = "class Proxy:\n    def __getattr__(self, name): return getattr(self.inner, name)\n"
+    write("a.py", proxy + "class Cache(Proxy):\n    def close(self): self.inner.close()\n    def warm(self): ...\n")
+    with pytest.raises(SkimError, match="forwards the names that it lacks"):
+        session.patch("a.py", "Cache.close", rename="shut")
+    assert "renamed warm to fill" in session.patch("a.py", "Cache.warm", rename="fill").text

@@ -241,12 +241,18 @@ class Conflicts:
             self._finder.text(site.path).line(site.line) for site in self._renaming.left if site.path.endswith(".py")
         )
         is_quoted = any(re.search(rf"""["']{re.escape(self._old)}["']""", line) for line in lines)
+        inner = re.compile(rf"\b(?:self|cls)\.[\w.]+\.{re.escape(self._old)}\(")
+        wrappers = [one for one in self._family if inner.search(one.file.spelling(one.declaration))]
         for scope in (scope for one in self._ancestors if isinstance(one, Class) for scope in one.scopes):
             body, where = scope.file.spelling(scope.node), _where(scope.file, scope.node)
             if prefix and start and re.search(start, body):
                 yield f"{where} puts names together from {prefix[0]!r} as it runs"
             if is_quoted and re.search(r"(?:getattr|__getattribute__)\(self, \w+[,)]", body):
                 yield f"{where} looks its members up by name as it runs, and strings have this one"
+            if wrappers and any(
+                "getattr(" in scope.file.spelling(one.declaration) for one in scope.names.get("__getattr__", ())
+            ):
+                yield f"{where} forwards the names that it lacks, so calls meant for what it wraps would pass this by"
 
     def _in_types(self) -> Iterator[tuple[File, Node]]:
         """A member that a type with ours has or inherits, as from a mixin."""

@@ -28,7 +28,7 @@ _TAG = re.compile(rb"</?$")
 _EXPRESSION = re.compile(rb"""(?:\{|(?:[:@]|v-)[\w.:-]+=")[^{}"'`]*(?<![\w.$-])\$?$""")
 _SHORTHAND = re.compile(rb"(?:<[\w.:-]+\s[^>]*(?<![=\"])|[=(,]\s?\{|[(,]\s?)\{[^(){}]*$")
 # Around a plain word, these say that prose means the code.
-_MARKED_BEFORE = re.compile(r"""(?:[`"'#$@\[]|\w\.|::|\{\{?\s?|@(?:link|see|linkplain) |^\s*// )$""")
+_MARKED_BEFORE = re.compile(r"""(?:[`"'#$@\[]|["']<|\w\.|::|\{\{?\s?|@(?:link|see|linkplain) |^\s*// )$""")
 _MARKED_AFTER = re.compile(r"[`(]|\.\w|::")
 
 
