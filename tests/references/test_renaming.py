@@ -180,6 +180,17 @@ def show(thing): return isinstance(thing, Cart) and thing.✓value()
 class ✓Cart: ...
 SHOWN = "<¿Cart size=0>"
 """,
+    "what a base leaves to its subclasses": """Disk.expire lapse
+--- a.py
+class Cache:
+    def size(self): return self.✓expire()
+class Disk(Cache):
+    def ✓expire(self): ...
+class Memory(Cache):
+    def ✓expire(self): ...
+class Ticket:
+    def expire(self): ...
+""",
     "a fixture": """full_cart loaded
 --- tests/conftest.py
 @pytest.fixture

@@ -14,7 +14,7 @@ from skimfold.references.scopes import Binding, File, takes
 from skimfold.references.spellings import is_distinctive, mentions
 from skimfold.references.syntax import COMPONENTS
 from skimfold.references.uses import Search, Site
-from skimfold.references.values import Class, Doubt, External, Meanings, references_in
+from skimfold.references.values import Class, Doubt, External, Meanings, Variable, references_in
 
 _NOT_PROSE_ROLES = ("generated", "vendored")
 
@@ -63,10 +63,26 @@ class _Owners:
     def companions(self) -> list[Binding]:
         """What shares a use with the family. `hasattr` on an unknown value asks for every method of the name."""
         files, uses = self._resolver.sources.file, self._search.unresolved.items()
-        unknown = ((files(path), node) for (path, _), (node, meanings) in uses if Doubt.UNKNOWN in meanings)
-        is_probed = not self._is_also_outside and any(file and file.region(node, "probe") for file, node in unknown)
+        unknown = [
+            (file, node) for (path, _), (node, means) in uses if Doubt.UNKNOWN in means and (file := files(path))
+        ]
+        is_probed = not self._is_also_outside and any(file.region(node, "probe") for file, node in unknown)
         is_shared = is_probed and any(map(_is_method, self._family))
-        return [*self._search.companions, *filter(_is_method, self._rivals if is_shared else ())]
+        heirs = (one for use in unknown for one in self._heirs(*use))
+        return [*self._search.companions, *heirs, *filter(_is_method, self._rivals if is_shared else ())]
+
+    def _heirs(self, file: File, node: Node) -> list[Binding]:
+        """For `self.name` in a base of ours that leaves it to its subclasses, what those declare."""
+        members, holder = self._resolver.members, file.scope_at(node.start_byte).nearest("class")
+        captures = file.roles(node).get("member")
+        if not (holder and captures) or self._resolver.names.receivers(file, node, captures) != (Variable(holder),):
+            return []
+
+        def inherits(member: Binding) -> bool:
+            ancestors = (one for owner in members.owners(member) for one in members.lineage(owner))
+            return member.is_member and any(isinstance(one, Class) and holder in one.scopes for one in ancestors)
+
+        return list(filter(inherits, (*self._family, *self._rivals))) if any(map(inherits, self._family)) else []
 
     def settled(self, sites: list[Site]) -> list[Site]:
         known = ((site, self._search.unresolved.get((site.path, site.offset))) for site in sites)
@@ -81,6 +97,8 @@ class _Owners:
         if file.dialect.has_impl_blocks and meanings == (External(self._name, is_instance=False),):
             return not any(self._could_be(one, file, node) for one in self._rivals)  # a macro, or in one's body
         if references and not is_outside:  # it stands in a macro, or is ours wherever its type is known
+            return True
+        if not is_outside and self._heirs(file, node):
             return True
         if roles.keys() & {"key", "keyword"} or self._is_also_outside:
             return False
