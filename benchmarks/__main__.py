@@ -7,7 +7,6 @@ import re
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -30,6 +29,7 @@ from benchmarks import (
 )
 from benchmarks.references import measure as references
 from benchmarks.scratch import Table
+from skimfold import __version__
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
 
@@ -82,7 +82,7 @@ def setting() -> str:
     machine = (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {psutil.virtual_memory().total >> 30} GB"
     )
-    versions = f"skimfold {version('skimfold')}, Python {platform.python_version()}"
+    versions = f"skimfold {__version__}, Python {platform.python_version()}"
     return f"Measured on {time.strftime('%Y-%m-%d')}: {versions}; {machine}."
 
 

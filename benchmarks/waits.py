@@ -15,7 +15,7 @@ from benchmarks.scratch import SKIMFOLD, Scratch, Table, scratch
 
 _REPEATS = 15
 _PROGRAM = str(Path(sysconfig.get_path("scripts"), "skimfold"))  # as clients start it; `python -m` takes longer
-_HOOK = (_PROGRAM, "hook", "claude-code")
+_HOOK = (_PROGRAM, "hook", "copilot")  # the other clients keep one process for a whole session
 
 
 def measure() -> Table:
@@ -57,19 +57,18 @@ def _processes(box: Scratch) -> Table:
         seconds, bare = map(statistics.median, zip(*pairs, strict=True))
         return _row(what, seconds, "starting Python", bare)
 
-    def event(name: str, tool: str, tool_input: dict[str, str], **more: object) -> Callable[[int], bytes]:
-        fields = {"cwd": str(box.work), "hook_event_name": name, "tool_name": tool, "tool_input": tool_input, **more}
-        return lambda number: json.dumps({"session_id": f"run-{number}", **fields}).encode()
+    def event(command: str, output: str) -> Callable[[int], bytes]:
+        result = {"resultType": "success", "textResultForLlm": f"{output}\n<shellId: 0 completed with exit code 0>"}
+        fields = {"cwd": str(box.work), "toolName": "bash", "toolArgs": {"command": command}, "toolResult": result}
+        return lambda number: json.dumps({"sessionId": f"run-{number}", **fields}).encode()
 
-    output = "".join(f"tests/test_orders.py::test_case_{number} PASSED\n" for number in range(600)) + "600 passed\n"
-    small, large = ({"file_path": str(box.work / name)} for name in ("small.py", "argparse.py"))
-    folding = event("PostToolUse", "Bash", {"command": "pytest -v"}, tool_response={"stdout": output, "stderr": ""})
+    passes = "".join(f"tests/test_orders.py::test_case_{number} PASSED\n" for number in range(600)) + "600 passed"
+    test_run = event("pytest -v", passes)
+    if "modifiedResult" not in box.run(*_HOOK, stdin=test_run(-1)).output:
+        raise RuntimeError("The hook left the test run alone, so its time would mean nothing.")
     return [
-        row("A hook with nothing to do", *_HOOK, stdin=event("PreToolUse", "Read", small)),
-        row("A hook that folds a test run", *_HOOK, stdin=folding),
-        row(
-            "A hook that gives a subagent an outline", *_HOOK, stdin=event("PreToolUse", "Read", large, agent_id="sub")
-        ),
+        row("Copilot CLI's hook, with nothing to do", *_HOOK, stdin=event("pwd", "/shop")),
+        row("The same, trimming a test run", *_HOOK, stdin=test_run),
         row("`skimfold open` of a small file", _PROGRAM, "open", "small.py"),
         row("`skimfold open` of a large module", _PROGRAM, "open", "argparse.py"),
     ]
