@@ -265,14 +265,36 @@ def test_a_small_result_is_followed_by_its_owners(session, write):
     write("news.md", "# 1.0\nNew tax.\n")
     (part,) = parse_reply(session.grep("tax").text)
     assert part.is_span
-    assert part.notes == ["a/cart.py: in Cart.total", "b/cart.py: in levy", "news.md: in 1.0 1-2"]
+    assert part.notes == ["in Cart.total:4, levy (b/cart.py:2), 1.0 (news.md:2)"]
 
 
 def test_an_owner_is_named_only_where_the_line_does_not_tell_it(session, write):
     write("a.py", "class A:\n    def pay(self): ...\n")
     write("b.py", "class B:\n    def pay(self): ...\nclass C:\n    def pay(self): ...\n")
     write("c.cpp", "namespace shop {\nvoid one() {\n  pay();\n  pay();\n}\nvoid two() {\n  pay();\n}\n}\n")
-    assert parse_reply(session.grep("pay").text)[0].notes == ["b.py: in B.pay, C.pay", "c.cpp: in one 2, two 6"]
+    assert parse_reply(session.grep("pay").text)[0].notes == ["in B.pay (b.py:2), C.pay (b.py:4), one:3, two:7"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "note"),
+    [
+        ("first", "in outer"),
+        ("first|inside", "in outer, outer.inner"),
+        (r"step\(", "in outer:2 outer.inner:4 outer:5 Cart.pay:8"),
+        ("last|final", "in Cart.pay, top level"),
+        (r"paid|last|final", "in Cart.pay:8, top level:10"),
+    ],
+)
+def test_each_match_can_be_given_its_owner_without_a_guess(session, write, pattern, note):
+    outer = "def outer():\n    step(first)\n    def inner():\n        step(inside)\n    step(again)\n"
+    write("a.py", f"{outer}class Cart:\n    def pay(self):\n        step(paid)\n        return last\nrun(final)\n")
+    assert parse_reply(session.grep(pattern).text)[0].notes == [note]
+
+
+def test_an_owner_goes_without_the_class_that_its_file_is_named_for(session, write):
+    write("Cart.java", "class Cart {\n  void pay() {\n    levy();\n  }\n}\n")
+    assert parse_reply(session.grep("levy").text)[0].notes == ["in pay"]
+    assert "levy();" in session.expand("Cart.java", "pay").text
 
 
 def test_a_grouped_definition_has_its_range_in_place_of_a_note(session, write):

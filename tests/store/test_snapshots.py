@@ -66,8 +66,9 @@ def test_the_size_cap_drops_the_least_recently_used(write, state):
 
 
 def test_handles_that_would_collide_grow_longer(session, write, monkeypatch):
-    monkeypatch.setattr(snapshots._Entry, "identity", property(lambda entry: "0" * 10 + entry.digest))
+    monkeypatch.setattr(snapshots._Entry, "identity", property(lambda entry: f"{int(entry.digest, 16) * 10**12:x}"))
     handles = [session.open(write("a.txt", text)).handle for text in ("one\n", "two\n", "three\n")]
+    assert [len(handle) for handle in handles] == [10, 13, 16]
     assert [body(session.expand(handle, "L1")) for handle in handles] == ["one\n", "two\n", "three\n"]
 
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple, TypeGuard
 
 from skimfold.core.outline import Symbol, line_range
@@ -11,7 +12,7 @@ from skimfold.core.text import Text
 from skimfold.core.wording import plural, shorten
 
 NOT_CODE = ("section", "key", "element", "rule", "row", "record", "value", "file")  # kinds of owner
-_MAX_NAME_CHARS = 160
+_MAX_NAME_CHARS, _MAX_TEST_CHARS = 160, 70
 _ROW = re.compile(r"/\d+")
 
 
@@ -28,22 +29,31 @@ class Placed(NamedTuple):
 
 def owner_name(symbol: Symbol, always_lines: bool = False) -> str:
     """An anchor for it, and its lines if it has several: `Cart.total 41-43`, `Setup > On Windows 7-30`."""
-    name = (" > " if symbol.kind == "section" else ".").join(symbol.path)
     first, last = symbol.place[:2]
-    return shorten(name, _MAX_NAME_CHARS) + (f" {line_range(first, last)}" if always_lines or last > first else "")
+    return _joined(symbol, symbol.path) + (f" {line_range(first, last)}" if always_lines or last > first else "")
 
 
-def short_name(symbol: Symbol) -> str:
-    """In code the name is anchor enough, even without its namespaces. Headings and keys repeat, so they keep lines."""
+def short_name(symbol: Symbol, path: str = "", with_lines: bool = True) -> str:
+    """In code the name is anchor enough, without its namespaces, or a class that the file at `path` is named for.
+
+    Headings and keys repeat, so they keep their lines.
+    """
     if symbol.kind in NOT_CODE:
-        return owner_name(symbol)
+        return owner_name(symbol) if with_lines else _joined(symbol, symbol.path)
     top = symbol
     while top.parent and top.parent.kind not in ("namespace", "package"):
         top = top.parent
-    return shorten(".".join(symbol.path[len(top.parent.path) if top.parent else 0 :]), _MAX_NAME_CHARS)
+    names = symbol.path[len(top.parent.path) if top.parent else 0 :]
+    if symbol.kind == "test":  # its name may be a sentence, and so may those of its groups
+        return shorten(symbol.name, _MAX_TEST_CHARS)
+    return _joined(symbol, names[1:] if names[1:] and names[0] == PurePosixPath(path).stem else names)
 
 
-def is_telling(owner: Symbol | None) -> TypeGuard[Symbol]:
+def _joined(symbol: Symbol, names: list[str]) -> str:
+    return shorten((" > " if symbol.kind == "section" else ".").join(names), _MAX_NAME_CHARS)
+
+
+def _is_telling(owner: Symbol | None) -> TypeGuard[Symbol]:
     """The pointer of a record that has a line to itself, as in CSV, only repeats the line number."""
     return bool(
         owner and not (owner.place.first == owner.place.last and owner.place.whole_lines and _ROW.fullmatch(owner.name))
@@ -60,7 +70,7 @@ def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Ite
     A row that has an `end` opens its owner, and so needs no note.
     """
     ordered = sorted(matches, key=lambda match: (match.row.line, match.row.columns or ()))
-    runs = [(owner, [match.row for match in run]) for owner, run in _by_owner(ordered)]
+    runs = [(owner, [match.row for match in run]) for owner, run in by_owner(ordered)]
     items: list[Item] = []
     done = 0
     if ordered and (first := ordered[0].owner) and first.line < min(first.place.first, ordered[0].row.line):
@@ -82,9 +92,9 @@ def windows(text: Text, matches: Sequence[Placed], context: int = 0) -> list[Ite
     return items
 
 
-def _by_owner(matches: list[Placed]) -> list[tuple[Symbol | None, list[Placed]]]:
+def by_owner(matches: list[Placed]) -> list[tuple[Symbol | None, list[Placed]]]:
     """Compared by place, since a reader of data makes a new symbol for each position."""
-    matches = [match if is_telling(match.owner) else match._replace(owner=None) for match in matches]
+    matches = [match if _is_telling(match.owner) else match._replace(owner=None) for match in matches]
     runs = [list(run) for _, run in itertools.groupby(matches, key=lambda match: match.owner and match.owner.place)]
     return [(run[0].owner, run) for run in runs]
 

@@ -47,7 +47,7 @@ MIGRATIONS = [
 HANDLE = re.compile(r"h[0-9a-f]{6,64}")
 MAX_COPIED_BYTES = 32 << 20
 _DIGEST = re.compile(r"[0-9a-f]{64}")
-_HANDLE_DIGITS = 8
+_HANDLE_DIGITS = 9  # decimal: three make one token, and eight hex digits take about five
 _TOUCH_SHARE = 1e-4  # the last-used time is rewritten at most once in this share of the time to live
 
 
@@ -150,7 +150,7 @@ class Store:
     def unsaved(self, origin: Origin, data: bytes, decoding: Decoding) -> Snapshot:
         """A snapshot to show once, when the store cannot take it."""
         entry = _Entry(origin, digest_of(data), decoding, len(data))
-        return self._snapshot(f"h{entry.identity[:_HANDLE_DIGITS]}", entry, data)
+        return self._snapshot(_handle(entry.identity), entry, data)
 
     def save_in_place(
         self, origin: Origin, size: int, decoding: Decoding, stamp: str, check: Callable[[], None]
@@ -272,10 +272,14 @@ def _stored_entry(origin: str, digest: str, decoding: str, blob_bytes: int, stam
     return _Entry(kept, digest, Decoding(*json.loads(decoding)), blob_bytes, stamp, chunks)
 
 
+def _handle(identity: str, digits: int = _HANDLE_DIGITS) -> str:
+    return f"h{int(identity, 16) % 10**digits:0{digits}}"
+
+
 def _free_handle(connection: sqlite3.Connection, identity: str) -> str:
     """The shortest handle that no other snapshot has."""
     digits = _HANDLE_DIGITS
     sql = "SELECT 1 FROM handles WHERE handle = ? AND identity != ?"
-    while connection.execute(sql, (f"h{identity[:digits]}", identity)).fetchone():
-        digits += 2
-    return f"h{identity[:digits]}"
+    while connection.execute(sql, (_handle(identity, digits), identity)).fetchone():
+        digits += 3
+    return _handle(identity, digits)

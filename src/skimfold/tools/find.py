@@ -14,6 +14,7 @@ from skimfold.core.outline import FUNCTION_KINDS
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Span, View, clipped_row
 from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
 from skimfold.core.wording import plural, shorten
+from skimfold.readers.windows import short_name
 from skimfold.references.finder import Definition, References, Site
 from skimfold.references.hierarchy import CERTAINTIES, NOT_TYPES, Branch, Hierarchy, Relation, uses_among
 from skimfold.tools.call import MAX_COMMAND_CHARS, Call, Reply
@@ -23,7 +24,6 @@ _KINDS = {"certain": "use", "related": "related use", "possible": "possible use"
 _MAX_SIGNATURE_LINES = 6
 _MAX_SIGNATURES = 4  # of overloads
 _MAX_LISTED_LINES = 10
-_MAX_OWNER_CHARS = 70  # a test's name may be a sentence
 # Lower bounds on cost, to stop before reading files that cannot be shown.
 _MAX_CHARS_PER_TOKEN, _MIN_HEADER_TOKENS, _MIN_BRANCH_TOKENS = 7, 12, 4
 # A list in a note gets an entry for so many tokens of the budget. An entry takes about ten.
@@ -279,11 +279,11 @@ class _Uses(_Section):
         last = ""
         for site in sites[:count]:
             symbol = outline.enclosing(site.line, site.start)
-            owner = (symbol.name if symbol.kind == "test" else symbol.qualified) if symbol else ""
+            owner = short_name(symbol, path) if symbol else ""
             # A definition's own first line names it, and carries its range.
             end = symbol.place.last if symbol and symbol.line == site.line < symbol.place.last else None
             if owner != last and not end:
-                items.append(Note(f"in {shorten(owner, _MAX_OWNER_CHARS)}" if owner else "at the top level"))
+                items.append(Note(f"in {owner}" if owner else "at top level"))
             items.append(clipped_row(text, site.line, MAX_ROW_CHARS, site.start, end))
             last = owner
         if rest := [site.line for site in sites[count:]]:
@@ -457,7 +457,7 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, b
     references = finder.references(definition, within)
     notes = _caveats(project, definition, references, within)
     if not definition.resolved:
-        notes.append("uses are matched by name alone here, so all are only possible")
+        notes.append("uses are matched by name alone here")
     limit = 0 if definition.kind in FUNCTION_KINDS else budget // _MIN_BRANCH_TOKENS  # overrides have their own note
     subtypes = Hierarchy(finder, definition, "subtypes", within, None, limit)
     relatives = {

@@ -4,7 +4,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding, detect_file, printable
@@ -29,7 +29,7 @@ from skimfold.core.roles import role_of
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers import dispatch
-from skimfold.readers.windows import NOT_CODE, Placed, is_telling, owner_name, short_name, windows
+from skimfold.readers.windows import NOT_CODE, Placed, by_owner, owner_name, short_name, windows
 from skimfold.repo.folders import Tally
 from skimfold.repo.grep import FileHits, Hit, parse_printed
 from skimfold.tools.call import Call, Reply
@@ -44,6 +44,7 @@ _LEAST_SAMPLE_TOKENS = 20  # tells how many samples a budget could hold
 _TOKENS_PER_GROUPED_SAMPLE = 300  # leaves most of the budget to the folders
 _MAX_STRAY_ROWS = 3
 
+_MAX_UNNUMBERED = 3
 _MAX_READ_BYTES = 64 << 20
 _LEAST_ROW_TOKENS, _LEAST_HEADER_TOKENS = 4, 12
 
@@ -227,37 +228,35 @@ class _File(NamedTuple):
 
 
 def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], renderer: Renderer) -> Rendered | None:
-    """The exact result, then a note for each file while there is room. None if the result alone is too large."""
+    """The exact result, then the owners in as many files as there is room for. None if the result is too large."""
     caveats = [Note(note) for note in result.origin.notes]
     if not renderer.whole(result, caveats):
         return None
-    names = Counter(PurePosixPath(file.title).name for file in files)
-    notes = []
+    owned, lines = [], Counter(hit.line for file in files for hit in file.hits())
+    unnamed, namesakes = lines.total(), Counter(file.path.name for file in files)
     for file in _read(call, result.text, files):
-        name = PurePosixPath(file.hits.title).name
-        if owners := _owner_names(file.matches):
-            lead = "" if len(files) == 1 else f"{name if names[name] == 1 else shorten(file.hits.title, 200)}: "
-            notes.append(Note(f"{lead}in {', '.join(owners)}"))
+        runs = [run for _, run in by_owner(file.matches)]
+        silent = [run for run in runs if not any(match.row.end for match in run)]  # no line names their owner
+        unnamed -= len(file.matches) - sum(map(len, silent))
+        if silent := [run for run in silent if run[0].owner or run is not runs[0]]:
+            owned.append((file.hits, silent))
 
     def parts(count: int) -> list[Part]:
-        left = [Note("no room for more owners")] if 0 < count < len(notes) else []
-        return [Span(result, result.text.everything), *notes[:count], *left, *caveats]
+        runs = [(file, run) for file, runs in sorted(owned[:count], key=lambda one: one[0].first_row) for run in runs]
+        # A name has the line of its first match, unless one has every match or a few have one each.
+        is_plain = (len(runs) == 1 and len(runs[0][1]) == unnamed) or len(runs) == lines.total() <= _MAX_UNNUMBERED
+        names = []
+        for file, ((row, owner), *_) in runs:
+            title = file.path.name if namesakes[file.path.name] == 1 else shorten(file.title, 200)
+            place = f":{row.line}" if lines[row.line] == 1 else f" ({title}:{row.line})"
+            name = short_name(owner, file.title, with_lines=False) if owner else "top level"
+            names.append(name if is_plain else name + place)
+        separator = ", " if is_plain or any(" " in name for name in names) else " "
+        notes = [f"in {separator.join(names)}"] if names else []
+        notes += ["no room for more owners"] if 0 < count < len(owned) else []
+        return [Span(result, result.text.everything), *map(Note, notes), *caveats]
 
-    return renderer.best(len(notes), parts)
-
-
-def _owner_names(matches: list[Placed]) -> list[str]:
-    """Those that the lines do not name. Where their order does not tell whose match is whose, each has its line."""
-    named = {match.owner for match in matches if match.row.end}
-    owners = [match.owner for match in matches if is_telling(match.owner) and match.owner not in named]
-    distinct = list({(owner.name, owner.place): owner for owner in owners}.values())
-    is_plain = len(distinct) in (1, len(matches))
-    return [
-        owner_name(owner, always_lines=True)
-        if owner.kind in NOT_CODE
-        else short_name(owner) + ("" if is_plain else f" {owner.line}")
-        for owner in distinct
-    ]
+    return renderer.best(len(owned), parts)
 
 
 def _with_extents(text: Text, matches: list[Placed]) -> list[Placed]:
