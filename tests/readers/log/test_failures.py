@@ -179,3 +179,14 @@ def test_a_line_that_differs_in_one_value_is_shown(odd):
 def test_a_query_brings_its_lines_or_says_that_there_are_none():
     assert "/items/1234 " in view(requests(3000), query="ITEMS/1234")
     assert "~ no line matches the query" in view(requests(3000), query="refund")
+
+
+def test_one_fault_that_overflows_a_ci_step_is_shown_once():
+    cases = [
+        f"______ test_{name(n)} ______\ntests/test_tax.py:5: in check\n    assert tax(net) == due\nE   assert {n} == 0"
+        for n in range(150)
+    ]
+    steps = ["##[group]Run ./install.sh", "error: optional mirror is down", "##[group]Run pytest"]
+    reply = view([*steps, *cases, "=== 150 failed in 2s ===", "##[error]Process completed with exit code 1."])
+    assert "149 more failed at the same place" in reply and "Run pytest" in reply and "exit code 1" in reply
+    assert "mirror" not in reply and tokens.count(reply) < 250

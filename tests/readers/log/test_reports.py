@@ -240,12 +240,15 @@ def test_any_repeated_jumble_gets_a_faithful_view(lines, failed, query):
         ("| {name} | queue | {action} | False |", ("Add", "Modify"), "Remove"),
         ("[~] Cloud::Queue {name} {action}", ("", "update"), "replace"),
         ("{action} {name} in the stack", ("* Modify", "+ Add"), "- Gone"),
+        ("* Modify {name} {action}", ("Queue False", "Topic False"), "Database True"),
+        ("{name}: {action}", ("no replacement", "no replacement needed"), "destroy"),
     ],
 )
-def test_the_one_destructive_line_of_a_preview_is_shown(row, usual, rare):
-    actions = [rare if n == 333 else usual[n % 2] for n in range(600)]
+@pytest.mark.parametrize("count", [600, 42_000])
+def test_the_one_destructive_line_of_a_preview_is_shown(row, usual, rare, count):
+    actions = [rare if n == count // 2 else usual[n % 2] for n in range(count)]
     lines = [row.format(name=name(n).title().replace("_", ""), action=action) for n, action in enumerate(actions)]
-    assert lines[333] in view(lines, failed=False, budget=600)
+    assert lines[count // 2] in view(lines, failed=False, budget=600)
 
 
 def test_a_log_file_that_lacks_the_query_says_so_and_points_to_its_errors():

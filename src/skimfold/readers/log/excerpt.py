@@ -24,6 +24,7 @@ from skimfold.readers.log.lines import (
     LineMaker,
     byte_pattern,
     cues_of,
+    skeletons,
     template_of,
     words_of,
 )
@@ -33,6 +34,8 @@ _MAX_NEW_PER_BLOCK = 150  # with more new templates than this, being new says li
 _MAX_TEMPLATE_BYTES = 16 << 20  # held in all
 _ENTRY_BYTES = 100  # what a table entry costs besides its key
 _RETRY_BLOCKS = 16  # how often counting is tried again in text where hardly a line repeats
+_MAX_COMPARED_BYTES = 32 << 20  # of such text is compared word by word, which takes about two seconds
+_MAX_UNUSUAL = 20  # in a block; with more, its lines follow no pattern
 _MAX_HITS = 1500  # of each grade
 _MAX_HITS_PER_TERM = 20
 _MAX_KEPT_BYTES = 1000  # a longer line is read again if it is chosen
@@ -40,7 +43,7 @@ _MAX_WINDOWS = 24
 _MAX_SINGLES = 400
 _LINES_BEFORE, _LINES_AFTER = 12, 60
 
-_ASKED, _FATAL, _ALARM, _TROUBLE, _PLAIN = range(5)
+_ASKED, _FATAL, _ALARM, _UNUSUAL, _TROUBLE, _PLAIN = range(6)
 
 # The largest rows of a listing.
 _SAMPLED_LINES = 200
@@ -103,7 +106,7 @@ class _Scanner:
         self._found: set[bytes] = set()
         self._grades: Counter[int] = Counter()
         self._hits_left = dict.fromkeys(terms, _MAX_HITS_PER_TERM)
-        self._held_bytes = 0
+        self._held_bytes = self._compared_bytes = 0
         self._blocks_to_skip = 0
         self._commonest = b""
 
@@ -152,10 +155,21 @@ class _Scanner:
 
     def _find_words(self, block: Block, data: bytes) -> None:
         """Looks for the fatal words on their own when a block has too many errors to consider them all."""
+        if self._compared_bytes < _MAX_COMPARED_BYTES:
+            self._find_unusual(block, data)
         if self._grades[_TROUBLE] < _MAX_HITS:
             self._consider_lines(block, data, DESTRUCTIVE_WORDS)
         if self._grades[_ALARM] >= _MAX_HITS or not self._consider_lines(block, data, ALARM_WORDS):
             self._consider_lines(block, data, FATAL_WORDS)
+
+    def _find_unusual(self, block: Block, data: bytes) -> None:
+        """Where each line has a name of its own, as in a preview, finds those that differ in more than that."""
+        self._compared_bytes += len(data)
+        shapes = skeletons(lines := data.split(b"\n"))
+        if len(rare := {shape for shape, count in Counter(shapes).items() if count <= _MAX_ODD}) <= _MAX_UNUSUAL:
+            for offset, shape in enumerate(shapes):
+                if shape and shape in rare:
+                    self._consider(block.line + offset, lines[offset], _UNUSUAL)
 
     def _consider_lines(self, block: Block, data: bytes, words: str) -> bool:
         """Says whether it came to all that hold the words."""
@@ -174,7 +188,7 @@ class _Scanner:
                 self._hits_left[term] -= 1
                 self._add(_Hit(_ASKED, block.line + offset, None, None))
 
-    def _consider(self, number: int, line: bytes) -> None:
+    def _consider(self, number: int, line: bytes, least: int = _PLAIN) -> None:
         start = line[:_MAX_KEPT_BYTES]
         if (template := template_of(start)) in self._found:
             return
@@ -182,7 +196,7 @@ class _Scanner:
         if cues & ALARMS or (line != start and byte_pattern(ALARM_WORDS).search(line)):
             grade = _FATAL if Cue.STEP_FAILED in cues or byte_pattern(FATAL_WORDS).search(line) else _ALARM
         else:
-            grade = _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING, Cue.DESTRUCTIVE} else _PLAIN
+            grade = min(least, _TROUBLE if cues & {Cue.TROUBLE, Cue.WARNING, Cue.DESTRUCTIVE} else _PLAIN)
         if self._add(_Hit(grade, number, template, line if line == start else None)):
             self._found.add(template)
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from skimfold.core.wording import listed
+from skimfold.readers.log.findings import failed_step
 from skimfold.readers.log.lines import ALARMS, Cue, Excerpt, Line
 
 _MIN_CASES = 3  # with fewer, the usual view has room for them all
+_TOKENS_PER_FAULT, _CHARS_PER_TOKEN = 250, 3
 _MIN_BODY_INDENT = 2
 _MAX_NAMED = 4
 _MAX_CHARS = 400
@@ -21,7 +23,7 @@ _NO_PLACE = re.compile(r"(?<!file)://|\.(?:com|org|net|io|local\w*):\d|^\s*locat
 _EXCEPTION = re.compile(r"\w*(?:Error|Exception)\b")
 _WORD = re.compile(r"\b[^\W\d]\w{2,}\b(?!\.\.\.$)")  # not one that a runner cut short
 _BRACKET = re.compile(r"[\[\]{}]")
-_BARE_OBJECT = re.compile(r"\w+ = <[\w.<>]+ object at 0x\w+>")
+_SAYS_NOTHING = re.compile(r"\w+ = <[\w.<>]+ object at 0x\w+>|E(?: +Use -v+ to .*)?")
 _MARKED_SOURCE = re.compile(r"\s*> ")
 _NUMBERED_SOURCE = re.compile(r"\s*(\d+) ?\|")
 
@@ -34,11 +36,11 @@ class _Group:
 
 
 class Failures:
-    def __init__(self, lines: Sequence[Line], groups: list[_Group], cases: list[range]) -> None:
+    def __init__(self, lines: Sequence[Line], groups: list[_Group], cases: list[range], step: range) -> None:
         self._lines, self._groups = lines, groups
         self.gists = [group.gist for group in groups]
         self.details = {index for group in groups for index in _details(lines, group.lines)}
-        self.strays = _strays(lines, cases)
+        self.strays = [index for index in _strays(lines, cases) if index in step]
         # The lines that a failure or a stray stands for.
         self.covered = {index for index, line in enumerate(lines) if line.cues & ALARMS}.union(*cases) - {*self.strays}
 
@@ -58,14 +60,15 @@ class Failures:
         return counts, f"the failures at {listed(missing, 3 * _MAX_NAMED)}" if missing else ""
 
 
-def read_failures(excerpt: Excerpt) -> Failures | None:
-    """None unless several failed cases each say where they failed. In a CI log, the ranking alone finds more."""
-    if excerpt.sampled or excerpt.cues[Cue.STEP_FAILED] or not excerpt.cues[Cue.FAILURE]:
+def read_failures(excerpt: Excerpt, budget: int) -> Failures | None:
+    """None unless several failed cases each say where they failed."""
+    if excerpt.sampled or not excerpt.cues[Cue.FAILURE]:
         return None
+    step = failed_step(excerpt)
     lines, groups, cases = excerpt.lines, list[_Group](), list[range]()
     by_key: dict[object, _Group] = {}
     for case in _cases(lines):
-        if not (places := [index for index in case if _place(lines[index])]):
+        if case.start not in step or not (places := [index for index in case if _place(lines[index])]):
             continue
         cases.append(case)
         errors = [at for at in case[1:] if Cue.ERROR in lines[at].cues and "Traceback" not in lines[at].words]
@@ -84,7 +87,12 @@ def read_failures(excerpt: Excerpt) -> Failures | None:
         elif head != lines[group.lines.start].words.strip():  # some runners report each case twice
             group.others.setdefault(head, case.start)
         by_key |= dict.fromkeys(keys, group)
-    return Failures(lines, groups, cases) if len(cases) >= _MIN_CASES else None
+    if excerpt.cues[Cue.STEP_FAILED]:  # there the ranking finds more, unless a few faults overflow the view
+        chars = sum(map(len, {lines[index].words for case in cases for index in case}))
+        is_few = len(groups) <= budget // _TOKENS_PER_FAULT and len(groups) < sum(len(one.others) for one in groups)
+        if not is_few or chars <= budget * _CHARS_PER_TOKEN:
+            return None
+    return Failures(lines, groups, cases, step) if len(cases) >= _MIN_CASES else None
 
 
 def _cases(lines: Sequence[Line]) -> Iterator[range]:
@@ -122,7 +130,7 @@ def _details(lines: Sequence[Line], case: range) -> set[int]:
                 kept.pop()
         source = _NUMBERED_SOURCE.match(line.words)
         is_idle = source[1] not in numbers if source else Cue.FRAME in line.cues and not _place(line)
-        is_idle = is_idle or bool(_BARE_OBJECT.fullmatch(line.words))
+        is_idle = is_idle or bool(_SAYS_NOTHING.fullmatch(line.words))
         if (line.has_text or _BRACKET.search(line.words)) and not frame and not is_idle:
             kept.append(index)
     return set(kept)

@@ -171,7 +171,7 @@ def read_findings(excerpt: Excerpt) -> Findings | None:
     lines, findings, covered = excerpt.lines, list[Finding](), set[int]()
     is_open = False  # whether the last finding's frame may go on
     heading, place = 0, None  # the last unindented line, and a place whose message is to follow
-    for index in (step := _failed_step(excerpt)):
+    for index in (step := failed_step(excerpt)):
         line = lines[index]
         if not (words := line.words[:_MAX_CHARS]):
             continue
@@ -197,7 +197,7 @@ def read_findings(excerpt: Excerpt) -> Findings | None:
     return Findings(lines, findings, covered) if is_main else None
 
 
-def _failed_step(excerpt: Excerpt) -> range:
+def failed_step(excerpt: Excerpt) -> range:
     """The whole text if it has no steps, and nothing if several failed."""
     lines = excerpt.lines
     exits = [at for at, line in enumerate(lines) if Cue.STEP_FAILED in line.cues]

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, AnyStr
 
 from skimfold.core.text import on_screen, without_timestamp
 
@@ -196,6 +197,7 @@ BARE_NAME = "*"  # stands for a name in a form, and so is the form of a line tha
 _FORM_CHARS = 200
 _PASSED_FORM = "\n"  # no line has it by chance
 _MAX_RARE = 2  # lines of a template
+_COMMON_WORD_SHARE = 0.02
 _RARE_SHARE = 2e-5  # in a large text, a few more lines than that are still rare
 # Rules and underlines are drawn to fit a width, so their length says nothing.
 _RULE_CHARS = re.compile(r"([-=_^~.*#])[-=_^~.*#]{2,}")
@@ -347,6 +349,14 @@ def words_of(stored: str) -> str:
 
 def form_of(words: str) -> str:
     return " ".join(_NAME.sub(BARE_NAME, _RULE_CHARS.sub(r"\1", words[:_FORM_CHARS])).split())
+
+
+def skeletons(lines: Sequence[AnyStr]) -> list[tuple[AnyStr | None, ...]]:
+    """The words of each line, with None for those that few lines share. So a name of any spelling does not count."""
+    split = [line.split() for line in lines]
+    least = max(_MAX_RARE + 1, _COMMON_WORD_SHARE * len(lines))
+    common = {word: word for word, count in Counter(chain.from_iterable(split)).items() if count >= least}
+    return [tuple(map(common.get, words)) for words in split]
 
 
 class LineMaker:

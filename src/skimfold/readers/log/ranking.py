@@ -9,11 +9,11 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-from skimfold.readers.log.lines import ALARMS, QUIET, Cue, Excerpt, Line
+from skimfold.readers.log.lines import ALARMS, QUIET, Cue, Excerpt, Line, skeletons
 
 
 class _Weights(NamedTuple):
@@ -219,6 +219,7 @@ def exceptions(excerpt: Excerpt) -> list[int]:
     runs = [[at for at, _ in run] for has_words, run in groupby(enumerate(lines), _has_words) if has_words]
     worded = list(chain(*runs))
     found = _unusual({at: lines[at].form for at in worded})
+    found = found or _unusual(dict(zip(worded, skeletons([lines[at].form for at in worded]), strict=True)))
     for run in (worded, *runs):
         found += _unusual({at: _opening(lines[at]) for at in run})
     telling = (at for at in found if " " in lines[at].form and lines[at].has_text and not lines[at].cues & QUIET)
@@ -247,7 +248,7 @@ def _opening(line: Line) -> str:
     return " " * line.indent + line.form.partition(" ")[0]
 
 
-def _unusual(keys: dict[int, str]) -> list[int]:
+def _unusual(keys: Mapping[int, Hashable]) -> list[int]:
     counts = Counter(keys.values())
     if sum(count for count in counts.values() if count >= _COMMON_LINES) <= _COMMON_SHARE * len(keys):
         return []

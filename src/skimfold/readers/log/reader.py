@@ -331,7 +331,7 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
         answer_notes = [Note("no line matches the query"), *errors]
         return Folding(plural(text.line_count, "line"), 0, lambda _: answer_notes)
     is_summary = kind is Kind.PASSING_RUN and not matches.best
-    findings = None if matches.best or is_summary else _grouped(excerpt, kind)
+    findings = None if matches.best or is_summary else _grouped(excerpt, kind, request.budget)
     warnings = _warnings(excerpt.lines) if is_summary else []
     budget = min(request.budget, _PASSING_BUDGET) if is_summary else request.budget
 
@@ -370,12 +370,12 @@ def fold_log(text: Text, file_name: str, request: Request) -> Folding:
     )
 
 
-def _grouped(excerpt: Excerpt, kind: Kind) -> Findings | Failures | None:
+def _grouped(excerpt: Excerpt, kind: Kind, budget: int) -> Findings | Failures | None:
     """A compiler's errors come before the tasks that they failed, and failed tests before a build's warnings."""
     findings = read_findings(excerpt)
     if kind is not Kind.LOG or (findings and findings.has_errors):
         return findings
-    return read_failures(excerpt) or findings
+    return read_failures(excerpt, budget) or findings
 
 
 def _pick_answer(picker: Picker, matches: list[int], kind: Kind, *, is_output: bool) -> None:
