@@ -269,3 +269,11 @@ def test_a_broken_line_among_many_is_named():
     lines = as_lines({"id": n} for n in range(9000)).replace("7000}", "7000 x}")
     with pytest.raises(UnreadableError, match="line 7001"):
         view(lines, "a.jsonl")
+
+
+def test_a_few_like_items_get_one_example_and_keep_what_is_odd():
+    pages = [{"page": number, "rows": [{"id": name(n), "size": 5 + n % 3} for n in range(60)]} for number in range(6)]
+    pages[4]["rows"][17]["size"] = "huge"
+    reply = view(json.dumps(pages, indent=1))
+    assert "/0/rows: 60 rows" in reply and "/1/rows" not in reply and "odd /4/rows/17" in reply
+    assert "/1/rows: 60 rows" in view(json.dumps(pages, indent=1), budget=3000)

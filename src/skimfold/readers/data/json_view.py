@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from skimfold.core.errors import UnreadableError
 from skimfold.core.outline import format_place
 from skimfold.core.regions import Folding, Item, Note, Request, Row
+from skimfold.core.render import VIEW_BUDGET
 from skimfold.core.text import Place
 from skimfold.core.wording import plural, shorten
 from skimfold.readers.data.columns import ALARM, Batch, Record, label_of
@@ -46,6 +47,7 @@ _MAX_INLINE_CHARS = 120
 _MAX_STRING_CHARS = 160
 _MAX_CURSOR_CHARS = 600  # it is of no use unless whole
 _CURSOR_KEY = re.compile("cursor|next|continuation|page_?token", re.IGNORECASE)
+_INDEX = re.compile(r"/\d+(?=/)")
 _ALIKE_SHARE = 0.8
 _COMPARED_KEYS = 20
 
@@ -201,6 +203,7 @@ class _Branch(NamedTuple):
     start: int
     pointer: str
     member: Member
+    is_repeat: bool = False  # it is, or is inside, a value like one of an earlier item
 
 
 class _TreeView:
@@ -212,6 +215,7 @@ class _TreeView:
         self._node_count = 0
         self._long_string_count = 0
         self._total_chars = 0
+        self._shapes: set[tuple[str, tuple[str, ...]]] = set()
         self._failing: dict[int, bool] = {}
 
     @property
@@ -224,6 +228,7 @@ class _TreeView:
         self._total_chars = root.stop - root.start
         waiting = [_Branch(False, 0, root.start, "", root)]
         opened: list[tuple[int, int, list[Entry]]] = []
+        repeats = 0
         while waiting and self._has_room():
             branch = heapq.heappop(waiting)
             node = self._document.open(branch.member)
@@ -232,14 +237,25 @@ class _TreeView:
             entries = [*self._members(node, branch, urgent), *self._long_strings(node, branch.pointer)]
             if node.table:
                 entries[:0] = self._table(node, node.table, branch, by_line and not branch.depth)
+            if branch.is_repeat and branch.ordinary:
+                entries = [entry for entry in entries if entry.rank == Rank.ODD or entry.noun == "odd row"]
             opened.append((branch.start, branch.depth, entries))
             for member in node.members:
                 if member.folded and branch.depth < _MAX_DEPTH:
-                    pointer = branch.pointer + step(member.key)
-                    heapq.heappush(
-                        waiting, _Branch(member.start not in urgent, branch.depth + 1, member.start, pointer, member)
-                    )
-        return [entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each]
+                    pointer, ordinary = branch.pointer + step(member.key), member.start not in urgent
+                    alike = branch.is_repeat or self._is_repeat(member, pointer)
+                    repeats += alike and not branch.is_repeat
+                    heapq.heappush(waiting, _Branch(ordinary, branch.depth + 1, member.start, pointer, member, alike))
+        words = f"only what is odd is shown of {plural(repeats, 'value')} like an earlier item's; raise budget or query"
+        ending = [note(Rank.HEADING, "", words)] if repeats else []
+        return [*(entry for _, _, each in sorted(opened, key=lambda each: each[:2]) for entry in each), *ending]
+
+    def _is_repeat(self, member: Member, pointer: str) -> bool:
+        """Whether an earlier item has the same keys at this place. Rows too few for a table need one example too."""
+        shape = _INDEX.sub("/*", pointer), member.keys
+        is_known = shape in self._shapes and isinstance(member.key, str)
+        self._shapes.add(shape)
+        return is_known and member.stop - member.start > _MAX_WHOLE_CHARS and self._request.budget <= VIEW_BUDGET
 
     def _has_room(self) -> bool:
         budget = self._request.budget
