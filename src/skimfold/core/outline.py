@@ -20,6 +20,7 @@ _SEVERAL_RANGES = re.compile(r"L?\d[\d:L-]*(?:[,\s]+L?\d[\d:L-]*)+")
 _AROUND = re.compile(r"@[Ll]?(\d{1,18})")
 _SEPARATOR = re.compile(r"::|[.#:]|(?<!\s)\s+>\s+|(?=\[\d+\])")
 _DRESSED = re.compile(r'(?:#+\s+|(?P<kind>[a-z]+)\s+)?(?P<quote>["`]?)(?P<name>.+?)(?:\(\))?(?P=quote)')
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:[.-]?[a-z]+[\d.]*)?)")
 _NESTING_KINDS = ("section", "key", "element")  # one inside another of its name is a different thing
 _KEYWORDS = ("def", "class", "fn", "func", "function")
 
@@ -150,7 +151,10 @@ def find_symbols(anchor: str, outline: Outline, *, strict: bool = False) -> list
         if found := _match(dressed["name"], [one for one in outline.symbols if kind in (None, one.kind)], strict):
             return found
     slug, sections = _slug(anchor, strict), [symbol for symbol in outline.symbols if symbol.kind == "section"]
-    return [symbol for symbol in sections if slug and _slug(symbol.name, strict) == slug]
+    found = [symbol for symbol in sections if slug and _slug(symbol.name, strict) == slug]
+    if not strict and (version := _VERSION.fullmatch(anchor)):  # a changelog's heading also has a date, or a name
+        return [symbol for symbol in sections if _VERSION.findall(symbol.name)[:1] == [version[1]]] or found
+    return found
 
 
 def _match(anchor: str, symbols: list[Symbol], strict: bool) -> list[Symbol]:
@@ -201,4 +205,5 @@ def unknown_name(anchor: str, outline: Outline | None, title: str) -> AnchorErro
     wanted = (name_parts(anchor[:200].casefold()) or [""])[-1]
     if not (near := nearest(wanted, by_name)):
         return AnchorError(f"{start}. skim_open with detail=names lists its names.")
-    return AnchorError(f"{start}. Nearest: {', '.join(shorten(by_name[name].qualified) for name in near)}.")
+    names = (one.name if one.kind == "section" else one.qualified for one in map(by_name.__getitem__, near))
+    return AnchorError(f"{start}. Nearest: {', '.join(map(shorten, names))}.")

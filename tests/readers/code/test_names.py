@@ -25,6 +25,8 @@ CASES = [
     ("a.kt", "a cart", 'class A : WordSpec() {\n  init {\n«    "a cart" should {\n    }\n»  }\n}\n'),
     ("a.ts", "list", "const r = router({\n«  list: base\n    .input(x)\n    .run(async () => {}),\n»  n: 1,\n});\n"),
     ("a.ts", "r.list", "const r = router({\n«  list: t.procedure.input(x).query(listAll),\n»  n: 1,\n});\n"),
+    ("a.ts", "list", "const r = {\n«  list: base.run(async () => {}) satisfies Route,\n»  n: 1,\n};\n"),
+    ("a.ts", "/a", '«app.get("/a", (async () => {}) satisfies Handler);\n»'),
     ("a.js", "save", "export default {\n«  save: os.handler(() => {}).meta(x).action(f).callable(),\n»};\n"),
     ("a.js", "/a/:id", '«app.get("/a/:id", auth, async (req, res) => {\n});\n»'),
     ("a.js", "POST /a", 'app.get("/a", (q) => {});\n«app.post("/a", wrap(async (q) => {\n}));\n»'),

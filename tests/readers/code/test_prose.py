@@ -59,3 +59,10 @@ def test_a_test_report_in_xml_shows_its_failure(session, write):
     cases[500] = '<testcase name="rounds">\n<failure>AssertionError: expected 3</failure>\n</testcase>\n'
     path = write("report.xml", f'<?xml version="1.0"?>\n<testsuite>\n{"".join(cases)}</testsuite>\n')
     assert "expected 3" in session.open(str(path)).text
+
+
+@pytest.mark.parametrize("anchor", ["1.2.0", "v1.2.0"])
+def test_a_version_expands_to_its_entry_in_a_changelog(session, write, anchor):
+    entry = "## [1.2.0] - 2024-01-02\nNew.\n"
+    write("news.md", f"# News\n## [1.2.0-rc1]\nSoon.\n{entry}## 1.1.0 (replaced by 1.2.0)\nOld.\n")
+    assert session.expand("news.md", anchor).text.partition("\n")[2] == entry

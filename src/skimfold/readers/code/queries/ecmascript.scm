@@ -37,18 +37,27 @@
 (parenthesized_expression (_) @passed) @passer
 (call_expression
   function: [(identifier) (member_expression)] @_callee
-  arguments: (arguments . [(arrow_function) (function_expression) (call_expression)] @passed)
+  arguments: (arguments . (_) @passed)
   (#match? @_callee "^(React\\.)?(memo|forwardRef|observer|use\\w*(Callback|Event)|debounce|throttle|memoize|once|with[A-Z]\\w*|\\w*[wW]rap\\w*|\\w*Handler)$")) @passer
 
 ; `list: procedure.input(...).query(handler)`: a call that takes a function, unless it only works on values.
+; TypeScript's `satisfies` or `as` may follow either. JavaScript has no node for those, so a wildcard stands for them.
 (pair
   key: (_) @name
-  value: (call_expression function: (_) @_callee arguments: (arguments [(arrow_function) (function_expression)]))
+  value: [
+    (call_expression
+      function: (_) @_callee
+      arguments: (arguments [(arrow_function) (function_expression) (_ . (parenthesized_expression (arrow_function)))]))
+    (_ . (call_expression function: (_) @_callee arguments: (arguments [(arrow_function) (function_expression)])) . _ @_cast)]
+  (#any-of? @_cast "satisfies" "as")
   (#not-match? @_callee "\\b(map|flatMap|filter|reduce\\w*|find\\w*|some|every|sort|toSorted|forEach|from|groupBy|replace\\w*|then|catch|finally|set(Timeout|Interval)|useMemo|\\w*[rR]efine|transform|preprocess|default|lazy|test|when|custom|references)$")) @definition.function
 ; The handler may also be passed by its name, or to an earlier link.
 (pair
   key: (_) @name
-  value: (call_expression function: (member_expression) @_callee)
+  value: [
+    (call_expression function: (member_expression) @_callee)
+    (_ . (call_expression function: (member_expression) @_callee) . _ @_cast)]
+  (#any-of? @_cast "satisfies" "as")
   (#match? @_callee "(\\)|[pP]rocedure|[bB]uild(er)?)\\s*\\.(query|mutation|subscription|handler|action|resolver)(\\(|$)")) @definition.function
 
 ; `it("title", ...)` with any chain of modifiers and tables before it: `it.concurrent.each([...])("title", ...)`.
@@ -68,6 +77,7 @@
     . [(string) (template_string)] @name
     [(arrow_function body: (_) @body)
      (function_expression body: (_) @body)
+     (_ . (parenthesized_expression (arrow_function body: (_) @body)))
      (call_expression arguments: (arguments . [(arrow_function body: (_) @body) (function_expression body: (_) @body)] .))])
   (#any-of? @owner "get" "post" "put" "patch" "delete" "del" "head" "options" "all" "use" "ws")
   (#match? @name "^.[/*]")) @definition.route
