@@ -22,7 +22,8 @@ _RECENT_CALLS = 8  # a model sends several calls at once, so its "again" may com
 _MAX_CONVERSATIONS = 64
 _MIGRATIONS = [
     ["CREATE TABLE memories (conversation TEXT PRIMARY KEY, used REAL NOT NULL, memory TEXT NOT NULL)"],
-    ["DELETE FROM memories"],  # format 1 cannot name a note's source, and lasts only five idle minutes
+    # No reference to format 1 could be shown to be true: it has no commands, line endings or private reads.
+    ["DELETE FROM memories"],
 ]
 
 T = TypeVar("T")
