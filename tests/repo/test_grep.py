@@ -281,13 +281,14 @@ def test_an_owner_is_named_only_where_the_line_does_not_tell_it(session, write):
         ("first", "in outer"),
         ("first|inside", "in outer, outer.inner"),
         (r"step\(", "in outer:2 outer.inner:4 outer:5 Cart.pay:8"),
-        ("last|final", "in Cart.pay, top level"),
-        (r"paid|last|final", "in Cart.pay:8, top level:10"),
+        ("last|final", "in Cart.pay"),
+        ("paid|last|other", "in Cart.pay:8, top level:11"),
     ],
 )
 def test_each_match_can_be_given_its_owner_without_a_guess(session, write, pattern, note):
     outer = "def outer():\n    step(first)\n    def inner():\n        step(inside)\n    step(again)\n"
-    write("a.py", f"{outer}class Cart:\n    def pay(self):\n        step(paid)\n        return last\nrun(final)\n")
+    cart = "class Cart:\n    def pay(self):\n        step(paid)\n        return last\n"
+    write("a.py", f"{outer}{cart}if final:\n    other()\n")
     assert parse_reply(session.grep(pattern).text)[0].notes == [note]
 
 

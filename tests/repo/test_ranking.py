@@ -184,3 +184,11 @@ def test_the_wording_of_an_issue_form_is_not_searched_for():
         "Checkout twice ![screen](https://example.com/1.png)\n**Expected behavior**\n- [ ] refund once\n"
     )
     assert set(read_question(form).terms) == {"cart", "leak", "checkout", "twice", "refund", "onc"}
+
+
+def test_a_quoted_message_gets_its_function_and_no_rival(session, write):
+    write("a.py", "def fetch(url):\n    raise ValueError('too many redirects')\n")
+    write("b.py", "def limit(url):\n    raise ValueError('redirects: too many')\n")
+    assert "redirects: too many" in session.repo(query="Too many redirects").text
+    reply = session.repo(query="too many redirects").text
+    assert "too many redirects" in reply and "redirects: too many" not in reply

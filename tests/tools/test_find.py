@@ -253,3 +253,9 @@ def test_bad_arguments_are_refused(session, names, path, error):
 @pytest.mark.parametrize("name", [".", "#", "a#", "(", "\ud800", "a\nb", "x" * 900, "a." * 400, "\0#a", "store#"])
 def test_odd_names_get_a_note(session, name):
     assert session.find(name).text.startswith("~ no definition of")
+
+
+def test_a_name_with_no_definition_gets_the_lines_that_hold_it(session, write):
+    write("store/paths.py", "import os\n\ndef home():\n    return os.getcwd()\n")
+    reply = session.find("os.getcwd", budget=100).text
+    assert "store/paths.py:4:    return os.getcwd()\n~ in home\n~ no definition of 'os.getcwd'" in reply

@@ -40,13 +40,23 @@ def short_name(symbol: Symbol, path: str = "", with_lines: bool = True) -> str:
     """
     if symbol.kind in NOT_CODE:
         return owner_name(symbol) if with_lines else _joined(symbol, symbol.path)
-    top = symbol
-    while top.parent and top.parent.kind not in ("namespace", "package"):
-        top = top.parent
-    names = symbol.path[len(top.parent.path) if top.parent else 0 :]
     if symbol.kind == "test":  # its name may be a sentence, and so may those of its groups
         return shorten(symbol.name, _MAX_TEST_CHARS)
+    top = symbol
+    while top.parent and top.parent.kind not in ("namespace", "package"):
+        if top.parent.kind == "module" and top.kind in ("module", "class"):
+            break
+        top = top.parent
+    names = symbol.path[len(top.parent.path) if top.parent else 0 :]
     return _joined(symbol, names[1:] if names[1:] and names[0] == PurePosixPath(path).stem else names)
+
+
+def in_test(symbol: Symbol | None) -> Symbol | None:
+    """The innermost test that holds a symbol, which says more than a callback's name does; or else the symbol."""
+    outer = symbol
+    while outer and outer.kind != "test":
+        outer = outer.parent
+    return outer or symbol
 
 
 def _joined(symbol: Symbol, names: list[str]) -> str:

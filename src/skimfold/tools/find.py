@@ -12,12 +12,13 @@ from skimfold.core import tokens
 from skimfold.core.errors import SourceError, UsageError
 from skimfold.core.outline import FUNCTION_KINDS
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Span, View, clipped_row
-from skimfold.core.render import VIEW_BUDGET, Rendered, Renderer
+from skimfold.core.render import MIN_BUDGET, VIEW_BUDGET, Rendered, Renderer, one_line
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.windows import short_name
+from skimfold.readers.windows import in_test, short_name
 from skimfold.references.finder import Definition, References, Site
 from skimfold.references.hierarchy import CERTAINTIES, NOT_TYPES, Branch, Hierarchy, Relation, uses_among
 from skimfold.tools.call import MAX_COMMAND_CHARS, Call, Reply
+from skimfold.tools.grep import grep
 from skimfold.tools.project import Project, project_around, with_project
 
 _KINDS = {"certain": "use", "related": "related use", "possible": "possible use"}
@@ -36,6 +37,7 @@ _MAX_CALLEE_CHARS, _MAX_BRANCH_CHARS = 200, 120
 _MAX_ANSWERED = 3  # definitions of one name; answering for a few costs less than a second call
 # The `#` of `Cart.#total` starts a private name, and that of `Cart#total` follows no file.
 _FILE_AND_NAME = re.compile(r"(.*?[^.#])#(.+)")
+_PLAIN_NAME = re.compile(r"\w+(?:(?:\.|::)\w+)*")
 
 
 class _Answer(NamedTuple):
@@ -45,6 +47,7 @@ class _Answer(NamedTuple):
     relatives: dict[str, list[Definition]]
     subtypes: Hierarchy
     sites: list[Site]
+    shared: list[Site]  # those that are listed for another definition
     notes: list[str]
 
 
@@ -266,11 +269,15 @@ class _Uses(_Section):
 
     def _totals(self) -> str:
         counts = Counter(kind for (kind, _), sites in self._groups.items() for _ in sites)
+        moved = len(self._answer.shared)
+        shared = f"{plural(moved, 'use')} listed for another definition may reach this one" if moved else ""
         if not counts:
-            return "no uses found"
+            return shared or "no uses found"
         totals = ", ".join(plural(counts[kind], word) for kind, word in _KINDS.items() if counts[kind])
         imports = f", and {plural(len(self._imports), 'import')}" if self._imports else ""
-        return f"{totals} in {plural(len({path for _, path in self._groups}), 'file')}{imports}"
+        totals += f" in {plural(len({path for _, path in self._groups}), 'file')}{imports}"
+        totals += "" if self._answer.definition.resolved else ", by name alone"
+        return f"{totals}; {shared} too" if shared else totals
 
     def _view(self, key: tuple[str, str], count: int) -> View:
         (kind, path), sites = key, self._groups[key]
@@ -278,7 +285,7 @@ class _Uses(_Section):
         items: list[Item] = []
         last = ""
         for site in sites[:count]:
-            symbol = outline.enclosing(site.line, site.start)
+            symbol = in_test(outline.enclosing(site.line, site.start))
             owner = short_name(symbol, path) if symbol else ""
             # A definition's own first line names it, and carries its range.
             end = symbol.place.last if symbol and symbol.line == site.line < symbol.place.last else None
@@ -346,6 +353,8 @@ def find(
             return _answer(project, definition, within, body, budget)
 
         found = [one for query in queries for one in _answers(project, query, within, only, answer)]
+        if len(found) == 1 and not only and (mentions := _mentions(call, found[0], queries[0], place, budget)):
+            return mentions
         _list_once([one for one in found if isinstance(one, _Answer)])
         shown, printed = _lay_out(project, found, budget), _as_grep_prints(project, found)
         origin = access.title(str(folder))
@@ -355,6 +364,17 @@ def find(
     answer = with_project(call, root, reply) or with_project(call, folder, reply)
     assert answer
     return answer
+
+
+def _mentions(call: Call, found: _Found, query: _Query, place: Path, budget: int) -> Reply | None:
+    """For a name that nothing here defines, such as a library's or a key, the search that would be the next call."""
+    if not isinstance(found, _Listing) or found.definitions or not _PLAIN_NAME.fullmatch(query.written):
+        return None
+    note = f"~ {one_line(found.note)}\n"
+    if (room := budget - tokens.count(note) - 1) < MIN_BUDGET:
+        return None
+    reply = grep(call, rf"\b{re.escape(query.name)}\b", str(place), budget=room)
+    return reply._replace(shown=reply.shown._replace(text=reply.text + note)) if reply.shown.snapshot else None
 
 
 def _as_grep_prints(project: Project, found: list[_Found]) -> str:
@@ -411,9 +431,8 @@ def _answers(
         found = [one for one in found if one.kind not in NOT_TYPES] or found
     if not found:
         near = finder.nearest(query.name, path) or finder.nearest(query.name)
-        advice = f"nearest: {', '.join(near)}" if near else "nothing is spelled like it"
-        advice += "; for a library's name or plain text, use skim_grep"
-        return [_Listing([], f"no definition of {shown}{project.denied_note()}; {advice}")]
+        advice = f"; nearest: {', '.join(near)}" if near else ""
+        return [_Listing([], f"no definition of {shown}{project.denied_note()}{advice}")]
     if len(found) > _MAX_ANSWERED:
         example = f"{project.scope.title(found[0].path)}#{found[0].qualified}"
         return [_Listing(found, f"{shown} has {len(found)} definitions; for one's uses, name it like {example}")]
@@ -427,10 +446,8 @@ def _list_once(answers: list[_Answer]) -> None:
     for site, answer in sorted(claims, key=lambda claim: CERTAINTIES.index(claim[0].kind)):
         homes.setdefault((site.path, site.offset), answer)
     for answer in answers:
-        own = [site for site in answer.sites if homes[site.path, site.offset] is answer]
-        if moved := len(answer.sites) - len(own):
-            answer.facts.append(f"{plural(moved, 'use')} listed for another definition may reach this one too")
-        answer.sites[:] = own
+        answer.shared[:] = [site for site in answer.sites if homes[site.path, site.offset] is not answer]
+        answer.sites[:] = [site for site in answer.sites if homes[site.path, site.offset] is answer]
 
 
 def _caveats(project: Project, definition: Definition, references: References, within: str) -> list[str]:
@@ -456,8 +473,6 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, b
     finder = project.finder
     references = finder.references(definition, within)
     notes = _caveats(project, definition, references, within)
-    if not definition.resolved:
-        notes.append("uses are matched by name alone here")
     limit = 0 if definition.kind in FUNCTION_KINDS else budget // _MIN_BRANCH_TOKENS  # overrides have their own note
     subtypes = Hierarchy(finder, definition, "subtypes", within, None, limit)
     relatives = {
@@ -468,6 +483,5 @@ def _answer(project: Project, definition: Definition, within: str, body: bool, b
     unsure = finder.relations.possible_callees(definition)
     facts = [f"may call: {shorten(' '.join(unsure), _MAX_CALLEE_CHARS)}"] if unsure else []
     relatives = {label: found for label, found in relatives.items() if found}
-    return _Answer(
-        definition, body, facts, relatives, subtypes, uses_among(finder, definition, references.sites), notes
-    )
+    sites = uses_among(finder, definition, references.sites)
+    return _Answer(definition, body, facts, relatives, subtypes, sites, [], notes)

@@ -29,7 +29,7 @@ from skimfold.core.roles import role_of
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
 from skimfold.readers import dispatch
-from skimfold.readers.windows import NOT_CODE, Placed, by_owner, owner_name, short_name, windows
+from skimfold.readers.windows import NOT_CODE, Placed, by_owner, in_test, owner_name, short_name, windows
 from skimfold.repo.folders import Tally
 from skimfold.repo.grep import FileHits, Hit, parse_printed
 from skimfold.tools.call import Call, Reply
@@ -235,7 +235,10 @@ def span_with_owners(call: Call, result: Snapshot, files: list[FileHits], render
     owned, lines = [], Counter(hit.line for file in files for hit in file.hits())
     unnamed, namesakes = lines.total(), Counter(file.path.name for file in files)
     for file in _read(call, result.text, files):
-        runs = [run for _, run in by_owner(file.matches)]
+        text = file.snapshot.text  # a line with no indent and no owner is plainly at the top level
+        unclear = [match for match in file.matches if match.owner or text.line(match.row.line, 1).isspace()]
+        placed = [match if match.row.end else match._replace(owner=in_test(match.owner)) for match in unclear]
+        runs = [run for _, run in by_owner(placed)]
         silent = [run for run in runs if not any(match.row.end for match in run)]  # no line names their owner
         unnamed -= len(file.matches) - sum(map(len, silent))
         if silent := [run for run in silent if run[0].owner or run is not runs[0]]:

@@ -47,6 +47,7 @@ _MAX_CANDIDATES_PER_FILE = 5  # on average
 _MAX_GLIMPSES, _MAX_RIVALS = 5, 3  # these grow with the budget
 _RIVAL_SHARE, _NAMED_SHARE = 0.3, 0.01  # of the best chance
 _SURE_CHANCE = 0.3
+_MIN_QUOTED_WORDS = 3
 _NAME_TOKENS = 8
 _MIN_ROW_TOKENS = 2
 _SHORT_TOKENS = 300  # a class, section or value up to this size comes whole
@@ -379,6 +380,9 @@ class _Repo:
             return f"{others} more match less well{named}" if others else ""
 
         candidates = rank_definitions(matches, ranking.question, ranking.term_weights)
+        quoting = [one for one in candidates if self._query in one.passage.code]
+        if len(self._query.split()) >= _MIN_QUOTED_WORDS and quoting[:1] == candidates[:1]:
+            candidates = quoting  # as with an error message: what only shares its words is no rival
         steps = _question_steps(self._renderer, self._room(count), cards, candidates, ranking)
         return _lay_out(self._renderer, cards, steps, self._ending(count))
 
