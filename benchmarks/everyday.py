@@ -23,6 +23,11 @@ _FETCH = {
     "cobra": _DEBIAN.format("golang-github-spf13-cobra-dev", "share/gocode/src/*/*/cobra"),
     "bytes": _DEBIAN.format("librust-bytes-dev", "share/cargo/registry/bytes-*"),
     "spdlog": _DEBIAN.format("libspdlog-dev", "include"),
+    "axios": _NPM.format("axios@1.7.7") + " && rm -r tree/dist",
+    "pluggy": f"{_PIP} pluggy==1.5.0",
+    "logrus": _DEBIAN.format("golang-github-sirupsen-logrus-dev", "share/gocode/src/*/sirupsen/logrus"),
+    "monolog": _DEBIAN.format("php-monolog", "share/php/Monolog"),
+    "log": _DEBIAN.format("librust-log-dev", "share/cargo/registry/log-*"),
 }
 
 
@@ -60,8 +65,6 @@ TUNING = [
     Job("29 matching lines", "click", [r"rg -n 'envvar\b' ."], "grep", {"pattern": r"envvar\b"}, ["self.envvar"]),
     Job("The function of each", "click", [r"rg -n 'envvar\b' .", r"rg -n '^\s*(class|def) ' click/core.py"], "grep",
         {"pattern": r"envvar\b"}, ["resolve_envvar_value", "get_help_record"]),
-]
-HELD_OUT = [
     Job("A function's body", "werkzeug", ["rg -n -A60 'def parse_range_header' ."], "repo",
         {"query": "parse_range_header"}, ["ds.Range(units, ranges)"]),
     Job("Its subclasses", "werkzeug", [r"rg -n 'class \w+\(.*Converter\)' ."], "find",
@@ -81,6 +84,28 @@ HELD_OUT = [
         {"pattern": r"void flush_\("}, ["null_sink.h"]),
     Job("The uses of a function", "spdlog", ["rg -nw should_log ."], "find",
         {"names": ["logger.should_log"]}, ["logger.h", "logger-inl.h"]),
+]
+HELD_OUT = [
+    Job("A release in the changelog", "axios", [r"rg -n -A14 '^#+ \[1\.7\.4\]' CHANGELOG.md"], "expand",
+        {"handle": "CHANGELOG.md", "anchors": ["1.7.4"]}, ["CVE-2024-39338"]),
+    Job("The uses of a function", "axios", ["rg -nw buildFullPath lib"], "find",
+        {"names": ["buildFullPath"], "path": "lib"}, ["http.js", "Axios.js", "resolveConfig.js"]),
+    Job("A dependency's version", "axios", ["rg -n follow-redirects package.json"], "search",
+        {"handle": "package.json", "query": "follow-redirects", "context": 0}, ["^1.15.6"]),
+    Job("Where an error message is", "pluggy", ["rg -n 'Plugin name already registered' ."], "grep",
+        {"pattern": "Plugin name already registered"}, ["_manager.py:141"]),
+    Job("A method's body", "pluggy", ["rg -n -A50 'def _verify_hook' ."], "expand",
+        {"handle": ".", "anchors": ["_verify_hook"]}, ["historic incompatible"]),
+    Job("Who calls it", "logrus", [r"rg -n '\.getBufferPool\(' ."], "find",
+        {"names": ["getBufferPool"], "only": "callers"}, ["entry.go", "235"]),
+    Job("What implements an interface", "logrus", [r"rg -n '\) Format\(' ."], "find",
+        {"names": ["Formatter"], "only": "subtypes"}, ["JSONFormatter", "TextFormatter"]),
+    Job("Its subclasses", "monolog", [r"rg -n 'implements.*FormatterInterface|extends \w+Formatter' ."], "find",
+        {"names": ["FormatterInterface"], "only": "subtypes"}, ["FlowdockFormatter", "LogglyFormatter"]),
+    Job("A file's structure", "log", [r"rg -n '^\s*(pub )?(fn|struct|enum|trait|impl)\b' src/lib.rs"], "open",
+        {"path": "src/lib.rs", "detail": "names"}, ["LevelFilter", "set_max_level"]),
+    Job("Every mention of a name", "log", ["rg -nw set_max_level src"], "grep",
+        {"pattern": r"\bset_max_level\b", "path": "src"}, ["pub fn set_max_level"]),
 ]
 # fmt: on
 
