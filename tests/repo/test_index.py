@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import random
 import re
 import shutil
 import sqlite3
@@ -85,6 +86,21 @@ def test_what_is_kept_between_calls_follows_each_change(session, write, monkeypa
         session.repo(), session.repo()
         change()
         assert sorted(re.findall(r"apple.(\w+)", session.repo().text)) == names
+
+
+def test_files_that_come_and_go_among_others_give_what_a_new_index_would(session, write, work, state, monkeypatch):
+    monkeypatch.setattr(contents, "_SETTLE_NANOSECONDS", -1)
+    names, draw = ["a.py", "a/b.py", "a-b.py", "B.py", "é.py", "\uff41.py", "😀.py", "z.py"], random.Random(1)
+    for turn in range(12):
+        for name in draw.sample(names, 3):
+            if (work / name).exists() and draw.random() < 0.5:
+                (work / name).unlink()
+            else:
+                write(name, draw.choice(["\0\1" * 50, "def apple(): pass\n", f"def apple_{'x' * turn}(): pass\n"]))
+        kept = session.repo(query="an apple").text
+        if turn % 3 == 2:
+            index_file(state).unlink()
+            assert session.repo(query="an apple").text == kept
 
 
 def test_switching_branches_parses_only_what_was_never_seen(session, write, extracted):

@@ -96,6 +96,7 @@ def _call_tool(tool: Tool, options: argparse.Namespace) -> int:
                 signal.signal(number, lambda *_: call.cancelled.set())
         reply = tool.invoke(call, arguments)
     sys.stdout.write(reply.text)
+    gc.freeze()  # or Python would look through everything for cycles as it exits
     return reply.exit_code or 0
 
 

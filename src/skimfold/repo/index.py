@@ -7,14 +7,17 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import sqlite3
+import struct
 import time
 import zlib
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, get_args
 
 import skimfold
 from skimfold.core.decoding import detect_file
@@ -37,29 +40,69 @@ from skimfold.repo.walk import checkout_of
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
 
+T = TypeVar("T")
+
 _TERM_TABLES = ("content_terms", "path_terms")
 _FTS_OPTIONS = """content='', columnsize=0, detail=none, tokenize="ascii tokenchars '.'" """
 _KEPT_SECONDS = 7 * DAY_SECONDS  # how long another branch's contents, or a folder that nobody asks about, stay
-_MIGRATIONS = [
+_MIGRATIONS = [  # one step will do, since a change to this file gives the database a new name
     [
         "CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB UNIQUE, used REAL, edition)",
         "CREATE TABLE contents (id INTEGER PRIMARY KEY, key BLOB UNIQUE, kind, terms, name_terms, used)",
         "CREATE TABLE details (id INTEGER PRIMARY KEY, imports, outline, postings)",  # apart, so that scans stay quick
-        "CREATE TABLE files (id INTEGER PRIMARY KEY, folder, path BLOB, role, stamp, content, UNIQUE (folder, path))",
+        "CREATE TABLE files (id INTEGER PRIMARY KEY, folder, path BLOB, content, record, UNIQUE (folder, path))",
         *(f"CREATE VIRTUAL TABLE {table} USING fts5(tokens, {_FTS_OPTIONS})" for table in _TERM_TABLES),
         *(f"CREATE VIRTUAL TABLE {table}_list USING fts5vocab({table}, instance)" for table in _TERM_TABLES),
     ]
 ]
 
 
+# All that a call needs of every file is packed in its row, as hex, so that SQLite can join the rows into one value.
+_RECORD, _SMALL_FIELDS = struct.Struct("q6i"), ("id", "content", "role", "kind", "terms", "name_terms")
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
 class File(NamedTuple):
-    id: int
     role: Role
-    stamp: int
-    content: int
     kind: Kind
+    content: int
     terms: int
-    name_terms: int
+
+
+class Files(Mapping[str, File]):
+    """Sorted paths and a column for each field. On a large tree, a dict of objects takes as long as the listing."""
+
+    def __init__(self, paths: list[str], records: bytes) -> None:
+        self.paths, self._records = paths, records
+        wide, narrow = (memoryview(records).cast(code) for code in ("q", "i"))
+        self.columns = {"stamp": wide[::4]} | {name: narrow[at::8] for at, name in enumerate(_SMALL_FIELDS, 2)}
+
+    def row_of(self, path: str) -> int | None:
+        row = bisect_left(self.paths, path)
+        return row if row < len(self.paths) and self.paths[row] == path else None
+
+    def __getitem__(self, path: str) -> File:
+        if (row := self.row_of(path)) is None:
+            raise KeyError(path)
+        _, _, content, role, kind, terms, _ = _RECORD.unpack_from(self._records, row * _RECORD.size)
+        return File(ROLES[role], kind, content, terms)
+
+    def __contains__(self, path: object) -> bool:
+        return isinstance(path, str) and self.row_of(path) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def only(self, flags: bytes) -> "Files":
+        """The rows whose byte is 1."""
+        if 0 not in flags:
+            return self
+        size, runs = _RECORD.size, re.finditer(b"\1+", flags)
+        records = b"".join(self._records[run.start() * size : run.end() * size] for run in runs)
+        return Files(list(itertools.compress(self.paths, flags)), records)
 
 
 class FileEntry(NamedTuple):
@@ -71,7 +114,8 @@ class FileEntry(NamedTuple):
     key: bytes
 
 
-_loaded: tuple[int | None, Mapping[str, File]] = (None, {})
+_NO_FILES = Files([], b"")
+_loaded = (None, _NO_FILES)
 
 
 def open_database(indexes: Path, folder: Path) -> Database:
@@ -90,23 +134,20 @@ def _extraction_version() -> bytes:
     return hashlib.sha256(skimfold.__version__.encode() + b"".join(map(Path.read_bytes, sorted(sources)))).digest()
 
 
-def load_files(connection: sqlite3.Connection, folder: Path) -> Mapping[str, File]:
+def load_files(connection: sqlite3.Connection, folder: Path) -> Files:
     """The last answer is kept, since loading is a large part of a call and most calls find nothing changed."""
     global _loaded
     found = connection.execute("SELECT id, edition FROM folders WHERE path = ?", (os.fsencode(folder),)).fetchone()
     if not found:
-        return {}
+        return _NO_FILES
     edition, files = _loaded
     if edition != found[1]:
-        # By column, which is several times quicker than a row for each file. No path holds `//`.
-        columns = ", ".join(f"json_group_array({name})" for name in ("files.id", *File._fields[1:]))
-        sql = f"""
-            SELECT CAST(group_concat(path, '//') AS BLOB), {columns}
-            FROM files JOIN contents ON contents.id = content WHERE +folder = ?
-        """
-        paths, *values = connection.execute(sql, found[:1]).fetchone()
-        rows = map(tuple.__new__, itertools.repeat(File), zip(*map(json.loads, values), strict=True))
-        files = dict(zip(_decoded(paths).split("//") if paths else (), rows, strict=True))
+        rows = "SELECT path, record FROM files WHERE folder = ? ORDER BY path"
+        sql = f"SELECT CAST(group_concat(path, '//') AS BLOB), group_concat(record, '') FROM ({rows})"
+        paths, records = connection.execute(sql, found[:1]).fetchone()  # no path holds `//`
+        files = Files(_decoded(paths).split("//"), bytes.fromhex(records)) if paths else _NO_FILES
+        if len(files) != len(files.columns["stamp"]):
+            raise ValueError("a row of the index is damaged")
         _loaded = found[1], files
     return files
 
@@ -136,19 +177,16 @@ def save(
 
 def _save_file(connection: sqlite3.Connection, folder_id: int, entry: FileEntry) -> tuple[int, str] | None:
     """Returns the id and path tokens of a new path, and None for a known one."""
-    content = connection.execute("SELECT id FROM contents WHERE key = ?", (entry.key,)).fetchone()
-    if not content:
+    sql = "SELECT id, kind, terms, name_terms FROM contents WHERE key = ?"
+    if not (found := connection.execute(sql, (entry.key,)).fetchone()):
         return None
-    path = _encoded(entry.path)
-    if old := connection.execute(
-        "SELECT id, content FROM files WHERE folder = ? AND path = ?", (folder_id, path)
-    ).fetchone():
+    (content, *facts), place = found, (folder_id, _encoded(entry.path))
+    if old := connection.execute("SELECT id, content FROM files WHERE folder = ? AND path = ?", place).fetchone():
         connection.execute("UPDATE contents SET used = ? WHERE id = ?", (time.time(), old[1]))
-        connection.execute("UPDATE files SET stamp = ?, content = ? WHERE id = ?", (entry.stamp, content[0], old[0]))
-        return None
-    values = (folder_id, path, entry.role, entry.stamp, content[0])
-    added = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", values)
-    return added.lastrowid or 0, _path_tokens(entry.path)
+    (file,) = old[:1] if old else connection.execute("SELECT coalesce(max(id), 0) + 1 FROM files").fetchone()
+    record = _RECORD.pack(entry.stamp, file, content, ROLES.index(entry.role), *facts).hex()
+    connection.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (file, *place, content, record))
+    return None if old else (file, _path_tokens(entry.path))
 
 
 def forget(connection: sqlite3.Connection, folder: Path, paths: Iterable[str]) -> None:
@@ -215,18 +253,17 @@ def _decoded(path: bytes) -> str:
 class Index:
     """Every answer comes from `files` alone, so other rows of the database never reach a reply or a score."""
 
-    def __init__(self, folder: Path, files: Mapping[str, File]) -> None:
+    def __init__(self, folder: Path, files: Files) -> None:
         self.folder = folder
         self.unreadable: dict[str, str] = {}
         self.secrets: set[str] = set()
         self._connection: sqlite3.Connection
-        first_odd = Kind.UNPARSED
-        odd = {path: file.kind for path, file in files.items() if file.kind >= first_odd}
-        self.unparsed = [path for path, kind in odd.items() if kind == Kind.UNPARSED]
-        self.too_large = [path for path, kind in odd.items() if kind == Kind.TOO_LARGE]
-        self.files = dict(files)  # those that are text
-        for path in odd.keys() - self.unparsed:
-            del self.files[path]
+        kinds = bytes(files.columns["kind"].tolist())
+        self.unparsed, self.too_large = (
+            [files.paths[found.start()] for found in re.finditer(bytes([kind]), kinds)]
+            for kind in (Kind.UNPARSED, Kind.TOO_LARGE)
+        )
+        self.files = files.only(bytes(map(int(Kind.TOO_LARGE).__gt__, kinds)))  # those that are text
         self.paths = Paths(folder, self.files)
 
     def for_call(self, connection: sqlite3.Connection, unreadable: dict[str, str], secrets: set[str]) -> "Index":
@@ -236,32 +273,34 @@ class Index:
         return index
 
     @cached_property
-    def _by_content(self) -> dict[int, str]:
-        return {file.content: path for path, file in self.files.items()}
+    def _by_content(self) -> dict[int, int]:
+        return dict(zip(self.files.columns["content"], itertools.count()))
 
     @cached_property
-    def _copies(self) -> dict[int, list[str]]:
-        """The other paths of duplicated contents. Kept apart because a list for every file is slow to build."""
+    def _copies(self) -> dict[int, list[int]]:
+        """The other rows of duplicated contents. Kept apart because a list for every file is slow to build."""
         copies = defaultdict(list)
-        for path, file in self.files.items() if len(self._by_content) < len(self.files) else ():
-            if self._by_content[file.content] != path:
-                copies[file.content].append(path)
+        for row, content in enumerate(self.files.columns["content"]) if len(self._by_content) < len(self.files) else ():
+            if self._by_content[content] != row:
+                copies[content].append(row)
         return copies
 
     @cached_property
-    def _by_id(self) -> dict[int, str]:
-        return {file.id: path for path, file in self.files.items()}
+    def _by_id(self) -> dict[int, int]:
+        return dict(zip(self.files.columns["id"], itertools.count()))
 
-    def counts(self, field: str, term: str) -> dict[str, int]:
-        """How often each file has a term in a field, such as `extract.BODY`."""
+    def postings(self, field: str, term: str) -> Iterator[tuple[int, list[int]]]:
+        """Each count that a term has in a field, such as `extract.BODY`, with the rows of those files."""
         table = "path_terms" if field == extract.PATH else "content_terms"
         sql = f"SELECT term, json_group_array(doc) FROM {table}_list WHERE term >= ? AND term <= ? GROUP BY term"
-        counts: dict[str, int] = {}
-        for token, rows in self._connection.execute(sql, (f"{field}{term}.", f"{field}{term}.:")):  # `:` follows `9`
-            ids = json.loads(rows)
-            paths = filter(None, map(self._by_id.get, ids)) if field == extract.PATH else self._paths_of(ids)
-            counts |= dict.fromkeys(paths, int(token.rpartition(".")[2]))
-        return counts
+        for token, docs in self._connection.execute(sql, (f"{field}{term}.", f"{field}{term}.:")):  # `:` follows `9`
+            ids = json.loads(docs)
+            rows = _found(self._by_id, ids) if field == extract.PATH else self._rows_of(ids)
+            yield int(token.rpartition(".")[2]), rows
+
+    def counts(self, field: str, term: str) -> dict[str, int]:
+        """How often each file has a term in a field."""
+        return {self.files.paths[row]: count for count, rows in self.postings(field, term) for row in rows}
 
     def is_common(self, term: str, files: int) -> bool:
         """Whether more than so many different files hold a term. It reads no more than it must."""
@@ -279,9 +318,8 @@ class Index:
         rows = self._connection.execute(sql, (extract.DEFINES, f"{extract.DEFINES}~"))
         return {bytes.fromhex(token[1:].rpartition(".")[0]).decode() for token, row in rows if row in self._by_content}
 
-    def _paths_of(self, contents: list[int]) -> list[str]:
-        copies = [path for content in filter(self._copies.__contains__, contents) for path in self._copies[content]]
-        return [*filter(None, map(self._by_content.get, contents)), *copies]
+    def _rows_of(self, contents: list[int]) -> list[int]:
+        return [*_found(self._by_content, contents), *itertools.chain.from_iterable(_found(self._copies, contents))]
 
     def read(self, path: str) -> Text:
         """Empty if the file can no longer be read."""
@@ -302,8 +340,12 @@ class Index:
     def imports(self) -> dict[str, list[str]]:
         """What each file's import statements name."""
         rows = self._connection.execute("SELECT id, imports FROM details WHERE imports != ''")
-        return {path: names.split("\n") for content, names in rows for path in self._paths_of([content])}
+        return {self.files.paths[row]: names.split("\n") for content, names in rows for row in self._rows_of([content])}
 
     def imports_of(self, path: str) -> list[str]:
         sql = "SELECT imports FROM details WHERE id = ?"
         return str(self._connection.execute(sql, (self.files[path].content,)).fetchone()[0]).splitlines()
+
+
+def _found(known: Mapping[int, T], keys: list[int]) -> list[T]:
+    return list(map(known.__getitem__, filter(known.__contains__, keys)))

@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -13,61 +14,79 @@ from skimfold.core.regions import MAX_ROW_CHARS
 from skimfold.core.terms import rarity, saturation, terms_in
 from skimfold.core.text import Text
 from skimfold.repo import extract
-from skimfold.repo.index import File, Index
-from skimfold.repo.question import Question
+from skimfold.repo.extract import Kind
+from skimfold.repo.index import ROLES, Files, Index
+from skimfold.repo.question import Question, priors_for
 
 Scores = dict[str, float]
 
 _AMBIGUITY = 0.7  # a name that n files define gives each 1 / n ** this, so `get` says little about any
 
 
+class Priors(dict[str, float]):
+    """Each file's prior by path, filled as it is read, since few of a large tree's files match."""
+
+    def __init__(self, files: Files, question: Question) -> None:
+        priors = priors_for(question)
+        table, sorts = (
+            [[priors[role, kind] for kind in Kind] for role in ROLES],
+            (files.columns["role"], files.columns["kind"]),
+        )
+        self._files, self.by_row = files, [table[role][kind] for role, kind in zip(*sorts, strict=True)]
+
+    def __missing__(self, path: str) -> float:
+        return self.setdefault(path, self.by_row[bisect_left(self._files.paths, path)])
+
+
 class Keywords:
     """Term rarity and average length are taken mainly from files with a high prior, so tests do not skew them."""
 
-    def __init__(self, index: Index, priors: Mapping[str, float], check: Callable[[], None]) -> None:
+    def __init__(self, index: Index, priors: Priors, check: Callable[[], None]) -> None:
         self._index, self._check = index, check
         # Cubed, a test (prior 0.3) counts as 3% of a document.
-        self._shares = {path: weight**3 if weight < 1 else 1 for path, weight in priors.items()}
-        self._total_count = math.fsum(self._shares.values())
+        self._shares = [prior**3 if prior < 1 else 1 for prior in priors.by_row]
+        self._total_count = math.fsum(self._shares)
         self.rarity: dict[str, float] = {}  # of each term that `in_bodies` has met
 
     def in_bodies(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.BODY, terms, operator.attrgetter("terms"))
+        return self._bm25(extract.BODY, terms, "terms")
 
     def in_names(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.NAMES, terms, operator.attrgetter("name_terms"))
+        return self._bm25(extract.NAMES, terms, "name_terms")
 
     def in_paths(self, terms: Mapping[str, float]) -> Scores:
-        return self._bm25(extract.PATH, terms, lambda file: 1)
+        return self._bm25(extract.PATH, terms, None)
 
     def defining(self, names: Mapping[str, float]) -> Scores:
         scores: Scores = defaultdict(float)
         for name, weight in names.items():
-            definers = self._index.counts(extract.DEFINES, extract.exactly(name))
-            share = weight / max(1, self._document_count(definers)) ** _AMBIGUITY
-            for path, strength in definers.items():
-                scores[path] += share * strength
+            postings = list(self._index.postings(extract.DEFINES, extract.exactly(name)))
+            share = weight / max(1, self._document_count(postings)) ** _AMBIGUITY
+            for strength, rows in postings:
+                for row in rows:
+                    scores[self._index.files.paths[row]] += share * strength
         return scores
 
-    def _bm25(self, field: str, terms: Mapping[str, float], length: Callable[[File], int]) -> Scores:
+    def _bm25(self, field: str, terms: Mapping[str, float], column: str | None) -> Scores:
+        """`column` has each file's length, if that counts."""
         files = self._index.files
-        average = (
-            math.fsum(map(operator.mul, map(length, files.values()), self._shares.values())) / self._total_count or 1
-        )
-        scores: Scores = defaultdict(float)
+        lengths = files.columns[column].tolist() if column else [1] * len(files)
+        average = (column and math.fsum(map(operator.mul, lengths, self._shares)) / self._total_count) or 1
+        scores: dict[int, float] = defaultdict(float)
         for term, weight in terms.items():
             self._check()
-            counts = self._index.counts(field, term)
-            idf = rarity(self._document_count(counts), self._total_count)
+            postings = list(self._index.postings(field, term))
+            idf = rarity(self._document_count(postings), self._total_count)
             if field == extract.BODY:
                 self.rarity[term] = idf
             weight *= idf
-            for path, count in counts.items():
-                scores[path] += weight * saturation(count, length(files[path]) / average)
-        return scores
+            for count, rows in postings:
+                for row in rows:
+                    scores[row] += weight * saturation(count, lengths[row] / average)
+        return dict(zip(map(files.paths.__getitem__, scores), scores.values(), strict=True))
 
-    def _document_count(self, paths: Mapping[str, int]) -> float:
-        return math.fsum(map(self._shares.__getitem__, paths))
+    def _document_count(self, postings: list[tuple[int, list[int]]]) -> float:
+        return math.fsum(self._shares[row] for _, rows in postings for row in rows)
 
 
 _AVERAGE_TERMS = 100  # the length of a typical definition, for BM25

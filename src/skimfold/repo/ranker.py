@@ -15,8 +15,8 @@ from skimfold.core.text import Text
 from skimfold.repo import extract
 from skimfold.repo.extract import Kind, is_parsed_early, try_outline
 from skimfold.repo.imports import Paths, Resolver
-from skimfold.repo.index import File, Index
-from skimfold.repo.passages import Keywords, Passage, Scores, has_body, score_passages
+from skimfold.repo.index import ROLES, File, Index
+from skimfold.repo.passages import Keywords, Passage, Priors, Scores, has_body, score_passages
 from skimfold.repo.question import Question, files_at, find_bundles, mentioned_files, priors_for
 
 # Each signal gives its best file this many points, and the others their share. The points are rounded from a
@@ -52,8 +52,7 @@ class Ranking:
 
     def __init__(self, index: Index, question: Question, check: Callable[[], None]) -> None:
         self._index, self.question, self._check = index, question, check
-        by_kind = priors_for(question)
-        self.priors = {path: by_kind[file.role, file.kind] for path, file in index.files.items()}
+        self.priors = Priors(index.files, question)
         self.paths = index.paths
         self._matches: dict[str, _Match] = {}
         keywords = Keywords(index, self.priors, check)
@@ -154,7 +153,9 @@ class Ranking:
 
     def _tested(self) -> Scores:
         """The cubed scores of the best tests, by the name of the file that each is named after."""
-        tests = [(score, path) for path, score in self._words.items() if self._index.files[path].role == "test"]
+        files = self._index.files
+        are_tests = map(ROLES.index("test").__eq__, files.columns["role"])
+        tests = [(self._words[path], path) for path in itertools.compress(files, are_tests) if path in self._words]
         scores: Scores = defaultdict(float)
         for score, path in heapq.nlargest(_LEADERS, tests):
             scores[_TEST_AFFIX.sub("", _stem(path))] += score**3
@@ -234,7 +235,7 @@ _EMPTY_WEIGHT = 0.1  # a file that only passes names on has little to show
 
 def rank_by_imports(index: Index, check: Callable[[], None]) -> dict[str, int]:
     """Every file, best first by PageRank over the imports, with the number of files that import it."""
-    files = dict(sorted(index.files.items()))
+    files = dict(index.files)
     numbers = {path: number for number, path in enumerate(files)}
     resolver = Resolver(Paths(index.folder, numbers))
     inbound: dict[int, tuple[list[int], list[float]]] = {}

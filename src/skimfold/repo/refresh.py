@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-import itertools
 import os
 import sqlite3
 import time
+from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -124,10 +124,10 @@ class _Attempt(NamedTuple, Generic[T]):
 
 @dataclass(frozen=True)
 class _Last:
-    """The latest call that found nothing to index."""
+    """The latest index, which most calls can use again."""
 
-    known: Mapping[str, tables.File]
-    stamps: dict[str, int]
+    known: tables.Files
+    listed: bytes  # a flag for each of them
     index: Index
 
 
@@ -143,28 +143,23 @@ def with_index(
     check: Callable[[], None],
 ) -> T:
     """Calls `use` with the index of the folder's files now. Secrets and files that `allows` refuses are not read."""
-    tree, paths, unreadable = _list_files(folder, check)
-    stamps, secrets = _stamps(tree.folder, filter(allows, paths), unreadable), set[str]()
+    tree, listed, unreadable = _list_files(folder, check)
+    paths, secrets = sorted(filter(allows, listed)), set[str]()
+    stamps, failures = _stamps(tree.folder, paths)
     start = f"{tree.folder.as_posix()}/"  # the folder itself may be in `.ssh`
 
     def attempt(connection: sqlite3.Connection, trust: bool) -> _Attempt[T]:
         global _last
         known, last = tables.load_files(connection, tree.folder), _last
-        for path in itertools.filterfalse(known.__contains__, list(stamps)):
-            if holds_secrets(start + path):  # no such file is ever among the known ones
-                secrets.add(path)
-                del stamps[path]
-        if last and last.known is known and last.stamps == stamps:
-            index = last.index
-        elif stale := [
-            path for path in stamps if path not in known or not (trust or known[path].stamp == stamps[path])
-        ]:
+        stale, flags = _compare(known, zip(paths, stamps, strict=True), failures, trust)
+        secrets.update(path for path in stale if holds_secrets(start + path))  # these are never among the known ones
+        if stale := [path for path in stale if path not in secrets]:
             return _Attempt(stale, set(), [])
-        else:
-            index = Index(tree.folder, known if len(known) == len(stamps) else {path: known[path] for path in stamps})
-        answer = use(index := index.for_call(connection, unreadable, secrets))
-        _last = None if trust else _Last(known, stamps, index)
-        return _Attempt([], known.keys() - paths if len(known) > len(stamps) else set(), [answer])
+        is_same = last and last.known is known and last.listed == flags
+        index = last.index if last and is_same else Index(tree.folder, known.only(flags))
+        answer = use(index := index.for_call(connection, unreadable | _reasons(failures), secrets))
+        _last = _Last(known, flags, index)
+        return _Attempt([], set(known).difference(listed) if 0 in flags else set(), [answer])
 
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
         with contextlib.suppress(OSError):  # expiry goes by this time
@@ -178,10 +173,8 @@ def with_index(
                 return found.answer[0]
             if number == _MAX_PASSES - 2:  # saved twice and still not there: a damaged row is in the way
                 database.rebuild()
-                found.stale[:] = stamps
-            for path, error in builder.index(sorted(found.stale)).items():
-                del stamps[path]
-                _note_failure(path, error, unreadable)
+                found.stale[:] = set(paths).difference(secrets, failures)
+            failures |= builder.index(sorted(found.stale))
     raise StoreError("The index keeps being deleted while it is built. Raise the store's size cap, or try again.")
 
 
@@ -202,19 +195,44 @@ def _list_files(folder: Path, check: Callable[[], None]) -> tuple[Tree, list[str
         raise SourceError(not_a_project if is_home else too_many) from None
 
 
-def _stamps(folder: Path, paths: Iterable[str], unreadable: dict[str, str]) -> dict[str, int]:
-    stamps, prefix = {}, os.path.join(folder, "")
-    for path in paths:
-        try:
-            stamps[path] = stamp_of(os.stat(prefix + path))
-        except OSError as error:
-            _note_failure(path, error, unreadable)
-    return stamps
+def _stamps(folder: Path, paths: Sequence[str]) -> tuple[Sequence[int], dict[str, OSError]]:
+    """A stamp for each path, and the errors of those that have none."""
+    stamps, failures, top, prefix = array("q"), {}, None, os.path.join(folder, "")
+    with contextlib.ExitStack() as stack:
+        if os.stat in os.supports_dir_fd:  # then the folder's own path is not looked up again for each file
+            with contextlib.suppress(OSError):
+                top, prefix = os.open(folder, os.O_RDONLY), ""
+                stack.callback(os.close, top)
+        for path in paths:
+            try:
+                stamps.append(stamp_of(os.stat(prefix + path, dir_fd=top)))
+            except OSError as error:
+                stamps.append(0)
+                failures[path] = error
+    return stamps, failures
 
 
-def _note_failure(path: str, error: OSError, unreadable: dict[str, str]) -> None:
-    if not isinstance(error, FileNotFoundError):  # deleted since it was listed, so nothing is missed
-        unreadable[path] = error.strerror or "unreadable"
+def _compare(
+    known: tables.Files, stamps: Iterable[tuple[str, int]], failed: Container[str], trust: bool
+) -> tuple[list[str], bytes]:
+    """The paths that are new or changed, and a flag for each known file that is neither, nor gone."""
+    stale, flags, following = [], bytearray(len(known)), 0
+    paths, saved = [*known, ""], known.columns["stamp"]
+    for path, stamp in stamps:
+        if failed and path in failed:
+            continue
+        row = following if paths[following] == path else known.row_of(path)  # both are sorted
+        if row is not None and (trust or saved[row] == stamp):
+            flags[row], following = 1, row + 1
+        else:
+            stale.append(path)
+    return stale, bytes(flags)
+
+
+def _reasons(failures: dict[str, OSError]) -> dict[str, str]:
+    """Leaves out the files that were deleted since they were listed, as nothing is missed there."""
+    kept = (path for path, error in failures.items() if not isinstance(error, FileNotFoundError))
+    return {path: failures[path].strerror or "unreadable" for path in kept}
 
 
 def _clean_up(database: Database, folder: Path, gone: set[str]) -> None:

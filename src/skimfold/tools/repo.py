@@ -11,7 +11,6 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from skimfold.core import tokens
 from skimfold.core.errors import SourceError
 from skimfold.core.outline import FUNCTION_KINDS, Outline, Symbol, find_symbols
 from skimfold.core.regions import MAX_ROW_CHARS, Item, Note, Part, Row, Snapshot, View, clipped_row
@@ -287,7 +286,6 @@ def repo(call: Call, path: str = ".", query: str = "", budget: int = VIEW_BUDGET
         problem = "is a file: read it with skim_open" if os.path.exists(folder) else "does not exist"
         raise SourceError(f"{shorten(title, 200)} {problem}. Give a folder as path.")
     scope = Scope(call.workspace, folder)
-    tokens.warm()  # it loads while the files are listed and parsed
 
     def reply(index: Index) -> Rendered:
         return _Repo(call, scope, index, query.strip(), budget).reply()
