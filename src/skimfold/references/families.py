@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from skimfold.references.definitions import Definition, Definitions
+from skimfold.references.fixtures import are_nested_fixtures, fixture_reach
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, Want, space_of
 from skimfold.references.values import Class, Value
-from skimfold.repo.folders import folder_of
 
 
 class Families:
@@ -18,7 +18,7 @@ class Families:
 
     def are_related(self, one: Binding, other: Binding) -> bool:
         """Whether they go back to one declaration, or one fits the other's interface without saying so."""
-        if _is_stub(one, other) or _are_nested_fixtures(one, other):
+        if _is_stub(one, other) or are_nested_fixtures(one, other):
             return True
         if not (one.is_member and other.is_member) or space_of(one) != space_of(other):
             return False
@@ -91,7 +91,7 @@ class Families:
         for one in members:
             tie(list(self.line(one)), self._members.owners(one))
         for one in fixtures_and_stubs:
-            tie([one, *(other for other in namesakes if _is_stub(one, other) or _are_nested_fixtures(one, other))])
+            tie([one, *(other for other in namesakes if _is_stub(one, other) or are_nested_fixtures(one, other))])
         types: dict[Scope, Class] = {}
         waiting = list(family)
         for member in waiting:
@@ -136,22 +136,6 @@ class Families:
         """The resolved files that hold a word and could use the definition."""
         paths = filter(self._sources.can_search, self._definitions.candidates(definition, word))
         return filter(None, map(self._sources.file, paths))
-
-
-def fixture_reach(binding: Binding) -> str | None:
-    """For a pytest fixture, how the paths start whose tests can ask for it by a parameter's name."""
-    if not (binding.kind == "function" and binding.opens and binding.file.region(binding.node, "fixture")):
-        return None
-    path, name = binding.file.path, os.path.basename(binding.file.path)
-    if binding.scope.kind == "function":
-        return None
-    return folder_of(path) if name == "conftest.py" else path if "test" in name else ""  # the last is a plugin
-
-
-def _are_nested_fixtures(one: Binding, other: Binding) -> bool:
-    """The inner one overrides the outer."""
-    mine, theirs = fixture_reach(one), fixture_reach(other)
-    return mine is not None and theirs is not None and (mine.startswith(theirs) or theirs.startswith(mine))
 
 
 def _is_in_stub(binding: Binding) -> bool:

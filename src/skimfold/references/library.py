@@ -4,7 +4,7 @@ import io
 import pathlib
 import re
 
-from skimfold.references.values import FOREIGN, UNKNOWN, External, Values, instances, union
+from skimfold.references.values import FOREIGN, UNKNOWN, External, Value, Values, instances, union
 
 
 def _names(words: str) -> frozenset[str]:
@@ -46,6 +46,7 @@ _MEMBERS_OUTSIDE_PYTHON = _names(
 _PYTHON_TYPES = (str, bytes, list, dict, set, int, io.TextIOWrapper, pathlib.Path, re.Pattern, re.Match)
 
 _MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
+_COLLECTIONS = _names("list set deque dict dictionary OrderedDict array")
 _FIRST_OF_SEVERAL = _names("Result Generator AsyncGenerator")
 _TAKING = _names(
     "get pop popleft shift at find findLast next peek poll first last getFirst getLast removeFirst removeLast take"
@@ -97,6 +98,12 @@ def list_of(item: Values, name: str = "list") -> Values:
     return (External(name, (instances(item),)),)
 
 
+def is_empty(value: Value) -> bool:
+    """Whether it is a collection of which no item is known."""
+    is_collection = isinstance(value, External) and value.last_name in _COLLECTIONS
+    return is_collection and isinstance(value, External) and value.arguments in ((), (UNKNOWN,))
+
+
 def _is_map(value: External) -> bool:
     return len(value.arguments) == 2 and bool(_MAP.match(value.name))
 
@@ -134,6 +141,8 @@ def method_result(receiver: External, name: str, mapped: Values, has_options: bo
     """`mapped` is what the call's callback returns, if the method needs that."""
     if name in MAPPING:
         return list_of(mapped)
+    if name == "chars":
+        return list_of((External("char"),))
     if not receiver.arguments:
         return FOREIGN
     if name in ("getKey", "getValue"):

@@ -58,8 +58,27 @@ class Members:
         if asker.dialect.imports == "python" and isinstance(receiver, External) and is_lacking(receiver, want.name):
             return UNKNOWN
         found = self.inherited(receiver, want)
+        if found == UNKNOWN and asker.dialect.imports == "python":
+            return self._by_getattr(receiver, want, asker) or found
         may_be_extension = not references_in(found) and want.arguments is not None and asker.language.name == "csharp"
         return (self._extensions(receiver, want) or found) if may_be_extension else found
+
+    def _by_getattr(self, receiver: Value, want: Want, asker: File) -> Meanings:
+        """What a class's `__getattr__` gives: the same member of another value, or a value of its own."""
+
+        def search() -> Meanings:
+            found: Meanings = ()
+            methods = references_in(self.inherited(receiver, Want("__getattr__")))
+            for method in filter(None, (one.bindings[0].opens for one in methods)):
+                file = method.file
+                for result in method.results:
+                    if file.spelling(result).startswith("getattr(") and (given := file.items(result, "arguments")):
+                        found += tuple(one for to in self._value(file, given[0]) for one in self.of(to, want, asker))
+                    else:
+                        found += substitute(self._value(file, result), methods[0].substitution)
+            return tuple(dict.fromkeys((*found, Doubt.UNKNOWN)))  # a subclass may still declare it
+
+        return self._sources.once(("getattr", receiver, want), search, (), UNKNOWN)
 
     def inherited(self, receiver: Value, want: Want) -> Meanings:
         """The nearest declaration among a type and its ancestors."""

@@ -14,6 +14,7 @@ from skimfold.references.syntax import Captures
 from skimfold.references.values import (
     LOST,
     UNKNOWN,
+    Class,
     Doubt,
     External,
     Meanings,
@@ -118,7 +119,10 @@ class Names:
             return self._types.expected(file, captures["literal"][0])
         if "own" in captures and (holder := file.scope_at(node.start_byte).nearest("class")):
             return (Variable(holder),)
-        return self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
+        values = self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
+        if "loose" in captures:  # among a macro's tokens, where we do not see what declares a name
+            return (*(one for one in values if isinstance(one, Class | Variable)), Doubt.UNKNOWN)
+        return values
 
     def member(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
         """What `receiver.name` means. `exact` takes a package's name as a full one."""

@@ -14,7 +14,7 @@ from skimfold.references.scopes import Binding, File, takes
 from skimfold.references.spellings import is_distinctive, mentions
 from skimfold.references.syntax import COMPONENTS
 from skimfold.references.uses import Search, Site
-from skimfold.references.values import Class, Doubt, External, Meanings, Variable, references_in
+from skimfold.references.values import Class, Doubt, External, Meanings, Method, Variable, references_in
 
 _NOT_PROSE_ROLES = ("generated", "vendored")
 
@@ -32,6 +32,7 @@ class Renaming:
 def renaming(finder: Finder, definition: Definition) -> Renaming:
     if not definition.resolved:
         return _by_name(finder, definition)
+    finder.resolver.follow_flows()
     family = list(definition.bindings)
     while True:  # a use that may mean either of two declarations brings in the other's family
         family, types = finder.families.whole(definition, family)
@@ -96,14 +97,14 @@ class _Owners:
         is_outside = any(one is not Doubt.UNKNOWN and one not in references for one in meanings)
         if file.dialect.has_impl_blocks and meanings == (External(self._name, is_instance=False),):
             return not any(self._could_be(one, file, node) for one in self._rivals)  # a macro, or in one's body
-        if references and not is_outside:  # it stands in a macro, or is ours wherever its type is known
-            return True
+        if references:  # ours wherever its type is known, unless that is a library's type with the same member
+            return not any(isinstance(one, External | Method) for one in meanings)
         if not is_outside and self._heirs(file, node):
             return True
         if roles.keys() & {"key", "keyword"} or self._is_also_outside:
             return False
-        if is_outside:  # what is ours on one path, and may come out of a library on another
-            return bool(references) and not file.dialect.is_static
+        if is_outside:
+            return False
         return not any(self._could_be(one, file, node) for one in self._rivals)
 
     def _could_be(self, rival: Binding, file: File, node: Node) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from skimfold.references import library
+from skimfold.references.fixtures import fixture_for
+from skimfold.references.flows import Flows
 from skimfold.references.names import Names
 from skimfold.references.scopes import (
     Binding,
@@ -52,6 +54,11 @@ class Resolver:
     def __init__(self, sources: Sources) -> None:
         self.sources, self.names = sources, Names(sources, self)
         self.members = self.names.members
+        self._flows: Flows | None = None
+
+    def follow_flows(self) -> None:
+        """From now on, also searches for what other code puts into a name that has no type."""
+        self._flows = Flows(self.sources, self.names, self)
 
     def value(self, file: File, node: Node | None) -> Values:
         """What an expression may be, or the type that an annotation names."""
@@ -106,6 +113,8 @@ class Resolver:
             case "quoted":
                 code = file.unquoted(node)
                 return self.value(file, code) if code else (External("str"),)
+            case "substituted" if self._flows:
+                return self._flows.substituted(file, node)
             case "expected":
                 return self.expected(file, node)
             case "literal":
@@ -205,6 +214,8 @@ class Resolver:
             values = union(map(self._entered, self.value(file, part("entered"))))
         elif part("value"):
             values = self.value(file, part("value"))
+            if self._flows and not file.dialect.is_static and values and all(map(library.is_empty, values)):
+                values = self._flows.filled(binding) or values
         elif binding.kind == "parameter":
             values = self._parameter(binding)
         else:
@@ -214,12 +225,16 @@ class Resolver:
         return values
 
     def _parameter(self, binding: Binding) -> Values:
-        """An untyped parameter is known if it is the receiver, or if the type of its function is expected."""
+        """An untyped parameter is known if it is the receiver or a fixture, or if its function's type is expected."""
         function, file = binding.scope, binding.file
         if "receiver" in binding.captures:
             return self._self(function, False) if function.parent and function.parent.kind == "class" else UNKNOWN
+        if fixture := fixture_for(binding, self.sources):
+            return self._elements(self._result(fixture)) if fixture.yields else self._result(fixture)
         listed = (holds(one["parameter"][0], binding.node) for one in function.parameters)
         position = next((number for number, is_it in enumerate(listed) if is_it), 0)
+        if self._flows and function.binding and not file.dialect.is_static:
+            return self._flows.passed(binding, position)
         return union(self._passed(one, position, file) for one in self.expected(file, function.node)) or UNKNOWN
 
     def _passed(self, callback: Value, position: int, file: File) -> Values:
@@ -354,6 +369,8 @@ class Resolver:
     def _result(self, function: Scope) -> Values:
         if declared := function.part("returns"):
             return self._typed(function.file, declared)
+        if function.yields:
+            return library.list_of(union(self.value(function.file, one) for one in function.yields), "Iterator")
         return union(self.value(function.file, one) for one in function.results) if function.results else UNKNOWN
 
     def _solved(self, callee: Function, function: Scope, arguments: Sequence[Node], file: File) -> Substitution:

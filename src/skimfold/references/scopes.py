@@ -79,6 +79,7 @@ class Scope:
     generics: list[Binding] = field(default_factory=list)
     stars: list[Captures] = field(default_factory=list)  # imports of everything in a module
     results: list[Node] = field(default_factory=list)  # what a function returns
+    yields: list[Node] = field(default_factory=list)
     binding: Binding | None = None  # its own name
 
     def parts(self, name: str) -> list[Node]:
@@ -202,12 +203,12 @@ class File(Syntax):
     def _define(self, kind: str, declaration: Node, captures: Captures) -> None:
         if kind == "star":
             self.scope_at(declaration.start_byte).stars.append(captures)
-        elif kind == "result":
+        elif kind in ("result", "yielded"):
             around = self.scope_at(declaration.start_byte)
             while around.parent and holds(declaration, around.node):  # the result is itself a function or an object
                 around = around.parent
             if function := around.nearest("function"):
-                function.results.append(declaration)
+                (function.results if kind == "result" else function.yields).append(declaration)
         for node in captures.get("name", ()):
             self._bind(kind, node, declaration, captures, ())
         for node in captures.get("pattern", ()):

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from skimfold.readers.code.source import Source
-from skimfold.references.families import Families, fixture_reach
+from skimfold.references.families import Families
+from skimfold.references.fixtures import asks_for_fixture, fixture_reach
 from skimfold.references.library import ANYTHING, COMMON_MEMBERS
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import LINK_KINDS, TYPE_KINDS, Binding, File, Want, space_of
@@ -62,7 +63,7 @@ class Search:
         occurrences = list(file.occurrences(word))
         if self.serves(file):
             named = filter(None, (file.bindings.get(node) for _, node in occurrences))
-            self._bindings.update(filter(_asks_for_fixture, named))
+            self._bindings.update(filter(asks_for_fixture, named))
         for offset, node in occurrences:
             self._resolver.sources.check()
             site = self._judge(file, node, possible_site(file.path, file.source, offset, word))
@@ -240,15 +241,3 @@ def _is_alike(one: Binding, other: Binding) -> bool:
     """Unlike an alias, or a type and a property of one name."""
     is_same_sort = space_of(one) == space_of(other) and (one.kind in TYPE_KINDS) == (other.kind in TYPE_KINDS)
     return one.name == other.name and one.kind not in LINK_KINDS and is_same_sort
-
-
-def _asks_for_fixture(parameter: Binding) -> bool:
-    """pytest fills the parameters of tests and fixtures, but for those with a default or given by `parametrize`."""
-    function, file = parameter.scope.binding, parameter.file
-    if parameter.kind != "parameter" or not function or "default" in parameter.declaration.type:
-        return False
-    around = [one for one in file.ancestors(function.declaration) if one.type == "decorated_definition"]
-    decorators = [file.spelling(one) for outer in around for one in outer.named_children if one.type == "decorator"]
-    given = re.compile(rf"""parametrize\(\s*[\[(]?[\w\s,"']*\b{parameter.name}\b""")
-    is_given = any(given.search(one) and "indirect" not in one for one in decorators)
-    return not is_given and (function.name.startswith("test") or any("fixture" in one for one in decorators))

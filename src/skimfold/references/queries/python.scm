@@ -54,6 +54,7 @@
 
 (return_statement (_) @define.result)
 (lambda body: (_) @define.result)
+(yield "yield" . (_) @define.yielded)
 ([(if_statement condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)
   (elif_clause condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)
   (boolean_operator left: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) "and" right: (_) @within)] @define.narrowed

@@ -37,7 +37,9 @@
 (field_pattern ["ref" (mutable_specifier)] name: (shorthand_field_identifier) @region.doubtful)
 (arguments (assignment_expression left: (identifier) @ignore)) ; a format macro's named argument
 [(lifetime (identifier) @ignore) (label (identifier) @ignore)]
+(token_tree [(identifier) (self) (metavariable)] @object @loose . "." . (identifier) @member)
 (token_tree "." . (identifier) @member)
+(token_tree "." . (identifier) @want.method . (token_tree "("))
 (token_tree (identifier) @object . "::" . (identifier) @member)
 (macro_invocation macro: [(identifier) @want.macro (scoped_identifier name: (_) @want.macro)])
 (type_identifier) @want.type
@@ -68,6 +70,7 @@
 (parameters [(type_identifier) (reference_type) (generic_type) (primitive_type)] @type @parameter)
 (closure_parameters (_) @parameter)
 
+(metavariable) @form.substituted
 (crate) @form.root
 (super) @form.above
 (self) @form.self
