@@ -122,7 +122,8 @@ class Tree:
         self.files = {path: data.decode() for path, data in self._original.items() if path.endswith(project.ending)}
         self._checked: dict[int, list[Error]] = {}
         self.known = self._errors()
-        if failure := next((error for error in self.known if not error.path), None):
+        is_staged = project.ending in (".rs", ".go", ".java")  # after one error, these compilers may skip later checks
+        if failure := next((error for error in self.known if is_staged or not error.path), None):
             raise SystemExit(f"{project.name} cannot be judged: {failure.words}")
 
     def changed(self) -> dict[str, bytes]:

@@ -266,7 +266,7 @@ use crate::alloc::¿grow;
 --- lib.rs
 trait Xml { fn ✓is_name(&self) -> bool; }
 impl Xml for char { fn ✓is_name(&self) -> bool { true } }
-fn f(text: &str) -> bool { text.chars().last().unwrap().¿is_name() }
+fn f(text: &str) -> bool { text.chars().last().unwrap().✓is_name() }
 """,
     "a macro's body": """Status State
 --- lib.rs

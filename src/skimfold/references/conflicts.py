@@ -89,6 +89,8 @@ class Conflicts:
         head = self._finder.text(self._definition.path).line(self._definition.line).encode("utf-8", "replace")
         if not self._family and _OVERRIDE_MARK.search(head):
             return "it overrides a member, and in this language that cannot be followed"
+        if not self._family and self._definition.path.endswith(".rs") and self._is_in_trait_impl():
+            return "a macro's body implements a trait with it, and the tree does not show that trait"
         reasons = (reason for one in self._definition.bindings for reason in self._owners(one))
         return next(reasons, None) or next(self._computed(), None)
 
@@ -128,6 +130,13 @@ class Conflicts:
     def unknown_bases(self) -> list[str]:
         """The ancestors outside the tree of which we cannot tell what they expect."""
         return [one.name for one in self._bases if _members_of(one) is None]
+
+    def _is_in_trait_impl(self) -> bool:
+        """By the indentation, since a macro's body is only tokens."""
+        own, *above = map(self._finder.text(self._definition.path).line, range(self._definition.line, 0, -1))
+        inner = own[: len(own) - len(own.lstrip())]
+        outer = next((line for line in above if line.strip() and not line.startswith(inner)), "")
+        return bool(re.search(r"\bimpl\b.*\bfor\b", outer))
 
     def _is_the_languages(self, name: str) -> bool:
         language = self._finder.sources.language(self._definition.path)

@@ -65,13 +65,13 @@ class Flows:
         name = rule and rule.parent and rule.parent.child_by_field_name("name")
         if not (rule and name and (macro := file.bindings.get(name))):
             return UNKNOWN
-        starts = [file.spelling(one[0]).partition(":")[0] for one in _by_commas(rule.named_children[0])]
+        starts = [file.spelling(one[0]).partition(":")[0] for one in by_commas(rule.named_children[0])]
         position = starts.index(file.spelling(variable)) if file.spelling(variable) in starts else len(starts)
         found = []
         for user, node in self._occurrences(macro):
             mark = node.next_sibling
             if mark and mark.type == "!" and mark.next_sibling and not holds(rule, node):
-                for tokens in _by_commas(mark.next_sibling)[position:][:1]:
+                for tokens in by_commas(mark.next_sibling)[position:][:1]:
                     named = [one for one in tokens if one.type not in ("&", "mutable_specifier")]
                     found += [self._types.value(user, named[0])] if len(named) == 1 else []
         return union([*found[:_MAX_USES], UNKNOWN])
@@ -101,7 +101,7 @@ def _is_keyword(file: File, argument: Node, name: str) -> bool:
     return file.form(argument) == "keyword" and file.spelling(argument.named_children[0]) == name
 
 
-def _by_commas(tokens: Node) -> list[list[Node]]:
+def by_commas(tokens: Node) -> list[list[Node]]:
     """What stands between a token tree's brackets."""
     groups = itertools.groupby(tokens.children[1:-1], lambda one: one.type == ",")
     return [list(group) for is_comma, group in groups if not is_comma]

@@ -1,8 +1,10 @@
 """What standard libraries do with the types that they hold. The languages agree closely enough to share one table."""
 
+import functools
 import io
 import pathlib
 import re
+from collections.abc import Collection
 
 from skimfold.references.values import FOREIGN, UNKNOWN, External, Value, Values, instances, union
 
@@ -17,9 +19,10 @@ WRAPPERS = _names(
     " Awaited InstanceType Nullable Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard"
 )
 CLASS_OBJECTS = _names("type Type")  # Python's `type[A]`
-ANYTHING = _names("Any any unknown object dynamic")
+ANYTHING = _names("Any any unknown object dynamic _")
 COMPUTED = _names("ReturnType Parameters Extract Exclude")  # TypeScript works these out from other types
 PROMISES = _names("Promise PromiseLike Task ValueTask Awaitable Future")
+CHARS: Values = (External("list", ((External("char"),),)),)  # what Rust's `chars` gives
 # Their type arguments are the types of their parameters, and then of any result.
 CALLBACKS = re.compile(r"(?:Bi)?(?:Func(?:tion)?|Consumer|Predicate)|Action|Supplier|Callable|UnaryOperator")
 # Too many library types have these for a use on an unknown receiver, or in a subclass of one, to say much.
@@ -39,9 +42,8 @@ _LIBRARY_MEMBERS = _names(
     " url value wait warn"
 ).union(map(str.lower, COMMON_MEMBERS))
 _MEMBERS_OUTSIDE_PYTHON = _names(
-    "addall addeventlistener asref asslice asstr charat compareto containskey foreach hasownproperty includes indexof"
-    " intoiter issome isnone isok iserr queryselector removeall removeeventlistener splice substring tolowercase"
-    " toowned touppercase tovec unshift unwrap"
+    "addall addeventlistener charat compareto containskey foreach hasownproperty includes indexof queryselector"
+    " removeall removeeventlistener splice substring tolowercase touppercase unshift unwrap"
 )
 _PYTHON_TYPES = (str, bytes, list, dict, set, int, io.TextIOWrapper, pathlib.Path, re.Pattern, re.Match)
 
@@ -55,8 +57,8 @@ _TAKING = _names(
     " unwrap_or_else unwrap_or_default borrow borrow_mut into_inner or_insert or_insert_with or_default"
 )
 _TAKING_OPTION = _names(
-    "get get_mut pop pop_front pop_back first last first_mut last_mut front back next peek find remove take lock read"
-    " write upgrade entry ok"
+    "get get_mut nth pop pop_front pop_back first last first_mut last_mut front back next peek find remove take lock"
+    " read write upgrade entry ok"
 )
 _KEEPING = _names(
     "copy filter slice concat sort reverse toSorted splice subList stream sorted distinct limit skip iterator findFirst"
@@ -85,7 +87,17 @@ def is_library_member(name: str, is_python: bool = False) -> bool:
     """Whether a value of unknown type is likely enough to have this member from a standard library."""
     word = name[:1].lower() + name[1:].replace("_", "").lower()  # `_new` is private, and not a library's `new`
     is_listed = word in _LIBRARY_MEMBERS or (word in _MEMBERS_OUTSIDE_PYTHON and not is_python)
-    return is_listed or any(hasattr(one, name) for one in _PYTHON_TYPES)
+    return is_listed or bool(python_types_with([name]))
+
+
+@functools.cache
+def rust_members() -> frozenset[str]:
+    """Of Rust's common standard types, as `get/1` with the number of arguments, and its macros, as `write!`."""
+    return _names((pathlib.Path(__file__).parent / "rust-members.txt").read_text(encoding="utf-8"))
+
+
+def python_types_with(names: Collection[str]) -> list[type]:
+    return [one for one in _PYTHON_TYPES if all(hasattr(one, name) for name in names)]
 
 
 def is_lacking(receiver: External, name: str) -> bool:
@@ -142,9 +154,11 @@ def method_result(receiver: External, name: str, mapped: Values, has_options: bo
     if name in MAPPING:
         return list_of(mapped)
     if name == "chars":
-        return list_of((External("char"),))
+        return CHARS
     if not receiver.arguments:
         return FOREIGN
+    if name in ("err", "unwrap_err") and len(receiver.arguments) == 2:
+        return list_of(receiver.arguments[1], "Option") if name == "err" else receiver.arguments[1]
     if name in ("getKey", "getValue"):
         return receiver.arguments[0 if name == "getKey" else -1]
     if _is_map(receiver) and name in ("items", "entries", "entrySet"):

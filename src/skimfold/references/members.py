@@ -57,6 +57,9 @@ class Members:
             return instances((receiver,))
         if asker.dialect.imports == "python" and isinstance(receiver, External) and is_lacking(receiver, want.name):
             return UNKNOWN
+        is_value = asker.dialect.has_impl_blocks and want.kind in ("method", "field")
+        if is_value and isinstance(receiver, External) and not receiver.is_instance:
+            return FOREIGN if receiver.depth else UNKNOWN  # a macro may have declared it
         found = self.inherited(receiver, want)
         if found == UNKNOWN and asker.dialect.imports == "python":
             return self._by_getattr(receiver, want, asker) or found
@@ -119,6 +122,9 @@ class Members:
         if isinstance(first, External) and not first.is_instance:
             is_near = first.depth < _MAX_EXTERNAL_DEPTH or first.last_name[:1].isupper()
             return (External(f"{first.name}.{want.name}", (), False, first.depth + 1),) if is_near else FOREIGN
+        is_rusts = isinstance(first, Class) and first.scopes[0].file.dialect.has_impl_blocks
+        if is_rusts and want.name in ("default", "from"):  # derived, or from a macro; calling a type makes one
+            return (first,)
         externals = [one for one in ancestors if isinstance(one, External)]
         # Code that checks types as it runs may use a member that only a subclass or a mixin's host has.
         is_dynamic = isinstance(first, Class) and not first.scopes[0].file.dialect.is_static

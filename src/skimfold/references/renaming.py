@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tree_sitter import Node
-
 from skimfold.readers.code.source import Source
+from skimfold.references.claims import Claims
 from skimfold.references.definitions import Definition
 from skimfold.references.finder import Finder, References
 from skimfold.references.library import is_library_member
-from skimfold.references.scopes import Binding, File, takes
 from skimfold.references.spellings import is_distinctive, mentions
 from skimfold.references.syntax import COMPONENTS
-from skimfold.references.uses import Search, Site
-from skimfold.references.values import Class, Doubt, External, Meanings, Method, Variable, references_in
+from skimfold.references.uses import Site
+from skimfold.references.values import Class
 
 _NOT_PROSE_ROLES = ("generated", "vendored")
 
@@ -30,6 +28,10 @@ class Renaming:
 
 
 def renaming(finder: Finder, definition: Definition) -> Renaming:
+    if not definition.resolved and definition.path.endswith(".rs"):  # a macro's body implements a trait's method
+        others = (one for one in finder.definitions(definition.name) if one.resolved)
+        if len(traits := [one for one in others if "trait" in one.bindings[0].scope.captures]) == 1:
+            definition = traits[0]
     if not definition.resolved:
         return _by_name(finder, definition)
     finder.resolver.follow_flows()
@@ -37,94 +39,18 @@ def renaming(finder: Finder, definition: Definition) -> Renaming:
     while True:  # a use that may mean either of two declarations brings in the other's family
         family, types = finder.families.whole(definition, family)
         references, search = finder.search(whole := replace(definition, bindings=tuple(family)))
-        owners = _Owners(finder, whole, search) if search else None
-        if not (joining := [one for one in (owners.companions() if owners else ()) if one not in family]):
+        claims = Claims(finder, whole, search) if search else None
+        if not (joining := [one for one in (claims.companions() if claims else ()) if one not in family]):
             break
         family += joining
     sites = [site for site in references.sites if not site.aliased]
     possible = [site for site in sites if site.kind == "possible"]
-    presumed = owners.settled(possible) if owners else []
+    presumed = claims.settled(possible) if claims else []
     changed = [*(site for site in sites if site.kind == "certain"), *presumed]
     done = set(changed)
     left = [site for site in sites if site not in done]
     left += [Site(other.path, other.line, 0, 0, "related") for other in references.overrides]
     return Renaming(whole, types, references, changed, presumed, [*left, *_mentions(finder, definition, references)])
-
-
-class _Owners:
-    """Asks, for a use that was not resolved, whether anything but the family could own the name."""
-
-    def __init__(self, finder: Finder, definition: Definition, search: Search) -> None:
-        self._resolver, self._search = finder.resolver, search
-        self._name, self._family = definition.name, set(definition.bindings)
-        self._rivals = [one for one in finder.families.namesakes(definition) if one not in self._family]
-        is_python = definition.bindings[0].file.dialect.imports == "python"
-        self._is_also_outside = search.is_also_outside or is_library_member(self._name, is_python)
-
-    def companions(self) -> list[Binding]:
-        """What shares a use with the family. `hasattr` on an unknown value asks for every method of the name."""
-        files, uses = self._resolver.sources.file, self._search.unresolved.items()
-        unknown = [
-            (file, node) for (path, _), (node, means) in uses if Doubt.UNKNOWN in means and (file := files(path))
-        ]
-        is_probed = not self._is_also_outside and any(file.region(node, "probe") for file, node in unknown)
-        is_shared = is_probed and any(map(_is_method, self._family))
-        heirs = (one for use in unknown for one in self._heirs(*use))
-        return [*self._search.companions, *heirs, *filter(_is_method, self._rivals if is_shared else ())]
-
-    def _heirs(self, file: File, node: Node) -> list[Binding]:
-        """For `self.name` in a base of ours that leaves it to its subclasses, what those declare."""
-        members, holder = self._resolver.members, file.scope_at(node.start_byte).nearest("class")
-        captures = file.roles(node).get("member")
-        if not (holder and captures) or self._resolver.names.receivers(file, node, captures) != (Variable(holder),):
-            return []
-
-        def inherits(member: Binding) -> bool:
-            ancestors = (one for owner in members.owners(member) for one in members.lineage(owner))
-            return member.is_member and any(isinstance(one, Class) and holder in one.scopes for one in ancestors)
-
-        return list(filter(inherits, (*self._family, *self._rivals))) if any(map(inherits, self._family)) else []
-
-    def settled(self, sites: list[Site]) -> list[Site]:
-        known = ((site, self._search.unresolved.get((site.path, site.offset))) for site in sites)
-        files = self._resolver.sources.file
-        return [site for site, use in known if use and (file := files(site.path)) and self._is_ours(file, *use)]
-
-    def _is_ours(self, file: File, node: Node, meanings: Meanings) -> bool:
-        references, roles = references_in(meanings), file.roles(node)
-        if any(self._family.isdisjoint(one.bindings) for one in references):
-            return False
-        is_outside = any(one is not Doubt.UNKNOWN and one not in references for one in meanings)
-        if file.dialect.has_impl_blocks and meanings == (External(self._name, is_instance=False),):
-            return not any(self._could_be(one, file, node) for one in self._rivals)  # a macro, or in one's body
-        if references:  # ours wherever its type is known, unless that is a library's type with the same member
-            return not any(isinstance(one, External | Method) for one in meanings)
-        if not is_outside and self._heirs(file, node):
-            return True
-        if roles.keys() & {"key", "keyword"} or self._is_also_outside:
-            return False
-        if is_outside:
-            return False
-        return not any(self._could_be(one, file, node) for one in self._rivals)
-
-    def _could_be(self, rival: Binding, file: File, node: Node) -> bool:
-        if not self._resolver.names.want(file, node).admits(rival):
-            return False
-        if rival.is_member and "member" not in file.roles(node) and file.dialect.bare_members != "methods":
-            return any(one.is_member for one in self._family)
-        if not rival.is_member and "member" in file.roles(node):  # a module is seldom passed around as a value
-            return not any(one.is_member for one in self._family)
-        call, function = file.applied(node), rival.opens
-        if call and function and rival.kind == "function" and file.dialect.imports == "python":
-            arguments = file.items(call, "arguments")
-            least = sum("splat" not in one.type for one in arguments)
-            most = least if least == len(arguments) else max(least, len(function.parameters))
-            return any(takes(function, count) for count in range(least, most + 1))
-        return True
-
-
-def _is_method(binding: Binding) -> bool:
-    return binding.is_member and binding.kind == "function"
 
 
 def _by_name(finder: Finder, definition: Definition) -> Renaming:

@@ -173,7 +173,7 @@ class Resolver:
         if first.kind == "module":
             if first.opens:
                 return (module_of(first.opens),)
-            return self.names.modules.submodule(module_of(first.scope).folder or "", first.name, ".rs")
+            return union(map(self.names.modules.declared, bindings))  # each `cfg` may have a file of its own
         if annotated := next((one for one in bindings if "type" in one.captures), None):
             declared = self._assigned(annotated)
             if first.file.dialect.is_static or len(declared) == 1 or not use:
@@ -425,6 +425,8 @@ class Resolver:
         if isinstance(generic, Function):
             given = (pair for one in generic.overloads for pair in zip(one.generics, arguments, strict=False))
             return (generic._replace(substitution=(*generic.substitution, *given)),)
+        if isinstance(generic, External) and generic.last_name == "Chars":
+            return library.CHARS
         if isinstance(generic, External) and arguments:
             if generic.last_name in library.WRAPPERS:
                 return arguments[0]
@@ -459,8 +461,10 @@ class Resolver:
         return union(map(of, values))
 
     def _iterated(self, values: Values, file: File) -> Values:
+        makers = ["next"] if file.dialect.has_impl_blocks else ["__iter__", "__aiter__"]  # each gives a container
+
         def of(value: Value) -> Values:
-            own = self._special_result(value, "__iter__", "__aiter__")
+            own = self._special_result(value, *makers)
             container = self._container(own[0] if own else value)
             return library.iterated(container, file.dialect.map_yields) if container else UNKNOWN
 
@@ -498,6 +502,8 @@ class Resolver:
             case "variant" if step.node:
                 if file.spelling(step.node) in ("Some", "Ok"):
                     return self._elements(values)
+                if file.spelling(step.node) == "Err":
+                    return union(map(_error_of, values))
                 variants = tuple(
                     one if isinstance(one, Class) else Doubt.UNKNOWN for one in self.value(file, step.node)
                 )
@@ -514,6 +520,10 @@ def _plainly(value: Value) -> Values:
 
 def _awaited(value: Value) -> Values:
     return library.element(value) if isinstance(value, External) and value.last_name in library.PROMISES else (value,)
+
+
+def _error_of(result: Value) -> Values:
+    return result.arguments[1] if isinstance(result, External) and len(result.arguments) == 2 else UNKNOWN
 
 
 def _fitting(callee: Function, count: int) -> Sequence[Scope]:

@@ -1,6 +1,7 @@
 """What one call knows of a tree: its files, found by a word or by an import and parsed once, and its answers."""
 
 import os
+import posixpath
 import re
 import sys
 import threading
@@ -15,7 +16,7 @@ from skimfold.core.terms import terms_in
 from skimfold.core.text import Text
 from skimfold.readers.code.languages import BY_NAME, Language, language_for
 from skimfold.readers.code.reader import by_content
-from skimfold.references.scopes import File, Scope
+from skimfold.references.scopes import Binding, File, Scope
 from skimfold.references.syntax import COMPONENTS, DIALECTS, Tokens, word_pattern
 from skimfold.references.values import LOST, External, Module, Values
 from skimfold.repo import extract
@@ -33,6 +34,7 @@ _MAX_CACHED_BYTES = 4 << 20  # between calls
 _CONTEXT_BYTES = 400  # on each side of a word
 _ROLE_ORDER = ("source", "example", "test", "stub", "docs", "data", "generated", "vendored")
 _FOLDER_MODULES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", "main.rs")
+_PATH_ATTRIBUTE = re.compile(rb'#\[path *= *"([^"]+)"\](?:\s*#\[.*\])*\s*$')
 _MAX_DEPTH = 60  # of questions that wait for each other, which keeps within Python's stack
 _MAX_STEPS = 20_000  # for one question from outside; real code takes a few hundred
 
@@ -256,6 +258,14 @@ class Modules:
         if paths := self._sources.paths.first([*own, folder + name + extension]):
             return self.at(paths[0])
         return (Module(None, f"{folder}{name}/"),) if f"{folder}{name}/" in self._sources.paths.by_folder else LOST
+
+    def declared(self, module: Binding) -> Values:
+        """The file of Rust's `mod name;`."""
+        before = module.file.source.data[: module.declaration.start_byte][-_CONTEXT_BYTES:]
+        if given := _PATH_ATTRIBUTE.search(before):
+            path = posixpath.normpath(folder_of(module.file.path) + given[1].decode("utf-8", "replace"))
+            return self.at(path) if path in self._sources.index.files else LOST
+        return self.submodule(module_of(module.scope).folder or "", module.name, ".rs")
 
     def relative(self, module: Scope, which: str) -> Values:
         """Rust's `super` and `crate`."""

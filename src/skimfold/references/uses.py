@@ -127,7 +127,10 @@ class Search:
             return None
         if kind == "certain" and (file.region(node, "doubtful") or is_misparsed):
             kind = "certain" if is_declaration else "possible"
-        is_choice = file.dialect.has_impl_blocks and self._target.is_member  # the compiler picks one trait's
+        is_choice = file.dialect.has_impl_blocks and any(  # the compiler picks one trait's
+            one.bindings[0].scope.parts("base") or "trait" in one.bindings[0].scope.captures
+            for one in references_in(meanings)
+        )
         if (hits := self._hits_among(meanings)) and not is_choice and not is_misparsed:
             others = [one.bindings[0] for one in references_in(meanings) if one not in hits]
             if binding and "key" in roles and template != word + ": {}":  # a literal's member, and its type's

@@ -39,7 +39,7 @@
 [(lifetime (identifier) @ignore) (label (identifier) @ignore)]
 (token_tree [(identifier) (self) (metavariable)] @object @loose . "." . (identifier) @member)
 (token_tree "." . (identifier) @member)
-(token_tree "." . (identifier) @want.method . (token_tree "("))
+[(token_tree "." . (identifier) @want.method . (token_tree "(")) (token_tree "fn" . (identifier) @want.method)]
 (token_tree (identifier) @object . "::" . (identifier) @member)
 (macro_invocation macro: [(identifier) @want.macro (scoped_identifier name: (_) @want.macro)])
 (type_identifier) @want.type
@@ -78,6 +78,8 @@
 ((identifier) @form.none (#eq? @form.none "None"))
 (field_expression value: (_) @value field: (integer_literal) @position) @form.item
 ((call_expression function: (field_expression value: (_) @value field: (_) @_name) arguments: (_) @_none) @form.same (#eq? @_name "clone") (#eq? @_none "()"))
+((call_expression function: (generic_function function: (field_expression field: (_) @_name) type_arguments: (_ . (_) @type))) @form.cast (#eq? @_name "collect"))
+((call_expression function: (generic_function function: (field_expression field: (_) @_name) type_arguments: (_ . (_) @item))) @form.list (#eq? @_name "parse"))
 (call_expression function: (_) @function arguments: (_) @arguments) @form.call
 [(struct_expression name: (_) @type) (type_cast_expression type: (_) @type) (qualified_type alias: (_) @type)] @form.cast
 [(generic_type type: (_) @value type_arguments: (_) @types) (generic_type_with_turbofish type: (_) @value type_arguments: (_) @types)
