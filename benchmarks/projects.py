@@ -47,7 +47,7 @@ def _python(folder: Path, release: str) -> Commands:
     package = f"src/{name}" if (folder / "src").is_dir() else name
     mypy = ["mypy", "--config-file=", "--check-untyped-defs", "--cache-dir=../cache", package]
     pytest = ["pytest", "-q", "--tb=line", "-c", os.devnull, "--rootdir=.", "-pno:cacheprovider", "tests"]
-    pytest.append("--ignore=tests/mypy_test_cases")  # not meant to be run
+    pytest += ["--continue-on-collection-errors", "--ignore=tests/mypy_test_cases"]  # those are not meant to be run
     return [[sys.executable, "-m", *mypy], [sys.executable, "-B", "-m", *pytest]]
 
 
@@ -121,7 +121,7 @@ class Tree:
         self._original = self._read()
         self.files = {path: data.decode() for path, data in self._original.items() if path.endswith(project.ending)}
         self._checked: dict[int, list[Error]] = {}
-        self.known = self._errors()
+        self.known = self._errors(is_first=True)
         is_staged = project.ending in (".rs", ".go", ".java")  # after one error, these compilers may skip later checks
         if failure := next((error for error in self.known if is_staged or not error.path), None):
             raise SystemExit(f"{project.name} cannot be judged: {failure.words}")
@@ -153,11 +153,13 @@ class Tree:
         paths = sorted(path for path in self.folder.rglob("*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
-    def _errors(self) -> list[Error]:
+    def _errors(self, is_first: bool = False) -> list[Error]:
         env = os.environ | {"PYTHONPATH": os.pathsep.join(("src", "../libraries")), "PYTHONDONTWRITEBYTECODE": "1"}
         errors = []
         for command in self._commands:
             done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True, check=False)
+            if is_first and "pytest" in command and " passed" not in done.stdout:
+                raise SystemExit(f"None of its tests pass: {done.stdout[-500:]}")
             said = (done.stdout + done.stderr).replace(f"{self.folder}{os.sep}", "") if done.returncode else ""
             found = [Error(path.replace("\\", "/"), int(line), words) for path, line, words in _ERROR.findall(said)]
             errors += found or ([Error("", 0, said[-500:])] if done.returncode else [])
