@@ -389,6 +389,13 @@ def test_typescript_keeps_its_aliases_endings_and_type_imports(moved, before, af
     assert moved(given, "src/util.ts", "Id", "src/types/id.ts")["src/main.ts"] == after
 
 
+@pytest.mark.parametrize("settings", ['{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}', "{}"])
+@pytest.mark.parametrize(("target", "spelled"), [("src/ui/deep/a.ts", "@/ui/deep/a"), ("lib/a.ts", "../lib/a")])
+def test_an_alias_stands_for_one_folder(moved, settings, target, spelled):
+    given = {"tsconfig.json": settings, "src/ui/a.ts": "export {}\n", "src/main.ts": "import '@/ui/a'\n"}
+    assert moved(given, "src/ui/a.ts", None, target)["src/main.ts"] == f"import '{spelled}'\n"
+
+
 def test_a_script_file_moves_with_every_form_that_names_it(moved):
     user = 'import a from "./a";\nconst b = () => import("./a");\njest.mock("./a");\nnew URL("./a.js", here);\n'
     given = {"a.js": 'import "./a.css";\nexport default __dirname;\n', "main.js": user}

@@ -12,6 +12,7 @@ from skimfold.references.scopes import holds
 from skimfold.repo.folders import folder_of
 from skimfold.tools.patch.move.loading import new_failure
 from skimfold.tools.patch.move.rewriting import WORD, Module, Splice, Tree
+from skimfold.tools.patch.move.spelling import dotted, spell
 from skimfold.tools.patch.move.statements import Import, named
 
 _OWN_PLACE = re.compile(rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
@@ -61,7 +62,7 @@ def _follow_files(module: Module) -> None:
             goal = moved.get(meant, meant)
             is_right = module.family == "script" and module.meant(one) == goal
             if not is_right and (one.imported or module.family == "script"):
-                respelled = one._replace(source=module.spell(goal, one.source, meant))
+                respelled = one._replace(source=spell(module, goal, one.source, meant))
                 splices.append((*one.at.source.byte_range, respelled.source))
         if module.family == "python" and inner in moved and (inner != meant or not one.imported):
             # It binds the module's own name, which changes unless other files may take it from this one.
@@ -77,7 +78,7 @@ def _follow_files(module: Module) -> None:
         one = named(found[1].decode(), "")
         goal = moved.get(meant := before.meant(one), meant)
         if found.start(1) not in known and module.meant(one) != goal:
-            splices.append((*found.span(1), module.spell(goal, one.source, meant)))
+            splices.append((*found.span(1), spell(module, goal, one.source, meant)))
     spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
     added = requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
     for old_import, new in renamed:
@@ -119,7 +120,7 @@ def requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Splic
         if _is_taken(module, new) and node.parent and not module.tree.moved:  # the member's own name may be free
             node = node.parent
             qualifier = module.before.file.spelling(node.children[-1])
-            new = named(module.spell(path, near[-1].source), qualifier)._replace(verb=near[-1].verb)
+            new = named(spell(module, path, near[-1].source), qualifier)._replace(verb=near[-1].verb)
         if _is_taken(module, new):
             raise PatchError(f"The name {new.local} is taken in {module.path}, so it cannot be imported from {path}.")
         splices.append((*node.byte_range, qualifier))
@@ -130,7 +131,7 @@ def requalify(module: Module, nodes: list[tuple[Node, str]], splices: list[Splic
 
 def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]:
     """An import of a module itself in the style of another, and the way to refer to it."""
-    name, source = module_name(path), module.spell(path, like.source, module.before.resolve(like))
+    name, source = module_name(path), spell(module, path, like.source, module.before.resolve(like))
     if module.family == "script":
         name = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), name)
         return Import(
@@ -139,7 +140,7 @@ def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]
     if like.imported and source != name and source.endswith(name):
         package = source.removesuffix(name)
         return named(package[:-1] if package.strip(".") else package, name, like.is_type), name
-    source = ".".join(module.tree.dotted(path))
+    source = ".".join(dotted(module.tree, path))
     return Import(source, "", source.partition(".")[0], source, is_type=like.is_type), source
 
 
@@ -154,9 +155,9 @@ def _is_taken(module: Module, new: Import) -> bool:
 
 def mend_strings(module: Module, old: str, new: str, *name: str) -> None:
     """Such as what `mock.patch` takes. A dotted name from the top of a package can mean nothing else."""
-    if module.family == "python" and "." in (was := ".".join([*module.tree.before.dotted(old), *name])):
+    if module.family == "python" and "." in (was := ".".join([*dotted(module.tree.before, old), *name])):
         found = re.finditer(rb"""(?<=["'])%s(?!\w|\.py\b)(?=[\w.:]*["'])""" % re.escape(was.encode()), module.data)
-        module.splice((*one.span(), ".".join([*module.tree.dotted(new), *name])) for one in found)
+        module.splice((*one.span(), ".".join([*dotted(module.tree, new), *name])) for one in found)
 
 
 def doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:

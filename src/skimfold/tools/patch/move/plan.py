@@ -22,6 +22,7 @@ from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of, wit
 from skimfold.tools.patch.move.modules import module_name, move_files
 from skimfold.tools.patch.move.packages import GoMove, move_java
 from skimfold.tools.patch.move.rewriting import Module, Tree, family
+from skimfold.tools.patch.move.spelling import dotted
 from skimfold.tools.patch.move.symbols import SymbolMove, is_program
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, with_project_of
@@ -187,8 +188,8 @@ def _require_own_name(tree: Tree, path: str) -> None:
     for other in tree.paths - {path}:
         if _IMPORTED_AS.sub("", other) == _IMPORTED_AS.sub("", path) != other and family(other) == family(path):
             raise PatchError(f"{path} and {other} would be imported by the same name. Choose another path.")
-    top = tree.dotted(path)[0] if family(path) == "python" else ""
-    if top in sys.stdlib_module_names and top != tree.before.dotted(tree.origin)[0]:
+    top = dotted(tree, path)[0] if family(path) == "python" else ""
+    if top in sys.stdlib_module_names and top != dotted(tree.before, tree.origin)[0]:
         raise PatchError(f"{path} would hide the standard module {top}. Choose another path.")
 
 

@@ -1,8 +1,6 @@
 """Files in the course of a move. Each edit is made at once, and the next one sees the text parsed anew."""
 
 import heapq
-import keyword
-import os
 import posixpath
 import re
 import sys
@@ -35,8 +33,6 @@ _NOT_BARE = frozenset({"member", "key", "keyword", "ignore"})
 _PYTHON_BLOCK = re.compile(rb"(?:#.*\n)*(?:def |class |async |@|if __name__)")
 _FOR_THE_FILE = re.compile(rb"#!|#.*coding[:=]|///\s*<|/[/*]+\s*@(?:flow|jsx|ts-(?:no)?check)")
 _FOR_EVERY_FILE = re.compile(rb"(?is)(?:#|/).*(?:copyright|licen[sc]e|spdx|go:build|@flow|@jsx|@ts-)|[\"']use \w+")
-_COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
-_SCRIPT_ENDING = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _MAX_EXAMPLES = 20
 _LINE_CHARS, _WIDE_LINE_CHARS = 80, 120  # an import may be as wide as the file's widest line, within these
 
@@ -444,51 +440,6 @@ class Module:
             source = "../" * (len(source) - len(rest) - 1) + (rest.replace(".", "/") or "__init__") + ".py"
         return posixpath.normpath(folder_of(self.path) + source)
 
-    def spell(self, path: str, like: str = "", meant: str = "") -> str:
-        """How this file would name a module in an import, in the way that `like` names the module `meant`."""
-        for module in () if like else self.tree.around(self):
-            found = [(one.source, module.resolve(one)) for one in module.imports]
-            if examples := [one for one in found if family(one[1]) == self.family]:
-                like, meant = min(examples, key=lambda one: folder_of(one[1]) != folder_of(path))
-                break
-        return self._spell_python(path, like) if self.family == "python" else self._spell_script(path, like, meant)
-
-    def _spell_python(self, path: str, like: str) -> str:
-        own, parts = self.tree.dotted(self.path), self.tree.dotted(path)
-        if odd := [part for part in parts if not part.isidentifier() or keyword.iskeyword(part)]:
-            raise PatchError(f"{path} cannot be imported, since Python allows no module the name {odd[0]}.")
-        package, shared = own if self.path.endswith("__init__.py") else own[:-1], 0
-        while shared < min(len(package), len(parts)) and package[shared] == parts[shared]:
-            shared += 1
-        if like.startswith(".") and shared:
-            return "." * (len(package) - shared + 1) + ".".join(parts[shared:])
-        return ".".join(parts)
-
-    def _spell_script(self, path: str, like: str, meant: str) -> str:
-        stem, ending = posixpath.splitext(path)
-        shown = path
-        if _SCRIPT_ENDING.search(path):
-            if not _SCRIPT_ENDING.search(like) and (like or ending in (".ts", ".tsx")) and ending[1] not in "mc":
-                shown = _SCRIPT_ENDING.sub("", path)
-                shown = shown if like.endswith("/index") else re.sub(r"(?:^|/)index$", "", shown) or "."
-            elif not (like and meant.endswith(posixpath.splitext(like)[1])) or not meant.endswith(tuple(_COMPILED)):
-                shown = stem.removesuffix(".d") + _COMPILED.get(ending, ending)
-        options = []
-        if like and not like.startswith("."):  # an alias stands for some folder above what it named
-            aliases = [like[: slash.end()] for slash in re.finditer("/", like)]
-            inside = [shown[len(folder) :] for folder in folders_above(meant) if shown.startswith(folder)]
-            options = [alias + rest for alias in [*aliases, ""] for rest in inside]
-        # `..` would mean the index of the folder `utils`, and not `utils.ts` beside it.
-        folder, name = (shown, "") if path.startswith(f"{shown}/") or shown == "." else posixpath.split(shown)
-        relative = posixpath.join(posixpath.relpath(f"/{folder}", f"/{folder_of(self.path)}"), name).rstrip("/")
-        relative = relative if re.match(r"\.\.?(?:/|$)", relative) else f"./{relative}"
-        for option in (*options, relative, f"{relative}/index"):
-            if self.resolve(named(option, "")) == path:
-                return option
-        if path in self.tree.paths:
-            raise PatchError(f"{self.path} has no way to name {path}, as {relative} means another file.")
-        return relative
-
 
 class Tree:
     """A project as it will be, once some files have been moved (old path to new) or made."""
@@ -502,6 +453,7 @@ class Tree:
         self.modules = {path: Module(self, path, "") for path in made}
         self.unparsed: set[str] = set()  # files that may be users
         self.doubts: set[tuple[str, int, int]] = set()  # path, line and column
+        self.python_root: Path | None = None  # where absolute names start, once that has been needed
         self.modules |= {new: Module(self, new, old) for old, new in moved.items()}
 
     @cached_property
@@ -541,38 +493,3 @@ class Tree:
         folders = folders_above(module.path)
         nearest = heapq.nsmallest(_MAX_EXAMPLES, alike, key=lambda path: (-sum(map(path.startswith, folders)), path))
         yield from map(self.before.module, nearest)
-
-    def dotted(self, path: str) -> list[str]:
-        """The parts of a Python module's absolute name."""
-        file = Path(os.path.normpath(self.sources.index.folder / path))
-        root = self._above_packages(file)
-        # Without `__init__.py` files, only the way that the origin is imported tells where names start.
-        if file.is_relative_to(self._root) and (root == file.parent or root == self._above_packages(self._origin_file)):
-            root = self._root
-        return [part for part in file.relative_to(root).with_suffix("").parts if part != "__init__"]
-
-    @property
-    def _origin_file(self) -> Path:
-        return self.sources.index.folder / self.origin
-
-    @cached_property
-    def _root(self) -> Path:
-        file = self._origin_file.parent if self.origin.endswith("__init__.py") else self._origin_file
-        root = self.before._above_packages(self._origin_file)
-        for module in self.before.holding(file.stem):
-            for one in module.imports:
-                if module.resolve(one, one.imported) == self.origin:
-                    if not one.source.startswith("."):
-                        return file.parents[one.source.count(".") + (module.resolve(one) != self.origin)]
-                    root = min(root, file.parent.parent)
-        return root
-
-    def _above_packages(self, file: Path) -> Path:
-        top = self.sources.index.folder
-        for folder in file.parents:
-            marker = folder / "__init__.py"
-            if not (
-                marker.exists() or (folder.is_relative_to(top) and marker.relative_to(top).as_posix() in self.paths)
-            ):
-                return folder
-        return file.parent

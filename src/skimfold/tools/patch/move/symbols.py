@@ -25,6 +25,7 @@ from skimfold.tools.patch.move.modules import (
     requalify,
 )
 from skimfold.tools.patch.move.rewriting import WORD, Module, Tree
+from skimfold.tools.patch.move.spelling import spell
 from skimfold.tools.patch.move.statements import Import, is_for_type_checker, named
 
 _MAX_LISTED = 6
@@ -110,7 +111,7 @@ class SymbolMove:
             paths = listed([one.path for one in self._unmended], _MAX_LISTED)
             notes.append(f"{old.path} still exports it, for uses that cannot be mended in {paths}")
         for word in self._kept if old.system == "import" else ():
-            new = named(source.spell(target.path), word, self._is_type(self._offered[word]))
+            new = named(spell(source, target.path), word, self._is_type(self._offered[word]))
             source.add(new._replace(verb="export"))
         if source.path.endswith((".ts", ".tsx")) and not source.system:
             source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
@@ -298,14 +299,14 @@ class SymbolMove:
                 raise PatchError(f"{user.path} imports {one.imported} under another name, {one.local}.")
             user.drop(one)
         elif one.imported in words:
-            user.replace(one, one._replace(source=user.spell(target.path, one.source, self._old.path)))
+            user.replace(one, one._replace(source=spell(user, target.path, one.source, self._old.path)))
         elif one.imported == "*" and user is not target:
             if self._is_python or not any(
                 each.local == "*" and user.resolve(each) == target.path for each in user.imports
             ):
                 for word in (word for word in words if self._is_starred(word) and word not in user.file.module.names):
                     is_type = one.is_type or self._is_type(self._offered[word])
-                    new = named(user.spell(target.path, one.source, self._old.path), word, is_type)
+                    new = named(spell(user, target.path, one.source, self._old.path), word, is_type)
                     user.add(new._replace(verb=one.verb), one)
         elif self._is_python and one.imported in ("", module_name(self._old.path)):  # it may be handed to a function
             is_left = any(
@@ -373,7 +374,7 @@ class SymbolMove:
         """The source of one of the old file's imports, as the target has to write it."""
         meant = self._old.meant(one)
         is_same = not one.source.startswith(".") or folder_of(self._old.path) == folder_of(self._target.path)
-        return one.source if is_same else self._target.spell(meant, one.source, meant)
+        return one.source if is_same else spell(self._target, meant, one.source, meant)
 
     def _for_target(self, one: Import) -> Import | None:
         is_home = self._old.resolve(one, one.imported) == self._target.path
@@ -403,7 +404,7 @@ class SymbolMove:
         word = min(giver.exported_as(name), key=lambda word: word != name)
         text = name if word in (name, "default") else f"{word}: {name}" if is_commonjs else f"{word} as {name}"
         verb = self._old.system or "import"
-        return Import(taker.spell(giver.path), word, name, text, verb, self._is_type(name), word != "default")
+        return Import(spell(taker, giver.path), word, name, text, verb, self._is_type(name), word != "default")
 
     def _is_registered(self, symbol: Symbol) -> bool:
         """Whether a decorator such as `@app.route` hands it to some object of the tree, so it must still be loaded."""
