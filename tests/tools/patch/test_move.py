@@ -153,12 +153,19 @@ def test_a_cycle_is_avoided_by_importing_inside_the_function(moved):
         assert python(f"import shop.{first}, shop.util; print(shop.util.gross(10))") == "12\n"
 
 
-def test_symbols_that_need_each_other_move_in_one_call(session, write, files):
-    write("m.py", "class A:\n    pass\n\n\nclass B(A):\n    pass\n\n\nclass C(B):\n    pass\n")
-    with pytest.raises(SkimError, match=r"import cycle.*Move A too"):
+def test_what_a_cycle_needs_goes_along_unless_other_files_use_it(session, write, files, work):
+    classes = "class A:\n    pass\n\n\nclass B(A):\n    pass\n\n\nclass C(B):\n    pass\n"
+    write("m.py", classes)
+    assert "A moved too, to avoid an import cycle" in session.patch("m.py", "B", move="n.py").text
+    unasked = files()
+    (work / "n.py").unlink()
+    write("m.py", classes)
+    write("u.py", "from m import A\n")
+    with pytest.raises(SkimError, match=r"import cycle.*It works if you move A too"):
         session.patch("m.py", "B", move="n.py")
     session.patch("m.py", edits=[{"anchor": name, "move": "n.py"} for name in "BA"])
-    assert files() == {
+    assert files() == unasked | {"u.py": "from n import A\n"}
+    assert unasked == {
         "m.py": "from n import B\n\n\nclass C(B):\n    pass\n",
         "n.py": "class A:\n    pass\n\n\nclass B(A):\n    pass\n",
     }
@@ -192,20 +199,27 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ({"m.py": "def f(): pass\n", "m.pyi": "def f(): ...\n"}, "f", "n.py", "stub"),
         ({"m.py": "", "n.py": "x = 1\n"}, None, "n.py", "exists already"),
         ({"m.js": "function f() {}\n"}, "f", "n.js", "global"),
-        ({"m.js": "let n = 0;\nexport function f() { n++; }\n"}, "f", "n.js", "n is assigned"),
+        ({"m.js": "export let n = 0;\nexport function f() { n++; }\n"}, "f", "n.js", "n is assigned"),
         ({"m.js": "function f() { return exports.g; }\nmodule.exports = { f };\n"}, "f", "n.js", "uses exports.g"),
         ({"m.py": "p = P()\np.add()\nargs = p.parse()\ndef f(): return args\nf()\n"}, "f", "n.py", "run again"),
-        ({"m.js": "class A {}\nclass B extends A {}\nexport class C extends B {}\n"}, "B", "n.js", "import cycle"),
+        (
+            {"m.js": "export class A {}\nclass B extends A {}\nexport class C extends B {}\n"},
+            "B",
+            "n.js",
+            "import cycle",
+        ),
         ({"m.go": "package p\nfunc f() {}\n"}, "f", "f_test.go", "same conditions"),
-        ({"m.go": "package p\nfunc f() {}\nfunc G() { f() }\n", **GO_MOD}, "G", "q/q.go", "f is private"),
+        ({"m.go": "package p\nfunc f() {}\nfunc G() { f() }\nvar V = f\n", **GO_MOD}, "G", "q/q.go", "private: f"),
         ({"m.go": "package p\nfunc F() { G() }\nfunc G() { F() }\n", **GO_MOD}, "G", "q/q.go", "import cycle"),
         (
             {"a/A.java": "package a;\nclass A {}\n", "a/B.java": "package a;\nclass B { A a; }\n"},
             None,
             "b/",
-            "A is private",
+            "private: A",
         ),
         ({"a/A.java": "package a;\nclass A {}\n"}, None, "a/B.java", "named for its class"),
+        ({"m.js": "const f = 1;\nexports.f = f;\n", "n.js": "module.exports = [];\n"}, "f", "n.js", "one value"),
+        ({"p/__init__.py": "", "p/a.py": ""}, None, "q/", "Move the folder"),
         ({"m.rs": "fn f() {}\n"}, None, "n.rs", "Python, JavaScript"),
     ],
 )
@@ -347,14 +361,15 @@ def test_an_import_of_a_moved_module_stays_in_its_block(moved):
 @needs_node
 def test_a_script_symbol_is_exported_and_passed_on_as_before(moved):
     given = {
-        "lib/a.mjs": "import {sep} from 'node:path'\n\nconst TWO = 2\n\n/** Doubles. */\n"
+        "lib/a.mjs": "import {sep} from 'node:path'\n\nconst TWO = 2\nexport const FOUR = TWO * 2\n\n/** Doubles. */\n"
         "export const twice = n => sep + TWO * n\n",
         "lib/all.mjs": "export * from './a.mjs'\n",
         "main.mjs": 'import * as a from "./lib/a.mjs";\nimport { twice as t } from "./lib/all.mjs";\n\n'
         "console.log(a.twice(1) === t(1));\n",
     }
     now = moved(given, "lib/a.mjs", "twice", "lib/math/sums.mjs")
-    assert now["lib/a.mjs"] == "export const TWO = 2\n"
+    assert now["lib/a.mjs"] == "export const TWO = 2\nexport const FOUR = TWO * 2\n"
+    assert "newly exported: TWO from lib/a.mjs" in now[None]
     assert now["lib/math/sums.mjs"].startswith("import {sep} from 'node:path'\nimport {TWO} from '../a.mjs'\n\n/**")
     assert 'import * as sums from "./lib/math/sums.mjs";' in now["main.mjs"] and "a.mjs" not in now["main.mjs"]
     assert output("node", "main.mjs") == "true\n"
@@ -510,10 +525,101 @@ def test_a_move_shares_its_call_with_no_other_edit(session, shop):
         session.patch("shop/util.py", edits=[{"anchor": "fee", "move": "a.py"}, {"anchor": "slug", "rename": "b"}])
 
 
-def test_a_folder_is_moved_as_the_refusal_says(session, write, work):
-    write("shop/cart.py", "def total(): ...\n")
-    main = write("main.py", "from shop.cart import total\n")
-    with pytest.raises(SkimError, match="a handle and a move for each file"):
-        session.patch("shop", move="store")
-    session.patch(".", edits=[{"handle": "shop/cart.py", "move": "store/cart.py"}])
-    assert main.read_text() == "from store.cart import total\n" and (work / "store/cart.py").exists()
+def test_a_python_package_moves_with_its_other_files(moved, work):
+    given = SHOP | {
+        "shop/__init__.py": "from . import util\n\nV = 1\n",
+        "shop/sub/__init__.py": "from ..util import RATE\nfrom shop import V\n",
+        "shop/rates.json": "{}",
+        "main.py": "import shop.util\nfrom shop import sub, V\n\nprint(shop.V, shop.util.RATE, sub.RATE, V)\n",
+        "setup.cfg": "packages = shop\n",
+    }
+    now = moved(given, "shop", None, "store")
+    assert python("import main") == "1 0.2 0.2 1\n" and "shop" not in now["main.py"]
+    assert now["store/rates.json"] == "{}" and not (work / "shop").exists() and "|packages = shop" in now[None]
+
+
+def test_a_folder_of_scripts_moves_into_another(moved):
+    given = {"ui/index.ts": 'import "./a.css";\nimport "../lib/b";\n', "ui/a.css": "a {}\n", "lib/b.ts": "export {};\n"}
+    now = moved(given | {"main.ts": 'import "./ui";\nimport "./ui/a.css";\n'}, "ui", None, "lib")
+    assert now["lib/ui/index.ts"] == 'import "./a.css";\nimport "../b";\n'
+    assert now["main.ts"] == 'import "./lib/ui";\nimport "./lib/ui/a.css";\n'
+
+
+def test_a_go_package_moves_as_a_folder(moved):
+    user = 'package main\n\nimport "example.com/shop/a"\n\nvar _ = a.F\n'
+    given = GO_MOD | {"a/a.go": "package a\n\nvar F = g\n", "a/g.go": "package a\n\nvar g = 1\n", "a/x.txt": "x"}
+    now = moved(given | {"main.go": user}, "a", None, "internal/b")
+    assert now["internal/b/a.go"] == "package b\n\nvar F = g\n" and now["internal/b/x.txt"] == "x"
+    assert "b.F" in now["main.go"] and "shop/a" not in now["main.go"]
+
+
+@pytest.mark.parametrize(("other", "target"), [("p/b.png", "q"), ("p/b.go", "q"), ("p/b.py", "p/q")])
+def test_a_folder_that_cannot_move_whole_is_refused(moved, other, target):
+    with pytest.raises(SkimError, match="a move for each file"):
+        moved({"p/a.py": "x = 1\n", other: "\0" if "png" in other else "\n"}, "p", None, target)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "left"),
+    [
+        ("m.py", "_a = 1\n_b = _a\n_c = 2\nd = _c\nf = _b + _c\n", "_c = 2\nd = _c\n"),
+        ("m.ts", "type A = 1;\nlet n = 0;\nexport const f = (a: A) => n++;\n", "export {};\n"),
+    ],
+)
+def test_private_helpers_that_nothing_else_uses_go_along(moved, path, text, left):
+    now = moved({path: text}, path, "f", path.replace("m", "n"))
+    assert now[path] == left and "moved too, as nothing else needs that" in now[None]
+
+
+def test_a_go_type_takes_all_its_methods_and_helpers_to_another_package(moved):
+    given = GO_MOD | {"a.go": "package p\n\ntype T int\n\nvar V T\n"}
+    given["b.go"] = 'package p\n\nimport "fmt"\n\nfunc (t T) Say() { say() }\n\nfunc say() { fmt.Println() }\n'
+    now = moved(given, "a.go", "T", "q/q.go")
+    assert now["q/q.go"] == given["b.go"].replace("package p", "package q").replace("func (", "type T int\n\nfunc (")
+    assert now["b.go"] == "package p\n" and "var V q.T" in now["a.go"]
+
+
+def test_a_go_group_is_aligned_again(moved):
+    now = moved({"a.go": "package p\n\nvar (\n\tA    = 1\n\tBc   = 2\n\tLong = 3\n)\n"}, "a.go", "Long", "b.go")
+    assert now["a.go"] == "package p\n\nvar (\n\tA  = 1\n\tBc = 2\n)\n"
+
+
+@pytest.mark.parametrize("rest", ['g = "{f}".format(**globals())\n', 'g = 2\nnames = ["f", "g"]\n'])
+def test_a_name_that_is_looked_up_by_a_string_stays_in_reach(moved, rest):
+    assert moved({"m.py": f"f = 1\n{rest}"}, "m.py", "f", "n.py")["m.py"] == f"from n import f\n\n{rest}"
+
+
+def test_a_functions_own_import_is_not_taken_for_the_files(moved):
+    rest = "def g():\n    import os\n\n    return os\n"
+    assert moved({"m.py": f"{rest}\n\nimport os\n\nf = os\n"}, "m.py", "f", "n.py")["m.py"] == rest
+
+
+def test_a_name_from_a_star_is_imported_by_name(moved):
+    now = moved({"a.py": "A = 1\n", "m.py": "from a import *\n\nf = A\n"}, "m.py", "f", "n.py")
+    assert now["n.py"] == "from a import A\n\nf = A\n"
+
+
+def test_an_import_in_generated_code_follows_a_file(moved):
+    user = 'code = "from shop.util import " + name\n'
+    assert moved(SHOP | {"u.py": user}, "shop/util.py", None, "shop/odds.py")["u.py"] == user.replace("util", "odds")
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "source", ["export default function f() { return 1; }", "const f = () => 1;\nexport default f;"]
+)
+def test_a_second_default_export_becomes_a_named_one(moved, source):
+    user = 'import one from "./a.mjs";\nimport two from "./b.mjs";\nconsole.log(one() + two);\n'
+    moved({"a.mjs": f"{source}\n", "b.mjs": "export default 2;\n", "u.mjs": user}, "a.mjs", "f", "b.mjs")
+    assert output("node", "u.mjs") == "3\n"
+
+
+def test_an_entry_of_package_json_keeps_offering_a_name(moved):
+    given = {"package.json": '{"exports": {"./a": "./dist/a.js"}}', "src/a.ts": "export const f = 1;\n"}
+    assert moved(given, "src/a.ts", "f", "src/b.ts")["src/a.ts"] == 'export { f } from "./b";\n'
+
+
+@pytest.mark.parametrize("anchor", ["f", None])
+def test_an_import_by_an_unknown_alias_is_listed(moved, anchor):
+    given = {"lib/a.js": "export const f = 1;\n", "u.js": 'import { f } from "%own/a";\n'}
+    assert "u.js: 1 possible use" in moved(given, "lib/a.js", anchor, "lib/b.js")[None]

@@ -114,7 +114,7 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
             _spare_neighbours(read, symbol, new_text)
             _require_indent(read, symbol, new_text)
             new_text = _with_kept_parts(draft, symbol, new_text)
-            place = place if new_text.strip() else with_comments(read, symbol).place
+            place = place if new_text.strip() else with_comments(read.text, read.file_name, symbol).place
         elif read.file_name.lower().endswith(".ipynb") and _CELL_SOURCE.fullmatch(anchor):
             new_text = _as_cell_source(read.text.read(place), new_text)
         changes = [editor.replace_place(place, new_text)]
@@ -130,13 +130,11 @@ def plan_anchored(draft: Draft, edit: Edit) -> None:
     draft.changes += [change._replace(name=shorten(anchor)) for change in changes]
 
 
-def with_comments(read: Snapshot, symbol: Symbol) -> Symbol:
+def with_comments(text: Text, file_name: str, symbol: Symbol) -> Symbol:
     """In Python, those above a definition are not part of its span."""
-    first, margin = symbol.place.first, _margin(read.text.line(symbol.place.first))
+    first, margin = symbol.place.first, _margin(text.line(symbol.place.first))
     is_own = re.compile(rf"(?i){margin}#(?!!|.*(?:coding[:=]|copyright|spdx|---|===|###|%%))").match
-    while (
-        first > 1 and read.file_name.endswith(".py") and symbol.place.whole_lines and is_own(read.text.line(first - 1))
-    ):
+    while first > 1 and file_name.endswith(".py") and symbol.place.whole_lines and is_own(text.line(first - 1)):
         first -= 1
     return replace(symbol, place=symbol.place._replace(first=first))
 

@@ -19,7 +19,7 @@ from skimfold.tools.call import Call, Reply
 from skimfold.tools.expand import NAME, defined_in, reached_from
 from skimfold.tools.patch import report
 from skimfold.tools.patch.draft import UNTOUCHED, Draft, Drafts, Edit, at_old_text, plan_anchored
-from skimfold.tools.patch.report import Plan, Use
+from skimfold.tools.patch.report import Plan
 from skimfold.tools.patch.writing import write
 from skimfold.tools.sources import capture, snapshot_of
 
@@ -144,6 +144,11 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
         with _nothing_written(f"Edit {number}: " if len(wanted) > 1 else ""):
             call.check()
             edit.check()
+            if edit.move and len(wanted) == 1 and not (edit.anchor or edit.old_text) and _folder(call, edit):
+                from skimfold.tools.patch.move.plan import plan_folder_move
+
+                plans.append(plan_folder_move(call, drafts, edit))
+                continue
             edit = _in_one_file(call, edit)
             read = snapshots[edit.handle] = snapshots.get(edit.handle) or _snapshot(call, edit.handle)
             if edit.move is not None:
@@ -167,9 +172,12 @@ def patch(call: Call, handle: str, edits: list[dict[str, Any]] | None = None, **
             from skimfold.tools.patch.move.plan import plan_moves
 
             plans.append(plan_moves(call, drafts, moves))
-        plans += [plan for draft in drafts.values() if (plan := _broken_uses(call, draft))]
+        for draft in [one for one in drafts.values() if one.deleted]:
+            from skimfold.tools.patch.delete import plan_deletion
+
+            plans += filter(None, [plan_deletion(call, drafts, draft)])
     patched = write(call, list(drafts.values()))
-    brief = bool(moves) or all(edit.rename is not None for edit in wanted)
+    brief = all(edit.rename is not None or edit.move is not None for edit in wanted)
     return Reply(report.describe(call, patched, notes, plans, brief), asked=" ".join(edit.anchor for edit in wanted))
 
 
@@ -181,10 +189,15 @@ def _nothing_written(lead: str) -> Iterator[None]:
         raise type(error)(f"{lead}{error} {UNTOUCHED}") from None
 
 
+def _folder(call: Call, edit: Edit) -> Path | None:
+    path = None if HANDLE.fullmatch(edit.handle.strip()) else call.workspace.access.locate(edit.handle)
+    return path if path and os.path.isdir(path) else None
+
+
 def _in_one_file(call: Call, edit: Edit) -> Edit:
     """With a folder as the handle, the anchor says which file is meant."""
     access, anchor = call.workspace.access, edit.anchor.strip()
-    if HANDLE.fullmatch(edit.handle.strip()) or not os.path.isdir(folder := access.locate(edit.handle)):
+    if not (folder := _folder(call, edit)):
         return edit
     anchor = anchor or (edit.old_text.strip() if edit.rename else "")
     path, _, inner = anchor.partition("#")
@@ -192,38 +205,11 @@ def _in_one_file(call: Call, edit: Edit) -> Edit:
         if os.path.isfile(base / path):
             return dataclasses.replace(edit, handle=access.title(str(base / path)), anchor=inner)
     if edit.move and not anchor:
-        raise UsageError(f"{shorten(edit.handle)} is a folder. Give edits, with a handle and a move for each file.")
+        raise UsageError(f"{shorten(edit.handle)} is a folder, which moves in a call of its own.")
     if not NAME.fullmatch(anchor):
         raise UsageError(f"{shorten(edit.handle)} is a folder, so the anchor must be a symbol or path#anchor.")
     ((snapshot, definition),) = defined_in(call, folder, anchor, most=1)
     return dataclasses.replace(edit, handle=snapshot.title, anchor=definition.qualified)
-
-
-def _broken_uses(call: Call, draft: Draft) -> Plan | None:
-    """The uses of the symbols that a draft deletes."""
-    if not draft.deleted:
-        return None
-    from skimfold.repo.extract import UNNAMED_KINDS
-    from skimfold.tools.project import Project, with_project_of
-
-    if not (names := [symbol.qualified for symbol in draft.deleted if symbol.kind not in UNNAMED_KINDS]):
-        return None
-
-    def look_up(project: Project, path: str) -> Plan:
-        left, notes = [], []
-        for definition in (one for name in names for one in project.finder.definitions(name, path)):
-            references = project.finder.references(definition)
-            notes += project.gaps(definition, references)
-            for site in references.sites:
-                if site.kind != "related" and site.role != "definition":
-                    kind = "use" if site.kind == "certain" else "possible use"
-                    left.append(Use(project.snapshot(site.path), site.line, site.start, kind))
-        return Plan("", sorted(left, key=lambda use: use.kind != "use"), "the deletion may break", notes)
-
-    try:
-        return with_project_of(call, Path(draft.read.origin.source), look_up)
-    except SourceError as error:  # the tree is too large to index, which is no reason to refuse
-        return Plan("", [], "", [f"uses were not looked for: {error}"])
 
 
 def _plan_in_file(call: Call, draft: Draft, edit: Edit) -> None:

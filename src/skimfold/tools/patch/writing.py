@@ -430,6 +430,9 @@ def _swap_all(call: Call, swaps: list[_Swap]) -> None:
             if isinstance(error, PatchError):
                 raise PatchError(f"{error} {outcome} Open it again.") from None
             raise
+    for swap in (one for one in swaps if not one.after):
+        with contextlib.suppress(OSError):
+            os.removedirs(swap.path.parent)  # if the move has left it empty
     if again := [swap.title for swap in swaps if not _holds(swap.path, swap.after)]:
         raise PatchError(
             f"The patch was written, but something changed {listed(again, _MAX_LISTED)} again at once. "

@@ -42,7 +42,7 @@ def new_failure(tree: Tree, units: "Units") -> str:
 
     `units` is empty at first, and spares later calls the work for the files that are still the same.
     """
-    entries = [path for path, module in tree.modules.items() if module.is_changed]
+    entries = [path for path, module in tree.modules.items() if module.is_changed and module.family]
     for entry in entries:  # the list grows
         try:
             run = _Run(tree, units, entry)
@@ -172,7 +172,7 @@ class _Run:
             ends = [binding.declaration.end_byte for binding in table.get(one.imported, ())] or stars
             never = _LOADED + 1 if module.family == "python" else 0
             if self._reached[path] < (_LOADED if one.imported == "*" else min(ends, default=never)):
-                self.failures.append(Failure(one.imported, is_sure))
+                self.failures.append(Failure(one.imported.replace("*", f"all of {path}"), is_sure))
 
     def _use(self, need: _Need, is_sure: bool) -> None:
         path, name, members, is_call = need

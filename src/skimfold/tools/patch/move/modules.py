@@ -9,15 +9,17 @@ from tree_sitter import Node
 from skimfold.core.errors import PatchError
 from skimfold.references import values
 from skimfold.references.scopes import holds
-from skimfold.repo.folders import folder_of
+from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.patch.move.loading import new_failure
-from skimfold.tools.patch.move.rewriting import WORD, Module, Splice, Tree
+from skimfold.tools.patch.move.rewriting import WORD, Module, Splice, Tree, family
 from skimfold.tools.patch.move.spelling import dotted, spell
 from skimfold.tools.patch.move.statements import Import, named
 
-_OWN_PLACE = re.compile(rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob))\b")
+_OWN_PLACE = re.compile(
+    rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob)|globals(?=\(\)))\b"
+)
 _OTHER_PATHS = re.compile(
-    rb"""(?:declare module |new URL\(|<reference path=|\bimport\()["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
+    rb"""(?:declare module |new URL\(|<reference path=|\bimport\(|@import .* from )["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
 )
 
 
@@ -37,16 +39,31 @@ def importers(tree: Tree, path: str) -> list[Module]:
     return tree.holding(*words or ("import", "require", "export"))
 
 
+def is_public(tree: Tree, path: str) -> bool:
+    """Whether a file is a way into its package, which code outside the tree may take."""
+    manifests = (tree.sources.paths.read(f"{folder}package.json") for folder in folders_above(path))
+    entry = rf'"(?:main|module|types|import|require|default|\.[^"]*)": *"(?:[^"]*/)?{re.escape(module_name(path))}\.'
+    return is_entry(path) or (family(path) == "script" and bool(re.search(entry, next(filter(None, manifests), ""))))
+
+
+def doubt_aliases(user: Module, path: str) -> None:
+    """A bundler may know aliases that we do not, so an import that leads nowhere may mean the file."""
+    for one in user.before.imports if user.family == "script" and user.old_path else ():
+        head, _, name = one.source.rpartition("/")
+        is_alike = head and name.partition(".")[0] == module_name(path) and not one.source.startswith(".")
+        if is_alike and not user.before.resolve(one) and (not head[0].isalnum() or posixpath.basename(head) in path):
+            user.doubt(one.at.source.start_byte)
+
+
 def move_files(tree: Tree) -> None:
-    for old, new in tree.moved.items():
-        if old.endswith("__init__.py"):
-            raise PatchError(f"{old} stands for its whole package, which cannot be moved. Move its symbols instead.")
+    for old, new in tree.movers.items():
         doubt_own_place(tree.module(old), new, [(0, len(tree.module(old).data))])
-    users = [*map(tree.module, tree.moved), *(one for old in tree.moved for one in importers(tree, old))]
+    users = [*map(tree.module, tree.movers), *(one for old in tree.moved for one in importers(tree, old))]
     for module in dict.fromkeys(users):
         _follow_files(module)
-        for old, new in tree.moved.items():
+        for old, new in tree.movers.items():
             mend_strings(module, old, new)
+            doubt_aliases(module, old)
     if name := new_failure(tree, {}):
         raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
 
@@ -80,6 +97,8 @@ def _follow_files(module: Module) -> None:
         if found.start(1) not in known and module.meant(one) != goal:
             splices.append((*found.span(1), spell(module, goal, one.source, meant)))
     spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
+    wholes = {node for node, _ in spelled}  # `shop.cart`, and not `shop` in it too
+    spelled = [one for one in spelled if one[0].parent not in wholes]
     added = requalify(module, [one for one in spelled if before.file.spelling(one[0]) not in kept], splices)
     for old_import, new in renamed:
         module.replace(old_import, new)
@@ -154,15 +173,16 @@ def _is_taken(module: Module, new: Import) -> bool:
 
 
 def mend_strings(module: Module, old: str, new: str, *name: str) -> None:
-    """Such as what `mock.patch` takes. A dotted name from the top of a package can mean nothing else."""
+    """As in `mock.patch`, a doctest or generated code. A dotted name from a package's top can mean nothing else."""
     if module.family == "python" and "." in (was := ".".join([*dotted(module.tree.before, old), *name])):
-        found = re.finditer(rb"""(?<=["'])%s(?!\w|\.py\b)(?=[\w.:]*["'])""" % re.escape(was.encode()), module.data)
+        pattern = rb"""(?:(?<=["'])|(?<=["'>] from )|(?<=["']from ))%s(?!\w|\.py\b)(?=[\w.:]*(?:["']| import ))"""
+        found = re.finditer(pattern % re.escape(was.encode()), module.data)
         module.splice((*one.span(), ".".join([*dotted(module.tree, new), *name])) for one in found)
 
 
 def doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:
-    for extent in extents if folder_of(module.old_path) != folder_of(target) else ():
-        for found in _OWN_PLACE.finditer(module.old_data, *extent):
+    for found in (found for extent in extents for found in _OWN_PLACE.finditer(module.old_data, *extent)):
+        if not module.tree.moved if found[0] == b"globals" else folder_of(module.old_path) != folder_of(target):
             module.doubt(found.start())
 
 
@@ -173,3 +193,44 @@ def in_all(module: Module, name: str) -> Node | None:
         if string and string.type == "string" and module.file.region(string, "import"):
             return string
     return None
+
+
+def through(path: str, word: str) -> re.Pattern[bytes]:
+    """`util.levy`, `"shop.util.levy"` or `util, "levy"`."""
+    return re.compile(rf"""\b{re.escape(module_name(path))}(?:\.|,\s*["']){re.escape(word)}\b["']?""".encode())
+
+
+def prune(module: Module, words: list[str]) -> None:
+    """Drops the imports that the move left unused."""
+    for word in dict.fromkeys([*words, "TYPE_CHECKING"] if words else []):
+        found = [one for one in module.imports if one.local == word and one.is_binding]
+        found = [one for one in found if not _must_stay(module, one)]
+        if found and module.is_used(word):  # of `import a.b` and `import a.c`, one may be left over
+            dotted = [one for one in found if "." in one.text and len(found) > 1]
+            found = [
+                one for one in dotted if module.old_data.count(text := one.text.encode()) > 1 == module.data.count(text)
+            ]
+        if found and module.before.is_used(word) and not _is_handed_on(module, word):
+            for one in found:
+                module.drop(one)
+
+
+def _must_stay(module: Module, one: Import) -> bool:
+    """Whether an import is a function's own, or is marked as one that may be unused."""
+    lines = module.data[one.at.statement.start_byte : module.line_end(one.at.statement.end_byte)]
+    is_marked = one.text == f"{one.local} as {one.local}" or re.search(rb"noqa(?!:)|F401|unused-", lines)
+    return bool(is_marked or module.file.scope_at(one.at.item.start_byte).parent)
+
+
+def _is_handed_on(module: Module, word: str) -> bool:
+    """In Python, what one file imports can be imported from it by another."""
+    if module.family != "python":
+        return False
+    if is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
+        return True
+    for other in (one.before for one in importers(module.tree, module.path) if word.encode() in one.old_data):
+        imports = (one for one in other.imports if one.imported in (word, "*") and other.resolve(one) == module.path)
+        is_taken = any(one.imported == word or word not in other.file.module.names for one in imports)
+        if is_taken or through(module.path, word).search(other.data):
+            return True
+    return False

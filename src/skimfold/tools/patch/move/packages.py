@@ -9,17 +9,21 @@ from tree_sitter import Node
 from skimfold.core.errors import PatchError
 from skimfold.core.outline import Symbol
 from skimfold.core.text import Place
+from skimfold.core.wording import listed
 from skimfold.references.families import Families
 from skimfold.references.scopes import LINK_KINDS, Binding, Want, holds, package_name, takes
 from skimfold.references.values import Doubt, references_in
 from skimfold.repo.folders import folder_of, folders_above
+from skimfold.tools.patch.move.companions import Part, companions, names_of, parts_of
 from skimfold.tools.patch.move.rewriting import Module, Tree
 from skimfold.tools.patch.move.statements import Import
 
+_MAX_LISTED = 12
 _GO_CONDITIONS = re.compile(
     r"(?:_(?:aix|android|darwin|dragonfly|(?:free|net|open)bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|zos))?"
     r"(?:_(?:386|amd64|arm|arm64|loong64|mips\w*|ppc64(?:le)?|riscv64|s390x|wasm))?(?:_test)?\.go$"
 )
+_GO_GROUP = re.compile(rb"(?m)^(?:const|var) \(\n[^`]*?^\)")
 _JAVA_DECLARATION = re.compile("_declaration|enum_constant|program")
 
 
@@ -43,19 +47,17 @@ def _meant(module: Module, node: Node) -> list[Binding]:
     return [binding for one in references_in(meanings) for binding in one.bindings]
 
 
-def _out_of_reach(word: str, module: Module, node: Node) -> PatchError:
-    return PatchError(
-        f"{word} is private to its package, and {module.where(node)} would use it from another. "
-        "Make it public first, or move both in one call."
-    )
+def _refuse_hidden(tree: Tree, advice: str) -> None:
+    if names := [f"{word} ({place})" for word, place in tree.hidden.items()]:
+        raise PatchError(f"Another package would use what is private: {listed(names, _MAX_LISTED)}. {advice}")
 
 
 def _arity(binding: Binding) -> int | None:
     return len(binding.opens.parameters) if binding.opens else None
 
 
-def _require_reachable(package: list[Module], side: Callable[[str, Node], object], hidden: list[Binding]) -> None:
-    """Refuses if what only its package may use would be used from another. `side` tells where a node will be."""
+def _note_hidden(package: list[Module], side: Callable[[str, Node], object], hidden: list[Binding]) -> None:
+    """Finds where what only its package may use would be used from another. `side` tells where a node will be."""
     by_name: dict[str, list[Binding]] = {}
     for binding in hidden:
         by_name.setdefault(binding.name, []).append(binding)
@@ -68,12 +70,12 @@ def _require_reachable(package: list[Module], side: Callable[[str, Node], object
                     bound = [one for one in across if declared.is_member and not _is_protected(one)]
                     bound = [one for one in bound if _arity(one) == _arity(declared)]
                     if any(Families(resolver).are_related(declared, one) for one in bound):
-                        raise _out_of_reach(word, module, node)
+                        module.hide(word, node)
                 elif across and (meant := _meant(module, node)):
                     receiver = file.roles(node).get("member", {}).get("object")
                     is_inherited = not receiver or file.spelling(receiver[0]) in ("this", "super")
                     if all(one in across and not (is_inherited and _is_protected(one)) for one in meant):
-                        raise _out_of_reach(word, module, node)
+                        module.hide(word, node)
                 elif across and Doubt.UNKNOWN in resolver.names.meaning(file, node):
                     module.doubt(node.start_byte)
 
@@ -85,97 +87,100 @@ class GoMove:
         self._tree, self._source, self._target = tree, tree.module(tree.origin), tree.module(target)
         self._old_folder, self._folder = folder_of(tree.origin), folder_of(target)
         self._package = _package_of(self._source)
-        self._keywords = dict(sorted(self._piece(symbol.place, symbols) for symbol in symbols))
-        self._extents = [self._source.extent(place) for place in self._keywords]
+        files = _in_folder(tree, self._old_folder, ".go")
+        self._files = [one for one in files if _package_of(one) == self._package.removesuffix("_test")]
+        self._along = self._companions([Part(self._source.before, symbol) for symbol in symbols])
+        parts = [*(Part(self._source.before, symbol) for symbol in symbols), *self._along]
+        self._pieces: dict[str, dict[Place, str]] = {part.module.path: {} for part in parts}
+        for part in parts:
+            self._pieces[part.module.path].update([_go_piece(part, parts)])
         self._wanted: list[tuple[Module, Import]] = []
 
-    def _piece(self, place: Place, symbols: list[Symbol]) -> tuple[Place, str]:
-        """The lines that move for a symbol, and the keyword that they need if they leave a group."""
-        source = self._source
-        if not (group := source.statement_around(place)):
-            return place, ""
-        specs = [one for node in group.named_children for one in (node, *node.children) if one.type.endswith("_spec")]
-        rows = [spec.start_point.row + 1 for spec in specs]
-        is_all = all(any(one.place.first <= row <= one.place.last for one in symbols) for row in rows)
-        # Constants that count with iota, or repeat the value above them, only make sense together.
-        is_series = any(spec.type == "const_spec" and not spec.child_by_field_name("value") for spec in specs)
-        if not (is_all or is_series or any(holds(group, node) for node in source.bare("iota"))):
-            return place, group.children[0].type
-        first = group
-        while (
-            (above := first.prev_named_sibling) and above.is_extra and above.end_point.row + 1 == first.start_point.row
-        ):
-            first = above
-        return source.file.source.lines(first.start_byte, group.end_byte), ""
+    def _companions(self, asked: list[Part]) -> list[Part]:
+        """A type's methods in its file. To another package go all, and the private names that nothing else uses."""
+        is_leaving = self._folder != self._old_folder
+        files = [one.before for one in (self._files if is_leaving else [self._source])]
+        parts = parts_of(one for one in files if _conditions(one) == _conditions(self._source))
+        asked = asked or [one for found in parts.values() for one in found if one.module.path in self._tree.movers]
+        methods = [one for name in names_of(asked) for one in parts.get(name, ()) if one.symbol.owner]
+        private = {name: found for name, found in parts.items() if is_leaving and not name[0].isupper()}
+
+        def uses(name: str) -> list[tuple[Module, Node]]:
+            return [(one, node) for one in files if name.encode() in one.data for node, _ in _go_uses(one, {name})]
+
+        found = methods + companions(asked + methods, private, uses)
+        return [one for one in found if one.module.path not in self._tree.movers]
 
     def _is_moved(self, path: str, node: Node) -> bool:
-        is_inside = any(start <= node.start_byte < stop for start, stop in self._extents)
-        return path in self._tree.moved or (path == self._tree.origin and is_inside)
+        row = node.start_point.row + 1
+        return path in self._tree.movers or any(one.first <= row <= one.last for one in self._pieces.get(path, ()))
 
     def make(self) -> list[str]:
         tree = self._tree
         self._check_forms()
         if self._folder != self._old_folder:
             self._cross_packages()
-        if self._extents:
-            self._carry()
+        for path, pieces in self._pieces.items():
+            self._carry(tree.module(path), pieces)
         for module, new in self._wanted:
             name = _go_name(module, new)
             if any(one.source != new.source and _go_name(module, one) == name != "_" for one in module.imports):
                 raise PatchError(f"{name} means another package in {module.path}.")
             module.add(new)
-        changed = [module for module in tree.modules.values() if module.is_changed]
+        changed = [module for module in tree.modules.values() if module.is_changed and module.family]
         for module in changed:
-            for one in module.before.imports:
-                if module.before.is_used(name := _go_name(module.before, one)) and not module.is_used(name):
-                    module.drop(one)
-            if b"//go:embed" in module.old_data and b"//go:embed" not in module.data:
-                module.drop(Import("embed", "", "_", '_ "embed"'))
+            prune_go(module)
         for module in changed if self._folder != self._old_folder else ():
             _require_no_cycle(module)
-        return []
+        _refuse_hidden(tree, "Export that first with rename, or move its users too, as edits of one call.")
+        names = names_of(self._along)
+        return [f"{listed(names, _MAX_LISTED)} moved too, as nothing else needs that"] if names else []
 
     def _check_forms(self) -> None:
-        source, target, moved = self._source, self._target, self._tree.moved
-        if any((folder_of(old), folder_of(new)) != (self._old_folder, self._folder) for old, new in moved.items()):
+        tree, target = self._tree, self._target
+        if any(
+            (folder_of(old), folder_of(new)) != (self._old_folder, self._folder) for old, new in tree.movers.items()
+        ):
             raise PatchError("One call moves Go files from one folder to one folder.")
-        tags = {tuple(re.findall(rb"(?m)^//go:build.*", module.data)) for module in (source, target) if module.data}
-        for old, new in (moved or {source.path: target.path}).items():
-            if _GO_CONDITIONS.findall(old) != _GO_CONDITIONS.findall(new) or len(tags) > 1:
+        if not target.data:
+            target.set(self._source.common_header())
+        for old, new in (tree.movers | dict.fromkeys(self._pieces, target.path)).items():
+            if _conditions(tree.before.module(old)) != _conditions(tree.module(new)):
                 raise PatchError(f"{old} and {new} are not compiled under the same conditions: tests, systems or tags.")
-        if self._folder == self._old_folder and target.data and _package_of(target) != self._package:
+        if self._folder == self._old_folder and target.old_data and _package_of(target) != self._package:
             raise PatchError(f"{target.path} is in the package {_package_of(target)}, and not in {self._package}.")
-        for one in source.imports if self._extents else ():
-            # Go allows no unused import, so one that seems unused goes by some other name.
-            if one.source == "C" or not (one.local == "_" or source.is_used(_go_name(source, one))):
-                raise PatchError(f"What {source.path} takes from import {one.text} cannot be told. Give that a name.")
+        for source in map(tree.module, self._pieces):
+            for one in source.imports:
+                # Go allows no unused import, so one that seems unused goes by some other name.
+                if one.source == "C" or not (one.local == "_" or source.is_used(_go_name(source, one))):
+                    raise PatchError(f"What {source.path} takes from import {one.text} cannot be told. Give it a name.")
 
-    def _carry(self) -> None:
-        source, target, code = self._source, self._target, b""
+    def _carry(self, source: Module, pieces: dict[Place, str]) -> None:
+        target, code = self._target, b""
         for one in source.before.imports:
             uses = source.before.uses(_go_name(source, one))
             is_targets = source.resolve(one) and folder_of(source.resolve(one)) == self._folder
             if any(self._is_moved(source.path, node) for node in uses) and not is_targets:
                 self._wanted.append((target, one))
-        for place, keyword in reversed(self._keywords.items()):
+        for place, keyword in sorted(pieces.items(), reverse=True):
             piece = source.cut([place])
             if keyword:
                 piece = re.sub(rb"(?m)^\t", b"", piece, count=1 if b"`" in piece else 0)
                 piece = re.sub(rb"(?m)^\t?(?!//)(\w+) *", keyword.encode() + rb" \1 ", piece, count=1)
+                source.set(_GO_GROUP.sub(_realigned, source.data))
             code = target.joined(piece, code)
         if b"//go:embed" in code:
             self._wanted += [(target, one) for one in source.imports if one.text == '_ "embed"']
-        if not target.data:
-            target.set(target.joined(source.before.common_header(), f"package {self._package}\n".encode()))
+        if not _clause(target):
+            target.paste(len(target.data), f"package {self._package}\n".encode())
         target.paste(len(target.data), code)
 
     def _cross_packages(self) -> None:
         """Qualifies the names that part company, and unqualifies those that meet."""
-        tree, old_name = self._tree, self._package.removesuffix("_test")
-        package = [one for one in _in_folder(tree, self._old_folder, ".go") if _package_of(one) == old_name]
+        tree, old_name, package = self._tree, self._package.removesuffix("_test"), self._files
         there = [one for one in _in_folder(tree, self._folder, ".go") if not _package_of(one).endswith("_test")]
         name = _package_of(there[0]) if there else re.sub(r"\W", "", package_name(_go_path(tree, self._folder)))
-        is_whole = not there and all(one.old_path in tree.moved for one in package)
+        is_whole = not there and all(one.old_path in tree.movers for one in package)
         name = "main" if is_whole and old_name == "main" else name
         self._package = self._package.replace(old_name, name, 1)
         declared = [one for module in package for one in module.before.file.bindings.values()]
@@ -187,15 +192,13 @@ class GoMove:
         for method in (one for one in top if one.is_member):
             owner = re.findall(r"\w+", method.file.spelling(method.captures["owner"][0]))[0]
             if (owner in moved) != self._is_moved(method.file.path, method.node):
-                raise PatchError(f"The method {method.name} in {method.file.path} must stay with {owner}.")
-        for path in tree.moved or [tree.origin]:
+                raise PatchError(f"{owner}.{method.name} in {method.file.path} must stay with its type. Move the type.")
+        for path in (*tree.movers, *self._pieces):
             if re.search(rb'//go:embed|import "C"', tree.module(path).data):
                 raise PatchError(f"{path} embeds files or uses C, which ties it to its folder.")
-        _require_reachable(
-            package, self._is_moved, [one for one in declared if one.is_member and one.name[0].islower()]
-        )
+        _note_hidden(package, self._is_moved, [one for one in declared if one.is_member and one.name[0].islower()])
         words = {one.name for one in top} | taken
-        for module in dict.fromkeys([*package, *map(tree.module, tree.moved), *tree.holding(*moved)]):
+        for module in dict.fromkeys([*package, *map(tree.module, tree.movers), *tree.holding(*moved)]):
             is_test = _package_of(module).endswith("_test")
             splices = []
             for node, binding in _go_uses(module, words if module in package else moved):
@@ -207,7 +210,7 @@ class GoMove:
                 elif is_moved or (user_goes and whole == node):
                     home = (name, self._folder) if is_moved else (old_name, self._old_folder)
                     splices.append((*whole.byte_range, self._qualified(module, node, *home)))
-            if module.old_path in tree.moved and (clause := _clause(module)):
+            if module.old_path in tree.movers and (clause := _clause(module)):
                 splices.append((*clause.byte_range, f"{name}_test" if is_test else name))
             module.splice(splices)
 
@@ -224,18 +227,59 @@ class GoMove:
 
     def _qualified(self, module: Module, node: Node, package: str, folder: str) -> str:
         word, path = module.before.file.spelling(node), _go_path(self._tree, folder)
-        user = self._target if self._extents and self._is_moved(module.old_path, node) else module
+        is_leaving = self._is_moved(module.old_path, node)
+        user = self._target if is_leaving and module.old_path in self._pieces else module
         above, is_internal, _ = f"{path}/".rpartition("/internal/")
         is_outside = is_internal and not f"{_go_path(self._tree, folder_of(user.path))}/".startswith(f"{above}/")
-        if not word[0].isupper() or package == "main" or is_outside:
-            raise _out_of_reach(word, module, node)
+        if package == "main" or is_outside:
+            raise PatchError(f"{module.where(node)} needs {word}, and could not import {path}: it is main or internal.")
+        if not word[0].isupper():
+            module.hide(word, node)
         new = next((one for one in user.imports if one.source == path), Import(path, "", package, f'"{path}"'))
         qualifier = package if new.text.startswith('"') else new.local
-        is_leaving = self._is_moved(module.old_path, node)
         if any(one.scope.parent or not is_leaving for one in self._visible(module, node, qualifier)):
             raise PatchError(f"The name {qualifier} is taken at {module.where(node)}, so it cannot stand for {path}.")
         self._wanted.append((user, new))
         return f"{qualifier}.{word}"
+
+
+def _go_piece(part: Part, parts: list[Part]) -> tuple[Place, str]:
+    """The lines that move for a symbol, and the keyword that they need if they leave a group."""
+    source, place = part.module, part.symbol.place
+    if not (group := source.statement_around(place)):
+        return place, ""
+    specs = [one for node in group.named_children for one in (node, *node.children) if one.type.endswith("_spec")]
+    is_all = all(any(one.holds(source, spec) for one in parts) for spec in specs)
+    # Constants that count with iota, or repeat the value above them, only make sense together.
+    is_series = any(spec.type == "const_spec" and not spec.child_by_field_name("value") for spec in specs)
+    if not (is_all or is_series or any(holds(group, node) for node in source.bare("iota"))):
+        return place, group.children[0].type
+    first = group
+    while (above := first.prev_named_sibling) and above.is_extra and above.end_point.row + 1 == first.start_point.row:
+        first = above
+    return source.file.source.lines(first.start_byte, group.end_byte), ""
+
+
+def _realigned(group: re.Match[bytes]) -> bytes:
+    """As gofmt would have it, once the longest name of a paragraph has gone."""
+    paragraphs = []
+    for text in group[0].split(b"\n\n"):
+        spare = min(map(len, re.findall(rb"(?m)^\t\w+ ( *)", text)), default=0)
+        paragraphs.append(re.sub(rb"(?m)^(\t\w+ ) {%d}" % spare, rb"\1", text))
+    return b"\n\n".join(paragraphs)
+
+
+def _conditions(module: Module) -> tuple[object, ...]:
+    """Under which a file is compiled."""
+    return *_GO_CONDITIONS.findall(module.path), *re.findall(rb"(?m)^//go:build.*", module.data)
+
+
+def prune_go(module: Module) -> None:
+    for one in module.before.imports:
+        if module.before.is_used(name := _go_name(module.before, one)) and not module.is_used(name):
+            module.drop(one)
+    if b"//go:embed" in module.old_data and b"//go:embed" not in module.data:
+        module.drop(Import("embed", "", "_", '_ "embed"'))
 
 
 def _go_name(module: Module, one: Import) -> str:
@@ -276,7 +320,10 @@ def _require_no_cycle(start: Module) -> None:
         for folder in (folder_of(path) for path in map(route[-1].resolve, route[-1].imports) if path):
             if folder == own:
                 chain = ", which imports ".join(module.path for module in route)
-                raise PatchError(f"That makes an import cycle: {chain}, which imports the package of the first.")
+                raise PatchError(
+                    f"That makes an import cycle: {chain}, which imports the package of the first. "
+                    "Move what the code needs too, as edits of one call, or keep it in its package."
+                )
             if folder not in seen:
                 seen.add(folder)
                 files = (one for one in tree.paths if folder_of(one) == folder and re.search(r"(?<!_test)\.go$", one))
@@ -284,7 +331,7 @@ def _require_no_cycle(start: Module) -> None:
 
 
 def move_java(tree: Tree) -> None:
-    homes = {old: _java_package(tree, old, new) for old, new in tree.moved.items()}
+    homes = {old: _java_package(tree, old, new) for old, new in tree.movers.items()}
 
     def home(path: str) -> str:
         return homes.get(path) or _package_of(tree.before.module(path))
@@ -301,7 +348,7 @@ def move_java(tree: Tree) -> None:
     users = list(dict.fromkeys([*movers, *tree.holding(*classes)]))
     package = [one for one in dict.fromkeys([*beside, *users]) if _package_of(one) in packages]
     hidden = [one for module in package for one in module.before.file.bindings.values() if _is_package_private(one)]
-    _require_reachable(package, lambda path, _: home(path), hidden)
+    _note_hidden(package, lambda path, _: home(path), hidden)
     emptied = {f"{name}.*" for name in packages - {home(one.old_path) for one in beside}}
     for user in users:
         own = home(user.old_path)
@@ -320,6 +367,7 @@ def move_java(tree: Tree) -> None:
             is_needless = one.text == f"{own}.{one.local}" and (user in movers or one.local in classes)
             if is_needless or one.text in emptied:
                 user.drop(one)
+    _refuse_hidden(tree, "Make that public first, or move those files too, as edits of one call.")
 
 
 def _java_package(tree: Tree, old: str, new: str) -> str:
@@ -363,18 +411,19 @@ def _java_imports(user: Module, home: Callable[[str], str], words: list[str]) ->
             was, now = one.file.module.namespace, home(one.file.path)
             is_parted = now != home(before.path) and (was != now or was == _package_of(before))
             if one.kind == "class" and one.scope.kind == "module" and is_parted:
-                _require_public_constructor(before, node, one)
+                _note_constructor(user, node, one)
                 if not now:
                     raise PatchError(f"{word} is in the default package, from which Java cannot import.")
                 if not any(each.local == word for each in before.imports):
                     yield f"{now}.{word}"
 
 
-def _require_public_constructor(user: Module, node: Node, made: Binding) -> None:
-    call, is_extended = user.file.applied(node), any(one.type == "superclass" for one in user.file.ancestors(node))
+def _note_constructor(user: Module, node: Node, made: Binding) -> None:
+    file = user.before.file
+    call, is_extended = file.applied(node), any(one.type == "superclass" for one in file.ancestors(node))
     found = [one for one in made.file.scopes.values() if "constructor" in one.captures and one.parent is made.opens]
     if not is_extended:
-        found = [one for one in found if call and takes(one, len(user.file.items(call, "arguments")))]
+        found = [one for one in found if call and takes(one, len(file.items(call, "arguments")))]
     allowed = r"\b(?:public|protected)\b" if is_extended else r"\bpublic\b"
     if found and not any(re.search(allowed, made.file.spelling(one.node.children[0])) for one in found):
-        raise _out_of_reach(f"The constructor of {made.name}", user, node)
+        user.hide(f"the constructor of {made.name}", node)

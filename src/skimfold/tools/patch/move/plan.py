@@ -8,34 +8,38 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from skimfold.core.decoding import Decoding
-from skimfold.core.edits import Change, hunks
+from skimfold.core.edits import Change
 from skimfold.core.errors import PatchError, UsageError
 from skimfold.core.outline import Symbol
 from skimfold.core.regions import Snapshot
 from skimfold.core.text import Place
 from skimfold.core.wording import listed, plural, shorten
-from skimfold.readers import dispatch
 from skimfold.references.finder import Definition, References
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of, with_comments
 from skimfold.tools.patch.move.modules import module_name, move_files
 from skimfold.tools.patch.move.packages import GoMove, move_java
-from skimfold.tools.patch.move.rewriting import Module, Tree, family
+from skimfold.tools.patch.move.rewriting import WORD, Module, Tree, family
 from skimfold.tools.patch.move.spelling import dotted
-from skimfold.tools.patch.move.symbols import SymbolMove, is_program
+from skimfold.tools.patch.move.symbols import move_symbols
 from skimfold.tools.patch.report import Plan, Use
-from skimfold.tools.project import Project, with_project_of
+from skimfold.tools.project import Project, project_around, with_project, with_project_of
 from skimfold.tools.sources import file_origin
 
+Routes = dict[str, str]  # old paths to new ones
+
 _MAX_LISTED = 5
+_LITTER = re.compile(r"\.pyc$|^\.DS_Store$")
 _IMPORTED_AS = re.compile(r"(?:/__init__|/index)?\.(?:py|[jt]sx?)$")
 _STUBS = {".py": ".pyi", ".js": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"}
 
 
 def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]]) -> Plan:
     first = moves[0][0]
-    routes = {Path(read.origin.source): _destination(call, read, edit) for read, edit in moves}
+    for read in (read for read, _ in moves if read.origin.kind != "file"):
+        raise PatchError(f"{read.handle} is not a file, so nothing can move out of it. Give a path as the handle.")
+    routes = {Path(read.origin.source): _destination(call, Path(read.origin.source), edit) for read, edit in moves}
     asked = [_symbols(read, edit.anchor.strip() or edit.old_text.strip()) for read, edit in moves]
     is_one_route = len({(read.digest, read.title, edit.move) for read, edit in moves}) == 1
     if not (all(asked) and is_one_route if any(asked) else len(routes) == len(moves)):
@@ -45,37 +49,62 @@ def plan_moves(call: Call, drafts: Drafts, moves: Sequence[tuple[Snapshot, Edit]
             "move mends the imports of Python, JavaScript, TypeScript, Go and Java, one language at a time. "
             "Give the new path with its ending, or move the file with a command."
         )
+    if not any(asked) and any(path.name == "__init__.py" for path in routes):
+        raise PatchError("__init__.py stands for its whole package. Move the folder, or symbols of the file.")
     symbols = list({symbol.place: symbol for each in asked for symbol in each}.values())
 
     def plan(project: Project, origin: str) -> Plan:
         paths = {_in_project(project, old): _in_project(project, new) for old, new in routes.items()}
         if symbols and first.digest != project.snapshot(origin).digest:
             raise PatchError(f"{first.title} has changed since {first.handle} was made. Give its path as the handle.")
-        tree, notes = _move_symbols(project, paths, symbols) if symbols else _move_files(project, paths)
-        names = list(dict.fromkeys(each[0].name for each in asked if each))
-        # The file that gains the code is written first, and leads the reply.
-        for module in sorted(tree.modules.values(), key=lambda module: module.path not in paths.values()):
-            if module.path != module.old_path:
-                _require_own_name(tree, module.path)
-            if module.is_changed:
-                _draft(call, drafts, project, module)
-        what, where = listed(names, _MAX_LISTED) or first.title, project.scope.title(paths[origin])
-        done = f"moved {what} to {where}" if len(routes) == 1 else f"moved {plural(len(routes), 'file')}"
-        left = [Use(project.snapshot(path), line, column, "possible use") for path, line, column in sorted(tree.doubts)]
-        left += [use for old, new in paths.items() for use in _mentions(project, tree, old, new, names)]
-        notes += project.gaps(Definition(origin, 1, "", "", "file", []), References([], [], sorted(tree.unparsed), []))
-        return Plan(done, left, "may depend on the old place", notes)
+        what = listed(list(dict.fromkeys(one.name for one in symbols)), _MAX_LISTED) or first.title
+        done = f"{what} to {project.scope.title(paths[origin])}" if len(routes) == 1 else plural(len(routes), "file")
+        return _plan(call, drafts, project, paths, symbols, paths)._replace(done=f"moved {done}")
 
     if not (found := with_project_of(call, Path(first.origin.source), plan)):
         raise PatchError(f"{first.title} is ignored or too large, so what imports it is not known.")
     return found
 
 
+def plan_folder_move(call: Call, drafts: Drafts, edit: Edit) -> Plan:
+    folder = call.workspace.access.locate(edit.handle)
+    if call.workspace.cwd.is_relative_to(folder):
+        raise UsageError("Give an anchor, the symbol to move, or as the handle the file or folder to move.")
+    target = _destination(call, folder, edit)
+
+    def plan(project: Project) -> Plan:
+        old, new = _in_project(project, folder), _in_project(project, target)
+        inside = sorted(one for one in project.files if one.startswith(f"{old}/"))
+        paths = {one: new + one[len(old) :] for one in sorted(inside, key=lambda one: not family(one))}
+        count = sum(one.is_symlink() or one.is_file() for one in folder.rglob("*") if not _LITTER.search(one.name))
+        if count != len(paths) or len(set(map(family, paths)) - {""}) != 1 or new.startswith(f"{old}/"):
+            raise PatchError(
+                "A folder moves if it holds code of one language and nothing binary, ignored, denied or linked, "
+                "and not into itself. Give edits, with a handle and a move for each file."
+            )
+        done = f"moved {plural(count, 'file')} to {project.scope.title(new)}"
+        return _plan(call, drafts, project, paths, [], {old: new})._replace(done=done)
+
+    return with_project(call, project_around(call, Path(os.path.realpath(folder))), plan)
+
+
+def _plan(call: Call, drafts: Drafts, project: Project, paths: Routes, symbols: list[Symbol], asked: Routes) -> Plan:
+    tree, notes = _move_symbols(project, paths, symbols) if symbols else _move_files(project, paths)
+    # The file that gains the code is written first, and leads the reply.
+    for module in sorted(tree.modules.values(), key=lambda module: module.path not in paths.values()):
+        if module.path != module.old_path:
+            _require_own_name(tree, module.path)
+        if module.is_changed:
+            _draft(call, drafts, project, module)
+    left = [Use(project.snapshot(path), line, column, "possible use") for path, line, column in sorted(tree.doubts)]
+    left += [use for route in asked.items() for use in _mentions(project, tree, *route, [one.name for one in symbols])]
+    notes += project.gaps(Definition(tree.origin, 1, "", "", "file", []), References([], [], sorted(tree.unparsed), []))
+    return Plan("", left, "may depend on the old place", notes)
+
+
 def _symbols(read: Snapshot, anchor: str) -> list[Symbol]:
-    """A name's definitions, such as its overloads, and the methods that Go declares beside a type."""
-    if not anchor or f"{anchor.rpartition('.')[2]}.java" == os.path.basename(
-        read.file_name
-    ):  # a Java class moves as its file
+    """A name's definitions, such as its overloads. A Java class has none, as it moves with its file."""
+    if not anchor or f"{anchor.rpartition('.')[2]}.java" == os.path.basename(read.file_name):
         return []
     targets = targets_of(anchor, read)
     symbols = [symbol for _, symbol in targets if symbol]
@@ -83,26 +112,22 @@ def _symbols(read: Snapshot, anchor: str) -> list[Symbol]:
         raise UsageError("move takes a symbol as its anchor, and not lines. For several symbols, use edits.")
     if len({symbol.qualified for symbol in symbols}) > 1:
         raise PatchError(f"{shorten(anchor)!r} has {candidates(targets, read)}. Name one.")
-    if family(read.file_name) == "go" and (outline := dispatch.outline_of(read)):
-        symbols += [one for one in outline.symbols if one.owner == symbols[0].qualified]
     for symbol in symbols:
         if symbol.parent or (symbol.owner and family(read.file_name) != "go" and not symbol.owner.endswith("exports")):
             raise PatchError(f"{symbol.qualified} is part of something else. Only a top-level symbol can move.")
         if symbol.in_doubt or not symbol.place.whole_lines:
             raise PatchError(f"{symbol.name} could not be parsed, or shares a line with other code.")
-    return [with_comments(read, symbol) for symbol in symbols]
+    return [with_comments(read.text, read.file_name, symbol) for symbol in symbols]
 
 
-def _destination(call: Call, read: Snapshot, edit: Edit) -> Path:
-    if read.origin.kind != "file":
-        raise PatchError(f"{read.handle} is not a file, so nothing can move out of it. Give a path as the handle.")
+def _destination(call: Call, source: Path, edit: Edit) -> Path:
     written = (edit.move or "").strip()
     path = call.workspace.access.locate(written)
-    if os.path.isdir(path) or written.endswith(("/", os.sep)):
-        path /= Path(read.origin.source).name
+    if os.path.isdir(path) or (written.endswith(("/", os.sep)) and not source.is_dir()):
+        path /= source.name
     call.workspace.access.check_writable(path)
-    if os.path.realpath(path) == os.path.realpath(read.origin.source):
-        raise PatchError(f"That is in {read.title} already.")
+    if os.path.realpath(path) == os.path.realpath(source):
+        raise PatchError(f"That is in {call.workspace.access.title(str(source))} already.")
     return path
 
 
@@ -111,48 +136,24 @@ def _in_project(project: Project, path: Path) -> str:
     if not real.is_relative_to(project.scope.real_folder):
         raise PatchError(f"{path} is outside {project.scope.folder}, the project in which imports are mended.")
     inside = real.relative_to(project.scope.real_folder).as_posix()
-    if os.path.lexists(path) and (inside not in project.files or path.is_symlink()):
+    if path.is_symlink() or (path.is_file() and inside not in project.files):
         raise PatchError(f"{path.name} is ignored, too large or a symlink, so what imports it is not known.")
     return inside
 
 
-def _move_symbols(project: Project, paths: dict[str, str], symbols: list[Symbol]) -> tuple[Tree, list[str]]:
+def _move_symbols(project: Project, paths: Routes, symbols: list[Symbol]) -> tuple[Tree, list[str]]:
     ((origin, target),) = paths.items()
     if family(origin) == "java":
         raise PatchError("In Java only whole files move: leave out the anchor.")
-    if _stub_of(origin) in project.files:
-        raise PatchError(f"{origin} has the stub {_stub_of(origin)}, in which symbols cannot be moved.")
+    stub = project.finder.text(_stub_of(origin)).whole() if _stub_of(origin) in project.files else ""
+    if any(symbol.name in WORD.findall(stub) for symbol in symbols):
+        raise PatchError(f"That is in the stub {_stub_of(origin)} too, where symbols cannot move. Move the whole file.")
     made = [*_new_packages(project, [target]), target] if target not in project.files else []
     tree = Tree(project.finder.resolver, origin, {}, made)
-    if family(origin) == "go":
-        return tree, GoMove(tree, target, symbols).make()
-    more = _needs(project.snapshot(origin), tree.module(origin), symbols) if is_program(tree.module(origin)) else []
-    more = [one for one in more if one.name not in tree.module(target).file.module.names]  # such as its logger
-    notes = (
-        [f"{listed([one.name for one in more], _MAX_LISTED)} moved too, as an import would run {origin}"]
-        if more
-        else []
-    )
-    return tree, notes + SymbolMove(tree, target, [*symbols, *more]).make()
+    return tree, GoMove(tree, target, symbols).make() if family(origin) == "go" else move_symbols(tree, target, symbols)
 
 
-def _needs(read: Snapshot, module: Module, symbols: list[Symbol]) -> list[Symbol]:
-    """The other definitions that some use, but no value that is worked out from others, as it may be too early."""
-    top = [one for one in outline.symbols if not one.parent] if (outline := dispatch.outline_of(read)) else []
-    rows = {one: [node.start_point.row + 1 for node in module.uses(one.name)] for one in top}
-
-    def used_by(user: Symbol) -> list[Symbol]:
-        return [one for one in top if any(user.place.first <= row <= user.place.last for row in rows[one])]
-
-    found = list(symbols)
-    for user in found:  # the list grows
-        fresh = [one for one in used_by(user) if all(one.name != other.name for other in found)]
-        is_plain = (one for one in fresh if not (one.is_value and "(" in read.text.read(one.place) and used_by(one)))
-        found += [with_comments(read, one) for one in is_plain if one.place.whole_lines]
-    return found[len(symbols) :]
-
-
-def _move_files(project: Project, paths: dict[str, str]) -> tuple[Tree, list[str]]:
+def _move_files(project: Project, paths: Routes) -> tuple[Tree, list[str]]:
     origin, targets = next(iter(paths)), list(paths.values())
     if taken := [new for new in targets if new in project.files or targets.count(new) > 1]:
         raise PatchError(f"{project.scope.title(taken[0])} exists already. Choose another path, or move symbols to it.")
@@ -194,10 +195,9 @@ def _require_own_name(tree: Tree, path: str) -> None:
 
 
 def _draft(call: Call, drafts: Drafts, project: Project, module: Module) -> None:
-    """Turns a module's new text into changes of whole lines, so that all others keep their bytes."""
     path, origin = project.scope.folder / module.path, project.snapshot(module.tree.origin)
     model = module.tree.before.module(module.old_path or module.tree.origin)
-    if module.file.root.has_error and not model.file.root.has_error:
+    if module.family and module.file.root.has_error and not model.file.root.has_error:
         raise PatchError(f"{module.path} would not parse after the move, so it has a form that cannot be handled.")
     if not module.old_path:
         draft = drafts.of(call.workspace.store.unsaved(file_origin(path, Decoding()), b"", Decoding()))
@@ -207,16 +207,7 @@ def _draft(call: Call, drafts: Drafts, project: Project, module: Module) -> None
         return
     draft = drafts.of(project.snapshot(module.old_path))
     draft.moved_to = path if module.path != module.old_path else None
-    editor, old, new = draft.editor, *(data.decode().split("\n")[:-1] for data in (module.old_data, module.data))
-    for old_start, old_stop, start, stop in hunks(old, new):
-        # The parser's copy has lost any stray bytes and carriage returns.
-        if any(draft.read.text.line(number + 1) != old[number] for number in range(old_start, old_stop)):
-            raise PatchError(f"{draft.read.title} has bytes that are not valid text near L{old_start + 1}.")
-        text, beside = "".join(f"{line}\n" for line in new[start:stop]), Place(max(1, old_start), max(1, old_start))
-        if old_start < old_stop:
-            draft.changes.append(editor.replace_place(Place(old_start + 1, old_stop), text))
-        else:
-            draft.changes.append(editor.insert(editor.bounds(beside), "after" if old_start else "before", text))
+    module.record(draft)
 
 
 def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]) -> Iterator[Use]:

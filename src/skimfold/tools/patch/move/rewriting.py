@@ -12,7 +12,7 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from skimfold.core.edits import spare_blanks
+from skimfold.core.edits import hunks, spare_blanks
 from skimfold.core.errors import PatchError
 from skimfold.core.text import Place, Text
 from skimfold.readers.code.languages import BY_NAME, language_for
@@ -24,6 +24,7 @@ from skimfold.references.sources import MAX_SEARCHED_BYTES
 from skimfold.references.syntax import COMPONENTS, word_pattern
 from skimfold.repo import imports
 from skimfold.repo.folders import folder_of, folders_above
+from skimfold.tools.patch.draft import Draft
 from skimfold.tools.patch.move.statements import Import, named, read_imports, written
 
 Splice = tuple[int, int, str]  # slice bounds in `Module.data`, and what takes their place
@@ -33,6 +34,7 @@ _NOT_BARE = frozenset({"member", "key", "keyword", "ignore"})
 _PYTHON_BLOCK = re.compile(rb"(?:#.*\n)*(?:def |class |async |@|if __name__)")
 _FOR_THE_FILE = re.compile(rb"#!|#.*coding[:=]|///\s*<|/[/*]+\s*@(?:flow|jsx|ts-(?:no)?check)")
 _FOR_EVERY_FILE = re.compile(rb"(?is)(?:#|/).*(?:copyright|licen[sc]e|spdx|go:build|@flow|@jsx|@ts-)|[\"']use \w+")
+_ROSTER = re.compile(rb"""(?m)^\w+ = [\[(]((?:\s*["']\w+["'],?){2,})\s*[\])]""")  # like `__all__`
 _MAX_EXAMPLES = 20
 _LINE_CHARS, _WIDE_LINE_CHARS = 80, 120  # an import may be as wide as the file's widest line, within these
 
@@ -67,6 +69,10 @@ class Module:
         source = self.before.file.source
         self.tree.doubts.add((self.old_path, source.line_at(offset), source.column_at(offset)))
 
+    def hide(self, name: str, node: Node) -> None:
+        """Notes a use that the move would put out of a private name's reach."""
+        self.tree.hidden.setdefault(name, self.where(node))
+
     def extent(self, place: Place) -> Extent:
         return self.file.source.starts[place.first - 1], self.file.source.starts[place.last]
 
@@ -82,6 +88,20 @@ class Module:
             data = data[:start] + new.encode() + data[stop:]
         if data != self.data:
             self.set(data)
+
+    def record(self, draft: Draft, is_tidied: bool = False) -> None:
+        """As changes of whole lines, so that all others keep their bytes. The writer may tidy up after deletions."""
+        editor, old, new = draft.editor, *(data.decode().split("\n")[:-1] for data in (self.old_data, self.data))
+        for old_start, old_stop, start, stop in hunks(old, new):
+            # The parser's copy has lost any stray bytes and carriage returns.
+            if any(draft.read.text.line(number + 1) != old[number] for number in range(old_start, old_stop)):
+                raise PatchError(f"{draft.read.title} has bytes that are not valid text near L{old_start + 1}.")
+            text, beside = "".join(f"{line}\n" for line in new[start:stop]), Place(max(1, old_start), max(1, old_start))
+            if old_start < old_stop:
+                change = editor.replace_place(Place(old_start + 1, old_stop), text)
+                draft.changes.append(change._replace(is_tidied=is_tidied and not text))
+            else:
+                draft.changes.append(editor.insert(editor.bounds(beside), "after" if old_start else "before", text))
 
     @cached_property
     def file(self) -> File:
@@ -156,7 +176,18 @@ class Module:
     def is_used(self, word: str) -> bool:
         markup = (self.data[start:stop] for start, stop in self.file.markup)
         is_implied = word == "React" and bool(re.search(rb"/>|</", self.data))  # JSX may be compiled to calls of it
-        return is_implied or bool(self.uses(word)) or any(map(word_pattern(word).search, markup))
+        return any([is_implied, *self.uses(word), *map(word_pattern(word).search, markup)]) or self._has_text(word)
+
+    def _has_text(self, word: str) -> bool:
+        """Whether a comment or a string stands for a name: as a type in JSDoc or Javadoc, or to be looked up."""
+        name = re.escape(word.encode())
+        if self.family != "python":
+            is_typed = self.path.endswith((".js", ".jsx", ".mjs", ".cjs", ".java"))
+            return is_typed and bool(re.search(rb"(?:@\w+ +(?:{[^}\n]*)?)(?<![\w$.])%s\b" % name, self.data))
+        if b"globals()" in self.data and re.search(rb"""["'{(]%s["'})]""" % name, self.data):
+            return True
+        rosters = (set(WORD.findall(found.decode())) for found in _ROSTER.findall(self.data))
+        return any(word in names and names <= self.before.file.module.names.keys() for names in rosters)
 
     def cut(self, places: Sequence[Place]) -> bytes:
         """Takes whole lines out with the empty ones that they leave over, and gives them."""
@@ -206,7 +237,10 @@ class Module:
         return b"".join(paragraph + b"\n\n" for paragraph in kept if _FOR_EVERY_FILE.match(paragraph))[:-1]
 
     def find(self, one: Import) -> Import | None:
-        return next((other for other in self.imports if other.key == one.key), None)
+        """In the present text. A function may repeat an import of the file's, so the indentation counts too."""
+        margin = one.nodes and one.at.statement.start_point.column
+        alike = (other for other in self.imports if other.key == one.key)
+        return min(alike, key=lambda other: other.at.statement.start_point.column != margin, default=None)
 
     def written(self, one: Import) -> str:
         examples = (
@@ -268,6 +302,10 @@ class Module:
         if any(one.verb == "exports" and one.is_listed for one in self.imports):
             text = new.local if new.local == new.imported else f"{new.local}: {new.imported}"
             new = new._replace(text=text, is_listed=True)
+        elif (whole := re.search(rb"(?m)^module\.exports\s*=\s*(?!\s|{|class|function|async)([\w$]*)", self.data)) and (
+            not any(one.opens for one in self.file.module.names.get(whole[1].decode(), ()))
+        ):
+            raise PatchError(f"{self.path} exports one value, which {new.local} would become a part of.")
         elif found := re.findall(rb"\b(module\.|)exports\s*[.=]", self.data):
             new = new._replace(text=f"{max(found).decode()}exports.{new.local} = {new.imported}", is_listed=False)
         self.add(new)
@@ -447,12 +485,14 @@ class Tree:
     def __init__(self, resolver: Resolver, origin: str, moved: dict[str, str], made: Sequence[str] = ()) -> None:
         """`origin` is a file that code leaves."""
         self.resolver, self.origin, self.moved = resolver, origin, moved
+        self.movers = {old: new for old, new in moved.items() if family(old)}  # a folder has other files too
         sources = self.sources = resolver.sources
         self.paths = {moved.get(path, path) for path in sources.index.files} | set(made)
         self.imports = imports.Resolver(imports.Paths(sources.index.folder, self.paths))
         self.modules = {path: Module(self, path, "") for path in made}
         self.unparsed: set[str] = set()  # files that may be users
         self.doubts: set[tuple[str, int, int]] = set()  # path, line and column
+        self.hidden: dict[str, str] = {}  # names, each with a place that could no longer use it
         self.python_root: Path | None = None  # where absolute names start, once that has been needed
         self.modules |= {new: Module(self, new, old) for old, new in moved.items()}
 
@@ -461,6 +501,11 @@ class Tree:
         tree = Tree(self.resolver, self.origin, {})
         tree.before = tree
         return tree
+
+    def undo(self) -> None:
+        for module in self.modules.values():
+            module.set(module.old_data)
+        self.doubts.clear()
 
     def module(self, path: str) -> Module:
         """By its old path or its new one."""

@@ -1,6 +1,7 @@
 """Moves top-level symbols from one module to another: in Python, JavaScript and TypeScript."""
 
 import builtins
+import contextlib
 import re
 from collections.abc import Iterator
 from itertools import product
@@ -13,22 +14,28 @@ from skimfold.core.wording import listed
 from skimfold.references import values
 from skimfold.references.scopes import Binding, Want, holds
 from skimfold.repo.folders import folder_of
+from skimfold.tools.patch.move.companions import Part, companions, names_of, parts_of
 from skimfold.tools.patch.move.loading import Units, new_failure
 from skimfold.tools.patch.move.modules import (
+    doubt_aliases,
     doubt_own_place,
     importers,
     in_all,
     is_entry,
     is_module,
+    is_public,
     mend_strings,
     module_name,
+    prune,
     requalify,
+    through,
 )
 from skimfold.tools.patch.move.rewriting import WORD, Module, Tree
 from skimfold.tools.patch.move.spelling import spell
 from skimfold.tools.patch.move.statements import Import, is_for_type_checker, named
 
 _MAX_LISTED = 6
+_MAX_ADVISED = 40
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
@@ -38,7 +45,63 @@ _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
 
-class SymbolMove:
+class _CycleError(PatchError):
+    """One that more definitions moving along might avoid."""
+
+
+def move_symbols(tree: Tree, target: str, symbols: list[Symbol]) -> list[str]:
+    """With the private helpers that only they use, and what else they need to load. Gives the notes for the reply."""
+    old, names = tree.before.module(tree.origin), tree.module(target).before.file.module.names
+    parts = {name: found for name, found in parts_of([old]).items() if name not in names}  # not its logger, say
+    users = [one.before.words for one in importers(tree, old.path) if one.path != old.path]
+    is_python, is_script = old.family == "python", _is_program(old)
+
+    def is_offered(name: str) -> bool:
+        return bool(in_all(old, name) or any(name in words for words in users) if is_python else old.exported_as(name))
+
+    def uses(name: str) -> list[tuple[Module, Node]]:
+        return [(old, node) for node in old.uses(name)]
+
+    def early_uses(name: str) -> list[tuple[Module, Node]]:
+        """Those that cannot wait for an import inside a function."""
+        return [use for use in uses(name) if is_script or not (is_python and _late_place(*use))]
+
+    def attempt(more: list[Part], why: str) -> list[str]:
+        tree.undo()
+        notes = _SymbolMove(tree, target, [*symbols, *(part.symbol for part in more)]).make()
+        return [f"{listed(names_of(more), _MAX_LISTED)} moved too, {why}", *notes] if more else notes
+
+    asked = [Part(old, symbol) for symbol in symbols]
+    private = {name: found for name, found in parts.items() if name[0] == "_" != name[-1] or not is_python}
+    helpers = companions(asked, private, lambda name: [] if is_offered(name) else uses(name))
+    helpers = [] if any(part.symbol.decorators for part in helpers) else helpers  # one may register itself
+    plain = {name: found for name, found in parts.items() if not _is_worked_out(found[0], parts)}
+    forced = companions(asked + helpers, plain, early_uses, take_shared=True)
+    if is_script:
+        return attempt(helpers + forced, f"as an import would run {old.path}")
+    with contextlib.suppress(PatchError):
+        if helpers:
+            return attempt(helpers, "as nothing else needs that")
+    try:
+        return attempt([], "")
+    except _CycleError as cycle:
+        more, advice = names_of(forced), "Choose another file."
+        with contextlib.suppress(PatchError):
+            notes = attempt(helpers + forced, "to avoid an import cycle")
+            if len(more) <= _MAX_LISTED and not any(map(is_offered, more)):
+                return notes
+            advice = f"It works if you move {listed(more, _MAX_ADVISED)} too, as edits of one call."
+        raise PatchError(f"{cycle} {advice}") from None
+
+
+def _is_worked_out(part: Part, parts: dict[str, list[Part]]) -> bool:
+    """Whether a value comes from another, which the old file may change first."""
+    code = part.module.file.text.read(part.symbol.place)
+    others = (parts[word][0] for word in parts.keys() & WORD.findall(code) if word != part.symbol.name)
+    return part.symbol.is_value and "(" in code and any(one.symbol.is_value for one in others)
+
+
+class _SymbolMove:
     def __init__(self, tree: Tree, target: str, symbols: list[Symbol]) -> None:
         self._tree, self._symbols = tree, symbols
         self._source, self._target = tree.module(tree.origin), tree.module(target)
@@ -62,7 +125,10 @@ class SymbolMove:
         self._unmended = (
             [] if self._is_python else [one for one in (self._source, *self._users) if self._takes_all(one)]
         )
-        self._kept = [word for word in self._offered if self._unmended or (is_entry(old.path) and word[0] != "_")]
+        self._is_public = is_public(tree, old.path)
+        self._kept = [word for word in self._offered if self._unmended or (self._is_public and word[0] != "_")]
+        self._loses_default = "default" in self._offered and "default" in self._target.file.exports
+        self._exported: list[str] = []  # for the move's sake
 
     def _takes_all(self, user: Module) -> bool:
         """Whether a script may reach what moves through the module as an object, other than by `util.levy`."""
@@ -105,8 +171,9 @@ class SymbolMove:
         imports, own = self._sort_out(needed)
         self._check_shared_state(own)
         self._carry()
-        _prune(source, [word for word in needed if word not in own])
+        prune(source, [word for word in needed if word not in own])
         notes = self._link(own, [found for one in imports if (found := self._for_target(one))])
+        notes += [f"newly exported: {listed(self._exported, _MAX_LISTED)}"] if self._exported else []
         if self._unmended:
             paths = listed([one.path for one in self._unmended], _MAX_LISTED)
             notes.append(f"{old.path} still exports it, for uses that cannot be mended in {paths}")
@@ -129,8 +196,10 @@ class SymbolMove:
     def _note_doubts(self, needed: list[str], own: list[str]) -> None:
         old = self._old
         doubt_own_place(self._source, self._target.path, self._extents)
+        for user in (one for one in self._users if self._offered.keys() & {"default", *one.before.words}):
+            doubt_aliases(user, old.path)
         for user, word in product(self._users, [*self._names, *needed]):
-            for found in _through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
+            for found in through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
                 # A test's stand-in may no longer be seen.
                 if found[0].endswith((b'"', b"'")) and found[0] in user.data:
                     user.doubt(found.start())
@@ -139,7 +208,7 @@ class SymbolMove:
         has_users = any(user.is_changed for user in self._users if user.old_path)
         # Its users load the target now, and may no longer load the old file.
         for module in (self._source, self._target) if has_users else ():
-            is_changed = not own if module is self._source else module.old_path and is_program(module)
+            is_changed = not own if module is self._source else module.old_path and _is_program(module)
             for found in _EFFECT.finditer(module.old_data) if is_changed else ():
                 module.doubt(found.start())
         for top in old.file.root.named_children:
@@ -168,6 +237,8 @@ class SymbolMove:
         for module in (old, target):
             if module.file.markup or module.path.endswith((".pyi", ".d.ts")):
                 raise PatchError(f"{module.path} is a component or a stub, in or out of which no symbol can move.")
+            if module.file.root.is_error:
+                raise PatchError(f"{module.path} has syntax that could not be parsed. Move the text with edits.")
         if not (self._is_python or old.system):
             raise PatchError(f"{old.path} has no import or export, so it may be a script whose names are global.")
         if not self._is_python and target.system not in ("", old.system):
@@ -196,8 +267,10 @@ class SymbolMove:
                 raise PatchError(f"Tests would no longer find the fixture {name}. Move it to a conftest.py above both.")
         if target in self._unmended:
             raise PatchError(f"{target.path} takes all of {old.path}, which cannot be mended.")
-        if taken := (self._offered.keys() - self._names) & target.file.exports.keys():
-            raise PatchError(f"{target.path} has an export called {min(taken)} already.")
+        taken = (self._offered.keys() - self._names) & target.file.exports.keys()
+        is_by_name = not self._kept and not any(any(self._members(user, "default")) for user in self._users)
+        if taken := taken - {"default"} if self._loses_default and is_by_name else taken:
+            raise PatchError(f"{target.path} has an export called {min(taken)} already. Choose another file.")
 
     def _meaning(self, module: Module, word: str) -> set[object]:
         """What a word means at the top of a file before the move, in a form that two files can share."""
@@ -211,7 +284,7 @@ class SymbolMove:
 
     def _require_free(self, word: str) -> None:
         before = self._target.before
-        is_there = word in before.file.module.names or before.uses(word)
+        is_there = word in before.file.module.names or (before.uses(word) and word in self._old.file.module.names)
         is_starred = before.file.module.stars and word not in self._old.file.module.names
         if (is_there or is_starred) and self._meaning(self._source, word) != self._meaning(self._target, word):
             raise PatchError(f"{word} means something else in {self._target.path}. Rename one, or choose another file.")
@@ -245,7 +318,10 @@ class SymbolMove:
                     raise PatchError(f"{word} is defined only on a condition, at {old.where(statement)}.")
                 own.append(word)
             elif self._is_python and not hasattr(builtins, word) and not word.startswith("__"):
-                imports += [one for one in old.imports if one.imported == "*"]
+                stars = [one for one in old.imports if one.imported == "*"]
+                givers = (one for one in reversed(stars) if old.resolve(one))
+                known = [one for one in givers if word in self._tree.before.module(old.resolve(one)).file.module.names]
+                imports += [named(known[0].source, word)] if known else stars
         return imports, own
 
     def _check_shared_state(self, own: list[str]) -> None:
@@ -275,7 +351,7 @@ class SymbolMove:
 
     def _mend_user(self, user: Module) -> None:
         before, target = user.before, self._target
-        is_left = user is not target and (is_entry(self._old.path) or user in self._unmended)
+        is_left = user is not target and (self._is_public or user in self._unmended)
         words = [word for word in self._offered if not (is_left and word in self._kept)]
         members = [(node, word) for word in words if word.encode() in user.data for node in self._members(user, word)]
         if user is target:
@@ -290,7 +366,7 @@ class SymbolMove:
         for one in before.imports if words else ():
             if before.resolve(one, one.imported) == self._old.path:
                 self._mend_import(user, one, words)
-        _prune(user, [before.file.spelling(node).partition(".")[0] for node, _ in members])
+        prune(user, [before.file.spelling(node).partition(".")[0] for node, _ in members])
 
     def _mend_import(self, user: Module, one: Import, words: list[str]) -> None:
         target = self._target
@@ -299,7 +375,12 @@ class SymbolMove:
                 raise PatchError(f"{user.path} imports {one.imported} under another name, {one.local}.")
             user.drop(one)
         elif one.imported in words:
-            user.replace(one, one._replace(source=spell(user, target.path, one.source, self._old.path)))
+            new = one
+            if one.imported == "default" and self._loses_default:
+                name = self._offered["default"]
+                text = name if name == one.local else f"{name} as {one.local}"
+                new = one._replace(imported=name, text=text, is_listed=True)
+            user.replace(one, new._replace(source=spell(user, target.path, one.source, self._old.path)))
         elif one.imported == "*" and user is not target:
             if self._is_python or not any(
                 each.local == "*" and user.resolve(each) == target.path for each in user.imports
@@ -336,13 +417,17 @@ class SymbolMove:
                     splices.append((*node.byte_range, word))  # `tax.levy`, which is at home now
         source.splice(splices)
         code = source.cut(self._places)
+        code = re.sub(rb"(?m)^export default ", b"export ", code) if self._loses_default else code
         if not target.data:
             target.set(self._old.common_header())
         target.paste(self._place_in_target(code), code)
         for one in [one for one in source.imports if not one.source and one.imported in self._names]:
-            (target.add_to_exports if one.verb == "exports" else target.add)(one)
+            if not (self._loses_default and one.local == "default"):
+                (target.add_to_exports if one.verb == "exports" else target.add)(one)
             if one.verb != "exports" or one.local not in self._kept:
                 source.drop(one)
+        if self._loses_default:
+            self._taken_from(target, self._offered["default"], source)
         for name in (name for name in self._names if name not in self._kept):
             if string := in_all(source, name):
                 source.drop_item(string)
@@ -397,6 +482,7 @@ class SymbolMove:
                     raise PatchError(
                         f"{name} would have to be exported, and {user.path} passes on another of that name."
                     )
+            self._exported.append(f"{name} from {giver.path}")
             if is_commonjs:
                 giver.add_to_exports(named("", name)._replace(verb="exports"))
             else:
@@ -421,7 +507,7 @@ class SymbolMove:
         forth = [(source, self._taken_from(target, name, source)) for name in kept]
         back = [(target, self._taken_from(source, name, target)) for name in own]
         inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
-        if back and self._is_python and is_program(source):
+        if back and self._is_python and _is_program(source):
             raise PatchError(
                 f"{source.path} is a script, which an import would run again. "
                 f"Put the code that makes {listed(own, _MAX_LISTED)} in another file first."
@@ -442,54 +528,19 @@ class SymbolMove:
                 names = listed([f"{one.local} in {module.path}" for module, one in late], _MAX_LISTED)
                 return [f"to avoid a cycle, imported only in functions or for types: {names}"] if late else []
             failure = failure or missing
-        advice = f"Move {listed(own, _MAX_LISTED)} too, as edits of one call, or choose" if own else "Choose"
-        raise PatchError(
+        raise _CycleError(
             f"That makes an import cycle through {source.path} and {target.path}, in which {failure} "
-            f"would be needed before it is defined. {advice} another file."
+            "would be needed before it is defined."
         )
 
 
-def is_program(module: Module) -> bool:
+def _is_program(module: Module) -> bool:
     """Whether a file does something when it is run, and no other imports it."""
     users = (one.before for one in importers(module.tree, module.path))
     is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not is_entry(module.path)
     return bool(is_run) and all(
         user.resolve(one, one.imported) != module.path for user in users for one in user.imports
     )
-
-
-def _through(path: str, word: str) -> re.Pattern[bytes]:
-    """`util.levy`, `"shop.util.levy"` or `util, "levy"`."""
-    return re.compile(rf"""\b{re.escape(module_name(path))}(?:\.|,\s*["']){re.escape(word)}\b["']?""".encode())
-
-
-def _prune(module: Module, words: list[str]) -> None:
-    """Drops the imports that the move left unused."""
-    for word in dict.fromkeys([*words, "TYPE_CHECKING"] if words else []):
-        found = [one for one in module.imports if one.local == word and one.is_binding]
-        found = [one for one in found if one.text != f"{word} as {word}"]  # Python's way to say that it is offered
-        if found and module.is_used(word):  # of `import a.b` and `import a.c`, one may be left over
-            dotted = [one for one in found if "." in one.text and len(found) > 1]
-            found = [
-                one for one in dotted if module.old_data.count(text := one.text.encode()) > 1 == module.data.count(text)
-            ]
-        if found and module.before.is_used(word) and not _is_handed_on(module, word):
-            for one in found:
-                module.drop(one)
-
-
-def _is_handed_on(module: Module, word: str) -> bool:
-    """In Python, what one file imports can be imported from it by another."""
-    if module.family != "python":
-        return False
-    if is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
-        return True
-    for other in (one.before for one in importers(module.tree, module.path) if word.encode() in one.old_data):
-        imports = (one for one in other.imports if one.imported in (word, "*") and other.resolve(one) == module.path)
-        is_taken = any(one.imported == word or word not in other.file.module.names for one in imports)
-        if is_taken or _through(module.path, word).search(other.data):
-            return True
-    return False
 
 
 def _import_late(module: Module, imports: list[Import]) -> list[Import]:
