@@ -13,6 +13,7 @@ from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
 from skimfold.core import tokens
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
+from skimfold.tools.verify import parse_reply
 
 MOVES = 20
 _INSTALLERS = {project.ending: project.install for project in projects.PROJECTS}
@@ -77,6 +78,8 @@ def measure(chosen: Sequence[Project] = PROJECTS) -> Table:
                         "Project": ", ".join([f"`{project.name}`", *remarks]),
                         "Right": counts["right"],
                         "Refused": counts["refused"],
+                        "Of those, for a cycle": counts["cycle"],
+                        "For a private name": counts["private"],
                         "Broken, with lines listed": counts["listed"],
                         "Broken in silence": counts["silent"],
                         "Tokens a reply": counts["tokens"] // MOVES,
@@ -90,13 +93,23 @@ def _judged(call: CallTool, tree: Tree, arguments: dict[str, str]) -> Counter[st
         reply = call("skim_patch", arguments)
     except RuntimeError as refusal:
         print(f"{arguments}: {refusal}", file=sys.stderr)
-        return Counter(refused=1, tokens=tokens.count(str(refusal)))
+        cause = next((cause for cause in ("cycle", "private") if cause in str(refusal)), "other")
+        return Counter({cause: 1}) + Counter(refused=1, tokens=tokens.count(str(refusal)))
     outcome, errors = "right", tree.new_errors()
     # An error that the project had from the start may have moved with its code.
     if new := Counter(map(_gist, errors)) - Counter(map(_gist, tree.known)):
-        outcome = "listed" if "possible use" in reply else "silent"
+        left = listed_lines(call, reply)
+        outcome = "listed" if all(error[:2] in left for error in errors if _gist(error) in new) else "silent"
         print(f"{arguments}: {outcome}: {new.total()} errors, such as {errors[:2]}", file=sys.stderr)
     return Counter({outcome: 1, "tokens": tokens.count(reply)})
+
+
+def listed_lines(call: CallTool, reply: str) -> set[tuple[str, int]]:
+    """Those that a reply leaves to the caller, by path and number."""
+    if not (handle := re.search(r"(h[0-9a-f]{6,}) lists", reply)):  # a single line comes without one
+        return {(part.header.rpartition(": ")[0], row.line) for part in parse_reply(reply) for row in part.rows}
+    listing = call("skim_expand", {"handle": handle[1], "anchors": ["L1-"], "budget": 200_000})
+    return {(path, int(line)) for path, line in re.findall(r"(?m)^(\S+?):(\d+):", listing)}
 
 
 def _gist(error: Error) -> str:

@@ -178,8 +178,10 @@ class _Scripts:
                 applies = name.startswith(start) if star else name == alias
                 if applies and (found := self._module(target.replace("*", name[len(start) :]))):
                     return found
-        if name.startswith(("@/", "~/")):  # bundlers' usual alias for the source folder
-            return nearest([path for form in _forms(name[2:]) for path in self._paths.ending_in(form)], importer)
+        if name.startswith(("@/", "~/", "$lib/")):  # bundlers' usual aliases for the source folder
+            return nearest(
+                [path for form in _forms(name.lstrip("@~$/")) for path in self._paths.ending_in(form)], importer
+            )
         parts = _PACKAGE_AND_REST.fullmatch(name)
         if not parts or (package := self._packages.get(parts[1])) is None:
             return []
@@ -198,6 +200,8 @@ class _Scripts:
     def _aliases_in(self, folder: str) -> list[tuple[str, str]]:
         if folder not in self._aliases:
             self._aliases[folder] = found = []
+            for alias, target in _mapping(self._json(f"{folder}package.json").get("imports")).items():
+                found += [(alias, f"{folder}{one}") for one in (*_mapping(target).values(), *_list(target))]
             files = [folder + name for name in _SETTINGS]
             for path in files:  # each may lead to more
                 settings = self._json(path)

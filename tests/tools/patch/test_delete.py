@@ -33,6 +33,24 @@ def test_a_deletion_drops_the_imports_that_only_it_used(patched, path, before, a
 
 
 @pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("m.py", "try:\n    import a\nexcept ImportError:\n    exit()\nf = a\n"),
+        ("m.py", "import a\ng = []  # type: list[a.B]\nf = a\n"),
+        ("m.tsx", "/** @jsx h */\nimport { h } from 'a'\nexport const g = <b/>\nconst f = h\n"),
+        ("m.ts", "import { a } from 'a'\nconst g = 1\nconst f = a\n"),
+        (
+            "m.vue",
+            "<template><a-b/></template>\n<script setup>\nimport AB from 'a'\nimport 'b'\nconst f = AB\n</script>\n",
+        ),
+    ],
+)
+def test_an_import_that_matters_without_a_use_stays(patched, path, text):
+    now = patched(path, text, anchor="f", new_text="")[1]
+    assert now.count("import") == text.count("import") and "f =" not in now
+
+
+@pytest.mark.parametrize(
     ("other", "after"),
     [
         ({"old_text": "g = 1", "new_text": "g = a"}, "import a, b\ng = a\nh = b\n"),

@@ -220,6 +220,8 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ({"a/A.java": "package a;\nclass A {}\n"}, None, "a/B.java", "named for its class"),
         ({"m.js": "const f = 1;\nexports.f = f;\n", "n.js": "module.exports = [];\n"}, "f", "n.js", "one value"),
         ({"p/__init__.py": "", "p/a.py": ""}, None, "q/", "Move the folder"),
+        ({"m.js": "'use client'\nexport const f = 1\n", "n.js": "export {}\n"}, "f", "n.js", "use client"),
+        ({"m.ts": "declare const D: 1\nexport const f = D\nexport const g = D\n"}, "f", "n.ts", "D may not exist"),
         ({"m.rs": "fn f() {}\n"}, None, "n.rs", "Python, JavaScript"),
     ],
 )
@@ -257,6 +259,7 @@ def test_moved_code_takes_up_the_targets_logger_and_a_value_keeps_its_docstring(
         ({"m.py": "H = []\nfor n in 'ab':\n    H.append(n)\n", "u.py": "from m import H\n"}, "H", "|for n in"),
         ({"u.py": "import m\ndef size(of): return len(of.H)\nsize(m)\n"}, "H", "|size(m)"),
         ({"m.py": "H = App()\n@H.route\ndef f(): pass\n", "u.py": "from m import H\n"}, "H", "|@H.route"),
+        ({"u.py": "import m\nfor n in ['H']: getattr(m, n)\n"}, "H", "|for n in"),
         ({"n.py": "main()\n", "u.py": "from m import H\n"}, "H", "|main()"),
         ({"m.py": "set_up()\nH = []\n", "u.py": "from m import H\n"}, "H", "|set_up()"),
         ({"m.py": "def add(f): pass\n@add\ndef f(): pass\n", "n.py": "x = 1\n"}, "f", "nothing imports n.py"),
@@ -623,3 +626,35 @@ def test_an_entry_of_package_json_keeps_offering_a_name(moved):
 def test_an_import_by_an_unknown_alias_is_listed(moved, anchor):
     given = {"lib/a.js": "export const f = 1;\n", "u.js": 'import { f } from "%own/a";\n'}
     assert "u.js: 1 possible use" in moved(given, "lib/a.js", anchor, "lib/b.js")[None]
+
+
+@pytest.mark.parametrize(("alias", "now"), [("#lib/a.js", "#lib/b.js"), ("$lib/a", "$lib/b"), ("#a", "./lib/b")])
+def test_the_aliases_of_node_and_sveltekit_are_followed(moved, alias, now):
+    given = {"package.json": '{"imports": {"#lib/*": "./lib/*", "#a": {"node": "./lib/a.js"}}}'}
+    given |= {"lib/a.js": "export const f = 1;\n", "u.js": f'import {{ f }} from "{alias}";\n'}
+    assert f'"{now}' in moved(given, "lib/a.js", "f", "lib/b.js")["u.js"]
+
+
+@pytest.mark.parametrize(
+    "user", ["/** @type {import('./a').F} */\n", "export {}\ndeclare module './a' { interface F {} }\n"]
+)
+def test_a_type_that_is_named_outside_an_import_is_still_offered(moved, user):
+    assert "{ F } from" in moved({"a.ts": "export interface F {}\n", "u.ts": user}, "a.ts", "F", "b.ts")["a.ts"]
+
+
+def test_the_types_in_a_comment_move_with_it(moved):
+    code = "/** @param {T|import('./t.js').U} x */\nexport function f(x) {}\n"
+    now = moved({"a.js": f"import {{ T }} from './t.js'\n\n{code}", "t.js": ""}, "a.js", "f", "d/b.js")
+    assert now["d/b.js"] == f"import {{ T }} from '../t.js'\n\n{code.replace('./', '../')}"
+
+
+def test_a_default_export_that_nothing_imports_is_still_offered(moved):
+    now = moved({"page.js": "export default function Page() {}\n"}, "page.js", "Page", "ui.js")
+    assert now["page.js"] == 'export { default } from "./ui.js";\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("('f', 'g')", "('g',)"), ("'g', 'f'", "'g',"), ("(\n 'f',\n 'g',\n)", "(\n 'g',\n)")]
+)
+def test_a_tuple_of_one_name_stays_a_tuple(moved, before, after):
+    assert moved({"m.py": f"__all__ = {before}\nf = 1\n"}, "m.py", "f", "n.py")["m.py"] == f"__all__ = {after}\n"

@@ -57,11 +57,10 @@ def _drop_imports(project: Project, path: str, drafts: Drafts, deleting: Draft) 
         return []
     prune(module, WORD.findall(code.decode())) if module.family != "go" else prune_go(module)
     gone = [one for one in had if one.local not in spared and not module.find(one)]
+    if not gone or module.system != module.before.system:  # a script with no import or export is not a module
+        return []
     tree.undo()
     for one in gone:
         module.drop(one)
-    if gone:
-        module.record(drafts.of(present), is_tidied=True)
-    return (
-        [f"dropped imports that nothing else used: {listed([one.local for one in gone], _MAX_LISTED)}"] if gone else []
-    )
+    module.record(drafts.of(present), is_tidied=True)
+    return [f"dropped imports that nothing else used: {listed(sorted({one.local for one in gone}), _MAX_LISTED)}"]

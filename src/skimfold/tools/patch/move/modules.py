@@ -19,7 +19,7 @@ _OWN_PLACE = re.compile(
     rb"(?<![\w'\"])(?:__file__|__dirname|__filename|import\.meta\.(?:url|dirname|filename|glob)|globals(?=\(\)))\b"
 )
 _OTHER_PATHS = re.compile(
-    rb"""(?:declare module |new URL\(|<reference path=|\bimport\(|@import .* from )["'](\.\.?/[^"'\n]*[^"'/\n])["']"""
+    rb"""(?:declare module |new URL\(|<reference path=|\bimport\(|@import .* from )["']([.@~#$][^"'\n]*[^"'/\n])["']"""
 )
 
 
@@ -50,7 +50,7 @@ def doubt_aliases(user: Module, path: str) -> None:
     """A bundler may know aliases that we do not, so an import that leads nowhere may mean the file."""
     for one in user.before.imports if user.family == "script" and user.old_path else ():
         head, _, name = one.source.rpartition("/")
-        is_alike = head and name.partition(".")[0] == module_name(path) and not one.source.startswith(".")
+        is_alike = head and name.partition(".")[0] == module_name(path) and (head[0] != "." or "?" in name)
         if is_alike and not user.before.resolve(one) and (not head[0].isalnum() or posixpath.basename(head) in path):
             user.doubt(one.at.source.start_byte)
 
@@ -90,12 +90,9 @@ def _follow_files(module: Module) -> None:
                 new = new._replace(local=one.local, text=f"{new.text} as {one.local}")
                 kept.add(one.local)
             renamed.append((respelled, new))
-    known = {one.at.source.start_byte for one in before.imports}
-    for found in _OTHER_PATHS.finditer(before.data) if module.family == "script" else ():
-        one = named(found[1].decode(), "")
-        goal = moved.get(meant := before.meant(one), meant)
-        if found.start(1) not in known and module.meant(one) != goal:
-            splices.append((*found.span(1), spell(module, goal, one.source, meant)))
+    for span, one in other_paths(before):
+        if module.meant(one) != (goal := moved.get(meant := before.meant(one), meant)):
+            splices.append((*span, spell(module, goal, one.source, meant)))
     spelled = [(node, new) for old, new in moved.items() for node in _module_names(before, old)]
     wholes = {node for node, _ in spelled}  # `shop.cart`, and not `shop` in it too
     spelled = [one for one in spelled if one[0].parent not in wholes]
@@ -107,6 +104,13 @@ def _follow_files(module: Module) -> None:
     for new, like in added:
         if all(new.key != other.key for _, other in renamed):
             module.add(new, like)
+
+
+def other_paths(module: Module) -> list[tuple[tuple[int, int], Import]]:
+    """Where a script names a file outside its imports, as in JSDoc."""
+    known = {one.at.source.start_byte for one in module.imports}
+    found = _OTHER_PATHS.finditer(module.data) if module.family == "script" else ()
+    return [(one.span(1), named(one[1].decode(), "")) for one in found if one.start(1) not in known]
 
 
 def _module_names(module: Module, path: str) -> Iterator[Node]:
@@ -173,9 +177,9 @@ def _is_taken(module: Module, new: Import) -> bool:
 
 
 def mend_strings(module: Module, old: str, new: str, *name: str) -> None:
-    """As in `mock.patch`, a doctest or generated code. A dotted name from a package's top can mean nothing else."""
+    """As in `mock.patch`, a docstring or generated code. A dotted name from the top can mean nothing else."""
     if module.family == "python" and "." in (was := ".".join([*dotted(module.tree.before, old), *name])):
-        pattern = rb"""(?:(?<=["'])|(?<=["'>] from )|(?<=["']from ))%s(?!\w|\.py\b)(?=[\w.:]*(?:["']| import ))"""
+        pattern = rb"""(?:(?<=["'`~])|(?<=["'>] from )|(?<=["']from ))%s(?!\w|\.py\b)(?=[\w.:]*(?:["'`]| import ))"""
         found = re.finditer(pattern % re.escape(was.encode()), module.data)
         module.splice((*one.span(), ".".join([*dotted(module.tree, new), *name])) for one in found)
 
@@ -216,10 +220,10 @@ def prune(module: Module, words: list[str]) -> None:
 
 
 def _must_stay(module: Module, one: Import) -> bool:
-    """Whether an import is a function's own, or is marked as one that may be unused."""
+    """Whether an import is conditional, a function's own or a component's, or is marked as one that may be unused."""
     lines = module.data[one.at.statement.start_byte : module.line_end(one.at.statement.end_byte)]
     is_marked = one.text == f"{one.local} as {one.local}" or re.search(rb"noqa(?!:)|F401|unused-", lines)
-    return bool(is_marked or module.file.scope_at(one.at.item.start_byte).parent)
+    return bool(is_marked or module.file.markup or not (one.is_type or one.at.block == module.file.root))
 
 
 def _is_handed_on(module: Module, word: str) -> bool:

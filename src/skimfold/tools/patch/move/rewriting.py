@@ -35,6 +35,7 @@ _PYTHON_BLOCK = re.compile(rb"(?:#.*\n)*(?:def |class |async |@|if __name__)")
 _FOR_THE_FILE = re.compile(rb"#!|#.*coding[:=]|///\s*<|/[/*]+\s*@(?:flow|jsx|ts-(?:no)?check)")
 _FOR_EVERY_FILE = re.compile(rb"(?is)(?:#|/).*(?:copyright|licen[sc]e|spdx|go:build|@flow|@jsx|@ts-)|[\"']use \w+")
 _ROSTER = re.compile(rb"""(?m)^\w+ = [\[(]((?:\s*["']\w+["'],?){2,})\s*[\])]""")  # like `__all__`
+_JSX_MAKERS = ("React", "h", "jsx", "Fragment")
 _MAX_EXAMPLES = 20
 _LINE_CHARS, _WIDE_LINE_CHARS = 80, 120  # an import may be as wide as the file's widest line, within these
 
@@ -175,19 +176,20 @@ class Module:
 
     def is_used(self, word: str) -> bool:
         markup = (self.data[start:stop] for start, stop in self.file.markup)
-        is_implied = word == "React" and bool(re.search(rb"/>|</", self.data))  # JSX may be compiled to calls of it
-        return any([is_implied, *self.uses(word), *map(word_pattern(word).search, markup)]) or self._has_text(word)
+        return any([*self.uses(word), *map(word_pattern(word).search, markup)]) or self.implies(word, self.data)
 
-    def _has_text(self, word: str) -> bool:
-        """Whether a comment or a string stands for a name: as a type in JSDoc or Javadoc, or to be looked up."""
+    def implies(self, word: str, code: bytes) -> bool:
+        """Whether some of its code needs a name with no identifier for it: JSX, a type in a comment, or a look-up."""
         name = re.escape(word.encode())
-        if self.family != "python":
-            is_typed = self.path.endswith((".js", ".jsx", ".mjs", ".cjs", ".java"))
-            return is_typed and bool(re.search(rb"(?:@\w+ +(?:{[^}\n]*)?)(?<![\w$.])%s\b" % name, self.data))
-        if b"globals()" in self.data and re.search(rb"""["'{(]%s["'})]""" % name, self.data):
-            return True
-        rosters = (set(WORD.findall(found.decode())) for found in _ROSTER.findall(self.data))
-        return any(word in names and names <= self.before.file.module.names.keys() for names in rosters)
+        if self.family == "python":
+            rosters = (set(WORD.findall(found.decode())) for found in _ROSTER.findall(code))
+            is_listed = any(word in names and names <= self.before.file.module.names.keys() for names in rosters)
+            is_looked_up = b"globals()" in code and re.search(rb"""["'{(]%s["'})]""" % name, code)
+            return bool(is_listed or is_looked_up or re.search(rb"# type: (?!ignore).*(?<![\w.])%s\b" % name, code))
+        if word in _JSX_MAKERS and re.search(rb"/>|</", code) and not self.path.endswith(".ts"):
+            return word == "React" or b"@jsx" in self.data or b"preact" in self.data
+        is_typed = self.path.endswith((".js", ".jsx", ".mjs", ".cjs", ".java"))
+        return is_typed and bool(re.search(rb"@\w+ +(?:{[^}\n]*)?(?<![\w$./'-])%s\b" % name, code))
 
     def cut(self, places: Sequence[Place]) -> bytes:
         """Takes whole lines out with the empty ones that they leave over, and gives them."""

@@ -26,6 +26,7 @@ from skimfold.tools.patch.move.modules import (
     is_public,
     mend_strings,
     module_name,
+    other_paths,
     prune,
     requalify,
     through,
@@ -41,6 +42,8 @@ _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
 _RUNS = re.compile("decorator|(?:expression|for|for_in|while|with|if|try)_statement")
 _EFFECT = re.compile(rb"""(?m)^(?:(?:await )?[\w.]+\(|import ["'])""")
+_DIRECTIVE = re.compile(rb"""(?m)^["'](use (?:client|server))["']""")
+_LONE_NAME = re.compile(rb"""(?m)^__all__\b.*?= *\(?\s*["']\w+["'](?=\s*\)|$)""")  # a tuple needs its comma
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
@@ -125,7 +128,8 @@ class _SymbolMove:
         self._unmended = (
             [] if self._is_python else [one for one in (self._source, *self._users) if self._takes_all(one)]
         )
-        self._is_public = is_public(tree, old.path)
+        is_imported = any(user.resolve(one) == old.path for user in self._users for one in user.imports)
+        self._is_public = is_public(tree, old.path) or ("default" in self._offered and not is_imported)  # a page, say
         self._kept = [word for word in self._offered if self._unmended or (self._is_public and word[0] != "_")]
         self._loses_default = "default" in self._offered and "default" in self._target.file.exports
         self._exported: list[str] = []  # for the move's sake
@@ -139,8 +143,10 @@ class _SymbolMove:
                 bool(words and re.search(rb"\b(?:exports|this)\.(?:%s)\b(?! *=[^=])" % words, old.data))
                 and old.system == "require"
             )
+        is_named = bool(re.search(rb"\b(?:%s)\b" % words, before.data))
+        if is_named and any(before.resolve(one) == old.path for _, one in other_paths(before)):
+            return True
         for one in (one for one in before.imports if before.resolve(one) == old.path):
-            is_named = bool(re.search(rb"\b(?:%s)\b" % words, before.data))
             if one.verb == "call" and one.text in ("import", "require"):
                 member = re.compile(rb"\.(?!then\b)([\w$]+)").match(before.data, one.at.item.end_byte)
                 is_passed_on = "exports" in before.file.spelling(before.statement_of(one.at.item))
@@ -163,9 +169,9 @@ class _SymbolMove:
         source, target, old = self._source, self._target, self._old
         self._check_forms()
         words = dict.fromkeys(WORD.findall(self._code.decode()))
-        needed = [word for word in words if word not in self._names and any(map(self._is_moved, old.uses(word)))]
-        if "React" in old.file.module.names and re.search(rb"/>|</", self._code):  # JSX may be compiled to its calls
-            needed.append("React")
+        needed = [word for word in words if any(map(self._is_moved, old.uses(word)))]
+        needed += [word for word in old.file.module.names if word not in needed and old.implies(word, self._code)]
+        needed = [word for word in needed if word not in self._names]
         for user in self._users:
             self._mend_user(user)
         imports, own = self._sort_out(needed)
@@ -198,6 +204,10 @@ class _SymbolMove:
         doubt_own_place(self._source, self._target.path, self._extents)
         for user in (one for one in self._users if self._offered.keys() & {"default", *one.before.words}):
             doubt_aliases(user, old.path)
+            is_dynamic = b"getattr" in user.old_data and module_name(old.path) in user.before.words and not self._kept
+            for found in re.finditer(rb"""["'](\w+)["']""", user.old_data) if is_dynamic else ():
+                if found[1].decode() in self._names and not in_all(user.before, found[1].decode()):
+                    user.doubt(found.start())
         for user, word in product(self._users, [*self._names, *needed]):
             for found in through(old.path, word).finditer(user.old_data) if word.encode() in user.old_data else ():
                 # A test's stand-in may no longer be seen.
@@ -243,6 +253,8 @@ class _SymbolMove:
             raise PatchError(f"{old.path} has no import or export, so it may be a script whose names are global.")
         if not self._is_python and target.system not in ("", old.system):
             raise PatchError(f"One of {old.path} and {target.path} is CommonJS, and the other is not.")
+        if target.data and (odd := set(_DIRECTIVE.findall(old.data)) ^ set(_DIRECTIVE.findall(target.data))):
+            raise PatchError(f'Only one of the two files says "{min(odd).decode()}". Choose a new file.')
         for around in filter(None, (old.statement_around(symbol.place) for symbol in self._symbols)):
             raise PatchError(f"That is part of the statement at {old.where(around)}, so it cannot move alone.")
         for name, bindings in old.file.module.names.items():
@@ -310,12 +322,9 @@ class _SymbolMove:
                 imports += [one for one in top if one not in dotted or one.text.encode() in self._code] or top
             elif bindings:
                 statement = old.statement_of(bindings[0].node)
-                if (
-                    statement.type in ("if_statement", "try_statement")
-                    and len(bindings) == 1
-                    and not self._is_type(word)
-                ):
-                    raise PatchError(f"{word} is defined only on a condition, at {old.where(statement)}.")
+                is_unsure = statement.type in ("if_statement", "try_statement") and len(bindings) == 1
+                if (is_unsure or statement.type == "ambient_declaration") and not self._is_type(word):
+                    raise PatchError(f"{word} may not exist, at {old.where(statement)}, so it cannot be imported.")
                 own.append(word)
             elif self._is_python and not hasattr(builtins, word) and not word.startswith("__"):
                 stars = [one for one in old.imports if one.imported == "*"]
@@ -408,8 +417,9 @@ class _SymbolMove:
 
     def _carry(self) -> None:
         source, target = self._source, self._target
-        inner = [one for one in source.imports if one.source.startswith(".") and self._is_moved(one.at.source)]
-        splices = [(*one.at.source.byte_range, self._respelled(one)) for one in inner]
+        paths = [*other_paths(source), *((one.at.source.byte_range, one) for one in source.imports if one.source)]
+        inner = [(span, one) for span, one in paths if any(low <= span[0] < high for low, high in self._extents)]
+        splices = [(*span, self._respelled(one)) for span, one in inner]
         for word in set(WORD.findall(self._code.decode())) & target.before.file.module.names.keys():
             for node in (node.parent for _, node in source.file.occurrences(word) if self._is_moved(node)):
                 is_targets = node and node.type in _MEMBERS and is_module(self._old, node.children[0], target.path)
@@ -431,6 +441,7 @@ class _SymbolMove:
         for name in (name for name in self._names if name not in self._kept):
             if string := in_all(source, name):
                 source.drop_item(string)
+                source.set(_LONE_NAME.sub(rb"\g<0>,", source.data))
                 if not in_all(target, name):
                     target.add_to_all(self._old.file.spelling(in_all(self._old, name) or string))
 
