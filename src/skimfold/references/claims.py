@@ -7,7 +7,7 @@ from tree_sitter import Node
 from skimfold.references.definitions import Definition
 from skimfold.references.finder import Finder
 from skimfold.references.flows import by_commas
-from skimfold.references.library import is_library_member, python_types_with, rust_members
+from skimfold.references.library import is_library_member, members_of, python_types_with, rust_members
 from skimfold.references.scopes import Binding, File, Want, takes
 from skimfold.references.uses import Search, Site
 from skimfold.references.values import (
@@ -77,23 +77,38 @@ class Claims:
             return is_settled and self._is_not_rusts(file, node, is_outside)
         if is_outside or file.roles(node).keys() & {"key", "keyword"}:
             return False
-        is_alone = not rivals and not self._is_also_outside
+        is_alone = not rivals and not self._is_also_outside and not self._may_be_inherited(file, node)
         return is_alone or bool(self._heirs(file, node)) or self._fits_only_ours(file, node, rivals)
+
+    def _may_be_inherited(self, file: File, node: Node) -> bool:
+        """Whether the value's class lacks the member, and has a base from a library that may have it."""
+        captures = file.roles(node).get("member")
+        receivers = self._resolver.names.receivers(file, node, captures) if captures else ()
+        classes = (one for one in receivers if isinstance(one, Class | Variable))
+        bases = [one for value in classes for one in self._resolver.members.lineage(value) if isinstance(one, External)]
+        return any((known := members_of(one)) is None or self._name in known for one in bases)
 
     def _is_not_rusts(self, file: File, node: Node, is_outside: bool) -> bool:
         """Whether the standard library lacks it. On a library's type, it can only be ours through a trait."""
-        kind, call = self._resolver.names.want(file, node).kind, file.applied(node)
+        kind = self._resolver.names.want(file, node).kind
         if kind == "macro" or "member" not in file.roles(node):
             return kind != "macro" or f"{self._name}!" not in rust_members()
         is_trait = any("trait" in one.scope.captures for one in self._family)
         counts = {count for count in range(_MAX_ARGUMENTS) if f"{self._name}/{count}" in rust_members()}
         if not is_trait and (is_outside or (self._search.is_also_outside and not counts)):  # another crate's
             return False
-        tokens = node.next_sibling
-        given = file.items(call, "arguments") if call else by_commas(tokens) if tokens and kind == "method" else None
-        if kind == "method" and given is not None:
-            return len(given) not in counts
+        if (given := self._rust_arguments(file, node)) is not None:
+            return given not in counts
         return not is_outside and not counts and not is_library_member(self._name)
+
+    def _rust_arguments(self, file: File, node: Node) -> int | None:
+        """How many a method is called with, if that can be told."""
+        if "member" not in file.roles(node) or self._resolver.names.want(file, node).kind != "method":
+            return None
+        if call := file.applied(node):
+            return len(file.items(call, "arguments"))
+        tokens = node.next_sibling
+        return len(by_commas(tokens)) if tokens and not re.search(r"\$\(|[|<]", file.spelling(tokens)) else None
 
     def _is_implemented_for(self, meaning: Value | Reference) -> bool:
         """Whether it is a method of a library's type that has the family's trait."""
@@ -137,6 +152,8 @@ class Claims:
         if not rival.is_member and "member" in file.roles(node):  # a module is seldom passed around as a value
             return not any(one.is_member for one in self._family)
         call, function = file.applied(node), rival.opens
+        if function and file.dialect.has_impl_blocks and (given := self._rust_arguments(file, node)) is not None:
+            return takes(function, given)
         if call and function and rival.kind == "function" and file.dialect.imports == "python":
             arguments = file.items(call, "arguments")
             least = sum("splat" not in one.type for one in arguments)

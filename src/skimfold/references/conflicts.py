@@ -1,19 +1,17 @@
 """Why a rename would break the program: the name is not the tree's to change, or the new one is taken or hidden."""
 
-import contextlib
 import itertools
-import pkgutil
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from skimfold.references.finder import Finder
-from skimfold.references.library import is_library_member
+from skimfold.references.library import is_library_member, members_of
 from skimfold.references.renaming import Renaming
 from skimfold.references.scopes import Binding, File, Scope, Want
 from skimfold.references.syntax import Tokens
-from skimfold.references.values import Class, External, Meanings, Method, Module, references_in
+from skimfold.references.values import Class, External, Meanings, Method, Module, Value, references_in
 
 # Names that a language or its runtime calls by itself: of members, and at the top level.
 _SCRIPT_NAMES = ("constructor|toString|toLocaleString|toJSON|valueOf|then|prototype", "default|exports|new")
@@ -38,13 +36,6 @@ _GO_SORTING = ("Len", "Less", "Swap", "Push", "Pop")
 _GO_ENCODERS = re.compile(rb'"encoding/(?:json|xml|gob)"|[/.-](?:yaml|toml)(?:[./]v\d)?"|`(?:json|xml|yaml|toml):"')
 _GO_ENCODING = re.compile(rb"(?:arshal(?:Indent)?|\)\.(?:En|De)code|JSON|XML|YAML)$")
 _TEST_PREFIX = re.compile(r"test|Test|Benchmark|Example|Fuzz")
-# All that some standard bases expect, by a pattern for their names.
-_KNOWN_BASES = {
-    r"Object|Cloneable|Serializable|(?:RW)?Mutex": "",
-    r"\w*Error|\w*Exception": "name message stack cause getMessage getCause Message",
-    r"I?Comparable|Comparator|IEquatable": "compare compareTo CompareTo",
-    r"Iterable|Runnable|Callable|(?:Auto)?Closeable|IDisposable": "iterator forEach run call close Dispose",
-}
 _CONTAINER_BASES = re.compile(
     r".*(?:Map|Set|List|Array|Collection|Queue|Itera\w+|Enumera\w+|Stream|Reader|Writer|Record)"
 )
@@ -54,12 +45,6 @@ _HOOKS = re.compile(
     r"|forward|dispatch|get|post|put|state|props|Meta|Config|get_(?:queryset|context_data|object)|form_(?:in)?valid"
     r"|(?:setUp|tearDown|component(?:Did|Will)|shouldComponent|getDerived|ngOn|ngAfter)\w*|\w+edCallback"
     r"|_(?:read|write|transform|flush|final|destroy)"
-)
-# These are safe to import, so Python itself can say what their classes have.
-_STANDARD_MODULES = re.compile(
-    r"(?:abc|argparse|ast|asyncio|builtins|cmd|codecs|collections|configparser|contextlib|datetime|decimal|enum|html"
-    r"|http|importlib|io|json|logging|numbers|os|pathlib|pickle|queue|socketserver|string|textwrap|threading|typing"
-    r"|unittest|urllib|weakref|xml)(?:\.[A-Za-z]\w*)+"
 )
 _DISPATCHED = re.compile(r"(?:visit|do|help|complete)_")  # by `ast`, `cmd` and `http.server`
 _OVERRIDE_MARK = re.compile(rb"@(?:\w+\.)?[Oo]verride\b|\boverride\s")
@@ -129,7 +114,7 @@ class Conflicts:
 
     def unknown_bases(self) -> list[str]:
         """The ancestors outside the tree of which we cannot tell what they expect."""
-        return [one.name for one in self._bases if _members_of(one) is None]
+        return [one.name for one in self._bases if members_of(one) is None]
 
     def _is_in_trait_impl(self) -> bool:
         """By the indentation, since a macro's body is only tokens."""
@@ -154,6 +139,8 @@ class Conflicts:
             yield "it is the name of a file"
         if not binding.is_member:
             return
+        if "interface" in binding.scope.captures and file.dialect.imports == "python":
+            yield from self._foreign_implementations(binding.scope)
         if name == "value" and binding.scope.node.type == "annotation_type_declaration":
             yield "an annotation's `value` is implied wherever it is given without a name"
         if _is_mangled(name) and file.dialect.imports == "python" and len({one.scope for one in self._family}) > 1:
@@ -177,6 +164,18 @@ class Conflicts:
         if binding is self._definition.bindings[0]:
             yield from self._base_owners()
 
+    def _foreign_implementations(self, protocol: Scope) -> Iterator[str]:
+        """A library's object is given for a protocol, as in `codec: Codec = json`."""
+        name = protocol.binding.name if protocol.binding else ""
+        for file in self._finder.families.files(self._definition, name):
+            for binding in file.bindings.values():
+                declared, field = binding.part("type"), binding.declaration.child_by_field_name
+                if declared and name in file.spelling(declared) and (given := field("right") or field("value")):
+                    is_typed = any(_is_class(one, protocol) for one in self._finder.resolver.value(file, declared))
+                    for one in self._finder.resolver.value(file, given) if is_typed else ():
+                        if isinstance(one, External):
+                            yield f"{one.name}, from outside the tree, serves as {name} at {_where(file, given)}"
+
     def _overrides_ours(self, binding: Binding) -> bool:
         count = len(binding.opens.parameters) if binding.opens and binding.file.dialect.has_overloads else None
         uppers = (one for one in self._finder.families.line(binding) if one.scope is not binding.scope)
@@ -186,7 +185,7 @@ class Conflicts:
         is_method = any(one.kind in ("function", "property") for one in self._family)
         for base in self._bases:
             is_hook = is_method and self._is_unused() and not _TEST_PREFIX.match(self._old)
-            is_hook = is_hook and (_members_of(base) is None or bool(_DISPATCHED.match(self._old)))
+            is_hook = is_hook and (members_of(base) is None or bool(_DISPATCHED.match(self._old)))
             if _library_has(base, self._old) or self._calls_base():
                 yield f"it overrides a member of {base.name}, from outside the tree"
             elif is_hook and not self._definition.bindings[0].file.dialect.has_overloads:
@@ -330,16 +329,8 @@ class Conflicts:
         return _is_bare(file, node) and not any(one and self._old in one.names for one in (*scopes, file.module))
 
 
-def _members_of(base: External) -> Collection[str] | None:
-    """Those of a standard class, if we know it."""
-    if _STANDARD_MODULES.fullmatch(name := base.name if "." in base.name else f"builtins.{base.name}"):
-        with contextlib.suppress(ImportError, AttributeError):
-            return dir(pkgutil.resolve_name(name))
-    return next((names.split() for known, names in _KNOWN_BASES.items() if re.fullmatch(known, base.last_name)), None)
-
-
 def _library_has(base: External, name: str) -> bool:
-    if (members := _members_of(base)) is not None:
+    if (members := members_of(base)) is not None:
         return name in members
     return bool(_HOOKS.fullmatch(name) or (_CONTAINER_BASES.fullmatch(base.last_name) and is_library_member(name)))
 
@@ -358,6 +349,10 @@ def _text(file: File, node: Node) -> bytes:
 
 def _is_bare(file: File, node: Node) -> bool:
     return not file.roles(node).keys() & {"member", "key", "keyword", "label"} and node not in file.imported
+
+
+def _is_class(value: Value, scope: Scope) -> bool:
+    return isinstance(value, Class) and scope in value.scopes
 
 
 def _is_mangled(name: str) -> bool:

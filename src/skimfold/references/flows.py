@@ -1,4 +1,4 @@
-"""What other code puts into an untyped parameter, a macro's parameter or a collection that starts empty.
+"""What other code puts into an untyped parameter, a macro's parameter, or a name that starts empty.
 
 That takes a search for each one, so only a rename asks. The answers are never all that a name may hold.
 """
@@ -12,11 +12,12 @@ from tree_sitter import Node
 from skimfold.references.names import Names, Types
 from skimfold.references.scopes import Binding, File, holds
 from skimfold.references.sources import Sources
-from skimfold.references.values import UNKNOWN, Class, External, Values, references_in, union
+from skimfold.references.values import UNKNOWN, Class, External, Values, Variable, references_in, union
 
 _MAX_FILES, _MAX_USES = 40, 24  # for one name
 _ADDED = re.compile(rb"\.(append|appendleft|add|insert|push|unshift)\(")
 _STORED = re.compile(rb"\[[^\n=]*\] *= ")
+_ASSIGNED = re.compile(rb" *= ")
 
 
 class Flows:
@@ -46,18 +47,35 @@ class Flows:
         takes_self = re.match(rb"\(\s*self\b", method.file.source.data[method.node.end_byte :][:80])
         return bool(takes_self) and any(isinstance(one, Class) and not one.is_instance for one in receivers)
 
-    def filled(self, variable: Binding) -> Values:
-        """The collection with all that is added to it."""
+    def filled(self, variable: Binding, empty: Values) -> Values:
+        """For a name that starts as `None` or as an empty collection."""
+        if not empty:
+            return self._assigned(variable) if variable.is_member else ()
         added, stored = [], []
         for file, node in self._uses(variable, _ADDED, _STORED):
             if method := _ADDED.match(file.source.data, node.end_byte):
                 call = (name := file.node_at(*method.span(1))) and file.applied(name)
                 added += [self._types.value(file, one) for one in (file.items(call, "arguments") if call else [])[-1:]]
-            elif statement := next((one for one in file.ancestors(node) if "assignment" in one.type), None):
+            elif statement := _assignment_around(file, node):
                 stored.append(self._types.value(file, statement.child_by_field_name("right")))
         if stored:
             return (External("dict", (UNKNOWN, union([*stored, UNKNOWN]))),)
-        return (External("list", (union([*added, UNKNOWN]),)),) if added else ()
+        return (External("list", (union([*added, UNKNOWN]),)),) if added else empty
+
+    def _assigned(self, member: Binding) -> Values:
+        """To a member by subclasses, and from outside its class."""
+        found = []
+        for file, node in self._occurrences(member):
+            statement = _ASSIGNED.match(file.source.data, node.end_byte) and _assignment_around(file, node)
+            if statement and node != member.node and self._is_same_member(member, file, node):
+                found.append(self._types.value(file, statement.child_by_field_name("right")))
+        return union([*found[:_MAX_USES], UNKNOWN])
+
+    def _is_same_member(self, member: Binding, file: File, node: Node) -> bool:
+        if (other := file.bindings.get(node)) and other.scope.kind == "class":
+            ancestors = self._names.members.lineage(Variable(other.scope))
+            return any(isinstance(one, Class) and member.scope in one.scopes for one in ancestors)
+        return any(member in one.bindings for one in references_in(self._names.meaning(file, node)))
 
     def substituted(self, file: File, variable: Node) -> Values:
         """For `$x` in a Rust macro, where commas part the arguments and that one is a plain name."""
@@ -95,6 +113,10 @@ class Flows:
         others = map(sources.file, filter(sources.can_search, itertools.islice(kin, _MAX_FILES)))
         for file in filter(None, itertools.chain([own], others)):
             yield from ((file, node) for _, node in file.occurrences(name))
+
+
+def _assignment_around(file: File, node: Node) -> Node | None:
+    return next((one for one in file.ancestors(node) if "assignment" in one.type), None)
 
 
 def _is_keyword(file: File, argument: Node, name: str) -> bool:

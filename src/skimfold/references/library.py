@@ -1,8 +1,10 @@
 """What standard libraries do with the types that they hold. The languages agree closely enough to share one table."""
 
+import contextlib
 import functools
 import io
 import pathlib
+import pkgutil
 import re
 from collections.abc import Collection
 
@@ -46,6 +48,20 @@ _MEMBERS_OUTSIDE_PYTHON = _names(
     " removeall removeeventlistener splice substring tolowercase touppercase unshift unwrap"
 )
 _PYTHON_TYPES = (str, bytes, list, dict, set, int, io.TextIOWrapper, pathlib.Path, re.Pattern, re.Match)
+# All that some standard bases expect, by a pattern for their names.
+_KNOWN_BASES = {
+    r"Object|Cloneable|Serializable|(?:RW)?Mutex": "",
+    r"\w*Error|\w*Exception": "name message stack cause getMessage getCause Message",
+    r"I?Comparable|Comparator|IEquatable": "compare compareTo CompareTo",
+    r"Iterable|Runnable|Callable|(?:Auto)?Closeable|IDisposable": "iterator forEach run call close Dispose",
+}
+# These are safe to import, so Python itself can say what their classes have.
+_STANDARD_MODULES = re.compile(
+    r"(?:abc|argparse|ast|asyncio|builtins|cmd|codecs|collections|concurrent|configparser|contextlib|datetime|decimal|enum|html"
+    r"|http|importlib|io|json|logging|numbers|os|pathlib|pickle|queue|socketserver|string|textwrap|threading|typing"
+    r"|unittest|urllib|weakref|xml)(?:\.[A-Za-z]\w*)+"
+)
+_PYTHON_TYPE_NAMES = _names("dict list set tuple mapping sequence str dictionary string")  # the last are literals
 
 _MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
 _COLLECTIONS = _names("list set deque dict dictionary OrderedDict array")
@@ -74,7 +90,7 @@ _VISITING = _names(
     " position retain and_then map_or map_or_else is_some_and sort_by sort_by_key"
 )
 _LISTING_FUNCTIONS = _names("list set frozenset tuple sorted reversed iter deque from asList unmodifiableList")
-_PASSING_FUNCTIONS = _names("copy deepcopy append requireNonNull")
+_PASSING_FUNCTIONS = _names("copy deepcopy partial append requireNonNull")
 _HOLDING_FUNCTIONS = _names("Some Ok")
 _MAKING_FUNCTIONS = _names("str bytes dict int open")
 KNOWN_FUNCTIONS = _names("enumerate next new with_capacity").union(
@@ -100,10 +116,17 @@ def python_types_with(names: Collection[str]) -> list[type]:
     return [one for one in _PYTHON_TYPES if all(hasattr(one, name) for name in names)]
 
 
+def members_of(base: External) -> Collection[str] | None:
+    """Those of a standard class, if we know it."""
+    if _STANDARD_MODULES.fullmatch(name := base.name if "." in base.name else f"builtins.{base.name}"):
+        with contextlib.suppress(ImportError, AttributeError):
+            return dir(pkgutil.resolve_name(name))
+    return next((names.split() for known, names in _KNOWN_BASES.items() if re.fullmatch(known, base.last_name)), None)
+
+
 def is_lacking(receiver: External, name: str) -> bool:
-    """Whether one of Python's collections has no such member, so that the value must be of a subclass."""
-    is_collection = receiver.last_name.lower() in ("dict", "list", "set", "tuple", "mapping", "sequence")
-    return is_collection and not any(hasattr(one, name) for one in (dict, list, set))
+    """Whether one of Python's own types has no such member, so that the value must be of a subclass."""
+    return receiver.last_name.lower() in _PYTHON_TYPE_NAMES and not python_types_with([name])
 
 
 def list_of(item: Values, name: str = "list") -> Values:

@@ -1,5 +1,6 @@
 """Resolves an identifier through scopes, imports, re-exports and packages."""
 
+import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
@@ -384,8 +385,9 @@ def is_visible(binding: Binding, scope: Scope, start: Scope, offset: int) -> boo
         is_direct = start is scope or (start.parent is scope and offset < start.body_start)
         is_bound = binding.kind != "attribute" and binding.declaration.end_byte <= offset
         return scope.file.dialect.bare_members == "body" and is_direct and is_bound
-    if binding.kind == "local":
-        return binding.declaration.end_byte <= offset
+    is_builtin_so_far = scope is start and scope.kind == "module" and binding.name in vars(builtins)
+    if binding.kind == "local" or (is_builtin_so_far and binding.opens and scope.file.language.name == "python"):
+        return binding.declaration.end_byte <= offset or (binding.kind != "local" and _is_in_import(scope.file, offset))
     # Neither `use a::a` nor `[x for x in x]` means itself.
     origin = (
         binding.declaration if binding.kind == "import" else binding.part("each") if scope.kind == "block" else None

@@ -214,8 +214,8 @@ class Resolver:
             values = union(map(self._entered, self.value(file, part("entered"))))
         elif part("value"):
             values = self.value(file, part("value"))
-            if self._flows and not file.dialect.is_static and values and all(map(library.is_empty, values)):
-                values = self._flows.filled(binding) or values
+            if self._flows and not file.dialect.is_static and all(map(library.is_empty, values)):
+                values = self._flows.filled(binding, values)
         elif binding.kind == "parameter":
             values = self._parameter(binding)
         else:

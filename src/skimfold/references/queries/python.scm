@@ -74,6 +74,9 @@
   (#match? @_name "^((get|set|has|del)attr|object|spy)$"))
 (call function: (identifier) @_name arguments: (_ . (_) @_of . (string) @region.probe)
   (#eq? @_name "hasattr") (#not-match? @_of "^(self|cls)$"))
+([(comparison_operator (string) @region.naming (attribute object: (_) @object attribute: (_) @_name))
+  (subscript value: (attribute object: (_) @object attribute: (_) @_name) subscript: (string) @region.naming)]
+  (#eq? @_name "__dict__"))
 (assignment left: (identifier) @own right: (_) @region.naming (#any-of? @own "__slots__" "__match_args__"))
 (call function: (attribute attribute: (_) @_name) arguments: (_) @region.fixtures (#any-of? @_name "usefixtures" "getfixturevalue"))
 (decorated_definition (decorator) @_name definition: (function_definition name: (_) @region.fixture)
