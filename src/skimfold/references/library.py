@@ -61,7 +61,7 @@ _STANDARD_MODULES = re.compile(
     r"|http|importlib|io|json|logging|numbers|os|pathlib|pickle|queue|socketserver|string|textwrap|threading|typing"
     r"|unittest|urllib|weakref|xml)(?:\.[A-Za-z]\w*)+"
 )
-_PYTHON_TYPE_NAMES = _names("dict list set tuple mapping sequence str dictionary string")  # the last are literals
+_PYTHON_TYPE_NAMES = _names("dict list set tuple mapping sequence dictionary")  # the last is a literal
 
 _MAP = re.compile(r"(?i).*(?:map|mapping|dict|dictionary|record|hashtable)$")
 _COLLECTIONS = _names("list set deque dict dictionary OrderedDict array")
