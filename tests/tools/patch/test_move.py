@@ -210,7 +210,7 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ),
         ({"m.go": "package p\nfunc f() {}\n"}, "f", "f_test.go", "same conditions"),
         ({"m.go": "package p\nfunc f() {}\nfunc G() { f() }\nvar V = f\n", **GO_MOD}, "G", "q/q.go", "private: f"),
-        ({"m.go": "package p\nfunc F() { G() }\nfunc G() { F() }\n", **GO_MOD}, "G", "q/q.go", "import cycle"),
+        ({"m.go": "package p\nfunc F() { G() }\nfunc G() { F() }\n", **GO_MOD}, "G", "q/q.go", "cycle.*Move F too"),
         (
             {"a/A.java": "package a;\nclass A {}\n", "a/B.java": "package a;\nclass B { A a; }\n"},
             None,
@@ -658,3 +658,15 @@ def test_a_default_export_that_nothing_imports_is_still_offered(moved):
 )
 def test_a_tuple_of_one_name_stays_a_tuple(moved, before, after):
     assert moved({"m.py": f"__all__ = {before}\nf = 1\n"}, "m.py", "f", "n.py")["m.py"] == f"__all__ = {after}\n"
+
+
+def test_a_default_export_of_a_name_is_not_hoisted_in_a_cycle(moved):
+    given = {"a.js": 'import { s } from "./s.js";\nexport const f = () => s;\n'}
+    given |= {"s.js": 'import T from "./t.js";\nexport const s = T;\n', "t.js": "function T() {}\nexport default T;\n"}
+    with pytest.raises(SkimError, match="import cycle"):
+        moved(given, "a.js", "f", "t.js")
+
+
+def test_a_name_that_is_looked_up_is_not_put_off_to_avoid_a_cycle(moved):
+    moved({"m.py": 'K = 1\nnames = ["f", "K"]\n\n\ndef f():\n    return K\n'}, "m.py", "f", "n.py")
+    assert python("import n, m; print(m.f())") == "1\n"

@@ -1,4 +1,4 @@
-"""Plays through the loading of Python or JavaScript modules, to tell whether an import cycle breaks."""
+"""Import cycles: plays through the loading of modules to tell whether one breaks, and puts off Python's imports."""
 
 import re
 import sys
@@ -8,12 +8,13 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from skimfold.core.errors import PatchError
-from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope
+from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, holds
 from skimfold.repo.folders import folders_above
 from skimfold.tools.patch.move.rewriting import Module, Tree, family
 from skimfold.tools.patch.move.statements import Import, is_for_type_checker
 
 _MAX_ENTRIES = 40
+_MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _LOADED = sys.maxsize
 _NAME = re.compile(rb"[\w$\x80-\xff]+")
 _NOT_RUN = re.compile(
@@ -197,6 +198,8 @@ class _Run:
         if any(one.kind not in LINK_KINDS for one in bindings):
             return bindings
         if name == "default" and (value := next((one.part("value") for one in unit.file.exports.get(name, ())), None)):
+            if value.type == "identifier" and self._reached.get(path, 0) < value.start_byte:
+                return unit.file.exports[name]  # `export default f` is not hoisted, though `f` may be
             return self._definition(path, unit.file.spelling(value), seen)
         for one in (one for one in unit.imports if one.imported and one.local in (name, "*")):
             source = unit.module.resolve(one) if one.source else path
@@ -212,3 +215,42 @@ def _functions(binding: Binding, members: list[str]) -> list[Scope]:
     if not scope or scope.kind != "class":
         return [scope] if scope and not members else []
     return [one.opens for name in members[:1] or _CONSTRUCTORS for one in scope.names.get(name, ()) if one.opens]
+
+
+def import_late(module: Module, imports: list[Import]) -> list[Import]:
+    """Imports names inside the functions that use them, or for the type checker. Gives those for which that works."""
+    places = {one: [late_place(module, node) for node in module.uses(one.local)] for one in imports if not one.is_type}
+    for one, found in list(places.items()):
+        is_spread = len({place for place in found if place and place.type == "block"}) > _MAX_INNER_IMPORTS
+        if is_spread or not all(found) or module.implies(one.local, module.data):
+            del places[one]
+    inner: dict[Node, dict[str, set[str]]] = {}
+    for one, place in ((one, place) for one, found in places.items() for place in found):
+        if place and place.type == "block":
+            inner.setdefault(place, {}).setdefault(one.source, set()).add(one.text)
+    splices = []
+    for body, names in inner.items():
+        code = [child for child in body.named_children if not child.is_extra]
+        has_doc = len(code) > 1 and code[0].children[0].type == "string"
+        offset = module.line_end((code[0] if has_doc else body.prev_sibling or body).end_byte)
+        margin = module.margin(code[0])
+        lines = "".join(f"{margin}from {one} import {', '.join(sorted(names[one]))}\n" for one in sorted(names))
+        splices.append((offset, offset, lines if module.data.startswith(b"\n", offset) else f"{lines}\n"))
+    module.splice(splices)
+    for one in (one for one, found in places.items() if any(place and place.type == "type" for place in found)):
+        module.add(one._replace(is_type=True))
+    return list(places)
+
+
+def late_place(module: Module, use: Node) -> Node | None:
+    """The body of the function around a use, or the annotation that it is in if that is never evaluated."""
+    file = module.file
+    around = list(file.ancestors(file.root.named_descendant_for_byte_range(*use.byte_range)))
+    if not (function := next((node for node in reversed(around) if node.type == "function_definition"), None)):
+        return None
+    if holds(body := function.children[-1], use):
+        return body if file.source.starts_line(body.start_byte) else None
+    # A framework's decorator, which takes arguments, may look an annotation up.
+    is_looked_up = function.prev_sibling and re.match(r"@[\w.]+\(", file.spelling(function.prev_sibling))
+    is_lazy = (module.has_lazy_annotations or around[0] != use) and not is_looked_up
+    return next((node for node in around if node.type == "type"), None) if is_lazy else None

@@ -157,9 +157,8 @@ def _whole_module(module: Module, path: str, like: Import) -> tuple[Import, str]
     name, source = module_name(path), spell(module, path, like.source, module.before.resolve(like))
     if module.family == "script":
         name = re.sub(r"\W+(\w?)", lambda found: found[1].upper(), name)
-        return Import(
-            source, "", name, name if like.verb == "require" else f"* as {name}", like.verb, like.is_type
-        ), name
+        text = name if like.verb == "require" else f"* as {name}"
+        return Import(source, "", name, text, like.verb, like.is_type), name
     if like.imported and source != name and source.endswith(name):
         package = source.removesuffix(name)
         return named(package[:-1] if package.strip(".") else package, name, like.is_type), name
@@ -206,15 +205,15 @@ def through(path: str, word: str) -> re.Pattern[bytes]:
 
 def prune(module: Module, words: list[str]) -> None:
     """Drops the imports that the move left unused."""
-    for word in dict.fromkeys([*words, "TYPE_CHECKING"] if words else []):
+    names = {one.local for one in module.imports} & {*words, "TYPE_CHECKING"} if words else set()
+    for word in sorted(names, key=lambda word: (word in ("TYPE_CHECKING", "typing", "t"), word)):  # guards go last
         found = [one for one in module.imports if one.local == word and one.is_binding]
         found = [one for one in found if not _must_stay(module, one)]
         if found and module.is_used(word):  # of `import a.b` and `import a.c`, one may be left over
             dotted = [one for one in found if "." in one.text and len(found) > 1]
-            found = [
-                one for one in dotted if module.old_data.count(text := one.text.encode()) > 1 == module.data.count(text)
-            ]
-        if found and module.before.is_used(word) and not _is_handed_on(module, word):
+            texts = {one: one.text.encode() for one in dotted}
+            found = [one for one, text in texts.items() if module.old_data.count(text) > 1 == module.data.count(text)]
+        if found and module.before.is_used(word) and not is_taken_from(module, word):
             for one in found:
                 module.drop(one)
 
@@ -226,8 +225,8 @@ def _must_stay(module: Module, one: Import) -> bool:
     return bool(is_marked or module.file.markup or not (one.is_type or one.at.block == module.file.root))
 
 
-def _is_handed_on(module: Module, word: str) -> bool:
-    """In Python, what one file imports can be imported from it by another."""
+def is_taken_from(module: Module, word: str) -> bool:
+    """Whether other files use a name of a Python module's, which may be one that it imports."""
     if module.family != "python":
         return False
     if is_entry(module.path) and any(module.resolve(one) for one in module.imports if one.local == word):
@@ -238,3 +237,14 @@ def _is_handed_on(module: Module, word: str) -> bool:
         if is_taken or through(module.path, word).search(other.data):
             return True
     return False
+
+
+def is_program(module: Module) -> bool:
+    """Whether a file does something when it is run, and no other imports it."""
+    is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not is_entry(module.path)
+    return bool(is_run) and not is_imported(module.tree.before, module.path)
+
+
+def is_imported(tree: Tree, path: str, *others: Module) -> bool:
+    users = (*others, *importers(tree, path))
+    return any(user.resolve(one, one.imported) == path for user in users for one in user.imports)

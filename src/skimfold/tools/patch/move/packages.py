@@ -94,6 +94,7 @@ class GoMove:
         self._pieces: dict[str, dict[Place, str]] = {part.module.path: {} for part in parts}
         for part in parts:
             self._pieces[part.module.path].update([_go_piece(part, parts)])
+        self._needed: set[str] = set()  # of the package that the code leaves
         self._wanted: list[tuple[Module, Import]] = []
 
     def _companions(self, asked: list[Part]) -> list[Part]:
@@ -131,7 +132,9 @@ class GoMove:
         for module in changed:
             prune_go(module)
         for module in changed if self._folder != self._old_folder else ():
-            _require_no_cycle(module)
+            if chain := _cycle(module):
+                more = f"Move {listed(sorted(self._needed), _MAX_LISTED)} too, as edits of one call, or keep"
+                raise PatchError(f"That makes an import cycle: {chain}. {more if self._needed else 'Keep'} it here.")
         _refuse_hidden(tree, "Export that first with rename, or move its users too, as edits of one call.")
         names = names_of(self._along)
         return [f"{listed(names, _MAX_LISTED)} moved too, as nothing else needs that"] if names else []
@@ -209,6 +212,7 @@ class GoMove:
                     splices += [(*whole.byte_range, self._bare(module, node))] if whole != node else []
                 elif is_moved or (user_goes and whole == node):
                     home = (name, self._folder) if is_moved else (old_name, self._old_folder)
+                    self._needed.update([] if is_moved else [binding.name])
                     splices.append((*whole.byte_range, self._qualified(module, node, *home)))
             if module.old_path in tree.movers and (clause := _clause(module)):
                 splices.append((*clause.byte_range, f"{name}_test" if is_test else name))
@@ -313,21 +317,18 @@ def _go_uses(module: Module, words: set[str]) -> Iterator[tuple[Node, Binding]]:
                     yield node, one
 
 
-def _require_no_cycle(start: Module) -> None:
+def _cycle(start: Module) -> str:
     tree, own, seen = start.tree, folder_of(start.path), set()
     waiting = [] if _package_of(start).endswith("_test") else [[start]]
     for route in waiting:  # the list grows
         for folder in (folder_of(path) for path in map(route[-1].resolve, route[-1].imports) if path):
             if folder == own:
-                chain = ", which imports ".join(module.path for module in route)
-                raise PatchError(
-                    f"That makes an import cycle: {chain}, which imports the package of the first. "
-                    "Move what the code needs too, as edits of one call, or keep it in its package."
-                )
+                return ", which imports ".join([*(module.path for module in route), "the package of the first"])
             if folder not in seen:
                 seen.add(folder)
                 files = (one for one in tree.paths if folder_of(one) == folder and re.search(r"(?<!_test)\.go$", one))
                 waiting += [[*route, tree.module(one)] for one in sorted(files)]
+    return ""
 
 
 def move_java(tree: Tree) -> None:

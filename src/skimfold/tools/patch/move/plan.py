@@ -18,11 +18,11 @@ from skimfold.references.finder import Definition, References
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.call import Call
 from skimfold.tools.patch.draft import Drafts, Edit, candidates, targets_of, with_comments
+from skimfold.tools.patch.move.companions import move_symbols
 from skimfold.tools.patch.move.modules import module_name, move_files
 from skimfold.tools.patch.move.packages import GoMove, move_java
 from skimfold.tools.patch.move.rewriting import WORD, Module, Tree, family
 from skimfold.tools.patch.move.spelling import dotted
-from skimfold.tools.patch.move.symbols import move_symbols
 from skimfold.tools.patch.report import Plan, Use
 from skimfold.tools.project import Project, project_around, with_project, with_project_of
 from skimfold.tools.sources import file_origin

@@ -164,12 +164,8 @@ class Module:
             return False
         scope = start = file.scope_at(node.start_byte)
         while scope.parent and node.type != "package_identifier":
-            seen = [
-                one
-                for one in scope.names.get(file.spelling(node), ())
-                if is_visible(one, scope, start, node.start_byte)
-            ]
-            if seen:
+            bindings = scope.names.get(file.spelling(node), ())
+            if seen := [one for one in bindings if is_visible(one, scope, start, node.start_byte)]:
                 return any("global" in one.captures for one in seen)
             scope = scope.parent
         return True
@@ -257,11 +253,8 @@ class Module:
         """Among the imports at the top, or those around `beside`: in a statement that fits, or else in a new one."""
         beside = beside and self.find(beside)
         if self.family == "python" and new.is_type and not beside:
-            guarded = (
-                one for one in self.imports if one.is_type and self.statement_of(one.at.item).type == "if_statement"
-            )
-            beside = next(guarded, None)
-            if not beside:
+            guarded = (one for one in self.imports if self.statement_of(one.at.item).type == "if_statement")
+            if not (beside := next((one for one in guarded if one.is_type), None)):
                 return self._add_for_type_checker(new)
         if self.family == "go" and len(self.imports) == 1 and (old := self.imports[0]).at.statement != old.at.item:
             self.splice([(old.at.item.start_byte, old.at.item.end_byte, f"(\n\t{old.text}\n)")])
@@ -355,11 +348,7 @@ class Module:
         separator = f",\n{self.margin(last)}" if source.starts_line(last.start_byte) else ", "
         statement = mates[0].at.statement
         width = len(self.file.spelling(statement)) + statement.start_point.column + len(text) + 2
-        widest = max(
-            len(line)
-            for module in (self.before, self.tree.before.module(self.tree.origin))
-            for line in module.data.split(b"\n")
-        )
+        widest = max(map(len, (self.old_data + self.tree.module(self.tree.origin).old_data).split(b"\n")))
         is_plain = mates[0].source and not mates[0].at.is_wrapped
         if is_plain and width > max(_LINE_CHARS, min(widest, _WIDE_LINE_CHARS)):
             self._wrap(mates, [*words[:place], text, *words[place:]])
@@ -425,11 +414,8 @@ class Module:
         holder = item.parent
         if holder and holder.type == "named_imports" and holder.named_child_count == 1:
             item = holder
-        is_shared = (
-            holder
-            and re.fullmatch("object|.*(?:variable|lexical)_declaration", holder.type)
-            and holder.named_child_count > 1
-        )
+        is_list = holder and re.fullmatch("object|.*(?:variable|lexical)_declaration", holder.type)
+        is_shared = holder and is_list and holder.named_child_count > 1
         if is_shared or sum(one.at.statement == statement for one in self.imports) > 1:
             return self.drop_item(item)
         block = statement.parent
@@ -525,9 +511,7 @@ class Tree:
 
     def parsed(self, path: str) -> File:
         if not self.sources.can_search(path):
-            raise PatchError(
-                f"Over {MAX_SEARCHED_BYTES >> 20} MB of code may depend on that, which is too much to check."
-            )
+            raise PatchError(f"Over {MAX_SEARCHED_BYTES >> 20} MB of code may use that, which is too much to check.")
         if not (file := self.sources.file(path)):
             raise PatchError(f"{path} could not be parsed, so what the move would do to it is not known.")
         return file

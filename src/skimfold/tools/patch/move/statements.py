@@ -189,9 +189,8 @@ def written(one: Import, language: str, example: str) -> str:
     names = one.text if not one.is_listed else f"{{{one.text}}}" if re.search(r"{\w", example) else f"{{ {one.text} }}"
     path, verb = quote + one.source + quote, f"{one.verb} type" if one.is_type else one.verb
     if one.verb == "require":
-        statement = f"const {names} = require({path})" + (
-            f".{one.imported}" if one.imported and not one.is_listed else ""
-        )
+        member = f".{one.imported}" if one.imported and not one.is_listed else ""
+        statement = f"const {names} = require({path}){member}"
     elif one.verb == "exports":
         statement = f"module.exports = {names}" if one.is_listed else names
     elif one.source:

@@ -1,7 +1,6 @@
 """Moves top-level symbols from one module to another: in Python, JavaScript and TypeScript."""
 
 import builtins
-import contextlib
 import re
 from collections.abc import Iterator
 from itertools import product
@@ -14,15 +13,15 @@ from skimfold.core.wording import listed
 from skimfold.references import values
 from skimfold.references.scopes import Binding, Want, holds
 from skimfold.repo.folders import folder_of
-from skimfold.tools.patch.move.companions import Part, companions, names_of, parts_of
-from skimfold.tools.patch.move.loading import Units, new_failure
+from skimfold.tools.patch.move.loading import Units, import_late, new_failure
 from skimfold.tools.patch.move.modules import (
     doubt_aliases,
     doubt_own_place,
     importers,
     in_all,
-    is_entry,
+    is_imported,
     is_module,
+    is_program,
     is_public,
     mend_strings,
     module_name,
@@ -36,75 +35,22 @@ from skimfold.tools.patch.move.spelling import spell
 from skimfold.tools.patch.move.statements import Import, is_for_type_checker, named
 
 _MAX_LISTED = 6
-_MAX_ADVISED = 40
-_MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _SETS_MEMBER = re.compile(rb"([\w$]+)\.[\w$.]+ *=(?!=)")
 _MEMBERS = ("attribute", "member_expression", "nested_type_identifier", "nested_identifier", "member_type")
 _RUNS = re.compile("decorator|(?:expression|for|for_in|while|with|if|try)_statement")
 _EFFECT = re.compile(rb"""(?m)^(?:(?:await )?[\w.]+\(|import ["'])""")
+_CHANGES_NOTHING = re.compile(rb"""[\w$]+\s*[:=]|["']|(?:module\.)?exports|if __name__""")
 _DIRECTIVE = re.compile(rb"""(?m)^["'](use (?:client|server))["']""")
 _LONE_NAME = re.compile(rb"""(?m)^__all__\b.*?= *\(?\s*["']\w+["'](?=\s*\)|$)""")  # a tuple needs its comma
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _ASSIGNING = ("global_statement", "update_expression", "delete_statement")
 
 
-class _CycleError(PatchError):
+class CycleError(PatchError):
     """One that more definitions moving along might avoid."""
 
 
-def move_symbols(tree: Tree, target: str, symbols: list[Symbol]) -> list[str]:
-    """With the private helpers that only they use, and what else they need to load. Gives the notes for the reply."""
-    old, names = tree.before.module(tree.origin), tree.module(target).before.file.module.names
-    parts = {name: found for name, found in parts_of([old]).items() if name not in names}  # not its logger, say
-    users = [one.before.words for one in importers(tree, old.path) if one.path != old.path]
-    is_python, is_script = old.family == "python", _is_program(old)
-
-    def is_offered(name: str) -> bool:
-        return bool(in_all(old, name) or any(name in words for words in users) if is_python else old.exported_as(name))
-
-    def uses(name: str) -> list[tuple[Module, Node]]:
-        return [(old, node) for node in old.uses(name)]
-
-    def early_uses(name: str) -> list[tuple[Module, Node]]:
-        """Those that cannot wait for an import inside a function."""
-        return [use for use in uses(name) if is_script or not (is_python and _late_place(*use))]
-
-    def attempt(more: list[Part], why: str) -> list[str]:
-        tree.undo()
-        notes = _SymbolMove(tree, target, [*symbols, *(part.symbol for part in more)]).make()
-        return [f"{listed(names_of(more), _MAX_LISTED)} moved too, {why}", *notes] if more else notes
-
-    asked = [Part(old, symbol) for symbol in symbols]
-    private = {name: found for name, found in parts.items() if name[0] == "_" != name[-1] or not is_python}
-    helpers = companions(asked, private, lambda name: [] if is_offered(name) else uses(name))
-    helpers = [] if any(part.symbol.decorators for part in helpers) else helpers  # one may register itself
-    plain = {name: found for name, found in parts.items() if not _is_worked_out(found[0], parts)}
-    forced = companions(asked + helpers, plain, early_uses, take_shared=True)
-    if is_script:
-        return attempt(helpers + forced, f"as an import would run {old.path}")
-    with contextlib.suppress(PatchError):
-        if helpers:
-            return attempt(helpers, "as nothing else needs that")
-    try:
-        return attempt([], "")
-    except _CycleError as cycle:
-        more, advice = names_of(forced), "Choose another file."
-        with contextlib.suppress(PatchError):
-            notes = attempt(helpers + forced, "to avoid an import cycle")
-            if len(more) <= _MAX_LISTED and not any(map(is_offered, more)):
-                return notes
-            advice = f"It works if you move {listed(more, _MAX_ADVISED)} too, as edits of one call."
-        raise PatchError(f"{cycle} {advice}") from None
-
-
-def _is_worked_out(part: Part, parts: dict[str, list[Part]]) -> bool:
-    """Whether a value comes from another, which the old file may change first."""
-    code = part.module.file.text.read(part.symbol.place)
-    others = (parts[word][0] for word in parts.keys() & WORD.findall(code) if word != part.symbol.name)
-    return part.symbol.is_value and "(" in code and any(one.symbol.is_value for one in others)
-
-
-class _SymbolMove:
+class SymbolMove:
     def __init__(self, tree: Tree, target: str, symbols: list[Symbol]) -> None:
         self._tree, self._symbols = tree, symbols
         self._source, self._target = tree.module(tree.origin), tree.module(target)
@@ -115,9 +61,7 @@ class _SymbolMove:
         ends = {symbol.place.last for symbol in symbols if symbol.is_value}
         for node in old.file.root.named_children:  # `Cart.prototype.total = ...` belongs to it, as a docstring does
             is_doc = node.start_point.row in ends and old.data.startswith(b'"""', node.start_byte)
-            if is_doc or (
-                (found := _SETS_MEMBER.match(old.data, node.start_byte)) and found[1].decode() in self._names
-            ):
+            if is_doc or ((sets := _SETS_MEMBER.match(old.data, node.start_byte)) and sets[1].decode() in self._names):
                 self._places.append(old.file.source.lines(*node.byte_range))
         self._extents = [old.extent(place) for place in self._places]
         self._code = b"".join(old.data[start:stop] for start, stop in self._extents)
@@ -125,11 +69,9 @@ class _SymbolMove:
         users = [*importers(tree, old.path), *tree.holding(*self._names)]
         self._users = [one for one in dict.fromkeys(users) if one is not self._source]
         # The old file keeps offering a name to users that cannot be mended. An entry's may be outside the tree.
-        self._unmended = (
-            [] if self._is_python else [one for one in (self._source, *self._users) if self._takes_all(one)]
-        )
-        is_imported = any(user.resolve(one) == old.path for user in self._users for one in user.imports)
-        self._is_public = is_public(tree, old.path) or ("default" in self._offered and not is_imported)  # a page, say
+        self._unmended = [one for one in (self._source, *self._users) if not self._is_python and self._takes_all(one)]
+        is_page = "default" in self._offered and not is_imported(tree, old.path)  # which a framework loads
+        self._is_public = is_page or is_public(tree, old.path)
         self._kept = [word for word in self._offered if self._unmended or (self._is_public and word[0] != "_")]
         self._loses_default = "default" in self._offered and "default" in self._target.file.exports
         self._exported: list[str] = []  # for the move's sake
@@ -139,10 +81,8 @@ class _SymbolMove:
         before, old = user.before, self._old
         words = "|".join(map(re.escape, self._offered)).encode()
         if user is self._source or not words:
-            return (
-                bool(words and re.search(rb"\b(?:exports|this)\.(?:%s)\b(?! *=[^=])" % words, old.data))
-                and old.system == "require"
-            )
+            own_use = rb"\b(?:exports|this)\.(?:%s)\b(?! *=[^=])" % words
+            return bool(words and old.system == "require" and re.search(own_use, old.data))
         is_named = bool(re.search(rb"\b(?:%s)\b" % words, before.data))
         if is_named and any(before.resolve(one) == old.path for _, one in other_paths(before)):
             return True
@@ -150,11 +90,8 @@ class _SymbolMove:
             if one.verb == "call" and one.text in ("import", "require"):
                 member = re.compile(rb"\.(?!then\b)([\w$]+)").match(before.data, one.at.item.end_byte)
                 is_passed_on = "exports" in before.file.spelling(before.statement_of(one.at.item))
-                if (
-                    member[1].decode() in self._offered
-                    if member
-                    else is_named or is_passed_on or "default" in self._offered
-                ):
+                is_whole = is_named or is_passed_on or "default" in self._offered
+                if member[1].decode() in self._offered if member else is_whole:
                     return True
             elif one.imported == "default" and old.system == "require":
                 return True
@@ -193,10 +130,9 @@ class _SymbolMove:
                 mend_strings(user, source.path, target.path, name)
         self._note_doubts(needed, own)
         has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
-        if has_effects and not re.search("test|spec", target.path):
-            everyone = (source, *self._users, *importers(self._tree, target.path))
-            imported = {user.resolve(one, one.imported) for user in everyone for one in user.imports}
-            notes += [] if target.path in imported else [f"nothing imports {target.path}, so its code may not run"]
+        is_test = re.search("test|spec", target.path)
+        if has_effects and not (is_test or is_imported(self._tree, target.path, source, *self._users)):
+            notes.append(f"nothing imports {target.path}, so its code may not run")
         return notes
 
     def _note_doubts(self, needed: list[str], own: list[str]) -> None:
@@ -218,15 +154,13 @@ class _SymbolMove:
         has_users = any(user.is_changed for user in self._users if user.old_path)
         # Its users load the target now, and may no longer load the old file.
         for module in (self._source, self._target) if has_users else ():
-            is_changed = not own if module is self._source else module.old_path and _is_program(module)
+            is_changed = not own if module is self._source else module.old_path and is_program(module)
             for found in _EFFECT.finditer(module.old_data) if is_changed else ():
                 module.doubt(found.start())
         for top in old.file.root.named_children:
             node = top.children[0] if top.type == "decorated_definition" else top  # as in `@app.route`
             if _RUNS.fullmatch(node.type) and node.start_byte > self._extents[0][0] and not self._is_moved(node):
-                is_change = not re.match(
-                    r"[\w$]+\s*[:=]|[\"']|(?:module\.)?exports|if __name__", old.file.spelling(node)
-                )
+                is_change = not _CHANGES_NOTHING.match(old.data, node.start_byte)
                 is_ours = has_users and any(holds(node, use) for name in self._names for use in old.uses(name))
                 if (is_change and is_ours) or (runs_early and _SETS_MEMBER.match(old.data, node.start_byte)):
                     self._source.doubt(node.start_byte)
@@ -266,9 +200,8 @@ class _SymbolMove:
             if name not in old.file.module.names and (is_lost or name not in self._offered):
                 raise PatchError(f"{name} is only assigned to an object in {old.path}. Declare it first, then move it.")
             self._require_free(name)
-        if old.system == "require" and (
-            own := re.search(rb"(?m)^(?!(?:module\.)?exports|\s*(?://|/?\*)).*\b(exports[.\[][\w$]*)", self._code)
-        ):
+        own = re.search(rb"(?m)^(?!(?:module\.)?exports|\s*(?://|/?\*)).*\b(exports[.\[][\w$]*)", self._code)
+        if own and old.system == "require":
             raise PatchError(f"That code uses {own[1].decode()}, which would mean another module. Use the name itself.")
         for name in re.findall(r"(?m)^@(?:\w+\.)?fixture\b(?s:.*?)^(?:async )?def (\w+)", old.data.decode()):
             # pytest hands a fixture to the tests of its own file, or from conftest.py to all below that.
@@ -391,19 +324,15 @@ class _SymbolMove:
                 new = one._replace(imported=name, text=text, is_listed=True)
             user.replace(one, new._replace(source=spell(user, target.path, one.source, self._old.path)))
         elif one.imported == "*" and user is not target:
-            if self._is_python or not any(
-                each.local == "*" and user.resolve(each) == target.path for each in user.imports
-            ):
-                for word in (word for word in words if self._is_starred(word) and word not in user.file.module.names):
+            stars = {user.resolve(each) for each in user.imports if each.local == "*" and not self._is_python}
+            for word in () if target.path in stars else filter(self._is_starred, words):
+                if word not in user.file.module.names:
                     is_type = one.is_type or self._is_type(self._offered[word])
                     new = named(spell(user, target.path, one.source, self._old.path), word, is_type)
                     user.add(new._replace(verb=one.verb), one)
         elif self._is_python and one.imported in ("", module_name(self._old.path)):  # it may be handed to a function
-            is_left = any(
-                re.search(rf"(?<!{re.escape(module_name(target.path))})\.{word}\b", user.data.decode())
-                for word in words
-            )
-            for node in user.before.uses(one.local) if is_left else ():
+            left = rf"(?<!{re.escape(module_name(target.path))})\.(?:{'|'.join(words)})\b"
+            for node in user.before.uses(one.local) if re.search(left.encode(), user.data) else ():
                 if node.parent and node.parent.type not in _MEMBERS:
                     user.doubt(node.start_byte)
         elif one.verb == "call" and one.text not in ("import", "require"):  # a test's stand-in for the module
@@ -448,11 +377,8 @@ class _SymbolMove:
     def _place_in_target(self, code: bytes) -> int:
         """At the end, or before the code that uses it, but after what it uses."""
         target = self._target
-        spots = (
-            target.file.root.descendant_for_byte_range(*use.byte_range)
-            for one in self._names
-            for use in target.uses(one)
-        )
+        found = (use.byte_range for name in self._names for use in target.uses(name))
+        spots = (target.file.root.descendant_for_byte_range(*span) for span in found)
         uses = [node for node in spots if node and not target.file.region(node, "import")]
         ending = re.search(rb"(?m)^(?:if __name__|module\.exports\b)|\Z", target.data)
         first_use = min([*(node.start_byte for node in uses), ending.start() if ending else 0])
@@ -490,9 +416,7 @@ class _SymbolMove:
             for user in self._users if rivals else ():
                 starred = {user.resolve(one) for one in user.imports if one.local == "*"}
                 if giver.path in starred and starred.intersection(rivals):
-                    raise PatchError(
-                        f"{name} would have to be exported, and {user.path} passes on another of that name."
-                    )
+                    raise PatchError(f"{name} must be exported, and {user.path} passes on another. Rename one.")
             self._exported.append(f"{name} from {giver.path}")
             if is_commonjs:
                 giver.add_to_exports(named("", name)._replace(verb="exports"))
@@ -518,7 +442,7 @@ class _SymbolMove:
         forth = [(source, self._taken_from(target, name, source)) for name in kept]
         back = [(target, self._taken_from(source, name, target)) for name in own]
         inner = [(target, one) for one in copied if one.is_listed and target.resolve(one)]
-        if back and self._is_python and _is_program(source):
+        if back and self._is_python and is_program(source):
             raise PatchError(
                 f"{source.path} is a script, which an import would run again. "
                 f"Put the code that makes {listed(own, _MAX_LISTED)} in another file first."
@@ -531,7 +455,7 @@ class _SymbolMove:
             for module, data in saved.items():
                 module.set(data)
                 waiting = [one for owner, one in choice if owner is module and one.local not in at_once]
-                late += [(module, one) for one in _import_late(module, waiting)] if waiting else []
+                late += [(module, one) for one in import_late(module, waiting)] if waiting else []
             for module, one in (*((target, one) for one in copied), *back, *forth):
                 if (module, one) not in late:
                     module.add(one)
@@ -539,58 +463,7 @@ class _SymbolMove:
                 names = listed([f"{one.local} in {module.path}" for module, one in late], _MAX_LISTED)
                 return [f"to avoid a cycle, imported only in functions or for types: {names}"] if late else []
             failure = failure or missing
-        raise _CycleError(
+        raise CycleError(
             f"That makes an import cycle through {source.path} and {target.path}, in which {failure} "
             "would be needed before it is defined."
         )
-
-
-def _is_program(module: Module) -> bool:
-    """Whether a file does something when it is run, and no other imports it."""
-    users = (one.before for one in importers(module.tree, module.path))
-    is_run = re.search(rb"(?m)^(?:if __name__|(?:await )?[\w.]+\()", module.old_data) and not is_entry(module.path)
-    return bool(is_run) and all(
-        user.resolve(one, one.imported) != module.path for user in users for one in user.imports
-    )
-
-
-def _import_late(module: Module, imports: list[Import]) -> list[Import]:
-    """Imports names inside the functions that use them, or for the type checker. Gives those for which that works."""
-    places = {one: [_late_place(module, node) for node in module.uses(one.local)] for one in imports if not one.is_type}
-    places = {
-        one: found
-        for one, found in places.items()
-        if all(found) and len({place for place in found if place and place.type == "block"}) <= _MAX_INNER_IMPORTS
-    }
-    inner: dict[Node, dict[str, set[str]]] = {}
-    for one, place in ((one, place) for one, found in places.items() for place in found):
-        if place and place.type == "block":
-            inner.setdefault(place, {}).setdefault(one.source, set()).add(one.text)
-    splices = []
-    for body, names in inner.items():
-        code = [child for child in body.named_children if not child.is_extra]
-        has_doc = len(code) > 1 and code[0].children[0].type == "string"
-        offset = module.line_end((code[0] if has_doc else body.prev_sibling or body).end_byte)
-        margin = module.margin(code[0])
-        lines = "".join(
-            f"{margin}from {source} import {', '.join(sorted(names[source]))}\n" for source in sorted(names)
-        )
-        splices.append((offset, offset, lines if module.data.startswith(b"\n", offset) else f"{lines}\n"))
-    module.splice(splices)
-    for one in (one for one, found in places.items() if any(place and place.type == "type" for place in found)):
-        module.add(one._replace(is_type=True))
-    return list(places)
-
-
-def _late_place(module: Module, use: Node) -> Node | None:
-    """The body of the function around a use, or the annotation that it is in if that is never evaluated."""
-    file = module.file
-    around = list(file.ancestors(file.root.named_descendant_for_byte_range(*use.byte_range)))
-    if not (function := next((node for node in reversed(around) if node.type == "function_definition"), None)):
-        return None
-    if holds(body := function.children[-1], use):
-        return body if file.source.starts_line(body.start_byte) else None
-    # A framework's decorator, which takes arguments, may look an annotation up.
-    is_looked_up = function.prev_sibling and re.match(r"@[\w.]+\(", file.spelling(function.prev_sibling))
-    is_lazy = (module.has_lazy_annotations or around[0] != use) and not is_looked_up
-    return next((node for node in around if node.type == "type"), None) if is_lazy else None
