@@ -32,14 +32,24 @@ def _table(number: int) -> str:
     return f"{number},{('open', 'closed')[number % 2]},{number % 977 / 4}\n" if number else "id,state,total\n"
 
 
-def _export(number: int) -> str:
-    """A table as a shop would export it: ids, dates, amounts, addresses and quoted text."""
-    if not number:
-        return "id,token,created,status,amount,email,note\n"
+def _order(number: int) -> dict[str, object]:
+    """As a shop would export it: ids, dates, amounts, addresses and text."""
     mixed = number * 0x9E3779B97F4A7C15 % 2**64
-    created = f"2026-05-{1 + number // 86400 % 28:02}T{number // 3600 % 24:02}:{number // 60 % 60:02}:{number % 60:02}"
-    status, note = ("paid", "shipped", "pending")[mixed % 3], ("", "gift wrap", '"at the door, ring"')[mixed // 7 % 3]
-    return f"{number},{mixed:016x},{created},{status},{mixed % 29_501 / 100:.2f},u{mixed % 9973}@example.com,{note}\n"
+    time = f"{number // 3600 % 24:02}:{number // 60 % 60:02}:{number % 60:02}"
+    return {
+        "id": number,
+        "token": f"{mixed:016x}",
+        "created": f"2026-05-{1 + number // 86400 % 28:02}T{time}",
+        "status": ("paid", "shipped", "pending")[mixed % 3],
+        "amount": mixed % 29_501 / 100,
+        "email": f"u{mixed % 9973}@example.com",
+        "note": ("", "gift wrap", "at the door, ring")[mixed // 7 % 3],
+    }
+
+
+def _export(number: int) -> str:
+    cells = map(str, _order(number).values() if number else _order(number))
+    return ",".join(f'"{cell}"' if "," in cell else cell for cell in cells) + "\n"
 
 
 # file: (what makes its parts, the usual size in MB)
@@ -48,6 +58,7 @@ _INPUTS: dict[str, tuple[Callable[[int], str], float]] = {
     "service.log": (_log, 200),
     "orders.jsonl": (_record, 20),
     "orders.csv": (_table, 20),
+    "export.jsonl": (lambda number: json.dumps(_order(number)) + "\n", 20),
     "export.csv": (_export, 20),
 }
 

@@ -178,7 +178,9 @@ def test_the_quick_splitter_agrees_with_the_csv_module_at_any_block_size(lines, 
             list(rows.batches())
     else:
         found = [
-            (list(batch.row(at).values()), last) for batch in rows.batches() for at, last in enumerate(batch.stops)
+            (list(batch.row(at).values()), batch.span(at)[1])
+            for batch in rows.batches()
+            for at in range(len(batch.keys))
         ]
         assert found == wanted
 

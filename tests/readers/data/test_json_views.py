@@ -10,6 +10,7 @@ from support.log_views import name
 
 from skimfold.core import text, tokens
 from skimfold.core.errors import UnreadableError
+from skimfold.core.text import Text
 from skimfold.readers.data import entries, json_view, scanner
 
 
@@ -263,6 +264,24 @@ def test_lines_read_in_bulk_give_the_same_view(monkeypatch, ending):
     assert "12000 JSON values" in reply and "(id 7000): kg 5000" in reply and "Bern" in reply and "3.10" in reply
     monkeypatch.setattr(scanner.Scanner, "objects_by_line", lambda _: None)
     assert view(source) == reply
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("NaN", "-Infinity", "1e999", "-0", "-0.0", "1E+10", "0.30000000000000004", str(2**64), str(-(10**400))),
+        *('"\\ud800"', '"\\udc00\\ud800"', '"\\ud83d\\ude00\\u0000"', '"\x7f\u2028"', '{"k": 1, "j": 2, "k": [3.10]}'),
+        *("01", "1.", "+1", "[1,]", '"\t"', '"\\x"', "1}{", "9" * 5000, "[" * 5000 + "]" * 5000),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_a_value_is_the_same_in_bulk_as_alone(value):
+    lines = scanner.Scanner(scanner.Source(Text.of(f'{{"a": {value}}}\n'.encode() * 3))).objects_by_line()
+    try:
+        wanted = [json.loads(f'{{"a": {value}}}', parse_float=scanner.parse_float)] * 3
+    except (ValueError, RecursionError):
+        wanted = None
+    assert repr(lines and lines[0]) == repr(wanted)
 
 
 def test_a_broken_line_among_many_is_named():

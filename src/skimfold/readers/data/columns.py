@@ -100,11 +100,10 @@ class Example(NamedTuple):
 
 @dataclass
 class Batch:
-    """JSON values in `rows`, or a delimited table's cells in `columns`. The first three make each row's `Record`."""
+    """JSON values in `rows`, or a delimited table's cells in `columns`. The first two make each row's `Record`."""
 
     keys: Sequence[str | int]
-    starts: Sequence[int]
-    stops: Sequence[int]
+    span: Callable[[int], tuple[int, int]]  # asked of only a few rows
     rows: Sequence[Any] = ()
     header: Sequence[str] = ()
     columns: Sequence[Sequence[str]] = ()
@@ -118,8 +117,12 @@ class Batch:
 
     def record(self, at: int) -> Record:
         if at not in self._records:
-            self._records[at] = Record(self.keys[at], self.starts[at], self.stops[at], label_of(self.row(at)))
+            self._records[at] = Record(self.keys[at], *self.span(at), label_of(self.row(at)))
         return self._records[at]
+
+
+def spans(starts: Sequence[int], stops: Sequence[int]) -> Callable[[int], tuple[int, int]]:
+    return lambda at: (starts[at], stops[at])
 
 
 def label_of(row: Any) -> str:

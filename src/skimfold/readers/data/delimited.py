@@ -13,7 +13,7 @@ from skimfold.core.outline import Symbol, format_place
 from skimfold.core.regions import Folding, Request
 from skimfold.core.text import Place, Text
 from skimfold.core.wording import plural, shorten
-from skimfold.readers.data.columns import MAX_BATCH_ROWS, Batch, Record
+from skimfold.readers.data.columns import MAX_BATCH_ROWS, Batch, Record, spans
 from skimfold.readers.data.entries import (
     MAX_ROW_CHARS,
     Entry,
@@ -89,14 +89,12 @@ class Rows:
             elif regular := [row for row in self._numbered(rows, *lines) if self.fits(*row[1:])]:
                 indexes, cells, starts, stops = zip(*regular, strict=True)
                 by_column = list(zip(*cells, strict=True))
-                yield Batch(indexes, starts, stops, header=names, columns=by_column, separator=self._layout.separator)
+                yield Batch(indexes, spans(starts, stops), (), names, by_column, self._layout.separator)
 
     def _batch(self, columns: Sequence[Sequence[str]], firsts: Sequence[int], lasts: Sequence[int]) -> Batch:
         self.count += len(lasts)
         indexes = range(self.count - len(lasts), self.count)
-        return Batch(
-            indexes, firsts, lasts, header=self._layout.names, columns=columns, separator=self._layout.separator
-        )
+        return Batch(indexes, spans(firsts, lasts), (), self._layout.names, columns, self._layout.separator)
 
     def _plain_columns(self, chunk: str) -> list[list[str]] | None:
         """The columns, if each line is one full row with no padding. String methods are then much faster than `csv`."""

@@ -27,16 +27,19 @@ _LAST_LINES = 3
 class Spelled(float):
     """A JSON number that Python would spell differently, such as 3.10."""
 
-    def __init__(self, spelling: str) -> None:
-        self._spelling = spelling
+    __slots__ = ("spelling",)
+    spelling: str
 
     def __repr__(self) -> str:
-        return self._spelling
+        return self.spelling
 
 
 def parse_float(spelling: str) -> float:
-    is_usual = len(spelling) <= _MAX_EXACT_CHARS and (spelling[-1] != "0" or spelling[-2] == ".")
-    return float(spelling) if is_usual else Spelled(spelling)
+    if len(spelling) <= _MAX_EXACT_CHARS and (spelling[-1] != "0" or spelling[-2] == "."):
+        return float(spelling)
+    number = Spelled(spelling)
+    number.spelling = spelling  # an `__init__` would take half as long again
+    return number
 
 
 def quote(value: Any, max_chars: int = 100) -> str:

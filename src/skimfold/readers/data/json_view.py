@@ -139,8 +139,8 @@ class _Document:
             while by_line and node.table and node.table.row_count and scanner.offset - first <= self._max_chars:
                 if not (lines := scanner.objects_by_line()):
                     break
-                rows, starts, stops = lines
-                node.table.add_batch(Batch(range(node.count, node.count + len(rows)), starts, stops, rows))
+                rows, sizes, span = lines
+                node.table.add_batch(Batch(range(node.count, node.count + len(rows)), span, rows), sizes)
                 node.count += len(rows)
             if scanner.offset - first > self._max_chars or (self.stopped and value is LARGE):
                 self.stopped = True

@@ -6,8 +6,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate, count, repeat
-from operator import add
+from itertools import accumulate, count
 from typing import Any, TypeVar
 
 from skimfold.core.errors import UnreadableError
@@ -146,24 +145,29 @@ class Scanner:
         self._at = start
         return None
 
-    def objects_by_line(self) -> tuple[list[Any], list[int], list[int]] | None:
-        """Takes many lines in one call of the decoder, if each is an object. Gives them, their starts and stops."""
+    def objects_by_line(self) -> tuple[list[Any], list[int], Callable[[int], tuple[int, int]]] | None:
+        """Takes many lines in one call of the decoder, if each is an object. Gives them, their lengths and spans."""
         if self.offset < self._irregular_until or self.peek() != "{":
             return None
+        import msgspec
+
         chars = self.ahead(_LINES_CHARS)
         ending = "\r\n" if "\r\n" in chars else self.source.text.newline
         chars = chars[: max(0, chars.rfind(ending))]
         lines, values = chars.split(ending), []
         if chars.count(f"}}{ending}{{") == len(lines) - 1:
             with contextlib.suppress(ValueError, RecursionError):
-                values = json.loads(f"[{','.join(lines)}]", parse_float=parse_float)
+                try:
+                    values = msgspec.json.Decoder(float_hook=parse_float).decode_lines(chars)
+                except ValueError:  # it takes half the time, but refuses NaN and half a surrogate pair
+                    values = json.loads(f"[{','.join(lines)}]", parse_float=parse_float)
         if len(values) != len(lines):
             self._irregular_until = self.offset + len(chars)
             return None
         lengths = list(map(len, lines))
-        starts = list(accumulate(map(add, lengths[:-1], repeat(len(ending))), initial=self.offset))
+        sums = list(accumulate(lengths, initial=self.offset))
         self._at += len(chars)
-        return values, starts, list(map(add, starts, lengths))
+        return values, lengths, lambda at: (sums[at] + at * len(ending), sums[at + 1] + at * len(ending))
 
     def members(self) -> Iterator[str | int]:
         """The keys or indexes of the container here. After each, the caller takes or skips the value."""

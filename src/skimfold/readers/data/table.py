@@ -20,6 +20,7 @@ from skimfold.readers.data.columns import (
     Strings,
     Tally,
     label_of,
+    spans,
 )
 from skimfold.readers.data.entries import MISSING, Spelled, name_of, quote, step
 
@@ -388,16 +389,16 @@ class Table:
         if self._pending:
             keys, starts, stops, rows = zip(*self._pending, strict=True)
             self._pending = []
-            self.add_batch(Batch(keys, starts, stops, rows))
+            self.add_batch(Batch(keys, spans(starts, stops), rows), list(map(sub, stops, starts)))
 
-    def add_batch(self, batch: Batch) -> None:
+    def add_batch(self, batch: Batch, chars: Sequence[int] = ()) -> None:
+        """`chars` has the length of each row of JSON."""
         self._flush()
         size = len(batch.keys)
         if batch.header:
             self.profile.root.add_columns(Column(range(size), range(size), batch))
         else:
             self.profile.root.add(Column(batch.rows, range(size), batch))
-            chars = list(map(sub, batch.stops, batch.starts))
             self.total_chars += sum(chars)
             if not self.largest_record or max(chars) > self.largest_record.stop - self.largest_record.start:
                 self.largest_record = batch.record(chars.index(max(chars)))
