@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import sysconfig
 import time
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import tree_sitter_python
 from benchmarks.scratch import SKIMFOLD, Scratch, Table, scratch
 
 _FILES_PER_FOLDER = 100
+_ROUNDS = 5
 _SETTLE_SECONDS = 2.5  # files younger than about two seconds are read again on every call
 
 
@@ -48,34 +50,44 @@ def first_build(tree: Path | None = None) -> dict[str, object]:
 
 
 def growth(files: int) -> dict[str, object]:
-    """Whole commands, start-up included. Memory is that of the main process, without the workers."""
+    """CPU seconds of whole commands, start-up and child processes included. Memory is the main process's."""
     with scratch() as box:
+        peaks_mb = []
+
+        def command(*query: str) -> float:
+            before = _children_cpu_seconds()
+            peaks_mb.append(box.run(*SKIMFOLD, "repo", ".", *query).peak_mb)
+            return _children_cpu_seconds() - before
+
         _write_tree(box.work, files)
         time.sleep(_SETTLE_SECONDS)
-        before = _children_cpu_seconds()
-        first = box.run(*SKIMFOLD, "repo", ".", "run a step")
-        first_seconds = _children_cpu_seconds() - before
-        walk_seconds = _walk_seconds(box.work)
-        before = _children_cpu_seconds()
-        warm = box.run(*SKIMFOLD, "repo", ".", "run step_7_7")
-        warm_seconds, before = _children_cpu_seconds() - before, _children_cpu_seconds()
-        mapped = box.run(*SKIMFOLD, "repo")
-        map_seconds = _children_cpu_seconds() - before
+        first = command("run a step")
         with box.server(*SKIMFOLD, "serve") as call:
-            (server,) = psutil.Process().children()
-            call("skim_repo", {"query": "run step_8_8"})
-            before = sum(server.cpu_times()[:4])
-            call("skim_repo", {"query": "run step_7_7"})
-            served_seconds = sum(server.cpu_times()[:4]) - before
+            server = max(psutil.Process().children(), key=psutil.Process.create_time)
+
+            def served(query: str) -> float:
+                before = sum(server.cpu_times()[:4])
+                call("skim_repo", {"query": query})
+                return sum(server.cpu_times()[:4]) - before
+
+            served("run step_8_8")
+            # Taken in turns, so that a busy moment slows the yardstick as well.
+            queries = (f"run step_7_{number}" for number in range(_ROUNDS))
+            rounds = [(_walk_seconds(box.work), command(query), served(query)) for query in queries]
+        walk, later, in_server = map(statistics.median, zip(*rounds, strict=True))
+        common, mapped = command("run a step"), command()
+        (box.work / "group7" / "unit7.py").write_text("def step_7_7(): pass\n", encoding="utf-8")
         return {
             "Files": files,
-            "First query (CPU s)": round(first_seconds, 1),
-            "Later query (CPU s)": round(warm_seconds, 2),
-            "In a running server (CPU s)": round(served_seconds, 2),
-            "Map (CPU s)": round(map_seconds, 2),
-            "Bare walk (CPU s)": round(walk_seconds, 2),
-            "Peak memory (MB)": round(max(usage.peak_mb for usage in (first, warm, mapped))),
-            "Index (MB)": _index_mb(box),
+            "Listing": f"{walk:.2f} s",
+            "First query": f"{first:.1f} s",
+            "Later query": f"{later:.2f} s, {later / walk:.2f}×",
+            "In a running server": f"{in_server:.2f} s, {in_server / walk:.2f}×",
+            "After an edit": f"{command('run step_7_7'):.2f} s",
+            "Only common words": f"{common:.2f} s",
+            "Map": f"{mapped:.2f} s",
+            "Peak memory": f"{max(peaks_mb):.0f} MB",
+            "Index": f"{_index_mb(box)} MB",
         }
 
 

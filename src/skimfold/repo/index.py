@@ -17,7 +17,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, get_args
 
 import skimfold
 from skimfold.core.decoding import detect_file
@@ -39,8 +39,6 @@ from skimfold.repo.imports import Paths
 from skimfold.repo.walk import checkout_of
 from skimfold.store.database import Database
 from skimfold.store.expiry import DAY_SECONDS
-
-T = TypeVar("T")
 
 _TERM_TABLES = ("content_terms", "path_terms")
 _FTS_OPTIONS = """content='', columnsize=0, detail=none, tokenize="ascii tokenchars '.'" """
@@ -258,11 +256,9 @@ class Index:
         self.unreadable: dict[str, str] = {}
         self.secrets: set[str] = set()
         self._connection: sqlite3.Connection
-        kinds = bytes(files.columns["kind"].tolist())
-        self.unparsed, self.too_large = (
-            [files.paths[found.start()] for found in re.finditer(bytes([kind]), kinds)]
-            for kind in (Kind.UNPARSED, Kind.TOO_LARGE)
-        )
+        kinds = files.columns["kind"].tolist()
+        self.unparsed = list(itertools.compress(files, map(int(Kind.UNPARSED).__eq__, kinds)))
+        self.too_large = list(itertools.compress(files, map(int(Kind.TOO_LARGE).__eq__, kinds)))
         self.files = files.only(bytes(map(int(Kind.TOO_LARGE).__gt__, kinds)))  # those that are text
         self.paths = Paths(folder, self.files)
 
@@ -295,7 +291,7 @@ class Index:
         sql = f"SELECT term, json_group_array(doc) FROM {table}_list WHERE term >= ? AND term <= ? GROUP BY term"
         for token, docs in self._connection.execute(sql, (f"{field}{term}.", f"{field}{term}.:")):  # `:` follows `9`
             ids = json.loads(docs)
-            rows = _found(self._by_id, ids) if field == extract.PATH else self._rows_of(ids)
+            rows = [self._by_id[id] for id in ids if id in self._by_id] if field == extract.PATH else self._rows_of(ids)
             yield int(token.rpartition(".")[2]), rows
 
     def counts(self, field: str, term: str) -> dict[str, int]:
@@ -319,7 +315,8 @@ class Index:
         return {bytes.fromhex(token[1:].rpartition(".")[0]).decode() for token, row in rows if row in self._by_content}
 
     def _rows_of(self, contents: list[int]) -> list[int]:
-        return [*_found(self._by_content, contents), *itertools.chain.from_iterable(_found(self._copies, contents))]
+        copies = [row for content in filter(self._copies.__contains__, contents) for row in self._copies[content]]
+        return [*map(self._by_content.__getitem__, filter(self._by_content.__contains__, contents)), *copies]
 
     def read(self, path: str) -> Text:
         """Empty if the file can no longer be read."""
@@ -345,7 +342,3 @@ class Index:
     def imports_of(self, path: str) -> list[str]:
         sql = "SELECT imports FROM details WHERE id = ?"
         return str(self._connection.execute(sql, (self.files[path].content,)).fetchone()[0]).splitlines()
-
-
-def _found(known: Mapping[int, T], keys: list[int]) -> list[T]:
-    return list(map(known.__getitem__, filter(known.__contains__, keys)))

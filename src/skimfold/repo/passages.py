@@ -27,12 +27,9 @@ class Priors(dict[str, float]):
     """Each file's prior by path, filled as it is read, since few of a large tree's files match."""
 
     def __init__(self, files: Files, question: Question) -> None:
-        priors = priors_for(question)
-        table, sorts = (
-            [[priors[role, kind] for kind in Kind] for role in ROLES],
-            (files.columns["role"], files.columns["kind"]),
-        )
-        self._files, self.by_row = files, [table[role][kind] for role, kind in zip(*sorts, strict=True)]
+        priors, sorts = priors_for(question), zip(files.columns["role"], files.columns["kind"], strict=True)
+        table = [[priors[role, kind] for kind in Kind] for role in ROLES]
+        self._files, self.by_row = files, [table[role][kind] for role, kind in sorts]
 
     def __missing__(self, path: str) -> float:
         return self.setdefault(path, self.by_row[bisect_left(self._files.paths, path)])

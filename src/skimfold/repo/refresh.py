@@ -51,9 +51,8 @@ class _Builder:
         self._done = self._total = 0
         self._reported, self._next_report = 0, 0.0
 
-    def index(self, paths: Sequence[str]) -> dict[str, OSError]:
-        """Indexes the paths, and returns those that could not be read."""
-        failures: dict[str, OSError] = {}
+    def index(self, paths: Sequence[str], failures: dict[str, OSError]) -> None:
+        """Indexes the paths, and adds those that cannot be read to `failures`."""
         self._total += len(paths)
         waiting: deque[tuple[_Batch, Future[list[Facts]]]] = deque()
         with contextlib.closing(Pool()) as pool:
@@ -66,7 +65,6 @@ class _Builder:
                 while waiting and (is_last or len(waiting) > pool.size * _BATCHES_PER_WORKER or waiting[0][1].done()):
                     oldest, future = waiting.popleft()
                     self._save(oldest, self._await(future))
-        return failures
 
     def _batches(self, paths: Sequence[str], failures: dict[str, OSError]) -> Iterator[tuple[_Batch, bool]]:
         batch = _Batch()
@@ -122,16 +120,8 @@ class _Attempt(NamedTuple, Generic[T]):
     answer: list[T]  # empty while any file is stale
 
 
-@dataclass(frozen=True)
-class _Last:
-    """The latest index, which most calls can use again."""
-
-    known: tables.Files
-    listed: bytes  # a flag for each of them
-    index: Index
-
-
-_last: _Last | None = None
+# The latest index, which most calls can use again, after the known files and the flags that it was made from.
+_last: tuple[tables.Files, bytes, Index] | None = None
 
 
 def with_index(
@@ -155,10 +145,12 @@ def with_index(
         secrets.update(path for path in stale if holds_secrets(start + path))  # these are never among the known ones
         if stale := [path for path in stale if path not in secrets]:
             return _Attempt(stale, set(), [])
-        is_same = last and last.known is known and last.listed == flags
-        index = last.index if last and is_same else Index(tree.folder, known.only(flags))
-        answer = use(index := index.for_call(connection, unreadable | _reasons(failures), secrets))
-        _last = _Last(known, flags, index)
+        index = last[2] if last and last[0] is known and last[1] == flags else Index(tree.folder, known.only(flags))
+        # A file that was deleted since it was listed is not missed.
+        missed = {path: error for path, error in failures.items() if not isinstance(error, FileNotFoundError)}
+        reasons = unreadable | {path: error.strerror or "unreadable" for path, error in missed.items()}
+        answer = use(index := index.for_call(connection, reasons, secrets))
+        _last = known, flags, index
         return _Attempt([], set(known).difference(listed) if 0 in flags else set(), [answer])
 
     with contextlib.closing(tables.open_database(indexes, tree.folder)) as database:
@@ -174,7 +166,7 @@ def with_index(
             if number == _MAX_PASSES - 2:  # saved twice and still not there: a damaged row is in the way
                 database.rebuild()
                 found.stale[:] = set(paths).difference(secrets, failures)
-            failures |= builder.index(sorted(found.stale))
+            builder.index(sorted(found.stale), failures)
     raise StoreError("The index keeps being deleted while it is built. Raise the store's size cap, or try again.")
 
 
@@ -227,12 +219,6 @@ def _compare(
         else:
             stale.append(path)
     return stale, bytes(flags)
-
-
-def _reasons(failures: dict[str, OSError]) -> dict[str, str]:
-    """Leaves out the files that were deleted since they were listed, as nothing is missed there."""
-    kept = (path for path, error in failures.items() if not isinstance(error, FileNotFoundError))
-    return {path: failures[path].strerror or "unreadable" for path in kept}
 
 
 def _clean_up(database: Database, folder: Path, gone: set[str]) -> None:
