@@ -41,10 +41,9 @@ def _python(folder: Path, release: str) -> Commands:
     pip, name = (sys.executable, "-m", "pip"), release.partition("=")[0]
     _run(folder.parent, *pip, "download", "--no-deps", "--no-binary", name, release)
     _run(folder, "tar", "xf", str(next(folder.parent.glob("*.tar.gz"))), "--strip-components=1")
-    _run(
-        folder.parent, *pip, "install", "--target", "libraries", "markupsafe", "pytz", "pyyaml", "simplejson"
-    )  # for the tests
-    package = f"src/{name}" if (folder / "src").is_dir() else name
+    for_tests = ["markupsafe", "pytz", "pyyaml", "simplejson", "mock", "pytest-mock", "freezegun"]
+    _run(folder.parent, *pip, "install", "--target", "libraries", release, *for_tests)  # the folder's own copy hides it
+    package = ("src/" if (folder / "src").is_dir() else "") + name.replace("-", "_")
     mypy = ["mypy", "--config-file=", "--check-untyped-defs", "--cache-dir=../cache", package]
     pytest = ["pytest", "-q", "--tb=line", "-c", os.devnull, "--rootdir=.", "-pno:cacheprovider", "tests"]
     pytest += ["--continue-on-collection-errors", "--ignore=tests/mypy_test_cases"]  # those are not meant to be run

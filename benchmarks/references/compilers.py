@@ -36,8 +36,8 @@ class Candidate(NamedTuple):
     lines: frozenset[int]  # from its decorators to its signature, for each overload
 
 
-def run(*command: str | Path, cwd: Path) -> str:
-    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, encoding="utf-8").stdout
+def run(*command: str | Path, cwd: Path, given: str | None = None) -> str:
+    return subprocess.run(command, cwd=cwd, input=given, check=True, capture_output=True, encoding="utf-8").stdout
 
 
 def _printed(*command: str | Path, cwd: Path) -> list[Mention]:

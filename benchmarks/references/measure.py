@@ -40,12 +40,12 @@ class Case(NamedTuple):
     neutral: set[str]
 
 
-def _wheel(name: str, version: str) -> Project:
+def wheel(name: str, version: str) -> Project:
     fetch = f"uv pip install --python {sys.executable} --no-deps --target tree {name}=={version}"
     return Project(f"{name} {version} (Python)", fetch, "tree", ".py", compilers.python, "node")
 
 
-def _npm(name: str, version: str) -> Project:
+def npm(name: str, version: str) -> Project:
     fetch = f"tar xzf $(npm pack --silent {name}@{version}) package/src"
     return Project(f"{name} {version} (TypeScript)", fetch, "package/src", ".ts", compilers.typescript, "node")
 
@@ -64,10 +64,10 @@ def debian_source(package: str) -> str:
 
 
 PROJECTS = (
-    _wheel("click", "8.1.7"),
-    _wheel("httpx", "0.27.2"),
-    _npm("mobx", "6.13.5"),
-    _npm("@tanstack/table-core", "8.20.5"),
+    wheel("click", "8.1.7"),
+    wheel("httpx", "0.27.2"),
+    npm("mobx", "6.13.5"),
+    npm("@tanstack/table-core", "8.20.5"),
     Project(
         "gin (Go)", _deb("golang-github-gin-gonic-gin-dev"), "usr/share/gocode/src/*/*/gin", ".go", compilers.go, "go"
     ),
@@ -86,7 +86,7 @@ PROJECTS = (
 )
 
 
-def _definitions(tree: Path, extension: str) -> Iterator[Candidate]:
+def definitions(tree: Path, extension: str) -> Iterator[Candidate]:
     """All but local names, and what is not called by its name: constructors, special methods, trait methods."""
     for file in sorted(tree.rglob(f"*{extension}")):
         text, overloads = Text.of(file.read_text("utf-8", "replace")), defaultdict(list)
@@ -109,7 +109,7 @@ def _definitions(tree: Path, extension: str) -> Iterator[Candidate]:
 def cases(project: Project, tree: Path, tools: Path, count: int = SYMBOLS) -> list[Case]:
     """Symbols with at least two uses, in an order that is arbitrary but fixed."""
     defined = sorted(
-        _definitions(tree, project.extension), key=lambda one: hashlib.sha256(str(one[:2]).encode()).digest()
+        definitions(tree, project.extension), key=lambda one: hashlib.sha256(str(one[:2]).encode()).digest()
     )
     namesakes, candidates = Counter(one.name for one in defined), defined[: _CANDIDATES * count // SYMBOLS]
     by_name = defaultdict(list)
@@ -175,6 +175,11 @@ def _score(project: Project, tree: Path, drawn: list[Case]) -> dict[str, str]:
 
 
 def measure(projects: Sequence[Project] = PROJECTS) -> Table:
+    return each_project(projects, lambda project, tree, tools: _score(project, tree, cases(project, tree, tools)))
+
+
+def each_project(projects: Sequence[Project], score: Callable[[Project, Path, Path], dict[str, str]]) -> Table:
+    """`score` gets a project's tree, and the folder that has the checkers."""
     table = []
     with tempfile.TemporaryDirectory() as scratch_folder:
         tools = Path(scratch_folder).resolve()
@@ -186,5 +191,5 @@ def measure(projects: Sequence[Project] = PROJECTS) -> Table:
             folder = Path(tempfile.mkdtemp(dir=tools))
             subprocess.run(project.fetch, shell=True, cwd=folder, check=True, capture_output=True)
             tree = next(folder.glob(project.folder))
-            table.append(_score(project, tree, cases(project, tree, tools)))
+            table.append(score(project, tree, tools))
     return table

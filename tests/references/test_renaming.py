@@ -9,6 +9,139 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "what a fixture gives, also through a generator and partial": """Cart.update refresh
+--- shop.py
+class Cart:
+    def ✓update(self): ...
+--- tests/conftest.py
+import functools, pytest, shop
+@pytest.fixture
+def make(): return functools.partial(shop.Cart)
+@pytest.fixture
+def cart(make): yield make()
+@pytest.fixture
+def prices(): return dict()
+--- tests/test_shop.py
+def test_it(cart, prices, other):
+    cart.✓update()
+    prices.update()
+    other.¿update()
+""",
+    "what __getattr__ forwards or makes": """Table.update refresh
+--- a.py
+class Table:
+    def ✓update(self): ...
+class Store:
+    def __getattr__(self, name): return getattr(Table(), name)
+class Path(Table):
+    def __getattr__(self, name): return Path()
+Store().✓update()
+Path().rows.✓update()
+""",
+    "what callers pass, add to a list and assign": """Cart.update refresh
+--- a.py
+class Cart:
+    def ✓update(self): ...
+class Shop:
+    spare = None
+    def __init__(self, name, cart):
+        self.cart, self.waiting = cart, []
+        self.done = []
+    def open(self):
+        self.done[0].✓update()
+        self.spare.✓update()
+def pay(cart, prices):
+    cart.✓update()
+    prices.¿update()
+--- b.py
+from a import Cart, Shop, pay
+class Stall(Shop):
+    spare = Cart()
+Shop("", Cart()).done.append(Cart())
+pay(prices=dict(), cart=Cart())
+""",
+    "a variable that only one class fits": """Cart.total gross
+--- a.py
+class Cart:
+    def ✓total(self): ...
+    def pay(self): ...
+class Tally:
+    def total(self): ...
+def close(one):
+    one.pay(one.✓total())
+def either(one):
+    if isinstance(one, Cart): one.pay()
+    return one.¿total()
+""",
+    "siblings and stand-ins that one untyped call may reach": """Text.shown drawn
+--- a.py
+class Field: ...
+class Text(Field):
+    def ✓shown(self): ...
+class Date(Field):
+    def ✓shown(self): ...
+def draw(field): return field.✓shown()
+--- tests/test_a.py
+class Fake:
+    def ✓shown(self): ...
+""",
+    "what a library's base may have": """Job.set_result finish
+--- a.py
+from concurrent.futures import Future
+class Outcome(Future): ...
+class Job:
+    def ✓set_result(self):
+        Outcome().¿set_result(1)
+""",
+    "a built-in that is used before a function hides it": """filter keep
+--- a.py
+plain = filter
+def ✓filter(): ...
+ours = ✓filter
+""",
+    "a name in __dict__": """Cart.net_total gross
+--- a.py
+class Cart:
+    def ✓net_total(self): return "✓net_total" in self.__dict__
+""",
+    "Rust's macros, by their arguments and the standard library's": """Parser.next advance
+--- lib.rs
+struct Parser;
+impl Parser { fn ✓next(&self, step: u8) {} }
+macro_rules! step { ($p:expr) => { $p.✓next(1);
+    $p.¿next() } }
+fn f() { MADE_BY_A_MACRO.✓next(2); }
+""",
+    "a value that is given to a macro": """Stack.pop take
+--- lib.rs
+struct Stack;
+impl Stack { fn ✓pop(&self) {} }
+macro_rules! both { ($a:ident, $b:ident) => { $a.✓pop();
+    $b.¿pop() } }
+fn f(stack: Stack, list: Vec<u8>) { both!(stack, list); Stack::default().✓pop(); }
+fn g(list: Vec<u8>) { list.iter().collect::<Stack>().✓pop(); list.iter().collect::<Vec<_>>().pop(); }
+""",
+    "a macro that hides a standard one in its own file": """write put
+--- a.rs
+macro_rules! ✓write { () => {} }
+fn f() { ✓write!() }
+--- lib.rs
+mod a;
+fn g() { ¿write!(out, "") }
+""",
+    "a module with a file for each cfg": """Cell Slot
+--- fast.rs
+pub struct ✓Cell;
+--- plain.rs
+pub struct ✓Cell;
+--- lib.rs
+#[path = "fast.rs"]
+#[cfg(unix)]
+mod imp;
+#[path = "plain.rs"]
+mod imp;
+use crate::imp::✓Cell;
+""",
     "a family, with a mixin that only a subclass ties in": """Square.area surface
 --- a.py
 class Shape:
@@ -314,6 +447,7 @@ _CART = "--- a.py\nclass Cart:\n    def total(self): ...\n"
 _TOTAL = "--- a.py\ndef total(): ...\n"
 # The first line also has words of the refusal.
 REFUSED = [
+    "P.dumps f json\n--- a.py\nimport json, typing\nclass P(typing.Protocol):\n  def dumps(self): ...\np: P = json\n",
     "Cart.__len__ size language\n--- a.py\nclass Cart:\n    def __len__(self): ...\n",
     f"Cart.total __len__ language\n{_CART}",
     "E.default f JSONEncoder\n--- a.py\nimport json\nclass E(json.JSONEncoder):\n  def default(self, o): E().default\n",

@@ -8,9 +8,10 @@ from skimfold.references.definitions import Definition
 from skimfold.references.finder import Finder
 from skimfold.references.flows import by_commas
 from skimfold.references.library import is_library_member, members_of, python_types_with, rust_members
-from skimfold.references.scopes import Binding, File, Want, takes
+from skimfold.references.scopes import Binding, File, Scope, Want, takes
 from skimfold.references.uses import Search, Site
 from skimfold.references.values import (
+    UNKNOWN,
     Class,
     Doubt,
     External,
@@ -44,18 +45,39 @@ class Claims:
         is_probed = not self._is_also_outside and any(file.region(node, "probe") for file, node in unknown)
         is_shared = is_probed and any(map(_is_method, self._family))
         heirs = (one for use in unknown for one in self._heirs(*use))
-        return [*self._search.companions, *heirs, *filter(_is_method, self._rivals if is_shared else ())]
+        kin = (one for use in unknown for one in self._kin(*use))
+        return [*self._search.companions, *heirs, *kin, *filter(_is_method, self._rivals if is_shared else ())]
+
+    def _kin(self, file: File, node: Node) -> list[Binding]:
+        """The other methods that an untyped call may reach, if each is a sibling class's or a test's stand-in."""
+        if file.dialect.is_static or self._is_also_outside or not all(map(_is_method, self._family)):
+            return []
+        meanings = self._resolver.names.used(file, node)
+        rivals = [one for one in self._rivals if meanings == UNKNOWN and self._could_be(one, file, node)]
+        ours = {one for member in self._family for one in self._classes(member)}
+        roles = self._resolver.sources.index.files
+
+        def is_kin(rival: Binding) -> bool:
+            is_stand_in = roles[rival.file.path].role == "test" != roles[file.path].role
+            return _is_method(rival) and (is_stand_in or not ours.isdisjoint(self._classes(rival)))
+
+        return rivals if all(map(is_kin, rivals)) and not self._fits_only_ours(file, node, rivals) else []
+
+    def _classes(self, member: Binding) -> list[Scope]:
+        """A member's class, and that one's ancestors in the tree."""
+        members = self._resolver.members
+        lineage = (one for owner in members.owners(member) for one in members.lineage(owner))
+        return [scope for one in lineage if isinstance(one, Class) for scope in one.scopes]
 
     def _heirs(self, file: File, node: Node) -> list[Binding]:
         """For `self.name` in a base of ours that leaves it to its subclasses, what those declare."""
-        members, holder = self._resolver.members, file.scope_at(node.start_byte).nearest("class")
+        holder = file.scope_at(node.start_byte).nearest("class")
         captures = file.roles(node).get("member")
         if not (holder and captures) or self._resolver.names.receivers(file, node, captures) != (Variable(holder),):
             return []
 
         def inherits(member: Binding) -> bool:
-            ancestors = (one for owner in members.owners(member) for one in members.lineage(owner))
-            return member.is_member and any(isinstance(one, Class) and holder in one.scopes for one in ancestors)
+            return member.is_member and holder in self._classes(member)
 
         return list(filter(inherits, (*self._family, *self._rivals))) if any(map(inherits, self._family)) else []
 

@@ -104,10 +104,14 @@ class Definitions:
 
     def _of_symbol(self, path: str, symbol: Symbol, namesakes: list[Symbol]) -> Definition:
         if file := self._sources.file(path):
-            named = (file.bindings.get(node) for _, node in file.occurrences(symbol.name))
-            bindings = [one for one in named if one and symbol.line <= _line_of(one) <= symbol.place.last]
-            bindings = [one for one in bindings if not _is_misplaced(one)]
-            for reference in references_in(self._resolver.names.declared(bindings[0]) if bindings else ()):
+            lines, names = range(symbol.line, symbol.place.last + 1), self._resolver.names
+            named = [node for at, node in file.occurrences(symbol.name) if file.source.line_at(at) in lines]
+            is_assigned = named and file.dialect.has_exports and named[0] not in file.bindings
+            if is_assigned and "member" in file.roles(named[0]):  # `cart.total = () => ...`
+                filled = next((one.bindings for one in references_in(names.used(file, named[0]))), ())
+                return Definition(path, symbol.line, symbol.qualified, symbol.name, symbol.kind, [symbol.place], filled)
+            bindings = [one for one in map(file.bindings.get, named) if one and not _is_misplaced(one)]
+            for reference in references_in(names.declared(bindings[0]) if bindings else ()):
                 return self.of_reference(reference)
         same = [one for one in namesakes if one.qualified == symbol.qualified]
         return Definition(path, same[0].line, symbol.qualified, symbol.name, symbol.kind, [one.place for one in same])

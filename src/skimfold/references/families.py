@@ -8,7 +8,7 @@ from skimfold.references.definitions import Definition, Definitions
 from skimfold.references.fixtures import are_nested_fixtures, fixture_reach
 from skimfold.references.resolver import Resolver
 from skimfold.references.scopes import LINK_KINDS, Binding, File, Scope, Want, space_of
-from skimfold.references.values import Class, Value
+from skimfold.references.values import Class, Value, references_in
 
 
 class Families:
@@ -29,17 +29,24 @@ class Families:
         )
 
     def line(self, member: Binding) -> frozenset[Binding]:
-        """A member, and the declarations of it in its type's ancestors."""
+        """A member, and the declarations of it in its type's ancestors, or in the type that its literal has."""
 
         def search() -> frozenset[Binding]:
             if not member.file.dialect.has_impl_blocks:
                 owners = self._members.owners(member)
-                return frozenset([member, *(one for owner in owners for one in self._declarations(owner, member))])
+                inherited = (one for owner in owners for one in self._declarations(owner, member))
+                return frozenset([member, *inherited]).union(*map(self.line, self._filled_by(member)))
             # A member of an `impl` block belongs to that block's trait alone.
             scopes = [scope for one in self.traits(member) if isinstance(one, Class) for scope in one.scopes]
             return frozenset([member, *(one for scope in scopes for one in scope.names.get(member.name, ()))])
 
         return self._sources.once(("line", member), search, frozenset([member]), frozenset([member]))
+
+    def _filled_by(self, member: Binding) -> list[Binding]:
+        """For a member of an object literal, its declarations in the type that the literal is expected to have."""
+        is_key = "inline" in member.scope.captures and "key" in member.file.roles(member.node)
+        meanings = self._resolver.names.keyed(member.file, member.node) if is_key else None
+        return [one.bindings[0] for one in references_in(meanings or ()) if member not in one.bindings]
 
     def traits(self, member: Binding) -> list[Value]:
         """What the `impl` block around a member implements."""

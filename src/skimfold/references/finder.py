@@ -69,21 +69,24 @@ class Finder:
         unparsed: list[str] = []
         unsearched: list[str] = []
         is_member = any(one.is_member for one in definition.bindings[:1])
-        for path in self._definitions.candidates(definition, definition.name):
-            if not path.startswith(folder) and path != definition.path:  # its own file may give it an alias
-                continue
-            if is_member and path != definition.path and not self.sources.may_name_member(path, definition.name):
-                continue
-            if not self.sources.can_search(path):
-                unsearched.append(path)
-                continue
-            parsed = self.sources.tokens(path)
-            if search and spellings and isinstance(parsed, File):
-                sites += [*search.sites(parsed, definition.name), *spellings.in_file(parsed)]
-            elif parsed or ((language := self.sources.language(path)) and language.scanner):
-                sites += self._matched(definition, path)
-            else:
-                unparsed.append(path)
+        paths = [
+            path
+            for path in self._definitions.candidates(definition, definition.name)
+            if path == definition.path  # its own file may give it an alias
+            or (path.startswith(folder) and (not is_member or self.sources.may_name_member(path, definition.name)))
+        ]
+        with self.sources.parsing_ahead(paths):
+            for path in paths:
+                if not self.sources.can_search(path):
+                    unsearched.append(path)
+                    continue
+                parsed = self.sources.tokens(path)
+                if search and spellings and isinstance(parsed, File):
+                    sites += [*search.sites(parsed, definition.name), *spellings.in_file(parsed)]
+                elif parsed or ((language := self.sources.language(path)) and language.scanner):
+                    sites += self._matched(definition, path)
+                else:
+                    unparsed.append(path)
         overrides: list[Definition] = []
         if search and spellings:
             sites += [*self._aliased(definition, search), *spellings.elsewhere()]

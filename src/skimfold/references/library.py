@@ -93,7 +93,8 @@ _LISTING_FUNCTIONS = _names("list set frozenset tuple sorted reversed iter deque
 _PASSING_FUNCTIONS = _names("copy deepcopy partial append requireNonNull")
 _HOLDING_FUNCTIONS = _names("Some Ok")
 _MAKING_FUNCTIONS = _names("str bytes dict int open")
-KNOWN_FUNCTIONS = _names("enumerate next new with_capacity").union(
+# The first few may give any of the tree's values.
+KNOWN_FUNCTIONS = _names("getattr type max min filter map zip reduce enumerate next new with_capacity").union(
     _LISTING_FUNCTIONS, _PASSING_FUNCTIONS, _HOLDING_FUNCTIONS, _MAKING_FUNCTIONS
 )
 _HOLDERS = _names("Mutex RwLock RefCell Cell")

@@ -4,7 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -148,8 +149,10 @@ class Want(NamedTuple):
 
 
 class File(Syntax):
-    def __init__(self, path: str, text: Text, language: Language, is_component: bool = False) -> None:
-        super().__init__(path, text, language, is_component)
+    def __init__(
+        self, path: str, text: Text, language: Language, is_component: bool = False, is_tried: bool = False
+    ) -> None:
+        super().__init__(path, text, language, is_component, is_tried)
         self.module = Scope("module", self.root, {}, self, None)
         self.scopes: dict[Node, Scope] = {}
         self.bindings: dict[Node, Binding] = {}  # by their name's node
@@ -160,18 +163,14 @@ class File(Syntax):
         self.attached: dict[str, list[Binding]] = {}  # members declared outside their type, with an `@owner`
         self.updates: dict[str, list[Binding]] = {}  # assignments, which declare nothing
         self.tests: dict[str, list[Binding]] = {}  # of a name's type
-        found = [
-            (name.partition("."), nodes[0], number, captures)
-            for number, captures in self.declarations()
-            for name, nodes in captures.items()
-            if "." in name
-        ]
-        found.sort(key=lambda match: match[2])
-        self._nest([(kind, node, captures) for (group, _, kind), node, _, captures in found if group == "scope"])
+        found: dict[str, list[tuple[str, Node, Captures]]] = {"scope": [], "define": []}
+        for _, captures in sorted(self.declarations(), key=itemgetter(0)):
+            for name, group, kind in _marks(*captures):
+                found[group].append((kind, captures[name][0], captures))
+        self._nest(found["scope"])
         self.modules = [scope for scope in self._ordered if scope.kind == "module"]  # its own comes first
-        for (group, _, kind), node, _, captures in found:
-            if group == "define":
-                self._define(kind, node, captures)
+        for kind, node, captures in found["define"]:
+            self._define(kind, node, captures)
         for bindings in (one for scope in self._ordered for one in scope.names.values()):
             if len(bindings) > 2 * _NEAR_ASSIGNMENTS:
                 bindings.sort(key=_start)
@@ -259,14 +258,20 @@ class File(Syntax):
             opened.binding = binding
         if kind == "generic":
             scope.generics.append(binding)
-        if imported := binding.part("imported"):
-            self.imported[imported] = binding
+        if "imported" in captures:
+            self.imported[captures["imported"][0]] = binding
         if kind in LINK_KINDS and (value := binding.part("value")) and (linked := self.name_in(value)):
             self.linked[linked] = binding
         if kind == "explicit":  # it implements an interface's member, and cannot be named
             return
         table = self.exports if kind == "export" else self.attached if "owner" in captures else scope.names
         table.setdefault(name, []).append(binding)
+
+
+@cache
+def _marks(*captures: str) -> list[tuple[str, str, str]]:
+    """Each capture such as `scope.class`, with its two halves."""
+    return [(name, name.partition(".")[0], name.partition(".")[2]) for name in captures if "." in name]
 
 
 def takes(function: Scope, count: int) -> bool:

@@ -1,12 +1,15 @@
 """What one call knows of a tree: its files, found by a word or by an import and parsed once, and its answers."""
 
+import contextlib
+import itertools
 import os
 import posixpath
 import re
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -105,6 +108,7 @@ class Sources:
         self._texts: dict[str, Text] = {}
         self._outlines: dict[str, Outline] = {}
         self._parsed: dict[str, Tokens | None] = {}
+        self._coming: dict[str, Future[Tokens | None]] = {}
         self._parsed_bytes = 0
         self._mentions: dict[str, set[str]] = {}
         self._definers: dict[tuple[str, str], list[str]] = {}
@@ -147,8 +151,28 @@ class Sources:
     def tokens(self, path: str) -> Tokens | None:
         """None for a file that has no grammar, or is past a limit."""
         if path not in self._parsed:
-            self._parsed[path] = self._parse(path)
+            coming = self._coming.pop(path, None)
+            self._parsed_bytes += self.text(path).size if self.language(path) else 0
+            self._parsed[path] = coming.result() if coming and not coming.cancel() else self._parse(path)
         return self._parsed[path]
+
+    @contextlib.contextmanager
+    def parsing_ahead(self, paths: list[str]) -> Iterator[None]:
+        """A second thread takes the files from the last one on, since a parse does not hold the interpreter's lock."""
+        paths = [path for path in paths if path not in self._parsed and self._is_tried(path)]
+        sizes = itertools.accumulate(self.text(path).size for path in paths)
+        near = [path for path, size in zip(paths, sizes, strict=True) if size < _MAX_CACHED_BYTES]
+        with ThreadPoolExecutor(1) as pool:
+            self._coming = {path: pool.submit(self._parse, path) for path in reversed(near)}
+            try:
+                yield
+            finally:
+                pool.shutdown(cancel_futures=True)
+                self._coming = {}
+
+    def _is_tried(self, path: str) -> bool:
+        file = self.index.files[path]
+        return is_parsed_early(file.role) and file.kind == Kind.CODE
 
     def can_search(self, path: str) -> bool:
         return path in self._parsed or self._parsed_bytes < MAX_SEARCHED_BYTES
@@ -162,7 +186,6 @@ class Sources:
         text, language = self.text(path), self.language(path)
         if not language:
             return None
-        self._parsed_bytes += text.size
         data = text.read_bytes(0, text.size)
         meant = by_content(language, path, data) or language
         if meant.name in COMPONENTS or (meant != language and meant.name == "javascript"):  # the second is Flow
@@ -171,7 +194,7 @@ class Sources:
             return None
         kind, is_component = File if meant.name in DIALECTS else Tokens, language.name in COMPONENTS
         try:
-            return _cache.get(path, data, lambda: kind(path, text, meant, is_component))
+            return _cache.get(path, data, lambda: kind(path, text, meant, is_component, self._is_tried(path)))
         except UnreadableError:
             return None
 

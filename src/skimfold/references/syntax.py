@@ -113,6 +113,7 @@ def family_of(language: str) -> frozenset[str]:
     return frozenset(next((names.split() for names in _FAMILIES if language in names.split()), [language]))
 
 
+@functools.lru_cache
 def word_pattern(word: str) -> re.Pattern[bytes]:
     """The word comes first, which lets `re` search for it as a literal."""
     escaped = re.escape(word.encode("utf-8", "replace"))
@@ -128,8 +129,10 @@ def _compile(language: tree_sitter.Language, queries: str) -> list[tree_sitter.Q
 class Tokens:
     """A file in any language with a grammar: enough to tell its identifiers from its comments and strings."""
 
-    def __init__(self, path: str, text: Text, language: Language, is_component: bool = False) -> None:
-        """Raises `UnreadableError` past a parser's limits."""
+    def __init__(
+        self, path: str, text: Text, language: Language, is_component: bool = False, is_tried: bool = False
+    ) -> None:
+        """Raises `UnreadableError` past a parser's limits. `is_tried` says that it was parsed before, in time."""
         self.path, self.text, self.language = path, text, language
         grammar.check_size(text)
         self.source = Source(text, language.comment)
@@ -146,7 +149,7 @@ class Tokens:
         for pattern, replacement in DIALECTS[language.name].respell if language.name in DIALECTS else ():
             self._parser.data = re.sub(pattern, replacement, self._parser.data)
         self._parser.data = grammar.before_parsing(self._parser.data, language)
-        self.root = self._parser.parse()
+        self.root = self._parser.parse_unchecked() if is_tried else self._parser.parse()
         if self.root.has_error and (data := grammar.after_errors(self._parser.data, language)) != self._parser.data:
             self._parser.data = data
             self.root = self._parser.parse()
@@ -175,8 +178,10 @@ class Tokens:
 class Syntax(Tokens):
     """Threads share these. An entry of a table is complete before it is stored, and storing it twice does no harm."""
 
-    def __init__(self, path: str, text: Text, language: Language, is_component: bool = False) -> None:
-        super().__init__(path, text, language, is_component)
+    def __init__(
+        self, path: str, text: Text, language: Language, is_component: bool = False, is_tried: bool = False
+    ) -> None:
+        super().__init__(path, text, language, is_component, is_tried)
         self.dialect = DIALECTS[language.name]
         self._whole, self._single = _compile(self.grammar, self.dialect.queries)
         self._matches: dict[Node, list[Captures]] = {}

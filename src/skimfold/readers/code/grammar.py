@@ -90,6 +90,10 @@ class Parser:
         finally:
             self.deadline.check()
 
+    def parse_unchecked(self) -> tree_sitter.Node:
+        """For text that is known to parse in time. It cannot be stopped, but other threads run meanwhile."""
+        return tree_sitter.Parser(self.grammar).parse(self.data).root_node
+
     def matches(self, root: tree_sitter.Node) -> list[tuple[int, dict[str, list[tree_sitter.Node]]]]:
         """Each match of the language's query: the number of its pattern, and its captures."""
         found = tree_sitter.QueryCursor(self._query).matches(root, progress_callback=self.deadline.has_passed)

@@ -200,7 +200,7 @@ def _behind_links(call: Call, project: Project, definition: Definition, notes: l
 
 def _remarks(project: Project, plan: Renaming, conflicts: Conflicts) -> Iterator[str]:
     if presumed := list(dict.fromkeys(f"{project.scope.title(site.path)}:{site.line}" for site in plan.presumed)):
-        yield f"renamed by name alone, as nothing else has it: {listed(presumed, _MAX_LISTED)}"
+        yield f"renamed where the type is not certain, as nothing else fits: {listed(presumed, _MAX_LISTED)}"
     elif not plan.definition.resolved:
         yield "its uses could be matched by name alone, so only the definition was renamed"
     if bases := conflicts.unknown_bases():
