@@ -548,12 +548,23 @@ def test_a_folder_of_scripts_moves_into_another(moved):
     assert now["main.ts"] == 'import "./lib/ui";\nimport "./lib/ui/a.css";\n'
 
 
-def test_a_go_package_moves_as_a_folder(moved):
-    user = 'package main\n\nimport "example.com/shop/a"\n\nvar _ = a.F\n'
+@pytest.mark.parametrize(
+    ("alias", "use", "target", "now_used"),
+    [("", "a.F", "internal/b", "b.F"), ("", "a.F", "lib/a", "a.F"), ("z ", "z.F", "b", "z.F"), ("_ ", "1", "b", "1")],
+)
+def test_a_go_package_moves_as_a_folder(moved, alias, use, target, now_used):
+    user = 'package main\n\nimport (\n\t{}"example.com/shop/{}"\n)\n\nvar _ = {}\n'.format
     given = GO_MOD | {"a/a.go": "package a\n\nvar F = g\n", "a/g.go": "package a\n\nvar g = 1\n", "a/x.txt": "x"}
-    now = moved(given | {"main.go": user}, "a", None, "internal/b")
-    assert now["internal/b/a.go"] == "package b\n\nvar F = g\n" and now["internal/b/x.txt"] == "x"
-    assert "b.F" in now["main.go"] and "shop/a" not in now["main.go"]
+    now = moved(given | {"main.go": user(alias, "a", use)}, "a", None, target)
+    assert now[f"{target}/a.go"] == f"package {target[-1]}\n\nvar F = g\n" and now[f"{target}/x.txt"] == "x"
+    assert now["main.go"] == user(alias, target, now_used)
+
+
+def test_go_code_cannot_leave_the_reach_of_an_internal_package(moved):
+    given = GO_MOD | {"a/internal/x/x.go": "package x\n\nvar X = 1\n"}
+    given["a/a.go"] = 'package a\n\nimport "example.com/shop/a/internal/x"\n\nvar F = x.X\n'
+    with pytest.raises(SkimError, match="internal package"):
+        moved(given, "a/a.go", "F", "b/b.go")
 
 
 @pytest.mark.parametrize(("other", "target"), [("p/b.png", "q"), ("p/b.go", "q"), ("p/b.py", "p/q")])

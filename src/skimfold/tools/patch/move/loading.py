@@ -13,7 +13,7 @@ from skimfold.repo.folders import folders_above
 from skimfold.tools.patch.move.rewriting import Module, Tree, family
 from skimfold.tools.patch.move.statements import Import, is_for_type_checker
 
-_MAX_ENTRIES = 40
+_MAX_CHANGED, _MAX_ENTRIES = 15, 50  # to load first: those that code moves between lead, and cycles add more
 _MAX_INNER_IMPORTS = 8  # functions that may get an import of their own, to keep a cycle from breaking
 _LOADED = sys.maxsize
 _NAME = re.compile(rb"[\w$\x80-\xff]+")
@@ -43,7 +43,7 @@ def new_failure(tree: Tree, units: "Units") -> str:
 
     `units` is empty at first, and spares later calls the work for the files that are still the same.
     """
-    entries = [path for path, module in tree.modules.items() if module.is_changed and module.family]
+    entries = [path for path, module in tree.modules.items() if module.is_changed and module.family][:_MAX_CHANGED]
     for entry in entries:  # the list grows
         try:
             run = _Run(tree, units, entry)

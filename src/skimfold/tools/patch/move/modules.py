@@ -61,8 +61,9 @@ def move_files(tree: Tree) -> None:
     users = [*map(tree.module, tree.movers), *(one for old in tree.moved for one in importers(tree, old))]
     for module in dict.fromkeys(users):
         _follow_files(module)
-        for old, new in tree.movers.items():
-            mend_strings(module, old, new)
+    for old, new in tree.movers.items():
+        mend_strings(importers(tree, old), old, new)
+        for module in importers(tree, old):
             doubt_aliases(module, old)
     if name := new_failure(tree, {}):
         raise PatchError(f"That makes an import cycle, in which {name} would be needed before it is defined.")
@@ -175,12 +176,13 @@ def _is_taken(module: Module, new: Import) -> bool:
     return any(before.bare(new.local))
 
 
-def mend_strings(module: Module, old: str, new: str, *name: str) -> None:
+def mend_strings(modules: list[Module], old: str, new: str, *name: str) -> None:
     """As in `mock.patch`, a docstring or generated code. A dotted name from the top can mean nothing else."""
-    if module.family == "python" and "." in (was := ".".join([*dotted(module.tree.before, old), *name])):
+    if modules and family(old) == "python" and "." in (was := ".".join([*dotted(modules[0].tree.before, old), *name])):
         pattern = rb"""(?:(?<=["'`~])|(?<=["'>] from )|(?<=["']from ))%s(?!\w|\.py\b)(?=[\w.:]*(?:["'`]| import ))"""
-        found = re.finditer(pattern % re.escape(was.encode()), module.data)
-        module.splice((*one.span(), ".".join([*dotted(module.tree, new), *name])) for one in found)
+        for module in (one for one in modules if was.encode() in one.data):
+            found = re.finditer(pattern % re.escape(was.encode()), module.data)
+            module.splice((*one.span(), ".".join([*dotted(module.tree, new), *name])) for one in found)
 
 
 def doubt_own_place(module: Module, target: str, extents: Iterable[tuple[int, int]]) -> None:

@@ -15,7 +15,7 @@ from skimfold.references.scopes import LINK_KINDS, Binding, Want, holds, package
 from skimfold.references.values import Doubt, references_in
 from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.patch.move.companions import Part, companions, names_of, parts_of
-from skimfold.tools.patch.move.rewriting import Module, Tree
+from skimfold.tools.patch.move.rewriting import WORD, Module, Tree
 from skimfold.tools.patch.move.statements import Import
 
 _MAX_LISTED = 12
@@ -132,6 +132,10 @@ class GoMove:
         for module in changed:
             prune_go(module)
         for module in changed if self._folder != self._old_folder else ():
+            for one in module.imports:
+                above, is_internal, _ = f"{one.source}/".rpartition("/internal/")
+                if is_internal and not f"{_go_path(tree, folder_of(module.path))}/".startswith(f"{above}/"):
+                    raise PatchError(f"{module.path} could not import the internal package {one.source}.")
             if chain := _cycle(module):
                 more = f"Move {listed(sorted(self._needed), _MAX_LISTED)} too, as edits of one call, or keep"
                 raise PatchError(f"That makes an import cycle: {chain}. {more if self._needed else 'Keep'} it here.")
@@ -184,7 +188,8 @@ class GoMove:
         there = [one for one in _in_folder(tree, self._folder, ".go") if not _package_of(one).endswith("_test")]
         name = _package_of(there[0]) if there else re.sub(r"\W", "", package_name(_go_path(tree, self._folder)))
         is_whole = not there and all(one.old_path in tree.movers for one in package)
-        name = "main" if is_whole and old_name == "main" else name
+        is_same_name = self._folder.split("/")[-2:] == self._old_folder.split("/")[-2:]
+        name = old_name if is_whole and (old_name == "main" or is_same_name) else name
         self._package = self._package.replace(old_name, name, 1)
         declared = [one for module in package for one in module.before.file.bindings.values()]
         top = [one for one in declared if one.scope.kind == "module" and one.kind not in LINK_KINDS and one.name != "_"]
@@ -201,15 +206,20 @@ class GoMove:
                 raise PatchError(f"{path} embeds files or uses C, which ties it to its folder.")
         _note_hidden(package, self._is_moved, [one for one in declared if one.is_member and one.name[0].islower()])
         words = {one.name for one in top} | taken
-        for module in dict.fromkeys([*package, *map(tree.module, tree.movers), *tree.holding(*moved)]):
+        was, now = _go_path(tree, self._old_folder), _go_path(tree, self._folder)
+        users = tree.holding(*moved, *WORD.findall(was)[-1:])
+        for module in dict.fromkeys([*package, *map(tree.module, tree.movers), *users]):
             is_test = _package_of(module).endswith("_test")
-            splices = []
+            follows = [one for one in module.imports if is_whole and one.source == was]  # under its alias, if any
+            splices = [(*one.at.source.byte_range, now) for one in follows]
             for node, binding in _go_uses(module, words if module in package else moved):
                 user_goes = module in there or (self._is_moved(module.old_path, node) and not is_test)
                 is_moved = self._is_moved(binding.file.path, binding.node)
                 whole = node.parent if node.parent and "member" in module.before.file.roles(node) else node
                 if user_goes and (is_moved or folder_of(binding.file.path) == self._folder):
                     splices += [(*whole.byte_range, self._bare(module, node))] if whole != node else []
+                elif is_moved and follows and follows[0].text[0] != '"':
+                    continue
                 elif is_moved or (user_goes and whole == node):
                     home = (name, self._folder) if is_moved else (old_name, self._old_folder)
                     self._needed.update([] if is_moved else [binding.name])
@@ -233,10 +243,8 @@ class GoMove:
         word, path = module.before.file.spelling(node), _go_path(self._tree, folder)
         is_leaving = self._is_moved(module.old_path, node)
         user = self._target if is_leaving and module.old_path in self._pieces else module
-        above, is_internal, _ = f"{path}/".rpartition("/internal/")
-        is_outside = is_internal and not f"{_go_path(self._tree, folder_of(user.path))}/".startswith(f"{above}/")
-        if package == "main" or is_outside:
-            raise PatchError(f"{module.where(node)} needs {word}, and could not import {path}: it is main or internal.")
+        if package == "main":
+            raise PatchError(f"{module.where(node)} needs {word}, and cannot import it from a main package.")
         if not word[0].isupper():
             module.hide(word, node)
         new = next((one for one in user.imports if one.source == path), Import(path, "", package, f'"{path}"'))

@@ -216,7 +216,9 @@ def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]
     word = file.parent.name if names and family(old) == "go" else module_name(old)
     stem, folder = re.escape(word), re.escape(file.parent.name)
     if not names:
-        forms = [re.escape(file.name)] if file.name != PurePosixPath(new).name else []
+        is_top_package = family(tree.origin) == "python" and f"{folder_of(old)}__init__.py" not in project.files
+        is_renamed = file.name != PurePosixPath(new).name
+        forms = [re.escape(file.name)] if is_renamed and (file.suffix or is_top_package) else []
         flat = rf"""(?:from|import|-m) {stem}|["']{stem}[.:]\w+|(?<![^\s"'`(])(?:\./)?{re.escape(file.name)}"""
         if _IMPORTED_AS.sub("", old) != _IMPORTED_AS.sub("", new):
             forms += [

@@ -125,9 +125,8 @@ class SymbolMove:
             source.add(new._replace(verb="export"))
         if source.path.endswith((".ts", ".tsx")) and not source.system:
             source.paste(len(source.data), b"export {};\n")  # or else it would stop being a module
-        for user, name in product((source, *self._users), self._names):
-            if name not in source.file.module.names:
-                mend_strings(user, source.path, target.path, name)
+        for name in (name for name in self._names if name not in source.file.module.names):
+            mend_strings([source, *self._users], source.path, target.path, name)
         self._note_doubts(needed, own)
         has_effects = any(one.decorators or (one.is_value and b"(" in self._code) for one in self._symbols)
         is_test = re.search("test|spec", target.path)
