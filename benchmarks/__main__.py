@@ -28,6 +28,7 @@ from benchmarks import (
     waits,
 )
 from benchmarks.references import measure as references
+from benchmarks.references import related
 from benchmarks.scratch import Table
 from skimfold import __version__
 
@@ -61,6 +62,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "answers": lambda: markdown(answers.measure()),
     "everyday": lambda: markdown(*everyday.measure()),
     "references": lambda: markdown(references.measure()),
+    "related": lambda: markdown(related.measure()),
     "renames": lambda: markdown(renames.measure()),
     "moves": lambda: markdown(moves.measure()),
     "waits": lambda: markdown(waits.measure()),

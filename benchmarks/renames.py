@@ -7,16 +7,15 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
+from benchmarks.moves import listed_lines
 from benchmarks.projects import PROJECTS, Project, Tree
 from benchmarks.scratch import SKIMFOLD, CallTool, Table, scratch
 from skimfold.core import tokens
 from skimfold.core.text import Text
 from skimfold.readers.dispatch import read_outline
-from skimfold.tools.verify import parse_reply
 
 RENAMES = 20
 _SUFFIX = "Renamed"
-_LEFT_HANDLE = re.compile(r"(h[0-9a-f]{6,}) lists")
 
 
 def symbols(tree: Tree, seed: int = 1) -> list[tuple[str, str]]:
@@ -50,6 +49,7 @@ def measure(projects: Sequence[Project] = PROJECTS) -> Table:
                 "Project": f"`{project.name}`" + (", held out" if project.is_held_out else ""),
                 "Right": counts["right"],
                 "Refused": counts["refused"],
+                "Of those, a replace-all passes": counts["needless"],
                 "Broken, as listed": counts["listed"],
                 "Broken in silence": counts["silent"],
                 "Tokens a reply": counts["tokens"] // RENAMES,
@@ -64,7 +64,9 @@ def by_skimfold(call: CallTool, tree: Tree, path: str, symbol: str) -> Counter[s
         reply = call("skim_patch", {"handle": path, "anchor": symbol, "old_text": old, "rename": old + _SUFFIX})
     except RuntimeError as refusal:
         print(f"{path}#{symbol}: {refusal}", file=sys.stderr)
-        return Counter(refused=1, tokens=tokens.count(str(refusal)))
+        for name, text in tree.files.items():
+            (tree.folder / name).write_bytes(re.sub(rf"\b{old}\b", old + _SUFFIX, text).encode())
+        return Counter(refused=1, needless=int(not tree.new_errors()), tokens=tokens.count(str(refusal)))
     outcome = "right"
     if errors := tree.new_errors():
         outcome = "listed" if _is_foretold(call, tree, reply, old) else "silent"
@@ -74,10 +76,7 @@ def by_skimfold(call: CallTool, tree: Tree, path: str, symbol: str) -> Counter[s
 
 def _is_foretold(call: CallTool, tree: Tree, reply: str, old: str) -> bool:
     """Whether every error is on a line that the reply lists, or goes when some of those lines get the new name."""
-    left = {(part.header.rpartition(": ")[0], row.line) for part in parse_reply(reply) for row in part.rows}
-    if handle := _LEFT_HANDLE.search(reply):  # a single line comes without one
-        listing = call("skim_expand", {"handle": handle[1], "anchors": ["L1-"], "budget": 200_000})
-        left = {(path, int(line)) for path, line in re.findall(r"(?m)^(\S+?):(\d+):", listing)}
+    left = listed_lines(call, reply)
     if all(error[:2] in left for error in tree.new_errors()):
         return True
     patched = {path: (tree.folder / path).read_bytes() for path, _ in left}

@@ -14,7 +14,17 @@ from benchmarks.scratch import SKIMFOLD, Table, scratch
 
 _MEMBERS = 100  # of each project
 _BUDGETS = (4000, 100_000)
-PROJECTS = (wheel("click", "8.1.7"), wheel("jinja2", "3.1.4"), npm("mobx", "6.13.5"))
+PROJECTS = (
+    wheel("click", "8.1.7"),
+    wheel("jinja2", "3.1.4"),
+    npm("mobx", "6.13.5"),
+    npm("@tanstack/table-core", "8.20.5"),
+    npm("zod", "3.25.76"),
+    wheel("pyparsing", "3.1.4"),
+    wheel("docutils", "0.21.2"),
+    npm("prosemirror-transform", "1.10.2"),
+    npm("@apollo/server", "4.11.0"),
+)
 
 
 def related_uses(project: Project, tree: Path, tools: Path) -> dict[str, set[str]]:

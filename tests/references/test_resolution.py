@@ -135,6 +135,15 @@ class B(A): ...
 }
 
 SCRIPTS = {
+    "a literal's member, and the uses of its type's": """sorting.start
+--- a.ts
+interface Feature { start?: () => void; stop?: () => void }
+const sorting: Feature = {
+  §start: () => {},
+}
+const paging: Feature = { ≈start() {} }
+const all = (feature: Feature, other: { start(): void, name: string }) => [feature.≈start, other.start]
+""",
     "exports": """levy
 --- tax.ts
 export function §levy(net: number): number;

@@ -2,10 +2,11 @@
 
 import codecs
 import functools
+import operator
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from skimfold.core.decoding import Decoding
@@ -163,7 +164,7 @@ class Text:
 def _decode(read: ReadBytes, decoding: Decoding, newline: str, block: Block) -> tuple[str, list[int]]:
     """A block's characters, and the offset of each line in it, with one more past the end."""
     chars = decoding.decode(read(block.start, block.stop))
-    return chars, [0, *accumulate(len(line) + 1 for line in chars.split(newline))]
+    return chars, list(map(operator.add, accumulate(map(len, chars.split(newline)), initial=0), count()))
 
 
 def on_screen(line: str) -> str:

@@ -2,5 +2,6 @@
 
 Each module imports only those before it. `syntax` and `scopes` describe one file by its language's query, `values` and
 `library` what an expression may be, and `sources` the tree. `members` (classes), `names` (scopes and imports) and
-`resolver` (types) say what an identifier means. `definitions` and `uses` ask that, and `finder` is the way in.
+`resolver` (types, with `fixtures` and `flows`) say what an identifier means. `definitions` and `uses` ask that, and
+`finder` is the way in. `claims`, `renaming` and `conflicts` work out a rename.
 """

@@ -10,7 +10,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from typing import Any, TypeVar
 
 from skimfold.core.errors import UnreadableError
@@ -112,11 +111,6 @@ class Sources:
         self._parsed_bytes = 0
         self._mentions: dict[str, set[str]] = {}
         self._definers: dict[tuple[str, str], list[str]] = {}
-
-    @cached_property
-    def stems(self) -> set[str]:
-        """The name of each folder, and of each file without its extension."""
-        return {os.path.splitext(part)[0] for part in set("/".join(self.index.files).split("/"))}
 
     def table(self, key: Hashable, make: Callable[[], dict[K, T]]) -> dict[K, T]:
         """Made once, for the many questions that would each go through the same declarations."""
@@ -262,7 +256,9 @@ class Modules:
             return self._package_at(paths) if file.dialect.package else self.at(paths[0])
         parts = re.split("[.]" if style == "python" else "/", source)
         is_standard = parts[0] in sys.stdlib_module_names if style == "python" else style == "go" and len(parts) == 1
-        may_be_ours = source.startswith((".", "@/", "~", "#")) or (not is_standard and parts[-1] in self._sources.stems)
+        may_be_ours = source.startswith((".", "@/", "~", "#")) or (
+            not is_standard and parts[-1] in self._sources.paths.stems
+        )
         return otherwise or (LOST if may_be_ours else (External(source, is_instance=False),))
 
     def at(self, path: str) -> Values:

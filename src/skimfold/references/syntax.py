@@ -144,7 +144,7 @@ class Tokens:
             edges = [0, *(offset for extent in sorted(scripts) for offset in extent), len(self.source.data)]
             self.markup = list(zip(edges[::2], edges[1::2], strict=True))
             self._parser.blank(self.markup)
-        if language.name == "python":
+        if language.name == "python" and not is_tried:
             grammar.check_indentation(self.source.data)
         for pattern, replacement in DIALECTS[language.name].respell if language.name in DIALECTS else ():
             self._parser.data = re.sub(pattern, replacement, self._parser.data)

@@ -74,6 +74,11 @@ class Paths:
             found[folder_of(path)].append(path)
         return dict(found)
 
+    @cached_property
+    def stems(self) -> set[str]:
+        """The name of each folder, and of each file without its extension."""
+        return {posixpath.splitext(part)[0] for part in set("/".join(self._paths).split("/"))}
+
     def first(self, candidates: Iterable[str]) -> list[str]:
         """The first candidate that exists, if any does."""
         return next(([path] for path in map(posixpath.normpath, candidates) if path in self._paths), [])

@@ -1,5 +1,6 @@
 """A folder as a search for references sees it: the finder, and what it was not allowed or able to read."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -30,7 +31,8 @@ class Project:
         if path not in self._snapshots:
             text = self.finder.text(path)
             origin = file_origin(self.scope.folder / path, text.decoding)
-            self._snapshots[path] = self._store.save(origin, text.read_bytes(0, text.size), text.decoding)
+            saved = self._store.save(origin, text.read_bytes(0, text.size), text.decoding)
+            self._snapshots[path] = dataclasses.replace(saved, text=text)  # whose lines are found already
         return self._snapshots[path]
 
     def denied_note(self) -> str:
