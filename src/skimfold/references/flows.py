@@ -5,7 +5,7 @@ That takes a search for each one, so only a rename asks. The answers are never a
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
@@ -15,6 +15,7 @@ from skimfold.references.sources import Sources
 from skimfold.references.values import UNKNOWN, Class, External, Values, Variable, references_in, union
 
 _MAX_FILES, _MAX_USES = 40, 24  # for one name
+_MAX_DEPTH = 2
 _ADDED = re.compile(rb"\.(append|appendleft|add|insert|push|unshift)\(")
 _STORED = re.compile(rb"\[[^\n=]*\] *= ")
 _ASSIGNED = re.compile(rb" *= ")
@@ -23,9 +24,30 @@ _ASSIGNED = re.compile(rb" *= ")
 class Flows:
     def __init__(self, sources: Sources, names: Names, types: Types) -> None:
         self._sources, self._names, self._types = sources, names, types
+        self._answers: dict[Binding, Values] = {}
+        self._depth = 0
 
     def passed(self, parameter: Binding, position: int) -> Values:
         """By the calls of its function, or for a constructor, of its class."""
+        return self._once(parameter, lambda: self._passed(parameter, position), UNKNOWN)
+
+    def filled(self, variable: Binding, empty: Values) -> Values:
+        """For a name that starts as `None` or as an empty collection."""
+        if not empty:
+            return self._once(variable, lambda: self._assigned(variable), UNKNOWN) if variable.is_member else ()
+        return self._once(variable, lambda: self._added(variable) or empty, empty)
+
+    def _once(self, binding: Binding, search: Callable[[], Values], otherwise: Values) -> Values:
+        """Flows run in circles, and each leads to many. So the first answer stands, and only a few may be open."""
+        if binding not in self._answers and self._depth < _MAX_DEPTH:
+            self._answers[binding], self._depth = otherwise, self._depth + 1
+            try:
+                self._answers[binding] = search()
+            finally:
+                self._depth -= 1
+        return self._answers.get(binding, otherwise)
+
+    def _passed(self, parameter: Binding, position: int) -> Values:
         function = parameter.scope.binding
         if function and function.name == function.file.dialect.constructor:
             function = function.scope.binding
@@ -47,10 +69,7 @@ class Flows:
         takes_self = re.match(rb"\(\s*self\b", method.file.source.data[method.node.end_byte :][:80])
         return bool(takes_self) and any(isinstance(one, Class) and not one.is_instance for one in receivers)
 
-    def filled(self, variable: Binding, empty: Values) -> Values:
-        """For a name that starts as `None` or as an empty collection."""
-        if not empty:
-            return self._assigned(variable) if variable.is_member else ()
+    def _added(self, variable: Binding) -> Values:
         added, stored = [], []
         for file, node in self._uses(variable, _ADDED, _STORED):
             if method := _ADDED.match(file.source.data, node.end_byte):
@@ -60,7 +79,7 @@ class Flows:
                 stored.append(self._types.value(file, statement.child_by_field_name("right")))
         if stored:
             return (External("dict", (UNKNOWN, union([*stored, UNKNOWN]))),)
-        return (External("list", (union([*added, UNKNOWN]),)),) if added else empty
+        return (External("list", (union([*added, UNKNOWN]),)),) if added else ()
 
     def _assigned(self, member: Binding) -> Values:
         """To a member by subclasses, and from outside its class."""
@@ -108,7 +127,7 @@ class Flows:
     def _occurrences(self, binding: Binding) -> Iterator[tuple[File, Node]]:
         sources, name, own = self._sources, binding.name, binding.file
         is_shared = binding.is_member or binding.scope.kind == "module"
-        paths = sorted(sources.mentioning(name) - {own.path}, key=sources.order) if is_shared else []
+        paths = sorted(sources.mentioning(name) - {own.path}) if is_shared else []
         kin = (path for path in paths if sources.language(path) == own.language and sources.has_word(path, name))
         others = map(sources.file, filter(sources.can_search, itertools.islice(kin, _MAX_FILES)))
         for file in filter(None, itertools.chain([own], others)):
