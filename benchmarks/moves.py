@@ -20,10 +20,12 @@ _INSTALLERS = {project.ending: project.install for project in projects.PROJECTS}
 PROJECTS = tuple(
     Project(name, ending, _INSTALLERS[ending], is_held_out)
     for name, ending, is_held_out in (
-        ("marshmallow==3.21.3", ".py", True),
+        ("marshmallow==3.21.3", ".py", False),
+        ("wtforms==3.1.2", ".py", True),
         ("@tanstack/table-core@8.20.5", ".ts", False),
-        ("@tanstack/form-core@0.34.0", ".ts", True),
-        ("golang-github-google-go-cmp-dev", ".go", True),
+        ("@trpc/server@10.45.2", ".ts", True),
+        ("golang-github-google-go-cmp-dev", ".go", False),
+        ("golang-github-gorilla-websocket-dev", ".go", True),
         ("libjoptsimple-java", ".java", False),
     )
 )
@@ -95,13 +97,26 @@ def _judged(call: CallTool, tree: Tree, arguments: dict[str, str]) -> Counter[st
         print(f"{arguments}: {refusal}", file=sys.stderr)
         cause = next((cause for cause in ("cycle", "private") if cause in str(refusal)), "other")
         return Counter({cause: 1}) + Counter(refused=1, tokens=tokens.count(str(refusal)))
-    outcome, errors = "right", tree.new_errors()
-    # An error that the project had from the start may have moved with its code.
-    if new := Counter(map(_gist, errors)) - Counter(map(_gist, tree.known)):
-        left = listed_lines(call, reply)
-        outcome = "listed" if all(error[:2] in left for error in errors if _gist(error) in new) else "silent"
-        print(f"{arguments}: {outcome}: {new.total()} errors, such as {errors[:2]}", file=sys.stderr)
+    outcome, errors = "right", _new_errors(tree)
+    if errors:
+        outcome = "listed" if _is_foretold(tree, listed_lines(call, reply), arguments["handle"]) else "silent"
+        print(f"{arguments}: {outcome}: {len(errors)} errors, such as {errors[:2]}", file=sys.stderr)
     return Counter({outcome: 1, "tokens": tokens.count(reply)})
+
+
+def _new_errors(tree: Tree) -> list[Error]:
+    """An error that the project had from the start may have moved with its code."""
+    new = Counter(map(_gist, tree.new_errors())) - Counter(map(_gist, tree.known))
+    return [error for error in tree.new_errors() if _gist(error) in new]
+
+
+def _is_foretold(tree: Tree, left: set[tuple[str, int]], old_path: str) -> bool:
+    """Whether every error is on a listed line, or goes when `__file__` on those lines means the old place."""
+    for path, number in left:
+        lines = (tree.folder / path).read_bytes().split(b"\n")
+        lines[number - 1] = lines[number - 1].replace(b"__file__", repr(str(tree.folder / old_path)).encode())
+        (tree.folder / path).write_bytes(b"\n".join(lines))
+    return all(error[:2] in left for error in _new_errors(tree))
 
 
 def listed_lines(call: CallTool, reply: str) -> set[tuple[str, int]]:

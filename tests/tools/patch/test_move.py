@@ -222,6 +222,7 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ({"p/__init__.py": "", "p/a.py": ""}, None, "q/", "Move the folder"),
         ({"m.js": "'use client'\nexport const f = 1\n", "n.js": "export {}\n"}, "f", "n.js", "use client"),
         ({"m.ts": "declare const D: 1\nexport const f = D\nexport const g = D\n"}, "f", "n.ts", "D may not exist"),
+        (dict.fromkeys(["m_linux.go", "m_js.go"], "package p\nvar V int\n") | GO_MOD, None, "q/", "other builds"),
         ({"m.rs": "fn f() {}\n"}, None, "n.rs", "Python, JavaScript"),
     ],
 )

@@ -197,6 +197,9 @@ class GoMove:
         taken = {word for module in there for word in module.file.module.names}
         if clash := moved & (taken if is_whole else taken | {"init", "main"}):
             raise PatchError(f"{min(clash)} cannot go to the package {name}: it is taken there, or is Go's own.")
+        for twin in (one for one in top if one.name in moved - {"init"} and not one.is_member):
+            if not self._is_moved(twin.file.path, twin.node):
+                raise PatchError(f"{twin.name} is in {twin.file.path} too, for other builds. Move both files.")
         for method in (one for one in top if one.is_member):
             owner = re.findall(r"\w+", method.file.spelling(method.captures["owner"][0]))[0]
             if (owner in moved) != self._is_moved(method.file.path, method.node):
