@@ -9,6 +9,29 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "a value that has passed a test of its type": """Bag.count number
+--- a.py
+class Bag:
+    def ✓count(self, other, last):
+        other.¿count()
+        if not isinstance(other, Bag):
+            return other.¿count()
+        assert isinstance(last, Bag)
+        return other.✓count(), last.✓count()
+""",
+    "a method that a macro's tokens take for a keyword": """Rng.char letter
+--- lib.rs
+struct Rng;
+impl Rng { fn ✓char(&self) -> char { 'a' } }
+fn f(rng: Rng) { check!(rng.✓char()); }
+""",
+    "a word of an attribute": """all every
+--- a.rs
+fn ✓all() {}
+--- lib.rs
+#[cfg(¿all(unix, test))]
+mod a;
+""",
     "what a fixture gives, also through a generator and partial": """Cart.update refresh
 --- shop.py
 class Cart:

@@ -248,9 +248,7 @@ class Conflicts:
         lines = (
             self._finder.text(site.path).line(site.line) for site in self._renaming.left if site.path.endswith(".py")
         )
-        is_quoted = any(
-            re.search(rf"""["']{re.escape(self._old)}["']""", line) and "attr(" not in line for line in lines
-        )
+        is_quoted = any(re.search(rf"""^(?!.*attr\().*["']{re.escape(self._old)}["']""", line) for line in lines)
         inner = re.compile(rf"\b(?:self|cls)\.[\w.]+\.{re.escape(self._old)}\(")
         wrappers = [one for one in self._family if inner.search(one.file.spelling(one.declaration))]
         for scope in (scope for one in self._ancestors if isinstance(one, Class) for scope in one.scopes):

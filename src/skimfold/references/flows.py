@@ -16,6 +16,7 @@ from skimfold.references.values import UNKNOWN, Class, External, Values, Variabl
 
 _MAX_FILES, _MAX_USES = 40, 24  # for one name
 _MAX_DEPTH = 2
+_SHARE = 0.25  # of what one call may parse; the uses need the rest
 _ADDED = re.compile(rb"\.(append|appendleft|add|insert|push|unshift)\(")
 _STORED = re.compile(rb"\[[^\n=]*\] *= ")
 _ASSIGNED = re.compile(rb" *= ")
@@ -129,7 +130,7 @@ class Flows:
         is_shared = binding.is_member or binding.scope.kind == "module"
         paths = sorted(sources.mentioning(name) - {own.path}) if is_shared else []
         kin = (path for path in paths if sources.language(path) == own.language and sources.has_word(path, name))
-        others = map(sources.file, filter(sources.can_search, itertools.islice(kin, _MAX_FILES)))
+        others = (sources.file(path) for path in itertools.islice(kin, _MAX_FILES) if sources.can_search(path, _SHARE))
         for file in filter(None, itertools.chain([own], others)):
             yield from ((file, node) for _, node in file.occurrences(name))
 

@@ -157,8 +157,11 @@ class _Claims:
     def _is_not_rusts(self, file: File, node: Node, is_outside: bool) -> bool:
         """Whether the standard library lacks it. On a library's type, it can only be ours through a trait."""
         kind = self._resolver.names.want(file, node).kind
-        if kind == "macro" or "member" not in file.roles(node):
-            return kind != "macro" or f"{self._name}!" not in rust_members()
+        if kind == "macro":
+            return f"{self._name}!" not in rust_members()
+        if "member" not in file.roles(node):  # what is not in scope here may be where a macro puts it
+            is_moved = file.region(node, "template") or any(one.is_member for one in self._family)
+            return not file.region(node, "attribute") and bool(is_moved or not file.region(node, "doubtful"))
         is_trait = any("trait" in one.scope.captures for one in self._family)
         counts = {count for count in range(_MAX_ARGUMENTS) if f"{self._name}/{count}" in rust_members()}
         if not is_trait and (is_outside or (self._search.is_also_outside and not counts)):  # another crate's

@@ -343,16 +343,21 @@ def _block_of(binding: Binding) -> Node | None:
     return binding.file.parent(statement) if statement and statement.type == "expression_statement" else statement
 
 
+def _governs(test: Binding, use: Node) -> bool:
+    """A test holds within its branch, or if failing it leaves the block, after itself."""
+    if (after := test.part("after")) and (block := test.file.parent(after)):
+        return after.end_byte <= use.start_byte and holds(block, use)
+    return bool((within := test.part("within")) and holds(within, use))
+
+
 def narrowing(file: File, use: Node) -> Node | None:
     """The type that the nearest test around a name, such as `isinstance`, has shown it to have."""
-    tests = [
-        one for one in file.tests.get(file.spelling(use), ()) if (within := one.part("within")) and holds(within, use)
-    ]
+    tests = [one for one in file.tests.get(file.spelling(use), ()) if _governs(one, use)]
     if not tests or "member" in file.roles(use):
         return None
     test = max(tests, key=lambda one: one.node.start_byte)
     scope = file.scope_at(use.start_byte)
     later = [*file.updates.get(test.name, ()), *scope.names.get(test.name, ()), *test.scope.names.get(test.name, ())]
-    start = test.captures["within"][0].start_byte
+    start = test.captures["within"][0].start_byte if "within" in test.captures else test.declaration.end_byte
     is_changed = any(start <= one.node.start_byte and one.declaration.end_byte <= use.start_byte for one in later)
     return None if is_changed else test.part("type")

@@ -168,8 +168,8 @@ class Sources:
         file = self.index.files[path]
         return is_parsed_early(file.role) and file.kind == Kind.CODE
 
-    def can_search(self, path: str) -> bool:
-        return path in self._parsed or self._parsed_bytes < MAX_SEARCHED_BYTES
+    def can_search(self, path: str, share: float = 1) -> bool:
+        return path in self._parsed or self._parsed_bytes < MAX_SEARCHED_BYTES * share
 
     def file(self, path: str) -> File | None:
         """None too if the names of its language are not resolved."""

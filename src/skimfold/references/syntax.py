@@ -75,6 +75,8 @@ _CALL_MACROS = (
     rb"(?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format(?:_args)?|panic|unreachable|dbg"
     rb"|trace|debug|info|warn|error|bail|ensure|anyhow"
 )
+# Among a macro's tokens these are keywords, even where they name a method.
+_WORDS_AS_NAMES = (rb"(?:(?<=\.)|(?<=::)|(?<=fn ))(?=(?:char|bool|str|[uif](?:\d+|size)|default|union)\()\w", b"_")
 
 DIALECTS = {
     "python": Dialect(
@@ -100,7 +102,7 @@ DIALECTS = {
         has_name_spaces=True,
         has_impl_blocks=True,
         deref="Target",
-        respell=((rb"\b(" + _CALL_MACROS + rb")!\(", rb"\1 ("), (rb"\bvec!\[", b"    [")),
+        respell=((rb"\b(" + _CALL_MACROS + rb")!\(", rb"\1 ("), (rb"\bvec!\[", b"    ["), _WORDS_AS_NAMES),
     ),
 }
 

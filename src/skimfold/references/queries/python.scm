@@ -59,6 +59,11 @@
   (elif_clause condition: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) consequence: (_) @within)
   (boolean_operator left: (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)) "and" right: (_) @within)] @define.narrowed
   (#eq? @_test "isinstance"))
+([(assert_statement . (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)))
+  (if_statement
+    condition: (not_operator (call function: (identifier) @_test arguments: (_ . (identifier) @name . (_) @type)))
+    consequence: (_ [(return_statement) (raise_statement) (continue_statement)] .))] @define.narrowed @after
+  (#eq? @_test "isinstance"))
 
 ; --- On demand
 (attribute object: (_) @object attribute: (_) @member)

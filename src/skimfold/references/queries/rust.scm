@@ -34,6 +34,8 @@
 (use_declaration) @region.import
 (scoped_use_list path: (_) @object list: (_) @region.prefixed)
 [(token_tree) (token_tree_pattern)] @region.doubtful
+(attribute arguments: (_) @region.attribute)
+(macro_rule) @region.template
 (field_pattern ["ref" (mutable_specifier)] name: (shorthand_field_identifier) @region.doubtful)
 (arguments (assignment_expression left: (identifier) @ignore)) ; a format macro's named argument
 [(lifetime (identifier) @ignore) (label (identifier) @ignore)]
