@@ -96,10 +96,13 @@ PROJECTS = (
     Project("tomlkit==0.13.2", ".py", _python),
     Project("tinydb==4.8.2", ".py", _python),
     Project("cachetools==5.5.0", ".py", _python),
-    Project("jmespath==1.0.1", ".py", _python, is_held_out=True),
+    Project("jmespath==1.0.1", ".py", _python),
+    Project("structlog==24.4.0", ".py", _python, is_held_out=True),
+    Project("humanize==4.10.0", ".py", _python, is_held_out=True),
     Project("mobx@6.13.5", ".ts", _typescript),
     Project("rxjs@7.8.1", ".ts", _typescript),
-    Project("@tanstack/table-core@8.20.5", ".ts", _typescript, is_held_out=True),
+    Project("@tanstack/table-core@8.20.5", ".ts", _typescript),
+    Project("prosemirror-transform@1.10.2", ".ts", _typescript, is_held_out=True),
     Project("golang-github-yuin-goldmark-dev", ".go", _go),
     Project("golang-github-google-go-cmp-dev", ".go", _go, is_held_out=True),
     Project("jsoup", ".java", _java),
@@ -109,6 +112,9 @@ PROJECTS = (
     Project("librust-xmlparser-dev", ".rs", _rust),
     Project("librust-httparse-dev", ".rs", _rust),
     Project("librust-json-dev", ".rs", _rust),
+    Project("librust-smallvec-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-tinyvec-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-dissimilar-dev", ".rs", _rust, is_held_out=True),
 )
 
 

@@ -9,6 +9,15 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "a re-export that repeats the name": """levy duty
+--- shop/tax.py
+def ✓levy(): ...
+--- shop/__init__.py
+from .tax import ✓levy as ✓levy
+--- a.py
+from shop import ✓levy
+✓levy()
+""",
     "a value that has passed a test of its type": """Bag.count number
 --- a.py
 class Bag:

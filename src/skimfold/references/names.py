@@ -225,7 +225,7 @@ class Names:
         """What an import or an export passes on."""
         found: Meanings = self._sources.once((link, want), lambda: self._follow(link, want), (), LOST)
         original = link.part("imported") or link.part("value")
-        if past_alias or (original and original == link.node):
+        if past_alias or (original and link.file.spelling(original) == link.name):  # `a as a` marks a re-export
             return found
         renamed = (one._replace(is_aliased=True) if isinstance(one, Reference) else one for one in found)
         return tuple(one._replace(is_aliased=False) if one == Reference((link,), (), True) else one for one in renamed)

@@ -133,7 +133,12 @@ _BEFORE_PARSING: dict[str, list[_Rewrite]] = {
         )
     ],
     # After each comment it looks ahead over all that follow, which takes quadratic time, so a long run becomes one.
-    "python": [(rb"\n([ \t]*+)#.*+(?:\n\1#.*+){40,}+", lambda run: b"\n" + run[0][1:].replace(b"\n", b" "))],
+    "python": [
+        (
+            rb"\n([ \t]*+)#.*+(?:(?:\n[ \t]*+(?=\n))*+\n\1#.*+){40,}+",
+            lambda run: b"\n" + run[0][1:].replace(b"\n", b" "),
+        )
+    ],
     # It can take a body that starts on its own line for a separate block.
     "scala": [(rb"(\b(?:extends|with) [^\n/\"{}]{1,300})(\n[ \t]*)\{", rb"\1{\2")],
 }
