@@ -223,6 +223,12 @@ def test_what_a_decorator_registers_is_still_loaded(moved):
         ({"m.js": "'use client'\nexport const f = 1\n", "n.js": "export {}\n"}, "f", "n.js", "use client"),
         ({"m.ts": "declare const D: 1\nexport const f = D\nexport const g = D\n"}, "f", "n.ts", "D may not exist"),
         (dict.fromkeys(["m_linux.go", "m_js.go"], "package p\nvar V int\n") | GO_MOD, None, "q/", "other builds"),
+        (
+            {"m.py": "import os\ndef f(): return os\n", "n.py": "import os\ndel os\n"},
+            "f",
+            "n.py",
+            "deletes the name os",
+        ),
         ({"m.rs": "fn f() {}\n"}, None, "n.rs", "Python, JavaScript"),
     ],
 )
@@ -682,3 +688,12 @@ def test_a_default_export_of_a_name_is_not_hoisted_in_a_cycle(moved):
 def test_a_name_that_is_looked_up_is_not_put_off_to_avoid_a_cycle(moved):
     moved({"m.py": 'K = 1\nnames = ["f", "K"]\n\n\ndef f():\n    return K\n'}, "m.py", "f", "n.py")
     assert python("import n, m; print(m.f())") == "1\n"
+
+
+def test_a_keyword_needs_no_import(moved):
+    code = "class A(metaclass=type):\n    pass\n"
+    assert moved({"m.py": f"from os import *\n\n\n{code}"}, "m.py", "A", "n.py")["n.py"] == code
+
+
+def test_the_old_place_in_a_pattern_is_listed(moved):
+    assert "u.py: 1 mention" in moved(SHOP | {"u.py": 'x = r"shop\\.util"\n'}, "shop/util.py", None, "shop/o.py")[None]

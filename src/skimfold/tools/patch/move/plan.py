@@ -222,7 +222,7 @@ def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]
         flat = rf"""(?:from|import|-m) {stem}|["']{stem}[.:]\w+|(?<![^\s"'`(])(?:\./)?{re.escape(file.name)}"""
         if _IMPORTED_AS.sub("", old) != _IMPORTED_AS.sub("", new):
             forms += [
-                f"{folder}[./]{stem}" if folder else flat,
+                rf"{folder}\\?[./]{stem}" if folder else flat,
                 rf"""(?:import_module|__import__)\(["']\.*{stem}["']""",
             ]
         forms = forms or [re.escape(old)]

@@ -160,7 +160,7 @@ class Module:
         """Whether an identifier means a name of the whole file, without declaring or importing it."""
         file, binding = self.file, self.file.bindings.get(node)
         is_declared = binding and binding.part("value") != node and binding.kind != "outer"
-        if is_declared or node in file.imported or not self._is_bare(node):
+        if is_declared or node in file.imported or node.type.endswith("_statement") or not self._is_bare(node):
             return False
         scope = start = file.scope_at(node.start_byte)
         while scope.parent and node.type != "package_identifier":

@@ -228,6 +228,8 @@ class SymbolMove:
 
     def _require_free(self, word: str) -> None:
         before = self._target.before
+        if re.search(rb"(?m)^del .*\b%s\b" % re.escape(word.encode()), before.data):
+            raise PatchError(f"{before.path} deletes the name {word}. Choose another file.")
         is_there = word in before.file.module.names or (before.uses(word) and word in self._old.file.module.names)
         is_starred = before.file.module.stars and word not in self._old.file.module.names
         if (is_there or is_starred) and self._meaning(self._source, word) != self._meaning(self._target, word):
