@@ -9,6 +9,74 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "all that a list is seen to hold": """Cart.total gross
+--- a.py
+class Cart:
+    def ✓total(self): ...
+class Tally:
+    def ✓total(self): ...
+items = []
+items.append(Cart())
+items.append(Tally())
+[one.✓total() for one in items]
+""",
+    "a parameter that may get more than its calls show": """Cart.total gross
+--- a.py
+class Cart:
+    def ✓total(self): ...
+class Tally:
+    def total(self): ...
+class Job:
+    def __init__(self, one): one.¿total()
+class Later(Job): ...
+def handed_on(one): one.¿total()
+@inject
+def decorated(one): one.¿total()
+def spread(one): one.¿total()
+def defaulted(one=other()): one.¿total()
+Job(Cart()), handed_on(Cart()), map(handed_on, []), decorated(Cart()), spread(Cart()), spread(*[])
+defaulted(Cart()), defaulted()
+""",
+    "a fixture that something else stands in for": """Cart.update refresh
+--- test_a.py
+import pytest
+from unittest import mock
+class Cart:
+    def ✓update(self): ...
+@pytest.fixture
+def cart(): return Cart()
+@pytest.mark.parametrize(argnames="cart", argvalues=[{}])
+def test_given(cart): cart.¿update()
+@mock.patch("shop.cart", autospec=True)
+def test_mocked(cart): cart.¿update()
+@mock.patch("shop.rate", 2)
+def test_plain(cart): cart.✓update()
+class TestBase:
+    def test_inherited(self, cart): cart.¿update()
+class TestOther(TestBase):
+    @pytest.fixture
+    def cart(self): return dict()
+""",
+    "another variable of a tested name, and a generator that hands on": """Cart.update refresh
+--- a.py
+class Cart:
+    def ✓update(self): ...
+def carts(): yield from [Cart()]
+def f(one, others):
+    assert isinstance(one, Cart)
+    [one.✓update() for one in carts()]
+    return [one.¿update() for one in others]
+""",
+    "a name that a macro's pattern binds": """Cart.total gross
+--- lib.rs
+struct Cart { ✓total: u8 }
+struct Tally { total: u8 }
+fn f(one: Cart, total: u8) {
+    check!(one.✓total);
+    matches!(next(), Some(one) if one.¿total > 0);
+    matches!(next(), Cart { ¿total: 1 });
+}
+""",
     "a re-export that repeats the name": """levy duty
 --- shop/tax.py
 def ✓levy(): ...
@@ -80,7 +148,7 @@ class Shop:
         self.cart, self.waiting = cart, []
         self.done = []
     def open(self):
-        self.done[0].✓update()
+        self.done[0].¿update()
         self.spare.✓update()
 def pay(cart, prices):
     cart.✓update()
@@ -149,7 +217,7 @@ fn f() { MADE_BY_A_MACRO.✓next(2); }
 struct Stack;
 impl Stack { fn ✓pop(&self) {} }
 macro_rules! both { ($a:ident, $b:ident) => { $a.✓pop();
-    $b.¿pop() } }
+    $b.pop() } }
 fn f(stack: Stack, list: Vec<u8>) { both!(stack, list); Stack::default().✓pop(); }
 fn g(list: Vec<u8>) { list.iter().collect::<Stack>().✓pop(); list.iter().collect::<Vec<_>>().pop(); }
 """,
@@ -322,14 +390,14 @@ class Cart:
     def ✓_copy(self): ...
 def show(thing): return thing.✓_copy()
 """,
-    "a value that is ours on one path": """Cart.weigh measure
+    "a value that is ours on only one path": """Cart.weigh measure
 --- a.py
 import cache
 class Cart:
     def ✓weigh(self): ...
 class Scale:
     def weigh(self): ...
-def show(key): return (cache.get(key) or Cart()).✓weigh()
+def show(key): return (cache.get(key) or Cart()).¿weigh()
 """,
     "a type test before `and`, and an enum's own member": """Cart.value worth
 --- a.py
@@ -479,6 +547,12 @@ _CART = "--- a.py\nclass Cart:\n    def total(self): ...\n"
 _TOTAL = "--- a.py\ndef total(): ...\n"
 # The first line also has words of the refusal.
 REFUSED = [
+    "o.toJSON f language\n--- a.js\nconst o = {}\no.toJSON = () => 1\n",
+    "port.onmessage f outside\n--- a.js\nport.onmessage = () => 1\n",
+    "A.size count Iterator\n--- lib.rs\nstruct A;\nimpl Iterator for A {}\nimpl A {\n  fn size(&self) {}\n}\n",
+    "A.copy clone lib.rs:5\n--- lib.rs\nstruct A;\nimpl A {\n  fn copy(&self) {}\n}\nfn f(a: A) { a.clone() }\n",
+    "A.f g a.py:4\n--- a.py\nclass A:\n  def f(self): ...\nclass P:\n  def g(self): P().f()\n"
+    "  def __getattr__(self, name): return getattr(A(), name)\n",
     "P.dumps f json\n--- a.py\nimport json, typing\nclass P(typing.Protocol):\n  def dumps(self): ...\np: P = json\n",
     "Cart.__len__ size language\n--- a.py\nclass Cart:\n    def __len__(self): ...\n",
     f"Cart.total __len__ language\n{_CART}",

@@ -11,7 +11,7 @@ from skimfold.references.library import is_library_member, members_of
 from skimfold.references.renaming import Renaming
 from skimfold.references.scopes import Binding, File, Scope, Want
 from skimfold.references.syntax import Tokens
-from skimfold.references.values import Class, External, Meanings, Method, Module, Value, references_in
+from skimfold.references.values import Class, External, Meanings, Method, Module, Value, Values, references_in
 
 # Names that a language or its runtime calls by itself: of members, and at the top level.
 _SCRIPT_NAMES = ("constructor|toString|toLocaleString|toJSON|valueOf|then|prototype", "default|exports|new")
@@ -46,6 +46,7 @@ _HOOKS = re.compile(
     r"|(?:setUp|tearDown|component(?:Did|Will)|shouldComponent|getDerived|ngOn|ngAfter)\w*|\w+edCallback"
     r"|_(?:read|write|transform|flush|final|destroy)"
 )
+_ITERATOR_METHODS = re.compile("chain|collect|count|enumerate|filter|fold|last|map|max|min|rev|skip|sum|take|zip")
 _DISPATCHED = re.compile(r"(?:visit|do|help|complete)_")  # by `ast`, `cmd` and `http.server`
 _OVERRIDE_MARK = re.compile(rb"@(?:\w+\.)?[Oo]verride\b|\boverride\s")
 _STAR = re.compile(rb"(?:import|export)\s*\*\s*(?!\s|as\b)|::\*")
@@ -76,6 +77,9 @@ class Conflicts:
             return "it overrides a member, and in this language that cannot be followed"
         if not self._family and self._definition.path.endswith(".rs") and self._is_in_trait_impl():
             return "a macro's body implements a trait with it, and the tree does not show that trait"
+        for one in self._assigned_on():
+            if isinstance(one, External) or _HOOKS.fullmatch(self._old) or re.fullmatch("on[a-z]+", self._old):
+                return "it is set on an object from outside the tree, which may call it by that name"
         reasons = (reason for one in self._definition.bindings for reason in self._owners(one))
         return next(reasons, None) or next(self._computed(), None)
 
@@ -85,6 +89,8 @@ class Conflicts:
             return "by the language itself"
         if base := next((one for one in self._bases if _library_has(one, self._new)), None):
             return f"by {base.name}"
+        if any(map(self._is_hidden_by_iterator, self._definition.bindings)):
+            return "by Iterator"
         if self._family:
             places = itertools.chain(self._in_types(), self._at_sites(), self._captured(), self._through_stars())
             return next((f"at {_where(*place)}" for place in places), None)
@@ -116,6 +122,14 @@ class Conflicts:
         """The ancestors outside the tree of which we cannot tell what they expect."""
         return [one.name for one in self._bases if members_of(one) is None]
 
+    def _assigned_on(self) -> Values:
+        """For a script's `port.onmessage = ...` that no type declares, the object."""
+        file = None if self._family else self._finder.sources.file(self._definition.path)
+        for at, node in file.occurrences(self._old) if file and file.dialect.has_exports else ():
+            if file and file.source.line_at(at) == self._definition.line and "member" in file.roles(node):
+                return self._names.receivers(file, node, file.roles(node)["member"])
+        return ()
+
     def _is_in_trait_impl(self) -> bool:
         """By the indentation, since a macro's body is only tokens."""
         own, *above = map(self._finder.text(self._definition.path).line, range(self._definition.line, 0, -1))
@@ -126,7 +140,7 @@ class Conflicts:
     def _is_the_languages(self, name: str) -> bool:
         language = self._finder.sources.language(self._definition.path)
         of_members, of_modules = _LANGUAGE_NAMES.get(language.name if language else "", ("", ""))
-        is_member = any(one.is_member for one in self._family)
+        is_member = any(one.is_member for one in self._family) or bool(self._assigned_on())
         return bool(re.fullmatch(of_members if is_member else of_modules, name))
 
     def _owners(self, binding: Binding) -> Iterator[str]:
@@ -262,6 +276,13 @@ class Conflicts:
             ):
                 yield f"{where} forwards the names that it lacks, so calls meant for what it wraps would pass this by"
 
+    def _is_hidden_by_iterator(self, member: Binding) -> bool:
+        """Rust prefers a trait's method that takes `self` to a type's own that borrows it."""
+        if not (member.is_member and member.file.dialect.has_impl_blocks and _ITERATOR_METHODS.fullmatch(self._new)):
+            return False
+        ancestors = (one for owner in self._members.owners(member) for one in self._members.lineage(owner))
+        return any(isinstance(one, External) and one.last_name == "Iterator" for one in ancestors)
+
     def _in_types(self) -> Iterator[tuple[File, Node]]:
         """A member that a type with ours has or inherits, as from a mixin."""
         own = (one for member in self._definition.bindings if member.is_member for one in self._members.owners(member))
@@ -272,6 +293,8 @@ class Conflicts:
         """What goes by the new name where an identifier is to take it."""
         for file, node in self._sites:
             binding = file.bindings.get(node)
+            if "member" in file.roles(node):
+                yield from _places(self._names.respelled(file, node, self._new))
             if binding and binding.kind == "export":
                 yield from ((file, one.node) for one in file.exports.get(self._new, ()))
             if not (binding or _is_bare(file, node)) or (binding and binding.is_member and binding.kind != "shared"):
@@ -294,7 +317,8 @@ class Conflicts:
                 is_beside = file.module.namespace == target.scope.namespace  # Go refuses even an unused import
                 yield from ((file, one.node) for one in file.module.names.get(self._new, ()) if is_beside)
             for _, node in file.occurrences(self._new):
-                if node in file.bindings or not _is_bare(file, node) or "ignore" in file.roles(node):
+                is_rusts = file.dialect.has_impl_blocks and "member" in file.roles(node)  # a trait may give it
+                if node in file.bindings or not (is_rusts or _is_bare(file, node)) or "ignore" in file.roles(node):
                     continue
                 ours = references_in(self._names.respelled(file, node, self._old))
                 theirs = [one.bindings[0] for one in references_in(self._names.used(file, node))]

@@ -78,8 +78,10 @@ class Members:
                     if file.spelling(result).startswith("getattr(") and (given := file.items(result, "arguments")):
                         found += tuple(one for to in self._value(file, given[0]) for one in self.of(to, want, asker))
                     else:
-                        found += substitute(self._value(file, result), methods[0].substitution)
-            return tuple(dict.fromkeys((*found, Doubt.UNKNOWN)))  # a subclass may still declare it
+                        values = substitute(self._value(file, result), methods[0].substitution)
+                        found += tuple(one for one in values if isinstance(one, Class)) or FOREIGN  # it takes any name
+            is_open = found and isinstance(receiver, Variable)  # a subclass may still declare it
+            return tuple(dict.fromkeys((*found, *(UNKNOWN if is_open else ()))))
 
         return self._sources.once(("getattr", receiver, want), search, (), UNKNOWN)
 

@@ -1,6 +1,7 @@
 """Resolves an identifier through scopes, imports, re-exports and packages."""
 
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
@@ -15,7 +16,6 @@ from skimfold.references.syntax import Captures
 from skimfold.references.values import (
     LOST,
     UNKNOWN,
-    Class,
     Doubt,
     External,
     Meanings,
@@ -121,9 +121,7 @@ class Names:
         if "own" in captures and (holder := file.scope_at(node.start_byte).nearest("class")):
             return (Variable(holder),)
         values = self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
-        if "loose" in captures:  # among a macro's tokens, where we do not see what declares a name
-            return (*(one for one in values if isinstance(one, Class | Variable)), Doubt.UNKNOWN)
-        return values
+        return UNKNOWN if "loose" in captures and _may_be_bound(file, captures["object"][0]) else values
 
     def member(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
         """What `receiver.name` means. `exact` takes a package's name as a full one."""
@@ -368,6 +366,13 @@ def _is_packaged(scope: Scope) -> bool:
 def _is_in_import(file: File, offset: int) -> bool:
     node = file.root.named_descendant_for_byte_range(offset, offset + 1) if offset > 0 else None
     return bool(node and file.region(node, "import"))
+
+
+def _may_be_bound(file: File, name: Node) -> bool:
+    """Among a macro's tokens we do not see what declares a name, so any place where no dot follows it may."""
+    tokens = [one for one in file.ancestors(name) if one.type == "token_tree"][-1]
+    bare = rf"(?<![.\w]){re.escape(file.spelling(name))}\b(?!\s*\.)"
+    return name.type == "identifier" and bool(re.search(bare, file.spelling(tokens)))
 
 
 def _is_named_for_its_type(binding: Binding) -> bool:

@@ -29,6 +29,7 @@ from skimfold.references.values import (
 )
 
 _MAX_ARGUMENTS = 6  # of a standard method
+_STAND_IN = re.compile(r"(?i)conftest|dummy|fake|mock|spy|stub")
 _NOT_PROSE_ROLES = ("generated", "vendored")
 
 
@@ -103,6 +104,9 @@ class _Claims:
 
         def is_kin(rival: Binding) -> bool:
             is_stand_in = roles[rival.file.path].role == "test" != roles[file.path].role
+            is_stand_in &= bool(
+                _STAND_IN.search(f"{rival.file.path} {rival.scope.binding and rival.scope.binding.name}")
+            )
             return _is_method(rival) and (is_stand_in or not ours.isdisjoint(self._classes(rival)))
 
         return rivals if all(map(is_kin, rivals)) and not self._fits_only_ours(file, node, rivals) else []
@@ -134,9 +138,12 @@ class _Claims:
         references = references_in(meanings)
         if any(self._family.isdisjoint(one.bindings) for one in references):
             return False
-        if references:  # ours wherever its type is known, unless that is a library's type with the same member
-            return not any(isinstance(one, External | Method) for one in meanings)
-        is_outside = any(one is not Doubt.UNKNOWN for one in meanings)
+        if references and any(isinstance(one, External | Method) for one in meanings):
+            return False
+        has_one_type = file.dialect.is_static and not file.region(node, "doubtful")
+        if references and (has_one_type or len(references) == len(meanings)):
+            return True
+        is_outside = not references and any(one is not Doubt.UNKNOWN for one in meanings)
         rivals = [one for one in self._rivals if self._could_be(one, file, node)]
         if file.dialect.has_impl_blocks:
             is_settled = not rivals or all(map(self._is_implemented_for, meanings))

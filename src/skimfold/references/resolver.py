@@ -370,8 +370,12 @@ class Resolver:
         if declared := function.part("returns"):
             return self._typed(function.file, declared)
         if function.yields:
-            return library.list_of(union(self.value(function.file, one) for one in function.yields), "Iterator")
+            return library.list_of(union(self._yielded(function.file, one) for one in function.yields), "Iterator")
         return union(self.value(function.file, one) for one in function.results) if function.results else UNKNOWN
+
+    def _yielded(self, file: File, node: Node) -> Values:
+        is_delegated = node.prev_sibling and node.prev_sibling.type == "from"
+        return self._iterated(self.value(file, node), file) if is_delegated else self.value(file, node)
 
     def _solved(self, callee: Function, function: Scope, arguments: Sequence[Node], file: File) -> Substitution:
         """The callee's type parameters, with those that its arguments settle."""

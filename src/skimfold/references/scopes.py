@@ -357,6 +357,11 @@ def narrowing(file: File, use: Node) -> Node | None:
         return None
     test = max(tests, key=lambda one: one.node.start_byte)
     scope = file.scope_at(use.start_byte)
+    inner: Scope | None = scope
+    while inner and inner is not test.scope:
+        if test.name in inner.names and inner.kind != "class":  # another variable of that name
+            return None
+        inner = inner.parent
     later = [*file.updates.get(test.name, ()), *scope.names.get(test.name, ()), *test.scope.names.get(test.name, ())]
     start = test.captures["within"][0].start_byte if "within" in test.captures else test.declaration.end_byte
     is_changed = any(start <= one.node.start_byte and one.declaration.end_byte <= use.start_byte for one in later)

@@ -171,7 +171,8 @@ class Search:
         if hits := self._hits_among(meanings):
             return "certain" if len(hits) == len(meanings) else "possible"
         if self._target.is_member and "member" not in file.roles(node) and file.region(node, "doubtful"):
-            return None if any(one.bindings[0].kind == "local" for one in references) else "possible"  # in a macro
+            is_local = any(one.bindings[0].kind == "local" for one in references)  # in a macro, as is `Cart { total }`
+            return None if is_local and (self._target.kind != "field" or not _is_in_braces(node)) else "possible"
         if any(self._is_related(one.bindings[0]) for one in references) or any(map(self._is_of_base, meanings)):
             return "related"
         if any(not isinstance(one, External | Method) for one in meanings if one not in references) or not meanings:
@@ -238,6 +239,10 @@ class Search:
             return not target.file.exports and not re.search(rb"(?m)^(?:import|export)\b", target.file.source.data)
         # A macro's body means what its names do where it is called.
         return file.dialect.has_globals or space_of(target) == "macro" or bool(file.region(node, "doubtful"))
+
+
+def _is_in_braces(node: Node) -> bool:
+    return bool(node.parent and node.parent.children[0].type == "{")
 
 
 def _is_alike(one: Binding, other: Binding) -> bool:
