@@ -101,6 +101,7 @@ class Bag:
 struct Rng;
 impl Rng { fn ✓char(&self) -> char { 'a' } }
 fn f(rng: Rng) { check!(rng.✓char()); }
+forward!(¿char);
 """,
     "a word of an attribute": """all every
 --- a.rs
@@ -152,7 +153,7 @@ class Shop:
         self.spare.✓update()
 def pay(cart, prices):
     cart.✓update()
-    prices.¿update()
+    prices.update()
 --- b.py
 from a import Cart, Shop, pay
 class Stall(Shop):
@@ -216,6 +217,7 @@ fn f() { MADE_BY_A_MACRO.✓next(2); }
 --- lib.rs
 struct Stack;
 impl Stack { fn ✓pop(&self) {} }
+macro_rules! made { () => { $crate::Stack::✓pop(&Stack) } }
 macro_rules! both { ($a:ident, $b:ident) => { $a.✓pop();
     $b.pop() } }
 fn f(stack: Stack, list: Vec<u8>) { both!(stack, list); Stack::default().✓pop(); }

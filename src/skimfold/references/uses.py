@@ -100,6 +100,8 @@ class Search:
     def _judge(self, file: File, node: Node, site: Site) -> Site | None:
         roles, names = file.roles(node), self._resolver.names
         binding = file.bindings.get(node)
+        if node.type == "primitive_type" and file.region(node, "doubtful"):  # a macro may make a name of `char`
+            return site
         if "ignore" in roles or file.region(node, "ignored") or not file.is_name(node):
             return None
         word, is_shorthand = file.spelling(node), "shorthand" in roles and not (binding and binding.kind in LINK_KINDS)

@@ -42,7 +42,8 @@
 (token_tree [(identifier) (self) (metavariable)] @object @loose . "." . (identifier) @member)
 (token_tree "." . (identifier) @member)
 [(token_tree "." . (identifier) @want.method . (token_tree "(")) (token_tree "fn" . (identifier) @want.method)]
-(token_tree (identifier) @object . "::" . (identifier) @member)
+(token_tree [(identifier) (metavariable) (crate) (super)] @object . "::" . (identifier) @member)
+(token_tree (identifier) @want.type . "::" . (identifier))
 (macro_invocation macro: [(identifier) @want.macro (scoped_identifier name: (_) @want.macro)])
 (type_identifier) @want.type
 [(scoped_identifier path: [(identifier) @want.type (scoped_identifier name: (_) @want.type)])
@@ -72,6 +73,7 @@
 (parameters [(type_identifier) (reference_type) (generic_type) (primitive_type)] @type @parameter)
 (closure_parameters (_) @parameter)
 
+((metavariable) @form.root (#eq? @form.root "$crate"))
 (metavariable) @form.substituted
 (crate) @form.root
 (super) @form.above
