@@ -697,3 +697,17 @@ def test_a_keyword_needs_no_import(moved):
 
 def test_the_old_place_in_a_pattern_is_listed(moved):
     assert "u.py: 1 mention" in moved(SHOP | {"u.py": 'x = r"shop\\.util"\n'}, "shop/util.py", None, "shop/o.py")[None]
+
+
+def test_an_import_by_require_keeps_its_form(moved):
+    code = 'import fs = require("fs");\n\nexport const f = () => fs;\n'
+    assert moved({"m.ts": code}, "m.ts", "f", "n.ts")["n.ts"] == code
+
+
+def test_a_path_between_packages_is_refused_unless_the_file_has_one(moved):
+    given = {"a/package.json": "{}\n", "b/package.json": "{}\n", "b/k.ts": "export const k = 1;\n"}
+    given |= {"a/m.ts": "export const f = 1;\n", "a/u.ts": 'import { f } from "./m";\nexport const g = f;\n'}
+    with pytest.raises(SkimError, match="path into the package b/"):
+        moved(given, "a/m.ts", "f", "b/n.ts")
+    given["a/u.ts"] = 'import { k } from "../b/k";\n' + given["a/u.ts"]
+    assert 'from "../b/n"' in moved(given, "a/m.ts", "f", "b/n.ts")["a/u.ts"]

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from skimfold.core.errors import PatchError
-from skimfold.repo.folders import folder_of
+from skimfold.repo.folders import folder_of, folders_above
 from skimfold.tools.patch.move.rewriting import Module, Tree, family
 from skimfold.tools.patch.move.statements import named
 
@@ -59,10 +59,27 @@ def _in_script(user: Module, path: str, like: str, meant: str) -> str:
     relative = relative if re.match(r"\.\.?(?:/|$)", relative) else f"./{relative}"
     for option in (*options, relative, f"{relative}/index"):
         if user.resolve(named(option, "")) == path:
+            if option not in options:
+                _check_package(user, path)
             return option
     if path in user.tree.paths:
         raise PatchError(f"{user.path} has no way to name {path}, as {relative} means another file.")
     return relative
+
+
+def _check_package(user: Module, path: str) -> None:
+    """Packages side by side are built and published apart, so no path may lead between them unless one did before."""
+
+    def package(file: str) -> str:
+        return next((one for one in folders_above(file) if f"{one}package.json" in user.tree.paths), "")
+
+    own, other = package(user.path), package(path)
+    if own.startswith(other) or other.startswith(own):
+        return
+    old = user.tree.before.module(user.path).imports if user.path in user.tree.before.paths else []
+    reached = (posixpath.normpath(folder_of(user.path) + one.source) for one in old if one.source.startswith(".."))
+    if not any(f"{one}/".startswith(other) for one in reached):
+        raise PatchError(f"{user.path} would need a path into the package {other}. Move it within its own package.")
 
 
 def dotted(tree: Tree, path: str) -> list[str]:

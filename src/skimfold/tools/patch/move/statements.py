@@ -191,6 +191,8 @@ def written(one: Import, language: str, example: str) -> str:
     if one.verb == "require":
         member = f".{one.imported}" if one.imported and not one.is_listed else ""
         statement = f"const {names} = require({path}){member}"
+    elif one.nodes and one.at.item.parent and one.at.item.parent.type == "import_require_clause":
+        statement = f"{verb} {names} = require({path})"
     elif one.verb == "exports":
         statement = f"module.exports = {names}" if one.is_listed else names
     elif one.source:
