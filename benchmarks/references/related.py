@@ -74,7 +74,8 @@ def _by_bases(
 
 def _score(project: Project, tree: Path, tools: Path) -> dict[str, str]:
     truth = related_uses(project, tree, tools)
-    row = {"Project": project.title, "Members": str(len(truth)), "Related uses": str(sum(map(len, truth.values())))}
+    total = sum(map(len, truth.values()))
+    row = {"Project": project.title, "Members": str(len(truth)), "Related uses": str(total)}
     with scratch() as room, room.server(*SKIMFOLD, "serve") as call:
         shutil.copytree(tree, room.work, dirs_exist_ok=True)
         for budget in _BUDGETS:
@@ -84,7 +85,7 @@ def _score(project: Project, tree: Path, tools: Path) -> dict[str, str]:
                 shown += len(lines) - len(missed)
                 if missed and budget == _BUDGETS[-1]:
                     print(f"{name}: {len(missed)} missed, such as {sorted(missed)[:3]}", file=sys.stderr)
-            row[f"Listed in {budget:,} tokens"] = f"{shown / int(row['Related uses']):.1%}"
+            row[f"Listed in {budget:,} tokens"] = f"{shown / total:.1%}" if total else "none to find"
     return row
 
 
