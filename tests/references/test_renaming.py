@@ -9,6 +9,13 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "a module that is imported by its name": """levy duty
+--- shop/tax.py
+def ✓levy(): ...
+--- a.py
+import importlib
+importlib.import_module("shop.tax").✓levy()
+""",
     "all that a list is seen to hold": """Cart.total gross
 --- a.py
 class Cart:
@@ -549,6 +556,7 @@ _CART = "--- a.py\nclass Cart:\n    def total(self): ...\n"
 _TOTAL = "--- a.py\ndef total(): ...\n"
 # The first line also has words of the refusal.
 REFUSED = [
+    "P.send f no class\n--- a.py\nclass P(Protocol):\n  def send(self): ...\ndef go(p: P): p.send()\n",
     "o.toJSON f language\n--- a.js\nconst o = {}\no.toJSON = () => 1\n",
     "port.onmessage f outside\n--- a.js\nport.onmessage = () => 1\n",
     "A.size count Iterator\n--- lib.rs\nstruct A;\nimpl Iterator for A {}\nimpl A {\n  fn size(&self) {}\n}\n",

@@ -155,6 +155,8 @@ class Conflicts:
             return
         if "interface" in binding.scope.captures and file.dialect.imports == "python":
             yield from self._foreign_implementations(binding.scope)
+            if all("interface" in one.scope.captures for one in self._family) and not self._is_unused():
+                yield "no class in the tree has this member of a protocol, so what is called would keep the old name"
         if name == "value" and binding.scope.node.type == "annotation_type_declaration":
             yield "an annotation's `value` is implied wherever it is given without a name"
         if _is_mangled(name) and file.dialect.imports == "python" and len({one.scope for one in self._family}) > 1:

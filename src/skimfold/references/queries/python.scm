@@ -112,6 +112,9 @@
 ((call function: (identifier) @_name arguments: (argument_list . (_) @value .)) @form.same (#eq? @_name "type"))
 ((call function: (identifier) @_name) @form.super (#eq? @_name "super"))
 ((call function: [(identifier) @_name (attribute attribute: (_) @_name)] arguments: (_ . (_) @type . (_) .)) @form.cast (#eq? @_name "cast"))
+((call function: [(identifier) @_name (attribute attribute: (_) @_name)]
+   arguments: (_ . (string . (string_start) . (string_content) @source . (string_end)) .)) @form.module
+  (#any-of? @_name "import_module" "importorskip"))
 (call function: (_) @function arguments: (_) @arguments) @form.call
 ((attribute attribute: (_) @value) @form.same (#not-eq? @value "__class__"))
 (subscript value: (_) @value subscript: (slice)) @form.same

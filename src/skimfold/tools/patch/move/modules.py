@@ -118,7 +118,8 @@ def _module_names(module: Module, path: str) -> Iterator[Node]:
     """The expressions that spell a Python module's own name: `cart` or `shop.cart`."""
     for _, node in module.file.occurrences(module_name(path)) if module.family == "python" else ():
         whole = node.parent if node.parent and "member" in module.file.roles(node) else node
-        if is_module(module, whole, path):
+        is_variable = values.references_in(module.tree.resolver.names.meaning(module.file, node))  # that holds it
+        if not is_variable and is_module(module, whole, path):
             yield whole
 
 

@@ -223,12 +223,12 @@ def _mentions(project: Project, tree: Tree, old: str, new: str, names: list[str]
         if _IMPORTED_AS.sub("", old) != _IMPORTED_AS.sub("", new):
             forms += [
                 rf"{folder}\\?[./]{stem}" if folder else flat,
-                rf"""(?:import_module|__import__)\(["']\.*{stem}["']""",
+                rf"""(?:import_module|importorskip|__import__)\(["']\.*{stem}["']""",
             ]
         forms = forms or [re.escape(old)]
     elif word and (family(old) != "go" or folder_of(old) != folder_of(new)):
         forms = [rf"{stem}(?:\.\w+#|[.:]| import .*\b){re.escape(name)}" for name in names]
-        forms += [rf"""(?:import_module|__import__)\(["'][\w.]*\b{stem}["']"""]
+        forms += [rf"""(?:import_module|importorskip|__import__)\(["'][\w.]*\b{stem}["']"""]
     else:
         return
     pattern = re.compile(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])")
