@@ -23,7 +23,6 @@ PROJECTS = (
     wheel("pyparsing", "3.1.4"),
     wheel("docutils", "0.21.2"),
     npm("prosemirror-transform", "1.10.2"),
-    npm("@apollo/server", "4.11.0"),
 )
 
 
