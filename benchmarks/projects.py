@@ -114,9 +114,11 @@ PROJECTS = (
     Project("librust-xmlparser-dev", ".rs", _rust),
     Project("librust-httparse-dev", ".rs", _rust),
     Project("librust-json-dev", ".rs", _rust),
-    Project("librust-smallvec-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-smallvec-dev", ".rs", _rust),
     Project("librust-tinyvec-dev", ".rs", _rust, is_held_out=True),
-    Project("librust-dissimilar-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-dissimilar-dev", ".rs", _rust),
+    Project("librust-anes-dev", ".rs", _rust, is_held_out=True),
+    Project("librust-ryu-dev", ".rs", _rust, is_held_out=True),
 )
 
 

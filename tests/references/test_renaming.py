@@ -9,6 +9,11 @@ from skimfold import SkimError
 
 # The first line is the anchor, which is in the first file, and the new name.
 FINISHED = {
+    "a function that a macro's inner macro is named like": """range span
+--- lib.rs
+fn ✓range() {}
+macro_rules! outer { () => { macro_rules! range { () => { ✓range() } } range!() } }
+""",
     "a module that is imported by its name": """levy duty
 --- shop/tax.py
 def ✓levy(): ...
@@ -556,6 +561,7 @@ _CART = "--- a.py\nclass Cart:\n    def total(self): ...\n"
 _TOTAL = "--- a.py\ndef total(): ...\n"
 # The first line also has words of the refusal.
 REFUSED = [
+    "A.Item Entry associated\n--- lib.rs\ntrait Array {\n  type Item;\n}\nimpl Array for A {\n  type Item = u8;\n}\n",
     "P.send f no class\n--- a.py\nclass P(Protocol):\n  def send(self): ...\ndef go(p: P): p.send()\n",
     "o.toJSON f language\n--- a.js\nconst o = {}\no.toJSON = () => 1\n",
     "port.onmessage f outside\n--- a.js\nport.onmessage = () => 1\n",

@@ -151,6 +151,8 @@ class Conflicts:
             yield f"the test runner finds it by the prefix {prefix[0]}"
         if binding.kind == "module" and not binding.opens and file.dialect.has_impl_blocks:
             yield "it is the name of a file"
+        if binding.declaration.type == "associated_type":
+            yield "it is a trait's associated type, whose uses cannot be followed"
         if not binding.is_member:
             return
         if "interface" in binding.scope.captures and file.dialect.imports == "python":

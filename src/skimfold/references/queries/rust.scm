@@ -44,6 +44,7 @@
 [(token_tree "." . (identifier) @want.method . (token_tree "(")) (token_tree "fn" . (identifier) @want.method)]
 (token_tree [(identifier) (metavariable) (crate) (super)] @object . "::" . (identifier) @member)
 (token_tree (identifier) @want.type . "::" . (identifier))
+(token_tree (identifier) @_name . "!" . (identifier) @want.macro (#eq? @_name "macro_rules"))
 (macro_invocation macro: [(identifier) @want.macro (scoped_identifier name: (_) @want.macro)])
 (type_identifier) @want.type
 [(scoped_identifier path: [(identifier) @want.type (scoped_identifier name: (_) @want.type)])
