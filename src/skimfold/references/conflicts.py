@@ -127,7 +127,7 @@ class Conflicts:
         file = None if self._family else self._finder.sources.file(self._definition.path)
         for at, node in file.occurrences(self._old) if file and file.dialect.has_exports else ():
             if file and file.source.line_at(at) == self._definition.line and "member" in file.roles(node):
-                return self._names.receivers(file, node, file.roles(node)["member"])
+                return self._names.receivers_of(file, node)
         return ()
 
     def _is_in_trait_impl(self) -> bool:
@@ -284,8 +284,7 @@ class Conflicts:
         """Rust prefers a trait's method that takes `self` to a type's own that borrows it."""
         if not (member.is_member and member.file.dialect.has_impl_blocks and _ITERATOR_METHODS.fullmatch(self._new)):
             return False
-        ancestors = (one for owner in self._members.owners(member) for one in self._members.lineage(owner))
-        return any(isinstance(one, External) and one.last_name == "Iterator" for one in ancestors)
+        return any(isinstance(one, External) and one.last_name == "Iterator" for one in self._members.ancestry(member))
 
     def _in_types(self) -> Iterator[tuple[File, Node]]:
         """A member that a type with ours has or inherits, as from a mixin."""

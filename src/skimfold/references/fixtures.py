@@ -35,12 +35,13 @@ def asks_for_fixture(parameter: Binding) -> bool:
         return False
     around = [one for one in file.ancestors(function.declaration) if one.type == "decorated_definition"]
     decorators = [file.spelling(one) for outer in around for one in outer.named_children if one.type == "decorator"]
+    if not (function.name.startswith("test") or any("fixture" in one for one in decorators)):
+        return False
     marks = [file.spelling(one.declaration) for one in file.module.names.get("pytestmark", ())]
     given = re.compile(rf"""parametrize\(\s*(?:argnames *= *)?[\[(]?[\w\s,"']*\b{parameter.name}\b""")
     is_given = any(given.search(one) and "indirect" not in one for one in (*decorators, *marks))
     mocks = parameter.scope.parameters[: sum(bool(_PASSES_MOCK.fullmatch(one)) for one in decorators)]
-    is_given = is_given or any(holds(one["parameter"][0], parameter.node) for one in mocks)
-    return not is_given and (function.name.startswith("test") or any("fixture" in one for one in decorators))
+    return not is_given and not any(holds(one["parameter"][0], parameter.node) for one in mocks)
 
 
 def fixture_for(parameter: Binding, sources: Sources) -> Scope | None:

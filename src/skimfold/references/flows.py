@@ -86,8 +86,7 @@ class Flows:
 
     def _is_unbound(self, file: File, node: Node, method: Binding) -> bool:
         """Whether a call names the class, and gives `self` as its first argument."""
-        captures = file.roles(node).get("member")
-        receivers = self._names.receivers(file, node, captures) if captures else ()
+        receivers = self._names.receivers_of(file, node)
         takes_self = re.match(rb"\(\s*self\b", method.file.source.data[method.node.end_byte :][:80])
         is_named = file.spelling(node) == method.name  # and not the class, for its constructor
         return (

@@ -175,6 +175,10 @@ class Members:
             return instances(self._value(binding.file, owner))
         return self.class_of(binding.scope)
 
+    def ancestry(self, binding: Binding) -> list[Value]:
+        """The type that has a member, and all its ancestors."""
+        return [one for owner in self.owners(binding) for one in self.lineage(owner)]
+
     def class_of(self, scope: Scope) -> Values:
         """The type that a class's scope, or an `impl` block, is part of."""
         if owner := scope.part("owner"):

@@ -123,6 +123,11 @@ class Names:
         values = self._types.value(file, captures["object"][0]) if "object" in captures else UNKNOWN
         return UNKNOWN if "loose" in captures and _may_be_bound(file, captures["object"][0]) else values
 
+    def receivers_of(self, file: File, node: Node) -> Values:
+        """Those of a name that stands as a member. Empty for any other name."""
+        captures = file.roles(node).get("member")
+        return self.receivers(file, node, captures) if captures else ()
+
     def member(self, receivers: Values, want: Want, asker: File, exact: bool = False) -> Meanings:
         """What `receiver.name` means. `exact` takes a package's name as a full one."""
         found = (one for receiver in receivers for one in self._member(receiver, want, asker, exact))

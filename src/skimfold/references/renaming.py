@@ -113,15 +113,13 @@ class _Claims:
 
     def _classes(self, member: Binding) -> list[Scope]:
         """A member's class, and that one's ancestors in the tree."""
-        members = self._resolver.members
-        lineage = (one for owner in members.owners(member) for one in members.lineage(owner))
+        lineage = self._resolver.members.ancestry(member)
         return [scope for one in lineage if isinstance(one, Class) for scope in one.scopes]
 
     def _heirs(self, file: File, node: Node) -> list[Binding]:
         """For `self.name` in a base of ours that leaves it to its subclasses, what those declare."""
         holder = file.scope_at(node.start_byte).nearest("class")
-        captures = file.roles(node).get("member")
-        if not (holder and captures) or self._resolver.names.receivers(file, node, captures) != (Variable(holder),):
+        if not holder or self._resolver.names.receivers_of(file, node) != (Variable(holder),):
             return []
 
         def inherits(member: Binding) -> bool:
@@ -155,8 +153,7 @@ class _Claims:
 
     def _may_be_inherited(self, file: File, node: Node) -> bool:
         """Whether the value's class lacks the member, and has a base from a library that may have it."""
-        captures = file.roles(node).get("member")
-        receivers = self._resolver.names.receivers(file, node, captures) if captures else ()
+        receivers = self._resolver.names.receivers_of(file, node)
         classes = (one for one in receivers if isinstance(one, Class | Variable))
         bases = [one for value in classes for one in self._resolver.members.lineage(value) if isinstance(one, External)]
         return any((known := members_of(one)) is None or self._name in known for one in bases)

@@ -191,10 +191,10 @@ class Search:
         """Whether it is a member of a library's type that the target's type extends."""
         if not isinstance(meaning, Method) or not self._target.is_member or meaning.receiver.last_name in ANYTHING:
             return False
-        members, name = self._resolver.members, meaning.receiver.last_name.lower()
-        ancestors = (one for owner in members.owners(self._target) for one in members.lineage(owner))
-        is_dispatched = not self._target.file.dialect.has_impl_blocks
-        return is_dispatched and any(isinstance(one, External) and one.last_name.lower() == name for one in ancestors)
+        if self._target.file.dialect.has_impl_blocks:  # a call there is not dispatched through a base
+            return False
+        ancestors, name = self._resolver.members.ancestry(self._target), meaning.receiver.last_name.lower()
+        return any(isinstance(one, External) and one.last_name.lower() == name for one in ancestors)
 
     def _could_be(self, file: File, node: Node, is_lost: bool, is_key: bool) -> bool:
         """Whether a name that was not resolved has the right shape to mean the target."""
